@@ -1,0 +1,1 @@
+"""Every decision, and no clock, file or socket: the pollster and replay both run this."""

@@ -1,0 +1,80 @@
+"""The plan that agents obey. docs/plan-format.md describes each field."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from zoneinfo import ZoneInfo
+
+from ceilometer_tiered._core.policy import Rulebook, Sampling
+from ceilometer_tiered._core.schedule import Schedule
+from ceilometer_tiered._core.series import Kind, SeriesKey
+from ceilometer_tiered._core.times import HOUR, MINUTE
+
+
+class Keep(StrEnum):
+    """Which polled samples are sent."""
+
+    ALL = "conservative"
+    ON_CHANGE = "on_change"
+    # Usage is folded where the samples arrive, so the agent sends them all.
+    USAGE = "usage"
+
+
+@dataclass(frozen=True, slots=True)
+class StorageRule:
+    keep: Keep = Keep.ALL
+    deadband: float = 0.0
+    keep_alive: int = HOUR
+
+
+@dataclass(frozen=True, slots=True)
+class Assignment:
+    """What one series is told. Without a tier it is at full sampling, and the reason says why."""
+
+    kind: Kind
+    sampling: Sampling
+    tier: str | None
+    tolerance: float
+    storage: StorageRule = StorageRule()
+    habit: str = ""
+    reason: str = ""
+    flags: tuple[str, ...] = ()
+    profiles: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """How samplers answer what they see. Durations are in seconds."""
+
+    slot: int = 15 * MINUTE
+    threshold: float = 0.04
+    allowance: float = 0.08
+    short_memory: int = 15 * MINUTE
+    long_memory: int = 4 * HOUR
+    drift_memory: int = 12 * HOUR
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Where a plan came from. Agents do not read this."""
+
+    first: int
+    last: int
+    method: str
+    preset: str
+    budget: float
+
+
+@dataclass(frozen=True)
+class Plan:
+    tick: int
+    zone: ZoneInfo
+    tiers: Mapping[str, Schedule]
+    series: Mapping[SeriesKey, Assignment]
+    tuning: Tuning = Tuning()
+    expires: int | None = None
+    rulebook: Rulebook | None = None
+    learned: Provenance | None = None
+
+    def has_expired(self, now: float) -> bool:
+        return self.expires is not None and now >= self.expires

@@ -1,0 +1,233 @@
+"""A plan to and from its JSON form."""
+
+import json
+import re
+import sys
+from collections.abc import Mapping
+from dataclasses import asdict
+from zoneinfo import ZoneInfo
+
+from ceilometer_tiered._core.fields import Field
+from ceilometer_tiered._core.plan import Assignment, Keep, Plan, Provenance, StorageRule, Tuning
+from ceilometer_tiered._core.policy import Rulebook, Sampling, decode_mapping, encode_mapping
+from ceilometer_tiered._core.profile import decode_profiles, encode_profiles
+from ceilometer_tiered._core.schedule import (
+    DAY_NAMES,
+    Schedule,
+    Window,
+    divides_a_day,
+    format_clock,
+    parse_clock,
+)
+from ceilometer_tiered._core.series import Kind, SeriesKey
+from ceilometer_tiered._core.times import DAY, MINUTE, WEEK, format_time, parse_time, parse_zone
+
+FORMAT = 1
+
+_HABIT = re.compile("[a-z]*")
+_KEEP_ALL = StorageRule()
+_PLAN_KEYS = (
+    "format", "learned", "expires", "time_zone", "tick", "tuning", "rulebook", "tiers", "series",
+)  # fmt: skip
+_SERIES_KEYS = frozenset((
+    "resource_id", "meter", "type", "sampling", "tier", "tolerance", "storage", "habit", "reason",
+    "flags", "profiles",
+))  # fmt: skip
+
+
+def encode_plan(plan: Plan) -> str:
+    """JSON with one line for each tier and series, so that grep and diff work on it."""
+    head = {
+        "format": FORMAT,
+        "learned": plan.learned and _encode_provenance(plan.learned),
+        "expires": None if plan.expires is None else format_time(plan.expires),
+        "time_zone": plan.zone.key,
+        "tick": plan.tick,
+        "tuning": asdict(plan.tuning),
+        "rulebook": plan.rulebook and _encode_rulebook(plan.rulebook),
+    }
+    lists = {
+        "tiers": [_encode_tier(name, schedule) for name, schedule in plan.tiers.items()],
+        "series": [_encode_series(key, plan.series[key]) for key in sorted(plan.series)],
+    }
+    parts = [f'  "{key}": {_dump(value)}' for key, value in head.items()]
+    for key, entries in lists.items():
+        lines = ",".join(f"\n    {_dump(entry)}" for entry in entries)
+        parts.append(f'  "{key}": [{lines}\n  ]')
+    return "{\n" + ",\n".join(parts) + "\n}\n"
+
+
+def decode_plan(document: Field) -> Plan:
+    document["format"].integer(1)
+    document.require_format(FORMAT)
+    document.allow(_PLAN_KEYS)
+    tuning = _decode_tuning(document["tuning"])
+    tiers: dict[str, Schedule] = {}
+    for entry in document["tiers"].items():
+        name = entry["name"].text()
+        if name in tiers:
+            entry["name"].fail(f"two tiers are named {name!r}", "Rename or remove one")
+        tiers[name] = _decode_schedule(entry)
+    series: dict[SeriesKey, Assignment] = {}
+    for entry in document["series"].items():
+        key = SeriesKey(sys.intern(entry["resource_id"].text()), sys.intern(entry["meter"].text()))
+        if key in series:
+            entry.fail(f"{key} is listed twice", "Remove one of the two")
+        series[key] = _decode_assignment(entry, tiers, tuning)
+    zone = document["time_zone"]
+    return Plan(
+        tick=document["tick"].integer(1, WEEK),
+        zone=zone.parsed(parse_zone) if zone else ZoneInfo("UTC"),
+        tiers=tiers,
+        series=series,
+        tuning=tuning,
+        expires=document["expires"].parsed(parse_time) if document["expires"] else None,
+        rulebook=_decode_rulebook(document["rulebook"]) if document["rulebook"] else None,
+        learned=_decode_provenance(document["learned"]) if document["learned"] else None,
+    )
+
+
+def decode_slot(slot: Field, default: int | None = None) -> int:
+    seconds = slot.integer(MINUTE, DAY, default)
+    if not divides_a_day(seconds):
+        slot.fail(
+            f"a slot of {seconds} s does not divide a day into whole minutes",
+            "Use 300, 900 or 3600, for example",
+        )
+    return seconds
+
+
+def _dump(value: object) -> str:
+    return json.dumps(value, allow_nan=False)
+
+
+def _encode_provenance(learned: Provenance) -> dict[str, object]:
+    times = {"first": format_time(learned.first), "last": format_time(learned.last)}
+    return asdict(learned) | times
+
+
+def _decode_provenance(learned: Field) -> Provenance:
+    learned.allow(("first", "last", "method", "preset", "budget"))
+    return Provenance(
+        learned["first"].parsed(parse_time),
+        learned["last"].parsed(parse_time),
+        learned["method"].text(),
+        learned["preset"].text(),
+        learned["budget"].number(0, 1),
+    )
+
+
+def _decode_tuning(tuning: Field) -> Tuning:
+    default = Tuning()
+    tuning.allow(asdict(default))
+    return Tuning(
+        slot=decode_slot(tuning["slot"], default.slot),
+        threshold=tuning["threshold"].number(1e-6, 2, default.threshold),
+        allowance=tuning["allowance"].number(0, 1, default.allowance),
+        short_memory=tuning["short_memory"].integer(1, WEEK, default.short_memory),
+        long_memory=tuning["long_memory"].integer(1, WEEK, default.long_memory),
+        drift_memory=tuning["drift_memory"].integer(1, WEEK, default.drift_memory),
+    )
+
+
+def _encode_rulebook(rulebook: Rulebook) -> dict[str, object]:
+    return {"mapping": encode_mapping(rulebook.mapping), **encode_profiles(rulebook.profiles)}
+
+
+def _decode_rulebook(rulebook: Field) -> Rulebook:
+    rulebook.allow(("mapping", "profiles"))
+    # Strict even on an agent: to overlook a selector or a flag could take protection away.
+    mapping = decode_mapping(Field(rulebook["mapping"].value, rulebook["mapping"].location))
+    profiles = Field({"profiles": rulebook["profiles"].value}, rulebook.location)
+    return Rulebook(mapping, decode_profiles(profiles, mapping.flags))
+
+
+def _encode_tier(name: str, schedule: Schedule) -> dict[str, object]:
+    windows = [
+        {
+            "days": [DAY_NAMES[day] for day in window.days],
+            "start": format_clock(window.start),
+            "end": format_clock(window.end),
+            "interval": window.interval,
+        }
+        for window in schedule.windows
+    ]
+    return {"name": name, "floor": schedule.floor, "windows": windows}
+
+
+def _decode_schedule(tier: Field) -> Schedule:
+    tier.allow(("name", "floor", "windows"))
+    windows = tuple(_decode_window(window) for window in tier["windows"].items())
+    return Schedule(tier["floor"].integer(1, WEEK), windows)
+
+
+def _decode_window(entry: Field) -> Window:
+    entry.allow(("days", "start", "end", "interval"))
+    days = {DAY_NAMES.index(day.one_of(DAY_NAMES)) for day in entry["days"].items()}
+    window = Window(
+        tuple(sorted(days)),
+        entry["start"].parsed(parse_clock),
+        entry["end"].parsed(parse_clock),
+        entry["interval"].integer(1, WEEK),
+    )
+    if not days or not window.length:
+        entry.fail("this window covers no time", "Give it days, and an end unlike its start")
+    return window
+
+
+def _encode_series(key: SeriesKey, assignment: Assignment) -> dict[str, object]:
+    rule = assignment.storage
+    storage: dict[str, object] = {"rule": rule.keep}
+    if rule.keep is Keep.ON_CHANGE:
+        storage |= {"deadband": rule.deadband, "keep_alive": rule.keep_alive}
+    optional = {
+        "flags": assignment.flags,
+        "profiles": assignment.profiles,
+        "reason": assignment.reason,
+        "habit": assignment.habit,
+    }
+    return {
+        "resource_id": key.resource_id,
+        "meter": key.meter,
+        "type": assignment.kind,
+        "sampling": assignment.sampling,
+        "tier": assignment.tier,
+        "tolerance": assignment.tolerance,
+        "storage": storage,
+        **{name: value for name, value in optional.items() if value},
+    }
+
+
+def _decode_assignment(entry: Field, tiers: Mapping[str, Schedule], tuning: Tuning) -> Assignment:
+    entry.allow(_SERIES_KEYS)
+    sampling = entry["sampling"].choice(Sampling, Sampling.TIERED)
+    tier = sys.intern(entry["tier"].one_of(tiers)) if entry["tier"] else None
+    if tier and sampling is Sampling.CONSERVATIVE:
+        entry["tier"].fail("a series with conservative sampling has a tier", "Set 'tier' to null")
+    habit = entry["habit"].text("")
+    if habit and (len(habit) != DAY // tuning.slot or not _HABIT.fullmatch(habit)):
+        entry["habit"].fail(
+            "'habit' is not one letter for each slot of a day",
+            f"Write {DAY // tuning.slot} letters from a to z, or remove it",
+        )
+    return Assignment(
+        kind=entry["type"].choice(Kind),
+        sampling=sampling,
+        tier=tier,
+        tolerance=entry["tolerance"].number(0),
+        storage=_decode_storage(entry["storage"]),
+        habit=habit,
+        reason=sys.intern(entry["reason"].text("")),
+        flags=tuple(sys.intern(flag.text()) for flag in entry["flags"].items()),
+        profiles=tuple(sys.intern(name.text()) for name in entry["profiles"].items()),
+    )
+
+
+def _decode_storage(storage: Field) -> StorageRule:
+    storage.allow(("rule", "deadband", "keep_alive"))
+    keep = storage["rule"].choice(Keep, Keep.ALL)
+    if keep is Keep.ON_CHANGE:
+        return StorageRule(
+            keep, storage["deadband"].number(0), storage["keep_alive"].integer(1, WEEK)
+        )
+    return _KEEP_ALL if keep is Keep.ALL else StorageRule(keep)

@@ -1,0 +1,113 @@
+"""The mapping from a series' profile to its sampling and storage."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+from ceilometer_tiered._core.fields import Field
+from ceilometer_tiered._core.profile import BUILT_IN_FLAGS, Profile, combine_flags
+from ceilometer_tiered._core.series import Facts, owner_of
+
+
+class Sampling(StrEnum):
+    CONSERVATIVE = "conservative"
+    TIERED = "tiered"
+
+
+class Storage(StrEnum):
+    CONSERVATIVE = "conservative"
+    AGGREGATED = "aggregated"
+
+
+@dataclass(frozen=True)
+class Policy:
+    sampling: Sampling
+    storage: Storage
+
+
+@dataclass(frozen=True)
+class Row:
+    when: Mapping[str, bool]
+    policy: Policy
+
+    def applies(self, flags: frozenset[str]) -> bool:
+        return all((flag in flags) == wanted for flag, wanted in self.when.items())
+
+
+@dataclass(frozen=True)
+class PolicyMapping:
+    """The first row that applies wins. A profile that fits no row is treated conservatively."""
+
+    rows: tuple[Row, ...]
+    added_flags: tuple[str, ...] = ()
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        return (*BUILT_IN_FLAGS, *self.added_flags)
+
+    def policy_for(self, flags: frozenset[str]) -> Policy:
+        for row in self.rows:
+            if row.applies(flags):
+                return row.policy
+        return Policy(Sampling.CONSERVATIVE, Storage.CONSERVATIVE)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A series' policy, and the profiles and flags that led to it."""
+
+    profiles: tuple[str, ...]
+    flags: frozenset[str]
+    policy: Policy
+
+
+@dataclass(frozen=True)
+class Rulebook:
+    mapping: PolicyMapping
+    profiles: tuple[Profile, ...] = ()
+
+    def judge(self, facts: Facts) -> Verdict:
+        owner = owner_of(facts.key.resource_id)
+        matched = [each for each in self.profiles if each.selector.matches(facts, owner)]
+        flags = combine_flags(matched)
+        return Verdict(tuple(each.name for each in matched), flags, self.mapping.policy_for(flags))
+
+
+def decode_mapping(document: Field) -> PolicyMapping:
+    document.allow(("format", "flags", "policies")).require_format(1)
+    added = tuple(_decode_added_flag(flag) for flag in document["flags"].items())
+    rows: list[Row] = []
+    for entry in document["policies"].items():
+        entry.allow(("when", "sampling", "storage"))
+        when = entry["when"].allow((*BUILT_IN_FLAGS, *added))
+        row = Row(
+            {flag: value.boolean() for flag, value in when.entries() if value.value != "any"},
+            Policy(entry["sampling"].choice(Sampling), entry["storage"].choice(Storage)),
+        )
+        for number, earlier in enumerate(rows, 1):
+            if earlier.when.items() <= row.when.items():
+                entry.fail(
+                    f"this row can never apply, because row {number} matches first",
+                    "Move it above that row, or remove it",
+                )
+        rows.append(row)
+    if not rows:
+        document["policies"].fail("'policies' has no rows", "Add a row with sampling and storage")
+    return PolicyMapping(tuple(rows), added)
+
+
+def encode_mapping(mapping: PolicyMapping) -> dict[str, object]:
+    return {
+        "flags": list(mapping.added_flags),
+        "policies": [
+            {"when": dict(row.when), "sampling": row.policy.sampling, "storage": row.policy.storage}
+            for row in mapping.rows
+        ],
+    }
+
+
+def _decode_added_flag(flag: Field) -> str:
+    name = flag.text()
+    if name in (*BUILT_IN_FLAGS, "name", "match"):
+        flag.fail(f"{name!r} already has a meaning", "Give the flag another name")
+    return name

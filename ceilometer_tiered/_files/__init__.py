@@ -1,0 +1,1 @@
+"""Reading and writing the documents that people and agents share."""

@@ -1,0 +1,157 @@
+"""YAML and JSON files as fields, with errors traced back to their line."""
+
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import yaml
+
+from ceilometer_tiered._core.errors import FieldError, Location
+from ceilometer_tiered._core.fields import Field, Scalar
+from ceilometer_tiered._files.text import FileError, decode, read_bytes
+
+_T = TypeVar("_T")
+
+_LARGEST_YAML = 16 << 20
+_LARGEST_JSON = 512 << 20
+_MOST_VALUES = 1_000_000
+_DEEPEST = 32
+_JSON_FILLER = re.compile(r"[\s,:]*")
+
+
+def read_yaml(path: Path, interpret: Callable[[Field], _T]) -> _T:
+    text = decode(path, read_bytes(path, _LARGEST_YAML))
+    tree = _YamlTree(path)
+    try:
+        return interpret(Field(tree.parse(text)))
+    except FieldError as error:
+        raise FileError(path, tree.line_of(error.location), error.cause, error.remedy) from None
+
+
+def read_json(path: Path, interpret: Callable[[Field], _T], strict: bool = True) -> _T:
+    text = decode(path, read_bytes(path, _LARGEST_JSON))
+    try:
+        data = json.loads(text)
+    except json.JSONDecodeError as error:
+        cause = f"not valid JSON: {error.msg}"
+        raise FileError(path, error.lineno, cause, "Mend that line, or write it again") from None
+    except (RecursionError, ValueError):
+        raise FileError(
+            path, None, "holds JSON too deep or too long to read", "Write it again"
+        ) from None
+    try:
+        return interpret(Field(data, strict=strict))
+    except FieldError as error:
+        raise FileError(path, _json_line(text, error.location), error.cause, error.remedy) from None
+
+
+class _YamlTree:
+    """Builds plain values from YAML, leaving scalars as text and noting the line of each."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lines: dict[Location, int] = {}
+        self._values = 0
+
+    def parse(self, text: str) -> object:
+        try:
+            documents = list(yaml.compose_all(text, yaml.SafeLoader))
+        except yaml.MarkedYAMLError as error:
+            mark = error.problem_mark or error.context_mark
+            raise FileError(
+                self._path,
+                mark.line + 1 if mark else None,
+                f"not valid YAML: {error.problem}",
+                "Indent with spaces, and put quotes round any text that starts with * or holds ': '",
+            ) from None
+        except yaml.reader.ReaderError as error:
+            line = text.count("\n", 0, error.position) + 1
+            raise FileError(self._path, line, "holds a control character", "Remove it") from None
+        except RecursionError:
+            raise FileError(self._path, None, "is nested too deeply", "Flatten it") from None
+        filled = [node for node in documents if not _is_null(node)]
+        if len(filled) > 1:
+            raise self._error(filled[1], "a second YAML document starts here", "Merge the two")
+        return self._build(filled[0], (), 0) if filled else None
+
+    def line_of(self, location: Location) -> int:
+        while location and location not in self._lines:
+            location = location[:-1]
+        return self._lines.get(location, 1)
+
+    def _build(self, node: yaml.Node, location: Location, depth: int) -> object:
+        self._values += 1
+        if self._values > _MOST_VALUES or depth > _DEEPEST:
+            raise self._error(
+                node,
+                f"expands past {_MOST_VALUES:,} values or {_DEEPEST} levels",
+                "Look for aliases that refer to each other",
+            )
+        self._lines.setdefault(location, node.start_mark.line + 1)
+        if isinstance(node, yaml.SequenceNode):
+            return [
+                self._build(item, (*location, index), depth + 1)
+                for index, item in enumerate(node.value)
+            ]
+        if isinstance(node, yaml.MappingNode):
+            return self._build_mapping(node, location, depth + 1)
+        if node.tag.startswith("!"):
+            raise self._error(node, f"YAML reads {node.tag} as a tag", "Put quotes round it")
+        return None if _is_null(node) else Scalar(node.value)
+
+    def _build_mapping(self, node: yaml.Node, location: Location, depth: int) -> dict[str, object]:
+        merged: dict[str, object] = {}
+        own: dict[str, object] = {}
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise self._error(key, "a key must be plain text", "Put quotes round it")
+            if key.tag.endswith(":merge"):
+                for source in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+                    inherited = self._build(source, location, depth)
+                    if not isinstance(inherited, dict):
+                        raise self._error(source, "only a mapping can be merged", "Remove '<<'")
+                    merged = inherited | merged
+            elif key.value in own:
+                raise self._error(key, f"{key.value!r} is given twice", "Keep one of the two")
+            else:
+                self._lines[(*location, key.value)] = key.start_mark.line + 1
+                own[key.value] = self._build(value, (*location, key.value), depth)
+        return merged | own
+
+    def _error(self, node: yaml.Node, cause: str, remedy: str) -> FileError:
+        return FileError(self._path, node.start_mark.line + 1, cause, remedy)
+
+
+def _is_null(node: yaml.Node) -> bool:
+    return bool(node.tag == "tag:yaml.org,2002:null")
+
+
+def _json_line(text: str, location: Location) -> int:
+    """The line of a value in valid JSON, or of its nearest parent if it is absent."""
+    decoder = json.JSONDecoder()
+
+    def skip(position: int) -> int:
+        filler = _JSON_FILLER.match(text, position)
+        return filler.end() if filler else position
+
+    def child(start: int, wanted: str | int) -> int | None:
+        position, index = skip(start + 1), 0
+        while text[position] not in "]}":
+            name: object = index
+            if text[start] == "{":
+                name, position = decoder.raw_decode(text, position)
+                position = skip(position)
+            if name == wanted:
+                return position
+            position, index = skip(decoder.raw_decode(text, position)[1]), index + 1
+        return None
+
+    start = skip(0)
+    for part in location:
+        found = child(start, part) if text[start] in "[{" else None
+        if found is None:
+            break
+        start = found
+    return text.count("\n", 0, start) + 1

@@ -1,0 +1,35 @@
+"""Plans, policies and profiles, by path."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from ceilometer_tiered._core.plan import Plan
+from ceilometer_tiered._core.plan_format import decode_plan, encode_plan
+from ceilometer_tiered._core.policy import PolicyMapping, Rulebook, decode_mapping
+from ceilometer_tiered._core.profile import Profile, decode_profiles
+from ceilometer_tiered._files.documents import read_json, read_yaml
+from ceilometer_tiered._files.text import replacing
+
+SHIPPED = Path(__file__).parent.parent / "policies"
+
+
+def load_plan(path: Path, strict: bool = False) -> Plan:
+    return read_json(path, decode_plan, strict)
+
+
+def save_plan(plan: Plan, path: Path) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(encode_plan(plan), encoding="utf-8")
+
+
+def load_mapping(path: Path | None = None) -> PolicyMapping:
+    return read_yaml(path or SHIPPED / "policies.yaml", decode_mapping)
+
+
+def load_profiles(path: Path, mapping: PolicyMapping) -> tuple[Profile, ...]:
+    return read_yaml(path, lambda document: decode_profiles(document, mapping.flags))
+
+
+def load_rulebook(policies: Path | None = None, profiles: Iterable[Path] = ()) -> Rulebook:
+    mapping = load_mapping(policies)
+    return Rulebook(mapping, tuple(p for path in profiles for p in load_profiles(path, mapping)))

@@ -1,0 +1,7 @@
+# Fewer polls, and a point only every six hours from a series that is stored on change.
+format: 1
+
+budget: 0.18
+
+storage:
+  keep_alive: 21600
