@@ -1,0 +1,1 @@
+"""The real telemetry stack, on loopback ports and in a scratch folder."""

@@ -1,0 +1,88 @@
+"""A libvirtd that is kept apart from the host's own."""
+
+import itertools
+import os
+
+import libvirt
+
+from tests.live.stack.guest import LIGHT_LOAD, Guest, remove_domain
+from tests.live.stack.programs import system_program
+
+# The mount namespace hides the host's libvirt state and the network namespace holds the taps.
+# qemu detaches itself from libvirtd, but cannot outlive the first process of a PID namespace.
+_NAMESPACES = ("--mount", "--net", "--pid", "--fork", "--kill-child", "--mount-proc")
+
+# The shell stays as that first process, to reap the guests that exit.
+_LAUNCH = """
+for folder in /run /var/cache/libvirt /var/lib/libvirt /var/log/libvirt; do
+    mount -t tmpfs tmpfs "$folder"
+done
+mount --bind etc /etc/libvirt
+"$1" &
+wait $!
+"""
+
+_QEMU_CONF = """
+user = "root"
+group = "root"
+security_driver = "none"
+remember_owner = 0
+stdio_handler = "file"
+cgroup_controllers = []
+namespaces = []
+"""
+
+
+class Hypervisor:
+    def __init__(self, supervisor, folder):
+        self._supervisor = supervisor
+        self._folder = folder
+        self._socket = folder / "libvirt-sock"
+        self._numbers = itertools.count(1)
+        self.connection = None
+        self.uri = f"qemu+unix:///system?socket={self._socket}-ro"
+
+    def start(self):
+        if os.geteuid() != 0:
+            raise PermissionError("Run the live tests as root: libvirtd needs namespaces and taps")
+        system_program("qemu-system-x86_64", "qemu-system-x86")
+        system_program("mount", "mount")
+        unshare = system_program("unshare", "util-linux")
+        libvirtd = system_program("libvirtd", "libvirt-daemon-system")
+        self._write_configuration()
+        daemon = self._supervisor.start(
+            "libvirtd", [unshare, *_NAMESPACES, "sh", "-ec", _LAUNCH, "sh", libvirtd], self._folder
+        )
+        daemon.wait_until_ready(self._connect)
+
+    def boot(self, name=None, project=None, flavor="m1.tiny", load=LIGHT_LOAD):
+        """Return a running guest. Unless `project` gives an id, it has a project of its own."""
+        number = next(self._numbers)
+        guest = Guest(self.connection, self._folder, number, name, project, flavor, load)
+        guest.start()
+        return guest
+
+    def remove_guests(self):
+        for domain in self.connection.listAllDomains():
+            remove_domain(domain)
+
+    def _write_configuration(self):
+        etc = self._folder / "etc"
+        etc.mkdir()
+        (etc / "qemu.conf").write_text(_QEMU_CONF)
+        (etc / "libvirtd.conf").write_text(
+            f'unix_sock_dir = "{self._folder}"\n'
+            # There is no polkit to ask, so only the socket's mode keeps other users out.
+            'unix_sock_rw_perms = "0700"\n'
+            'auth_unix_ro = "none"\n'
+            'auth_unix_rw = "none"\n'
+        )
+
+    def _connect(self):
+        if not self._socket.exists():
+            return False
+        try:
+            self.connection = libvirt.open(f"qemu+unix:///system?socket={self._socket}")
+        except libvirt.libvirtError:
+            return False
+        return True
