@@ -1,0 +1,12 @@
+"""Progress bars, shown on a terminal only."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+from tqdm import tqdm
+
+_T = TypeVar("_T")
+
+
+def progress(items: Iterable[_T], doing: str, unit: str) -> Iterable[_T]:
+    return tqdm(items, desc=doing, unit=f" {unit}", disable=None, leave=False, delay=0.5)

@@ -1,0 +1,1 @@
+"""Reading history, and putting it on a regular grid."""

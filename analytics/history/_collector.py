@@ -1,0 +1,180 @@
+"""Rows from any number of tables, gathered into series."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from analytics._arrays import Floats, Ints
+from analytics.history._cells import Labels
+from analytics.history._columns import METADATA
+from analytics.history._dialect import CellError, Dialect
+from analytics.history._numbers import parse_values
+from analytics.history._series import History, SeriesHistory
+from analytics.history._timestamps import parse_timestamps
+from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered._core.fields import suggest
+from ceilometer_tiered._core.meters import STOCK_KINDS
+from ceilometer_tiered._core.series import Facts, Kind, SeriesKey
+from ceilometer_tiered._core.times import format_time
+
+LOG = logging.getLogger(__name__)
+
+_KINDS = {str(kind): kind for kind in Kind} | {"counter": Kind.CUMULATIVE}
+# Resets are rare, so a counter rises at least this many times for each fall.
+_RISES_PER_FALL = 20
+
+
+@dataclass
+class _Parts:
+    times: list[Ints] = field(default_factory=list)
+    values: list[Floats] = field(default_factory=list)
+    kind: Kind | None = None
+    # Each attribute's newest value, with its time, since projects and metadata can change.
+    attributes: dict[str, tuple[int, str]] = field(default_factory=dict)
+
+
+class Collector:
+    def __init__(self, dialect: Dialect) -> None:
+        self._dialect = dialect
+        self._parts: dict[SeriesKey, _Parts] = defaultdict(_Parts)
+        self._notices: set[str] = set()
+        self._empty = 0
+
+    def add(self, path: Path, columns: Mapping[str, pa.Array]) -> None:
+        def notify(notice: str) -> None:
+            if notice not in self._notices:
+                self._notices.add(notice)
+                LOG.warning("%s: %s", path, notice)
+
+        times = parse_timestamps(columns["timestamp"], self._dialect, notify)
+        values = parse_values(columns["value"], self._dialect)
+        resources, meters = (_required(columns, name) for name in ("resource_id", "meter"))
+        kinds = _kind_labels(columns["type"]) if "type" in columns else None
+        attributes = {
+            name: Labels.of(column)
+            for name, column in columns.items()
+            if name == "project_id" or name.startswith(METADATA)
+        }
+        codes = resources.codes * len(meters.names) + meters.codes
+        order = np.argsort(codes, kind="stable")
+        order = order[~np.isnan(values[order])]
+        self._empty += len(values) - len(order)
+        groups = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1) if len(order) else []
+        for rows in groups:
+            key = SeriesKey(
+                resources.names[resources.codes[rows[0]]], meters.names[meters.codes[rows[0]]]
+            )
+            parts = self._parts[key]
+            parts.times.append(times[rows])
+            parts.values.append(values[rows])
+            if kinds is not None:
+                _note_kind(key, parts, kinds, rows)
+            for name, labels in attributes.items():
+                _note_attribute(parts, name, labels, rows, times)
+
+    def finish(self) -> History:
+        if self._empty:
+            LOG.warning("%d rows have no value, and count as gaps", self._empty)
+        untyped = {key for key, parts in self._parts.items() if parts.kind is None}
+        clashes: list[tuple[SeriesKey, int, int]] = []
+        history = [_assemble(key, self._parts.pop(key), clashes) for key in sorted(self._parts)]
+        _report_clashes(clashes, sum(len(series.times) for series in history))
+        kinds = _guess_kinds([series for series in history if series.key in untyped])
+        return [
+            replace(series, kind=kinds[series.key.meter]) if series.key in untyped else series
+            for series in history
+        ]
+
+
+def _required(columns: Mapping[str, pa.Array], name: str) -> Labels:
+    labels = Labels.of(columns[name])
+    for code, text in labels.in_use():
+        if not text:
+            raise labels.error(code, f"{name} is empty", "Fill it in, or remove the row")
+    return labels
+
+
+def _kind_labels(column: pa.Array) -> Labels:
+    labels = Labels.of(column)
+    for code, text in labels.in_use():
+        if text and text.lower() not in _KINDS:
+            raise labels.error(code, f"the type cannot be {text[:40]!r}", suggest(text, list(Kind)))
+    return labels
+
+
+def _note_kind(key: SeriesKey, parts: _Parts, kinds: Labels, rows: Ints) -> None:
+    codes = kinds.codes[rows]
+    for row in rows[np.flatnonzero(np.diff(codes, prepend=-1))]:
+        kind = _KINDS.get(kinds.names[kinds.codes[row]].lower())
+        if kind and parts.kind and kind is not parts.kind:
+            raise CellError(
+                int(row), f"{key} is {kind} here but {parts.kind} before", "Give it one type"
+            )
+        parts.kind = kind or parts.kind
+
+
+def _note_attribute(parts: _Parts, name: str, labels: Labels, rows: Ints, times: Ints) -> None:
+    for code in np.unique(labels.codes[rows]).tolist():
+        if labels.names[code]:
+            seen = (int(times[rows[labels.codes[rows] == code]].max()), labels.names[code])
+            parts.attributes[name] = max(parts.attributes.get(name, seen), seen)
+
+
+def _assemble(
+    key: SeriesKey, parts: _Parts, clashes: list[tuple[SeriesKey, int, int]]
+) -> SeriesHistory:
+    times, values = np.concatenate(parts.times), np.concatenate(parts.values)
+    if (np.diff(times) <= 0).any():
+        order = np.argsort(times, kind="stable")
+        times, values = times[order], values[order]
+        repeated = np.diff(times) == 0
+        if (clashing := repeated & (np.diff(values) != 0)).any():
+            clashes.append((key, int(times[clashing.argmax()]), int(clashing.sum())))
+        last = np.append(~repeated, True)
+        times, values = times[last], values[last]
+    attributes = {name: text for name, (_, text) in parts.attributes.items()}
+    project = attributes.pop("project_id", None)
+    metadata = {name.removeprefix(METADATA): text for name, text in attributes.items()}
+    return SeriesHistory(Facts(key, project, metadata), parts.kind or Kind.GAUGE, times, values)
+
+
+def _report_clashes(clashes: list[tuple[SeriesKey, int, int]], kept: int) -> None:
+    if not clashes:
+        return
+    key, time, _ = clashes[0]
+    count = sum(each[2] for each in clashes)
+    cause = (
+        f"{count} rows repeat a timestamp with another value, "
+        f"the first for {key} at {format_time(time)}"
+    )
+    if count > kept:
+        raise TieredError(cause, "Export the timestamps in full: they seem to have been rounded")
+    LOG.warning("%s; the last row is kept", cause)
+
+
+def _guess_kinds(untyped: History) -> dict[str, Kind]:
+    """With no type column, a meter is a gauge unless stock Ceilometer and the values say not."""
+    rises: dict[str, int] = defaultdict(int)
+    falls: dict[str, int] = defaultdict(int)
+    for series in untyped:
+        steps = np.diff(series.values)
+        rises[series.key.meter] += int((steps > 0).sum())
+        falls[series.key.meter] += int((steps < 0).sum())
+    kinds = {}
+    for meter, count in rises.items():
+        kind = STOCK_KINDS.get(meter, Kind.GAUGE)
+        climbs = count >= _RISES_PER_FALL * (falls[meter] + 1)
+        # A stock counter that never moves, such as a count of errors, is still a counter.
+        if kind is Kind.CUMULATIVE and not (climbs or count + falls[meter] == 0):
+            kind = Kind.GAUGE
+        if kind is not Kind.GAUGE:
+            LOG.warning("%s has no type, and is read as %s, as in stock Ceilometer", meter, kind)
+        elif climbs:
+            LOG.warning("%s is read as a gauge but only climbs; a 'type' column can say", meter)
+        kinds[meter] = kind
+    return kinds

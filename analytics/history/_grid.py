@@ -1,0 +1,94 @@
+"""Series on a regular grid, where a gap is NaN and never a value."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from analytics._arrays import Floats, Ints
+from analytics.history._series import History, SeriesHistory
+from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered._core.series import Facts, Kind
+from ceilometer_tiered._core.times import format_time
+
+# Ten years at 60 s. Past this, a stray timestamp is far likelier than real history.
+_MOST_CELLS = 5_300_000
+
+
+@dataclass(frozen=True, eq=False)
+class RegularSeries:
+    """Cell i is tick number first + i. `times` holds when each sample was really taken."""
+
+    facts: Facts
+    kind: Kind
+    step: int
+    first: int
+    times: Ints
+    values: Floats
+
+    @property
+    def end(self) -> int:
+        return self.first + len(self.values)
+
+    def levels(self) -> Floats:
+        """What the series is judged by: a gauge's value, or else its rate per second.
+
+        A counter has no rate after a gap or a reset.
+        """
+        if self.kind is Kind.GAUGE:
+            return self.values
+        if self.kind is Kind.DELTA:
+            return self.values / self.step
+        increase = np.diff(self.values, prepend=np.nan)
+        increase[increase < 0] = np.nan
+        rates: Floats = increase / np.maximum(np.diff(self.times, prepend=0), 1)
+        return rates
+
+
+def meter_steps(history: History) -> dict[str, int]:
+    """Each meter's interval: the step that most of its samples have."""
+    seen: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    for series in history:
+        if (step := series.step) is not None:
+            seen[series.key.meter].append((step, len(series.times)))
+    if not seen:
+        raise TieredError("no series has two samples", "Give a longer history")
+    steps = {meter: _weighted_median(pairs) for meter, pairs in seen.items()}
+    fallback = min(steps.values())
+    return {series.key.meter: steps.get(series.key.meter, fallback) for series in history}
+
+
+def regularise(series: SeriesHistory, step: int) -> RegularSeries:
+    cells = (series.times - _offset(series.times, step) + step // 2) // step
+    first = int(cells[0])
+    size = int(cells[-1]) - first + 1
+    if size > _MOST_CELLS:
+        raise TieredError(
+            f"{series.key} runs from {format_time(int(series.times[0]))} to "
+            f"{format_time(int(series.times[-1]))}, over {_MOST_CELLS:,} steps of {step} s",
+            "Remove any stray timestamp, or give a shorter history",
+        )
+    if size == len(cells) and (np.diff(cells) == 1).all():
+        return RegularSeries(series.facts, series.kind, step, first, series.times, series.values)
+    cells -= first
+    newest = np.append(np.diff(cells) > 0, True)
+    times = np.zeros(size, np.int64)
+    values = np.full(size, np.nan)
+    times[cells[newest]] = series.times[newest]
+    if series.kind is Kind.DELTA:
+        values[cells[newest]] = np.bincount(cells, series.values)[cells[newest]]
+    else:
+        values[cells[newest]] = series.values[newest]
+    return RegularSeries(series.facts, series.kind, step, first, times, values)
+
+
+def _offset(times: Ints, step: int) -> int:
+    """How long after a multiple of the step samples usually come, so that jitter skips no cell."""
+    angles = times[:: max(1, len(times) // 256)] % step * (2 * np.pi / step)
+    offset = round(float(np.angle(np.exp(1j * angles).sum())) * step / (2 * np.pi)) % step
+    return offset - step if offset > 0.9 * step else offset
+
+
+def _weighted_median(pairs: list[tuple[int, int]]) -> int:
+    steps, weights = np.array(sorted(pairs)).T
+    return int(steps[np.searchsorted(np.cumsum(weights), weights.sum() / 2)])

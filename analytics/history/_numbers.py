@@ -1,0 +1,73 @@
+"""The value column, with decimal points or commas."""
+
+import math
+import re
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+
+from analytics._arrays import Floats
+from analytics.history._cells import Labels, is_text
+from analytics.history._dialect import CellError, Dialect
+
+_GAPS = {"", "-", "nan", "na", "n/a", "#n/a", "null", "none", "\\n"}
+_GROUPING = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3})")
+_EXPONENT = r"(?:[eE][+-]?\d+)?"
+_STYLES = {
+    "point": re.compile(rf"[+-]?(?:[1-9]\d{{0,2}}(?:,\d{{3}})+|\d*)(?:\.\d*)?{_EXPONENT}"),
+    "comma": re.compile(rf"[+-]?(?:[1-9]\d{{0,2}}(?:\.\d{{3}})+|\d*)(?:,\d*)?{_EXPONENT}"),
+}
+
+
+def parse_values(column: pa.Array, dialect: Dialect) -> Floats:
+    """The column as floats, with NaN for a cell that says there was no sample."""
+    values: Floats | None = None
+    if not (is_text(column) and dialect.decimal == "comma"):
+        with suppress(pa.ArrowInvalid):
+            values = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    if values is None:
+        values = _parse_text(Labels.of(column), dialect)
+    if (infinite := np.isinf(values)).any():
+        raise CellError(int(infinite.argmax()), "the value is infinite", "Mend or empty the cell")
+    return values
+
+
+def _parse_text(labels: Labels, dialect: Dialect) -> Floats:
+    cells = {
+        code: _GROUPING.sub("", text).replace("\u2212", "-")
+        for code, text in labels.in_use()
+        if text.lower() not in _GAPS
+    }
+    style = dialect.decimal or _decimal_style(labels, cells)
+    grouping, mark = (",", ".") if style == "point" else (".", ",")
+    numbers = np.full(len(labels.names), math.nan)
+    for code, text in cells.items():
+        if _STYLES[style].fullmatch(text):
+            with suppress(ValueError):
+                numbers[code] = float(text.replace(grouping, "").replace(mark, "."))
+                continue
+        raise labels.error(
+            code,
+            f"the value {labels.names[code][:40]!r} is not a number with a decimal {style}",
+            "Write a plain number, or leave the cell empty where there was no sample",
+        )
+    return numbers[labels.codes]
+
+
+def _decimal_style(labels: Labels, cells: dict[int, str]) -> str:
+    with_comma = [code for code, text in cells.items() if "," in text]
+    if not with_comma:
+        return "point"
+    for text in cells.values():
+        fitting = [style for style, pattern in _STYLES.items() if pattern.fullmatch(text)]
+        if len(fitting) == 1:
+            return fitting[0]
+    for code in with_comma:
+        if _STYLES["point"].fullmatch(cells[code]):
+            raise labels.error(
+                code,
+                f"the comma in {cells[code]!r} could mark decimals or thousands",
+                "Pass --decimal comma or --decimal point",
+            )
+    return "point"

@@ -1,0 +1,48 @@
+"""The recorded samples of one series."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from analytics._arrays import Floats, Ints
+from ceilometer_tiered._core.series import Facts, Kind, SeriesKey
+
+
+@dataclass(frozen=True, eq=False)
+class SeriesHistory:
+    """Times are whole seconds and strictly increasing. Every value is finite."""
+
+    facts: Facts
+    kind: Kind
+    times: Ints
+    values: Floats
+
+    @property
+    def key(self) -> SeriesKey:
+        return self.facts.key
+
+    @property
+    def step(self) -> int | None:
+        """The usual seconds between samples."""
+        if len(self.times) < 2:
+            return None
+        return int(np.percentile(np.diff(self.times), 50, method="lower"))
+
+    def between(self, start: int | None, end: int | None) -> Self:
+        """The samples from the start up to, but not including, the end."""
+        first = None if start is None else int(np.searchsorted(self.times, start))
+        last = None if end is None else int(np.searchsorted(self.times, end))
+        return replace(self, times=self.times[first:last], values=self.values[first:last])
+
+
+History = list[SeriesHistory]
+
+
+def between(history: History, start: int | None, end: int | None) -> History:
+    """The history in a span of time, without the series that have no sample in it."""
+    return [part for series in history if len((part := series.between(start, end)).times)]
+
+
+def span(history: History) -> tuple[int, int]:
+    return min(int(s.times[0]) for s in history), max(int(s.times[-1]) for s in history)
