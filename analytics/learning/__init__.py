@@ -1,0 +1,1 @@
+"""From history to a plan: change points, SAX, clusters and schedules."""

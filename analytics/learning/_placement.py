@@ -1,0 +1,110 @@
+"""The stages that look at the whole fleet: cluster, filter, schedule."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from analytics._arrays import Floats, Ints, Mask
+from analytics.learning._bands import BAND_NAMES, band_of
+from analytics.learning._budget import Purse, open_purse
+from analytics.learning._clusters import UNSEEN, cluster_weeks
+from analytics.learning._expectation import expected_activity
+from analytics.learning._habits import estimate_threshold, find_habits, spell_habit
+from analytics.learning._naming import name_tiers
+from analytics.learning._settings import Method, Settings
+from analytics.learning._stability import instabilities
+from analytics.learning._survey import Subject, Survey
+from analytics.learning._tiers import Tiers, fit_tiers, schedule_groups
+from ceilometer_tiered._core.plan import Tuning
+from ceilometer_tiered._core.schedule import Schedule, windows_over
+from ceilometer_tiered._core.series import SeriesKey
+
+
+@dataclass(frozen=True)
+class Place:
+    tier: str | None
+    reason: str
+    habit: str = ""
+
+
+@dataclass(frozen=True)
+class Placement:
+    places: dict[SeriesKey, Place]
+    tuning: Tuning
+    schedules: dict[str, Schedule] = field(default_factory=dict)
+
+
+def place_series(survey: Survey, settings: Settings, tick: int) -> Placement:
+    """Find a tier, or the reason for having none, for each series that policy would tier."""
+    refused = {s.facts.key: s.shortcoming for s in survey.subjects if s.shortcoming}
+    chosen = survey.select(np.array([not s.shortcoming for s in survey.subjects], bool))
+    of_week: Ints = np.empty((0, 0), np.int64)
+    seeds = np.empty(0, np.int64)
+    if chosen.subjects and settings.method is Method.SIMILARITY:
+        clusters = cluster_weeks(chosen.weeks, settings.most_tiers)
+        reasons = instabilities(chosen.weeks, clusters)
+        refused |= {
+            s.facts.key: why for s, why in zip(chosen.subjects, reasons, strict=True) if why
+        }
+        stable = np.array([not why for why in reasons])
+        chosen = chosen.select(stable)
+        of_week, seeds = clusters.of_week[stable], clusters.usual()[stable]
+    places = {key: Place(None, why) for key, why in refused.items()}
+    if not chosen.subjects:
+        return Placement(places, Tuning(slot=settings.slot))
+
+    untiered = [subject for subject in survey.subjects if subject.facts.key in refused]
+    purse = open_purse(chosen.subjects, untiered, settings.budget, settings.floor)
+    expected = expected_activity(chosen.weeks).reshape(len(chosen.subjects), -1)
+    if settings.method is Method.SIMILARITY:
+        tiers = fit_tiers(expected, seeds, purse.costs, purse.spare, settings.most_tiers)
+        names = name_tiers(fast.reshape(7, -1) for fast in tiers.fast)
+        grounds = [_describe_clusters(weeks) for weeks in of_week.tolist()]
+    else:
+        changes = np.array([subject.mean_change for subject in chosen.subjects])
+        tiers = schedule_groups(expected, band_of(changes), purse.costs, purse.spare)
+        names = list(BAND_NAMES)
+        grounds = [f"its mean step is {change:.2g} tolerances" for change in changes]
+
+    fast = tiers.fast[tiers.of_series]
+    habits = find_habits(chosen.weeks, fast.reshape(len(fast), 7, -1))
+    for index, subject in enumerate(chosen.subjects):
+        reason = _describe_fit(subject, grounds[index], expected[index], fast[index])
+        name = names[tiers.of_series[index]]
+        places[subject.facts.key] = Place(name, reason, spell_habit(habits[index]))
+    schedules = {
+        names[tier]: Schedule(settings.floor, windows_over(tiers.fast[tier].tolist(), tick))
+        for tier in np.unique(tiers.of_series)
+    }
+    return Placement(places, _tune(chosen, tiers, habits, purse, settings), schedules)
+
+
+def _tune(survey: Survey, tiers: Tiers, habits: Floats, purse: Purse, settings: Settings) -> Tuning:
+    """Hand what the schedules left of the budget to habits and bursts."""
+    fast = tiers.fast[tiers.of_series]
+    left = max(purse.spare - float(purse.costs @ fast.mean(1)), 0)
+    tuning = Tuning(slot=settings.slot, allowance=round(left / purse.every_tick, 5))
+    threshold = estimate_threshold(
+        survey.weeks, fast.reshape(len(fast), 7, -1), habits, tuning, left / purse.costs.sum()
+    )
+    return replace(tuning, threshold=round(threshold, 5))
+
+
+def _describe_clusters(of_week: list[int]) -> str:
+    seen = [cluster for cluster in of_week if cluster != UNSEEN]
+    if len(seen) == 1:
+        return "it has one week to go by"
+    spread = len(set(seen))
+    return f"its {len(seen)} weeks fall in {'one cluster' if spread == 1 else f'{spread} clusters'}"
+
+
+def _describe_fit(subject: Subject, grounds: str, expected: Floats, fast: Mask) -> str:
+    if not subject.changes_a_week:
+        return f"no change points; {grounds}"
+    if fast.any() and expected.any():
+        fit = (
+            f"the tier's windows cover {expected[fast].sum() / expected.sum():.0%} of its activity"
+        )
+    else:
+        fit = "it changes too seldom or too irregularly for any tier's windows to pay"
+    return f"{round(subject.changes_a_week, 1):g} change points a week; {grounds}; {fit}"

@@ -1,0 +1,162 @@
+"""Presets: everything that steers learning. The defaults are in policies/presets/balanced.yaml."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered._core.fields import Field, suggest
+from ceilometer_tiered._core.plan_format import decode_slot
+from ceilometer_tiered._core.profile import matches_any
+from ceilometer_tiered._core.times import WEEK, parse_zone
+from ceilometer_tiered._files.documents import read_yaml
+from ceilometer_tiered._files.loaders import SHIPPED
+
+DEFAULT_PRESET = "balanced"
+PRESET_KEYS = (
+    "format", "extends", "budget", "floor", "time_zone", "tolerance", "storage", "change_points",
+    "tiers",
+)  # fmt: skip
+COSTS = ("l2", "l1", "normal", "rbf", "cosine", "rank", "mahalanobis", "ar", "clinear")
+_PRESETS = SHIPPED / "presets"
+
+
+class Search(StrEnum):
+    EXACT = "exact"
+    PELT = "pelt"
+    KERNEL = "kernel"
+    BINSEG = "binseg"
+    BOTTOMUP = "bottomup"
+    WINDOW = "window"
+
+
+class Method(StrEnum):
+    SIMILARITY = "similarity"
+    BANDS = "bands"
+
+
+class Basis(StrEnum):
+    """What a tolerance is measured against."""
+
+    FLEET = "fleet"
+    OWN = "own"
+    ABSOLUTE = "absolute"
+
+
+_COSTS_OF_SEARCH = {Search.EXACT: ("l2",), Search.KERNEL: ("l2", "rbf", "cosine")}
+
+
+@dataclass(frozen=True)
+class ToleranceRule:
+    basis: Basis
+    amount: float
+
+
+@dataclass(frozen=True)
+class Tolerances:
+    default: ToleranceRule
+    meters: tuple[tuple[str, ToleranceRule], ...] = ()
+
+    def rule_for(self, meter: str) -> ToleranceRule:
+        return next((r for glob, r in self.meters if matches_any(meter, (glob,))), self.default)
+
+
+@dataclass(frozen=True)
+class ChangePointSettings:
+    search: Search
+    cost: str
+    penalty: float
+    window: int
+
+    def __post_init__(self) -> None:
+        costs = _COSTS_OF_SEARCH.get(self.search, COSTS)
+        if self.cost not in costs:
+            raise TieredError(
+                f"the {self.search} search has no {self.cost} cost",
+                f"Use the pelt or binseg search, or one of these costs: {', '.join(costs)}",
+            )
+
+
+@dataclass(frozen=True)
+class Settings:
+    name: str
+    budget: float
+    floor: int
+    zone: ZoneInfo
+    tolerances: Tolerances
+    deadband: float
+    keep_alive: int
+    change_points: ChangePointSettings
+    method: Method
+    most_tiers: int
+    slot: int
+    alphabet: int
+
+
+def load_preset(name: str = DEFAULT_PRESET) -> Settings:
+    """A shipped preset by name, or a preset file by path."""
+    shipped = {path.stem: path for path in _PRESETS.glob("*.yaml")}
+    path = shipped.get(name.lower(), Path(name))
+    if not path.suffix and not path.exists():
+        raise TieredError(f"there is no preset or file named {name!r}", suggest(name, shipped))
+
+    def interpret(document: Field) -> Settings:
+        document.allow(PRESET_KEYS).require_format(1)
+        parents = {document["extends"].one_of(shipped, DEFAULT_PRESET): None, DEFAULT_PRESET: None}
+        layers = [document, *(read_yaml(shipped[each], lambda field: field) for each in parents)]
+        return _decode(path.stem, layers)
+
+    return read_yaml(path, interpret)
+
+
+def _decode(name: str, layers: list[Field]) -> Settings:
+    def setting(*keys: str) -> Field:
+        fields = layers
+        for key in keys:
+            fields = [field[key] for field in fields]
+        return next(field for field in fields if field)
+
+    own = layers[0]
+    own["storage"].allow(("deadband", "keep_alive"))
+    own["change_points"].allow(("search", "cost", "penalty", "window"))
+    own["tiers"].allow(("method", "most", "slot", "alphabet"))
+    search = setting("change_points", "search").choice(Search)
+    cost = setting("change_points", "cost").one_of(_COSTS_OF_SEARCH.get(search, COSTS))
+    return Settings(
+        name=name,
+        budget=setting("budget").number(0.001, 1),
+        floor=setting("floor").integer(1, WEEK),
+        zone=setting("time_zone").parsed(parse_zone),
+        tolerances=_decode_tolerances([layer["tolerance"] for layer in layers]),
+        deadband=setting("storage", "deadband").number(0),
+        keep_alive=setting("storage", "keep_alive").integer(1, WEEK),
+        change_points=ChangePointSettings(
+            search,
+            cost,
+            setting("change_points", "penalty").number(1e-6),
+            setting("change_points", "window").integer(4),
+        ),
+        method=setting("tiers", "method").choice(Method),
+        most_tiers=setting("tiers", "most").integer(1, 1024),
+        slot=decode_slot(setting("tiers", "slot")),
+        alphabet=setting("tiers", "alphabet").integer(2, 26),
+    )
+
+
+def _decode_tolerances(layers: list[Field]) -> Tolerances:
+    layers[0].allow((*Basis, "meters"))
+    default = next(layer for layer in layers if any(layer[basis] for basis in Basis))
+    meters = tuple(
+        (glob, _decode_rule(rule.allow(list(Basis))))
+        for layer in layers
+        for glob, rule in layer["meters"].entries()
+    )
+    return Tolerances(_decode_rule(default), meters)
+
+
+def _decode_rule(rule: Field) -> ToleranceRule:
+    given = [basis for basis in Basis if rule[basis]]
+    if len(given) != 1:
+        rule.fail("a tolerance needs exactly one basis", "Give one of fleet, own and absolute")
+    return ToleranceRule(given[0], rule[given[0]].number(0))

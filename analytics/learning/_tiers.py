@@ -1,0 +1,101 @@
+"""Tiers, and the slots of the week in which each is polled at every tick."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from analytics._arrays import Floats, Ints, Mask
+
+# Schedules take the slots that are clearly busy, and leave the marginal ones to habits and bursts,
+# which can tell one member from another.
+_BAR_OVER_MARGIN = 2
+_LOWEST_BAR, _HIGHEST_BAR = 0.06, 0.5
+_MOST_OF_SPARE = 0.85
+# A tier must be worth this much to each member, as a share of the week's slots at the bar, and
+# a small tier as much in all as one of a few members.
+_LEAST_WORTH = 0.02
+_FEW_MEMBERS = 4
+_ROUNDS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Tiers:
+    """The tier of each series, and the fast slots of each tier."""
+
+    of_series: Ints
+    fast: Mask
+
+
+def fit_tiers(expected: Floats, seeds: Ints, costs: Floats, spare: float, most: int) -> Tiers:
+    """Move each series from its seed to the tier whose schedule serves it best.
+
+    Similarity alone files sparse series under the flat tier, since flat area dominates the score.
+    `costs` is what a whole fast week would cost each series, in the same units as `spare`.
+    """
+    bar = _bar(expected, costs, spare)
+    gains = expected - bar
+    least = _LEAST_WORTH * expected.shape[1] * bar
+    own_best = np.maximum(gains, 0).sum(1)
+    of_series = seeds
+    for _ in range(_ROUNDS):
+        fast = _distinct(_tier_means(expected, of_series) >= bar, of_series, most)
+        worth = gains @ fast.T
+        while len(fast) < most and (regret := own_best - worth.max(1)).max() > least:
+            fast = np.vstack([fast, gains[regret.argmax()] >= 0])
+            worth = np.column_stack([worth, gains @ fast[-1]])
+        before, of_series = of_series, _without_needless_tiers(worth, least)
+        if np.array_equal(before, of_series):
+            break
+    return _merge_equal(schedule_groups(expected, of_series, costs, spare, bar))
+
+
+def schedule_groups(
+    expected: Floats, of_series: Ints, costs: Floats, spare: float, bar: float = _LOWEST_BAR
+) -> Tiers:
+    """Rank all tiers' slots by their members' expected activity, and buy the best."""
+    means = _tier_means(expected, of_series)
+    slot_costs = np.repeat(np.bincount(of_series, costs) / means.shape[1], means.shape[1])
+    ranked = np.argsort(-means.ravel(), kind="stable")
+    affordable = np.empty(means.size, bool)
+    affordable[ranked] = np.cumsum(slot_costs[ranked]) <= _MOST_OF_SPARE * spare
+    if costs.sum() <= spare * (1 + 1e-9):
+        affordable[:] = True
+    return Tiers(of_series, (means >= bar) & affordable.reshape(means.shape))
+
+
+def _bar(expected: Floats, costs: Floats, spare: float) -> float:
+    """The expected activity that earns a slot a place in a schedule."""
+    margin = float(np.quantile(expected, 1 - min(spare / costs.sum(), 1)))
+    return max(margin, float(np.clip(_BAR_OVER_MARGIN * margin, _LOWEST_BAR, _HIGHEST_BAR)))
+
+
+def _tier_means(expected: Floats, of_series: Ints) -> Floats:
+    means = np.zeros((of_series.max() + 1, expected.shape[1]))
+    for tier in np.unique(of_series):
+        means[tier] = expected[of_series == tier].mean(0)
+    return means
+
+
+def _distinct(fast: Mask, of_series: Ints, most: int) -> Mask:
+    """The empty schedule, then the others from the largest tier down, without repeats."""
+    by_size = fast[np.argsort(-np.bincount(of_series), kind="stable")]
+    rows = {row.tobytes(): row for row in (np.zeros_like(fast[0]), *by_size)}
+    return np.array(list(rows.values())[:most])
+
+
+def _without_needless_tiers(worth: Floats, least: float) -> Ints:
+    """Each series' best tier, after closing those whose members do nearly as well elsewhere."""
+    worth = worth.copy()
+    for tier in range(worth.shape[1] - 1, 0, -1):
+        members = worth[worth.argmax(1) == tier]
+        second_best = np.delete(members, tier, axis=1).max(1)
+        if (members[:, tier] - second_best).sum() <= least * max(len(members), _FEW_MEMBERS):
+            worth[:, tier] = -np.inf
+    return np.asarray(np.unique(worth.argmax(1), return_inverse=True)[1], np.int64)
+
+
+def _merge_equal(tiers: Tiers) -> Tiers:
+    """One tier for each distinct schedule, from the cheapest to the dearest."""
+    fast, merged = np.unique(tiers.fast, axis=0, return_inverse=True)
+    order = np.argsort(fast.sum(1), kind="stable")
+    return Tiers(np.argsort(order)[merged.ravel()[tiers.of_series]], fast[order])
