@@ -1,0 +1,1 @@
+"""Playing history through the samplers that agents run, and scoring the result."""

@@ -1,0 +1,45 @@
+"""Learn from the history before a split, and play the rest."""
+
+from dataclasses import dataclass
+
+from analytics.history._grid import meter_steps, regularise
+from analytics.history._series import History, between, span
+from analytics.learning._learn import Forced, learn
+from analytics.learning._settings import Settings
+from analytics.replay._player import Track, play
+from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered._core.plan import Plan
+from ceilometer_tiered._core.policy import Rulebook
+from ceilometer_tiered._core.times import DAY, format_time
+
+_LONGEST = 2 * 366 * DAY
+
+
+@dataclass(frozen=True)
+class Replay:
+    plan: Plan
+    tracks: list[Track]
+
+
+def replay(
+    history: History,
+    split: int,
+    settings: Settings,
+    rulebook: Rulebook,
+    forced: Forced | None = None,
+) -> Replay:
+    first, last = span(history)
+    if not first < split <= last:
+        raise TieredError(
+            f"the split, {format_time(split)}, is outside the history",
+            f"Choose a time between {format_time(first)} and {format_time(last)}",
+        )
+    if last - split > _LONGEST:
+        raise TieredError(
+            f"the history runs to {format_time(last)}, over two years past the split",
+            "Remove any stray timestamp, or choose a later --split",
+        )
+    plan = learn(between(history, None, split), settings, rulebook, forced)
+    steps = meter_steps(history)
+    fleet = [regularise(series, steps[series.key.meter]) for series in history]
+    return Replay(plan, play(plan, fleet, split))
