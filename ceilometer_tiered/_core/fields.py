@@ -101,10 +101,9 @@ class Field:
 
     def one_of(self, known: Collection[str], default: str | None = None) -> str:
         text = self.text(default)
-        for spelling in (text, text.lower()):
-            if spelling in known:
-                return spelling
-        self.fail(f"{self._name()} cannot be {text!r}", suggest(text, known))
+        if text not in known and text.lower() not in known:
+            self.fail(f"{self._name()} cannot be {text!r}", suggest(text, known))
+        return text if text in known else text.lower()
 
     def choice(self, choices: type[_Choice], default: _Choice | None = None) -> _Choice:
         try:
@@ -159,7 +158,8 @@ class Field:
     def _expected(self, what: str) -> NoReturn:
         if self.value is None:
             self.fail(f"{self._name()} is missing", f"Add it, as {what}")
-        found = {dict: "a mapping", list: "a list"}.get(type(self.value), repr(self.value)[:80])
+        shapes: dict[type, str] = {dict: "a mapping", list: "a list"}
+        found = shapes.get(type(self.value)) or repr(self.value)[:80]
         self.fail(f"{self._name()} cannot be {found}", f"Write {what}")
 
 

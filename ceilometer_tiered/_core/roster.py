@@ -19,6 +19,7 @@ class Roster:
         self._samplers: dict[SeriesKey, Sampler] = {}
         self._siblings: dict[str, Siblings] = {}
         self._last_number = 0
+        self.edition = 0
         self.obey(plan)
 
     def __len__(self) -> int:
@@ -31,6 +32,9 @@ class Roster:
         facts, before it is observed.
         """
         self.plan = plan
+        self.edition += 1
+        profiles = plan.rulebook.profiles if plan and plan.rulebook else ()
+        self.reads_metadata = any(profile.selector.metadata for profile in profiles)
         self._book = OrderBook(plan, self._seconds)
         self._governor.retune(plan.tuning if plan else Tuning())
         for sampler in self._samplers.values():
@@ -39,13 +43,17 @@ class Roster:
     def begin(self, number: int) -> Tick:
         if number <= self._last_number:
             # The clock went back, so every deadline lies too far ahead.
-            for sampler in self._samplers.values():
-                sampler.restart()
-            for siblings in self._siblings.values():
-                siblings.risk, siblings.stirred_at = 0.0, 0
+            self.restart()
         self._last_number = number
         zone, tuning = (self.plan.zone, self.plan.tuning) if self.plan else (UTC, Tuning())
         return make_tick(number, self._seconds, zone, tuning, self._governor.threshold())
+
+    def restart(self) -> None:
+        """Poll and store every series at the next tick."""
+        for sampler in self._samplers.values():
+            sampler.restart()
+        for siblings in self._siblings.values():
+            siblings.risk, siblings.stirred_at = 0.0, 0
 
     def enrol(self, facts: Facts, kind: Kind, default_interval: int) -> Sampler:
         """The series' sampler, with orders that fit these facts."""

@@ -47,6 +47,13 @@ def read_json(path: Path, interpret: Callable[[Field], _T], strict: bool = True)
         raise FileError(path, _json_line(text, error.location), error.cause, error.remedy) from None
 
 
+def sniff_json(path: Path) -> bool:
+    """Whether a file is meant as JSON, by its name or else by its first characters."""
+    if path.suffix.lower() in (".json", ".yaml", ".yml"):
+        return path.suffix.lower() == ".json"
+    return decode(path, read_bytes(path, _LARGEST_JSON)).lstrip().startswith("{")
+
+
 class _YamlTree:
     """Builds plain values from YAML, leaving scalars as text and noting the line of each."""
 
@@ -64,7 +71,7 @@ class _YamlTree:
                 self._path,
                 mark.line + 1 if mark else None,
                 f"not valid YAML: {error.problem}",
-                "Indent with spaces, and put quotes round any text that starts with * or holds ': '",
+                "Indent with spaces, and quote any text that starts with * or holds ': '",
             ) from None
         except yaml.reader.ReaderError as error:
             line = text.count("\n", 0, error.position) + 1

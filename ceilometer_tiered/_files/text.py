@@ -40,7 +40,9 @@ def read_bytes(path: Path, limit: int) -> bytes:
     except OSError as error:
         raise unreadable(path, error) from None
     if len(data) > limit:
-        raise FileError(path, None, f"is larger than {limit >> 20} MiB", "Check that it is the file")
+        raise FileError(
+            path, None, f"is larger than {limit >> 20} MiB", "Check that it is the file"
+        )
     return data
 
 

@@ -1,0 +1,1 @@
+"""Adapts the core to Ceilometer's polling agent."""

@@ -1,0 +1,137 @@
+"""Which stock pollsters a tiered pollster wraps, from polling.yaml."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ceilometer.polling.manager import PollingSource
+from oslo_log import log
+
+from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered._core.fields import Field, Scalar
+from ceilometer_tiered._core.profile import decode_globs
+
+LOG = log.getLogger(__name__)
+
+WRAPPERS = ("tiered.central", "tiered.compute", "tiered.ipmi")
+SOURCE_KEY = "tiered"
+
+
+@dataclass(frozen=True)
+class WrappedSource:
+    """A stock source, moved under a tiered one. Its interval is the default interval."""
+
+    meters: tuple[str, ...]
+    interval: int
+    discovery: tuple[str, ...] = ()
+    resources: tuple[str, ...] = ()
+
+    def selects(self, pollster: str) -> bool:
+        return bool(PollingSource.is_supported(self.meters, pollster))
+
+
+@dataclass(frozen=True)
+class Feed:
+    """One stock pollster. Those with the same `call` share one request for each resource."""
+
+    name: str
+    pollster: Any
+    interval: int
+    call: str | None
+    call_made_elsewhere: bool
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a group of pollsters gets its resources."""
+
+    default_discovery: str | None
+    discovery: tuple[str, ...]
+    resources: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Wiring:
+    tick: int
+    feeds: dict[Origin, list[Feed]]
+
+
+def decode_wrapped(entries: Field, tick: int) -> list[WrappedSource]:
+    sources = []
+    for entry in entries.items():
+        entry.allow(("name", "meters", "interval", "discovery", "resources"))
+        interval = entry["interval"]
+        if isinstance(interval.value, str):
+            # Ceilometer takes a quoted interval too.
+            interval = Field(Scalar(interval.value), interval.location)
+        sources.append(
+            WrappedSource(
+                decode_globs(entry["meters"]),
+                interval.integer(1, default=tick),
+                tuple(url.text() for url in entry["discovery"].items()),
+                tuple(url.text() for url in entry["resources"].items()),
+            )
+        )
+    if not sources:
+        entries.fail(f"'{SOURCE_KEY}' lists no source", "Add one with meters and interval")
+    return sources
+
+
+def wire(manager: Any, wrapper: str) -> Wiring:
+    sources = manager.polling_manager.sources
+    loaded = sorted(each.name for each in manager.extensions if each.name in WRAPPERS)
+    stock = [each for each in manager.extensions if each.name not in WRAPPERS]
+    # An agent with two namespaces loads two wrappers, and only one may take a source.
+    ours = [
+        source
+        for source in sources
+        if _is_tiered(source) and next(filter(source.support_meter, loaded), None) == wrapper
+    ]
+    polled_by_agent = {e.name: e for e in stock if any(s.support_meter(e.name) for s in sources)}
+    other_calls = {_call_of(each.obj) for each in polled_by_agent.values()} - {None}
+    feeds: dict[Origin, dict[str, Feed]] = {}
+    wrapped = [each for source in ours for each in _wrapped_in(source, list(polled_by_agent))]
+    # Slowest first, so that the fastest of two sources with one meter wins.
+    for source in sorted(wrapped, key=lambda each: -each.interval):
+        for extension in stock:
+            if not source.selects(extension.name):
+                continue
+            if extension.name in polled_by_agent:
+                LOG.warning(
+                    "%s is polled twice. In polling.yaml, keep it under '%s' only.",
+                    extension.name,
+                    SOURCE_KEY,
+                )
+            call = _call_of(extension.obj)
+            origin = Origin(extension.obj.default_discovery, source.discovery, source.resources)
+            feeds.setdefault(origin, {})[extension.name] = Feed(
+                extension.name, extension.obj, source.interval, call, call in other_calls
+            )
+    tick = min((source.get_interval() for source in ours), default=1)
+    return Wiring(tick, {origin: list(by_name.values()) for origin, by_name in feeds.items()})
+
+
+def _is_tiered(source: Any) -> bool:
+    """A source that selects a wrapper only by '*' is a stock one, so installing changes nothing."""
+    return SOURCE_KEY in source.cfg or any(m.startswith("tiered.") for m in source.meters)
+
+
+def _wrapped_in(source: Any, polled_by_agent: Sequence[str]) -> list[WrappedSource]:
+    tick = source.get_interval()
+    try:
+        return decode_wrapped(Field(source.cfg)[SOURCE_KEY], tick)
+    except TieredError as error:
+        LOG.error(
+            "polling.yaml, source %s: %s Until then it takes every meter that no other source has.",
+            source.name,
+            error,
+        )
+        return [WrappedSource(("*", *(f"!{name}" for name in polled_by_agent)), tick)]
+
+
+def _call_of(pollster: Any) -> str | None:
+    """The libvirt inspection, or the Swift or radosgw request, whose result pollsters cache."""
+    call = getattr(pollster, "inspector_method", None) or getattr(
+        pollster, "CACHE_KEY_METHOD", None
+    )
+    return str(call) if call else None

@@ -1,0 +1,64 @@
+"""The pollsters that polling.yaml names, and the discovery that wakes them."""
+
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+from ceilometer.polling import plugin_base
+from oslo_config import cfg
+
+from ceilometer_tiered import opts
+from ceilometer_tiered._agent import partition
+from ceilometer_tiered._agent.poller import Poller
+from ceilometer_tiered._agent.wiring import wire
+
+__all__ = ["CentralPollster", "ComputePollster", "IpmiPollster", "TickDiscovery"]
+
+
+class _TieredPollster(plugin_base.PollsterBase):
+    """Calls the stock pollsters that its source lists under `tiered`, for whatever is due."""
+
+    _name: str
+    default_discovery = "tiered_tick"
+
+    def __init__(self, conf: cfg.ConfigOpts) -> None:
+        # The agent's options are on the object that it hands over, not on the global one.
+        opts._register(conf)
+        super().__init__(conf)
+        self._poller: Poller | None = None
+        self._polling = threading.Lock()
+
+    def get_samples(self, manager: Any, cache: dict[str, Any], resources: object) -> Iterator[Any]:
+        # A source with '*' selects this pollster too, and may run it from another thread.
+        if not self._polling.acquire(blocking=False):
+            return
+        try:
+            if self._poller is None:
+                self._poller = Poller(manager, wire(manager, self._name))
+            yield from self._poller.poll(cache)
+        finally:
+            self._polling.release()
+
+
+class ComputePollster(_TieredPollster):
+    _name = "tiered.compute"
+
+
+class CentralPollster(_TieredPollster):
+    _name = "tiered.central"
+
+
+class IpmiPollster(_TieredPollster):
+    _name = "tiered.ipmi"
+
+
+class TickDiscovery(plugin_base.DiscoveryBase):
+    """Finds one token, so that a tiered pollster runs at every tick on every agent.
+
+    The pollster then runs the wrapped pollsters' own discoveries, and only when it needs them.
+    """
+
+    group_id = partition.GROUP
+
+    def discover(self, manager: Any, param: str | None = None) -> list[str]:
+        return [partition.own_token(manager)]
