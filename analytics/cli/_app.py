@@ -1,0 +1,111 @@
+"""The application: its commands, its logging, and how it fails.
+
+Commands import NumPy and the like only when they run, so that help is quick and the commands that
+need none of it work on a node with the base install.
+"""
+
+import argparse
+import logging
+from importlib import metadata
+from typing import Any
+
+from cliff import app, command, commandmanager
+
+from analytics.cli._check import Check
+from analytics.cli._demo import Demo
+from analytics.cli._explain import Explain
+from analytics.cli._history import ShowHistory
+from analytics.cli._learn import Learn, Replay
+from analytics.cli._output import printable
+from analytics.cli._tier import ListTiers, ShowTier
+from ceilometer_tiered._core.errors import TieredError
+
+_COMMANDS: dict[str, type[command.Command]] = {
+    "check": Check,
+    "demo": Demo,
+    "explain": Explain,
+    "history show": ShowHistory,
+    "learn": Learn,
+    "replay": Replay,
+    "tier list": ListTiers,
+    "tier show": ShowTier,
+}
+_OUR_LOGGERS = ("analytics", "ceilometer_tiered", "tierctl")
+
+
+class Tierctl(app.App):
+    NAME = "tierctl"
+    LOG = logging.getLogger(NAME)
+
+    def __init__(self) -> None:
+        commands = commandmanager.CommandManager("ceilometer_tiered.tierctl")
+        for name, factory in _COMMANDS.items():
+            commands.add_command(name, factory)
+        super().__init__(
+            "Learn when each Ceilometer series changes, and poll it then.",
+            metadata.version("ceilometer-tiered"),
+            commands,
+            deferred_help=True,
+        )
+
+    def build_option_parser(
+        self,
+        description: str | None,
+        version: str | None,
+        argparse_kwargs: dict[str, Any] | None = None,
+    ) -> argparse.ArgumentParser:
+        # Otherwise replay's --log would be taken as short for --log-file.
+        options = {"allow_abbrev": False, "prog": self.NAME}
+        parser = super().build_option_parser(description, version, options)
+        for action in parser._actions:
+            if isinstance(action, argparse._VersionAction):
+                action.version = f"{self.NAME} {version}"
+        return parser
+
+    def run(self, argv: list[str]) -> int:
+        root = logging.getLogger()
+        handlers, level = root.handlers[:], root.level
+        try:
+            return super().run(argv)
+        finally:
+            root.handlers[:] = handlers
+            root.setLevel(level)
+
+    def configure_logging(self) -> None:
+        super().configure_logging()
+        root = logging.getLogger()
+        root.handlers[-1].setFormatter(_Console())
+        # numba alone would make thousands of debug records.
+        root.setLevel(logging.WARNING)
+        for name in _OUR_LOGGERS:
+            logging.getLogger(name).setLevel(logging.DEBUG)
+
+    def run_subcommand(self, argv: list[str]) -> int:
+        try:
+            self.command_manager.find_command(argv)
+        except ValueError:
+            known = sorted(name for name, _ in self.command_manager if name.startswith(argv[0]))
+            close = ", ".join(known or self.get_fuzzy_matches(argv[0]))
+            self.LOG.error("%r is not a command. Try: %s", " ".join(argv[:2]), close)
+            return 2
+        return super().run_subcommand(argv)
+
+
+class _Console(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        text = _describe(record.msg) if isinstance(record.msg, Exception) else record.message
+        label = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
+        return label + printable(text)
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, TieredError):
+        return str(error)
+    if isinstance(error, ModuleNotFoundError):
+        return (
+            f"this command needs {error.name}, which is not installed. "
+            "Install ceilometer-tiered with its extra: pip install '.[analytics]'."
+        )
+    if isinstance(error, MemoryError):
+        return "out of memory. Give less history, or use a larger machine."
+    return f"{type(error).__name__}: {error}. Run again with --debug to see where."

@@ -1,0 +1,82 @@
+"""`tierctl check`."""
+
+import argparse
+import logging
+import time
+from pathlib import Path
+
+from cliff import command
+
+from analytics.cli._output import printable
+from analytics.learning._settings import PRESET_KEYS, load_preset
+from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered._core.fields import Field
+from ceilometer_tiered._core.policy import PolicyMapping
+from ceilometer_tiered._core.times import format_time
+from ceilometer_tiered._files.documents import read_yaml, sniff_json
+from ceilometer_tiered._files.loaders import load_mapping, load_plan, load_profiles
+from ceilometer_tiered._files.text import FileError
+
+LOG = logging.getLogger(__name__)
+
+
+class Check(command.Command):
+    """Validate profiles, policies, presets and plans."""
+
+    def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
+        parser = super().get_parser(prog_name)
+        parser.add_argument(
+            "files",
+            nargs="+",
+            type=Path,
+            metavar="FILE",
+            help="profiles are checked against the policies that are given with them, if any",
+        )
+        return parser
+
+    def take_action(self, parsed_args: argparse.Namespace) -> int:
+        self._mapping: PolicyMapping = load_mapping()
+        self._failures = 0
+        kinds = {}
+        for path in parsed_args.files:
+            try:
+                kinds[path] = "plan" if sniff_json(path) else read_yaml(path, _kind_of)
+            except TieredError as error:
+                self._fail(error)
+        # Policies first, since they declare the flags that profiles may use.
+        for path in sorted(kinds, key=lambda each: kinds[each] != "policies"):
+            try:
+                summary = self._check(path, kinds[path])
+            except TieredError as error:
+                self._fail(error)
+            else:
+                print(printable(f"{path}: ok, {summary}"), file=self.app.stdout)
+        return 1 if self._failures else 0
+
+    def _fail(self, error: TieredError) -> None:
+        LOG.error(error)
+        self._failures += 1
+
+    def _check(self, path: Path, kind: str) -> str:
+        if kind == "policies":
+            self._mapping = load_mapping(path)
+            return f"{len(self._mapping.rows)} policy rows"
+        if kind == "profiles":
+            return f"{len(load_profiles(path, self._mapping))} profiles"
+        if kind == "preset":
+            return f"a preset with a budget of {load_preset(str(path.absolute())).budget:g}"
+        plan = load_plan(path, strict=True)
+        if plan.expires is not None and plan.has_expired(time.time()):
+            expired = format_time(plan.expires)
+            LOG.warning(FileError(path, None, f"expired at {expired}", "Learn a new plan"))
+        return f"a plan of {len(plan.series)} series in {len(plan.tiers)} tiers"
+
+
+def _kind_of(document: Field) -> str:
+    document.allow(("policies", "profiles", "flags", *PRESET_KEYS))
+    keys = {key for key, _ in document.entries()} - {"format"}
+    if not keys:
+        document.fail("there is nothing in this file", "Add 'profiles' or 'policies'")
+    if keys & {"policies", "flags"}:
+        return "policies"
+    return "profiles" if "profiles" in keys else "preset"

@@ -1,0 +1,93 @@
+"""`tierctl demo`."""
+
+import argparse
+import logging
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from cliff import command
+from prettytable import PrettyTable
+
+from analytics.cli._tier import tier_rows
+from ceilometer_tiered._files.loaders import save_plan
+from ceilometer_tiered._files.text import FileError
+
+LOG = logging.getLogger(__name__)
+
+
+class Demo(command.Command):
+    """Learn and replay a synthetic fleet. Needs no server."""
+
+    def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
+        parser = super().get_parser(prog_name)
+        parser.add_argument(
+            "-o",
+            "--output",
+            type=Path,
+            metavar="FOLDER",
+            help="a new folder for history.parquet and plan.json, to try other commands on",
+        )
+        return parser
+
+    def take_action(self, parsed_args: argparse.Namespace) -> None:
+        from analytics.demo._demo import run_demo
+        from analytics.history._parquet import write_parquet
+
+        folder = parsed_args.output
+        if folder:
+            _make_empty(folder)
+        LOG.info("Generating a fleet, learning from three weeks of it, and replaying two more...")
+        demo = run_demo()
+        resources = {series.facts.metadata["display_name"] for series in demo.history}
+        self._say(
+            f"A synthetic fleet of {len(resources)} instances and {len(demo.history)} series, "
+            f"sampled every {demo.plan.tick} s.\n\nThe tiers that were learned:"
+        )
+        self._table(
+            ("tier", "series", "scheduled polls"),
+            ((name, count, f"{polls:.0%}") for name, count, polls, *_ in tier_rows(demo.plan)),
+        )
+        self._say("\nThe replay, against fixed polling:")
+        self._table(
+            ("policy", "polls", "stored", "anomalies missed", "of small series too"),
+            (
+                (
+                    row.policy,
+                    f"{row.by_fleet.polls:.1%}",
+                    f"{row.by_fleet.stored:.1%}",
+                    f"{row.by_fleet.missed_of_anomalies:.1%}",
+                    f"{row.by_own.missed_of_anomalies:.1%}",
+                )
+                for row in demo.comparison
+            ),
+        )
+        tiered = demo.comparison[-1].by_fleet
+        self._say(
+            f"\nTiered polling saved {1 - tiered.polls:.0%} of polls and {1 - tiered.stored:.0%} "
+            "of samples sent.\nAn anomaly is a step of over a tenth of the meter's high level "
+            "across the fleet;\nthe last column judges each series by its own level.\n"
+            "For figures on your own cloud: tierctl replay HISTORY --split TIME"
+        )
+        if folder:
+            write_parquet(demo.history, folder / "history.parquet")
+            save_plan(demo.plan, folder / "plan.json")
+            LOG.info("Wrote history.parquet and plan.json in %s.", folder)
+
+    def _say(self, text: str) -> None:
+        print(text, file=self.app.stdout)
+
+    def _table(self, headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+        table = PrettyTable(list(headers), align="r")
+        table.align[headers[0]] = "l"
+        table.add_rows([list(row) for row in rows])
+        self._say(table.get_string())
+
+
+def _make_empty(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise FileError(folder, None, f"cannot be made: {error.strerror}", "Name another") from None
+    for name in ("history.parquet", "plan.json"):
+        if (folder / name).exists():
+            raise FileError(folder, None, f"already holds a {name}", "Name a new folder")

@@ -1,0 +1,102 @@
+"""`tierctl explain`."""
+
+import argparse
+import logging
+import time
+from collections.abc import Mapping
+
+from analytics.cli._arguments import add_plan, count_argument, time_argument
+from analytics.cli._output import Record
+from analytics.cli._tier import describe_windows
+from ceilometer_tiered._core.forecast import next_poll
+from ceilometer_tiered._core.plan import Assignment, Keep, Plan
+from ceilometer_tiered._core.series import Kind, SeriesKey
+from ceilometer_tiered._core.times import format_duration, format_time
+from ceilometer_tiered._files.loaders import load_plan
+
+LOG = logging.getLogger(__name__)
+
+
+class Explain(Record):
+    """Say why a series is in its tier, and when it is next polled."""
+
+    def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
+        parser = super().get_parser(prog_name)
+        parser.add_argument("resource_id")
+        parser.add_argument("meter")
+        add_plan(parser)
+        parser.add_argument("--at", type=time_argument, metavar="TIME", help="default: now")
+        parser.add_argument(
+            "--tick",
+            type=count_argument,
+            metavar="SECONDS",
+            help="the agent's tick, if it is shorter than the plan's",
+        )
+        return parser
+
+    def fields(self, args: argparse.Namespace) -> Mapping[str, object]:
+        plan = load_plan(args.plan)
+        key = SeriesKey(args.resource_id, args.meter)
+        now = time.time() if args.at is None else args.at
+        if plan.expires is not None and plan.has_expired(now):
+            LOG.warning(
+                "the plan expired at %s, so agents ignore it; this is what it would do",
+                format_time(plan.expires),
+            )
+        when, cause = next_poll(plan, key, now, args.tick or plan.tick)
+        assignment = plan.series.get(key)
+        if assignment:
+            details = _details(plan, assignment, in_full=args.formatter != "table")
+        else:
+            details = {"tier": None, "reason": _not_in_plan(plan, key)}
+        return {
+            **key._asdict(),
+            **details,
+            "next_poll": format_time(when),
+            "next_poll_cause": str(cause),
+        }
+
+
+def _details(plan: Plan, assignment: Assignment, in_full: bool) -> dict[str, object]:
+    details: dict[str, object] = {
+        "tier": assignment.tier,
+        "reason": assignment.reason,
+        "type": str(assignment.kind),
+        "profiles": list(assignment.profiles),
+        "flags": list(assignment.flags),
+        "sampling": str(assignment.sampling),
+        "storage": _describe_storage(assignment),
+        "tolerance": assignment.tolerance,
+    }
+    if assignment.tier:
+        schedule = plan.tiers[assignment.tier]
+        details |= {
+            "floor": schedule.floor,
+            "time_zone": plan.zone.key,
+            "windows": describe_windows(schedule, in_full),
+        }
+    return details
+
+
+def _describe_storage(assignment: Assignment) -> str:
+    rule = assignment.storage
+    if rule.keep is Keep.ALL:
+        return "conservative: every polled sample"
+    if rule.keep is Keep.USAGE:
+        return "usage: it is charged, so every sample is sent"
+    unit = "" if assignment.kind is Kind.GAUGE else " a second"
+    return (
+        f"on change: when it moves by more than {rule.deadband:.4g}{unit}, "
+        f"and at least every {format_duration(rule.keep_alive)}"
+    )
+
+
+def _not_in_plan(plan: Plan, key: SeriesKey) -> str:
+    others = [
+        str(each)
+        for each in plan.series
+        if key.resource_id in each.resource_id
+        and (each.resource_id == key.resource_id or each.meter == key.meter)
+    ]
+    hint = f"the plan does have {', '.join(others[:8])}" if others else "nor is its resource"
+    return f"not in the plan, so it is at full sampling; {hint}"

@@ -1,0 +1,124 @@
+"""`tierctl learn` and `tierctl replay`."""
+
+import argparse
+import logging
+import math
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from analytics.cli import _arguments as arguments
+from analytics.cli._output import Record, Table
+from analytics.cli._tier import TIER_COLUMNS, tier_rows
+from analytics.learning._settings import Basis
+from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered._core.policy import Sampling, Storage
+from ceilometer_tiered._core.times import DAY, format_time, parse_time
+from ceilometer_tiered._files.loaders import save_plan
+
+LOG = logging.getLogger(__name__)
+
+# Counted from the end of the history and not from today, so that one input gives one plan.
+_PLAN_LIFE = 90 * DAY
+
+
+class Learn(Table):
+    """Learn tiers from history, and write a plan."""
+
+    columns = TIER_COLUMNS
+
+    def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
+        parser = super().get_parser(prog_name)
+        arguments.add_history(parser)
+        arguments.add_learning(parser)
+        parser.add_argument(
+            "-o", "--output", type=Path, required=True, metavar="FILE", help="the plan to write"
+        )
+        parser.add_argument(
+            "--until", type=arguments.time_argument, metavar="TIME", help="use only what is earlier"
+        )
+        parser.add_argument(
+            "--expires",
+            type=arguments.argument_type(lambda t: math.inf if t == "never" else parse_time(t)),
+            metavar="TIME",
+            help="when agents stop obeying it, or 'never' (default: 90 days after the history)",
+        )
+        return parser
+
+    def rows(self, args: argparse.Namespace) -> Iterable[tuple[object, ...]]:
+        from analytics.history._series import between, span
+        from analytics.learning._learn import learn
+
+        settings, rulebook = arguments.settings_from(args), arguments.rulebook_from(args)
+        arguments.require_writable(args.output, args)
+        everything = arguments.history_from(args)
+        history = between(everything, None, args.until)
+        if not history:
+            raise TieredError(
+                f"no sample is earlier than {format_time(args.until)}",
+                f"Give an --until after {format_time(span(everything)[0])}",
+            )
+        expires = span(history)[1] + _PLAN_LIFE if args.expires is None else args.expires
+        plan = learn(history, settings, rulebook)
+        plan = replace(plan, expires=None if math.isinf(expires) else expires)
+        save_plan(plan, args.output)
+        LOG.info("Wrote %s: %d series in %d tiers.", args.output, len(plan.series), len(plan.tiers))
+        if plan.has_expired(time.time()):
+            LOG.warning(
+                "the plan expired at %s, so agents will ignore it; give newer history or --expires",
+                format_time(expires),
+            )
+        return tier_rows(plan)
+
+
+class Replay(Record):
+    """Learn from the history before a split, play the rest, and score it."""
+
+    def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
+        parser = super().get_parser(prog_name)
+        arguments.add_history(parser)
+        arguments.add_learning(parser)
+        parser.add_argument(
+            "--split",
+            type=arguments.time_argument,
+            required=True,
+            metavar="TIME",
+            help="where learning ends and playing starts",
+        )
+        parser.add_argument(
+            "--sampling", choices=list(map(str, Sampling)), help="put every series under this rule"
+        )
+        parser.add_argument(
+            "--storage",
+            choices=list(map(str, Storage)),
+            help="put every series under this rule; aggregated means on change",
+        )
+        parser.add_argument(
+            "--yardstick",
+            choices=("fleet", "own"),
+            default="fleet",
+            help="score by the meter's level across the fleet (default) or each series' own",
+        )
+        parser.add_argument("--log", type=Path, metavar="FILE", help="write each poll, as Parquet")
+        return parser
+
+    def fields(self, args: argparse.Namespace) -> Mapping[str, object]:
+        from analytics.learning._learn import Forced
+        from analytics.replay._log import write_log
+        from analytics.replay._replay import replay
+        from analytics.replay._score import score
+
+        settings, rulebook = arguments.settings_from(args), arguments.rulebook_from(args)
+        if args.log:
+            arguments.require_writable(args.log, args)
+        forced = Forced(
+            args.sampling and Sampling(args.sampling), args.storage and Storage(args.storage)
+        )
+        played = replay(arguments.history_from(args), args.split, settings, rulebook, forced)
+        if args.log:
+            write_log(played.tracks, args.log)
+        result = score(played.tracks, Basis(args.yardstick))
+        if args.yardstick == "fleet":
+            LOG.info("The fleet yardstick is blind to small series; --yardstick own is not.")
+        return asdict(result)

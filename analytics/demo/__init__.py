@@ -1,0 +1,1 @@
+"""A synthetic fleet, to see the product work without a cloud."""

@@ -1,0 +1,54 @@
+"""The demo: tiered against fixed polling, on the synthetic fleet."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from analytics.demo._fleet import START, STEP, generate_fleet
+from analytics.history._series import History
+from analytics.learning._learn import Forced
+from analytics.learning._settings import Basis, load_preset
+from analytics.replay._player import Track
+from analytics.replay._replay import replay
+from analytics.replay._score import Score, score
+from ceilometer_tiered._core.plan import Plan
+from ceilometer_tiered._core.policy import Storage
+from ceilometer_tiered._core.times import WEEK, format_duration
+from ceilometer_tiered._files.loaders import load_rulebook
+
+
+@dataclass(frozen=True)
+class Outcome:
+    policy: str
+    by_fleet: Score
+    by_own: Score
+
+
+@dataclass(frozen=True)
+class Demo:
+    history: History
+    plan: Plan
+    comparison: list[Outcome]
+
+
+def run_demo() -> Demo:
+    history = generate_fleet(weeks=5)
+    forced = Forced(storage=Storage.AGGREGATED)
+    played = replay(history, START + 3 * WEEK, load_preset(), load_rulebook(), forced)
+    tiered = _outcome("tiered, stored on change", played.tracks)
+    # Rounded so that fixed polling has at least as many polls to spend.
+    as_cheap = max(2, int(1 / tiered.by_fleet.polls))
+    fixed = [
+        _outcome(f"fixed, every {format_duration(every * STEP)}", _fixed(played.tracks, every))
+        for every in (1, as_cheap)
+    ]
+    return Demo(history, played.plan, [*fixed, tiered])
+
+
+def _outcome(policy: str, tracks: list[Track]) -> Outcome:
+    return Outcome(policy, score(tracks, Basis.FLEET), score(tracks, Basis.OWN))
+
+
+def _fixed(tracks: list[Track], every: int) -> list[Track]:
+    masks = [np.arange(track.series.first, track.series.end) % every == 0 for track in tracks]
+    return [replace(t, polled=mask, stored=mask) for t, mask in zip(tracks, masks, strict=True)]
