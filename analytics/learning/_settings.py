@@ -18,7 +18,8 @@ PRESET_KEYS = (
     "format", "extends", "budget", "floor", "time_zone", "tolerance", "storage", "change_points",
     "tiers",
 )  # fmt: skip
-COSTS = ("l2", "l1", "normal", "rbf", "cosine", "rank", "mahalanobis", "ar", "clinear")
+# Not ruptures' cosine: in one dimension it sees only the sign.
+COSTS = ("l2", "l1", "normal", "rbf", "rank", "mahalanobis", "ar", "clinear")
 _PRESETS = SHIPPED / "presets"
 
 
@@ -44,7 +45,7 @@ class Basis(StrEnum):
     ABSOLUTE = "absolute"
 
 
-_COSTS_OF_SEARCH = {Search.EXACT: ("l2",), Search.KERNEL: ("l2", "rbf", "cosine")}
+_COSTS_OF_SEARCH = {Search.EXACT: ("l2",), Search.KERNEL: ("l2", "rbf")}
 
 
 @dataclass(frozen=True)
