@@ -45,7 +45,12 @@ class Basis(StrEnum):
     ABSOLUTE = "absolute"
 
 
-_COSTS_OF_SEARCH = {Search.EXACT: ("l2",), Search.KERNEL: ("l2", "rbf")}
+_COSTS_OF_SEARCH = {
+    Search.EXACT: ("l2",),
+    Search.KERNEL: ("l2", "rbf"),
+    # With clinear, the window search passes over a plain step.
+    Search.WINDOW: tuple(cost for cost in COSTS if cost != "clinear"),
+}
 
 
 @dataclass(frozen=True)
