@@ -13,6 +13,17 @@ _OPTS = [
         "again whenever it changes. While it is missing, broken or expired, every wrapped meter "
         "is polled at its default interval.",
     ),
+    cfg.BoolOpt(
+        "shadow",
+        default=False,
+        help="Poll and store everything as stock does, and only report what the plan would have "
+        "saved and missed.",
+    ),
+    cfg.StrOpt(
+        "report_folder",
+        help="A folder in which each tiered pollster keeps a JSON report of its polls, calls, "
+        "messages and stored points beside stock's. The same figures are logged every hour.",
+    ),
 ]
 
 

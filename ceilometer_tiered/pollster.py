@@ -10,6 +10,7 @@ from oslo_config import cfg
 from ceilometer_tiered import opts
 from ceilometer_tiered._agent import partition
 from ceilometer_tiered._agent.poller import Poller
+from ceilometer_tiered._agent.shutdown import call_after_last_tick
 from ceilometer_tiered._agent.wiring import wire
 
 __all__ = ["CentralPollster", "ComputePollster", "IpmiPollster", "TickDiscovery"]
@@ -26,18 +27,30 @@ class _TieredPollster(plugin_base.PollsterBase):
         opts._register(conf)
         super().__init__(conf)
         self._poller: Poller | None = None
-        self._polling = threading.Lock()
+        self._claiming = threading.Lock()
+        self._runner: threading.Thread | None = None
 
     def get_samples(self, manager: Any, cache: dict[str, Any], resources: object) -> Iterator[Any]:
-        # A source with '*' selects this pollster too, and may run it from another thread.
-        if not self._polling.acquire(blocking=False):
+        if not self._claim():
             return
-        try:
-            if self._poller is None:
-                self._poller = Poller(manager, wire(manager, self._name))
-            yield from self._poller.poll(cache)
-        finally:
-            self._polling.release()
+        if self._poller is None:
+            self._poller = Poller(manager, self._name, wire(manager, self._name))
+            call_after_last_tick(manager, self._poller.finish)
+        yield from self._poller.poll(cache)
+        self._runner = None
+
+    def _claim(self) -> bool:
+        """Whether this thread may poll. A source with '*' may run this pollster at the same time.
+
+        A lock would not do, as the agent drops a run without closing it when a send fails. It
+        ends its threads after each run, though.
+        """
+        with self._claiming:
+            runner, current = self._runner, threading.current_thread()
+            if runner is not None and runner is not current and runner.is_alive():
+                return False
+            self._runner = current
+            return True
 
 
 class ComputePollster(_TieredPollster):

@@ -1,21 +1,21 @@
 """The stock pollsters that share a discovery, and the resources that it finds."""
 
+import time
+from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
-from oslo_utils import timeutils
-
 from ceilometer_tiered._agent import partition
-from ceilometer_tiered._agent.probe import ABSENCES_BEFORE_FORGETTING, Probe, Round
+from ceilometer_tiered._agent.clock import as_timestamp
+from ceilometer_tiered._agent.probe import LastSeen
+from ceilometer_tiered._agent.resource import Resource, identity
+from ceilometer_tiered._agent.round import Round
 from ceilometer_tiered._agent.wiring import Feed, Origin
+from ceilometer_tiered._core.trail import Gap
 
-
-@dataclass(slots=True)
-class _Resource:
-    probes: list[Probe]
-    due: bool = False
-    absences: int = 0
+_OUTAGES_REMEMBERED = 256
+_DISCOVERY_FAILURES_BEFORE_FORGETTING = 12
 
 
 class Group:
@@ -23,81 +23,90 @@ class Group:
         self._origin = origin
         self._feeds = feeds
         self._defaults = [max(1, feed.interval // tick_seconds) for feed in feeds]
-        self._resources: dict[object, _Resource] = {}
+        self._watches_power = any(feed.name == "power.state" for feed in feeds)
+        self._resources: dict[object, Resource] = {}
+        self._outages: deque[Gap] = deque(maxlen=_OUTAGES_REMEMBERED)
         self._last_number: int | None = None
+        self._seen: LastSeen = (0, 0)
+        self._failures = 0
 
-    def poll(
-        self, this: Round, agent_cache: dict[str, Any], discovered: dict[str, Any]
-    ) -> Iterator[Any]:
-        stock_would_poll = self._stock_ticks(this.tick.number)
+    def poll(self, this: Round) -> Iterator[Any]:
+        stock_would_poll = self._advance(this)
         # Decide for all before polling any, as replay does: a surprise counts from the next tick.
-        anything_due = [_decide(r, this, stock_would_poll) for r in self._resources.values()]
-        if not any(stock_would_poll) and not any(anything_due):
+        due = [resource.decide(this, stock_would_poll) for resource in self._resources.values()]
+        if not (self._watches_power or any(stock_would_poll) or any(due)):
             return
-        found = {_identity(each): each for each in self._discover(this.manager, discovered)}
-        self._forget_absent(this, found)
-        if found:
-            stamp = timeutils.utcnow().isoformat()
-            for feed in self._feeds:
-                this.manager.heartbeat(feed.name, stamp)
-        for identity, resource in found.items():
-            known = self._resources.get(identity)
-            if known is None:
-                known = self._resources[identity] = _Resource([Probe(f) for f in self._feeds])
-                _decide(known, this, stock_would_poll)
-            known.absences = 0
-            if known.due:
-                yield from _poll_resource(this, known.probes, resource, agent_cache)
+        found = self._discover(this)
+        if found is None:
+            self._note_failure(this)
+            return
+        self._failures = 0
+        seen, self._seen = self._seen, (this.tick.number, this.now)
+        for key in self._resources.keys() - found.keys():
+            self._resources.pop(key).forget(this, seen)
+        for feed in self._feeds if found else ():
+            this.manager.heartbeat(feed.name, as_timestamp(this.now))
+        for key, each in found.items():
+            resource = self._resources.get(key)
+            if resource is None:
+                resource = self._resources[key] = Resource(this, each, self._feeds, self._outages)
+                resource.decide(this, stock_would_poll)
+            yield from resource.poll(this, each, seen)
+        self._count_as_stock(this, stock_would_poll)
 
-    def _stock_ticks(self, number: int) -> list[bool]:
+    def finish(self, this: Round, position: float, deadline: float) -> None:
+        """Complete each series' grid by a last poll or, past the deadline, from what is held."""
+        if position >= this.tick.number + 1:
+            self._outages.append((this.tick.number + 1, int(position)))
+        in_time = self._resources and position > this.tick.number and time.monotonic() < deadline
+        found = (self._discover(this) if in_time else None) or {}
+        for key, resource in self._resources.items():
+            if key in found and time.monotonic() < deadline:
+                resource.finish(this, found[key], position)
+        self._forget_all(this)
+
+    def _advance(self, this: Round) -> list[bool]:
         """For each feed, whether its default interval has come round."""
-        last, self._last_number = self._last_number, number
-        return [
-            last is None or number <= last or number // every > last // every
-            for every in self._defaults
-        ]
+        last, number = self._last_number, this.tick.number
+        self._last_number = number
+        if last is not None and number <= last:
+            # The clock went back, so no trail leads here.
+            self._forget_all(this)
+            self._outages.clear()
+        if last is None or number <= last:
+            return [True] * len(self._feeds)
+        if number > last + 1:
+            self._outages.append((last + 1, number - 1))
+        return [number // every > last // every for every in self._defaults]
 
-    def _discover(self, manager: Any, discovered: dict[str, Any]) -> list[Any]:
-        """Resources by the agent's own rule: the source's first, else the pollster's default."""
-        origin = self._origin
+    def _discover(self, this: Round) -> dict[object, Any] | None:
+        """Resources by the agent's own rule, or None if a discovery failed."""
+        origin, manager = self._origin, this.manager
+        urls = list(origin.discovery)
         resources: list[Any] = [r for r in origin.resources if partition.is_ours(manager, r)]
-        resources += manager.discover(origin.discovery, discovered)
+        resources += manager.discover(urls, this.discovered)
         if not resources and origin.default_discovery:
-            resources = manager.discover([origin.default_discovery], discovered)
-        return resources
+            urls.append(origin.default_discovery)
+            resources = manager.discover(urls[-1:], this.discovered)
+        # The agent answers a failure with an empty list too, but does not cache it.
+        if not resources and not all(url in this.discovered for url in urls):
+            return None
+        return {identity(each): each for each in resources}
 
-    def _forget_absent(self, this: Round, found: dict[object, Any]) -> None:
-        for identity in self._resources.keys() - found.keys():
-            resource = self._resources[identity]
-            resource.absences += 1
-            if resource.absences >= ABSENCES_BEFORE_FORGETTING:
-                for probe in self._resources.pop(identity).probes:
-                    probe.forget(this.roster)
+    def _note_failure(self, this: Round) -> None:
+        self._outages.append((this.tick.number, this.tick.number))
+        self._failures += 1
+        if self._failures >= _DISCOVERY_FAILURES_BEFORE_FORGETTING:
+            self._forget_all(this)
 
+    def _forget_all(self, this: Round) -> None:
+        while self._resources:
+            self._resources.popitem()[1].forget(this, self._seen)
 
-def _decide(resource: _Resource, this: Round, stock_would_poll: list[bool]) -> bool:
-    resource.due = False
-    for probe, stock in zip(resource.probes, stock_would_poll, strict=True):
-        resource.due |= probe.decide(this.tick, stock)
-    return resource.due
-
-
-def _poll_resource(
-    this: Round, probes: list[Probe], resource: Any, agent_cache: dict[str, Any]
-) -> Iterator[Any]:
-    calls = {probe.feed.call for probe in probes if probe.due} - {None}
-    # Swift's pollsters cache one result for whatever tenants they were first given, so each
-    # resource gets a cache of its own. libvirt's cache by instance, and can share the agent's.
-    own_cache: dict[str, Any] = {}
-    at = timeutils.utcnow_ts(microsecond=True)
-    for probe in probes:
-        feed = probe.feed
-        if probe.due or (feed.call in calls and probe.can_look and not probe.refused):
-            by_instance = feed.call is not None and feed.call.startswith("inspect_")
-            yield from probe.poll(this, resource, agent_cache if by_instance else own_cache, at)
-
-
-def _identity(resource: Any) -> object:
-    """A key that lasts from one discovery to the next. Instances themselves are unhashable."""
-    found = resource.get("id") if isinstance(resource, dict) else getattr(resource, "id", None)
-    return found if isinstance(found, str | int) else str(resource)
+    def _count_as_stock(self, this: Round, stock_would_poll: list[bool]) -> None:
+        calls = {feed.call for feed in compress(self._feeds, stock_would_poll)}
+        if calls:
+            samples = sum(r.count_as_stock(stock_would_poll) for r in self._resources.values())
+            this.tally.stock.calls += len(calls) * len(self._resources)
+            this.tally.stock.polls += samples
+            this.tally.stock.messages += samples

@@ -1,57 +1,114 @@
-"""One tick of a tiered pollster."""
+"""A tiered pollster from tick to tick: its plan, its failures and its last words."""
 
+import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ceilometer.publisher.utils import meter_message_from_counter
 from oslo_log import log
-from oslo_utils import timeutils
 
+from ceilometer_tiered._agent.clock import read_clock
 from ceilometer_tiered._agent.group import Group
 from ceilometer_tiered._agent.plan_file import PlanFile
-from ceilometer_tiered._agent.probe import Round
+from ceilometer_tiered._agent.report import Reporter
+from ceilometer_tiered._agent.round import Round
 from ceilometer_tiered._agent.wiring import Wiring
+from ceilometer_tiered._core.plan import Plan
 from ceilometer_tiered._core.roster import Roster
+from ceilometer_tiered._core.shadow import Shadow
+from ceilometer_tiered._core.tally import Tally
 from ceilometer_tiered._core.tick import TickCounter
 
 LOG = log.getLogger(__name__)
 
+_SECONDS_FOR_LAST_POLL = 20
+
 
 class Poller:
-    def __init__(self, manager: Any, wiring: Wiring) -> None:
+    def __init__(self, manager: Any, name: str, wiring: Wiring) -> None:
+        options = manager.conf.tiered
         self._manager = manager
         self._wiring = wiring
-        self._plans = PlanFile(Path(manager.conf.tiered.plan_file))
+        self._in_shadow = bool(options.shadow)
+        self._plans = PlanFile(Path(options.plan_file))
+        self._plan: Plan | None = None
         self._ticks = TickCounter(wiring.tick)
+        self._real, self._foreseen = Tally.empty(), Tally.empty()
+        report = Path(options.report_folder, f"{name}.json") if options.report_folder else None
+        self._reporter = Reporter(report, self._in_shadow, read_clock())
+        self._last_round: Round | None = None
+        self._unfinished = False
         self._start_afresh()
 
     def poll(self, cache: dict[str, Any]) -> Iterator[Any]:
-        now = timeutils.utcnow_ts(microsecond=True)
+        now = read_clock()
         number = self._ticks.count(now)
         if number is None or not self._groups:
             return
+        if self._unfinished:
+            # The agent gave up on the last tick, so samples that count as stored never left.
+            self._roster.restart()
+        self._unfinished = True
         try:
             yield from self._run(number, now, cache)
-        except GeneratorExit:
-            # The agent gave up on this tick, so samples that count as stored never left.
-            self._roster.restart()
-            raise
         except Exception:
             LOG.exception("Tiered polling failed. Polling as stock does until the plan changes.")
             self._plans.distrust()
             self._start_afresh()
+            self._shadows.clear()
             yield from self._run(number, now, cache)
+        self._unfinished = False
+        self._report(now)
+
+    def finish(self) -> None:
+        """Send what is held, so that a restart leaves no longer a hole than stock's."""
+        last, self._last_round = self._last_round, None
+        if last is None:
+            return
+        now = read_clock()
+        this = replace(last, now=now, agent_cache={}, discovered={}, backdated=[])
+        deadline = time.monotonic() + _SECONDS_FOR_LAST_POLL
+        for group in self._groups:
+            group.finish(this, self._ticks.position(now), deadline)
+            self._send_backdated(this)
+        self._report(now, last=True)
 
     def _start_afresh(self) -> None:
-        tick = self._wiring.tick
+        tick, feeds = self._wiring.tick, self._wiring.feeds
         self._roster = Roster(tick)
-        self._groups = [Group(origin, feeds, tick) for origin, feeds in self._wiring.feeds.items()]
+        self._groups = [Group(origin, each, tick) for origin, each in feeds.items()]
+        intervals = {feed.interval for each in feeds.values() for feed in each if self._in_shadow}
+        self._shadows = {interval: Shadow(interval, self._foreseen) for interval in intervals}
 
     def _run(self, number: int, now: float, cache: dict[str, Any]) -> Iterator[Any]:
-        plan = self._plans.current(now)
-        if plan is not self._roster.plan:
-            self._roster.obey(plan)
-        this = Round(self._manager, self._roster, self._roster.begin(number), now)
-        discovered: dict[str, Any] = {}
+        self._plan = self._plans.current(now)
+        if self._plan is not self._roster.plan and not self._in_shadow:
+            self._roster.obey(self._plan)
+        tick = self._roster.begin(number, now)
+        this = Round(self._manager, self._roster, tick, now, self._real, cache)
+        for interval, shadow in self._shadows.items():
+            stock_ticks, between = divmod(number, max(1, interval // self._wiring.tick))
+            if not between:
+                shadow.begin(stock_ticks, now, self._plan)
+                this.shadows[interval] = shadow
+        # Without this tick's caches, which are large.
+        self._last_round = replace(this, agent_cache={}, discovered={}, backdated=[])
         for group in self._groups:
-            yield from group.poll(this, cache, discovered)
+            yield from group.poll(this)
+        self._send_backdated(this)
+
+    def _send_backdated(self, this: Round) -> None:
+        conf = self._manager.conf
+        secret = conf.publisher.telemetry_secret
+        messages = [meter_message_from_counter(sample, secret) for sample in this.backdated]
+        this.backdated.clear()
+        size = conf.polling.batch_size or 1
+        for start in range(0, len(messages) if conf.polling.enable_notifications else 0, size):
+            payload = {"samples": messages[start : start + size]}
+            self._manager.notifier.sample({}, "telemetry.polling", payload)
+
+    def _report(self, now: float, last: bool = False) -> None:
+        tally = self._foreseen if self._in_shadow else self._real
+        self._reporter.report(tally, now, self._plan is not None, last)

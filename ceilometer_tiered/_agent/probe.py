@@ -1,93 +1,56 @@
 """One stock pollster on one resource, and the series that it yields."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from ceilometer.polling import plugin_base
 from oslo_log import log
 
+from ceilometer_tiered._agent.context import ResourceContext
+from ceilometer_tiered._agent.exporter import Exposure
+from ceilometer_tiered._agent.round import Round
+from ceilometer_tiered._agent.tracked import TrackedSeries
 from ceilometer_tiered._agent.wiring import Feed
-from ceilometer_tiered._core.roster import Roster
-from ceilometer_tiered._core.sampler import Cause, Sampler, is_reading
-from ceilometer_tiered._core.series import Facts, Kind, SeriesKey, flatten_metadata
+from ceilometer_tiered._core.sampler import Cause, is_reading
+from ceilometer_tiered._core.series import Kind
 from ceilometer_tiered._core.tick import Tick
-from ceilometer_tiered._core.times import HOUR
 
 LOG = log.getLogger(__name__)
 
-# One failed call or discovery should not cost a series what its sampler has seen.
-ABSENCES_BEFORE_FORGETTING = 3
-# A project or metadata can change, and with it the profile.
-_FACTS_GO_STALE = HOUR // 2
+# One failed call should not cost a series what its sampler has seen.
+_ABSENCES_BEFORE_FORGETTING = 3
 
-
-@dataclass(frozen=True, slots=True)
-class Round:
-    """What every probe needs during one tick."""
-
-    manager: Any
-    roster: Roster
-    tick: Tick
-    now: float
-
-
-@dataclass(slots=True)
-class _Series:
-    sampler: Sampler
-    edition: int
-    enrolled_at: float
-    cause: Cause | None = Cause.FULL
-    absences: int = 0
+LastSeen = tuple[int, float]
 
 
 class Probe:
-    __slots__ = ("_series", "_unjudged", "due", "feed", "refused")
+    __slots__ = ("_context", "_exposure", "_refused", "due", "feed", "series", "unjudged")
 
-    def __init__(self, feed: Feed) -> None:
+    def __init__(self, feed: Feed, context: ResourceContext, exported: bool) -> None:
         self.feed = feed
         self.due = False
-        self.refused = False
-        self._series: dict[SeriesKey, _Series] = {}
-        self._unjudged = False
-
-    @property
-    def can_look(self) -> bool:
-        """Whether to take a reading that another pollster's call has already paid for."""
-        return bool(self._series) and not self._unjudged
+        self.series: list[TrackedSeries] = []
+        self.unjudged = 0
+        self._context = context
+        self._exposure = Exposure() if exported else None
+        self._refused = False
 
     def decide(self, tick: Tick, stock_would_poll: bool) -> bool:
-        due = stock_would_poll and not self._series
-        for series in self._series.values():
-            series.cause = series.sampler.due(tick)
-            due = due or series.cause is not None
-        self.due = due and not self.refused
-        return self.due
+        due = stock_would_poll and not self.series and not self._refused
+        for series in self.series:
+            series.cause = cause = series.sampler.due(tick)
+            if cause is not None:
+                due = True
+        self.due = due
+        return due
 
-    def poll(self, this: Round, resource: Any, cache: dict[str, Any], at: float) -> Iterator[Any]:
-        samples = self._call(this.manager, resource, cache)
-        keyed = {SeriesKey(sample.resource_id, sample.name): sample for sample in samples}
-        self._unjudged = len(keyed) < len(samples) or not all(map(self._can_judge, samples))
-        if self._unjudged:
-            self.forget(this.roster)
-            yield from samples
-            return
-        for key, sample in keyed.items():
-            series = self._enrolled(this, key, sample)
-            series.absences = 0
-            volume = series.sampler.observe(this.tick, sample.volume, at, series.cause)
-            if volume is not None:
-                sample.volume = volume
-                yield sample
-        if len(keyed) < len(self._series):
-            self._note_absences(this, self._series.keys() - keyed.keys())
+    def wake(self) -> None:
+        """Poll and store everything now, because the resource has changed."""
+        self.due = not self._refused
+        for series in self.series:
+            series.cause = Cause.CHANGE
 
-    def forget(self, roster: Roster) -> None:
-        for key in self._series:
-            roster.forget(key)
-        self._series.clear()
-
-    def _call(self, manager: Any, resource: Any, cache: dict[str, Any]) -> list[Any]:
+    def read(self, manager: Any, resource: Any, cache: dict[str, Any]) -> list[Any]:
         """The stock pollster's samples. Its failure must not cost any other meter a sample."""
         samples: list[Any] = []
         try:
@@ -95,37 +58,70 @@ class Probe:
             samples += stock.get_samples(manager=manager, cache=cache, resources=[resource]) or ()
         except plugin_base.PollsterPermanentError:
             LOG.error("Pollster %s will not poll %s any more.", self.feed.name, resource)
-            self.refused = True
+            self._refused = True
         except Exception:
             LOG.exception("Continuing after an error from pollster %s.", self.feed.name)
         return samples
 
+    def take(self, this: Round, samples: list[Any], at: float, seen: LastSeen) -> Iterator[Any]:
+        """Of the samples just read, yield those to send."""
+        keyed = {(s.resource_id, s.name): s for s in samples if self._can_judge(s)}
+        if len(keyed) < len(samples) or self._refused:
+            yield from self._pass_on(this, samples)
+            return
+        self.unjudged = 0
+        absent = []
+        for series in self.series:
+            sample = keyed.pop(series.key, None)
+            if sample is None:
+                absent.append(series)
+            elif series.take(this, sample, at):
+                yield sample
+                if self._exposure:
+                    self._exposure.show(series.key, sample)
+        for sample in keyed.values():
+            series = TrackedSeries(this, sample, self.feed.interval, self._context)
+            self.series.append(series)
+            if series.take(this, sample, at):
+                yield sample
+                if self._exposure:
+                    self._exposure.show(series.key, sample)
+        for series in absent:
+            self._note_absence(this, series, seen)
+        if self._exposure:
+            self._exposure.keep_only({each.key for each in self.series if not each.absences})
+
+    def forget(self, this: Round, seen: LastSeen | None) -> None:
+        for series in self.series:
+            series.close(this, seen)
+            this.roster.forget(series.key)
+        self.series.clear()
+        if self._exposure:
+            self._exposure.keep_only(())
+
     def _can_judge(self, sample: Any) -> bool:
         # Each call resets a delta, so skipping one is safe only if nobody else makes that call.
-        if sample.type == Kind.DELTA and self.feed.call_made_elsewhere:
+        if self.feed.call_made_elsewhere and sample.type == Kind.DELTA:
             return False
         return isinstance(sample.resource_id, str) and is_reading(sample.volume)
 
-    def _enrolled(self, this: Round, key: SeriesKey, sample: Any) -> _Series:
-        series = self._series.get(key)
-        if (
-            series is not None
-            and series.edition == this.roster.edition
-            and abs(this.now - series.enrolled_at) < _FACTS_GO_STALE
-        ):
-            return series
-        metadata = sample.resource_metadata if this.roster.reads_metadata else {}
-        facts = Facts(key, sample.project_id, flatten_metadata(metadata))
-        sampler = this.roster.enrol(facts, Kind(sample.type), self.feed.interval)
-        cause = series.cause if series else Cause.FULL
-        series = self._series[key] = _Series(sampler, this.roster.edition, this.now, cause)
-        return series
+    def _pass_on(self, this: Round, samples: list[Any]) -> Iterator[Any]:
+        """Send as stock does what no sampler can follow, such as several samples for one series."""
+        if self.series:
+            self.forget(this, None)
+        self.unjudged = len(samples)
+        this.tally.tiered.polls += len(samples)
+        this.tally.tiered.messages += len(samples)
+        this.tally.sparse_points += len(samples)
+        yield from samples
+        if self._exposure:
+            self._exposure.keep_only({self._exposure.show(None, sample) for sample in samples})
 
-    def _note_absences(self, this: Round, absent: set[SeriesKey]) -> None:
-        for key in absent:
-            series = self._series[key]
-            series.sampler.missing(this.tick)
-            series.absences += 1
-            if series.absences >= ABSENCES_BEFORE_FORGETTING:
-                this.roster.forget(key)
-                del self._series[key]
+    def _note_absence(self, this: Round, series: TrackedSeries, seen: LastSeen) -> None:
+        stopped = series.cause is Cause.CHANGE
+        if stopped or series.absences + 1 >= _ABSENCES_BEFORE_FORGETTING:
+            series.close(this, seen if stopped else None)
+            this.roster.forget(series.key)
+            self.series.remove(series)
+        else:
+            series.miss(this)

@@ -37,7 +37,7 @@ class Feed:
     name: str
     pollster: Any
     interval: int
-    call: str | None
+    call: str
     call_made_elsewhere: bool
 
 
@@ -88,7 +88,7 @@ def wire(manager: Any, wrapper: str) -> Wiring:
         if _is_tiered(source) and next(filter(source.support_meter, loaded), None) == wrapper
     ]
     polled_by_agent = {e.name: e for e in stock if any(s.support_meter(e.name) for s in sources)}
-    other_calls = {_call_of(each.obj) for each in polled_by_agent.values()} - {None}
+    other_calls = {_call_of(each) for each in polled_by_agent.values()}
     feeds: dict[Origin, dict[str, Feed]] = {}
     wrapped = [each for source in ours for each in _wrapped_in(source, list(polled_by_agent))]
     # Slowest first, so that the fastest of two sources with one meter wins.
@@ -102,7 +102,7 @@ def wire(manager: Any, wrapper: str) -> Wiring:
                     extension.name,
                     SOURCE_KEY,
                 )
-            call = _call_of(extension.obj)
+            call = _call_of(extension)
             origin = Origin(extension.obj.default_discovery, source.discovery, source.resources)
             feeds.setdefault(origin, {})[extension.name] = Feed(
                 extension.name, extension.obj, source.interval, call, call in other_calls
@@ -129,9 +129,10 @@ def _wrapped_in(source: Any, polled_by_agent: Sequence[str]) -> list[WrappedSour
         return [WrappedSource(("*", *(f"!{name}" for name in polled_by_agent)), tick)]
 
 
-def _call_of(pollster: Any) -> str | None:
-    """The libvirt inspection, or the Swift or radosgw request, whose result pollsters cache."""
-    call = getattr(pollster, "inspector_method", None) or getattr(
+def _call_of(extension: Any) -> str:
+    """The libvirt inspection or the Swift request whose result it caches, else its own name."""
+    pollster = extension.obj
+    shared = getattr(pollster, "inspector_method", None) or getattr(
         pollster, "CACHE_KEY_METHOD", None
     )
-    return str(call) if call else None
+    return str(shared or extension.name)

@@ -34,19 +34,22 @@ class Roster:
         self.plan = plan
         self.edition += 1
         profiles = plan.rulebook.profiles if plan and plan.rulebook else ()
+        self.has_profiles = bool(profiles)
         self.reads_metadata = any(profile.selector.metadata for profile in profiles)
         self._book = OrderBook(plan, self._seconds)
         self._governor.retune(plan.tuning if plan else Tuning())
         for sampler in self._samplers.values():
             sampler.recall(self._last_number)
 
-    def begin(self, number: int) -> Tick:
+    def begin(self, number: int, now: float | None = None) -> Tick:
+        """Start a tick. Without a time, it is taken to run on the dot."""
         if number <= self._last_number:
             # The clock went back, so every deadline lies too far ahead.
             self.restart()
         self._last_number = number
         zone, tuning = (self.plan.zone, self.plan.tuning) if self.plan else (UTC, Tuning())
-        return make_tick(number, self._seconds, zone, tuning, self._governor.threshold())
+        now = number * self._seconds if now is None else now
+        return make_tick(number, now, self._seconds, zone, tuning, self._governor.threshold())
 
     def restart(self) -> None:
         """Poll and store every series at the next tick."""

@@ -26,6 +26,7 @@ _DRIFT_MARGIN = 2
 _DRIFT_STARTS = 0.15
 _DRIFT_ENDS = 0.05
 
+_DELTA = Kind.DELTA
 _NEVER = 1 << 62
 _USUAL = tuple(habit_activity(chr(code)) for code in range(ord("z") + 1))
 _HABIT_RISK = tuple(HABIT_WEIGHT * activity for activity in _USUAL)
@@ -40,10 +41,12 @@ class Cause(StrEnum):
     HABIT = "habit"
     BURST = "burst"
     DRIFT = "drift"
+    # Only a pollster gives this one, when discovery shows that an instance has changed.
+    CHANGE = "change of state"
 
 
 # Module constants, because looking up an enum member costs as much as the rest of a decision.
-_FULL, _FLOOR, _SCHEDULE, _HABIT, _BURST, _DRIFT = Cause
+_FULL, _FLOOR, _SCHEDULE, _HABIT, _BURST, _DRIFT, _CHANGE = Cause
 
 
 class Siblings:
@@ -66,9 +69,9 @@ class Sampler:
     """At each tick, ask `due`. After a poll, call `observe`, or `missing` if no sample came."""
 
     __slots__ = (
-        "_burst_until", "_excess", "_floor_at", "_full_at", "_governor", "_held_delta", "_kept",
-        "_kept_at", "_level", "_long", "_polled_at", "_rates", "_short", "_siblings", "drifting",
-        "kind", "orders",
+        "_burst_until", "_excess", "_floor_at", "_full_at", "_governor", "_kept", "_kept_at",
+        "_level", "_long", "_owed", "_polled_at", "_rates", "_short", "_siblings", "drifting",
+        "held_delta", "kind", "orders",
     )  # fmt: skip
 
     def __init__(self, kind: Kind, orders: Orders, siblings: Siblings, governor: Governor) -> None:
@@ -78,7 +81,7 @@ class Sampler:
         self._siblings = siblings
         self._governor = governor
         self._rates = None if kind is Kind.GAUGE else RateMeter(kind)
-        self._held_delta: float = 0
+        self.held_delta: float = 0
         self._excess = 0.0
         self.restart()
 
@@ -86,6 +89,7 @@ class Sampler:
         """Poll and store at the next tick, and forget everything that was timed in ticks."""
         self._polled_at = self._kept_at = self._burst_until = self._floor_at = 0
         self._full_at = _NEVER
+        self._owed = False
         self._short = self._long = 0.0
         self._level: float | None = None
         self._kept: float | None = None
@@ -152,13 +156,20 @@ class Sampler:
             if orders.tier is not None and self._level is not None:
                 self._weigh(tick, abs(level - self._level))
             self._level = level
-        self._full_at = self._next_full(tick.number) if self.drifting else _NEVER
-        if self.kind is Kind.DELTA:
+        self._full_at = _NEVER
+        on_grid = not tick.number % orders.default
+        store = (self._owed and on_grid) or self._must_store(tick, level, cause)
+        # Most sinks take only points on the stock grid, so news from between two is repeated.
+        self._owed = not on_grid and (store or self._owed)
+        if self._owed or self.drifting:
+            self._full_at = self._next_full(tick.number)
+        if self.kind is _DELTA:
             # What is held back rides on the next stored sample, so that sums stay right.
-            value = self._held_delta = self._held_delta + value
-        if not self._must_store(tick, level, cause):
+            value = self.held_delta = self.held_delta + value
+            store = store and on_grid
+        if not store:
             return None
-        self._kept, self._kept_at, self._held_delta = level, tick.number, 0
+        self._kept, self._kept_at, self.held_delta = level, tick.number, 0
         return value
 
     def _advance(self, tick: Tick) -> None:
@@ -199,6 +210,8 @@ class Sampler:
     def _must_store(self, tick: Tick, level: float | None, cause: Cause | None) -> bool:
         orders = self.orders
         deadband = orders.deadband
+        if cause is _CHANGE:
+            return True
         if deadband is None:
             if cause is not None:
                 return True
@@ -210,9 +223,14 @@ class Sampler:
         if orders.deadband is None:
             return False
         # Store now unless a poll is certain to come before the keep-alive runs out.
-        every_tick = orders.windows[tick.next_minute] == 1
-        certain = tick.number + 1 if every_tick else min(self._floor_at, self._full_at)
-        return certain - self._kept_at > orders.keep_alive
+        deadline = self._kept_at + orders.keep_alive
+        if self._floor_at <= deadline:
+            return False
+        if orders.windows[tick.next_minute] == 1 and tick.number < deadline:
+            # The next tick may come so late that the window has closed.
+            self._burst_until = max(self._burst_until, tick.number + 1)
+            return False
+        return True
 
     def _next_floor(self, after: int) -> int:
         floor = self.orders.floor

@@ -8,10 +8,13 @@ from ceilometer_tiered._core.plan import Tuning
 from ceilometer_tiered._core.schedule import DAY_MINUTES, minute_of_week
 from ceilometer_tiered._core.times import MINUTE
 
+# Lateness below this share of a tick is jitter, and is never made up by skipping a number.
+_JITTER = 0.1
+
 
 @dataclass(frozen=True, slots=True)
 class Tick:
-    """Tick n stands for the time n x seconds since the epoch, however late it really ran."""
+    """Intervals are counted in tick numbers. Schedules go by the local minute of the week."""
 
     number: int
     minute: int
@@ -23,12 +26,14 @@ class Tick:
     drift_decay: float
 
 
-def make_tick(number: int, seconds: int, zone: tzinfo, tuning: Tuning, threshold: float) -> Tick:
-    minute = minute_of_week(number * seconds, zone)
+def make_tick(
+    number: int, now: float, seconds: int, zone: tzinfo, tuning: Tuning, threshold: float
+) -> Tick:
+    minute = minute_of_week(now, zone)
     return Tick(
         number=number,
         minute=minute,
-        next_minute=minute_of_week((number + 1) * seconds, zone),
+        next_minute=minute_of_week(now + seconds, zone),
         slot=minute % DAY_MINUTES * MINUTE // tuning.slot,
         threshold=threshold,
         short_decay=math.exp(-seconds / tuning.short_memory),
@@ -38,22 +43,36 @@ def make_tick(number: int, seconds: int, zone: tzinfo, tuning: Tuning, threshold
 
 
 class TickCounter:
-    """Numbers the runs of a pollster, which are not aligned to the clock and come late."""
+    """Numbers the runs of a pollster, which are not aligned to the clock and come late.
+
+    The first number is the ticks since the epoch, which keeps phases across restarts. A number is
+    skipped only for a tick that was really lost, and numbers go back only if the clock does.
+    """
 
     def __init__(self, seconds: int) -> None:
         self._seconds = seconds
-        self._number: int | None = None
-        self._ran_at = -math.inf
+        self._number = 0
+        self._ran_at: float | None = None
+        self._lost = 0.0
+
+    def position(self, now: float) -> float:
+        """The time, in ticks: the last run's number plus the share of a tick since."""
+        return self._number + (now - (self._ran_at or now)) / self._seconds
 
     def count(self, now: float) -> int | None:
         """The number of the run at this time, or None if this tick has already run."""
-        if 0 <= now - self._ran_at < self._seconds / 2:
+        elapsed = self.position(now) - self._number
+        if self._ran_at is None:
+            self._number = int(now // self._seconds)
+        elif elapsed < 0:
+            self._number = min(self._number, int(now // self._seconds))
+        elif elapsed < 0.5:
             return None
-        self._ran_at = now
-        position = now / self._seconds
-        # Half a tick of slack on either side, so that jitter neither repeats nor skips a number.
-        if self._number is not None and -0.5 <= position - (self._number + 1) < 1.5:
-            self._number += 1
         else:
-            self._number = math.floor(position)
+            self._lost += elapsed - 1 if abs(elapsed - 1) > _JITTER else 0
+            self._lost = max(self._lost, -1)
+            skipped = max(math.floor(self._lost + _JITTER), 0)
+            self._lost -= skipped
+            self._number += 1 + skipped
+        self._ran_at = now
         return self._number

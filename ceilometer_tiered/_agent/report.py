@@ -1,0 +1,66 @@
+"""An agent's account of what it saved, for the log and for a file."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+from oslo_log import log
+
+from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered._core.tally import Tally
+from ceilometer_tiered._core.times import HOUR, format_time
+from ceilometer_tiered._files.text import replacing
+
+LOG = log.getLogger(__name__)
+
+
+class Reporter:
+    def __init__(self, path: Path | None, shadow: bool, since: float) -> None:
+        self._path = path
+        self._shadow = shadow
+        self._since = self._logged_at = since
+        self._failing = False
+
+    def report(self, tally: Tally, now: float, has_plan: bool, last: bool = False) -> None:
+        if last or abs(now - self._logged_at) >= HOUR:
+            self._logged_at = now
+            LOG.info("%s", self._sentence(tally))
+        if self._path:
+            self._write(self._path, self._document(tally, now, has_plan))
+
+    def _sentence(self, tally: Tally) -> str:
+        stock, tiered = tally.stock, tally.tiered
+        verb = "would have made" if self._shadow else "made"
+        missed = f" It would have missed {tally.missed} of {tally.anomalies} anomalies."
+        return (
+            f"Since {format_time(self._since)} tiered polling {verb} {tiered.polls} of stock's "
+            f"{stock.polls} polls, {tiered.calls} of {stock.calls} calls and {tiered.messages} of "
+            f"{stock.messages} messages. Restoring stores all of stock's points; without it, "
+            f"{tally.sparse_points}.{missed if self._shadow else ''}"
+        )
+
+    def _document(self, tally: Tally, now: float, has_plan: bool) -> dict[str, object]:
+        points = tally.stock.messages
+        return {
+            "format": 1,
+            "shadow": self._shadow,
+            "has_plan": has_plan,
+            "since": format_time(self._since),
+            "until": format_time(now),
+            "stock": asdict(tally.stock) | {"stored_points": points},
+            "tiered": asdict(tally.tiered)
+            | {"stored_points": points, "stored_points_without_restoring": tally.sparse_points},
+            "anomalies": tally.anomalies if self._shadow else None,
+            "missed": tally.missed if self._shadow else None,
+        }
+
+    def _write(self, path: Path, document: dict[str, object]) -> None:
+        try:
+            with replacing(path) as scratch:
+                scratch.write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8")
+        except TieredError as error:
+            if not self._failing:
+                LOG.warning("No report is kept: %s", error)
+            self._failing = True
+        else:
+            self._failing = False

@@ -1,0 +1,117 @@
+"""One discovered resource, such as an instance, and the probes on it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ceilometer_tiered._agent.clock import read_clock
+from ceilometer_tiered._agent.context import ResourceContext
+from ceilometer_tiered._agent.probe import LastSeen, Probe
+from ceilometer_tiered._agent.round import Round
+from ceilometer_tiered._agent.tracked import facts_of
+from ceilometer_tiered._agent.wiring import Feed
+from ceilometer_tiered._core.sampler import is_reading
+from ceilometer_tiered._core.series import Kind, SeriesKey
+from ceilometer_tiered._core.shadow import Reading
+from ceilometer_tiered._core.trail import Gap
+
+_POWER_STATE = "OS-EXT-STS:vm_state"
+
+
+def identity(found: Any) -> object:
+    """A key that lasts from one discovery to the next. Instances themselves are unhashable."""
+    key = found.get("id") if isinstance(found, dict) else getattr(found, "id", None)
+    return key if isinstance(key, str | int) else str(found)
+
+
+def _condition(found: Any) -> tuple[object, object] | None:
+    """An instance's power state and flavor, which discovery has already read."""
+    if not hasattr(found, _POWER_STATE):
+        return None
+    flavor = getattr(found, "flavor", None) or {}
+    return getattr(found, _POWER_STATE), flavor.get("id")
+
+
+class Resource:
+    __slots__ = ("_condition", "_probes", "due")
+
+    def __init__(self, this: Round, found: Any, feeds: list[Feed], outages: Sequence[Gap]) -> None:
+        context = ResourceContext(outages)
+        exported = this.manager.conf.polling.enable_prometheus_exporter
+        self._probes = [Probe(feed, context, exported) for feed in feeds]
+        self._condition = _condition(found)
+        self.due = False
+
+    def decide(self, this: Round, stock_would_poll: list[bool]) -> bool:
+        tick = this.tick
+        self.due = False
+        for probe, stock in zip(self._probes, stock_would_poll, strict=True):
+            if probe.decide(tick, stock):
+                self.due = True
+        return self.due
+
+    def poll(self, this: Round, found: Any, seen: LastSeen) -> Iterator[Any]:
+        self._notice_changes(this, found, seen)
+        if not self.due:
+            return
+        calls = {probe.feed.call for probe in self._probes if probe.due}
+        this.tally.tiered.calls += len(calls)
+        own_cache: dict[str, Any] = {}
+        at = read_clock()
+        readings: dict[int, list[Reading]] = defaultdict(list)
+        for probe in self._probes:
+            # Once a call is made, its other meters cost nothing to look at, and deltas must be.
+            if probe.due or (probe.series and probe.feed.call in calls):
+                samples = probe.read(this.manager, found, _cache_for(probe.feed, this, own_cache))
+                if probe.feed.interval in this.shadows:
+                    readings[probe.feed.interval] += _readings(probe.feed, samples)
+                yield from probe.take(this, samples, at, seen)
+        for interval, taken in readings.items():
+            this.shadows[interval].review(taken, at)
+
+    def count_as_stock(self, stock_would_poll: list[bool]) -> int:
+        """The samples that stock would have taken at this tick."""
+        pairs = zip(self._probes, stock_would_poll, strict=True)
+        return sum([len(probe.series) + probe.unjudged for probe, stock in pairs if stock])
+
+    def finish(self, this: Round, found: Any, position: float) -> None:
+        """Take a last reading of each series whose grid is not complete."""
+        if _condition(found) != self._condition:
+            return
+        own_cache: dict[str, Any] = {}
+        for probe in self._probes:
+            behind = {each.key: each for each in probe.series if each.is_behind(this.tick.number)}
+            cache = _cache_for(probe.feed, this, own_cache)
+            for sample in probe.read(this.manager, found, cache) if behind else ():
+                series = behind.pop(SeriesKey(sample.resource_id, sample.name), None)
+                if series and is_reading(sample.volume):
+                    series.close_with(this, sample, position)
+
+    def forget(self, this: Round, seen: LastSeen | None) -> None:
+        for probe in self._probes:
+            probe.forget(this, seen)
+
+    def _notice_changes(self, this: Round, found: Any, seen: LastSeen) -> None:
+        before, self._condition = self._condition, _condition(found)
+        if before == self._condition:
+            return
+        if before and self._condition and before[1] != self._condition[1]:
+            # A resize restarts the counters, so nothing may be restored across it.
+            self.forget(this, seen)
+        self.due = True
+        for probe in self._probes:
+            probe.wake()
+
+
+def _cache_for(feed: Feed, this: Round, own_cache: dict[str, Any]) -> dict[str, Any]:
+    # Swift's pollsters cache one result for whatever tenants they were first given, so each
+    # resource gets a cache of its own. libvirt's cache by instance, and can share the agent's.
+    return this.agent_cache if feed.call.startswith("inspect_") else own_cache
+
+
+def _readings(feed: Feed, samples: list[Any]) -> list[Reading]:
+    return [
+        Reading(facts_of(sample, with_metadata=True), Kind(sample.type), sample.volume, feed.call)
+        for sample in samples
+        if isinstance(sample.resource_id, str) and is_reading(sample.volume)
+    ]

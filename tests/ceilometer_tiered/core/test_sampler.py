@@ -1,0 +1,217 @@
+from collections import Counter
+from dataclasses import replace
+from datetime import datetime
+from itertools import pairwise
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ceilometer_tiered._core.orders import hashed_phase
+from ceilometer_tiered._core.plan import Tuning
+from ceilometer_tiered._core.roster import Roster
+from ceilometer_tiered._core.sampler import Cause
+from ceilometer_tiered._core.series import Facts, Kind, SeriesKey, owner_of
+from ceilometer_tiered._core.times import parse_time
+from tests.support.plans import assign, make_plan
+
+KEY = SeriesKey("vm", "load")
+HOUR, DAY = 12, 288  # ticks
+
+
+class Drive:
+    """One series under a plan, starting on a poll by its floor."""
+
+    def __init__(self, start="2024-01-01T06:00Z", tick=300, default=300, plan=None, **assignment):
+        assignment = assign(**assignment)
+        self.plan = make_plan({KEY: assignment}, **(plan or {}))
+        self.roster = Roster(tick, self.plan)
+        self.sampler = self.roster.enrol(Facts(KEY), assignment.kind, default)
+        self.tick = tick
+        self.first = self.number = parse_time(start) // tick + self.sampler.orders.phase
+        self.polls, self.stored = {}, {}
+
+    def feed(self, values):
+        for value in values:
+            tick = self.roster.begin(self.number)
+            index = self.number - self.first
+            if cause := self.sampler.due(tick):
+                self.polls[index] = cause
+                if value is None:
+                    self.sampler.missing(tick)
+                elif (
+                    kept := self.sampler.observe(tick, value, index * self.tick, cause)
+                ) is not None:
+                    self.stored[index] = kept
+            self.number += 1
+        return self
+
+    def local_times(self, cause):
+        seconds = [(self.first + i) * self.tick for i, c in self.polls.items() if c is cause]
+        return [datetime.fromtimestamp(each, self.plan.zone) for each in seconds]
+
+
+def restless(ticks):
+    return [100 * (tick % 2) for tick in range(1, ticks + 1)]
+
+
+def test_a_quiet_series_is_polled_once_an_hour():
+    assert list(Drive().feed([5] * 40).polls) == [0, 12, 24, 36]
+
+
+def test_the_floor_is_spread_evenly_and_lies_on_the_stock_grid():
+    phases = Counter(hashed_phase(f"vm-{number}", 60, 5) for number in range(12_000))
+
+    assert sorted(phases) == list(range(0, 60, 5))
+    assert all(850 < count < 1150 for count in phases.values())
+
+
+def test_an_instance_owns_its_disks_and_nics_and_a_project_its_containers():
+    instance, project = "0a1b2c3d-0000-4000-8000-00000000002a", "ab" * 16
+
+    assert owner_of(f"{instance}-vda") == owner_of(f"instance-0001-{instance}-tap0") == instance
+    assert owner_of(f"{project}/photos") == project
+    assert owner_of("vm-001") == "vm-001"
+
+
+@pytest.mark.parametrize(
+    ("evening_before", "polls"),
+    [("2024-06-01T18:00Z", 24), ("2024-03-30T18:00Z", 12), ("2024-10-26T18:00Z", 36)],
+)
+def test_a_window_follows_the_wall_clock_across_clock_changes(evening_before, polls):
+    drive = Drive(evening_before, plan={"zone": "Europe/Amsterdam"}, tier="nightly")
+    drive.feed([5] * DAY)
+
+    scheduled = drive.local_times(Cause.SCHEDULE)
+
+    assert {time.hour for time in scheduled} <= {1, 2}
+    assert sum(time.hour in (1, 2) for time in scheduled + drive.local_times(Cause.FLOOR)) == polls
+
+
+def test_a_habit_is_polled_at_its_time_of_day():
+    drive = Drive(habit="a" * 40 + "z" + "a" * 55).feed([5] * DAY)
+
+    assert {(time.hour, time.minute // 15) for time in drive.local_times(Cause.HABIT)} == {(10, 0)}
+
+
+def test_a_surprise_starts_a_burst_that_ends_by_itself():
+    polls = Drive().feed([0] * 12 + [50] * 40).polls
+
+    assert [polls[13], polls[14]] == [Cause.BURST] * 2
+    assert [tick for tick in polls if tick > 20] == [24, 36, 48]
+
+
+def test_a_step_just_within_the_tolerance_is_no_surprise_and_one_just_past_it_is():
+    strict = {"tuning": Tuning(threshold=1)}
+
+    assert 13 not in Drive(plan=strict).feed([0] * 12 + [10] * 3).polls
+    assert 13 in Drive(plan=strict).feed([0] * 12 + [10.01] * 3).polls
+
+
+def test_a_burst_lasts_while_the_series_keeps_moving():
+    polls = Drive().feed([0] * 12 + restless(20)).polls
+
+    assert list(polls) == [0, *range(12, 32)]
+
+
+def test_lasting_disagreement_is_drift_and_it_takes_lasting_calm_to_end():
+    drive = Drive().feed([0] * 12 + restless(HOUR))
+    assert not drive.sampler.drifting
+
+    drive.feed(restless(3 * HOUR))
+    assert drive.sampler.drifting
+
+    drive.polls.clear()
+    assert len(drive.feed([0] * 12 * HOUR).polls) == 12 * HOUR
+    assert not drive.feed([0] * DAY).sampler.drifting
+
+
+def test_activity_that_the_schedule_or_the_habit_foretold_is_not_drift():
+    assert not Drive(tier="busy").feed(restless(DAY)).sampler.drifting
+    assert not Drive(habit="z" * 96).feed(restless(DAY)).sampler.drifting
+
+
+@pytest.mark.parametrize(("tier", "still_drifting"), [("quiet", True), ("nightly", False)])
+def test_drift_outlasts_a_renewed_plan_but_not_a_new_tier(tier, still_drifting):
+    drive = Drive().feed([0] * 12 + restless(4 * HOUR))
+
+    drive.roster.obey(replace(drive.plan, series={KEY: assign(tier)}, expires=2**40))
+
+    assert drive.roster.enrol(Facts(KEY), Kind.GAUGE, 300).drifting is still_drifting
+
+
+def test_a_counter_is_judged_by_its_rate():
+    steady = [1_000_000 * tick for tick in range(37)]
+    faster = [steady[-1] + 2_000_000 * tick for tick in range(1, 15)]
+
+    assert list(Drive(kind=Kind.CUMULATIVE).feed(steady + faster).polls) == [
+        0,
+        12,
+        24,
+        36,
+        48,
+        49,
+        50,
+    ]
+
+
+def test_a_reset_is_stored_but_is_no_surprise():
+    readings = [1_000_000 * (tick % 30) for tick in range(60)]
+
+    drive = Drive(kind=Kind.CUMULATIVE, keep_alive=DAY * 300).feed(readings)
+
+    assert list(drive.polls) == [0, 12, 24, 36, 48]
+    assert drive.stored[36] == 6_000_000
+
+
+def test_a_gap_is_asked_about_at_every_default_interval_until_it_ends():
+    drive = Drive(tick=60).feed([1] * 60 + [None] * 12 + [1] * 20)
+
+    assert list(drive.polls) == [0, 60, 65, 70, 75]
+
+
+def test_storage_on_change_keeps_steps_and_keep_alives():
+    values = [0, 4, 8, 11, 12, *[12] * 15]
+
+    assert Drive(tier=None, keep_alive=3600).feed(values).stored == {0: 0, 3: 11, 15: 12}
+
+
+def test_an_overspending_agent_raises_its_threshold_and_an_idle_one_lowers_it():
+    def threshold(values):
+        drive = Drive(plan={"tuning": Tuning(threshold=0.04, allowance=0.05)}).feed(values)
+        return drive.roster.begin(drive.number).threshold
+
+    assert threshold([0] * 12 + restless(DAY)) > 1
+    assert threshold([0] * 7 * DAY) == pytest.approx(0.01)
+
+
+runs = st.lists(st.tuples(st.integers(0, 40), st.integers(1, 30)), min_size=1, max_size=25).map(
+    lambda pairs: [value for value, length in pairs for _ in range(length)]
+)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(
+    values=runs,
+    tier=st.sampled_from(["quiet", "nightly", "busy", None]),
+    tick=st.sampled_from([60, 300, 420]),
+    keep_alive=st.sampled_from([1800, 3600, 7200]),
+)
+def test_the_floor_the_keep_alive_and_the_deadband_always_hold(values, tier, tick, keep_alive):
+    drive = Drive("2024-01-01T00:00Z", tick, tier=tier, keep_alive=keep_alive).feed(values)
+
+    assert all((b - a) * tick <= 3600 for a, b in pairwise([*drive.polls, len(values)]))
+    assert all((b - a) * tick <= keep_alive for a, b in pairwise([*drive.stored, len(values)]))
+    for poll in drive.polls:
+        shown = drive.stored[max(each for each in drive.stored if each <= poll)]
+        assert abs(values[poll] - shown) <= 10
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(values=runs, tick=st.sampled_from([60, 300]))
+def test_a_delta_stored_on_change_loses_nothing(values, tick):
+    drive = Drive(tick=tick, kind=Kind.DELTA, tolerance=0.03, keep_alive=3600).feed(values)
+
+    assert sum(drive.stored.values()) + drive.sampler.held_delta == sum(
+        values[i] for i in drive.polls
+    )
