@@ -29,14 +29,17 @@ def open_purse(
 ) -> Purse:
     """`untiered` are the series that policy would tier, but that stay at full sampling."""
     steps = np.array([subject.step for subject in tiered])
-    floors = 1 / (steps * (floor // steps))
+    waits = np.minimum([subject.keep_alive for subject in tiered], floor)
+    floors = 1 / (steps * np.maximum(waits // steps, 1))
     every_tick = float((1 / steps).sum())
     floor_share = float(floors.sum()) / every_tick
     if budget < floor_share - 1e-9:
+        wait, least = int(waits.min()), _round_up(floor_share)
+        limit = "floor" if wait == floor else "keep-alive"
         raise TieredError(
-            f"a budget of {budget:g} is impossible: a floor of {format_duration(floor)} alone "
-            f"takes {_round_up(floor_share):g}",
-            f"Use --budget {_round_up(floor_share):g} or more, or a preset with a longer floor",
+            f"a budget of {budget:g} is impossible: a {limit} of {format_duration(wait)} alone "
+            f"takes {least:g}",
+            f"Use --budget {least:g} or more, or a preset with a longer {limit}",
         )
     full = sum(1 / subject.step for subject in untiered if not subject.ended)
     spare = budget * (every_tick + full) - full - float(floors.sum())
@@ -50,6 +53,15 @@ def open_purse(
         )
         spare = (budget - floor_share) * every_tick
     return Purse(max(spare, 0), 1 / steps - floors, every_tick)
+
+
+def warn_if_restless(purse: Purse, activity: Floats) -> None:
+    """Samplers follow every surprise that they see, so no plan can hold these polls back."""
+    if purse.costs @ activity > purse.spare:
+        LOG.warning(
+            "the series change at more ticks than the budget can poll, so bursts will exceed it. "
+            "Replay shows by how much; raise the budget or the tolerance"
+        )
 
 
 def _round_up(share: float) -> float:

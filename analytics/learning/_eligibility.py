@@ -32,7 +32,8 @@ def shortcoming(series: RegularSeries, known: Mask, now: int, floor: int) -> str
     if length < _SHORTEST:
         return f"too short: {format_duration(length)} of history, and a week is needed"
     if coverage < _LEAST_COVERAGE:
-        return f"too gappy: it has {coverage:.0%} of its samples, and needs {_LEAST_COVERAGE:.0%}"
+        shown = min(coverage, _LEAST_COVERAGE - 0.01)  # Never rounded up to what is needed.
+        return f"too gappy: it has {shown:.0%} of its samples, and needs {_LEAST_COVERAGE:.0%}"
     if not ever_seen.all():
         minute = int(ever_seen.argmin()) * (DAY // len(ever_seen)) // MINUTE
         return f"too gappy: it was never seen at {format_clock(minute)}"

@@ -1,7 +1,7 @@
 """From history to a plan."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -39,18 +39,25 @@ def learn(
     _warn_of_idle_profiles(rulebook, survey.subjects)
     samplings = [forced.sampling or verdict.policy.sampling for verdict in verdicts]
     tick = min(subject.step for subject in survey.subjects)
+    rules = [
+        _storage_rule(subject, verdict, forced.storage, settings)
+        for subject, verdict in zip(survey.subjects, verdicts, strict=True)
+    ]
+    survey = replace(survey, subjects=list(map(_with_keep_alive, survey.subjects, rules)))
     tierable = survey.select(np.array([each is Sampling.TIERED for each in samplings]))
     placement = place_series(tierable, settings, tick)
 
     series = {}
-    for subject, verdict, sampling in zip(survey.subjects, verdicts, samplings, strict=True):
+    for subject, verdict, sampling, rule in zip(
+        survey.subjects, verdicts, samplings, rules, strict=True
+    ):
         place = placement.places.get(subject.facts.key, _BY_POLICY)
         series[subject.facts.key] = Assignment(
             kind=subject.kind,
             sampling=sampling,
             tier=place.tier,
             tolerance=subject.tolerance,
-            storage=_storage_rule(subject, verdict, forced.storage, settings),
+            storage=rule,
             habit=place.habit,
             reason=place.reason,
             flags=tuple(sorted(verdict.flags)),
@@ -90,6 +97,10 @@ def _storage_rule(
     if CHARGED in verdict.flags and forced is None:
         return StorageRule(Keep.USAGE)
     return StorageRule(Keep.ON_CHANGE, settings.deadband * subject.tolerance, settings.keep_alive)
+
+
+def _with_keep_alive(subject: Subject, rule: StorageRule) -> Subject:
+    return replace(subject, keep_alive=rule.keep_alive) if rule.keep is Keep.ON_CHANGE else subject
 
 
 def _warn_of_idle_profiles(rulebook: Rulebook, subjects: list[Subject]) -> None:

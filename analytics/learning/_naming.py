@@ -45,10 +45,12 @@ def _describe(fast: Mask) -> str:
 def _block(fast: Mask, least_days: int, spans: int) -> tuple[float, str]:
     """A name made of days and spans of time, and how much of it and the schedule overlap."""
     runs = _runs(fast, least_days)[:spans]
-    slots = np.concatenate(runs)
-    days = np.flatnonzero(fast[:, slots].mean(1) >= 0.5)
+    # A span that runs past midnight belongs to the day on which it starts.
+    slots = np.concatenate([run[0] + np.arange(len(run)) for run in runs])
+    cells = (np.arange(7)[:, None] * fast.shape[1] + slots) % fast.size
+    days = np.flatnonzero(fast.take(cells).mean(1) >= 0.5)
     named = np.zeros_like(fast)
-    named[np.ix_(days, slots)] = True
+    named.put(cells[days], True)
     overlap = float((named & fast).sum() / (named | fast).sum())
     return overlap, _days_and_times(days.tolist(), runs, fast.shape[1])
 

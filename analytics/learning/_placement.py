@@ -6,7 +6,7 @@ import numpy as np
 
 from analytics._arrays import Floats, Ints, Mask
 from analytics.learning._bands import BAND_NAMES, band_of
-from analytics.learning._budget import Purse, open_purse
+from analytics.learning._budget import Purse, open_purse, warn_if_restless
 from analytics.learning._clusters import UNSEEN, cluster_weeks
 from analytics.learning._expectation import expected_activity
 from analytics.learning._habits import estimate_threshold, find_habits, spell_habit
@@ -15,9 +15,12 @@ from analytics.learning._settings import Method, Settings
 from analytics.learning._stability import instabilities
 from analytics.learning._survey import Subject, Survey
 from analytics.learning._tiers import Tiers, fit_tiers, schedule_groups
+from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.plan import Tuning
 from ceilometer_tiered._core.schedule import Schedule, windows_over
 from ceilometer_tiered._core.series import SeriesKey
+
+_EVERY_TICK = "every tick"
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,11 @@ class Placement:
 
 def place_series(survey: Survey, settings: Settings, tick: int) -> Placement:
     """Find a tier, or the reason for having none, for each series that policy would tier."""
+    if settings.method is Method.BANDS and settings.most_tiers < len(BAND_NAMES):
+        raise TieredError(
+            f"the bands are three tiers, and the most allowed is {settings.most_tiers}",
+            "Use --max-tiers 3 or more, or --method similarity",
+        )
     refused = {s.facts.key: s.shortcoming for s in survey.subjects if s.shortcoming}
     chosen = survey.select(np.array([not s.shortcoming for s in survey.subjects], bool))
     of_week: Ints = np.empty((0, 0), np.int64)
@@ -52,10 +60,16 @@ def place_series(survey: Survey, settings: Settings, tick: int) -> Placement:
     places = {key: Place(None, why) for key, why in refused.items()}
     if not chosen.subjects:
         return Placement(places, Tuning(slot=settings.slot))
+    if settings.budget >= 1:
+        place = Place(_EVERY_TICK, "the budget pays for a poll at every tick")
+        places |= {subject.facts.key: place for subject in chosen.subjects}
+        whole_week = Schedule(settings.floor, windows_over([True] * 7, tick))
+        return Placement(places, Tuning(slot=settings.slot), {_EVERY_TICK: whole_week})
 
     untiered = [subject for subject in survey.subjects if subject.facts.key in refused]
     purse = open_purse(chosen.subjects, untiered, settings.budget, settings.floor)
     expected = expected_activity(chosen.weeks).reshape(len(chosen.subjects), -1)
+    warn_if_restless(purse, expected.mean(1))
     if settings.method is Method.SIMILARITY:
         tiers = fit_tiers(expected, seeds, purse.costs, purse.spare, settings.most_tiers)
         names = name_tiers(fast.reshape(7, -1) for fast in tiers.fast)
@@ -106,5 +120,5 @@ def _describe_fit(subject: Subject, grounds: str, expected: Floats, fast: Mask) 
             f"the tier's windows cover {expected[fast].sum() / expected.sum():.0%} of its activity"
         )
     else:
-        fit = "it changes too seldom or too irregularly for any tier's windows to pay"
+        fit = "no tier's windows would pay for themselves under this budget"
     return f"{round(subject.changes_a_week, 1):g} change points a week; {grounds}; {fit}"

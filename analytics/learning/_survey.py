@@ -34,6 +34,8 @@ class Subject:
     shortcoming: str
     changes_a_week: float
     mean_change: float
+    # Storing on change needs a poll within each keep-alive, even if the floor is longer.
+    keep_alive: int = WEEK
 
 
 @dataclass(frozen=True, eq=False)

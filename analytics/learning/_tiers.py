@@ -55,18 +55,18 @@ def schedule_groups(
     """Rank all tiers' slots by their members' expected activity, and buy the best."""
     means = _tier_means(expected, of_series)
     slot_costs = np.repeat(np.bincount(of_series, costs) / means.shape[1], means.shape[1])
-    ranked = np.argsort(-means.ravel(), kind="stable")
+    # Equally busy slots are bought a time of day at a time, so that every day costs about the same.
+    time_of_day = np.arange(means.size) % (means.shape[1] // 7)
+    ranked = np.lexsort((time_of_day, -means.ravel().round(9)))
     affordable = np.empty(means.size, bool)
     affordable[ranked] = np.cumsum(slot_costs[ranked]) <= _MOST_OF_SPARE * spare
-    if costs.sum() <= spare * (1 + 1e-9):
-        affordable[:] = True
     return Tiers(of_series, (means >= bar) & affordable.reshape(means.shape))
 
 
 def _bar(expected: Floats, costs: Floats, spare: float) -> float:
-    """The expected activity that earns a slot a place in a schedule."""
+    """The expected activity that earns a slot a place in a schedule, if the budget reaches it."""
     margin = float(np.quantile(expected, 1 - min(spare / costs.sum(), 1)))
-    return max(margin, float(np.clip(_BAR_OVER_MARGIN * margin, _LOWEST_BAR, _HIGHEST_BAR)))
+    return float(np.clip(_BAR_OVER_MARGIN * margin, _LOWEST_BAR, _HIGHEST_BAR))
 
 
 def _tier_means(expected: Floats, of_series: Ints) -> Floats:
