@@ -1,0 +1,110 @@
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from analytics.history._grid import RegularSeries
+from analytics.learning._settings import Basis
+from analytics.replay._player import Track
+from analytics.replay._score import Score, score
+from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered._core.series import Facts, Kind, SeriesKey
+
+
+def track(values, events, meter="load", kind=Kind.GAUGE):
+    """Events: L learned from, . skipped, p polled, S polled and stored. None is a gap."""
+    times = np.arange(1, len(values) + 1) * 60
+    facts = Facts(SeriesKey("vm", meter))
+    series = RegularSeries(facts, kind, 60, 1, times, np.array(values, float))
+    marks = np.array(list(events))
+    return Track(series, events.count("L"), np.isin(marks, ["p", "S"]), marks == "S")
+
+
+def test_each_figure_on_a_short_series():
+    figures = score([track([100, 100, 100, 50, 50, 90, 91, 20], "LLS..SpS")])
+    assert figures == Score(
+        samples=6, anomalies=3, polls=4 / 6, stored=3 / 6, missed=1 / 6,
+        missed_of_anomalies=1 / 3, stale=2 / 6, longest_wait=120,
+    )  # fmt: skip
+
+
+def test_a_gap_is_no_sample_no_anomaly_and_no_wait():
+    figures = score([track([100, 100, None, None, 20, 20], "LS...S")])
+    assert (figures.samples, figures.anomalies, figures.longest_wait) == (3, 0, 60)
+
+
+def test_a_counter_is_scored_by_its_rate_and_its_reset_is_no_anomaly():
+    totals = [0, 600, 1200, 1800, 30, 630, 6630]
+    assert score([track(totals, "LLLSSSS", kind=Kind.CUMULATIVE)]).anomalies == 1
+
+
+def test_only_the_own_yardstick_sees_a_small_series():
+    tracks = [track([100, 100], "LS"), track([20, 25], "L.")]
+    assert (score(tracks).anomalies, score(tracks, Basis.OWN).anomalies) == (0, 1)
+
+
+def test_nothing_to_score_is_an_error():
+    with pytest.raises(TieredError, match="earlier --split"):
+        score([track([1, 2], "LL")])
+
+
+def naive_score(rows, yardstick):
+    """The definitions, a sample at a time. A row is a meter, values and events."""
+
+    def tenth_of_high_level(some):
+        past = [
+            abs(value)
+            for _, values, events in some
+            for value, event in zip(values, events, strict=True)
+            if event == "L" and value is not None
+        ]
+        return 0.1 * (np.percentile(past, 99) or max(past)) if past else 0
+
+    samples = anomalies = polls = stored = missed = stale = longest = 0
+    for row in rows:
+        meter, values, events = row
+        tolerance = tenth_of_high_level([other for other in rows if other[0] == meter])
+        if yardstick is Basis.OWN:
+            tolerance = max(tenth_of_high_level([row]), 0.1 * tolerance)
+        shown, wait = None, 0
+        for before, value, event in zip([None, *values], values, events, strict=False):
+            if value is not None and event in "LS":
+                shown = value
+            if value is None or event == "L":
+                continue
+            jumped = before is not None and abs(value - before) > tolerance
+            samples += 1
+            anomalies += jumped
+            polls += event != "."
+            stored += event == "S"
+            missed += jumped and event == "."
+            stale += shown is None or abs(value - shown) > tolerance
+            wait = wait + 60 if event == "." else 0
+            longest = max(longest, wait)
+    shares = {"polls": polls, "stored": stored, "missed": missed, "stale": stale}
+    return {
+        "samples": samples,
+        "anomalies": anomalies,
+        "missed_of_anomalies": missed / max(anomalies, 1),
+        "longest_wait": longest,
+        **{name: count / samples for name, count in shares.items()},
+    }
+
+
+@st.composite
+def rows(draw):
+    values = st.sampled_from([0, 1, 3, 9, 11, 50, 100, -40])
+    past = draw(st.lists(st.none() | values, max_size=6))
+    sample = st.tuples(values, st.sampled_from("..pS"))
+    played = [draw(sample), *draw(st.lists(sample | st.just((None, ".")), max_size=15))]
+    later, events = zip(*played, strict=True)
+    return draw(st.sampled_from("ab")), [*past, *later], "L" * len(past) + "".join(events)
+
+
+@settings(max_examples=150)
+@given(st.lists(rows(), min_size=1, max_size=4), st.sampled_from([Basis.FLEET, Basis.OWN]))
+def test_the_figures_equal_a_naive_scorers(rows, yardstick):
+    tracks = [track(values, events, meter) for meter, values, events in rows]
+    assert asdict(score(tracks, yardstick)) == naive_score(rows, yardstick)
