@@ -148,5 +148,8 @@ def require_writable(path: Path, args: argparse.Namespace) -> None:
     if path.is_dir() or not path.resolve().parent.is_dir():
         raise TieredError(f"{path} cannot be written", "Name a file in a folder that exists")
     inputs = [*args.history, *args.profiles, args.policies, Path(args.preset)]
+    # No history is read from a .json file, so a plan may live beside the history it came from.
+    if path.suffix != ".json":
+        inputs += [file for folder in args.history if folder.is_dir() for file in folder.rglob("*")]
     if path.exists() and any(each and each.exists() and path.samefile(each) for each in inputs):
         raise TieredError(f"{path} is also an input", "Name another file for the output")

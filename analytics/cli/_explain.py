@@ -30,7 +30,7 @@ class Explain(Record):
             "--tick",
             type=count_argument,
             metavar="SECONDS",
-            help="the agent's tick, if it is shorter than the plan's",
+            help="the agent's tick, if it is not the plan's",
         )
         return parser
 

@@ -3,11 +3,12 @@
 import argparse
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, TextIO
 
 from cliff import lister, show
+from cliff.formatters.base import ListFormatter
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _SHELL_SPECIALS = re.compile(r"[\\$`]")
 
@@ -36,6 +37,26 @@ def _inert(value: object, style: str) -> object:
     return printable(value)
 
 
+class _InertRows(ListFormatter):
+    """Goes round a formatter, so that --sort-column sees the values and not their written form."""
+
+    def __init__(self, formatter: ListFormatter) -> None:
+        self._formatter = formatter
+
+    def add_argument_group(self, parser: argparse.ArgumentParser) -> None:
+        self._formatter.add_argument_group(parser)
+
+    def emit_list(
+        self,
+        column_names: Sequence[str],
+        data: Iterable[Sequence[Any]],
+        stdout: TextIO,
+        parsed_args: argparse.Namespace,
+    ) -> None:
+        rows = [[_inert(cell, parsed_args.formatter) for cell in row] for row in data]
+        self._formatter.emit_list(column_names, rows, stdout, parsed_args)
+
+
 class Table(lister.Lister):
     """A command whose result is rows."""
 
@@ -45,15 +66,16 @@ class Table(lister.Lister):
         raise NotImplementedError
 
     def take_action(self, parsed_args: argparse.Namespace) -> tuple[Sequence[str], list[Any]]:
-        style = parsed_args.formatter
-        keep_floats = parsed_args.sort_columns and style == "table"
-        return self.columns, [
-            [
-                cell if keep_floats and isinstance(cell, float) else _inert(cell, style)
-                for cell in row
-            ]
-            for row in self.rows(parsed_args)
-        ]
+        return self.columns, list(self.rows(parsed_args))
+
+    def produce_output(
+        self,
+        parsed_args: argparse.Namespace,
+        column_names: Sequence[str],
+        data: Iterable[Sequence[Any]],
+    ) -> int:
+        self.formatter = _InertRows(self.formatter)
+        return super().produce_output(parsed_args, column_names, data)
 
 
 class Record(show.ShowOne):

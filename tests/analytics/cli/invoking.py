@@ -1,0 +1,43 @@
+"""Running tierctl in the tests' own process, which saves seconds of imports each time."""
+
+import io
+import json
+from contextlib import redirect_stderr, redirect_stdout
+from typing import NamedTuple
+
+from analytics.cli import main
+
+
+class Outcome(NamedTuple):
+    status: int
+    stdout: str
+    stderr: str
+
+
+def invoke(*arguments):
+    with redirect_stdout(io.StringIO()) as stdout, redirect_stderr(io.StringIO()) as stderr:
+        try:
+            status = main([str(argument) for argument in arguments])
+        except SystemExit as ending:
+            status = ending.code
+    return Outcome(status, stdout.getvalue(), stderr.getvalue())
+
+
+def output_of(*arguments):
+    outcome = invoke(*arguments)
+    assert outcome.status == 0, outcome.stderr
+    return outcome.stdout
+
+
+def json_of(*arguments):
+    return json.loads(output_of(*arguments, "-f", "json"))
+
+
+def error_of(*arguments):
+    """The last line of a command that fails as it should: no result, and no traceback."""
+    outcome = invoke(*arguments)
+    assert outcome.status != 0
+    assert outcome.stdout == ""
+    assert "Traceback" not in outcome.stderr
+    assert "--debug" not in outcome.stderr
+    return outcome.stderr.splitlines()[-1]

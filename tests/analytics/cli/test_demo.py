@@ -1,0 +1,30 @@
+import re
+
+from tests.analytics.cli.invoking import error_of, json_of, output_of
+
+
+def percentages(printed, policy):
+    (row,) = (line for line in printed.splitlines() if re.match(rf"\| {policy}", line))
+    return [float(number) for number in re.findall(r"([0-9.]+)%", row)]
+
+
+def test_the_demo_beats_fixed_polling_and_leaves_files_to_try(tmp_path):
+    printed = output_of("demo", "-o", tmp_path / "demo")
+    assert printed.startswith("A synthetic fleet")
+    polls, stored, missed, _ = percentages(printed, "tiered")
+    assert stored < polls <= 27
+    assert percentages(printed, "fixed, every 5 min") == [100, 100, 0, 0]
+    fixed_polls, _, fixed_missed, _ = percentages(printed, r"fixed, every (?!5 )")
+    assert polls <= fixed_polls
+    assert missed < fixed_missed / 10
+
+    tiers = json_of("tier", "list", "--plan", tmp_path / "demo" / "plan.json")
+    assert all(f"| {row['tier']} " in printed for row in tiers)
+    assert any(row["tier"].startswith("weekdays 08:00-18:") for row in tiers)
+    assert (tmp_path / "demo" / "history.parquet").stat().st_size
+
+
+def test_the_demo_overwrites_nothing(tmp_path):
+    (tmp_path / "plan.json").write_text("mine")
+    assert "already holds a plan.json" in error_of("demo", "-o", tmp_path)
+    assert (tmp_path / "plan.json").read_text() == "mine"

@@ -1,0 +1,145 @@
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+
+from analytics.demo._fleet import generate_fleet
+from analytics.history._parquet import write_parquet
+from ceilometer_tiered._core.times import format_time, parse_time
+from tests.analytics.cli.invoking import error_of, invoke, json_of, output_of
+from tests.analytics.learning.workloads import idle, job, ticks
+
+SPLIT = "2024-01-15T00:00:00Z"
+LEARN = ("learn", "history.parquet", "-o", "plan.json")
+REPLAY = ("replay", "history.parquet", "--split", SPLIT)
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    times = ticks(3)
+    write_parquet([job("backup", times), *idle(3, times)], tmp_path / "history.parquet")
+    return tmp_path
+
+
+def plan_in(folder):
+    return json.loads((folder / "plan.json").read_text())
+
+
+def test_learn_prints_the_tiers_and_keeps_remarks_to_stderr():
+    outcome = invoke(*LEARN, "-f", "value", "-c", "tier", "-c", "series")
+    assert (outcome.status, outcome.stdout) == (0, "quiet 3\nnightly 01:00-03:00 1\n")
+    assert "Wrote plan.json: 4 series in 2 tiers." in outcome.stderr
+    assert "warning: the plan expired at 2024-04-20T23:55:00Z" in outcome.stderr
+
+
+def test_learns_options_reach_the_plan(folder):
+    options = ["--until", SPLIT, "--preset", "aggressive", "--budget", "30%", "--expires", "never"]
+    output_of(*LEARN, *options, "--time-zone", "Asia/Tokyo", "--search", "kernel", "--cost", "rbf")
+    plan = plan_in(folder)
+    assert plan["learned"] == {
+        "first": "2024-01-01T00:00:00Z",
+        "last": "2024-01-14T23:55:00Z",
+        "method": "similarity",
+        "preset": "aggressive",
+        "budget": 0.3,
+    }
+    assert plan["expires"] is None
+    assert [tier["name"] for tier in plan["tiers"]] == ["quiet", "daily 10:00-12:00"]
+
+
+def test_profiles_and_the_method_reach_the_plan(folder):
+    (folder / "profiles.yaml").write_text("profiles: [{match: {resource: backup}, critical: true}]")
+    output_of(*LEARN, "--profiles", "profiles.yaml", "--method", "bands")
+    assert [each["tier"] for each in plan_in(folder)["series"]] == [None, *["low variance"] * 3]
+
+
+def test_the_same_rows_in_any_order_and_process_give_the_same_plan_byte_for_byte(folder):
+    write_parquet(generate_fleet(2, share=0.1), folder / "history.parquet")
+    rows = pq.read_table("history.parquet")
+    pq.write_table(rows.take(np.random.default_rng(0).permutation(len(rows))), "shuffled.parquet")
+    output_of(*LEARN)
+    # Another process, so that anything which depends on the order of a set differs.
+    program = "import sys, analytics.cli; sys.exit(analytics.cli.main())"
+    subprocess.run(
+        [sys.executable, "-c", program, "learn", "shuffled.parquet", "-o", "again.json"],
+        env=os.environ | {"PYTHONHASHSEED": "1"},
+        check=True,
+    )
+    assert (folder / "again.json").read_bytes() == (folder / "plan.json").read_bytes()
+
+
+def test_replay_gives_one_object_whose_figures_fit_its_log():
+    figures = json_of(*REPLAY, "--storage", "aggregated", "--log", "log.parquet")
+    stored = pq.read_table("log.parquet")["stored"].to_pylist()
+    assert figures == {
+        "samples": 4 * 2016,
+        "anomalies": 7 * 24,
+        "polls": len(stored) / (4 * 2016),
+        "stored": sum(stored) / (4 * 2016),
+        "missed": 0,
+        "missed_of_anomalies": 0,
+        "stale": 0,
+        "longest_wait": 3300,
+    }
+
+
+def test_replay_can_poll_everything_and_store_on_change():
+    figures = json_of(*REPLAY, "--sampling", "conservative", "--storage", "aggregated")
+    assert figures["polls"] == 1
+    assert figures["stored"] < 0.11
+
+
+@pytest.mark.parametrize("resource", ["idle-0", "backup"])
+def test_explain_foretells_the_polls_of_a_replay(resource):
+    output_of(*LEARN, "--until", SPLIT)
+    output_of(*REPLAY, "--log", "log.parquet")
+    log = pq.read_table("log.parquet", filters=[("resource_id", "=", resource)])
+    polls = np.array([time.timestamp() for time in log["timestamp"].to_pylist()])
+    # Only until 03:00, since the end of the backup starts a burst.
+    for at in range(parse_time(SPLIT), parse_time("2024-01-15T02:55Z"), 700):
+        told = json_of("explain", resource, "load", "--at", format_time(at))
+        assert told["next_poll"] == format_time(polls[polls > at].min())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("learn", "absent.csv", "-o", "plan.json"), "absent.csv: cannot be read"),
+        ((*LEARN, "--budget", "25"), "'25' is not a share"),
+        ((*LEARN, "--budget", "nan"), "'nan' is not a share"),
+        ((*LEARN, "--budget", "0.05"), "Use --budget 0.084 or more"),
+        ((*LEARN, "--until", "2023-01-01"), "no sample is earlier than 2023-01-01T00:00:00Z"),
+        ((*LEARN, "--until", "2024-01-01T00:01Z"), "no series has two samples"),
+        ((*LEARN, "--until", "yesterday"), "'yesterday' is not a time"),
+        ((*LEARN, "--preset", "balance"), "no preset or file named 'balance'"),
+        ((*LEARN, "--time-zone", "Mars"), "'Mars' is not a time zone"),
+        ((*LEARN, "--max-tiers", "0"), "'0' is not a count"),
+        ((*LEARN, "--cost", "l1"), "the exact search has no l1 cost"),
+        ((*LEARN, "-o", "absent/plan.json"), "absent/plan.json cannot be written"),
+        ((*LEARN, "-o", "history.parquet"), "history.parquet is also an input"),
+        ((*REPLAY, "--split", "2025-01-01"), "is outside the history"),
+        ((*REPLAY, "--log", "history.parquet"), "is also an input"),
+        (("replay", ".", "--split", SPLIT, "--log", "history.parquet"), "is also an input"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_input_gets_one_clear_line_and_changes_no_file(arguments, message, folder):
+    (folder / "plan.json").write_text("the plan in use")
+    before = {file: file.read_bytes() for file in folder.iterdir()}
+    assert message in error_of(*arguments)
+    assert {file: file.read_bytes() for file in folder.iterdir()} == before
+
+
+def test_a_plan_in_the_history_folder_can_be_learned_again(folder):
+    (folder / "plan.json").write_text("last week's plan")
+    output_of("learn", ".", "-o", "plan.json")
+    assert len(plan_in(folder)["series"]) == 4
+
+
+def test_debug_shows_the_traceback():
+    assert "Traceback" in invoke("--debug", *LEARN, "--budget", "0.05").stderr
