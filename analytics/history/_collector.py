@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from analytics._arrays import Floats, Ints
+from analytics._arrays import Floats, Ints, Mask
 from analytics.history._cells import Labels
 from analytics.history._columns import METADATA
 from analytics.history._dialect import CellError, Dialect
 from analytics.history._numbers import parse_values
 from analytics.history._series import History, SeriesHistory
-from analytics.history._timestamps import parse_timestamps
+from analytics.history._timestamps import UNKNOWN, Notify, parse_timestamps
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.fields import suggest
 from ceilometer_tiered._core.meters import STOCK_KINDS
@@ -40,9 +40,10 @@ class _Parts:
 
 class Collector:
     def __init__(self, dialect: Dialect) -> None:
-        self._dialect = dialect
+        self.dialect = dialect
         self._parts: dict[SeriesKey, _Parts] = defaultdict(_Parts)
         self._notices: set[str] = set()
+        self._units: dict[str, tuple[str, Path]] = {}
         self._empty = 0
 
     def add(self, path: Path, columns: Mapping[str, pa.Array]) -> None:
@@ -51,10 +52,15 @@ class Collector:
                 self._notices.add(notice)
                 LOG.warning("%s: %s", path, notice)
 
-        times = parse_timestamps(columns["timestamp"], self._dialect, notify)
-        values = parse_values(columns["value"], self._dialect)
+        times = parse_timestamps(columns["timestamp"], self.dialect, notify)
+        values = parse_values(columns["value"], self.dialect)
         resources, meters = (_required(columns, name) for name in ("resource_id", "meter"))
         kinds = _kind_labels(columns["type"]) if "type" in columns else None
+        empty = np.isnan(values)
+        self._empty += int(np.count_nonzero(empty))
+        empty |= times == UNKNOWN
+        if "unit" in columns:
+            self._note_units(path, meters, Labels.of(columns["unit"]), ~empty, notify)
         attributes = {
             name: Labels.of(column)
             for name, column in columns.items()
@@ -62,8 +68,8 @@ class Collector:
         }
         codes = resources.codes * len(meters.names) + meters.codes
         order = np.argsort(codes, kind="stable")
-        order = order[~np.isnan(values[order])]
-        self._empty += len(values) - len(order)
+        if empty.any():
+            order = order[~empty[order]]
         groups = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1) if len(order) else []
         for rows in groups:
             key = SeriesKey(
@@ -77,14 +83,37 @@ class Collector:
             for name, labels in attributes.items():
                 _note_attribute(parts, name, labels, rows, times)
 
+    def _note_units(
+        self, path: Path, meters: Labels, units: Labels, filled: Mask, notify: Notify
+    ) -> None:
+        """A meter has one unit, since its tolerance is worked out across the fleet."""
+        pairs = np.where(filled, meters.codes * len(units.names) + units.codes, -1)
+        changes = np.flatnonzero(np.diff(pairs, prepend=-2))
+        firsts = np.sort(changes[np.unique(pairs[changes], return_index=True)[1]])
+        for row in firsts[filled[firsts]].tolist():
+            meter, unit = meters.names[meters.codes[row]], units.names[units.codes[row]]
+            if not unit:
+                continue
+            known, source = self._units.setdefault(meter, (unit, path))
+            if unit.lower() != known.lower():
+                where = "before" if source == path else f"in {source}"
+                raise CellError(
+                    row,
+                    f"{meter} is in {unit!r} here but in {known!r} {where}",
+                    "Convert the values to one unit, or if the two mean the same, spell them alike",
+                )
+            if unit != known:
+                notify(f"{meter} is in both {known!r} and {unit!r}, which are read as one unit")
+
     def finish(self) -> History:
         if self._empty:
-            LOG.warning("%d rows have no value, and count as gaps", self._empty)
+            LOG.warning("rows with no value count as gaps: %d", self._empty)
         untyped = {key for key, parts in self._parts.items() if parts.kind is None}
         clashes: list[tuple[SeriesKey, int, int]] = []
         history = [_assemble(key, self._parts.pop(key), clashes) for key in sorted(self._parts)]
         _report_clashes(clashes, sum(len(series.times) for series in history))
-        kinds = _guess_kinds([series for series in history if series.key in untyped])
+        stated = {series.key.meter: series.kind for series in history if series.key not in untyped}
+        kinds = stated | _guess_kinds([each for each in history if each.key.meter not in stated])
         return [
             replace(series, kind=kinds[series.key.meter]) if series.key in untyped else series
             for series in history
@@ -119,10 +148,11 @@ def _note_kind(key: SeriesKey, parts: _Parts, kinds: Labels, rows: Ints) -> None
 
 
 def _note_attribute(parts: _Parts, name: str, labels: Labels, rows: Ints, times: Ints) -> None:
-    for code in np.unique(labels.codes[rows]).tolist():
-        if labels.names[code]:
-            seen = (int(times[rows[labels.codes[rows] == code]].max()), labels.names[code])
-            parts.attributes[name] = max(parts.attributes.get(name, seen), seen)
+    rows = rows[labels.filled[rows]]
+    if len(rows):
+        newest = rows[times[rows].argmax()]
+        seen = (int(times[newest]), labels.names[labels.codes[newest]])
+        parts.attributes[name] = max(parts.attributes.get(name, seen), seen)
 
 
 def _assemble(
@@ -168,13 +198,12 @@ def _guess_kinds(untyped: History) -> dict[str, Kind]:
     kinds = {}
     for meter, count in rises.items():
         kind = STOCK_KINDS.get(meter, Kind.GAUGE)
-        climbs = count >= _RISES_PER_FALL * (falls[meter] + 1)
-        # A stock counter that never moves, such as a count of errors, is still a counter.
-        if kind is Kind.CUMULATIVE and not (climbs or count + falls[meter] == 0):
+        if kind is Kind.CUMULATIVE and count < _RISES_PER_FALL * falls[meter]:
             kind = Kind.GAUGE
-        if kind is not Kind.GAUGE:
+            LOG.warning("%s often falls, so is read as a gauge; a 'type' column can say", meter)
+        elif kind is not Kind.GAUGE:
             LOG.warning("%s has no type, and is read as %s, as in stock Ceilometer", meter, kind)
-        elif climbs:
+        elif count >= _RISES_PER_FALL * (falls[meter] + 1):
             LOG.warning("%s is read as a gauge but only climbs; a 'type' column can say", meter)
         kinds[meter] = kind
     return kinds

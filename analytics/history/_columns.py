@@ -31,6 +31,6 @@ def find_columns(headers: Sequence[str]) -> dict[str, int]:
         seen = ", ".join(repr(header.strip()[:40]) for header in headers[:12])
         raise TieredError(
             f"no column is named {' or '.join(missing)}; found {seen}",
-            f"History needs the columns {', '.join(REQUIRED)}",
+            f"Give one row for each sample, with the columns {', '.join(REQUIRED)}",
         )
     return found

@@ -59,7 +59,7 @@ def meter_steps(history: History) -> dict[str, int]:
 
 
 def regularise(series: SeriesHistory, step: int) -> RegularSeries:
-    cells = (series.times - _offset(series.times, step) + step // 2) // step
+    cells = _cells(series.times, step)
     first = int(cells[0])
     size = int(cells[-1]) - first + 1
     if size > _MOST_CELLS:
@@ -82,11 +82,30 @@ def regularise(series: SeriesHistory, step: int) -> RegularSeries:
     return RegularSeries(series.facts, series.kind, step, first, times, values)
 
 
-def _offset(times: Ints, step: int) -> int:
+def _cells(times: Ints, step: int) -> Ints:
+    def around(phase: int) -> Ints:
+        # A sample that comes just before a tick belongs to it.
+        offset = phase - step if phase > 0.9 * step else phase
+        return (times - offset + step // 2) // step
+
+    cells = around(_usual_phase(times, step))
+    if np.diff(cells).all():
+        return cells
+    # A restarted agent polls at a new phase, which can lie right on the edge between two cells.
+    other = around((_quietest_phase(times, step) + step // 2) % step)
+    return max(cells, other, key=lambda each: np.count_nonzero(np.diff(each)))
+
+
+def _usual_phase(times: Ints, step: int) -> int:
     """How long after a multiple of the step samples usually come, so that jitter skips no cell."""
     angles = times[:: max(1, len(times) // 256)] % step * (2 * np.pi / step)
-    offset = round(float(np.angle(np.exp(1j * angles).sum())) * step / (2 * np.pi)) % step
-    return offset - step if offset > 0.9 * step else offset
+    return round(float(np.angle(np.exp(1j * angles).sum())) * step / (2 * np.pi)) % step
+
+
+def _quietest_phase(times: Ints, step: int) -> int:
+    phases = np.unique(times % step)
+    widths = np.diff(phases, append=phases[0] + step)
+    return int(phases[widths.argmax()] + (widths.max() + 1) // 2)
 
 
 def _weighted_median(pairs: list[tuple[int, int]]) -> int:

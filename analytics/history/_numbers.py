@@ -6,13 +6,14 @@ from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from analytics._arrays import Floats
 from analytics.history._cells import Labels, is_text
 from analytics.history._dialect import CellError, Dialect
 
 _GAPS = {"", "-", "nan", "na", "n/a", "#n/a", "null", "none", "\\n"}
-_GROUPING = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3})")
+_GROUPING = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3}(?!\d))")
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
 _STYLES = {
     "point": re.compile(rf"[+-]?(?:[1-9]\d{{0,2}}(?:,\d{{3}})+|\d*)(?:\.\d*)?{_EXPONENT}"),
@@ -31,6 +32,12 @@ def parse_values(column: pa.Array, dialect: Dialect) -> Floats:
     if (infinite := np.isinf(values)).any():
         raise CellError(int(infinite.argmax()), "the value is infinite", "Mend or empty the cell")
     return values
+
+
+def points_may_group(column: pa.Array) -> bool:
+    """Whether the text has points, and each could as well mark thousands, as in 1.234."""
+    marked = column.filter(pc.match_substring_regex(column, "[.,]"))
+    return bool(pc.all(pc.match_substring_regex(marked, r"^\s*-?[1-9]\d?\d?\.\d{3}\s*$")).as_py())
 
 
 def _parse_text(labels: Labels, dialect: Dialect) -> Floats:
@@ -56,18 +63,16 @@ def _parse_text(labels: Labels, dialect: Dialect) -> Floats:
 
 
 def _decimal_style(labels: Labels, cells: dict[int, str]) -> str:
-    with_comma = [code for code, text in cells.items() if "," in text]
-    if not with_comma:
-        return "point"
-    for text in cells.values():
+    marked = {code: text for code, text in cells.items() if "," in text or "." in text}
+    for text in marked.values():
         fitting = [style for style, pattern in _STYLES.items() if pattern.fullmatch(text)]
         if len(fitting) == 1:
             return fitting[0]
-    for code in with_comma:
-        if _STYLES["point"].fullmatch(cells[code]):
+    for code, text in marked.items():
+        if "," in text and _STYLES["point"].fullmatch(text):
             raise labels.error(
                 code,
-                f"the comma in {cells[code]!r} could mark decimals or thousands",
+                f"the comma in {text!r} could mark decimals or thousands",
                 "Pass --decimal comma or --decimal point",
             )
     return "point"

@@ -20,8 +20,11 @@ _BATCH_ROWS = 4_000_000
 def read_parquet(path: Path, collector: Collector) -> None:
     rows_before = 0
     try:
-        headers = pq.read_schema(path).names
-        columns = {name: headers[index] for name, index in find_columns(headers).items()}
+        schema = pq.read_schema(path)
+        columns = {name: schema.names[index] for name, index in find_columns(schema.names).items()}
+        for header in columns.values():
+            if pa.types.is_nested(schema.field(header).type):
+                raise TieredError(f"the column {header!r} is nested", "Give it one value a row")
         labels = [header for name, header in columns.items() if name not in ("timestamp", "value")]
         with pq.ParquetFile(path, read_dictionary=labels) as file:
             for batch in file.iter_batches(_BATCH_ROWS, columns=list(columns.values())):

@@ -50,9 +50,11 @@ def _files_at(path: Path) -> Iterator[Path]:
     found = False
     for file in sorted(path.rglob("*")):
         hidden = any(part.startswith(".") for part in file.relative_to(path).parts)
-        if hidden or file.is_dir():
+        if hidden or (file.is_dir() and not file.is_symlink()):
             continue
-        if file.name.lower().endswith(_SUFFIXES):
+        if file.is_dir():
+            LOG.warning("%s is left out, as it links to a folder; name it to have it read", file)
+        elif file.name.lower().endswith(_SUFFIXES):
             found = True
             yield file
         else:

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from analytics._arrays import Floats, Ints
+from analytics.history._step import usual_step
 from ceilometer_tiered._core.series import Facts, Kind, SeriesKey
 
 
@@ -25,9 +26,7 @@ class SeriesHistory:
     @property
     def step(self) -> int | None:
         """The usual seconds between samples."""
-        if len(self.times) < 2:
-            return None
-        return int(np.percentile(np.diff(self.times), 50, method="lower"))
+        return usual_step(self.times)
 
     def between(self, start: int | None, end: int | None) -> Self:
         """The samples from the start up to, but not including, the end."""
