@@ -13,7 +13,7 @@ from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.fields import Field
 from ceilometer_tiered._core.policy import PolicyMapping
 from ceilometer_tiered._core.times import format_time
-from ceilometer_tiered._files.documents import read_yaml, sniff_json
+from ceilometer_tiered._files.documents import read_json, read_yaml, sniff_json
 from ceilometer_tiered._files.loaders import load_mapping, load_plan, load_profiles
 from ceilometer_tiered._files.text import FileError
 
@@ -40,7 +40,7 @@ class Check(command.Command):
         kinds = {}
         for path in parsed_args.files:
             try:
-                kinds[path] = "plan" if sniff_json(path) else read_yaml(path, _kind_of)
+                kinds[path] = _kind_at(path)
             except TieredError as error:
                 self._fail(error)
         # Policies first, since they declare the flags that profiles may use.
@@ -60,20 +60,37 @@ class Check(command.Command):
     def _check(self, path: Path, kind: str) -> str:
         if kind == "policies":
             self._mapping = load_mapping(path)
-            return f"{len(self._mapping.rows)} policy rows"
+            return _count(len(self._mapping.rows), "policy row")
         if kind == "profiles":
-            return f"{len(load_profiles(path, self._mapping))} profiles"
+            return _count(len(load_profiles(path, self._mapping)), "profile")
         if kind == "preset":
             return f"a preset with a budget of {load_preset(str(path.absolute())).budget:g}"
         plan = load_plan(path, strict=True)
         if plan.expires is not None and plan.has_expired(time.time()):
             expired = format_time(plan.expires)
             LOG.warning(FileError(path, None, f"expired at {expired}", "Learn a new plan"))
-        return f"a plan of {len(plan.series)} series in {len(plan.tiers)} tiers"
+        return f"a plan of {len(plan.series)} series in {_count(len(plan.tiers), 'tier')}"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def _kind_at(path: Path) -> str:
+    if path.is_fifo():
+        raise FileError(path, None, "is a pipe, which can be read only once", "Save it as a file")
+    return read_json(path, _kind_of_json) if sniff_json(path) else read_yaml(path, _kind_of)
+
+
+def _kind_of_json(document: Field) -> str:
+    """JSON is YAML too, so a script may have written any of the four."""
+    keys = {key for key, _ in document.entries()} - {"format"}
+    is_plan = not keys or keys & {"tick", "series"} or isinstance(document["tiers"].value, list)
+    return "plan" if is_plan else _kind_of(document)
 
 
 def _kind_of(document: Field) -> str:
-    document.allow(("policies", "profiles", "flags", *PRESET_KEYS))
+    document.require_format(1).allow(("policies", "profiles", "flags", *PRESET_KEYS))
     keys = {key for key, _ in document.entries()} - {"format"}
     if not keys:
         document.fail("there is nothing in this file", "Add 'profiles' or 'policies'")

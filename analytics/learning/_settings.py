@@ -1,5 +1,6 @@
 """Presets: everything that steers learning. The defaults are in policies/presets/balanced.yaml."""
 
+import math
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -108,7 +109,7 @@ def load_preset(name: str = DEFAULT_PRESET) -> Settings:
         raise TieredError(f"there is no preset or file named {name!r}", suggest(name, shipped))
 
     def interpret(document: Field) -> Settings:
-        document.allow(PRESET_KEYS).require_format(1)
+        document.require_format(1).allow(PRESET_KEYS)
         parents = {document["extends"].one_of(shipped, DEFAULT_PRESET): None, DEFAULT_PRESET: None}
         layers = [document, *(read_yaml(shipped[each], lambda field: field) for each in parents)]
         return _decode(path.stem, layers)
@@ -128,7 +129,13 @@ def _decode(name: str, layers: list[Field]) -> Settings:
     own["change_points"].allow(("search", "cost", "penalty", "window"))
     own["tiers"].allow(("method", "most", "slot", "alphabet"))
     search = setting("change_points", "search").choice(Search)
-    cost = setting("change_points", "cost").one_of(_COSTS_OF_SEARCH.get(search, COSTS))
+    cost = setting("change_points", "cost")
+    penalty = setting("change_points", "penalty").number(1e-6)
+    window = setting("change_points", "window").integer(4)
+    try:
+        change_points = ChangePointSettings(search, cost.one_of(COSTS), penalty, window)
+    except TieredError as error:
+        cost.fail(error.cause, error.remedy)
     return Settings(
         name=name,
         budget=setting("budget").number(0.001, 1),
@@ -137,12 +144,7 @@ def _decode(name: str, layers: list[Field]) -> Settings:
         tolerances=_decode_tolerances([layer["tolerance"] for layer in layers]),
         deadband=setting("storage", "deadband").number(0),
         keep_alive=setting("storage", "keep_alive").integer(1, WEEK),
-        change_points=ChangePointSettings(
-            search,
-            cost,
-            setting("change_points", "penalty").number(1e-6),
-            setting("change_points", "window").integer(4),
-        ),
+        change_points=change_points,
         method=setting("tiers", "method").choice(Method),
         most_tiers=setting("tiers", "most").integer(1, 1024),
         slot=decode_slot(setting("tiers", "slot")),
@@ -165,4 +167,6 @@ def _decode_rule(rule: Field) -> ToleranceRule:
     given = [basis for basis in Basis if rule[basis]]
     if len(given) != 1:
         rule.fail("a tolerance needs exactly one basis", "Give one of fleet, own and absolute")
-    return ToleranceRule(given[0], rule[given[0]].number(0))
+    # The other two are shares, where 10 would be a slip for 10%.
+    most = math.inf if given[0] is Basis.ABSOLUTE else 1
+    return ToleranceRule(given[0], rule[given[0]].number(0, most))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import math
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from enum import StrEnum
 from typing import NoReturn, TypeVar
 
@@ -24,7 +25,7 @@ class Scalar(str):
 
 def suggest(word: str, known: Iterable[str]) -> str:
     """A remedy for a word that is not one of the known ones."""
-    options = sorted(known)
+    options = sorted(map(str, known))
     close = difflib.get_close_matches(word.lower(), options, n=1)
     if close:
         return f"Change it to {close[0]!r} if that is what you meant"
@@ -61,13 +62,15 @@ class Field:
                     self[key].fail(f"unknown key {key!r}", suggest(key, keys))
         return self
 
-    def require_format(self, newest: int) -> None:
+    def require_format(self, newest: int) -> Field:
+        """Ask this first: a newer format explains keys that are unknown here."""
         found = self["format"].integer(1, default=1)
         if found > newest:
             self["format"].fail(
                 f"format {found} is newer than this release reads ({newest})",
                 "Upgrade ceilometer-tiered",
             )
+        return self
 
     def entries(self) -> list[tuple[str, Field]]:
         return [(key, self[key]) for key in self._mapping()]
@@ -86,7 +89,7 @@ class Field:
         return self.items() if isinstance(self.value, list) or not self else [self]
 
     def text(self, default: str | None = None) -> str:
-        if self.value is None and default is not None:
+        if default is not None and self.value in (None, default):
             return default
         if not isinstance(self.value, str) or not self.value:
             self._expected("text")
@@ -100,16 +103,18 @@ class Field:
             self.fail(error.cause, error.remedy)
 
     def one_of(self, known: Collection[str], default: str | None = None) -> str:
+        if self.value is None and default is None:
+            self._expected(f"one of {', '.join(known)}")
         text = self.text(default)
         if text not in known and text.lower() not in known:
             self.fail(f"{self._name()} cannot be {text!r}", suggest(text, known))
         return text if text in known else text.lower()
 
     def choice(self, choices: type[_Choice], default: _Choice | None = None) -> _Choice:
-        try:
-            return choices(self.text(default))
-        except ValueError:
-            return choices(self.one_of([str(member) for member in choices]))
+        if isinstance(self.value, str):
+            with suppress(ValueError):
+                return choices(self.value)
+        return choices(self.one_of([str(member) for member in choices], default))
 
     def boolean(self) -> bool:
         if isinstance(self.value, Scalar) and self.value.lower() in _TRUTH:

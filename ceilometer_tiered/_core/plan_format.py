@@ -59,8 +59,7 @@ def encode_plan(plan: Plan) -> str:
 
 def decode_plan(document: Field) -> Plan:
     document["format"].integer(1)
-    document.require_format(FORMAT)
-    document.allow(_PLAN_KEYS)
+    document.require_format(FORMAT).allow(_PLAN_KEYS)
     tuning = _decode_tuning(document["tuning"])
     tiers: dict[str, Schedule] = {}
     for entry in document["tiers"].items():

@@ -1,7 +1,7 @@
 """The mapping from a series' profile to its sampling and storage."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from ceilometer_tiered._core.fields import Field
@@ -66,6 +66,17 @@ class Rulebook:
     mapping: PolicyMapping
     profiles: tuple[Profile, ...] = ()
 
+    def __post_init__(self) -> None:
+        # Agents know a profile by its name, so a namesake would hide one that protects.
+        named: dict[str, Profile] = {}
+        for profile in self.profiles:
+            name, number = profile.name, 1
+            while name in named:
+                number += 1
+                name = f"{profile.name} ({number})"
+            named[name] = replace(profile, name=name)
+        object.__setattr__(self, "profiles", tuple(named.values()))
+
     def judge(self, facts: Facts) -> Verdict:
         owner = owner_of(facts.key.resource_id)
         matched = [each for each in self.profiles if each.selector.matches(facts, owner)]
@@ -74,14 +85,14 @@ class Rulebook:
 
 
 def decode_mapping(document: Field) -> PolicyMapping:
-    document.allow(("format", "flags", "policies")).require_format(1)
+    document.require_format(1).allow(("format", "flags", "policies"))
     added = tuple(_decode_added_flag(flag) for flag in document["flags"].items())
     rows: list[Row] = []
     for entry in document["policies"].items():
         entry.allow(("when", "sampling", "storage"))
         when = entry["when"].allow((*BUILT_IN_FLAGS, *added))
         row = Row(
-            {flag: value.boolean() for flag, value in when.entries() if value.value != "any"},
+            {flag: value.boolean() for flag, value in when.entries() if not _is_any(value)},
             Policy(entry["sampling"].choice(Sampling), entry["storage"].choice(Storage)),
         )
         for number, earlier in enumerate(rows, 1):
@@ -104,6 +115,10 @@ def encode_mapping(mapping: PolicyMapping) -> dict[str, object]:
             for row in mapping.rows
         ],
     }
+
+
+def _is_any(value: Field) -> bool:
+    return isinstance(value.value, str) and value.value.lower() == "any"
 
 
 def _decode_added_flag(flag: Field) -> str:

@@ -58,7 +58,7 @@ def combine_flags(profiles: Iterable[Profile]) -> frozenset[str]:
 
 
 def decode_profiles(document: Field, known_flags: Collection[str]) -> tuple[Profile, ...]:
-    document.allow(("format", "profiles")).require_format(1)
+    document.require_format(1).allow(("format", "profiles"))
     return tuple(
         _decode_profile(entry, number, known_flags)
         for number, entry in enumerate(document["profiles"].items(), 1)
@@ -80,8 +80,16 @@ def _decode_profile(entry: Field, number: int, known_flags: Collection[str]) -> 
     if not flags:
         entry.fail("this profile sets no flag", "Add one, such as 'critical: true'")
     match = entry["match"].allow(("meter", "resource", "project", "metadata"))
-    parts = {key: decode_globs(value) for key, value in match.entries() if key != "metadata"}
-    metadata = {key: decode_globs(value) for key, value in match["metadata"].entries()}
+    parts: dict[str, Globs] = {}
+    metadata: dict[str, Globs] = {}
+    for key, value in match.entries():
+        if key == "metadata":
+            metadata = _decode_metadata(value)
+            continue
+        parts[key] = decode_globs(value)
+        # A container's name, and so a resource, can hold a comma.
+        if key != "resource" and any("," in glob for glob in parts[key]):
+            value.fail(f"no {key} has a comma in its name", "Write a list, as [first, second]")
     if not parts and not metadata:
         match.fail(
             "this profile selects nothing",
@@ -98,6 +106,15 @@ def decode_globs(value: Field) -> Globs:
     if not globs:
         value.fail(f"{value.location[-1]!r} is empty", "Give a name or a glob, or remove the key")
     return globs
+
+
+def _decode_metadata(metadata: Field) -> dict[str, Globs]:
+    if not metadata.entries():
+        metadata.fail("'metadata' is empty", "Indent its keys under it, or remove it")
+    for key, value in metadata.entries():
+        if isinstance(value.value, dict):
+            value.fail(f"{key!r} cannot be a mapping", f"Join nested keys with dots, as {key}.name")
+    return {key: decode_globs(value) for key, value in metadata.entries()}
 
 
 def _encode_selector(selector: Selector) -> dict[str, object]:

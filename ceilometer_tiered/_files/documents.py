@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
@@ -16,8 +17,12 @@ _T = TypeVar("_T")
 
 _LARGEST_YAML = 16 << 20
 _LARGEST_JSON = 512 << 20
+# Aliases can make a few lines stand for more values than memory holds.
 _MOST_VALUES = 1_000_000
+_VALUES_PER_CHARACTER = 200
+_CHARACTERS_PER_VALUE = 64
 _DEEPEST = 32
+_NO_BREAK_SPACE = re.compile(r"^(?: *-?|[^#\n]*:)\xa0", re.MULTILINE)
 _JSON_FILLER = re.compile(r"[\s,:]*")
 
 
@@ -32,8 +37,16 @@ def read_yaml(path: Path, interpret: Callable[[Field], _T]) -> _T:
 
 def read_json(path: Path, interpret: Callable[[Field], _T], strict: bool = True) -> _T:
     text = decode(path, read_bytes(path, _LARGEST_JSON))
+    repeats: list[tuple[object, str]] = []
+
+    def noting_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+        mapping = dict(pairs)
+        if len(mapping) < len(pairs):
+            repeats.append((mapping, Counter(key for key, _ in pairs).most_common(1)[0][0]))
+        return mapping
+
     try:
-        data = json.loads(text)
+        data = json.loads(text, object_pairs_hook=noting_repeats if strict else None)
     except json.JSONDecodeError as error:
         cause = f"not valid JSON: {error.msg}"
         raise FileError(path, error.lineno, cause, "Mend that line, or write it again") from None
@@ -42,6 +55,10 @@ def read_json(path: Path, interpret: Callable[[Field], _T], strict: bool = True)
             path, None, "holds JSON too deep or too long to read", "Write it again"
         ) from None
     try:
+        if repeats:
+            # An earlier one may lie inside a value that a repeated key replaced.
+            mapping, key = repeats[-1]
+            raise FieldError((*_location_of(mapping, data), key), *_given_twice(key))
         return interpret(Field(data, strict=strict))
     except FieldError as error:
         raise FileError(path, _json_line(text, error.location), error.cause, error.remedy) from None
@@ -60,13 +77,18 @@ class _YamlTree:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._lines: dict[Location, int] = {}
-        self._values = 0
+        self._room = 0
 
     def parse(self, text: str) -> object:
+        self._room = min(_MOST_VALUES, _VALUES_PER_CHARACTER * len(text))
         try:
             documents = list(yaml.compose_all(text, yaml.SafeLoader))
         except yaml.MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
+            if pasted := _NO_BREAK_SPACE.search(text):
+                line = text.count("\n", 0, pasted.start()) + 1
+                cause = "holds a no-break space, which YAML does not count as a space"
+                raise FileError(self._path, line, cause, "Type a plain one") from None
             raise FileError(
                 self._path,
                 mark.line + 1 if mark else None,
@@ -78,6 +100,9 @@ class _YamlTree:
             raise FileError(self._path, line, "holds a control character", "Remove it") from None
         except RecursionError:
             raise FileError(self._path, None, "is nested too deeply", "Flatten it") from None
+        except (ValueError, OverflowError) as error:
+            cause = f"not valid YAML: {error}"
+            raise FileError(self._path, None, cause, "Put single quotes round any \\") from None
         filled = [node for node in documents if not _is_null(node)]
         if len(filled) > 1:
             raise self._error(filled[1], "a second YAML document starts here", "Merge the two")
@@ -89,12 +114,12 @@ class _YamlTree:
         return self._lines.get(location, 1)
 
     def _build(self, node: yaml.Node, location: Location, depth: int) -> object:
-        self._values += 1
-        if self._values > _MOST_VALUES or depth > _DEEPEST:
+        self._room -= 1 + len(node.value) // _CHARACTERS_PER_VALUE
+        if self._room < 0 or depth > _DEEPEST:
             raise self._error(
                 node,
-                f"expands past {_MOST_VALUES:,} values or {_DEEPEST} levels",
-                "Look for aliases that refer to each other",
+                "expands to too many values or levels",
+                "Look for aliases that refer to each other, or split the file",
             )
         self._lines.setdefault(location, node.start_mark.line + 1)
         if isinstance(node, yaml.SequenceNode):
@@ -121,7 +146,7 @@ class _YamlTree:
                         raise self._error(source, "only a mapping can be merged", "Remove '<<'")
                     merged = inherited | merged
             elif key.value in own:
-                raise self._error(key, f"{key.value!r} is given twice", "Keep one of the two")
+                raise self._error(key, *_given_twice(key.value))
             else:
                 self._lines[(*location, key.value)] = key.start_mark.line + 1
                 own[key.value] = self._build(value, (*location, key.value), depth)
@@ -133,6 +158,21 @@ class _YamlTree:
 
 def _is_null(node: yaml.Node) -> bool:
     return bool(node.tag == "tag:yaml.org,2002:null")
+
+
+def _given_twice(key: str) -> tuple[str, str]:
+    return f"{key!r} is given twice", "Keep one of the two"
+
+
+def _location_of(wanted: object, data: object) -> Location:
+    pending: list[tuple[Location, object]] = [((), data)]
+    while True:
+        location, value = pending.pop()
+        if value is wanted:
+            return location
+        if isinstance(value, dict | list):
+            children = value.items() if isinstance(value, dict) else enumerate(value)
+            pending.extend(((*location, key), child) for key, child in children)
 
 
 def _json_line(text: str, location: Location) -> int:

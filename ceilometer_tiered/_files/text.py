@@ -62,7 +62,9 @@ def _encodings(data: bytes) -> tuple[str, ...]:
             return (encoding,)
     if b"\0" in data[:2]:
         return ("utf-16-le" if data[0] else "utf-16-be",)
-    return ("utf-8", "cp1252")
+    # Read as Windows-1252, UTF-8 with a damaged byte would have all its other accents garbled.
+    holds_utf8 = not data.isascii() and not data.decode(errors="ignore").isascii()
+    return ("utf-8",) if holds_utf8 else ("utf-8", "cp1252")
 
 
 @contextmanager

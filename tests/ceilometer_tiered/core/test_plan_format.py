@@ -1,0 +1,248 @@
+import json
+from functools import reduce
+from operator import getitem
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from jsonschema import Draft202012Validator
+
+from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered._core.fields import Field
+from ceilometer_tiered._core.plan import Assignment, Keep, Plan, Provenance, StorageRule, Tuning
+from ceilometer_tiered._core.plan_format import decode_plan, encode_plan
+from ceilometer_tiered._core.policy import Policy, PolicyMapping, Row, Rulebook, Sampling
+from ceilometer_tiered._core.profile import BUILT_IN_FLAGS, Profile, Selector
+from ceilometer_tiered._core.schedule import Schedule, Window
+from ceilometer_tiered._core.series import Kind, SeriesKey
+from ceilometer_tiered._files.loaders import load_mapping, load_plan
+
+# Never edit this file: it stands for the plans that are already on people's nodes.
+FORMAT_1 = Path(__file__).with_name("plan-format-1.json")
+DOCS = Path(__file__).parents[3] / "docs"
+SCHEMA = Draft202012Validator(json.loads((DOCS / "plan.schema.json").read_text()))
+MAPPING = load_mapping()
+ABSENT = object()
+WINDOW = ("tiers", 0, "windows", 0)
+PROFILE = ("rulebook", "profiles", 0)
+
+
+def changed(location, value):
+    document = json.loads(FORMAT_1.read_text())
+    parent = reduce(getitem, location[:-1], document)
+    if value is ABSENT:
+        del parent[location[-1]]
+    else:
+        parent[location[-1]] = value
+    return document
+
+
+def locations(value, prefix=()):
+    if isinstance(value, dict | list):
+        for key, child in value.items() if isinstance(value, dict) else enumerate(value):
+            yield (*prefix, key)
+            yield from locations(child, (*prefix, key))
+
+
+def tuples(elements, **sizes):
+    return st.lists(elements, max_size=3, **sizes).map(tuple)
+
+
+names = st.text(min_size=1, max_size=6)
+seconds = st.integers(1, 604800)
+times = st.integers(0, 4 * 10**9)
+amounts = st.floats(0, allow_infinity=False)
+globs = tuples(st.text("a*?[é", min_size=1, max_size=4), min_size=1)
+windows = st.builds(
+    Window,
+    st.sets(st.integers(0, 6), min_size=1).map(lambda days: tuple(sorted(days))),
+    st.integers(0, 1439),
+    st.integers(0, 1440),
+    seconds,
+).filter(lambda window: window.length)
+profiles = st.builds(
+    Profile,
+    names,
+    st.builds(Selector, globs, globs, globs, st.dictionaries(names, globs, max_size=2)),
+    st.dictionaries(st.sampled_from(BUILT_IN_FLAGS), st.booleans(), min_size=1),
+)
+rules = st.sampled_from([StorageRule(), StorageRule(Keep.USAGE)]) | st.builds(
+    StorageRule, st.just(Keep.ON_CHANGE), amounts, seconds
+)
+
+
+@st.composite
+def plans(draw):
+    tiers = draw(st.dictionaries(names, st.builds(Schedule, seconds, tuples(windows)), max_size=2))
+    tuning = Tuning(28800, draw(st.floats(1e-6, 2)), draw(st.floats(0, 1)), draw(seconds))
+    series = {}
+    for key in draw(tuples(st.builds(SeriesKey, names, names))):
+        tier = draw(st.sampled_from([None, *tiers]))
+        series[key] = Assignment(
+            draw(st.sampled_from(Kind)),
+            Sampling.TIERED if tier else draw(st.sampled_from(Sampling)),
+            tier,
+            draw(amounts),
+            draw(rules),
+            draw(st.sampled_from(["", "amz"])),
+            draw(st.text(max_size=6)),
+            draw(tuples(names)),
+            draw(tuples(names)),
+        )
+    return Plan(
+        draw(seconds),
+        ZoneInfo(draw(st.sampled_from(["UTC", "Etc/GMT+5", "America/Argentina/Salta"]))),
+        tiers,
+        series,
+        tuning,
+        draw(st.none() | times),
+        draw(st.none() | st.builds(Rulebook, st.just(MAPPING), tuples(profiles))),
+        draw(st.none() | st.builds(Provenance, times, times, names, names, st.floats(0, 1))),
+    )
+
+
+def test_a_format_1_plan_still_opens():
+    assert load_plan(FORMAT_1, strict=True) == Plan(
+        tick=300,
+        zone=ZoneInfo("Europe/Amsterdam"),
+        tiers={"nights": Schedule(3600, (Window((0, 6), 1320, 150, 300),))},
+        series={
+            ("007", "cpu"): Assignment(
+                "cumulative", "tiered", "nights", 1.5, StorageRule("on_change", 0.75, 7200),
+                habit="zaam", flags=("independent",),
+            ),
+            ("vol-1", "volume.size"): Assignment(
+                "gauge", "conservative", None, 10, StorageRule("usage"),
+                reason="policy", flags=("audited", "charged", "independent"), profiles=("books",),
+            ),
+        },
+        tuning=Tuning(21600, 0.05, 0.1, 600, 7200, 86400),
+        expires=4859740800,
+        rulebook=Rulebook(
+            PolicyMapping(
+                (
+                    Row({"audited": True}, Policy("conservative", "aggregated")),
+                    Row({}, Policy("tiered", "aggregated")),
+                ),
+                ("audited",),
+            ),
+            (
+                Profile(
+                    "books",
+                    Selector(meter=("volume.*",), metadata={"team": ("finance",)}),
+                    {"audited": True, "charged": True},
+                ),
+            ),
+        ),
+        learned=Provenance(1704067200, 1705881300, "similarity", "balanced", 0.25),
+    )  # fmt: skip
+
+
+@settings(derandomize=True, deadline=None, max_examples=50)
+@given(plans())
+def test_an_encoded_plan_fits_the_schema_and_decodes_to_itself(plan):
+    document = json.loads(encode_plan(plan))
+    SCHEMA.validate(document)
+    assert decode_plan(Field(document)) == plan
+
+
+def test_the_schema_is_sound_and_fits_the_kept_plan_and_the_manuals():
+    SCHEMA.check_schema(SCHEMA.schema)
+    example = (DOCS / "plan-format.md").read_text().split("```json")[1].split("```")[0]
+    for text in (FORMAT_1.read_text(), example):
+        SCHEMA.validate(json.loads(text))
+        assert decode_plan(Field(json.loads(text))).tick == 300
+
+
+@pytest.mark.parametrize(
+    ("location", "value"),
+    [
+        (("format",), ABSENT),
+        (("format",), 2),
+        (("tick",), ABSENT),
+        (("tick",), 0),
+        (("tick",), 1.5),
+        (("tick",), "300"),
+        (("tick",), True),
+        (("expires",), "soon"),
+        (("time_zone",), "../UTC"),
+        (("novel",), 1),
+        (("tuning", "slot"), 1000),
+        (("tuning", "threshold"), 0),
+        (("learned", "budget"), 2),
+        (("tiers", 0, "floor"), 604801),
+        ((*WINDOW, "days"), []),
+        ((*WINDOW, "days"), ["monday"]),
+        ((*WINDOW, "end"), "24:01"),
+        (("series",), {}),
+        (("series", 0, "resource_id"), 7),
+        (("series", 0, "type"), "rate"),
+        (("series", 0, "tolerance"), -1),
+        (("series", 0, "habit"), "ZAAM"),
+        (("series", 0, "storage", "deadband"), ABSENT),
+        (("series", 1, "tier"), "nights"),
+        (("rulebook", "mapping", "policies"), []),
+        ((*PROFILE, "match"), {}),
+        ((*PROFILE, "match", "meter"), []),
+        ((*PROFILE, "charged"), "yes"),
+    ],
+    ids=lambda each: "absent" if each is ABSENT else str(each),
+)
+def test_the_schema_and_the_decoder_refuse_the_same_plans(location, value):
+    document = changed(location, value)
+    assert not SCHEMA.is_valid(document)
+    with pytest.raises(TieredError):
+        decode_plan(Field(document))
+
+
+@pytest.mark.parametrize(
+    ("location", "value", "message"),
+    [
+        (("series", 0, "tier"), "night", "Change it to 'nights'"),
+        (("series", 0, "habit"), "za", "Write 4 letters"),
+        ((*WINDOW, "end"), "22:00", "covers no time"),
+        (("series", 1), {"resource_id": "007", "meter": "cpu"}, "listed twice"),
+        (("time_zone",), "Mars/Base", "not a time zone"),
+    ],
+)
+def test_the_decoder_also_checks_what_a_schema_cannot(location, value, message):
+    with pytest.raises(TieredError, match=message):
+        decode_plan(Field(changed(location, value)))
+
+
+@pytest.mark.parametrize(
+    "parent", [(), ("tuning",), ("learned",), WINDOW, ("series", 0), ("series", 0, "storage")]
+)
+def test_an_agent_ignores_a_key_that_check_refuses(tmp_path, parent):
+    path = tmp_path / "plan.json"
+    path.write_text(json.dumps(changed((*parent, "novel"), [1])))
+    assert load_plan(path) == load_plan(FORMAT_1)
+    with pytest.raises(TieredError, match="unknown key 'novel'"):
+        load_plan(path, strict=True)
+
+
+@pytest.mark.parametrize("parent", [PROFILE, (*PROFILE, "match")])
+def test_an_agent_never_overlooks_a_key_that_could_protect(parent):
+    with pytest.raises(TieredError, match="unknown key 'novel'"):
+        decode_plan(Field(changed((*parent, "novel"), True), strict=False))
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        ABSENT, None, True, 0, -1, 0.5, 10**400, float("nan"), "", "x", "\0", "\ud800", "a/" * 999,
+        "__init__/x", "0001-01-01T00:00+10:00", "9999-12-31T23:59-10:00", [], [None], [[]], {},
+        {"": {}},
+    ],
+    ids=lambda each: "absent" if each is ABSENT else ascii(each)[:12],
+)  # fmt: skip
+def test_any_value_in_any_place_gives_a_remedy_or_a_plan_that_can_be_saved(value):
+    for location in locations(json.loads(FORMAT_1.read_text())):
+        for strict in (True, False):
+            try:
+                plan = decode_plan(Field(changed(location, value), strict=strict))
+            except TieredError:
+                continue
+            assert decode_plan(Field(json.loads(encode_plan(plan)))) == plan
