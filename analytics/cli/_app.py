@@ -13,6 +13,8 @@ from cliff import app, command, commandmanager
 
 from analytics.cli._check import Check
 from analytics.cli._demo import Demo
+from analytics.cli._doctor import Doctor
+from analytics.cli._enable import Disable, Enable
 from analytics.cli._explain import Explain
 from analytics.cli._history import ShowHistory
 from analytics.cli._learn import Learn, Replay
@@ -23,6 +25,9 @@ from ceilometer_tiered._core.errors import TieredError
 _COMMANDS: dict[str, type[command.Command]] = {
     "check": Check,
     "demo": Demo,
+    "disable": Disable,
+    "doctor": Doctor,
+    "enable": Enable,
     "explain": Explain,
     "history show": ShowHistory,
     "learn": Learn,

@@ -1,0 +1,108 @@
+"""Every check of a node, in the order that samples travel."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from analytics.rollout._consumers import Period, check_billing, check_exporter, check_outlet
+from analytics.rollout._coverage import check_coverage, intervals_of
+from analytics.rollout._gnocchi import check_gnocchi
+from analytics.rollout._meters import Meter, survey
+from analytics.rollout._polling import disable_polling
+from analytics.rollout._site import Site
+from ceilometer_tiered._checks.findings import Finding, Severity, finding_of
+from ceilometer_tiered._checks.node import DEFAULT_PIPELINE, read_text
+from ceilometer_tiered._checks.pipeline import Outlet, parse_pipeline, scheme_of
+from ceilometer_tiered._checks.plan import check_plan
+from ceilometer_tiered._checks.polling import (
+    NAMESPACES,
+    check_polling,
+    parse_polling,
+    stock_pollsters,
+)
+from ceilometer_tiered._checks.publishers import check_publishers
+from ceilometer_tiered._core.errors import TieredError
+
+
+class Doctor:
+    """Before the plugin is enabled, a node is judged as it would be after."""
+
+    def __init__(self, site: Site, plan_file: Path | None, period: Period, timeout: float) -> None:
+        self._site = site
+        self._conf = site.conf
+        self._plan_file = plan_file or Path(site.conf.tiered.plan_file)
+        self._period = period
+        self._timeout = timeout
+        self._enabled = False
+        self._intervals: dict[str, int] | None = None
+        self._tick: int | None = None
+
+    def examine(self, now: float) -> list[Finding]:
+        """The findings, worst first."""
+        plan, findings = check_plan(self._plan_file, now)
+        if self._site.polling:
+            findings += _guarded(self._polling(self._site.polling))
+        meters = survey(self._intervals, self._tick, plan)
+        findings += check_billing(meters, self._period)
+        if self._site.pipeline:
+            findings += _guarded(self._pipeline(self._site.pipeline, meters))
+        if self._site.polling and self._conf.polling.enable_prometheus_exporter:
+            findings += check_exporter(meters)
+        if self._conf.tiered.shadow:
+            what = "shadow mode is on, so the plan is only reported on, and nothing is saved"
+            findings.append(Finding(Severity.NOTE, what, "Turn [tiered] shadow off to apply it"))
+        return sorted(dict.fromkeys(findings), key=lambda f: list(Severity).index(f.severity))
+
+    def _polling(self, path: Path) -> Iterator[Finding]:
+        text = read_text(path)
+        polling = parse_polling(path, text)
+        self._enabled = bool(polling.tiered)
+        for namespace in NAMESPACES:
+            yield from check_polling(self._conf, polling, [namespace])
+        installed = stock_pollsters(self._conf)
+        entries = [entry for entry in polling.entries() if entry.tick or not self._enabled]
+        self._intervals = intervals_of(entries, installed)
+        self._tick = min((entry.tick for entry in entries if entry.tick), default=None)
+        yield from check_coverage(polling, installed)
+        if not self._enabled:
+            yield Finding(Severity.NOTE, f"{path} has no tiered source", "Run 'tierctl enable'")
+        try:
+            disable_polling(path, text)
+        except TieredError as error:
+            yield Finding(
+                Severity.WARNING, f"'tierctl disable' would refuse: {error.cause}", error.remedy
+            )
+
+    def _pipeline(self, path: Path, meters: list[Meter]) -> Iterator[Finding]:
+        if not path.exists() and self._enabled:
+            yield Finding(
+                Severity.WARNING,
+                f"there is no {path}, so a notification agent on this node would use Ceilometer's "
+                "default, which is not wrapped",
+                "Run 'tierctl enable --only pipeline', or give --only polling if there is none",
+            )
+            return
+        source = path if path.exists() else DEFAULT_PIPELINE
+        outlets = parse_pipeline(source, read_text(source))
+        yield from check_publishers(self._conf, outlets, self._timeout)
+        outlets = list(filter(_is_well_formed, outlets))
+        for outlet in outlets:
+            yield from check_outlet(outlet, meters, self._enabled or not self._site.polling)
+        gnocchis = [outlet for outlet in outlets if scheme_of(outlet.sink().inner) == "gnocchi"]
+        if gnocchis and meters:
+            yield from check_gnocchi(self._conf, gnocchis, meters, self._timeout)
+
+
+def _guarded(findings: Iterator[Finding]) -> Iterator[Finding]:
+    """A file that cannot be read is one more finding, and the other checks go on."""
+    try:
+        yield from findings
+    except TieredError as error:
+        yield finding_of(error)
+
+
+def _is_well_formed(outlet: Outlet) -> bool:
+    try:
+        outlet.sink()
+    except TieredError:
+        return False
+    return True

@@ -1,0 +1,229 @@
+"""`tierctl doctor` with no Gnocchi to ask. tests/live/test_rollout.py has the real one."""
+
+import json
+
+import pytest
+
+from analytics.rollout._archives import parse_timespan
+from tests.analytics.rollout.nodes import POLLING, Node, publishing_to, tiered
+
+RESOURCES = """\
+archive_policies:
+- name: rates
+  aggregation_methods: [mean, "rate:mean"]
+  back_window: {back_window}
+  definition: {definition}
+resources:
+- resource_type: instance
+  metrics: [cpu, memory.usage]
+"""
+
+
+def enabled(folder, url="tiered://?to=test://", polling=None, conf="", **plan):
+    node = Node(folder, polling or tiered(), publishing_to(url), conf)
+    node.write_plan(**plan)
+    return node
+
+
+def with_gnocchi(folder, options="", back_window=12, definition="[{granularity: 5min}]", **rest):
+    resources = RESOURCES.format(back_window=back_window, definition=definition)
+    (folder / "gnocchi_resources.yaml").write_text(resources)
+    return enabled(folder, f"tiered://?{options}to=gnocchi://?archive_policy=rates", **rest)
+
+
+def findings(node, *arguments, about=""):
+    """Each as one line. The exit status has to agree with them."""
+    status, stdout, stderr = node.tierctl("doctor", "-f", "json", *arguments)
+    rows = json.loads(stdout or pytest.fail(stderr))
+    assert status == any(row["severity"] == "error" for row in rows)
+    lines = ["{severity}: {what}. {remedy}".format(**row) for row in rows]
+    return [line.replace(f"{node.folder}/", "") for line in lines if about in line]
+
+
+def faults(node, *arguments):
+    return [line for line in findings(node, *arguments) if not line.startswith("note")]
+
+
+def test_a_sound_node_gets_only_advice_on_restoring(tmp_path):
+    # Two series at one point an hour rather than twelve. The counter is not offered.
+    assert findings(enabled(tmp_path)) == [
+        "note: restoring can be turned off for memory.usage at sink 'meter_sink' (test), to save "
+        "up to 528 stored points a day (an estimate from the plan, before bursts and changes). "
+        "Add memory.usage to sparse= if no alarm, dashboard or bill needs a point at every "
+        "interval. This command cannot see those"
+    ]
+
+
+def test_restoring_stays_on_for_a_meter_that_is_charged(tmp_path):
+    assert findings(enabled(tmp_path, flags=("charged",))) == []
+
+
+@pytest.mark.parametrize(
+    ("polling", "start"),
+    [
+        (
+            tiered(rest="- {name: b, interval: 300, meters: ['c*u']}"),
+            "error: polled twice: cpu, by sources 'a' and 'b'",
+        ),
+        (
+            tiered(
+                rest="- {name: b, interval: 5, meters: [vcpus]}\n"
+                "- {name: c, interval: 9, meters: [vcpus]}"
+            ),
+            "warning: polled twice: vcpus",
+        ),
+        (
+            tiered("[{name: a, interval: 300, meters: [cpu, cpu_util]}]"),
+            "warning: not polled at all: cpu_util in source 'a'",
+        ),
+        (
+            tiered().replace("tiered.*", "tiered.central"),
+            "error: polling.yaml: source 'tiered' names no tiered pollster of the compute agent, "
+            "so nothing polls cpu, memory.usage",
+        ),
+        (tiered("cpu"), "error: polling.yaml: source 'tiered' is malformed: 'tiered' cannot be"),
+        (tiered(rest="  discovery: [x]"), "error: polling.yaml: source 'tiered' is malformed"),
+        (
+            tiered(tick=120),
+            "error: the default interval of source 'a', 300 s, is not a multiple of the 120 s "
+            "tick, so it is polled every 240 s",
+        ),
+        (tiered("[{meters: [cpu]}]"), "warning: 'tierctl disable' would refuse"),
+        ("sources: [", "error: polling.yaml:1: Ceilometer cannot read this YAML"),
+    ],
+)
+def test_a_fault_in_polling_yaml_is_found_once(tmp_path, polling, start):
+    [found] = faults(enabled(tmp_path, polling=polling))
+    assert found.startswith(start)
+
+
+def test_a_dynamic_pollster_counts_as_installed(tmp_path):
+    node = enabled(tmp_path, polling=tiered("[{name: a, interval: 300, meters: [dynamic.x]}]"))
+    (tmp_path / "pollsters.d").mkdir()
+    (tmp_path / "pollsters.d" / "x.yaml").write_text("- name: dynamic.x")
+    assert faults(node) == []
+
+
+def test_a_meter_lost_since_enabling_is_found_by_the_backup(tmp_path):
+    node = enabled(tmp_path, polling=POLLING)
+    node.tierctl("enable")
+    node.polling.write_text(node.polling.read_text().replace("- memory.usage", ""))
+    [found] = faults(node)
+    assert "not polled at all, though polled before 'tierctl enable': memory.usage." in found
+
+
+@pytest.mark.parametrize(
+    ("url", "severity", "said"),
+    [
+        ("test://", "error", "is not wrapped"),
+        ("tiered://?to=gnochi://", "error", "does not load, so its samples would be thrown away"),
+        ("tiered://?spars=cpu&to=test://", "error", "Change it to 'sparse'"),
+        ("tiered://?to=prometheus://127.0.0.1/job", "error", "Put sparse=*& before to="),
+        ("tiered://?sparse=*&to=prometheus://127.0.0.1/job", "warning", "1 h misleads: cpu."),
+        ("tiered://?sparse=cpu&to=test://", "warning", "cumulative meters with gaps of up to 1 h"),
+        ("tiered://?sparse=mem*&to=test://", "warning", "alarms lack data: memory.usage."),
+    ],
+)
+def test_a_fault_in_a_publisher_is_found_once(tmp_path, url, severity, said):
+    [found] = faults(enabled(tmp_path, url))
+    assert found.startswith(severity)
+    assert said in found
+
+
+def test_a_node_that_is_not_enabled_yet_has_no_error(tmp_path):
+    found = findings(Node(tmp_path, pipeline=publishing_to("test://")))
+    assert [line.partition(",")[0].partition(". ")[0] for line in found] == [
+        "warning: there is no plan at plan.json",
+        "note: polling.yaml has no tiered source",
+    ]
+
+
+def test_a_missing_pipeline_is_a_warning_unless_only_polling_is_asked_about(tmp_path):
+    node = enabled(tmp_path)
+    node.pipeline.unlink()
+    [found] = findings(node)
+    assert found.startswith("warning: there is no pipeline.yaml")
+    assert findings(node, "--only", "polling") == []
+
+
+def test_a_broken_or_expired_plan_is_an_error(tmp_path):
+    node = enabled(tmp_path, expires=86400)
+    assert faults(node)[0].startswith("error: the plan plan.json expired at 1970-01-02T00:00:00Z")
+    node.plan.write_text("{")
+    assert faults(node)[0].startswith("error: the plan is broken")
+
+
+@pytest.mark.parametrize("plan", [{"floor": 7200}, {"keep_alive": 7200}])
+def test_silence_longer_than_cloudkittys_period_is_found(tmp_path, plan):
+    node = enabled(tmp_path, **plan)
+    (tmp_path / "cloudkitty.conf").write_text("[collect]\nperiod = 1800\n")
+
+    [assumed] = faults(node)
+    [known] = faults(node, "--cloudkitty-config", tmp_path / "cloudkitty.conf")
+
+    assert assumed.startswith("warning: a floor or keep-alive of 2 h is longer than CloudKitty's d")
+    assert known.startswith("error: a floor or keep-alive of 2 h")
+    assert "period of 30 min" in known
+    assert faults(node, "--cloudkitty-period", 7200) == []
+
+
+def test_counters_under_the_exporter_are_named(tmp_path):
+    [found] = faults(enabled(tmp_path, conf="[polling]\nenable_prometheus_exporter = true\n"))
+    assert found.startswith("warning: counters under the Prometheus exporter")
+    assert "misleads: cpu." in found
+
+
+def test_shadow_mode_is_pointed_out(tmp_path):
+    assert findings(enabled(tmp_path, conf="shadow = true\n"), about="shadow mode is on")
+
+
+def test_without_gnocchi_the_stock_policies_are_read_from_the_file_and_it_says_so(tmp_path):
+    node = enabled(tmp_path, "tiered://?to=gnocchi://")
+    found = findings(node)
+    assert "does not load" in found[0]
+    assert "'ceilometer-low' is 0 x 5 min, but restored points come up to 1 h late" in found[1]
+    assert "'ceilometer-low-rate'" in found[2]
+    assert "Set its back_window to 24 in gnocchi_resources.yaml" in found[2]
+    assert found[3].startswith("warning: Gnocchi could not be asked")
+
+
+@pytest.mark.parametrize(
+    ("back_window", "definition", "short"),
+    [
+        (11, "[{granularity: 5min}]", True),
+        (12, "[{points: 288, timespan: 1 day}]", False),
+        (1, "[{granularity: 1 hour}, {granularity: 300}]", False),
+    ],
+)
+def test_the_back_window_counts_the_coarsest_granularity(tmp_path, back_window, definition, short):
+    node = with_gnocchi(tmp_path, back_window=back_window, definition=definition)
+    assert len(findings(node, about="'rates'")) == short
+
+
+@pytest.mark.parametrize(
+    ("setup", "starts"),
+    [
+        ({"polling": tiered(tick=60)}, []),
+        ({"options": "sparse=mem*&"}, []),
+        ({"options": "sparse=*&", "back_window": 0}, ["error: rate:mean in archive policy"]),
+        (
+            {"options": "fast=true&", "polling": tiered(tick=60)},
+            ["error: fast=true shrinks rate:mean", "warning: a tick of 60 s does not fit"],
+        ),
+        (
+            {"polling": tiered("[{name: a, interval: 600, meters: [cpu]}]")},
+            ["warning: a default interval of 600 s does not fit archive policy 'rates' (5 min)"],
+        ),
+    ],
+)
+def test_spacing_is_checked_against_the_archive_policy(tmp_path, setup, starts):
+    found = findings(with_gnocchi(tmp_path, **setup), about="'rates'")
+    assert all(line.startswith(start) for line, start in zip(found, starts, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [(300, 300), ("5 minutes", 300), ("1h30m", 5400), ("0:00:01", 1), ("2 days, 0:05:00", 173100)],
+)
+def test_time_spans_are_read_as_gnocchi_does(text, seconds):
+    assert parse_timespan(text) == seconds
