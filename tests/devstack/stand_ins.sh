@@ -1,0 +1,67 @@
+#!/bin/bash
+# Runs one phase of the plugin as DevStack would, with stand-ins for DevStack's functions.
+# Whatever would change the machine is only written to $CALLS.
+
+set -o errexit
+
+function record {
+    echo "$*" >>"$CALLS"
+}
+
+function define_plugin {
+    :
+}
+
+function plugin_requires {
+    :
+}
+
+function echo_summary {
+    :
+}
+
+function enable_service {
+    ENABLED_SERVICES+=",$1"
+}
+
+function is_service_enabled {
+    [[ ",$ENABLED_SERVICES," == *",$1,"* && ${DISABLED_SERVICE:-} != "$1" ]]
+}
+
+function trueorfalse {
+    echo "${!2:-$1}"
+}
+
+function iniset {
+    printf '[%s]\n%s = %s\n' "$2" "$3" "$4" >>"$1"
+}
+
+function die {
+    echo "$2" >&2
+    exit 1
+}
+
+function warn {
+    record warn "$2"
+}
+
+function setup_develop {
+    record setup_develop "$@"
+}
+
+function systemctl {
+    record systemctl "$@"
+}
+
+function sudo {
+    "$@"
+}
+
+# shellcheck source=/dev/null
+source "$PLUGIN/settings"
+# DevStack sources a plugin inside a function.
+function run_phase {
+    # shellcheck source=/dev/null
+    source "$PLUGIN/plugin.sh" "$@"
+}
+run_phase "$@"

@@ -1,0 +1,117 @@
+"""The plugin's phases, with the real tierctl and stand-ins for DevStack's own functions."""
+
+import getpass
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.analytics.rollout.nodes import PIPELINE, POLLING, Node
+
+PLUGIN = Path(__file__).parents[2] / "devstack"
+
+
+class DevStack:
+    def __init__(self, folder):
+        self.node = Node(folder / "etc", pipeline=PIPELINE.replace("gnocchi://", "test://"))
+        self.node.config_file.write_text("[DEFAULT]\n")
+        self.units = folder / "units"
+        self.data = folder / "data" / "ceilometer-tiered"
+        self._calls = folder / "calls"
+        self._calls.touch()
+        self._settings = {
+            "CALLS": self._calls,
+            "CEILOMETER_BIN_DIR": Path(sys.executable).parent,
+            "CEILOMETER_CONF": self.node.config_file,
+            "DATA_DIR": self.data.parent,
+            "DEVSTACK_PLUGINS": ",ceilometer,aodh,ceilometer-tiered",
+            "ENABLED_SERVICES": "ceilometer-acompute,ceilometer-anotification",
+            "PLUGIN": PLUGIN,
+            "STACK_USER": getpass.getuser(),
+            "SYSTEMD_DIR": self.units,
+        }
+
+    def run(self, *phase, status=0, **settings):
+        done = subprocess.run(
+            ["bash", Path(__file__).with_name("stand_ins.sh"), *phase],
+            env=os.environ | {k: str(v) for k, v in (self._settings | settings).items()},
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        assert done.returncode == status, done.stderr
+        return done.stdout + done.stderr
+
+    def calls(self):
+        return self._calls.read_text().splitlines()
+
+    def drop_ins(self):
+        return {each.parent.name: each.read_text() for each in self.units.glob("*/*.conf")}
+
+
+@pytest.fixture
+def devstack(tmp_path):
+    return DevStack(tmp_path / "with space")
+
+
+def test_a_stack_is_enabled_examined_unstacked_and_cleaned(devstack):
+    node = devstack.node
+    stock = node.polling.read_bytes(), node.pipeline.read_bytes()
+    plan = node.write_plan()
+    devstack.run("stack", "pre-install")
+
+    devstack.run("stack", "post-config", CEILOMETER_TIERED_TICK=60, CEILOMETER_TIERED_PLAN=plan)
+
+    assert yaml.safe_load(node.polling.read_text())["sources"][0]["interval"] == 60
+    assert "tiered://?to=test://" in node.pipeline.read_text()
+    assert (devstack.data / "plan.json").read_bytes() == plan.read_bytes()
+    units = devstack.drop_ins()
+    assert sorted(units) == [
+        "devstack@ceilometer-acompute.service.d",
+        "devstack@ceilometer-anotification.service.d",
+    ]
+    for unit in units.values():
+        check = shlex.split(unit.removeprefix("[Service]\nExecStartPre="))
+        done = subprocess.run(check, capture_output=True, text=True, check=False)
+        assert (done.returncode, done.stderr) == (0, "")
+
+    (devstack.data / "plan.json").write_text("{")
+    assert "the plan is broken" in devstack.run("stack", "extra")
+    assert devstack.calls()[-1] == "warn 'tierctl doctor' found errors: see above."
+    devstack.run("stack", "test-config")
+
+    devstack.run("unstack")
+    assert (node.polling.read_bytes(), node.pipeline.read_bytes()) == stock
+    assert devstack.drop_ins() == {}
+
+    # Ceilometer's plugin cleans first.
+    node.config_file.unlink()
+    devstack.run("clean")
+    assert not devstack.data.exists()
+
+
+@pytest.mark.parametrize(("analytics", "extra"), [("True", " analytics"), ("False", "")])
+def test_install_takes_the_extra_unless_told_not_to(devstack, analytics, extra):
+    devstack.run("stack", "install", CEILOMETER_TIERED_ANALYTICS=analytics)
+    assert devstack.calls() == [f"setup_develop {PLUGIN.parent}{extra}"]
+
+
+@pytest.mark.parametrize("plugins", [",ceilometer-tiered", ",ceilometer-tiered,ceilometer"])
+def test_it_stops_unless_ceilometers_plugin_comes_first(devstack, plugins):
+    said = devstack.run("stack", "pre-install", status=1, DEVSTACK_PLUGINS=plugins)
+    assert "put 'enable_plugin ceilometer' before" in said
+
+
+def test_a_disabled_service_changes_nothing(devstack):
+    devstack.run("stack", "post-config", DISABLED_SERVICE="ceilometer-tiered")
+    assert devstack.node.polling.read_text() == POLLING
+
+
+def test_unstack_and_clean_work_when_nothing_was_installed(devstack, tmp_path):
+    for phase in ("unstack", "clean"):
+        devstack.run(phase, CEILOMETER_BIN_DIR=tmp_path)
+    assert devstack.calls() == ["systemctl daemon-reload"] * 2
