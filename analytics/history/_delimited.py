@@ -148,9 +148,13 @@ class _Rows:
         body, separator = self._body, self._header.separator
         if ' "' in body or ("# " in body and _REMARK.search(body)):
             return None
+        # Arrow gets its own copy. A thread of its pool that frees Python's bytes needs the GIL,
+        # and to ask for that while Python exits aborts the process.
+        copy = pa.BufferOutputStream()
+        copy.write(body.encode())
         try:
             table = pyarrow.csv.read_csv(
-                pa.BufferReader(body.encode()),
+                pa.BufferReader(copy.getvalue()),
                 pyarrow.csv.ReadOptions(column_names=names),
                 pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
@@ -211,4 +215,4 @@ class _Rows:
 
     def _unclosed(self, line: int) -> FileError:
         cause = "a quote opens here and runs on over the next lines"
-        return FileError(self._path, line, cause, "Close or remove it")
+        return FileError(self._path, line, cause, "Close it on this line, or remove it")

@@ -19,9 +19,12 @@ def usual_step(times: Ints) -> int | None:
     waits = np.diff(times)
     if not len(waits):
         return None
+    # Most series are punctual, and need no sorting.
+    if _is_steady(waits, guess := int(waits[len(waits) // 2])):
+        return guess
     waits = _commonest(waits)
     middle = float(waits[(len(waits) - 1) // 2] + waits[len(waits) // 2]) / 2
-    if np.count_nonzero(waits == middle) < max(_STEADY, 0.9 * len(waits)):
+    if not _is_steady(waits, middle):
         doubt = _SLIP + int(waits[-1] - waits[0]) / math.sqrt(len(waits))
         for unit in _ROUND:
             rounded = round(middle / unit) * unit
@@ -30,10 +33,12 @@ def usual_step(times: Ints) -> int | None:
     return round(middle)
 
 
+def _is_steady(waits: Ints, step: float) -> bool:
+    return bool(np.count_nonzero(waits == step) >= max(_STEADY, 0.9 * len(waits)))
+
+
 def _commonest(waits: Ints) -> Ints:
     """The largest group of similar waits, sorted. In a tie the shorter wins, as gaps only add."""
-    if (waits == waits[0]).all():
-        return waits
     waits = np.sort(waits)
     ends = np.searchsorted(waits, waits * 1.5)
     start = int(np.argmax(ends - np.arange(len(waits))))
