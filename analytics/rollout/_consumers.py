@@ -61,18 +61,8 @@ def check_exporter(meters: Sequence[Meter]) -> Iterator[Finding]:
     yield from _jumping([m for m in meters if m.silence], "under the Prometheus exporter")
 
 
-def check_outlet(outlet: Outlet, meters: Sequence[Meter], enabled: bool) -> Iterator[Finding]:
+def check_outlet(outlet: Outlet, meters: Sequence[Meter]) -> Iterator[Finding]:
     taken = [meter for meter in meters if outlet.takes(meter.name)]
-    if not outlet.wrapped:
-        if enabled and taken:
-            what = f"{outlet} is not wrapped, so it gets sparse and fast samples as they are"
-            yield Finding(Severity.ERROR, what, "Run 'tierctl enable --only pipeline'")
-        elif not meters:
-            what = f"{outlet} is not wrapped"
-            yield Finding(
-                Severity.WARNING, what, "Run 'tierctl enable' here before any polling agent"
-            )
-        return
     sink = outlet.sink()
     sparse = [meter for meter in taken if meter.silence and not sink.restores(meter.name)]
     if scheme_of(sink.inner) == NEVER_RESTORED:

@@ -1,6 +1,6 @@
 """Every check of a node, in the order that samples travel."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from analytics.rollout._consumers import Period, check_billing, check_exporter, check_outlet
@@ -10,7 +10,7 @@ from analytics.rollout._meters import Meter, survey
 from analytics.rollout._polling import disable_polling
 from analytics.rollout._site import Site
 from ceilometer_tiered._checks.findings import Finding, Severity, finding_of
-from ceilometer_tiered._checks.node import DEFAULT_PIPELINE, read_text
+from ceilometer_tiered._checks.node import DEFAULT_PIPELINE, read_text, require_options
 from ceilometer_tiered._checks.pipeline import Outlet, parse_pipeline, scheme_of
 from ceilometer_tiered._checks.plan import check_plan
 from ceilometer_tiered._checks.polling import (
@@ -33,7 +33,7 @@ class Doctor:
         self._period = period
         self._timeout = timeout
         self._enabled = False
-        self._intervals: dict[str, int] | None = None
+        self._intervals: Mapping[str, int | None] | None = None
         self._tick: int | None = None
 
     def examine(self, now: float) -> list[Finding]:
@@ -41,16 +41,30 @@ class Doctor:
         plan, findings = check_plan(self._plan_file, now)
         if self._site.polling:
             findings += _guarded(self._polling(self._site.polling))
+        elif plan is None:
+            findings += _guarded(self._assume_everything_is_polled())
         meters = survey(self._intervals, self._tick, plan)
         findings += check_billing(meters, self._period)
         if self._site.pipeline:
             findings += _guarded(self._pipeline(self._site.pipeline, meters))
         if self._site.polling and self._conf.polling.enable_prometheus_exporter:
             findings += check_exporter(meters)
+        findings += _guarded(self._options())
+        return sorted(dict.fromkeys(findings), key=lambda f: list(Severity).index(f.severity))
+
+    def _assume_everything_is_polled(self) -> Iterator[Finding]:
+        self._intervals = dict.fromkeys(stock_pollsters(self._conf))
+        yield Finding(
+            Severity.NOTE,
+            "with neither polling.yaml nor a plan, every installed pollster is taken as wrapped",
+            "Give --polling or --plan for a closer look",
+        )
+
+    def _options(self) -> Iterator[Finding]:
+        require_options(self._conf)
         if self._conf.tiered.shadow:
             what = "shadow mode is on, so the plan is only reported on, and nothing is saved"
-            findings.append(Finding(Severity.NOTE, what, "Turn [tiered] shadow off to apply it"))
-        return sorted(dict.fromkeys(findings), key=lambda f: list(Severity).index(f.severity))
+            yield Finding(Severity.NOTE, what, "Turn [tiered] shadow off to apply it")
 
     def _polling(self, path: Path) -> Iterator[Finding]:
         text = read_text(path)
@@ -86,7 +100,14 @@ class Doctor:
         yield from check_publishers(self._conf, outlets, self._timeout)
         outlets = list(filter(_is_well_formed, outlets))
         for outlet in outlets:
-            yield from check_outlet(outlet, meters, self._enabled or not self._site.polling)
+            if outlet.wrapped:
+                yield from check_outlet(outlet, meters)
+            elif any(outlet.takes(meter.name) for meter in meters):
+                yield Finding(
+                    Severity.ERROR if self._enabled else Severity.WARNING,
+                    f"{outlet} is not wrapped, so it takes sparse and fast samples as they come",
+                    "Run 'tierctl enable' here before a tiered polling agent starts",
+                )
         gnocchis = [outlet for outlet in outlets if scheme_of(outlet.sink().inner) == "gnocchi"]
         if gnocchis and meters:
             yield from check_gnocchi(self._conf, gnocchis, meters, self._timeout)

@@ -40,7 +40,9 @@ def names_of(meters: Iterable[Meter]) -> str:
     return listing(meter.name for meter in meters)
 
 
-def survey(intervals: Mapping[str, int] | None, tick: int | None, plan: Plan | None) -> list[Meter]:
+def survey(
+    intervals: Mapping[str, int | None] | None, tick: int | None, plan: Plan | None
+) -> list[Meter]:
     """The wrapped meters. A node with no polling.yaml has no intervals, and goes by the plan."""
     if plan is None:
         return [

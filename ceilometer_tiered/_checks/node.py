@@ -50,6 +50,16 @@ def parse_conf(
         ) from None
 
 
+def require_options(conf: cfg.ConfigOpts) -> None:
+    """oslo.config finds a bad value only when it is first used, which would be during a tick."""
+    try:
+        dict(conf.tiered)
+    except (cfg.Error, ValueError) as error:
+        raise TieredError(
+            f"[tiered] in ceilometer.conf is wrong: {describe(error)}", "Mend that option"
+        ) from None
+
+
 def find_file(conf: cfg.ConfigOpts, name: str) -> Path | None:
     found = conf.find_file(name)
     return Path(found) if found else None
@@ -79,7 +89,7 @@ def load_yaml(path: Path, text: str) -> Any:
         raise FileError(path, None, cause, "Mend it, and save it as UTF-8") from None
 
 
-def refused(path: Path, error: Exception, shape: str) -> FileError:
+def refused(path: Path, error: Exception, shape: str, what: str = "this file") -> FileError:
     # The whole text of Ceilometer's exceptions quotes the file, passwords included.
-    reason = getattr(error, "msg", None) or "it has the wrong shape"
-    return FileError(path, None, f"Ceilometer would refuse this file: {reason}", shape)
+    reason = getattr(error, "msg", None) or "a part is missing, empty or of the wrong type"
+    return FileError(path, None, f"Ceilometer would refuse {what}: {reason}", shape)

@@ -18,7 +18,7 @@ from ceilometer_tiered._agent.wiring import (
     decode_wrapped,
 )
 from ceilometer_tiered._checks.findings import Finding, Severity, describe, finding_of, listing
-from ceilometer_tiered._checks.node import load_yaml, read_text, refused
+from ceilometer_tiered._checks.node import load_yaml, read_text, refused, require_options
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.fields import Field
 from ceilometer_tiered._files.text import FileError
@@ -68,11 +68,15 @@ class PollingFile:
 
 def parse_polling(path: Path, text: str) -> PollingFile:
     document = load_yaml(path, text)
+    sources, what = [], "this file"
     try:
-        return PollingFile(path, document, tuple(map(PollingSource, document["sources"])))
+        for number, definition in enumerate(document["sources"], 1):
+            what = f"source number {number}"
+            sources.append(PollingSource(definition))
     except Exception as error:
         shape = "List 'sources', each with a name, an interval and meters"
-        raise refused(path, error, shape) from None
+        raise refused(path, error, shape, what) from None
+    return PollingFile(path, document, tuple(sources))
 
 
 def as_wrapped(source: Any) -> WrappedSource:
@@ -92,6 +96,7 @@ def stock_pollsters(conf: cfg.ConfigOpts, namespaces: Sequence[str] = NAMESPACES
 
 
 def require_pollster(conf: cfg.ConfigOpts, namespace: str) -> None:
+    require_options(conf)
     for group, name in (("poll", f"tiered.{namespace}"), ("discover", "tiered_tick")):
         try:
             driver.DriverManager(f"ceilometer.{group}.{namespace}", name).driver(conf)

@@ -32,6 +32,16 @@ def test_a_bad_plan_is_only_a_warning(check):
     assert said.startswith("warning: the plan is broken, so every series is at full sampling")
 
 
+@pytest.mark.parametrize(
+    ("conf", "cause"),
+    [("shadow = perhaps", "option shadow"), ("[unclosed", "ceilometer.conf cannot be read")],
+)
+def test_a_fault_in_ceilometer_conf_stops_the_agent(check, conf, cause):
+    status, said = check(conf=conf)
+    assert status == 1
+    assert cause in said
+
+
 def test_a_malformed_source_stops_the_agent(check):
     status, said = check(polling=tiered("[{metres: [cpu]}]"))
     assert status == 1

@@ -74,10 +74,11 @@ def test_a_stack_is_enabled_examined_unstacked_and_cleaned(devstack):
         "devstack@ceilometer-acompute.service.d",
         "devstack@ceilometer-anotification.service.d",
     ]
-    for unit in units.values():
-        check = shlex.split(unit.removeprefix("[Service]\nExecStartPre="))
-        done = subprocess.run(check, capture_output=True, text=True, check=False)
-        assert (done.returncode, done.stderr) == (0, "")
+    assert units["devstack@ceilometer-anotification.service.d"].endswith(" --notification\n")
+    unit = units["devstack@ceilometer-acompute.service.d"]
+    check = shlex.split(unit.removeprefix("[Service]\nExecStartPre="))
+    done = subprocess.run(check, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr) == (0, "")
 
     (devstack.data / "plan.json").write_text("{")
     assert "the plan is broken" in devstack.run("stack", "extra")

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from analytics.learning._settings import DEFAULT_PRESET, load_preset
 from analytics.rollout._archives import parse_timespan
 from tests.analytics.rollout.nodes import POLLING, Node, publishing_to, tiered
 
@@ -134,8 +135,18 @@ def test_a_node_that_is_not_enabled_yet_has_no_error(tmp_path):
     found = findings(Node(tmp_path, pipeline=publishing_to("test://")))
     assert [line.partition(",")[0].partition(". ")[0] for line in found] == [
         "warning: there is no plan at plan.json",
+        "warning: publisher test:// of sink 'meter_sink' is not wrapped",
         "note: polling.yaml has no tiered source",
     ]
+
+
+def test_a_controller_with_no_plan_yet_is_warned_of_the_back_window(tmp_path):
+    node = Node(tmp_path, polling=None)
+    [found] = findings(node, about="'ceilometer-low-rate'")
+    preset = load_preset(DEFAULT_PRESET)
+    assert found.startswith("warning: the back window")
+    assert "up to 1 h late with the default preset" in found
+    assert max(preset.floor, preset.keep_alive) == 3600
 
 
 def test_a_missing_pipeline_is_a_warning_unless_only_polling_is_asked_about(tmp_path):
@@ -171,6 +182,11 @@ def test_counters_under_the_exporter_are_named(tmp_path):
     [found] = faults(enabled(tmp_path, conf="[polling]\nenable_prometheus_exporter = true\n"))
     assert found.startswith("warning: counters under the Prometheus exporter")
     assert "misleads: cpu." in found
+
+
+def test_a_bad_option_is_found_once(tmp_path):
+    [found] = faults(enabled(tmp_path, conf="shadow = perhaps\n"))
+    assert found.startswith("error: [tiered] in ceilometer.conf is wrong")
 
 
 def test_shadow_mode_is_pointed_out(tmp_path):

@@ -67,7 +67,7 @@ def test_disabling_keeps_the_admins_url_and_drops_even_a_mistyped_option():
     [
         (SOURCES, "Both sources & sinks are required"),
         (pipeline("[]"), "No publisher specified"),
-        (pipeline("gnocchi://"), "it has the wrong shape"),
+        (pipeline("gnocchi://"), "of the wrong type"),
         (pipeline("[test://]").replace("name: s", "name: t"), "Dangling sink s"),
         (pipeline("['tiered://?to=']"), "names no publisher to wrap"),
         (pipeline("['http://me:secret@h/?fast=1']"), r"http://me:\*\*\*@h/\?fast=1 of sink 's'"),

@@ -148,7 +148,7 @@ def test_a_tiered_source_written_by_hand_is_taken_out_too(text):
         ("", None, "Ceilometer would refuse this file"),
         ("sources: []", None, "no source can be wrapped"),
         ("sources:\n\t- a", None, "polling.yaml:2: Ceilometer cannot read this YAML"),
-        ("sources: [{name: a, meters: [cpu]}]", None, "Missing interval value"),
+        ("sources: [{name: a, meters: [cpu]}]", None, "source number 1: Missing interval"),
         ("sources: [{name: a, interval: 1, meters: cpu}]", None, "meters that are not a list"),
         ("sources: [{name: a, interval: 1, meters: [x], sinks: [s]}]", None, "unknown key 'sinks'"),
         (tiered("[{meter: [cpu]}]"), None, "source 'tiered' is malformed: unknown key 'meter'"),
