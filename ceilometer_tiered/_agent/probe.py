@@ -1,12 +1,11 @@
 """One stock pollster on one resource, and the series that it yields."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ceilometer.polling import plugin_base
 from oslo_log import log
 
-from ceilometer_tiered._agent.context import ResourceContext
 from ceilometer_tiered._agent.exporter import Exposure
 from ceilometer_tiered._agent.round import Round
 from ceilometer_tiered._agent.tracked import TrackedSeries
@@ -14,6 +13,7 @@ from ceilometer_tiered._agent.wiring import Feed
 from ceilometer_tiered._core.sampler import Cause, is_reading
 from ceilometer_tiered._core.series import Kind
 from ceilometer_tiered._core.tick import Tick
+from ceilometer_tiered._core.trail import Gap
 
 LOG = log.getLogger(__name__)
 
@@ -24,14 +24,14 @@ LastSeen = tuple[int, float]
 
 
 class Probe:
-    __slots__ = ("_context", "_exposure", "_refused", "due", "feed", "series", "unjudged")
+    __slots__ = ("_exposure", "_outages", "_refused", "due", "feed", "series", "unjudged")
 
-    def __init__(self, feed: Feed, context: ResourceContext, exported: bool) -> None:
+    def __init__(self, feed: Feed, outages: Sequence[Gap], exported: bool) -> None:
         self.feed = feed
         self.due = False
         self.series: list[TrackedSeries] = []
         self.unjudged = 0
-        self._context = context
+        self._outages = outages
         self._exposure = Exposure() if exported else None
         self._refused = False
 
@@ -80,7 +80,7 @@ class Probe:
                 if self._exposure:
                     self._exposure.show(series.key, sample)
         for sample in keyed.values():
-            series = TrackedSeries(this, sample, self.feed.interval, self._context)
+            series = TrackedSeries(this, sample, self.feed.interval, self._outages)
             self.series.append(series)
             if series.take(this, sample, at):
                 yield sample

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ceilometer_tiered._agent.clock import read_clock
-from ceilometer_tiered._agent.context import ResourceContext
 from ceilometer_tiered._agent.probe import LastSeen, Probe
 from ceilometer_tiered._agent.round import Round
 from ceilometer_tiered._agent.tracked import facts_of
@@ -36,9 +35,8 @@ class Resource:
     __slots__ = ("_condition", "_probes", "due")
 
     def __init__(self, this: Round, found: Any, feeds: list[Feed], outages: Sequence[Gap]) -> None:
-        context = ResourceContext(outages)
         exported = this.manager.conf.polling.enable_prometheus_exporter
-        self._probes = [Probe(feed, context, exported) for feed in feeds]
+        self._probes = [Probe(feed, outages, exported) for feed in feeds]
         self._condition = _condition(found)
         self.due = False
 

@@ -1,16 +1,17 @@
 """One series as an agent follows it: its sampler, and its trail for the publisher."""
 
-import copy
-import uuid
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
+from ceilometer.sample import Sample
+
 from ceilometer_tiered._agent.clock import as_timestamp
-from ceilometer_tiered._agent.context import ResourceContext
 from ceilometer_tiered._agent.round import Round
 from ceilometer_tiered._core.sampler import Cause, Sampler
 from ceilometer_tiered._core.series import Facts, Kind, SeriesKey, flatten_metadata
 from ceilometer_tiered._core.times import HOUR
-from ceilometer_tiered._core.trail import NOTE_KEY, Point, Trail
+from ceilometer_tiered._core.trail import NOTE_KEY, Gap, Point, Trail
 
 # A project or metadata can change, and with it the profile.
 _FACTS_GO_STALE = HOUR // 2
@@ -21,18 +22,24 @@ def facts_of(sample: Any, with_metadata: bool) -> Facts:
     return Facts(SeriesKey(sample.resource_id, sample.name), sample.project_id, metadata)
 
 
+@lru_cache(maxsize=4096)
+def _shared(*labels: str | None) -> tuple[str | None, ...]:
+    """One tuple for all the series that have these labels, to save memory."""
+    return labels
+
+
 class TrackedSeries:
     __slots__ = (
-        "_context", "_edition", "_enrolled_at", "_interval", "_unit", "absences", "cause", "key",
+        "_edition", "_enrolled_at", "_interval", "_labels", "_outages", "absences", "cause", "key",
         "sampler", "trail",
     )  # fmt: skip
 
-    def __init__(self, this: Round, sample: Any, interval: int, context: ResourceContext) -> None:
-        self._context = context
+    def __init__(self, this: Round, sample: Any, interval: int, outages: Sequence[Gap]) -> None:
+        self._outages = outages
         self._interval = interval
-        self._unit = sample.unit
         self.cause: Cause | None = Cause.FULL
         self.absences = 0
+        self._labels = _shared(sample.unit, sample.user_id, sample.project_id)
         self.trail = Trail()
         self._enrol(this, sample)
 
@@ -49,7 +56,7 @@ class TrackedSeries:
             self.trail.held = Point(number, this.now, sampler.held_delta or sample.volume)
             return False
         self._prepare(this, sample, Point(number, this.now, volume))
-        self._context.samples[self.key.resource_id] = sample
+        self._labels = _shared(sample.unit, sample.user_id, sample.project_id)
         return True
 
     def miss(self, this: Round) -> None:
@@ -71,11 +78,11 @@ class TrackedSeries:
         point, latest = self.trail.held, self.trail.held or self.trail.sent
         if latest and last_seen and self.sampler.kind is Kind.GAUGE and not self.absences:
             point = Point(*last_seen, latest.value) if last_seen[0] > latest.tick else point
-        model = self._context.samples.get(self.key.resource_id)
-        if point and model and self.is_behind(int(point.tick)):
-            sample = copy.copy(model)
-            sample.name, sample.type, sample.unit = self.key.meter, self.sampler.kind, self._unit
-            sample.id = str(uuid.uuid4())
+        if point and self.is_behind(int(point.tick)):
+            unit, user, project = self._labels
+            # No metadata: old values would undo a resize or a migration on Gnocchi's resource.
+            kind, (resource_id, meter) = self.sampler.kind, self.key
+            sample = Sample(meter, kind, unit, point.value, user, project, resource_id)
             self._send_backdated(this, sample, point)
         self.trail.cut()
 
@@ -88,7 +95,7 @@ class TrackedSeries:
 
     def _prepare(self, this: Round, sample: Any, point: Point) -> None:
         every = self.sampler.orders.default
-        note = self.trail.send(point, self.sampler.kind, every, self._context.outages)
+        note = self.trail.send(point, self.sampler.kind, every, self._outages)
         sample.volume = point.value
         if note is not None:
             sample.resource_metadata = sample.resource_metadata | {NOTE_KEY: note.encode()}
@@ -96,8 +103,6 @@ class TrackedSeries:
         this.tally.sparse_points += note is None or note.on_grid or bool(note.before)
 
     def _send_backdated(self, this: Round, sample: Any, point: Point) -> None:
-        metadata = sample.resource_metadata
-        sample.resource_metadata = {k: v for k, v in metadata.items() if k != NOTE_KEY}
         sample.timestamp = as_timestamp(point.time)
         self._prepare(this, sample, point)
         self.sampler.held_delta = 0

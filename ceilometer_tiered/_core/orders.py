@@ -12,7 +12,7 @@ from ceilometer_tiered._core.schedule import DAY_MINUTES, WEEK_MINUTES
 from ceilometer_tiered._core.series import Facts, Kind, owner_of
 
 _NO_WINDOWS = bytes(WEEK_MINUTES)
-_NO_HABIT = b"a" * DAY_MINUTES
+_NO_HABIT = "a" * DAY_MINUTES
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +24,7 @@ class Orders:
     tier: str | None = None
     phase: int = 0
     windows: Sequence[int] = _NO_WINDOWS
-    habit: bytes = _NO_HABIT
+    habit: str = _NO_HABIT
     tolerance: float = 0.0
     deadband: float | None = None
     keep_alive: int = 0
@@ -71,7 +71,7 @@ class OrderBook:
             tier=assignment.tier,
             phase=hashed_phase(owner_of(facts.key.resource_id), floor, default),
             windows=self._windows_of(plan, assignment.tier),
-            habit=assignment.habit.encode() or _NO_HABIT,
+            habit=assignment.habit or _NO_HABIT,
             tolerance=assignment.tolerance,
             deadband=deadband,
             keep_alive=keep_alive,

@@ -2,6 +2,7 @@
 
 import math
 from enum import StrEnum
+from string import ascii_lowercase
 
 from ceilometer_tiered._core.budget import Governor
 from ceilometer_tiered._core.levels import RateMeter
@@ -28,8 +29,8 @@ _DRIFT_ENDS = 0.05
 
 _DELTA = Kind.DELTA
 _NEVER = 1 << 62
-_USUAL = tuple(habit_activity(chr(code)) for code in range(ord("z") + 1))
-_HABIT_RISK = tuple(HABIT_WEIGHT * activity for activity in _USUAL)
+_USUAL = {letter: habit_activity(letter) for letter in ascii_lowercase}
+_HABIT_RISK = {letter: HABIT_WEIGHT * activity for letter, activity in _USUAL.items()}
 
 
 class Cause(StrEnum):

@@ -152,6 +152,15 @@ def test_nothing_is_restored_across_a_resize_even_if_the_counter_has_overtaken(a
     ]
 
 
+def test_no_late_sample_brings_back_the_old_flavor(agent, vm):
+    agent.run(4)
+    vm.flavor = "large"
+
+    flavors = {sample.resource_metadata.get("instance_type") for sample in agent.run()}
+
+    assert flavors == {"large", None}
+
+
 def test_an_instance_that_leaves_has_its_gauges_until_then(agent, vm):
     ran = len(points(agent.published(), "power.state")) + 4
     agent.run(4)

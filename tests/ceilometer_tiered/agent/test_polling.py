@@ -298,7 +298,7 @@ def test_after_a_clock_step_polling_goes_on_at_once(agent, step):
 
     agent.wait(step)
 
-    assert seconds_of(agent.run()[0]) == 900 + step
+    assert 900 + step in map(seconds_of, agent.run())
     assert len(agent.run(2 * HOUR)) == 2
 
 

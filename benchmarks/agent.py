@@ -1,0 +1,163 @@
+"""The plugin's own cost inside the real polling agent, and what it saves beside stock.
+
+    python -m benchmarks.agent [--instances 1000] [--hours 24]
+
+The instances follow the demo's synthetic workloads, through the tests' stand-in for libvirt. The
+plan is learned from them with the shipped defaults.
+"""
+
+import argparse
+import gc
+import json
+import logging
+import platform
+import tempfile
+import time
+import tracemalloc
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+
+from analytics.demo._fleet import START, STEP, generate_fleet
+from analytics.history._series import between
+from analytics.learning._learn import Forced, learn
+from analytics.learning._settings import load_preset
+from ceilometer_tiered._agent.probe import Probe
+from ceilometer_tiered._core.policy import Storage
+from ceilometer_tiered._core.series import SeriesKey, owner_of
+from ceilometer_tiered._core.times import WEEK
+from ceilometer_tiered._files.loaders import load_rulebook
+from tests.support.agent import Agent, tiered_source
+
+SPLIT = START + 3 * WEEK
+# Each polled meter, and the synthetic meter whose values it has.
+METERS = {
+    "cpu": "cpu",
+    "memory.usage": "memory.usage",
+    "memory.resident": "memory.usage",
+    "power.state": None,
+    **{
+        f"disk.device.{way}.{what}": "disk.device.write.bytes"
+        for way in ("read", "write")
+        for what in ("bytes", "requests")
+    },
+    **{
+        f"network.{way}.{what}": "network.outgoing.bytes"
+        for way in ("incoming", "outgoing")
+        for what in ("bytes", "packets")
+    },
+}
+COUNTERS = {"cpu": "cpu", "disk": "disk.device.write.bytes", "network": "network.outgoing.bytes"}
+
+
+class Fleet:
+    """Instances that each replay one of the synthetic ones."""
+
+    def __init__(self, agent, history, plan, count):
+        models = {}
+        for series in history:
+            models.setdefault(owner_of(series.key.resource_id), {})[series.key.meter] = series
+        choices = list(models.values())
+        self._pairs = [(agent.hypervisor.boot(), choices[n % len(choices)]) for n in range(count)]
+        self._values = {
+            series.key: series.between(SPLIT, None).values.tolist() for series in history
+        }
+        assignments = {}
+        for vm, model in self._pairs:
+            for meter, source in METERS.items():
+                ids = {"disk": f"{vm.id}-vda", "network": vm.nic_id}
+                key = SeriesKey(ids.get(meter.split(".")[0], vm.id), meter)
+                learned = plan.series[model[source or "memory.usage"].key]
+                assignments[key] = learned if source else replace(learned, tier="quiet", habit="")
+        agent.obey(replace(plan, series=assignments))
+
+    def move_to(self, tick):
+        for vm, model in self._pairs:
+            vm.memory = self._values[model["memory.usage"].key][tick]
+            for name, meter in COUNTERS.items():
+                vm.counters[name] = int(self._values[model[meter].key][tick])
+
+
+class Stopwatch:
+    def __init__(self):
+        self.seconds = 0.0
+
+    def timing(self, function):
+        def timed(*args, **kwargs):
+            started = time.thread_time()
+            try:
+                return function(*args, **kwargs)
+            finally:
+                self.seconds += time.thread_time() - started
+
+        return timed
+
+
+def measure(history, plan, instances, ticks, trace_memory):
+    with tempfile.TemporaryDirectory() as folder, Agent(Path(folder)) as agent:
+        fleet = Fleet(agent, history, plan, instances)
+        agent.now = datetime.fromtimestamp(SPLIT, UTC)
+        agent.start(tiered_source(*METERS))
+        [wrapper] = [each.obj for each in agent.manager.extensions if each.name == "tiered.compute"]
+        whole, stock = Stopwatch(), Stopwatch()
+        agent.manager.discover = stock.timing(agent.manager.discover)
+        polled = wrapper.get_samples
+        # Drained here, so that the agent's signing and sending are not on the clock.
+        wrapper.get_samples = whole.timing(lambda **options: list(polled(**options)))
+        if trace_memory:
+            tracemalloc.start()
+        costs, restored = [], 0
+        with mock.patch.object(Probe, "read", stock.timing(Probe.read)):
+            for tick in range(ticks):
+                fleet.move_to(tick)
+                before = whole.seconds - stock.seconds
+                agent.run()
+                costs.append(whole.seconds - stock.seconds - before)
+                restored += 0 if trace_memory else len(agent.published())
+                agent.sent.clear()
+        if trace_memory:
+            agent.hypervisor.calls.clear()
+            gc.collect()
+            held = tracemalloc.get_traced_memory()[0]
+            tracemalloc.stop()
+            return held
+        restored += len(agent.published(samples=agent.stop()))
+        return costs, agent.report(), restored
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--instances", type=int, default=1000)
+    parser.add_argument("--hours", type=int, default=24)
+    args = parser.parse_args()
+    logging.disable(logging.ERROR)
+    history = generate_fleet(weeks=4)
+    series = args.instances * len(METERS)
+    results = {"machine": f"{platform.machine()}, Python {platform.python_version()}"}
+    for label, storage in (("defaults", None), ("stored on change", Storage.AGGREGATED)):
+        past = between(history, None, SPLIT)
+        plan = learn(past, load_preset(), load_rulebook(), Forced(storage=storage))
+        ticks = args.hours * 3600 // STEP
+        costs, report, restored = measure(history, plan, args.instances, ticks, False)
+        stock, tiered = report["stock"], report["tiered"]
+        results[label] = {
+            "microseconds_a_series_a_tick": round(np.mean(costs) / series * 1e6, 2),
+            "first_tick_seconds": round(costs[0], 2),
+            "megabytes": round(measure(history, plan, args.instances, 14, True) / 1e6, 1),
+            **{
+                name: round(tiered[name] / stock[name], 3)
+                for name in ("polls", "calls", "messages")
+            },
+            "stored_points": round(restored / stock["stored_points"], 3),
+            "stored_points_without_restoring": round(
+                tiered["stored_points_without_restoring"] / stock["stored_points"], 3
+            ),
+        }
+    print(json.dumps(results, indent=2))
+
+
+if __name__ == "__main__":
+    main()
