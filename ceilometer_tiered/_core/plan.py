@@ -16,8 +16,18 @@ class Keep(StrEnum):
 
     ALL = "conservative"
     ON_CHANGE = "on_change"
+    FOLLOW = "follow"
     # Usage is folded where the samples arrive, so the agent sends them all.
     USAGE = "usage"
+
+
+@dataclass(frozen=True, slots=True)
+class Relation:
+    """A follower's level is slope x its leader's + intercept. Both are on one resource."""
+
+    leader: str
+    slope: float
+    intercept: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +35,7 @@ class StorageRule:
     keep: Keep = Keep.ALL
     deadband: float = 0.0
     keep_alive: int = HOUR
+    relation: Relation | None = None
 
 
 @dataclass(frozen=True, slots=True)

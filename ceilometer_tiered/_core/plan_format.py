@@ -1,14 +1,25 @@
 """A plan to and from its JSON form."""
 
 import json
+import math
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import asdict
+from functools import lru_cache
+from typing import TypeVar, cast
 from zoneinfo import ZoneInfo
 
 from ceilometer_tiered._core.fields import Field
-from ceilometer_tiered._core.plan import Assignment, Keep, Plan, Provenance, StorageRule, Tuning
+from ceilometer_tiered._core.plan import (
+    Assignment,
+    Keep,
+    Plan,
+    Provenance,
+    Relation,
+    StorageRule,
+    Tuning,
+)
 from ceilometer_tiered._core.policy import Rulebook, Sampling, decode_mapping, encode_mapping
 from ceilometer_tiered._core.profile import decode_profiles, encode_profiles
 from ceilometer_tiered._core.schedule import (
@@ -24,8 +35,8 @@ from ceilometer_tiered._core.times import DAY, MINUTE, WEEK, format_time, parse_
 
 FORMAT = 1
 
+_Shared = TypeVar("_Shared", bound=Hashable)
 _HABIT = re.compile("[a-z]*")
-_KEEP_ALL = StorageRule()
 _PLAN_KEYS = (
     "format", "learned", "expires", "time_zone", "tick", "tuning", "rulebook", "tiers", "series",
 )  # fmt: skip
@@ -177,8 +188,10 @@ def _decode_window(entry: Field) -> Window:
 def _encode_series(key: SeriesKey, assignment: Assignment) -> dict[str, object]:
     rule = assignment.storage
     storage: dict[str, object] = {"rule": rule.keep}
-    if rule.keep is Keep.ON_CHANGE:
+    if rule.keep in (Keep.ON_CHANGE, Keep.FOLLOW):
         storage |= {"deadband": rule.deadband, "keep_alive": rule.keep_alive}
+    if rule.relation:
+        storage |= asdict(rule.relation)
     optional = {
         "flags": assignment.flags,
         "profiles": assignment.profiles,
@@ -217,16 +230,29 @@ def _decode_assignment(entry: Field, tiers: Mapping[str, Schedule], tuning: Tuni
         storage=_decode_storage(entry["storage"]),
         habit=habit,
         reason=sys.intern(entry["reason"].text("")),
-        flags=tuple(sys.intern(flag.text()) for flag in entry["flags"].items()),
-        profiles=tuple(sys.intern(name.text()) for name in entry["profiles"].items()),
+        flags=_shared(tuple(flag.text() for flag in entry["flags"].items())),
+        profiles=_shared(tuple(name.text() for name in entry["profiles"].items())),
     )
 
 
 def _decode_storage(storage: Field) -> StorageRule:
-    storage.allow(("rule", "deadband", "keep_alive"))
+    storage.allow(("rule", "deadband", "keep_alive", "leader", "slope", "intercept"))
     keep = storage["rule"].choice(Keep, Keep.ALL)
-    if keep is Keep.ON_CHANGE:
-        return StorageRule(
-            keep, storage["deadband"].number(0), storage["keep_alive"].integer(1, WEEK)
-        )
-    return _KEEP_ALL if keep is Keep.ALL else StorageRule(keep)
+    if keep not in (Keep.ON_CHANGE, Keep.FOLLOW):
+        return _shared(StorageRule(keep))
+    relation = None
+    if keep is Keep.FOLLOW:
+        slope, intercept = (storage[name].number(-math.inf) for name in ("slope", "intercept"))
+        relation = Relation(storage["leader"].text(), slope, intercept)
+    deadband, keep_alive = storage["deadband"].number(0), storage["keep_alive"].integer(1, WEEK)
+    return _shared(StorageRule(keep, deadband, keep_alive, relation))
+
+
+def _shared(value: _Shared) -> _Shared:
+    """One object for equal values, which thousands of series have."""
+    return cast(_Shared, _first_equal(value))
+
+
+@lru_cache(maxsize=1024)
+def _first_equal(value: Hashable) -> Hashable:
+    return value

@@ -1,0 +1,1 @@
+"""Sources that fill in profiles: inventories, billing, alarms, correlation and metadata."""
