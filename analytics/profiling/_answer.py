@@ -1,8 +1,12 @@
 """What a profile source says."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
 
-from ceilometer_tiered._core.profile import Profile, Selector
+from ceilometer_tiered._core.fields import Field
+from ceilometer_tiered._core.profile import Globs, Profile, Selector
 
 
 @dataclass(frozen=True)
@@ -41,3 +45,61 @@ class Answer:
     correlations: tuple[Correlation, ...] = ()
     charges: tuple[Charge, ...] = ()
     warnings: tuple[str, ...] = ()
+
+
+def encode_answer(answer: Answer) -> dict[str, Any]:
+    """Plain values that JSON gives back unchanged."""
+    return {"format": 1, **_plain(asdict(answer))}
+
+
+def decode_answer(encoded: Mapping[str, Any]) -> Answer:
+    document = Field(dict(encoded), strict=False).require_format(1)
+    return Answer(
+        tuple(
+            Profile(
+                each["name"].text(),
+                _decode_selector(each["selector"]),
+                {flag: holds.boolean() for flag, holds in each["flags"].entries()},
+            )
+            for each in document["profiles"].items()
+        ),
+        tuple(
+            Dependency(each["dependent"].text(), each["depends_on"].text())
+            for each in document["dependencies"].items()
+        ),
+        tuple(
+            Correlation(
+                each["leader"].text(), each["follower"].text(), _decode_selector(each["selector"])
+            )
+            for each in document["correlations"].items()
+        ),
+        tuple(
+            Charge(
+                _decode_selector(each["selector"]),
+                each["calculation"].text(),
+                each["unit"].text(""),
+                each["factor"].number(-math.inf, default=1),
+            )
+            for each in document["charges"].items()
+        ),
+        _decode_texts(document["warnings"]),
+    )
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _plain(inner) for key, inner in value.items()}
+    return [_plain(inner) for inner in value] if isinstance(value, tuple) else value
+
+
+def _decode_selector(selector: Field) -> Selector:
+    return Selector(
+        _decode_texts(selector["meter"]),
+        _decode_texts(selector["resource"]),
+        _decode_texts(selector["project"]),
+        {key: _decode_texts(globs) for key, globs in selector["metadata"].entries()},
+    )
+
+
+def _decode_texts(texts: Field) -> Globs:
+    return tuple(each.text("") for each in texts.items())
