@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import argparse
 import math
+import re
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from analytics._session import TIMEOUT, add_auth_arguments, session_from_args
 from analytics.history._dialect import Dialect
+from analytics.history._location import parse_location
 from analytics.learning._settings import (
     COSTS,
     DEFAULT_PRESET,
@@ -20,13 +24,16 @@ from analytics.learning._settings import (
 )
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.policy import Rulebook
-from ceilometer_tiered._core.times import parse_time, parse_zone
+from ceilometer_tiered._core.times import DAY, HOUR, WEEK, parse_time, parse_zone
 from ceilometer_tiered._files.loaders import load_rulebook
 
 if TYPE_CHECKING:
     from analytics.history._series import History
 
 _T = TypeVar("_T")
+
+_AGE = re.compile(r"([0-9]{1,6}) ?([hdw])")
+_AGE_UNITS = {"h": HOUR, "d": DAY, "w": WEEK}
 
 
 def argument_type(parse: Callable[[str], _T]) -> Callable[[str], _T]:
@@ -55,6 +62,15 @@ def parse_count(text: str) -> int:
     return int(text)
 
 
+def _parse_since(text: str) -> int:
+    if age := _AGE.fullmatch(text):
+        return max(0, int(time.time()) - int(age[1]) * _AGE_UNITS[age[2]])
+    try:
+        return parse_time(text)
+    except TieredError as error:
+        raise TieredError(error.cause, f"{error.remedy}, or as an age: 12h, 30d or 4w") from None
+
+
 time_argument = argument_type(parse_time)
 count_argument = argument_type(parse_count)
 _zone_argument = argument_type(parse_zone)
@@ -66,11 +82,36 @@ def add_plan(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_history(parser: argparse.ArgumentParser) -> None:
+def add_history(parser: argparse.ArgumentParser, *, required: bool = True) -> None:
     parser.add_argument(
-        "history", nargs="+", type=Path, metavar="HISTORY", help="CSV or Parquet files, or folders"
+        "history",
+        nargs="+" if required else "*",
+        metavar="HISTORY",
+        help="CSV or Parquet files, folders, gnocchi:, gnocchi:URL or Prometheus' URL",
     )
     group = parser.add_argument_group("reading history")
+    group.add_argument(
+        "--since",
+        type=argument_type(_parse_since),
+        metavar="TIME",
+        help="a time, or an age such as 30d (default: all of a file, eight weeks from a server)",
+    )
+    group.add_argument(
+        "--meter",
+        action="append",
+        default=[],
+        metavar="GLOB",
+        help="read only these meters; may be repeated",
+    )
+    group.add_argument(
+        "--granularity",
+        type=count_argument,
+        metavar="SECONDS",
+        help="the step to ask a server for (default: by archive policy, or 300 for Prometheus)",
+    )
+    group.add_argument(
+        "--cache", type=Path, metavar="FOLDER", help="keep what servers send, for the next run"
+    )
     group.add_argument(
         "--assume-zone",
         type=_zone_argument,
@@ -79,12 +120,29 @@ def add_history(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--date-order", choices=("dmy", "mdy"), help="how to read 01/02/2024")
     group.add_argument("--decimal", choices=("point", "comma"), help="the decimal mark in 1,234")
+    add_auth_arguments(parser)
 
 
 def history_from(args: argparse.Namespace) -> History:
-    from analytics.history._reader import read_history
+    from analytics.history._sources import open_history
 
-    return read_history(args.history, Dialect(args.assume_zone, args.date_order, args.decimal))
+    source = open_history(
+        args.history,
+        session=lambda: session_from_args(args),
+        cache=args.cache,
+        dialect=Dialect(args.assume_zone, args.date_order, args.decimal),
+        meters=args.meter,
+        granularity=args.granularity,
+        timeout=args.timeout or TIMEOUT,
+    )
+    # Files are read to their end, so that a command can say where an --until should have been.
+    until = getattr(args, "until", None) if source.is_remote else None
+    if history := source.read(args.since, until):
+        return history
+    raise TieredError(
+        "the history has no samples of those meters in that time",
+        "Check --since and --meter, and for a server that the account may read every project",
+    )
 
 
 def add_learning(parser: argparse.ArgumentParser) -> None:
@@ -147,9 +205,10 @@ def require_writable(path: Path, args: argparse.Namespace) -> None:
     """Refuse an output before the work is done, and never let it replace an input."""
     if path.is_dir() or not path.resolve().parent.is_dir():
         raise TieredError(f"{path} cannot be written", "Name a file in a folder that exists")
-    inputs = [*args.history, *args.profiles, args.policies, Path(args.preset)]
+    files = [place for place in map(parse_location, args.history) if isinstance(place, Path)]
+    inputs = [*files, *args.profiles, args.policies, Path(args.preset)]
     # No history is read from a .json file, so a plan may live beside the history it came from.
     if path.suffix != ".json":
-        inputs += [file for folder in args.history if folder.is_dir() for file in folder.rglob("*")]
+        inputs += [file for folder in files if folder.is_dir() for file in folder.rglob("*")]
     if path.exists() and any(each and each.exists() and path.samefile(each) for each in inputs):
         raise TieredError(f"{path} is also an input", "Name another file for the output")

@@ -26,7 +26,7 @@ LOG = logging.getLogger(__name__)
 
 _KINDS = {str(kind): kind for kind in Kind} | {"counter": Kind.CUMULATIVE}
 # Resets are rare, so a counter rises at least this many times for each fall.
-_RISES_PER_FALL = 20
+RISES_PER_FALL = 20
 
 
 @dataclass
@@ -198,12 +198,12 @@ def _guess_kinds(untyped: History) -> dict[str, Kind]:
     kinds = {}
     for meter, count in rises.items():
         kind = STOCK_KINDS.get(meter, Kind.GAUGE)
-        if kind is Kind.CUMULATIVE and count < _RISES_PER_FALL * falls[meter]:
+        if kind is Kind.CUMULATIVE and count < RISES_PER_FALL * falls[meter]:
             kind = Kind.GAUGE
             LOG.warning("%s often falls, so is read as a gauge; a 'type' column can say", meter)
         elif kind is not Kind.GAUGE:
             LOG.warning("%s has no type, and is read as %s, as in stock Ceilometer", meter, kind)
-        elif count >= _RISES_PER_FALL * (falls[meter] + 1):
+        elif count >= RISES_PER_FALL * (falls[meter] + 1):
             LOG.warning("%s is read as a gauge but only climbs; a 'type' column can say", meter)
         kinds[meter] = kind
     return kinds

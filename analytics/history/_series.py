@@ -1,13 +1,31 @@
 """The recorded samples of one series."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from analytics._arrays import Floats, Ints
 from analytics.history._step import usual_step
 from ceilometer_tiered._core.series import Facts, Kind, SeriesKey
+
+
+class Points(NamedTuple):
+    times: Ints
+    values: Floats
+
+
+NO_POINTS = Points(np.empty(0, np.int64), np.empty(0, np.float64))
+
+
+def overlay(layers: Sequence[Points]) -> Points:
+    """Every time in any layer, in order. Where layers share a time, the later one wins."""
+    times, values = (np.concatenate(arrays) for arrays in zip(*layers, strict=True))
+    if (np.diff(times) > 0).all():
+        return Points(times, values)
+    times, last = np.unique(times[::-1], return_index=True)
+    return Points(times, values[::-1][last])
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +36,10 @@ class SeriesHistory:
     kind: Kind
     times: Ints
     values: Floats
+    # The step, where the times would mislead because skipped ticks have been taken out.
+    interval: int | None = None
+    # Whether the source repeats the last value until the next poll, as Prometheus does.
+    held: bool = False
 
     @property
     def key(self) -> SeriesKey:
@@ -26,7 +48,7 @@ class SeriesHistory:
     @property
     def step(self) -> int | None:
         """The usual seconds between samples."""
-        return usual_step(self.times)
+        return self.interval or usual_step(self.times)
 
     def between(self, start: int | None, end: int | None) -> Self:
         """The samples from the start up to, but not including, the end."""

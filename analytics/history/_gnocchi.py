@@ -1,0 +1,174 @@
+"""History from Gnocchi: many metrics to a call, and only what the cache lacks."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from keystoneauth1.session import Session
+
+from analytics.history._cache import Cache, Entry
+from analytics.history._collector import RISES_PER_FALL
+from analytics.history._gnocchi_api import GnocchiApi
+from analytics.history._gnocchi_series import Metric, choose_metrics
+from analytics.history._location import Address
+from analytics.history._remote import RefusedError, in_parallel
+from analytics.history._request import DEFAULT_SPAN, UNSETTLED, Request
+from analytics.history._series import NO_POINTS, History, Points, SeriesHistory, between, overlay
+from ceilometer_tiered._core.meters import STOCK_KINDS
+from ceilometer_tiered._core.series import Kind
+from ceilometer_tiered._core.times import HOUR
+
+LOG = logging.getLogger(__name__)
+
+# A call is kept short, since it holds one of the API's workers and must end within the timeout.
+_POINTS_A_CALL = 100_000
+_METRICS_A_CALL = 100
+# Metrics share a call only if they start together, so starts are rounded down.
+_START_ROUNDING = 6 * HOUR
+# With this many refusals and no answer, the fault is Gnocchi's and not a resource's.
+_MOST_REFUSALS = 40
+# Below these names, stock meters are gauges unless STOCK_KINDS says otherwise.
+_STOCK_FAMILIES = frozenset(
+    {"disk", "hardware", "image", "memory", "power", "radosgw", "storage", "vcpus", "volume"}
+)
+
+
+@dataclass(frozen=True)
+class _Known:
+    """What the cache has of a metric. From `start` to `settled`, it is final."""
+
+    metric: Metric
+    points: Points
+    start: int
+    settled: int
+
+
+@dataclass(frozen=True)
+class _Batch:
+    members: list[_Known]
+    granularity: int
+    start: int
+
+
+def read_gnocchi(
+    address: Address | None, session: Callable[[], Session], cache: Path | None, request: Request
+) -> History:
+    api = GnocchiApi(address, session)
+    resources, metrics = api.live_resources(), api.metrics()
+    with api.understanding():
+        chosen = choose_metrics(resources, metrics, request)
+    history = _Reading(api, Cache(cache, api.url), request).read(chosen)
+    return _with_counters(history, {m.facts.key.meter for m in chosen if m.has_rate})
+
+
+class _Reading:
+    def __init__(self, api: GnocchiApi, cache: Cache, request: Request) -> None:
+        self._api = api
+        self._cache = cache
+        self._start, self._end = request.span
+        self._oldest_kept = min(self._start, request.now - DEFAULT_SPAN)
+        self._refusals: list[tuple[Metric, RefusedError]] = []
+        self._answered = False
+
+    def read(self, metrics: list[Metric]) -> History:
+        batches = list(self._batches(metrics))
+        parts = in_parallel(self._read_batch, batches, "reading Gnocchi")
+        history = between([series for part in parts for series in part], self._start, self._end)
+        self._cache.prune()
+        if self._refusals:
+            metric, error = self._refusals[0]
+            if not self._answered:
+                raise error
+            LOG.warning(
+                "%d series could not be read, and have only what was cached; for %s, %s",
+                len(self._refusals),
+                metric.facts.key,
+                error.cause,
+            )
+        if silent := len(metrics) - len(history):
+            LOG.info("%d series have no points in Gnocchi for that time.", silent)
+        return history
+
+    def _batches(self, metrics: list[Metric]) -> Iterator[_Batch]:
+        groups = defaultdict(list)
+        for known in map(self._recall, metrics):
+            start = max(known.start, known.settled - known.settled % _START_ROUNDING)
+            groups[known.metric.granularity, start].append(known)
+        for (granularity, start), members in groups.items():
+            each = max(1, (self._end - start) // granularity)
+            size = max(1, min(_METRICS_A_CALL, _POINTS_A_CALL // each))
+            for first in range(0, len(members), size):
+                yield _Batch(members[first : first + size], granularity, start)
+
+    def _recall(self, metric: Metric) -> _Known:
+        entry = self._cache.load(metric.id, metric.granularity)
+        if entry is None:
+            return _Known(metric, NO_POINTS, self._start, self._start)
+        start, settled = entry.note
+        if not start <= self._start <= settled:
+            start = settled = self._start
+        return _Known(metric, Points(entry.times, entry.values), start, settled)
+
+    def _read_batch(self, batch: _Batch) -> History:
+        if batch.start >= self._end:
+            self._answered = True
+            return [_series(known.metric, known.points) for known in batch.members]
+        ids = [known.metric.id for known in batch.members]
+        try:
+            found = self._api.means(ids, batch.granularity, batch.start, self._end)
+            self._answered = True
+        except RefusedError:
+            found = {}
+        history = []
+        for known in batch.members:
+            fresh = found.get(known.metric.id, NO_POINTS)
+            # One bad metric can fail or empty a whole call, so each is given a call of its own.
+            if not len(fresh.times):
+                fresh = self._read_alone(known.metric, batch.start)
+            history.append(_series(known.metric, self._remember(known, fresh)))
+        return history
+
+    def _read_alone(self, metric: Metric, start: int) -> Points:
+        try:
+            points = self._api.mean(metric.id, metric.granularity, start, self._end)
+        except RefusedError as error:
+            self._refusals.append((metric, error))
+            if len(self._refusals) >= _MOST_REFUSALS and not self._answered:
+                raise
+            return NO_POINTS
+        self._answered = True
+        return points
+
+    def _remember(self, known: _Known, fresh: Points) -> Points:
+        if not len(fresh.times):
+            return known.points
+        times, values = overlay([known.points, fresh])
+        # Counted from the newest point and not from now, so that a backlog is asked for again.
+        settled = max(known.settled, int(fresh.times.max()) - UNSETTLED)
+        kept = times >= self._oldest_kept
+        note = (max(known.start, self._oldest_kept), settled)
+        entry = Entry(note, times[kept], values[kept])
+        self._cache.save(entry, known.metric.id, known.metric.granularity)
+        return Points(times, values)
+
+
+def _series(metric: Metric, points: Points) -> SeriesHistory:
+    kind = STOCK_KINDS.get(metric.facts.key.meter, Kind.GAUGE)
+    return SeriesHistory(metric.facts, kind, points.times, points.values)
+
+
+def _with_counters(history: History, rated: set[str]) -> History:
+    """A policy with rate:mean suggests a counter, but some sites give one policy to every meter."""
+    unknown = {m for m in rated - STOCK_KINDS.keys() if m.split(".")[0] not in _STOCK_FAMILIES}
+    rises: Counter[str] = Counter()
+    falls: Counter[str] = Counter()
+    for series in history:
+        if series.key.meter in unknown:
+            steps = np.diff(series.values)
+            rises[series.key.meter] += int((steps > 0).sum())
+            falls[series.key.meter] += int((steps < 0).sum())
+    counters = {meter for meter, count in rises.items() if count > RISES_PER_FALL * falls[meter]}
+    return [replace(s, kind=Kind.CUMULATIVE) if s.key.meter in counters else s for s in history]
