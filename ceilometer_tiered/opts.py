@@ -4,6 +4,8 @@ import copy
 
 from oslo_config import cfg
 
+from ceilometer_tiered._delivery.bus import DEFAULT_TOPIC
+
 _GROUP = "tiered"
 _OPTS = [
     cfg.StrOpt(
@@ -12,6 +14,31 @@ _OPTS = [
         help="The plan that the tiered pollsters obey, as written by 'tierctl learn'. It is read "
         "again whenever it changes. While it is missing, broken or expired, every wrapped meter "
         "is polled at its default interval.",
+    ),
+    cfg.ListOpt(
+        "service_keys",
+        default=[],
+        help="The analytics service's public key, as 'tierctl status' shows it. When it is set, "
+        "plans and overrides come from the service over the message bus, and plan_file is not "
+        "read. List two keys while moving to another service.",
+    ),
+    cfg.StrOpt(
+        "transport_url",
+        secret=True,
+        help="The message bus that the service is on, if it is not [DEFAULT] transport_url.",
+    ),
+    cfg.StrOpt("topic", default=DEFAULT_TOPIC, help="The service's topic on the message bus."),
+    cfg.IntOpt(
+        "sync_interval",
+        default=60,
+        min=1,
+        help="Seconds between reports to the service, each of which renews the plan. Changes are "
+        "also announced as they happen.",
+    ),
+    cfg.StrOpt(
+        "state_folder",
+        default="/var/lib/ceilometer/tiered",
+        help="Where the last good plan from the service is kept, for the next start.",
     ),
     cfg.BoolOpt(
         "shadow",

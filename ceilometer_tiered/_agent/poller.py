@@ -14,8 +14,9 @@ from ceilometer_tiered._agent.group import Group
 from ceilometer_tiered._agent.plan_file import PlanFile
 from ceilometer_tiered._agent.report import Reporter
 from ceilometer_tiered._agent.round import Round
+from ceilometer_tiered._agent.service_link import ServiceLink
 from ceilometer_tiered._agent.wiring import Wiring
-from ceilometer_tiered._core.plan import Plan
+from ceilometer_tiered._core.directive import AS_STOCK
 from ceilometer_tiered._core.roster import Roster
 from ceilometer_tiered._core.shadow import Shadow
 from ceilometer_tiered._core.tally import Tally
@@ -24,6 +25,7 @@ from ceilometer_tiered._core.tick import TickCounter
 LOG = log.getLogger(__name__)
 
 _SECONDS_FOR_LAST_POLL = 20
+_SECONDS_FOR_LAST_SYNC = 5
 
 
 class Poller:
@@ -32,8 +34,9 @@ class Poller:
         self._manager = manager
         self._wiring = wiring
         self._in_shadow = bool(options.shadow)
-        self._plans = PlanFile(Path(options.plan_file))
-        self._plan: Plan | None = None
+        self._link = ServiceLink(manager.conf, name) if options.service_keys else None
+        self._plans = self._link or PlanFile(Path(options.plan_file))
+        self._directive = AS_STOCK
         self._ticks = TickCounter(wiring.tick)
         self._real, self._foreseen = Tally.empty(), Tally.empty()
         report = Path(options.report_folder, f"{name}.json") if options.report_folder else None
@@ -51,6 +54,8 @@ class Poller:
             # The agent gave up on the last tick, so samples that count as stored never left.
             self._roster.restart()
         self._unfinished = True
+        if self._link:
+            self._link.recorder.begin(now)
         try:
             yield from self._run(number, now, cache)
         except Exception:
@@ -83,15 +88,16 @@ class Poller:
         self._shadows = {interval: Shadow(interval, self._foreseen) for interval in intervals}
 
     def _run(self, number: int, now: float, cache: dict[str, Any]) -> Iterator[Any]:
-        self._plan = self._plans.current(now)
-        if self._plan is not self._roster.plan and not self._in_shadow:
-            self._roster.obey(self._plan)
+        self._directive = self._plans.current(now)
+        if not self._in_shadow:
+            self._roster.obey(self._directive)
         tick = self._roster.begin(number, now)
-        this = Round(self._manager, self._roster, tick, now, self._real, cache)
+        recorder = self._link.recorder if self._link else None
+        this = Round(self._manager, self._roster, tick, now, self._real, cache, recorder)
         for interval, shadow in self._shadows.items():
             stock_ticks, between = divmod(number, max(1, interval // self._wiring.tick))
             if not between:
-                shadow.begin(stock_ticks, now, self._plan)
+                shadow.begin(stock_ticks, now, self._directive)
                 this.shadows[interval] = shadow
         # Without this tick's caches, which are large.
         self._last_round = replace(this, agent_cache={}, discovered={}, backdated=[])
@@ -111,4 +117,8 @@ class Poller:
 
     def _report(self, now: float, last: bool = False) -> None:
         tally = self._foreseen if self._in_shadow else self._real
-        self._reporter.report(tally, now, self._plan is not None, last)
+        report = self._reporter.report(tally, now, self._directive.plan is not None, last)
+        if self._link and last:
+            self._link.close(_SECONDS_FOR_LAST_SYNC)
+        elif self._link:
+            self._link.after_tick(self._roster, report)

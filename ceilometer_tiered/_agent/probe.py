@@ -44,6 +44,9 @@ class Probe:
         self.due = due
         return due
 
+    def follows(self) -> bool:
+        return any(series.sampler.orders.relation for series in self.series)
+
     def wake(self) -> None:
         """Poll and store everything now, because the resource has changed."""
         self.due = not self._refused

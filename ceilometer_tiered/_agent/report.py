@@ -21,12 +21,16 @@ class Reporter:
         self._since = self._logged_at = since
         self._failing = False
 
-    def report(self, tally: Tally, now: float, has_plan: bool, last: bool = False) -> None:
+    def report(
+        self, tally: Tally, now: float, has_plan: bool, last: bool = False
+    ) -> dict[str, object]:
         if last or abs(now - self._logged_at) >= HOUR:
             self._logged_at = now
             LOG.info("%s", self._sentence(tally))
+        document = self._document(tally, now, has_plan)
         if self._path:
-            self._write(self._path, self._document(tally, now, has_plan))
+            self._write(self._path, document)
+        return document
 
     def _sentence(self, tally: Tally) -> str:
         stock, tiered = tally.stock, tally.tiered

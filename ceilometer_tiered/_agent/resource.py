@@ -57,7 +57,10 @@ class Resource:
         own_cache: dict[str, Any] = {}
         at = read_clock()
         readings: dict[int, list[Reading]] = defaultdict(list)
-        for probe in self._probes:
+        # A follower is judged by what its leader has just stored.
+        for probe in (
+            sorted(self._probes, key=Probe.follows) if this.roster.has_followers else self._probes
+        ):
             # Once a call is made, its other meters cost nothing to look at, and deltas must be.
             if probe.due or (probe.series and probe.feed.call in calls):
                 samples = probe.read(this.manager, found, _cache_for(probe.feed, this, own_cache))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from ceilometer_tiered._agent.recorder import Recorder
 from ceilometer_tiered._core.roster import Roster
 from ceilometer_tiered._core.shadow import Shadow
 from ceilometer_tiered._core.tally import Tally
@@ -17,6 +18,7 @@ class Round:
     now: float
     tally: Tally
     agent_cache: dict[str, Any]
+    recorder: Recorder | None
     # By default interval, for those whose tick this is.
     shadows: dict[int, Shadow] = field(default_factory=dict)
     discovered: dict[str, Any] = field(default_factory=dict)

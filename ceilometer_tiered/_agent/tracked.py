@@ -46,14 +46,18 @@ class TrackedSeries:
     def take(self, this: Round, sample: Any, at: float) -> bool:
         """Judge a fresh sample. If it is to be sent, make it ready."""
         stale = abs(this.now - self._enrolled_at) >= _FACTS_GO_STALE
-        if self._edition != this.roster.edition or (stale and this.roster.has_profiles):
+        if self._edition != this.roster.edition or (stale and this.roster.has_selectors):
             self._enrol(this, sample)
         self.absences = 0
         sampler, number = self.sampler, this.tick.number
         volume = sampler.observe(this.tick, sample.volume, at, self.cause)
         this.tally.tiered.polls += self.cause is not None
+        if this.recorder:
+            this.recorder.mark(self.key)
         if volume is None:
-            self.trail.held = Point(number, this.now, sampler.held_delta or sample.volume)
+            held = Point(number, this.now, sampler.held_delta or sample.volume)
+            # A follower moves while it is held, so its last reading would not restore it.
+            self.trail.hold(held, keep_earlier=sampler.orders.relation is not None)
             return False
         self._prepare(this, sample, Point(number, this.now, volume))
         self._labels = _shared(sample.unit, sample.user_id, sample.project_id)
@@ -75,7 +79,8 @@ class TrackedSeries:
 
     def close(self, this: Round, last_seen: tuple[int, float] | None = None) -> None:
         """Send what was held back. A gauge holds until its resource was last seen."""
-        point, latest = self.trail.held, self.trail.held or self.trail.sent
+        point = self.trail.held[-1] if self.trail.held else None
+        latest = point or self.trail.sent
         if latest and last_seen and self.sampler.kind is Kind.GAUGE and not self.absences:
             point = Point(*last_seen, latest.value) if last_seen[0] > latest.tick else point
         if point and self.is_behind(int(point.tick)):

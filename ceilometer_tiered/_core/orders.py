@@ -1,23 +1,29 @@
 """A plan's assignment for one series, worked out in ticks for its sampler."""
 
 import hashlib
+import math
 from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ceilometer_tiered._core.plan import Assignment, Keep, Plan
+from ceilometer_tiered._core.directive import Directive
+from ceilometer_tiered._core.override import Ground
+from ceilometer_tiered._core.plan import Assignment, Keep, Plan, Relation
 from ceilometer_tiered._core.policy import Sampling, Storage
 from ceilometer_tiered._core.profile import CHARGED
 from ceilometer_tiered._core.schedule import DAY_MINUTES, WEEK_MINUTES
+from ceilometer_tiered._core.selector_index import SelectorIndex
 from ceilometer_tiered._core.series import Facts, Kind, owner_of
 
 _NO_WINDOWS = bytes(WEEK_MINUTES)
 _NO_HABIT = "a" * DAY_MINUTES
+# Nothing surprises a series without a tolerance, even if it is pinned to a tier.
+_UNKNOWN = Assignment(Kind.GAUGE, Sampling.CONSERVATIVE, None, math.inf)
 
 
 @dataclass(frozen=True, slots=True)
 class Orders:
-    """All intervals are in ticks. Without a tier, the floor is the default interval."""
+    """All intervals are in ticks. Without a tier, a series is polled at its floor alone."""
 
     default: int
     floor: int
@@ -28,6 +34,7 @@ class Orders:
     tolerance: float = 0.0
     deadband: float | None = None
     keep_alive: int = 0
+    relation: Relation | None = None
 
 
 def hashed_phase(owner: str, floor: int, default: int) -> int:
@@ -41,40 +48,53 @@ def hashed_phase(owner: str, floor: int, default: int) -> int:
 
 
 class OrderBook:
-    """Issues orders from one plan. With no plan, everything is polled and stored as stock does."""
+    """Issues orders. With no plan, everything is polled and stored at least as stock does."""
 
-    def __init__(self, plan: Plan | None, tick_seconds: int) -> None:
-        self._plan = plan
+    def __init__(self, directive: Directive, tick_seconds: int) -> None:
+        self._plan = directive.plan
+        self._overrides = SelectorIndex(directive.overrides)
         self._tick = tick_seconds
         self._windows: dict[str, Sequence[int]] = {}
 
     def orders_for(self, facts: Facts, kind: Kind, default_interval: int) -> Orders:
         default = self._ticks(default_interval)
+        overrides = self._overrides.matching(facts)
+        grounds = {override.ground for override in overrides}
+        pin = next((each for each in reversed(overrides) if each.ground is Ground.PIN), None)
+        pinned = self._ticks(pin.interval) if pin and pin.interval else None
+        if Ground.INCIDENT in grounds:
+            return Orders(default, floor=1)
         plan = self._plan
-        assignment = plan.series.get(facts.key) if plan else None
+        if plan is None or grounds - {Ground.PIN}:
+            # A pin can add polls to a protected series, but take none away.
+            return Orders(default, floor=_on_grid(min(pinned or default, default), default))
+
+        assignment = plan.series.get(facts.key)
         # A tolerance learned for another type of series is in other units.
-        if plan is None or assignment is None or assignment.kind is not kind:
-            return Orders(default, floor=default)
+        if assignment is None or assignment.kind is not kind:
+            assignment = _UNKNOWN
         may_tier, may_hold = _permissions(plan, facts, assignment)
         rule = assignment.storage
-        deadband = rule.deadband if may_hold and rule.keep is Keep.ON_CHANGE else None
+        holds = may_hold and rule.keep in (Keep.ON_CHANGE, Keep.FOLLOW)
         keep_alive = self._ticks(rule.keep_alive)
-        if assignment.tier is None or not may_tier:
-            return Orders(default, floor=default, deadband=deadband, keep_alive=keep_alive)
-        longest = self._ticks(plan.tiers[assignment.tier].floor)
-        if deadband is not None:
-            longest = min(longest, keep_alive)
-        floor = max(default, longest - longest % default)
+        tier = pin.tier if pin else assignment.tier if may_tier else None
+        if tier not in plan.tiers:
+            tier = None
+        longest = self._ticks(plan.tiers[tier].floor) if tier else pinned or default
+        if holds:
+            longest = min(longest, max(keep_alive, default))
+        floor = _on_grid(longest if pinned else max(longest, default), default)
         return Orders(
             default=default,
             floor=floor,
-            tier=assignment.tier,
+            tier=tier,
             phase=hashed_phase(owner_of(facts.key.resource_id), floor, default),
-            windows=self._windows_of(plan, assignment.tier),
+            windows=self._windows_of(plan, tier) if tier else _NO_WINDOWS,
             habit=assignment.habit or _NO_HABIT,
             tolerance=assignment.tolerance,
-            deadband=deadband,
+            deadband=rule.deadband if holds else None,
             keep_alive=keep_alive,
+            relation=rule.relation if holds else None,
         )
 
     def _ticks(self, seconds: int) -> int:
@@ -85,6 +105,13 @@ class OrderBook:
             intervals = plan.tiers[tier].intervals()
             self._windows[tier] = array("I", (each and self._ticks(each) for each in intervals))
         return self._windows[tier]
+
+
+def _on_grid(ticks: int, default: int) -> int:
+    """The longest interval up to this one that is a multiple or a divisor of the default."""
+    if ticks >= default:
+        return ticks - ticks % default
+    return next(each for each in range(ticks, 0, -1) if not default % each)
 
 
 def _permissions(plan: Plan, facts: Facts, assignment: Assignment) -> tuple[bool, bool]:

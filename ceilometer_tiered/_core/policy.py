@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import cached_property
 
 from ceilometer_tiered._core.fields import Field
 from ceilometer_tiered._core.profile import BUILT_IN_FLAGS, Profile, combine_flags
-from ceilometer_tiered._core.series import Facts, owner_of
+from ceilometer_tiered._core.selector_index import SelectorIndex
+from ceilometer_tiered._core.series import Facts
 
 
 class Sampling(StrEnum):
@@ -77,9 +79,12 @@ class Rulebook:
             named[name] = replace(profile, name=name)
         object.__setattr__(self, "profiles", tuple(named.values()))
 
+    @cached_property
+    def _index(self) -> SelectorIndex[Profile]:
+        return SelectorIndex(self.profiles)
+
     def judge(self, facts: Facts) -> Verdict:
-        owner = owner_of(facts.key.resource_id)
-        matched = [each for each in self.profiles if each.selector.matches(facts, owner)]
+        matched = self._index.matching(facts)
         flags = combine_flags(matched)
         return Verdict(tuple(each.name for each in matched), flags, self.mapping.policy_for(flags))
 

@@ -68,7 +68,7 @@ def decode_profiles(document: Field, known_flags: Collection[str]) -> tuple[Prof
 def encode_profiles(profiles: Iterable[Profile]) -> dict[str, object]:
     return {
         "profiles": [
-            {"name": profile.name, "match": _encode_selector(profile.selector), **profile.flags}
+            {"name": profile.name, "match": encode_selector(profile.selector), **profile.flags}
             for profile in profiles
         ]
     }
@@ -117,7 +117,7 @@ def _decode_metadata(metadata: Field) -> dict[str, Globs]:
     return {key: decode_globs(value) for key, value in metadata.entries()}
 
 
-def _encode_selector(selector: Selector) -> dict[str, object]:
+def encode_selector(selector: Selector) -> dict[str, object]:
     parts = {
         "meter": list(selector.meter),
         "resource": list(selector.resource),
@@ -125,3 +125,13 @@ def _encode_selector(selector: Selector) -> dict[str, object]:
         "metadata": {key: list(globs) for key, globs in selector.metadata.items()},
     }
     return {key: value for key, value in parts.items() if value}
+
+
+def decode_selector(match: Field) -> Selector:
+    """A selector that a program wrote. An empty one selects everything."""
+    meter, resource, project = (
+        tuple(glob.text() for glob in match[part].one_or_more())
+        for part in ("meter", "resource", "project")
+    )
+    metadata = {key: decode_globs(value) for key, value in match["metadata"].entries()}
+    return Selector(meter, resource, project, metadata)

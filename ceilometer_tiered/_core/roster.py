@@ -1,11 +1,16 @@
 """The samplers of one agent, under one plan and one budget."""
 
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from datetime import UTC
 
 from ceilometer_tiered._core.budget import Governor
+from ceilometer_tiered._core.directive import AS_STOCK, Directive
 from ceilometer_tiered._core.orders import OrderBook, Orders
+from ceilometer_tiered._core.override import Override
 from ceilometer_tiered._core.plan import Plan, Tuning
 from ceilometer_tiered._core.sampler import Sampler, Siblings
+from ceilometer_tiered._core.selector_index import SelectorIndex
 from ceilometer_tiered._core.series import Facts, Kind, SeriesKey, owner_of
 from ceilometer_tiered._core.tick import Tick, make_tick
 
@@ -16,30 +21,34 @@ class Roster:
     def __init__(self, tick_seconds: int, plan: Plan | None = None) -> None:
         self._seconds = tick_seconds
         self._governor = Governor(tick_seconds)
-        self._samplers: dict[SeriesKey, Sampler] = {}
         self._siblings: dict[str, Siblings] = {}
         self._last_number = 0
         self.edition = 0
-        self.obey(plan)
+        self._adopt(AS_STOCK if plan is None else Directive(plan))
 
-    def __len__(self) -> int:
-        return len(self._samplers)
+    @property
+    def owners(self) -> Collection[str]:
+        return self._siblings.keys()
 
-    def obey(self, plan: Plan | None) -> None:
-        """Switch plans.
+    @property
+    def keys(self) -> Iterator[SeriesKey]:
+        return (key for key, _ in self._members())
 
-        Every series comes due when stock would next poll it. Enrol it again with that sample's
-        facts, before it is observed.
+    def drifting(self) -> list[SeriesKey]:
+        return [key for key, sampler in self._members() if sampler.drifting]
+
+    def obey(self, directive: Directive) -> None:
+        """Every series that the change may touch comes due at the next tick.
+
+        Enrol each series again, with its next sample's facts, before that is observed.
         """
-        self.plan = plan
-        self.edition += 1
-        profiles = plan.rulebook.profiles if plan and plan.rulebook else ()
-        self.has_profiles = bool(profiles)
-        self.reads_metadata = any(profile.selector.metadata for profile in profiles)
-        self._book = OrderBook(plan, self._seconds)
-        self._governor.retune(plan.tuning if plan else Tuning())
-        for sampler in self._samplers.values():
-            sampler.recall(self._last_number)
+        if directive is self.directive:
+            return
+        touches = _difference(self.directive, directive)
+        self._adopt(directive)
+        for key, sampler in self._members():
+            if touches(key):
+                sampler.recall(self._last_number)
 
     def begin(self, number: int, now: float | None = None) -> Tick:
         """Start a tick. Without a time, it is taken to run on the dot."""
@@ -47,41 +56,85 @@ class Roster:
             # The clock went back, so every deadline lies too far ahead.
             self.restart()
         self._last_number = number
-        zone, tuning = (self.plan.zone, self.plan.tuning) if self.plan else (UTC, Tuning())
+        plan = self.directive.plan
+        zone, tuning = (plan.zone, plan.tuning) if plan else (UTC, Tuning())
         now = number * self._seconds if now is None else now
         return make_tick(number, now, self._seconds, zone, tuning, self._governor.threshold())
 
     def restart(self) -> None:
         """Poll and store every series at the next tick."""
-        for sampler in self._samplers.values():
+        for _, sampler in self._members():
             sampler.restart()
         for siblings in self._siblings.values():
             siblings.risk, siblings.stirred_at = 0.0, 0
 
     def enrol(self, facts: Facts, kind: Kind, default_interval: int) -> Sampler:
         """The series' sampler, with orders that fit these facts."""
+        key = facts.key
         orders = self._book.orders_for(facts, kind, default_interval)
-        sampler = self._samplers.get(facts.key)
-        if sampler is not None and sampler.kind is kind:
-            self._order(sampler, orders)
-            return sampler
-        self.forget(facts.key)
-        siblings = self._siblings.setdefault(owner_of(facts.key.resource_id), Siblings())
-        siblings.members += 1
-        self._governor.series += orders.tier is not None
-        sampler = self._samplers[facts.key] = Sampler(kind, orders, siblings, self._governor)
+        siblings = self._siblings.setdefault(owner_of(key.resource_id), Siblings())
+        sampler = siblings.samplers.get(key)
+        self._governor.series += _is_tiered(orders) - bool(sampler and _is_tiered(sampler.orders))
+        if sampler is None or sampler.kind is not kind:
+            sampler = Sampler(key.resource_id, kind, orders, siblings, self._governor)
+            siblings.samplers[key] = sampler
+        sampler.obey(orders)
         return sampler
 
     def forget(self, key: SeriesKey) -> None:
-        sampler = self._samplers.pop(key, None)
-        if sampler is None:
-            return
-        self._governor.series -= sampler.orders.tier is not None
         owner = owner_of(key.resource_id)
-        self._siblings[owner].members -= 1
-        if not self._siblings[owner].members:
-            del self._siblings[owner]
+        siblings = self._siblings.get(owner)
+        if siblings and key in siblings.samplers:
+            self._governor.series -= _is_tiered(siblings.samplers.pop(key).orders)
+            if not siblings.samplers:
+                del self._siblings[owner]
 
-    def _order(self, sampler: Sampler, orders: Orders) -> None:
-        self._governor.series += (orders.tier is not None) - (sampler.orders.tier is not None)
-        sampler.obey(orders)
+    def _members(self) -> Iterator[tuple[SeriesKey, Sampler]]:
+        return (pair for each in self._siblings.values() for pair in each.samplers.items())
+
+    def _adopt(self, directive: Directive) -> None:
+        plan = directive.plan
+        profiles = plan.rulebook.profiles if plan and plan.rulebook else ()
+        selectors = [each.selector for each in profiles] + [o.selector for o in directive.overrides]
+        self.directive = directive
+        self.edition += 1
+        self.has_selectors = bool(selectors)
+        self.reads_metadata = any(selector.metadata for selector in selectors)
+        self.has_followers = bool(plan and any(a.storage.relation for a in plan.series.values()))
+        self._book = OrderBook(directive, self._seconds)
+        self._governor.retune(plan.tuning if plan else Tuning())
+
+
+def _is_tiered(orders: Orders) -> bool:
+    return orders.tier is not None
+
+
+def _difference(old: Directive, new: Directive) -> Callable[[SeriesKey], bool]:
+    """Whether a series' orders may differ, so that one new alarm does not wake a whole host."""
+    before, after = old.plan, new.plan
+    if before is None or after is None:
+        if before is not after:
+            return lambda _: True
+    elif (before.tiers, before.tuning.slot, before.rulebook) != (
+        after.tiers,
+        after.tuning.slot,
+        after.rulebook,
+    ):
+        return lambda _: True
+    changed = SelectorIndex(
+        _by_key_alone(override)
+        for ours, theirs in ((old, new), (new, old))
+        for override in ours.overrides
+        if override not in theirs.overrides
+    )
+
+    def touches(key: SeriesKey) -> bool:
+        reassigned = before and after and before.series.get(key) != after.series.get(key)
+        return bool(reassigned or changed.matching(Facts(key)))
+
+    return touches
+
+
+def _by_key_alone(override: Override) -> Override:
+    """Projects and metadata are known only from a sample, so any series may have them."""
+    return replace(override, selector=replace(override.selector, project=(), metadata={}))

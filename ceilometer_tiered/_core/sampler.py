@@ -7,6 +7,7 @@ from string import ascii_lowercase
 from ceilometer_tiered._core.budget import Governor
 from ceilometer_tiered._core.levels import RateMeter
 from ceilometer_tiered._core.orders import Orders
+from ceilometer_tiered._core.plan import Relation
 from ceilometer_tiered._core.risk import (
     ACTIVITY_POWER,
     HABIT_WEIGHT,
@@ -15,10 +16,10 @@ from ceilometer_tiered._core.risk import (
     SIBLING_WEIGHT,
     habit_activity,
 )
-from ceilometer_tiered._core.series import Kind
+from ceilometer_tiered._core.series import Kind, SeriesKey
 from ceilometer_tiered._core.tick import Tick
 
-# However tight the budget, a surprise is followed for this many ticks.
+# However tight the budget, a surprise is followed for this many ticks. After that, risk decides.
 SHORTEST_BURST = 2
 
 # Drift starts when activity beyond this multiple of the habit, averaged over the drift memory,
@@ -53,10 +54,10 @@ _FULL, _FLOOR, _SCHEDULE, _HABIT, _BURST, _DRIFT, _CHANGE = Cause
 class Siblings:
     """What the series of one owner know of each other: the latest unforeseen change."""
 
-    __slots__ = ("members", "risk", "stirred_at")
+    __slots__ = ("risk", "samplers", "stirred_at")
 
     def __init__(self) -> None:
-        self.members = 0
+        self.samplers: dict[SeriesKey, Sampler] = {}
         self.risk = 0.0
         self.stirred_at = 0
 
@@ -71,11 +72,14 @@ class Sampler:
 
     __slots__ = (
         "_burst_until", "_excess", "_floor_at", "_full_at", "_governor", "_kept", "_kept_at",
-        "_level", "_long", "_owed", "_polled_at", "_rates", "_short", "_siblings", "drifting",
-        "held_delta", "kind", "orders",
+        "_level", "_long", "_owed", "_polled_at", "_rates", "_resource_id", "_short", "_siblings",
+        "drifting", "held_delta", "kind", "orders",
     )  # fmt: skip
 
-    def __init__(self, kind: Kind, orders: Orders, siblings: Siblings, governor: Governor) -> None:
+    def __init__(
+        self, resource_id: str, kind: Kind, orders: Orders, siblings: Siblings, governor: Governor
+    ) -> None:
+        self._resource_id = resource_id
         self.kind = kind
         self.orders = orders
         self.drifting = False
@@ -96,8 +100,8 @@ class Sampler:
         self._kept: float | None = None
 
     def recall(self, after: int) -> None:
-        """Come due no later than full sampling would after this tick."""
-        self._full_at = min(self._full_at, self._next_full(after))
+        """Come due at the tick after this one."""
+        self._full_at = after + 1
 
     def obey(self, orders: Orders) -> None:
         """Take new orders. What was seen is kept, and the next poll is never put off."""
@@ -115,7 +119,7 @@ class Sampler:
         if now >= self._floor_at:
             return _FULL if orders.tier is None else _FLOOR
         if orders.tier is None:
-            return None
+            return _FULL if now >= self._full_at else None
         every = orders.windows[tick.minute]
         age = now - self._polled_at
         if every and (now - orders.phase) % every < age:
@@ -155,7 +159,7 @@ class Sampler:
         self._advance(tick)
         if level is not None:
             if orders.tier is not None and self._level is not None:
-                self._weigh(tick, abs(level - self._level))
+                self._weigh(tick, abs(level - self._level), cause)
             self._level = level
         self._full_at = _NEVER
         on_grid = not tick.number % orders.default
@@ -186,11 +190,12 @@ class Sampler:
         if now >= self._floor_at:
             self._floor_at = self._next_floor(now)
 
-    def _weigh(self, tick: Tick, step: float) -> None:
+    def _weigh(self, tick: Tick, step: float, cause: Cause | None) -> None:
         orders = self.orders
         if step > orders.tolerance:
             activity = 1.0
-            self._burst_until = tick.number + SHORTEST_BURST
+            if cause is not _BURST:
+                self._burst_until = tick.number + SHORTEST_BURST
         elif step * 10 > orders.tolerance:
             activity = (step / orders.tolerance) ** ACTIVITY_POWER
         else:
@@ -219,7 +224,10 @@ class Sampler:
             if orders.tier is None:
                 return False
             deadband = orders.tolerance
-        if level is None or self._kept is None or abs(level - self._kept) > deadband:
+        expected = self._kept
+        if expected is not None and orders.relation is not None:
+            expected = self._by_leader(orders.relation)
+        if level is None or expected is None or abs(level - expected) > deadband:
             return True
         if orders.deadband is None:
             return False
@@ -232,6 +240,13 @@ class Sampler:
             self._burst_until = max(self._burst_until, tick.number + 1)
             return False
         return True
+
+    def _by_leader(self, relation: Relation) -> float | None:
+        """The level that a reader works out from the leader's last stored one."""
+        leader = self._siblings.samplers.get(SeriesKey(self._resource_id, relation.leader))
+        if leader is None or leader._kept is None:
+            return None
+        return relation.slope * leader._kept + relation.intercept
 
     def _next_floor(self, after: int) -> int:
         floor = self.orders.floor

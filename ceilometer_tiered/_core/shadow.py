@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ceilometer_tiered._core.directive import Directive
 from ceilometer_tiered._core.levels import RateMeter
-from ceilometer_tiered._core.plan import Plan
 from ceilometer_tiered._core.roster import Roster
 from ceilometer_tiered._core.sampler import Cause, Sampler
 from ceilometer_tiered._core.series import Facts, Kind, SeriesKey
@@ -39,9 +39,8 @@ class Shadow:
         self._roster = Roster(interval)
         self._watched: dict[SeriesKey, _Watched] = {}
 
-    def begin(self, number: int, now: float, plan: Plan | None) -> None:
-        if plan is not self._roster.plan:
-            self._roster.obey(plan)
+    def begin(self, number: int, now: float, directive: Directive) -> None:
+        self._roster.obey(directive)
         self._tick = self._roster.begin(number, now)
         oldest = number - _TICKS_BEFORE_FORGETTING
         for key in [key for key, each in self._watched.items() if each.seen < oldest]:
@@ -50,6 +49,9 @@ class Shadow:
 
     def review(self, readings: Sequence[Reading], at: float) -> None:
         """Take everything that was read from one resource at this tick."""
+        readings = sorted(
+            readings, key=lambda each: bool(self._watch(each).sampler.orders.relation)
+        )
         watched = [self._watch(reading) for reading in readings]
         causes = [each.sampler.due(self._tick) for each in watched]
         calls = {reading.call for reading, cause in zip(readings, causes, strict=True) if cause}
@@ -85,7 +87,7 @@ class Shadow:
         level = each.rates.rate(reading.value, at) if each.rates else reading.value
         before = each.level if each.seen == self._tick.number - 1 else None
         each.level, each.seen = level, self._tick.number
-        plan = self._roster.plan
+        plan = self._roster.directive.plan
         assignment = plan.series.get(reading.facts.key) if plan else None
         if assignment is None or level is None or before is None:
             return False

@@ -105,7 +105,7 @@ def _share_out(sums: list[Point], total: float) -> list[Point]:
 
 
 class Trail:
-    """A series' last sent point, its last reading if that was held back, and its failed polls."""
+    """A series' last sent point, the readings held back since, and its failed polls."""
 
     __slots__ = ("gaps", "held", "sent")
 
@@ -114,8 +114,11 @@ class Trail:
 
     def cut(self) -> None:
         self.sent: Point | None = None
-        self.held: Point | None = None
+        self.held: tuple[Point, ...] = ()
         self.gaps: tuple[Gap, ...] = ()
+
+    def hold(self, point: Point, keep_earlier: bool) -> None:
+        self.held = (*self.held, point) if keep_earlier else (point,)
 
     def is_behind(self, tick: int, every: int) -> bool:
         """Whether the grid has points up to this tick that no sent sample covers."""
@@ -125,11 +128,11 @@ class Trail:
         """Move on to a point that is being sent. It needs no note if it is just as stock's."""
         sent, held, gaps = self.sent, self.held, self.gaps
         self.sent = point._replace(value=0) if kind is Kind.DELTA else point
-        self.held, self.gaps = None, ()
+        self.held, self.gaps = (), ()
         if sent is not None and sent.time < point.time:
             skipped = math.ceil(point.tick / every) - sent.tick // every - 1
             if 0 < skipped < _MOST_POINTS:
-                before = (sent, held) if held and sent.tick < held.tick < point.tick else (sent,)
+                before = (sent, *(each for each in held if sent.tick < each.tick < point.tick))
                 gaps += tuple(gap for gap in outages if gap[1] > sent.tick)
                 return Note(point.tick, every, before, gaps)
         return Note(point.tick, every) if point.tick % every else None

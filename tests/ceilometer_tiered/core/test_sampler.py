@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ceilometer_tiered._core.directive import Directive
 from ceilometer_tiered._core.orders import hashed_phase
 from ceilometer_tiered._core.plan import Tuning
 from ceilometer_tiered._core.roster import Roster
@@ -135,7 +136,7 @@ def test_activity_that_the_schedule_or_the_habit_foretold_is_not_drift():
 def test_drift_outlasts_a_renewed_plan_but_not_a_new_tier(tier, still_drifting):
     drive = Drive().feed([0] * 12 + restless(4 * HOUR))
 
-    drive.roster.obey(replace(drive.plan, series={KEY: assign(tier)}, expires=2**40))
+    drive.roster.obey(Directive(replace(drive.plan, series={KEY: assign(tier)}, expires=2**40)))
 
     assert drive.roster.enrol(Facts(KEY), Kind.GAUGE, 300).drifting is still_drifting
 

@@ -1,0 +1,165 @@
+"""An agent's link to the service. It runs on its own threads, so polling never waits for it."""
+
+import random
+import secrets
+import threading
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import oslo_messaging
+from oslo_log import log
+
+from ceilometer_tiered._agent.grant import GrantKeeper
+from ceilometer_tiered._agent.plan_file import FULL_SAMPLING
+from ceilometer_tiered._agent.recorder import Recorder
+from ceilometer_tiered._core.directive import AS_STOCK, Directive
+from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered._core.roster import Roster
+from ceilometer_tiered._core.times import format_time
+from ceilometer_tiered._delivery.bus import agents_target, service_target
+from ceilometer_tiered._delivery.request import SyncRequest
+
+LOG = log.getLogger(__name__)
+
+_CALL_TIMEOUT = 30
+_RETRY_AFTER = 30
+# So that a fleet that is told of a change does not call all at once.
+_MOST_JITTER = 2
+_RECORDS_A_CALL = 8
+
+
+class ServiceLink:
+    def __init__(self, conf: Any, pollster: str) -> None:
+        options = conf.tiered
+        self._conf = conf
+        self._name = f"{conf.host}/{pollster}"
+        self._keeper = GrantKeeper(
+            self._name, options.service_keys, Path(options.state_folder, pollster)
+        )
+        self.recorder = Recorder()
+        self._request = SyncRequest(self._name)
+        self._granted = self._obeyed = AS_STOCK
+        self._expired = False
+        self._started = self._stopping = False
+        self._wake = threading.Event()
+        self._syncing = threading.Thread(target=self._keep_in_sync, daemon=True)
+
+    def current(self, now: float) -> Directive:
+        grant = self._keeper.grant
+        if grant is None:
+            return AS_STOCK
+        expired, self._expired = self._expired, now >= grant.lease.expires
+        if self._expired:
+            if not expired:
+                when = format_time(grant.lease.expires)
+                LOG.warning(
+                    "The service did not renew the plan, which expired at %s. %s",
+                    when,
+                    FULL_SAMPLING,
+                )
+            return AS_STOCK
+        if grant.directive is not self._granted:
+            self._granted = self._obeyed = grant.directive
+        self._obeyed = self._obeyed.at(now)
+        return self._obeyed
+
+    def distrust(self) -> None:
+        """Do without this plan until the service sends another."""
+        self._obeyed = AS_STOCK
+
+    def after_tick(self, roster: Roster, report: Mapping[str, object]) -> None:
+        before = self._request
+        self._request = request = SyncRequest(
+            self._name,
+            owners=tuple(sorted(roster.owners)),
+            drifting=tuple(roster.drifting()),
+            report=report,
+            records=(self.recorder.end(roster.keys),),
+        )
+        if not self._started:
+            # Not before the first tick, which finds the owners to ask about.
+            self._started = True
+            self._syncing.start()
+            threading.Thread(target=self._listen, daemon=True).start()
+        elif set(request.owners) - set(before.owners) or set(request.drifting) - set(
+            before.drifting
+        ):
+            self._wake.set()
+
+    def close(self, patience: float) -> None:
+        """Send the last record."""
+        self._stopping = True
+        self._wake.set()
+        if self._started:
+            self._syncing.join(patience)
+
+    def _transport(self) -> Any:
+        return oslo_messaging.get_rpc_transport(self._conf, self._conf.tiered.transport_url)
+
+    def _listen(self) -> None:
+        target = agents_target(self._conf.tiered.topic, self._name)
+        try:
+            endpoint = _Announcements(self._wake)
+            oslo_messaging.get_rpc_server(self._transport(), target, [endpoint]).start()
+        except Exception:
+            LOG.exception("Changes will be noticed only every [tiered] sync_interval.")
+
+    def _keep_in_sync(self) -> None:
+        options, client, failing = self._conf.tiered, None, False
+        while True:
+            self._wake.clear()
+            last = self._stopping
+            try:
+                client = client or oslo_messaging.get_rpc_client(
+                    self._transport(), service_target(options.topic), timeout=_CALL_TIMEOUT, retry=0
+                )
+                self._sync(client)
+                failing = False
+            except Exception as error:
+                if not failing:
+                    what = "refused" if isinstance(error, TieredError) else "not received"
+                    LOG.warning("The service's answer was %s: %s", what, error)
+                failing = True
+            if last:
+                return
+            pause = min(options.sync_interval, _RETRY_AFTER) if failing else options.sync_interval
+            if self._wake.wait(pause * random.uniform(0.9, 1)) and not self._stopping:
+                time.sleep(random.uniform(0, _MOST_JITTER))
+
+    def _sync(self, client: Any) -> None:
+        grant, unsent = self._keeper.grant, self.recorder.unsent
+        closed = tuple(unsent)[:_RECORDS_A_CALL]
+        request = replace(
+            self._request,
+            nonce=secrets.token_hex(16),
+            digest=grant.lease.digest if grant else None,
+            plan=grant.lease.plan if grant and not self._expired else None,
+        )
+        request = replace(request, records=closed + request.records)
+        self._keeper.accept(client.call({}, "sync", request=request.encode()), request.nonce)
+        for record in closed:
+            if record in tuple(unsent):
+                unsent.remove(record)
+        renewed = self._keeper.grant
+        if renewed and (renewed.lease.digest, renewed.lease.plan) != (request.digest, request.plan):
+            LOG.info(
+                "Took plan %s, with %d overrides.",
+                renewed.lease.plan,
+                len(renewed.directive.overrides),
+            )
+            # Call again, so that the service knows at once which plan is in force here.
+            if not self._expired:
+                self._wake.set()
+
+
+class _Announcements:
+    """Announcements are not signed, as all that they can do is prompt a sync."""
+
+    def __init__(self, wake: threading.Event) -> None:
+        self._wake = wake
+
+    def changed(self, context: object) -> None:
+        self._wake.set()

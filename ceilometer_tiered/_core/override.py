@@ -1,0 +1,63 @@
+"""Overrides: instructions that outrank the plan, travel apart from it and apply at once."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from ceilometer_tiered._core.fields import Field
+from ceilometer_tiered._core.profile import Selector, decode_selector, encode_selector
+from ceilometer_tiered._core.times import WEEK
+
+
+class Ground(StrEnum):
+    """Why there is an override. All but a pin mean full sampling, with every sample stored."""
+
+    ALARM = "alarm"
+    CHARGE = "charge"
+    PROFILE = "profile"
+    DRIFT = "drift"
+    # Also polled at every tick, where that is faster.
+    INCIDENT = "incident"
+    PIN = "pin"
+
+
+@dataclass(frozen=True)
+class Override:
+    """A pin has a tier or an interval in seconds."""
+
+    ground: Ground
+    selector: Selector
+    reason: str = ""
+    until: int | None = None
+    tier: str | None = None
+    interval: int | None = None
+
+    def has_lapsed(self, now: float) -> bool:
+        return self.until is not None and now >= self.until
+
+
+def encode_override(override: Override) -> dict[str, object]:
+    return {
+        "ground": str(override.ground),
+        "match": encode_selector(override.selector),
+        "reason": override.reason,
+        "until": override.until,
+        "tier": override.tier,
+        "interval": override.interval,
+    }
+
+
+def decode_override(entry: Field) -> Override:
+    # A ground from a newer service is still an override, and so it protects.
+    named = entry["ground"].text()
+    ground = Ground(named) if named in list(Ground) else Ground.PROFILE
+    override = Override(
+        ground,
+        decode_selector(entry["match"]),
+        entry["reason"].text() if entry["reason"].value else "",
+        entry["until"].integer(0) if entry["until"] else None,
+        entry["tier"].text() if entry["tier"] else None,
+        entry["interval"].integer(1, WEEK) if entry["interval"] else None,
+    )
+    if ground is Ground.PIN and (override.tier is None) == (override.interval is None):
+        entry.fail("a pin needs a tier or an interval", "Give one of the two")
+    return override

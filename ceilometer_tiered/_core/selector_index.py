@@ -1,0 +1,46 @@
+"""Finding the few selectors that match a series among thousands, such as one for each alarm."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Generic, Protocol, TypeVar
+
+from ceilometer_tiered._core.profile import Selector
+from ceilometer_tiered._core.series import Facts, owner_of
+
+
+class _Selecting(Protocol):
+    @property
+    def selector(self) -> Selector: ...
+
+
+_T = TypeVar("_T", bound=_Selecting)
+
+
+def exact_resources(selector: Selector) -> tuple[str, ...]:
+    """The resources that a selector names, or none if it could match others too."""
+    wild = any(mark in glob for glob in selector.resource for mark in "*?[")
+    return () if wild else selector.resource
+
+
+class SelectorIndex(Generic[_T]):
+    def __init__(self, items: Iterable[_T]) -> None:
+        self._items = list(items)
+        self._general: list[int] = []
+        self._by_owner: dict[str, list[int]] = defaultdict(list)
+        for position, item in enumerate(self._items):
+            owners = {owner_of(resource) for resource in exact_resources(item.selector)}
+            for owner in owners:
+                self._by_owner[owner].append(position)
+            if not owners:
+                self._general.append(position)
+
+    def near(self, owners: Iterable[str]) -> list[_T]:
+        """In their given order, the items that could match a series of these owners."""
+        named = (position for owner in owners for position in self._by_owner.get(owner, ()))
+        return [self._items[position] for position in sorted({*self._general, *named})]
+
+    def matching(self, facts: Facts) -> list[_T]:
+        if not self._items:
+            return []
+        owner = owner_of(facts.key.resource_id)
+        return [item for item in self.near((owner,)) if item.selector.matches(facts, owner)]

@@ -1,0 +1,1 @@
+"""What the service and its agents say to each other, and how it is signed."""
