@@ -19,6 +19,7 @@ from analytics.cli._explain import Explain
 from analytics.cli._history import ShowHistory
 from analytics.cli._learn import Learn, Replay
 from analytics.cli._output import printable
+from analytics.cli._reclassify import Reclassify
 from analytics.cli._tier import ListTiers, ShowTier
 from ceilometer_tiered._core.errors import TieredError
 
@@ -31,6 +32,7 @@ _COMMANDS: dict[str, type[command.Command]] = {
     "explain": Explain,
     "history show": ShowHistory,
     "learn": Learn,
+    "reclassify": Reclassify,
     "replay": Replay,
     "tier list": ListTiers,
     "tier show": ShowTier,

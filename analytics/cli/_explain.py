@@ -85,10 +85,14 @@ def _describe_storage(assignment: Assignment) -> str:
     if rule.keep is Keep.USAGE:
         return "usage: it is charged, so every sample is sent"
     unit = "" if assignment.kind is Kind.GAUGE else " a second"
-    return (
-        f"on change: when it moves by more than {rule.deadband:.4g}{unit}, "
+    limits = (
+        f"by more than {rule.deadband:.4g}{unit}, "
         f"and at least every {format_duration(rule.keep_alive)}"
     )
+    if line := rule.relation:
+        offset = f"{'-' if line.intercept < 0 else '+'} {abs(line.intercept):.4g}"
+        return f"follow: when it departs from {line.slope:.4g} x {line.leader} {offset} {limits}"
+    return f"on change: when it moves {limits}"
 
 
 def _not_in_plan(plan: Plan, key: SeriesKey) -> str:

@@ -2,15 +2,19 @@
 
 import logging
 import math
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from analytics._arrays import Floats
+from analytics.learning._eligibility import ENDED
 from analytics.learning._survey import Subject
 from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.times import format_duration
+from ceilometer_tiered._core.plan import Keep, Plan, StorageRule
+from ceilometer_tiered._core.policy import Sampling
+from ceilometer_tiered._core.times import WEEK, format_duration
 
 LOG = logging.getLogger(__name__)
 
@@ -62,6 +66,48 @@ def warn_if_restless(purse: Purse, activity: Floats) -> None:
             "the series change at more ticks than the budget can poll, so bursts will exceed it. "
             "Replay shows by how much; raise the budget or the tolerance"
         )
+
+
+def longest_silence(rule: StorageRule) -> int:
+    """A rule that holds samples back needs a poll within each keep-alive."""
+    return rule.keep_alive if rule.keep in (Keep.ON_CHANGE, Keep.FOLLOW) else WEEK
+
+
+def rebalance(old: Plan, new: Plan, budget: float) -> Plan:
+    """The new plan, with the allowance that its schedules leave of the budget.
+
+    A plan does not say how often each meter is polled, so all count as polled at its tick.
+    """
+    tiered, full, scheduled, floors = bill = _bill(new)
+    if new.learned:
+        new = replace(new, learned=replace(new.learned, budget=budget))
+    if not tiered or (bill == _bill(old) and new.learned == old.learned):
+        return new
+    left = budget * (tiered + full) - full - scheduled
+    if left < -1e-9 * tiered:
+        LOG.warning(
+            "the budget of %g cannot be met: the schedules and the series at full sampling take "
+            "%g. Raise the budget, or learn a new plan",
+            budget,
+            _round_up((full + scheduled) / (tiered + full)),
+        )
+        if full + floors > budget * (tiered + full):
+            # As in learning: to starve the tiered series would only miss more.
+            left = budget * tiered - scheduled
+    return replace(new, tuning=replace(new.tuning, allowance=round(max(left, 0) / tiered, 5)))
+
+
+def _bill(plan: Plan) -> tuple[int, int, float, float]:
+    """Tierable series with a tier and without; then polls a tick, scheduled and at the floor."""
+    tierable = [each for each in plan.series.values() if each.sampling is Sampling.TIERED]
+    full = sum(each.tier is None and not each.reason.startswith(ENDED) for each in tierable)
+    members = Counter((each.tier, longest_silence(each.storage)) for each in tierable if each.tier)
+    scheduled = floors = 0.0
+    for (tier, silence), count in sorted(members.items()):
+        schedule = replace(plan.tiers[tier], floor=min(plan.tiers[tier].floor, silence))
+        scheduled += count * schedule.share(plan.tick)
+        floors += count / max(schedule.floor // plan.tick, 1)
+    return members.total(), full, scheduled, floors
 
 
 def _round_up(share: float) -> float:

@@ -7,6 +7,8 @@ from analytics.history._grid import RegularSeries
 from ceilometer_tiered._core.schedule import format_clock
 from ceilometer_tiered._core.times import DAY, HOUR, MINUTE, WEEK, format_duration, format_time
 
+ENDED = "ended"
+
 # An export of "the last week" often falls a few samples short.
 _SHORTEST = WEEK - 2 * HOUR
 _LEAST_COVERAGE = 0.75
@@ -17,14 +19,18 @@ def has_ended(series: RegularSeries, now: int) -> bool:
     return now - int(series.times[-1]) > _LONGEST_SILENCE + series.step
 
 
+def too_slow(step: int, floor: int) -> bool:
+    return 2 * step > floor
+
+
 def shortcoming(series: RegularSeries, known: Mask, now: int, floor: int) -> str:
     """Why the series cannot be tiered, or ''. `known` marks its slots by week, day and slot."""
     length = len(series.values) * series.step
     coverage = float(np.mean(~np.isnan(series.values)))
     ever_seen = np.asarray(known.any((0, 1)))
     if has_ended(series, now):
-        return f"ended: no sample since {format_time(int(series.times[-1]))}"
-    if 2 * series.step > floor:
+        return f"{ENDED}: no sample since {format_time(int(series.times[-1]))}"
+    if too_slow(series.step, floor):
         return (
             f"too slow: it has a sample every {format_duration(series.step)}, "
             f"so a floor of {format_duration(floor)} would save nothing"

@@ -1,25 +1,28 @@
 """From history to a plan."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from analytics.history._series import History, between, span
+from analytics.learning._budget import longest_silence
 from analytics.learning._placement import Place, place_series
 from analytics.learning._settings import Settings
+from analytics.learning._storage import storage_rule, with_followers
 from analytics.learning._survey import Subject, survey_history
-from ceilometer_tiered._core.plan import Assignment, Keep, Plan, Provenance, StorageRule
-from ceilometer_tiered._core.policy import Rulebook, Sampling, Storage, Verdict
-from ceilometer_tiered._core.profile import CHARGED
+from analytics.profiling._answer import Correlation
+from ceilometer_tiered._core.plan import Assignment, Plan, Provenance, StorageRule
+from ceilometer_tiered._core.policy import Rulebook, Sampling, Storage
 from ceilometer_tiered._core.series import owner_of
 from ceilometer_tiered._core.times import WEEK, format_time
 
 LOG = logging.getLogger(__name__)
 
 # Older weeks say little about the next one.
-_RECENT = 8 * WEEK
-_BY_POLICY = Place(None, "policy: its profile asks for conservative sampling")
+RECENT = 8 * WEEK
+BY_POLICY = Place(None, "policy: its profile asks for conservative sampling")
 
 
 @dataclass(frozen=True)
@@ -31,33 +34,39 @@ class Forced:
 
 
 def learn(
-    history: History, settings: Settings, rulebook: Rulebook, forced: Forced | None = None
+    history: History,
+    settings: Settings,
+    rulebook: Rulebook,
+    forced: Forced | None = None,
+    correlations: Sequence[Correlation] = (),
 ) -> Plan:
     forced = forced or Forced()
-    survey = survey_history(_recent(history), settings)
+    history = _recent(history)
+    survey = survey_history(history, settings)
     verdicts = [rulebook.judge(subject.facts) for subject in survey.subjects]
     _warn_of_idle_profiles(rulebook, survey.subjects)
     samplings = [forced.sampling or verdict.policy.sampling for verdict in verdicts]
     tick = min(subject.step for subject in survey.subjects)
-    rules = [
-        _storage_rule(subject, verdict, forced.storage, settings)
+    rules = {
+        subject.facts.key: storage_rule(subject.tolerance, verdict, forced.storage, settings)
         for subject, verdict in zip(survey.subjects, verdicts, strict=True)
-    ]
-    survey = replace(survey, subjects=list(map(_with_keep_alive, survey.subjects, rules)))
+    }
+    if forced.storage is None:
+        rules = with_followers(rules, history, correlations, earlier={})
+    subjects = [_with_keep_alive(subject, rules[subject.facts.key]) for subject in survey.subjects]
+    survey = replace(survey, subjects=subjects)
     tierable = survey.select(np.array([each is Sampling.TIERED for each in samplings]))
     placement = place_series(tierable, settings, tick)
 
     series = {}
-    for subject, verdict, sampling, rule in zip(
-        survey.subjects, verdicts, samplings, rules, strict=True
-    ):
-        place = placement.places.get(subject.facts.key, _BY_POLICY)
+    for subject, verdict, sampling in zip(survey.subjects, verdicts, samplings, strict=True):
+        place = placement.places.get(subject.facts.key, BY_POLICY)
         series[subject.facts.key] = Assignment(
             kind=subject.kind,
             sampling=sampling,
             tier=place.tier,
             tolerance=subject.tolerance,
-            storage=rule,
+            storage=rules[subject.facts.key],
             habit=place.habit,
             reason=place.reason,
             flags=tuple(sorted(verdict.flags)),
@@ -78,9 +87,9 @@ def learn(
 
 def _recent(history: History) -> History:
     first, last = span(history)
-    if last - first < _RECENT:
+    if last - first < RECENT:
         return history
-    recent = between(history, last - _RECENT + 1, None)
+    recent = between(history, last - RECENT + 1, None)
     LOG.warning(
         "learning from the last eight weeks, up to %s; %d series have no sample in them",
         format_time(last),
@@ -89,18 +98,8 @@ def _recent(history: History) -> History:
     return recent
 
 
-def _storage_rule(
-    subject: Subject, verdict: Verdict, forced: Storage | None, settings: Settings
-) -> StorageRule:
-    if (forced or verdict.policy.storage) is Storage.CONSERVATIVE:
-        return StorageRule()
-    if CHARGED in verdict.flags and forced is None:
-        return StorageRule(Keep.USAGE)
-    return StorageRule(Keep.ON_CHANGE, settings.deadband * subject.tolerance, settings.keep_alive)
-
-
 def _with_keep_alive(subject: Subject, rule: StorageRule) -> Subject:
-    return replace(subject, keep_alive=rule.keep_alive) if rule.keep is Keep.ON_CHANGE else subject
+    return replace(subject, keep_alive=longest_silence(rule))
 
 
 def _warn_of_idle_profiles(rulebook: Rulebook, subjects: list[Subject]) -> None:

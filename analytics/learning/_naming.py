@@ -1,7 +1,6 @@
 """Names for tiers that say when they are busy."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
@@ -13,14 +12,16 @@ _ENOUGH = 0.7
 _NIGHT_STARTS, _NIGHT_LENGTH = 20 * 60, 11 * 60
 
 
-def name_tiers(schedules: Iterable[Mask]) -> list[str]:
+def name_tiers(schedules: Iterable[Mask], taken: Collection[str] = ()) -> list[str]:
     """Distinct names for schedules given by day and slot."""
-    seen: Counter[str] = Counter()
-    names = []
+    names: list[str] = []
     for fast in schedules:
-        name = _describe(fast)
-        seen[name] += 1
-        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+        name = plain = _describe(fast)
+        number = 1
+        while name in names or name in taken:
+            number += 1
+            name = f"{plain} ({number})"
+        names.append(name)
     return names
 
 

@@ -59,12 +59,12 @@ def place_series(survey: Survey, settings: Settings, tick: int) -> Placement:
         of_week, seeds = clusters.of_week[stable], clusters.usual()[stable]
     places = {key: Place(None, why) for key, why in refused.items()}
     if not chosen.subjects:
-        return Placement(places, Tuning(slot=settings.slot))
+        return Placement(places, settings.tuning)
     if settings.budget >= 1:
         place = Place(_EVERY_TICK, "the budget pays for a poll at every tick")
         places |= {subject.facts.key: place for subject in chosen.subjects}
         whole_week = Schedule(settings.floor, windows_over([True] * 7, tick))
-        return Placement(places, Tuning(slot=settings.slot), {_EVERY_TICK: whole_week})
+        return Placement(places, settings.tuning, {_EVERY_TICK: whole_week})
 
     untiered = [subject for subject in survey.subjects if subject.facts.key in refused]
     purse = open_purse(chosen.subjects, untiered, settings.budget, settings.floor)
@@ -97,7 +97,7 @@ def _tune(survey: Survey, tiers: Tiers, habits: Floats, purse: Purse, settings: 
     """Hand what the schedules left of the budget to habits and bursts."""
     fast = tiers.fast[tiers.of_series]
     left = max(purse.spare - float(purse.costs @ fast.mean(1)), 0)
-    tuning = Tuning(slot=settings.slot, allowance=round(left / purse.every_tick, 5))
+    tuning = replace(settings.tuning, allowance=round(left / purse.every_tick, 5))
     threshold = estimate_threshold(
         survey.weeks, fast.reshape(len(fast), 7, -1), habits, tuning, left / purse.costs.sum()
     )
@@ -112,13 +112,16 @@ def _describe_clusters(of_week: list[int]) -> str:
     return f"its {len(seen)} weeks fall in {'one cluster' if spread == 1 else f'{spread} clusters'}"
 
 
+def describe_cover(expected: Floats, fast: Mask) -> str:
+    if fast.any() and expected.any():
+        return (
+            f"the tier's windows cover {expected[fast].sum() / expected.sum():.0%} of its activity"
+        )
+    return "no tier's windows would pay for themselves under this budget"
+
+
 def _describe_fit(subject: Subject, grounds: str, expected: Floats, fast: Mask) -> str:
     if not subject.changes_a_week:
         return f"no change points; {grounds}"
-    if fast.any() and expected.any():
-        fit = (
-            f"the tier's windows cover {expected[fast].sum() / expected.sum():.0%} of its activity"
-        )
-    else:
-        fit = "no tier's windows would pay for themselves under this budget"
+    fit = describe_cover(expected, fast)
     return f"{round(subject.changes_a_week, 1):g} change points a week; {grounds}; {fit}"

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.fields import Field, suggest
+from ceilometer_tiered._core.plan import Tuning
 from ceilometer_tiered._core.plan_format import decode_slot
 from ceilometer_tiered._core.profile import matches_any
 from ceilometer_tiered._core.times import WEEK, parse_zone
@@ -17,7 +18,7 @@ from ceilometer_tiered._files.loaders import SHIPPED
 DEFAULT_PRESET = "balanced"
 PRESET_KEYS = (
     "format", "extends", "budget", "floor", "time_zone", "tolerance", "storage", "change_points",
-    "tiers",
+    "tiers", "sampler",
 )  # fmt: skip
 # Not ruptures' cosine: in one dimension it sees only the sign.
 COSTS = ("l2", "l1", "normal", "rbf", "rank", "mahalanobis", "ar", "clinear")
@@ -99,11 +100,28 @@ class Settings:
     most_tiers: int
     slot: int
     alphabet: int
+    short_memory: int
+    long_memory: int
+    drift_memory: int
+
+    @property
+    def tuning(self) -> Tuning:
+        """The part of a plan's tuning that is set, and not learned."""
+        return Tuning(
+            slot=self.slot,
+            short_memory=self.short_memory,
+            long_memory=self.long_memory,
+            drift_memory=self.drift_memory,
+        )
+
+
+def shipped_presets() -> dict[str, Path]:
+    return {path.stem: path for path in _PRESETS.glob("*.yaml")}
 
 
 def load_preset(name: str = DEFAULT_PRESET) -> Settings:
     """A shipped preset by name, or a preset file by path."""
-    shipped = {path.stem: path for path in _PRESETS.glob("*.yaml")}
+    shipped = shipped_presets()
     path = shipped.get(name.lower(), Path(name))
     if not path.suffix and not path.exists():
         raise TieredError(f"there is no preset or file named {name!r}", suggest(name, shipped))
@@ -128,6 +146,7 @@ def _decode(name: str, layers: list[Field]) -> Settings:
     own["storage"].allow(("deadband", "keep_alive"))
     own["change_points"].allow(("search", "cost", "penalty", "window"))
     own["tiers"].allow(("method", "most", "slot", "alphabet"))
+    own["sampler"].allow(("short_memory", "long_memory", "drift_memory"))
     search = setting("change_points", "search").choice(Search)
     cost = setting("change_points", "cost")
     penalty = setting("change_points", "penalty").number(1e-6)
@@ -149,6 +168,9 @@ def _decode(name: str, layers: list[Field]) -> Settings:
         most_tiers=setting("tiers", "most").integer(1, 1024),
         slot=decode_slot(setting("tiers", "slot")),
         alphabet=setting("tiers", "alphabet").integer(2, 26),
+        short_memory=setting("sampler", "short_memory").integer(1, WEEK),
+        long_memory=setting("sampler", "long_memory").integer(1, WEEK),
+        drift_memory=setting("sampler", "drift_memory").integer(1, WEEK),
     )
 
 

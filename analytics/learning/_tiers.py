@@ -34,7 +34,7 @@ def fit_tiers(expected: Floats, seeds: Ints, costs: Floats, spare: float, most: 
     """
     bar = _bar(expected, costs, spare)
     gains = expected - bar
-    least = _LEAST_WORTH * expected.shape[1] * bar
+    least = least_worth(expected.shape[1], bar)
     own_best = np.maximum(gains, 0).sum(1)
     of_series = seeds
     for _ in range(_ROUNDS):
@@ -65,8 +65,20 @@ def schedule_groups(
 
 def _bar(expected: Floats, costs: Floats, spare: float) -> float:
     """The expected activity that earns a slot a place in a schedule, if the budget reaches it."""
-    margin = float(np.quantile(expected, 1 - min(spare / costs.sum(), 1)))
+    return bar_over(float(np.quantile(expected, 1 - min(spare / costs.sum(), 1))))
+
+
+def bar_over(margin: float) -> float:
+    """The bar, given the activity at which the budget runs out."""
     return float(np.clip(_BAR_OVER_MARGIN * margin, _LOWEST_BAR, _HIGHEST_BAR))
+
+
+def least_worth(slots: int, bar: float) -> float:
+    return _LEAST_WORTH * slots * bar
+
+
+def is_worth_a_tier(gains_of_members: Floats, least: float) -> bool:
+    return bool(gains_of_members.sum() > least * max(len(gains_of_members), _FEW_MEMBERS))
 
 
 def _tier_means(expected: Floats, of_series: Ints) -> Floats:
@@ -89,7 +101,7 @@ def _without_needless_tiers(worth: Floats, least: float) -> Ints:
     for tier in range(worth.shape[1] - 1, 0, -1):
         members = worth[worth.argmax(1) == tier]
         second_best = np.delete(members, tier, axis=1).max(1)
-        if (members[:, tier] - second_best).sum() <= least * max(len(members), _FEW_MEMBERS):
+        if not is_worth_a_tier(members[:, tier] - second_best, least):
             worth[:, tier] = -np.inf
     return np.asarray(np.unique(worth.argmax(1), return_inverse=True)[1], np.int64)
 

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from analytics._arrays import Floats
+from analytics.history._grid import RegularSeries
 from analytics.learning._settings import Basis, Tolerances
+from ceilometer_tiered._core.plan import Plan
 
 # Judged by itself alone, an idle series' noise would be all spikes.
 _LEAST_SHARE_OF_FLEET = 0.1
@@ -29,6 +31,32 @@ def find_tolerances(meters: Sequence[str], levels: Sequence[Floats], rules: Tole
         else:
             own = [rule.amount * _high_level(levels[index]) for index in indexes]
             tolerances[indexes] = np.maximum(own, _LEAST_SHARE_OF_FLEET * fleet)
+    return tolerances
+
+
+def tolerances_within(
+    plan: Plan, chosen: Sequence[RegularSeries], rules: Tolerances
+) -> list[float]:
+    """Tolerances for a few series. The plan stands in for the fleet, where it has their meter."""
+    planned = defaultdict(list)
+    for key, assignment in plan.series.items():
+        planned[key.meter, assignment.kind].append(assignment.tolerance)
+    for each in planned.values():
+        each.sort()
+    levels = [series.levels() for series in chosen]
+    tolerances: list[float] = find_tolerances(
+        [s.facts.key.meter for s in chosen], levels, rules
+    ).tolist()
+    for index, series in enumerate(chosen):
+        key = series.facts.key
+        rule, fleet = rules.rule_for(key.meter), planned[key.meter, series.kind]
+        if fleet and rule.basis is Basis.OWN:
+            # The least in the plan is the fleet's lower limit, if any series is idle.
+            tolerances[index] = max(rule.amount * _high_level(levels[index]), fleet[0])
+        elif fleet and rule.basis is Basis.FLEET:
+            old = plan.series.get(key)
+            same = old is not None and old.kind is series.kind
+            tolerances[index] = old.tolerance if old and same else fleet[len(fleet) // 2]
     return tolerances
 
 

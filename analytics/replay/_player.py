@@ -1,14 +1,14 @@
 """Plays recorded series, tick by tick, as one agent would poll them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from analytics._arrays import Floats, Mask
 from analytics._progress import progress
 from analytics.history._grid import RegularSeries
-from ceilometer_tiered._core.plan import Plan
+from ceilometer_tiered._core.plan import Plan, Relation
 from ceilometer_tiered._core.roster import Roster
 from ceilometer_tiered._core.series import Kind
 
@@ -24,6 +24,7 @@ class Track:
     start: int
     polled: Mask
     stored: Mask
+    relation: Relation | None = None
 
 
 def play(plan: Plan, fleet: Sequence[RegularSeries], split: int) -> list[Track]:
@@ -34,16 +35,22 @@ def play(plan: Plan, fleet: Sequence[RegularSeries], split: int) -> list[Track]:
         start = int(later.argmax()) if later.any() else len(later)
         tracks.append(Track(series, start, np.zeros_like(later), np.zeros_like(later)))
     live = [track for track in tracks if track.start < len(track.polled)]
+    relations: dict[Track, Relation | None] = {}
     for step in sorted({track.series.step for track in live}):
-        _Agent(plan, [track for track in live if track.series.step == step], step).run()
-    return tracks
+        agent = _Agent(plan, [track for track in live if track.series.step == step], step)
+        agent.run()
+        relations |= agent.relations
+    return [replace(track, relation=relations.get(track)) for track in tracks]
 
 
 class _Agent:
     def __init__(self, plan: Plan, tracks: list[Track], step: int) -> None:
-        self._tracks = tracks
         self._roster = Roster(step, plan)
-        self._samplers = [self._roster.enrol(t.series.facts, t.series.kind, step) for t in tracks]
+        samplers = {t: self._roster.enrol(t.series.facts, t.series.kind, step) for t in tracks}
+        self.relations = {track: sampler.orders.relation for track, sampler in samplers.items()}
+        # Within a tick, a follower is judged by what its leader has just stored.
+        self._tracks = tracks = sorted(tracks, key=lambda track: bool(self.relations[track]))
+        self._samplers = [samplers[track] for track in tracks]
         # A delta is what has built up since it was last read, so skipped ones are carried here.
         self._unread = {i: 0.0 for i, track in enumerate(tracks) if track.series.kind is Kind.DELTA}
 

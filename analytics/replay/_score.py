@@ -1,16 +1,17 @@
 """What a replay saved and missed. docs/replay.md defines each figure."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from analytics._arrays import Floats
+from analytics._arrays import Floats, Ints
 from analytics.learning._settings import Basis, ToleranceRule, Tolerances
 from analytics.learning._tolerance import find_tolerances
 from analytics.replay._player import Track
 from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered._core.series import SeriesKey
 
 # Fixed, so that no preset can flatter itself by being more tolerant.
 _YARDSTICK_SHARE = 0.1
@@ -28,16 +29,22 @@ class Score:
     longest_wait: int
 
 
-def score(tracks: Sequence[Track], yardstick: Basis = Basis.FLEET) -> Score:
+def score(
+    tracks: Sequence[Track], yardstick: Basis = Basis.FLEET, in_hindsight: bool = False
+) -> Score:
+    """The yardstick is set by what came before the split or, in hindsight, by everything."""
     levels = [track.series.levels() for track in tracks]
     tolerances = find_tolerances(
         [track.series.facts.key.meter for track in tracks],
-        [each[: track.start] for track, each in zip(tracks, levels, strict=True)],
+        levels
+        if in_hindsight
+        else [each[: t.start] for t, each in zip(tracks, levels, strict=True)],
         Tolerances(ToleranceRule(yardstick, _YARDSTICK_SHARE)),
     )
     counts: Counter[str] = Counter()
+    by_key = {track.series.facts.key: track for track in tracks}
     for track, each, tolerance in zip(tracks, levels, tolerances, strict=True):
-        counts.update(_count(track, each, tolerance))
+        counts.update(_count(track, each, _shown(track, each, by_key), tolerance))
     samples = counts["samples"]
     if not samples:
         raise TieredError("nothing after the split can be scored", "Choose an earlier --split")
@@ -53,21 +60,37 @@ def score(tracks: Sequence[Track], yardstick: Basis = Basis.FLEET) -> Score:
     )
 
 
-def _count(track: Track, levels: Floats, tolerance: float) -> dict[str, int]:
+def _shown(track: Track, levels: Floats, tracks: Mapping[SeriesKey, Track]) -> Floats:
+    """What a reader of the store takes each level for. A follower is read from its leader."""
+    series, relation = track.series, track.relation
+    ticks = np.arange(series.first, series.end) * series.step
+    leader = tracks.get(series.facts.key._replace(meter=relation.leader)) if relation else None
+    if relation is None or leader is None:
+        return _newest_stored(track, levels, ticks)
+    led = _newest_stored(leader, leader.series.levels(), ticks)
+    return np.where(track.stored, levels, relation.slope * led + relation.intercept)
+
+
+def _newest_stored(track: Track, levels: Floats, ticks: Ints) -> Floats:
+    """At each tick, given in seconds. All that came before the split is in the store."""
+    known = np.flatnonzero(~np.isnan(levels))
+    cells = known[(known < track.start) | track.stored[known]]
+    stored_at = (track.series.first + cells) * track.series.step
+    return np.concatenate(([np.nan], levels[cells]))[np.searchsorted(stored_at, ticks, "right")]
+
+
+def _count(track: Track, levels: Floats, shown: Floats, tolerance: float) -> dict[str, int]:
     known = np.flatnonzero(~np.isnan(levels))
     played = known[known >= track.start]
     earlier = np.concatenate(([np.nan], levels))[played]
     anomalies = played[np.abs(levels[played] - earlier) > tolerance]
-    # A reader of the store sees the newest stored level. All that came before the split is there.
-    in_store = known[(known < track.start) | track.stored[known]]
-    shown = np.concatenate(([np.nan], levels[in_store]))[np.searchsorted(in_store, played, "right")]
     return {
         "samples": len(played),
         "anomalies": len(anomalies),
         "polls": int(track.polled[played].sum()),
         "stored": int(track.stored[played].sum()),
         "missed": int((~track.polled[anomalies]).sum()),
-        "stale": int((~(np.abs(levels[played] - shown) <= tolerance)).sum()),
+        "stale": int((~(np.abs(levels[played] - shown[played]) <= tolerance)).sum()),
     }
 
 

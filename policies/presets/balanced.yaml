@@ -23,3 +23,8 @@ tiers:
   most: 32
   slot: 900
   alphabet: 8
+
+sampler:
+  short_memory: 900
+  long_memory: 14400
+  drift_memory: 43200

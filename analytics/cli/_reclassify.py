@@ -1,0 +1,158 @@
+"""`tierctl reclassify`."""
+
+from __future__ import annotations
+
+import argparse
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from analytics.cli import _arguments as arguments
+from analytics.cli._output import Table
+from analytics.learning._diff import Standing, standing
+from analytics.learning._selection import Selection
+from analytics.learning._settings import (
+    DEFAULT_PRESET,
+    Method,
+    Settings,
+    load_preset,
+    shipped_presets,
+)
+from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered._core.fields import suggest
+from ceilometer_tiered._core.plan import Plan
+from ceilometer_tiered._core.policy import Rulebook
+from ceilometer_tiered._core.profile import matches_any
+from ceilometer_tiered._files.loaders import load_mapping, load_plan, load_profiles, save_plan
+
+if TYPE_CHECKING:
+    from analytics.history._series import History
+    from analytics.learning._reclassify import Reclassified
+
+LOG = logging.getLogger(__name__)
+
+_share_argument = arguments.argument_type(arguments._parse_share)
+
+
+class Reclassify(Table):
+    """Learn some series again, and leave the rest of a plan as it is."""
+
+    columns = (
+        "resource_id", "meter", "outcome", "old_tier", "new_tier", "old_storage", "new_storage",
+        "reason",
+    )  # fmt: skip
+
+    def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
+        parser = super().get_parser(prog_name)
+        arguments.add_history(parser)
+        arguments.add_plan(parser)
+        parser.add_argument(
+            "-o", "--output", type=Path, metavar="FILE", help="default: replace the plan"
+        )
+        parser.add_argument("--dry-run", action="store_true", help="show, and write nothing")
+        group = parser.add_argument_group(
+            "selecting series",
+            "With --meter. Each may be repeated, and all that are given must fit.",
+        )
+        for option, what in (
+            ("--resource", "a resource's id; an instance's also selects its disks and interfaces"),
+            ("--project", "a project's id"),
+            ("--tier", "the name of the tier that a series is in now"),
+        ):
+            group.add_argument(option, action="append", default=[], metavar="GLOB", help=what)
+        group = parser.add_argument_group("learning", "Each default comes from the plan.")
+        group.add_argument("--preset", metavar="NAME", help="a shipped preset, or a preset file")
+        group.add_argument("--budget", type=_share_argument, metavar="SHARE")
+        group.add_argument("--profiles", type=Path, action="append", default=[], metavar="FILE")
+        group.add_argument("--policies", type=Path, metavar="FILE")
+        return parser
+
+    def rows(self, args: argparse.Namespace) -> Iterable[tuple[object, ...]]:
+        from analytics.learning._correlation import correlations_in
+        from analytics.learning._reclassify import reclassify
+
+        plan, output = load_plan(args.plan, strict=True), args.output or args.plan
+        settings, rulebook = _settings(args, plan), _rulebook(args, plan)
+        if not args.dry_run:
+            arguments.require_writable(
+                output, argparse.Namespace(**vars(args) | {"preset": args.preset or ""})
+            )
+        chosen = _selected(args, plan)
+        result = reclassify(plan, chosen, settings, rulebook, correlations=correlations_in(plan))
+        if not args.dry_run:
+            save_plan(result.plan, output)
+        LOG.info(
+            "%s: %d series selected, %d changed, %d with too little history.",
+            "Wrote nothing" if args.dry_run else f"Wrote {output}",
+            len(chosen),
+            len(result.changes),
+            len(result.kept),
+        )
+        return _rows(plan, result)
+
+
+def _selected(args: argparse.Namespace, plan: Plan) -> History:
+    selection = Selection(*map(tuple, (args.meter, args.resource, args.project, args.tier)))
+    for tier in selection.tiers:
+        if not any(matches_any(name, (tier,)) for name in plan.tiers):
+            raise TieredError(f"{args.plan} has no tier named {tier!r}", suggest(tier, plan.tiers))
+    history = arguments.history_from(args)
+    if chosen := [series for series in history if selection.picks(series.facts, plan)]:
+        return chosen
+    remedy = "Check the selectors against 'tierctl history show'; all that are given must fit"
+    if selection.projects and not any(series.facts.project_id for series in history):
+        remedy = "This history names no projects, so leave out --project"
+    raise TieredError(f"none of the {len(history)} series that were read is selected", remedy)
+
+
+def _settings(args: argparse.Namespace, plan: Plan) -> Settings:
+    """A preset that is named brings its own budget and floor. Otherwise the plan's stand."""
+    if args.preset:
+        settings = load_preset(args.preset)
+    else:
+        name = plan.learned.preset if plan.learned else DEFAULT_PRESET
+        if name not in shipped_presets():
+            raise TieredError(
+                f"{args.plan} was learned with the preset {name!r}, which is not a shipped one",
+                "Give its file with --preset",
+            )
+        settings = load_preset(name)
+        floor = min((tier.floor for tier in plan.tiers.values()), default=settings.floor)
+        settings = replace(settings, floor=floor)
+    if plan.learned and plan.learned.preset == settings.name:
+        method = next((m for m in Method if m == plan.learned.method), settings.method)
+        settings = replace(settings, budget=plan.learned.budget, method=method)
+    return replace(settings, budget=args.budget or settings.budget)
+
+
+def _rulebook(args: argparse.Namespace, plan: Plan) -> Rulebook:
+    """--policies replaces the plan's mapping and --profiles its profiles, each by itself."""
+    own = plan.rulebook or Rulebook(load_mapping())
+    mapping = load_mapping(args.policies) if args.policies else own.mapping
+    if args.profiles:
+        loaded = (each for path in args.profiles for each in load_profiles(path, mapping))
+        return Rulebook(mapping, tuple(loaded))
+    if unknown := {flag for each in own.profiles for flag in each.flags} - set(mapping.flags):
+        raise TieredError(
+            f"the plan's profiles set {min(unknown)!r}, which {args.policies} does not declare",
+            "Add it under 'flags', or give --profiles too",
+        )
+    return Rulebook(mapping, own.profiles)
+
+
+def _rows(old: Plan, result: Reclassified) -> Iterator[tuple[object, ...]]:
+    changed = {change.key for change in result.changes}
+    for key in sorted(changed | result.kept.keys()):
+        before, after = standing(old.series.get(key)), result.plan.series[key]
+        outcome = "added" if before is None else "changed" if key in changed else "kept"
+        reason = f"keeps its tier; {result.kept[key]}" if key in result.kept else after.reason
+        storages = (_describe_storage(each) for each in (before, standing(after)))
+        yield *key, outcome, before and before.tier, after.tier, *storages, reason
+
+
+def _describe_storage(told: Standing | None) -> str | None:
+    if told is None:
+        return None
+    return f"{told.storage} {told.leader}" if told.leader else told.storage

@@ -1,0 +1,124 @@
+"""What to expect of a series that is being reclassified, from its history and its old place."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from analytics._arrays import Floats
+from analytics.history._grid import RegularSeries, regularise
+from analytics.history._series import SeriesHistory
+from analytics.learning._calendar import Calendar
+from analytics.learning._change_points import find_changes
+from analytics.learning._clusters import cluster_weeks
+from analytics.learning._eligibility import has_ended, shortcoming, too_slow
+from analytics.learning._expectation import expected_activity, mean_where
+from analytics.learning._sax import Weeks, encode
+from analytics.learning._settings import Method, Settings
+from analytics.learning._stability import instabilities
+from ceilometer_tiered._core.plan import Assignment
+from ceilometer_tiered._core.risk import habit_activity
+from ceilometer_tiered._core.times import WEEK, format_duration, format_time
+
+_FEWEST_STEPS_SINCE_DRIFT = 3
+# A window was bought because its members were busy in it, though the plan does not say how busy.
+_ASSUMED_IN_WINDOWS = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Outlook:
+    """Activity by day and slot: `expected` earns windows, and `usual` becomes the habit."""
+
+    expected: Floats
+    usual: Floats
+    grounds: str
+    provisional: bool = False
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """Why there is no outlook. Only a `conclusive` one takes a tier away."""
+
+    reason: str
+    conclusive: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class _Seen:
+    series: RegularSeries
+    activity: Floats
+    weeks: Weeks
+    shortcoming: str
+
+
+@dataclass(frozen=True, eq=False)
+class Forecaster:
+    """`windows` has each tier's fast slots, by day and slot."""
+
+    settings: Settings
+    now: int
+    windows: Mapping[str, Floats]
+
+    def outlook(
+        self, series: SeriesHistory, step: int, new: Assignment, drifted: int | None
+    ) -> Outlook | Refusal:
+        """`new` has the tolerance to judge by, with the tier and habit that the series had."""
+        seen = self._study(series.between(drifted, None), step, new.tolerance)
+        since = "" if drifted is None else f" since it drifted at {format_time(drifted)}"
+        if seen is None:
+            return Refusal(f"too short: no sample{since}")
+        if not seen.shortcoming:
+            length = format_duration(len(seen.activity) * step)
+            return self._learned(seen.weeks, f"relearned from {length} of history{since}")
+        if drifted is None or has_ended(seen.series, self.now):
+            return Refusal(seen.shortcoming)
+        if too_slow(step, self.settings.floor):
+            return Refusal(seen.shortcoming)
+        if (~np.isnan(seen.activity)).sum() < _FEWEST_STEPS_SINCE_DRIFT:
+            return Refusal(f"too short: too few samples in a row{since}")
+        past: Floats | float = 0.0
+        if self.now - drifted < WEEK:
+            past = self._past(series.between(None, drifted), step, new, drifted)
+        return _blend(seen, past, since)
+
+    def _study(self, series: SeriesHistory, step: int, tolerance: float) -> _Seen | None:
+        if not len(series.times):
+            return None
+        settings, regular = self.settings, regularise(series, step)
+        activity = find_changes(regular.levels(), tolerance, settings.change_points).activity
+        first, last = (regular.first - 2) * step, (regular.end + 2) * step
+        calendar = Calendar(first, last, settings.zone, settings.slot)
+        by_slot = calendar.mean_by_slot(regular.first, step, activity)
+        fault = shortcoming(regular, ~np.isnan(by_slot), self.now, settings.floor)
+        return _Seen(regular, activity, encode(by_slot[None], settings.alphabet), fault)
+
+    def _learned(self, weeks: Weeks, grounds: str) -> Outlook | Refusal:
+        if self.settings.method is Method.SIMILARITY:
+            [unstable] = instabilities(weeks, cluster_weeks(weeks, self.settings.most_tiers))
+            if unstable:
+                return Refusal(unstable, conclusive=True)
+        activity, known = weeks.activity(), weeks.known
+        daily = mean_where(activity, known, (1, 2))
+        usual = np.where(known.any(1), mean_where(activity, known, (1,)), daily)
+        return Outlook(expected_activity(weeks)[0], usual[0], grounds)
+
+    def _past(self, series: SeriesHistory, step: int, old: Assignment, drifted: int) -> Floats:
+        """From the history if it is whole. A tiered series' is mostly bursts, so ask the plan."""
+        seen = replace(self, now=drifted)._study(series, step, old.tolerance)
+        if seen and not seen.shortcoming:
+            return np.asarray(expected_activity(seen.weeks)[0])
+        habit = np.array([habit_activity(letter) for letter in old.habit or "a"])
+        if old.tier is None:
+            return habit
+        return np.asarray(np.maximum(habit, _ASSUMED_IN_WINDOWS * self.windows[old.tier]))
+
+
+def _blend(seen: _Seen, past: Floats | float, since: str) -> Outlook:
+    """What it did since it drifted, and the worse of two guesses where it has not been seen."""
+    known, recent = seen.weeks.known[0], expected_activity(seen.weeks)[0]
+    mean = float(np.nanmean(seen.activity))
+    guess = np.where(known.any((0, 1)), recent, mean)
+    expected = np.where(known.any(0), recent, np.maximum(past, guess))
+    length = format_duration(len(seen.activity) * seen.series.step)
+    grounds = f"its mean activity is {mean:.2f} in the {length}{since}"
+    return Outlook(expected, expected, grounds, provisional=True)

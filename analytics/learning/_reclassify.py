@@ -1,0 +1,124 @@
+"""Some series learned again, within a plan that otherwise stands."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from types import MappingProxyType
+
+from analytics._progress import progress
+from analytics.history._grid import meter_steps, regularise
+from analytics.history._series import History, SeriesHistory
+from analytics.learning._budget import rebalance
+from analytics.learning._diff import SeriesChange, standing
+from analytics.learning._learn import BY_POLICY, RECENT
+from analytics.learning._moves import move_series, windows_by_slot
+from analytics.learning._outlook import Forecaster, Outlook
+from analytics.learning._placement import Place
+from analytics.learning._settings import Settings
+from analytics.learning._storage import Rules, storage_rule, with_followers
+from analytics.learning._tolerance import tolerances_within
+from analytics.profiling._answer import Correlation
+from ceilometer_tiered._core.plan import Assignment, Plan
+from ceilometer_tiered._core.policy import Rulebook, Sampling, Verdict
+from ceilometer_tiered._core.series import SeriesKey
+
+
+@dataclass(frozen=True)
+class Reclassified:
+    """`kept` has the tiered series that there was too little history to judge, and why."""
+
+    plan: Plan
+    changes: tuple[SeriesChange, ...]
+    kept: Mapping[SeriesKey, str]
+
+
+def reclassify(
+    plan: Plan,
+    history: History,
+    settings: Settings,
+    rulebook: Rulebook,
+    drifted: Mapping[SeriesKey, int] = MappingProxyType({}),
+    correlations: Sequence[Correlation] = (),
+) -> Reclassified:
+    """Judge and place each series in the history again. `drifted` says when one began to drift.
+
+    A series may come with no samples, to have only its policy applied.
+    """
+    settings = replace(settings, zone=plan.zone, slot=plan.tuning.slot)
+    ends = [int(series.times[-1]) for series in history if len(series.times)]
+    now = max([*ends, plan.learned.last if plan.learned else 0])
+    history = sorted((s.between(now - RECENT + 1, None) for s in history), key=lambda s: s.key)
+    steps = _steps(history, plan.tick)
+    tolerances = _tolerances(plan, history, steps, settings)
+    forecaster = Forecaster(settings, now, windows_by_slot(plan))
+
+    series, outlooks, kept = dict(plan.series), {}, {}
+    for each in progress(history, "reclassifying", "series"):
+        key = each.key
+        new = _judged(plan, each, tolerances.get(key), rulebook.judge(each.facts), settings)
+        if new.sampling is Sampling.CONSERVATIVE:
+            series[key] = _placed(new, BY_POLICY)
+            continue
+        found = forecaster.outlook(each, steps[key.meter], new, drifted.get(key))
+        if isinstance(found, Outlook):
+            series[key], outlooks[key] = new, found
+        elif new.tier is None or found.conclusive:
+            series[key] = _placed(new, Place(None, found.reason))
+        else:
+            series[key] = _judged(plan, each, None, rulebook.judge(each.facts), settings)
+            kept[key] = found.reason
+
+    held = {each.tier for key, each in series.items() if each.tier and key not in outlooks}
+    moves = move_series(plan, outlooks, held, settings)
+    series |= {key: _placed(series[key], place) for key, place in moves.places.items()}
+    rules = with_followers(_rules(series), history, correlations, _rules(plan.series))
+    series |= {each.key: replace(series[each.key], storage=rules[each.key]) for each in history}
+
+    used = {each.tier for each in series.values()}
+    tiers = {name: each for name, each in {**plan.tiers, **moves.opened}.items() if name in used}
+    result = replace(plan, tiers=tiers, series=series, rulebook=rulebook)
+    pairs = (
+        SeriesChange(each.key, standing(plan.series.get(each.key)), standing(series[each.key]))
+        for each in history
+    )
+    changes = tuple(each for each in pairs if each.old != each.new)
+    return Reclassified(rebalance(plan, result, settings.budget), changes, kept)
+
+
+def _steps(history: History, tick: int) -> dict[str, int]:
+    timed = [series for series in history if len(series.times) > 1]
+    return {series.key.meter: tick for series in history} | (meter_steps(timed) if timed else {})
+
+
+def _tolerances(
+    plan: Plan, history: History, steps: Mapping[str, int], settings: Settings
+) -> dict[SeriesKey, float]:
+    regular = [regularise(each, steps[each.key.meter]) for each in history if len(each.times)]
+    found = tolerances_within(plan, regular, settings.tolerances)
+    return {each.facts.key: tolerance for each, tolerance in zip(regular, found, strict=True)}
+
+
+def _judged(
+    plan: Plan, series: SeriesHistory, tolerance: float | None, verdict: Verdict, settings: Settings
+) -> Assignment:
+    """The series under its policy, still in its old place. With no tolerance, it keeps the old."""
+    old = plan.series.get(series.key)
+    # What was learned for another type of series is in other units.
+    if old is None or old.kind is not series.kind:
+        old = Assignment(series.kind, verdict.policy.sampling, None, 0.0)
+    tolerance = old.tolerance if tolerance is None else tolerance
+    return replace(
+        old,
+        sampling=verdict.policy.sampling,
+        tolerance=tolerance,
+        storage=storage_rule(tolerance, verdict, None, settings),
+        flags=tuple(sorted(verdict.flags)),
+        profiles=verdict.profiles,
+    )
+
+
+def _placed(assignment: Assignment, place: Place) -> Assignment:
+    return replace(assignment, tier=place.tier, habit=place.habit, reason=place.reason)
+
+
+def _rules(series: Mapping[SeriesKey, Assignment]) -> Rules:
+    return {key: assignment.storage for key, assignment in series.items()}

@@ -1,0 +1,138 @@
+"""Which of a series' polled samples are stored."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from analytics._arrays import Floats
+from analytics._compiled import compiled
+from analytics.history._grid import meter_steps, regularise
+from analytics.history._series import History, SeriesHistory
+from analytics.learning._relation import aligned_levels, fit_line
+from analytics.learning._settings import Settings
+from analytics.profiling._answer import Correlation
+from ceilometer_tiered._core.plan import Keep, Relation, StorageRule
+from ceilometer_tiered._core.policy import Storage, Verdict
+from ceilometer_tiered._core.profile import CHARGED
+from ceilometer_tiered._core.series import Facts, SeriesKey, owner_of
+
+Rules = Mapping[SeriesKey, StorageRule]
+
+# A follower with fewer samples beside its leader's than this has shown nothing against its line.
+_FEWEST_TO_REFIT = 288
+
+
+def storage_rule(
+    tolerance: float, verdict: Verdict, forced: Storage | None, settings: Settings
+) -> StorageRule:
+    if (forced or verdict.policy.storage) is Storage.CONSERVATIVE:
+        return StorageRule()
+    if CHARGED in verdict.flags and forced is None:
+        return StorageRule(Keep.USAGE)
+    return StorageRule(Keep.ON_CHANGE, settings.deadband * tolerance, settings.keep_alive)
+
+
+def with_followers(
+    rules: Rules, history: History, correlations: Sequence[Correlation], earlier: Rules
+) -> dict[SeriesKey, StorageRule]:
+    """The rules, with follow in place of on change for the series in the history that gain by it.
+
+    A relation in `earlier` stands while it is still claimed and the history cannot test it.
+    """
+    rules = dict(rules)
+    recorded = {series.key: series for series in history}
+    leading = {
+        SeriesKey(key.resource_id, rule.relation.leader)
+        for key, rule in rules.items()
+        if rule.relation
+    }
+    for leader, key in _claims((series.facts for series in history), correlations):
+        rule = rules[key]
+        if rule.keep is not Keep.ON_CHANGE or key in leading:
+            continue
+        if leader not in rules or rules[leader].relation:
+            continue
+        levels, step = _levels(recorded.get(leader), recorded[key])
+        before = earlier[key].relation if key in earlier else None
+        relation = _paying_relation(leader.meter, levels, step, rules[leader], rule)
+        untested = (~np.isnan(levels).any(0)).sum() < _FEWEST_TO_REFIT
+        if not relation and untested and before and before.leader == leader.meter:
+            relation = before
+        if relation:
+            rules[key] = replace(rule, keep=Keep.FOLLOW, relation=relation)
+            leading.add(leader)
+    return rules
+
+
+def _claims(
+    fleet: Iterable[Facts], correlations: Sequence[Correlation]
+) -> list[tuple[SeriesKey, SeriesKey]]:
+    """Each leader and follower that a correlation names."""
+    by_meter = defaultdict(list)
+    for facts in fleet:
+        by_meter[facts.key.meter].append(facts)
+    claims = set()
+    for each in correlations:
+        # A selector can name thousands of resources, so exact names are looked up.
+        named = set(each.selector.resource)
+        globs = tuple(name for name in each.selector.resource if set(name) & set("*?["))
+        if_named = replace(each.selector, meter=(), resource=())
+        otherwise = replace(if_named, resource=globs)
+        for facts in by_meter[each.follower] if each.leader != each.follower else ():
+            resource = facts.key.resource_id
+            owner = owner_of(resource)
+            is_named = not named or resource in named or owner in named
+            if (is_named or globs) and (if_named if is_named else otherwise).matches(facts, owner):
+                claims.add((SeriesKey(resource, each.leader), facts.key))
+    return sorted(claims)
+
+
+def _levels(leader: SeriesHistory | None, follower: SeriesHistory) -> tuple[Floats, int]:
+    """The two series' levels and their step. No levels, unless they are polled in step."""
+    if leader is not None and min(len(leader.times), len(follower.times)) > 1:
+        steps = set(meter_steps([leader, follower]).values())
+        if len(steps) == 1:
+            step = steps.pop()
+            return aligned_levels([regularise(leader, step), regularise(follower, step)]), step
+    return np.empty((2, 0)), 1
+
+
+def _paying_relation(
+    leader: str, levels: Floats, step: int, of_leader: StorageRule, own: StorageRule
+) -> Relation | None:
+    """The line between the two, if it is good and would have stored less than on change."""
+    line = fit_line(levels[0], levels[1])
+    if line is None:
+        return None
+    seen = levels[0]
+    if of_leader.keep is Keep.ON_CHANGE:
+        seen = _on_change(seen, of_leader.deadband, of_leader.keep_alive // step)[0]
+    keep_alive = own.keep_alive // step
+    following = _count_following(levels[1], line[0] * seen + line[1], own.deadband, keep_alive)
+    alone = _on_change(levels[1], own.deadband, keep_alive)[1]
+    return Relation(leader, *line) if following < alone else None
+
+
+@compiled()
+def _on_change(levels: Floats, deadband: float, keep_alive: int) -> tuple[Floats, int]:
+    """The last stored level at each tick, and how many were stored."""
+    shown = np.empty(len(levels))
+    kept, kept_at, count = np.nan, 0, 0
+    for tick, level in enumerate(levels):
+        held = abs(level - kept) <= deadband and tick - kept_at < keep_alive
+        if not (held or np.isnan(level)):
+            kept, kept_at, count = level, tick, count + 1
+        shown[tick] = kept
+    return shown, count
+
+
+@compiled()
+def _count_following(levels: Floats, foretold: Floats, deadband: float, keep_alive: int) -> int:
+    kept_at, count = -keep_alive, 0
+    for tick, level in enumerate(levels):
+        held = abs(level - foretold[tick]) <= deadband and tick - kept_at < keep_alive
+        if not (held or np.isnan(level)):
+            kept_at, count = tick, count + 1
+    return count
