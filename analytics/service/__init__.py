@@ -1,0 +1,1 @@
+"""The analytics service: what its API offers, and the worker that keeps the loop closed."""

@@ -1,0 +1,219 @@
+"""The jobs that make plans: the first one, and reclassification."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from analytics.history._masking import mask_history
+from analytics.history._series import History, span
+from analytics.history._sources import open_history
+from analytics.learning._correlation import find_correlations, profiles_for
+from analytics.learning._diff import diff_plans
+from analytics.learning._learn import learn
+from analytics.learning._reclassify import reclassify
+from analytics.learning._selection import Selection
+from analytics.learning._settings import load_preset
+from analytics.profiling._answer import Answer, encode_answer
+from analytics.replay._preview import Preview, preview
+from analytics.service._drifts import Drift, active_drifts
+from analytics.service._jobs import Job
+from analytics.service._plans import describe_diff
+from analytics.service._profiles import HISTORY, Knowledge
+from analytics.service._protection import is_outdated
+from analytics.service._results import Conflict, Json
+from analytics.service._service import Service
+from analytics.store._database import read_state
+from analytics.store._plans import load_facts, load_plan, save_plan
+from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered._core.plan import Plan
+from ceilometer_tiered._core.policy import Sampling
+from ceilometer_tiered._core.series import Facts, SeriesKey
+from ceilometer_tiered._core.times import DAY
+
+_CHANGES_SHOWN = 1000
+
+
+@dataclass(frozen=True)
+class _Start:
+    """The state that a job starts from."""
+
+    plan_id: int | None
+    plan: Plan | None
+    facts: dict[SeriesKey, Facts]
+    drifts: dict[SeriesKey, Drift]
+    knowledge: Knowledge
+
+
+@dataclass(frozen=True)
+class _Draft:
+    plan: Plan
+    history: History
+    findings: Answer | None
+    kept: Mapping[SeriesKey, str]
+
+
+class Learning:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._context = service.context
+        self._conf = service.context.conf
+
+    def on_request(self, job: Job) -> Json:
+        """`tierctl reclassify`. With no plan to start from, it learns one."""
+        start, asked = self._start(), job.arguments
+        selection = Selection(**{part: tuple(globs) for part, globs in asked["selection"].items()})
+        base = start.plan
+        if base is not None and not asked["fresh"]:
+            draft = self._relearn(start, base, lambda facts: selection.picks(facts, base))
+        elif selection != Selection():
+            raise Conflict(
+                "there is no plan to reclassify part of", "Leave out the selectors, to learn it all"
+            )
+        else:
+            draft = self._learn(start)
+        if not draft.history:
+            raise TieredError("no series in the history fits the selectors", "Check their spelling")
+        result = self._conclude(job, start, draft, save=not asked["dry_run"])
+        if asked["apply"] and result["plan"]:
+            self._service.plans.apply(result["plan"], job.created_by)
+            result["applied"] = True
+        return result
+
+    def unasked(self, job: Job) -> Json:
+        """Learn whatever has become ready, and apply it if the admin's limits allow."""
+        start = self._start()
+        draft = self._learn(start) if start.plan is None else self._keep_up(start, start.plan)
+        settled = start.drifts.keys() & {series.key for series in draft.history}
+        outdated = start.plan and _has_other_flags(start.plan, draft.plan)
+        if start.plan and not (
+            diff_plans(start.plan, draft.plan).share_changed or settled or outdated
+        ):
+            return {"plan": None, "applied": False, "note": "nothing was ready to change"}
+        result = self._conclude(job, start, draft, save=True)
+        try:
+            self._require_within_limits(result)
+            self._service.plans.apply(result["plan"], "service", unless_overtaken=True)
+        except Conflict as refusal:
+            return result | {"note": f"not applied: {refusal}"}
+        return result | {"applied": True}
+
+    def _start(self) -> _Start:
+        for source in self._service.profiles.sources():
+            if source["synced"] is None:
+                self._service.profiles.sync(source["name"])
+        with self._context.database.reading() as connection:
+            plan_id = read_state(connection).active_plan
+            return _Start(
+                plan_id,
+                load_plan(connection, plan_id) if plan_id else None,
+                load_facts(connection, plan_id) if plan_id else {},
+                active_drifts(connection),
+                self._service.profiles.knowledge(connection, plan_id),
+            )
+
+    def _read(self, wanted: Callable[[Facts], bool] | None = None) -> History:
+        options = self._conf.history
+        cache = Path(options.cache_folder) if options.cache_folder else None
+        source = open_history(options.locations, session=self._context.session, cache=cache)
+        history = source.read(None, None, wanted)
+        if not history:
+            return history
+        return mask_history(history, self._service.agents.poll_records(span(history)[0] - DAY))
+
+    def _learn(self, start: _Start) -> _Draft:
+        history = self._read()
+        if not history:
+            raise TieredError("there is no history yet", "Check [history] locations, or wait")
+        found = find_correlations(history) if self._conf.learning.find_correlations else []
+        findings = Answer(tuple(profiles_for(found)), correlations=tuple(found))
+        knowledge = replace(start.knowledge, answers=start.knowledge.answers | {HISTORY: findings})
+        settings = load_preset(self._conf.learning.preset)
+        plan = learn(history, settings, knowledge.rulebook, correlations=knowledge.correlations)
+        return _Draft(plan, history, findings, {})
+
+    def _relearn(self, start: _Start, base: Plan, wanted: Callable[[Facts], bool]) -> _Draft:
+        history, knowledge = self._read(wanted), start.knowledge
+        findings = knowledge.answers.get(HISTORY)
+        if not history:
+            return _Draft(base, history, findings, {})
+        outcome = reclassify(
+            base,
+            history,
+            load_preset(self._conf.learning.preset),
+            knowledge.rulebook,
+            {key: drift.since for key, drift in start.drifts.items()},
+            knowledge.correlations,
+        )
+        return _Draft(outcome.plan, history, findings, outcome.kept)
+
+    def _keep_up(self, start: _Start, base: Plan) -> _Draft:
+        now, patience = self._context.now(), self._conf.learning.relearn_after
+        rulebook = start.knowledge.rulebook
+        existing: set[SeriesKey] = set()
+
+        def is_ready(facts: Facts) -> bool:
+            existing.add(facts.key)
+            assignment = base.series.get(facts.key)
+            if facts.key in start.drifts:
+                return start.drifts[facts.key].is_ripe(now, patience)
+            if assignment is None or is_outdated(assignment, rulebook.judge(facts)):
+                return True
+            return assignment.tier is None and assignment.sampling is Sampling.TIERED
+
+        draft = self._relearn(start, base, is_ready)
+        if not existing:
+            # An empty listing is far likelier a fault than an empty cloud.
+            return draft
+        series = {key: each for key, each in draft.plan.series.items() if key in existing}
+        return replace(draft, plan=replace(draft.plan, series=series))
+
+    def _conclude(self, job: Job, start: _Start, draft: _Draft, save: bool) -> Json:
+        expected = asdict(preview(draft.plan, draft.history) if draft.history else Preview())
+        facts = {series.key: series.facts for series in draft.history}
+        plan_id = None
+        if save:
+            with self._context.database.writing() as connection:
+                self._service.jobs.require_running(connection, job)
+                plan_id = save_plan(
+                    connection,
+                    draft.plan,
+                    start.facts | facts,
+                    relearned=facts.keys() - draft.kept.keys(),
+                    created=self._context.now(),
+                    origin=f"job {job.id}, for {job.created_by}",
+                    based_on=start.plan_id,
+                    preview=expected,
+                    findings=draft.findings and encode_answer(draft.findings),
+                )
+        diff = describe_diff(start.plan, draft.plan)
+        kept = [{**key._asdict(), "reason": why} for key, why in draft.kept.items()]
+        return {
+            "plan": plan_id,
+            "applied": False,
+            "selected": len(facts),
+            "preview": expected,
+            "diff": diff | {"series": diff["series"][:_CHANGES_SHOWN]},
+            "kept": kept[:_CHANGES_SHOWN],
+        }
+
+    def _require_within_limits(self, result: Json) -> None:
+        limits = self._conf.plans
+        missed, changed = result["preview"]["missed"], result["diff"]["share_changed"]
+        if not limits.auto_apply:
+            cause = "[plans] auto_apply is off"
+        elif missed is None and result["selected"]:
+            cause = "there was too little history to preview it"
+        elif (missed or 0) > limits.auto_apply_most_missed:
+            cause = f"it would miss {missed:.4g} of samples, past auto_apply_most_missed"
+        elif changed > limits.auto_apply_most_changed:
+            cause = f"it changes {changed:.3g} of series, past auto_apply_most_changed"
+        else:
+            return
+        raise Conflict(cause, f"Look at 'tierctl plan diff {result['plan']}', and apply it by hand")
+
+
+def _has_other_flags(old: Plan, new: Plan) -> bool:
+    """Until a plan records a series' new profile, an override keeps it at full sampling."""
+    return any(
+        key in old.series and old.series[key].flags != a.flags for key, a in new.series.items()
+    )

@@ -1,0 +1,103 @@
+"""The series and tiers of a stored plan, and why each series is polled as it is."""
+
+import json
+from typing import Any
+
+import sqlalchemy as sa
+
+from analytics.service._context import Context
+from analytics.service._overrides import describe_override, overrides_in_force
+from analytics.service._plans import find_plan
+from analytics.service._profiles import Profiles
+from analytics.service._results import Json, Page, Paging
+from analytics.store._database import read_state
+from analytics.store._plans import facts_in, load_plan, plan_document
+from analytics.store._tables import PLAN_SERIES, hash_of
+from ceilometer_tiered._core.directive import Directive
+from ceilometer_tiered._core.forecast import next_poll_under
+from ceilometer_tiered._core.selector_index import SelectorIndex
+from ceilometer_tiered._core.series import Facts, SeriesKey, owner_of
+from ceilometer_tiered._core.times import format_time
+
+
+class Series:
+    """Without a plan id, each method reads the active plan."""
+
+    def __init__(self, context: Context, profiles: Profiles) -> None:
+        self._context = context
+        self._profiles = profiles
+
+    def page(
+        self,
+        paging: Paging,
+        plan_id: int | None = None,
+        *,
+        resource: str | None = None,
+        meter: str | None = None,
+        project: str | None = None,
+        tier: str | None = None,
+    ) -> Page:
+        """Filters are exact. An instance's id also finds its disks and NICs."""
+        series = PLAN_SERIES.c
+        exact = {"meter": meter, "project_id": project, "tier": tier}
+        with self._context.database.reading() as connection:
+            query = sa.select(series.entry, series.project_id).filter_by(
+                plan_id=find_plan(connection, plan_id).id,
+                **{column: value for column, value in exact.items() if value is not None},
+            )
+            if resource is not None:
+                query = query.filter_by(owner_hash=hash_of(owner_of(resource)))
+                if owner_of(resource) != resource:
+                    query = query.filter_by(resource_id=resource)
+            return paging.query(
+                connection, query.order_by(series.resource_id, series.meter), _entry
+            )
+
+    def tiers(self, plan_id: int | None = None) -> list[Json]:
+        with self._context.database.reading() as connection:
+            found = find_plan(connection, plan_id).id
+            plan, document = load_plan(connection, found, ()), plan_document(connection, found, ())
+            counting = sa.select(PLAN_SERIES.c.tier, sa.func.count()).filter_by(plan_id=found)
+            members = {tier: count for tier, count in connection.execute(counting.group_by("tier"))}
+        return [
+            tier
+            | {
+                "series": members.get(tier["name"], 0),
+                "polls": round(plan.tiers[tier["name"]].share(plan.tick), 3),
+                "time_zone": plan.zone.key,
+            }
+            for tier in document["tiers"]
+        ]
+
+    def explain(self, key: SeriesKey) -> Json:
+        """Its assignment, its profiles with their sources, and the overrides that outrank them."""
+        now = self._context.now()
+        with self._context.database.reading() as connection:
+            state = read_state(connection)
+            plan_id = find_plan(connection, None).id
+            plan = load_plan(connection, plan_id, (owner_of(key.resource_id),))
+            finding = sa.select(PLAN_SERIES).filter_by(plan_id=plan_id, series_hash=hash_of(*key))
+            row = connection.execute(finding).first()
+            facts = facts_in(row) if row else Facts(key)
+            overrides = SelectorIndex(overrides_in_force(connection, now)).matching(facts)
+            answers = self._profiles.knowledge(connection, plan_id).answers
+        told = Directive() if state.suspended else Directive(plan, tuple(overrides))
+        when, cause = next_poll_under(told, facts, now, plan.tick, plan.tick)
+        return {
+            **key._asdict(),
+            "plan": plan_id,
+            "suspended": state.suspended,
+            "assignment": _entry(row) if row else None,
+            "profiles": [
+                {"name": profile.name, "source": source, "flags": dict(profile.flags)}
+                for source, answer in answers.items()
+                for profile in SelectorIndex(answer.profiles).matching(facts)
+            ],
+            "overrides": [describe_override(override) for override in overrides],
+            "next_poll": format_time(when),
+            "next_poll_cause": str(cause),
+        }
+
+
+def _entry(row: sa.Row[Any]) -> Json:
+    return dict(json.loads(row.entry), project_id=row.project_id)

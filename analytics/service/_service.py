@@ -1,0 +1,57 @@
+"""The service as the API and the worker see it. Importing it brings in no learning code."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+
+from oslo_config import cfg
+
+from analytics.learning._selection import Selection
+from analytics.service._agents import Agents
+from analytics.service._context import Context
+from analytics.service._jobs import Jobs, Lane
+from analytics.service._overrides import Overrides
+from analytics.service._plans import Plans
+from analytics.service._profiles import Profiles
+from analytics.service._results import Json
+from analytics.service._series import Series
+from ceilometer_tiered._core.errors import TieredError
+
+
+class Service:
+    def __init__(self, conf: cfg.ConfigOpts, clock: Callable[[], float] = time.time) -> None:
+        self.context = context = Context(conf, clock)
+        self.profiles = Profiles(context)
+        self.plans = Plans(context, self.profiles)
+        self.series = Series(context, self.profiles)
+        self.overrides = Overrides(context, self.profiles)
+        self.agents = Agents(context)
+        self.jobs = Jobs(context)
+
+    def request_sync(self, by: str, sources: Sequence[str] = ()) -> Json:
+        """Queue a job that asks these sources again, or all of them."""
+        self.profiles.require_known(sources)
+        names = list(sources or self.context.sources)
+        return self.jobs.submit("sync", Lane.PROFILES, {"sources": names}, by)
+
+    def request_reclassify(
+        self,
+        by: str,
+        selection: Selection,
+        *,
+        dry_run: bool = False,
+        apply: bool = False,
+        fresh: bool = False,
+    ) -> Json:
+        """Queue a job that makes a plan. A fresh one does not start from the active one."""
+        if dry_run and apply:
+            raise TieredError("a dry run cannot be applied", "Ask for one of the two")
+        if fresh and selection != Selection():
+            raise TieredError("a fresh plan covers every series", "Leave out the selectors")
+        arguments = {
+            "selection": {part: list(globs) for part, globs in asdict(selection).items()},
+            "dry_run": dry_run,
+            "apply": apply,
+            "fresh": fresh,
+        }
+        return self.jobs.submit("reclassify", Lane.LEARNING, arguments, by)

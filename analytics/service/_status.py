@@ -1,0 +1,84 @@
+"""The state of the whole system at a glance."""
+
+import sys
+from collections.abc import Iterator
+
+import sqlalchemy as sa
+
+from analytics.service._drifts import active_drifts
+from analytics.service._jobs import State
+from analytics.service._overrides import overrides_in_force
+from analytics.service._results import Conflict, Json, Paging
+from analytics.service._service import Service
+from analytics.store._database import read_state
+from analytics.store._tables import JOBS, PLANS
+from ceilometer_tiered._core.override import Ground
+from ceilometer_tiered._core.times import MINUTE
+from ceilometer_tiered._delivery.envelope import public_key_of
+
+_WORK = ("polls", "calls", "messages", "stored_points")
+# A worker queues housekeeping every minute.
+_WORKER_SILENT_AFTER = 3 * MINUTE
+
+
+def status(service: Service) -> Json:
+    now = service.context.now()
+    agents = service.agents.page(Paging(sys.maxsize >> 1)).items
+    sources = service.profiles.sources()
+    with service.context.database.reading() as connection:
+        state = read_state(connection)
+        grounds = [override.ground for override in overrides_in_force(connection, now)]
+        waiting = sa.select(sa.func.max(PLANS.c.id)).filter_by(
+            applied=None, based_on=state.active_plan
+        )
+        summary = {
+            "plan": state.active_plan,
+            "candidate": connection.scalar(waiting),
+            "suspended": state.suspended,
+            "service_key": public_key_of(state.signing_key),
+            "agents": len(agents),
+            "silent_agents": sum(agent["silent"] for agent in agents),
+            "drifting": len(active_drifts(connection)),
+            "overrides": {str(ground): grounds.count(ground) for ground in Ground},
+            "savings": shares_of_stock([a for a in agents if not (a["shadow"] or a["silent"])]),
+            "sources": sources,
+        }
+        warnings = list(_service_warnings(service, connection, now))
+    warnings += [
+        f"the agent {a['name']} is silent since {a['last_contact']}" for a in agents if a["silent"]
+    ]
+    for source in sources:
+        if source["error"]:
+            warnings.append(f"the source {source['name']} is down: {source['error']}")
+        warnings += [f"{source['name']}: {warning}" for warning in source["warnings"]]
+    return summary | {"warnings": warnings}
+
+
+def shares_of_stock(agents: list[Json]) -> dict[str, float | None]:
+    """What these agents have done since they started, as shares of what stock would have."""
+
+    def total(side: str, name: str) -> float:
+        counts = (agent[side].get(name) for agent in agents if isinstance(agent[side], dict))
+        return sum(count for count in counts if isinstance(count, int))
+
+    pairs = {name: name for name in _WORK} | {"stored_points_without_restoring": "stored_points"}
+    return {
+        name: total("tiered", name) / stock if (stock := total("stock", against)) else None
+        for name, against in pairs.items()
+    }
+
+
+def _service_warnings(service: Service, connection: sa.Connection, now: int) -> Iterator[str]:
+    try:
+        service.profiles.require_guards(connection)
+    except Conflict as refusal:
+        yield str(refusal)
+    if (
+        now - (connection.scalar(sa.select(sa.func.max(JOBS.c.heartbeat))) or 0)
+        > _WORKER_SILENT_AFTER
+    ):
+        yield "no worker is running, so agents get no plan and profiles are not synced"
+    learning = sa.select(JOBS).filter_by(kind="learn").where(JOBS.c.finished.is_not(None))
+    last = connection.execute(learning.order_by(JOBS.c.id.desc()).limit(1)).first()
+    if last and last.state == State.FAILED:
+        yield f"learning failed: {last.error}"

@@ -1,0 +1,1 @@
+"""The service's state, in SQLite, PostgreSQL or MariaDB."""

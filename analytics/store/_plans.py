@@ -1,0 +1,90 @@
+"""Plans as rows, one for each series, so that an agent's slice is a quick query."""
+
+import json
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import sqlalchemy as sa
+
+from analytics.store._database import insert_for_id
+from analytics.store._tables import PLAN_SERIES, PLANS, hash_of
+from ceilometer_tiered._core.fields import Field
+from ceilometer_tiered._core.plan import Plan
+from ceilometer_tiered._core.plan_format import decode_plan, encode_plan
+from ceilometer_tiered._core.series import Facts, SeriesKey, owner_of
+
+_BATCH = 900
+
+
+def save_plan(
+    connection: sa.Connection,
+    plan: Plan,
+    facts: Mapping[SeriesKey, Facts],
+    relearned: Collection[SeriesKey],
+    **columns: object,
+) -> int:
+    """Its expiry and rulebook are dropped: leases and overrides take their place."""
+    head = json.loads(encode_plan(replace(plan, expires=None, rulebook=None)))
+    entries = head.pop("series")
+    sizes = {"series": len(plan.series), "tiers": len(plan.tiers)}
+    plan_id = insert_for_id(connection, PLANS, head=json.dumps(head), **sizes, **columns)
+
+    def rows() -> Iterator[dict[str, object]]:
+        for entry in entries:
+            key = SeriesKey(entry["resource_id"], entry["meter"])
+            known = facts.get(key) or Facts(key)
+            yield {
+                "plan_id": plan_id,
+                "series_hash": hash_of(*key),
+                "owner_hash": hash_of(owner_of(key.resource_id)),
+                **key._asdict(),
+                "project_id": known.project_id,
+                "tier": entry["tier"],
+                "relearned": key in relearned,
+                "entry": json.dumps(entry),
+                "resource_metadata": dict(known.metadata),
+            }
+
+    pending = rows()
+    while batch := list(islice(pending, _BATCH)):
+        connection.execute(sa.insert(PLAN_SERIES), batch)
+    return plan_id
+
+
+def plan_document(
+    connection: sa.Connection, plan_id: int, owners: Collection[str] | None = None
+) -> dict[str, Any]:
+    """A plan in its JSON form, whole or with the series of these owners only."""
+    head = connection.execute(sa.select(PLANS.c.head).filter_by(id=plan_id)).scalar_one()
+    query = sa.select(PLAN_SERIES.c.entry).filter_by(plan_id=plan_id)
+    queries = [query]
+    if owners is not None:
+        hashes = sorted({hash_of(owner) for owner in owners})
+        batches = (hashes[start : start + _BATCH] for start in range(0, len(hashes), _BATCH))
+        queries = [query.where(PLAN_SERIES.c.owner_hash.in_(batch)) for batch in batches]
+    entries = sorted(entry for each in queries for entry in connection.scalars(each))
+    return dict(json.loads(head), series=json.loads(f"[{','.join(entries)}]"))
+
+
+def load_plan(
+    connection: sa.Connection, plan_id: int, owners: Collection[str] | None = None
+) -> Plan:
+    return decode_plan(Field(plan_document(connection, plan_id, owners), strict=False))
+
+
+def load_facts(connection: sa.Connection, plan_id: int) -> dict[SeriesKey, Facts]:
+    series = PLAN_SERIES.c
+    columns = (series.resource_id, series.meter, series.project_id, series.resource_metadata)
+    rows = connection.execute(sa.select(*columns).filter_by(plan_id=plan_id))
+    return {facts.key: facts for facts in map(facts_in, rows)}
+
+
+def facts_in(row: sa.Row[Any]) -> Facts:
+    return Facts(SeriesKey(row.resource_id, row.meter), row.project_id, row.resource_metadata)
+
+
+def delete_plan(connection: sa.Connection, plan_id: int) -> None:
+    connection.execute(sa.delete(PLAN_SERIES).filter_by(plan_id=plan_id))
+    connection.execute(sa.delete(PLANS).filter_by(id=plan_id))

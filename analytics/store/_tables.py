@@ -1,0 +1,145 @@
+"""The tables. Times are seconds since the epoch.
+
+Ids from tenants can be longer than MariaDB will index, so rows are keyed by their hashes.
+"""
+
+import hashlib
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import mysql
+
+METADATA = sa.MetaData()
+
+_HASH = sa.String(32)
+_LONG_TEXT = sa.Text().with_variant(mysql.LONGTEXT(), "mysql", "mariadb")
+
+
+def hash_of(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:32]
+
+
+def _table(name: str, *columns: Any) -> sa.Table:
+    # MariaDB's default collation would take two ids that differ in case for one.
+    options: dict[str, Any] = {
+        f"{dialect}_{key}": value
+        for dialect in ("mysql", "mariadb")
+        for key, value in (("charset", "utf8mb4"), ("collate", "utf8mb4_bin"))
+    }
+    return sa.Table(name, METADATA, *columns, sqlite_autoincrement=True, **options)
+
+
+def _required(name: str, kind: Any) -> sa.Column[Any]:
+    return sa.Column(name, kind, nullable=False)
+
+
+# One row. `serial` counts the changes that agents must hear of.
+STATE = _table(
+    "state",
+    sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("active_plan", sa.Integer),
+    _required("suspended", sa.Boolean),
+    _required("serial", sa.BigInteger),
+    _required("announced", sa.BigInteger),
+    _required("signing_key", sa.Text),
+)
+
+# `head` is the plan's JSON without its series. `replaced` is the plan to roll back to.
+PLANS = _table(
+    "plans",
+    sa.Column("id", sa.Integer, primary_key=True),
+    _required("created", sa.BigInteger),
+    _required("origin", sa.Text),
+    sa.Column("based_on", sa.Integer),
+    _required("head", _LONG_TEXT),
+    _required("series", sa.Integer),
+    _required("tiers", sa.Integer),
+    sa.Column("preview", sa.JSON(none_as_null=True)),
+    sa.Column("findings", sa.JSON(none_as_null=True)),
+    sa.Column("applied", sa.BigInteger),
+    sa.Column("applied_by", sa.Text),
+    sa.Column("replaced", sa.Integer),
+)
+
+PLAN_SERIES = _table(
+    "plan_series",
+    sa.Column("plan_id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("series_hash", _HASH, primary_key=True),
+    _required("owner_hash", _HASH),
+    _required("resource_id", sa.Text),
+    _required("meter", sa.Text),
+    sa.Column("project_id", sa.Text),
+    sa.Column("tier", sa.Text),
+    _required("relearned", sa.Boolean),
+    _required("entry", sa.Text),
+    _required("resource_metadata", sa.JSON),
+    sa.Index("plan_series_by_owner", "plan_id", "owner_hash"),
+)
+
+# Derived overrides follow from profiles, and are replaced as a whole when those change.
+OVERRIDES = _table(
+    "overrides",
+    sa.Column("id", sa.Integer, primary_key=True),
+    _required("derived", sa.Boolean),
+    _required("created", sa.BigInteger),
+    _required("created_by", sa.Text),
+    sa.Column("until", sa.BigInteger),
+    _required("entry", _LONG_TEXT),
+)
+
+# A row outlives its drift, to count how often the series has swung.
+DRIFTS = _table(
+    "drifts",
+    sa.Column("series_hash", _HASH, primary_key=True),
+    _required("resource_id", sa.Text),
+    _required("meter", sa.Text),
+    _required("since", sa.BigInteger),
+    _required("active", sa.Boolean),
+    _required("swings", sa.Integer),
+)
+
+SOURCES = _table(
+    "sources",
+    sa.Column("name", sa.String(128), primary_key=True),
+    sa.Column("answer", _LONG_TEXT),
+    sa.Column("synced", sa.BigInteger),
+    sa.Column("error", sa.Text),
+)
+
+AGENTS = _table(
+    "agents",
+    sa.Column("name_hash", _HASH, primary_key=True),
+    _required("name", sa.Text),
+    _required("last_contact", sa.BigInteger),
+    sa.Column("plan_id", sa.Integer),
+    _required("up_to_date", sa.Boolean),
+    _required("report", sa.JSON),
+)
+
+POLL_RECORDS = _table(
+    "poll_records",
+    sa.Column("name_hash", _HASH, primary_key=True),
+    sa.Column("first_ms", sa.BigInteger, primary_key=True, autoincrement=False),
+    _required("last", sa.BigInteger),
+    _required("packed", _LONG_TEXT),
+    sa.Index("poll_records_by_time", "last"),
+)
+
+# `turn` is set on a periodic job, so that two workers cannot both queue it.
+JOBS = _table(
+    "jobs",
+    sa.Column("id", sa.Integer, primary_key=True),
+    _required("kind", sa.String(32)),
+    _required("lane", sa.String(32)),
+    sa.Column("turn", sa.String(191), unique=True),
+    _required("arguments", sa.JSON),
+    _required("state", sa.String(16)),
+    _required("created", sa.BigInteger),
+    _required("created_by", sa.Text),
+    sa.Column("worker", sa.Text),
+    sa.Column("heartbeat", sa.BigInteger),
+    sa.Column("finished", sa.BigInteger),
+    sa.Column("result", sa.JSON(none_as_null=True)),
+    sa.Column("error", sa.Text),
+    sa.Index("jobs_by_state", "state", "lane"),
+)
