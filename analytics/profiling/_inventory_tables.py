@@ -1,0 +1,156 @@
+"""Inventories kept as CSV files and workbooks."""
+
+import csv
+import io
+import warnings
+import zipfile
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import openpyxl
+
+from analytics.profiling._inventory_entry import DEPENDS_ON, ID, NAME, Listing, tidy
+from ceilometer_tiered._files.text import FileError, decode
+
+_Row = tuple[int, Sequence[str]]
+
+_SEPARATORS = ",;\t|"
+_ROWS_BEFORE_HEADER = 50
+_LARGEST_UNPACKED = 64 << 20
+_MARK = "\0"
+
+
+def read_csv(data: bytes, listing: Listing) -> None:
+    text = decode(listing.path, data)
+    for separator in _SEPARATORS:
+        top = islice(text[:1_000_000].split("\n"), _ROWS_BEFORE_HEADER)
+        for skipped, line in enumerate(top):
+            if _is_header(next(_reader([line[:100_000]], separator), []), listing):
+                _read_table(_records(text, skipped, separator, listing), listing, "", separator)
+                return _require_entries(listing)
+    raise _no_header(listing)
+
+
+def read_workbook(data: bytes, listing: Listing) -> None:
+    """Every sheet that has a header is read."""
+    values, formulas = _open_workbook(data, listing)
+    headed = False
+    for sheet in values.worksheets:
+        rows = _sheet_rows(sheet, formulas[sheet.title])
+        for start, (_, cells) in enumerate(rows[:_ROWS_BEFORE_HEADER]):
+            if _is_header(cells, listing):
+                _read_table(iter(rows[start:]), listing, f"in sheet {sheet.title!r}, ")
+                headed = True
+                break
+    if not headed:
+        raise _no_header(listing)
+    _require_entries(listing)
+
+
+def _is_header(cells: Iterable[str], listing: Listing) -> bool:
+    keys = set(map(listing.key_of, cells))
+    return ID in keys and bool(keys - {ID, NAME, None})
+
+
+def _no_header(listing: Listing) -> FileError:
+    remedy = "Add a row that names the columns id, and criticality or depends_on"
+    return FileError(listing.path, None, "has no header", remedy)
+
+
+def _require_entries(listing: Listing) -> None:
+    if not listing.entries:
+        raise FileError(listing.path, None, "lists no resources", "Add a row for each")
+
+
+def _read_table(rows: Iterator[_Row], listing: Listing, place: str, separator: str = "") -> None:
+    _, header = next(rows)
+    keys = list(map(listing.key_of, header))
+    for line, cells in rows:
+        if not any(map(tidy, cells)) or cells[0].lstrip().startswith("# "):
+            continue
+        if _is_header(cells, listing):
+            # Joined exports repeat their header, not always in one order.
+            header, keys = cells, list(map(listing.key_of, cells))
+            continue
+        if separator and any(map(tidy, cells[len(header) :])):
+            cause = f"the header has {len(header)} cells, but this row has {len(cells)}"
+            raise FileError(listing.path, line, cause, f"Quote any cell that holds {separator!r}")
+        for key, cell in zip(keys, cells, strict=False):
+            if key and key != NAME and cell.startswith(_MARK):
+                cause = f"{place}{key} holds {cell[1:]}"
+                remedy = "Open the workbook in a spreadsheet, mend the cell and save it"
+                raise FileError(listing.path, line, cause, remedy)
+            # Free text may run over lines, but not with what looks like a row in it.
+            swallowed = cell.partition("\n")[2].count(separator) >= len(header) - 1
+            if separator and swallowed and key != DEPENDS_ON and len(header) > 2:
+                raise _unclosed(listing, line)
+        listing.add(zip(header, cells, strict=False), line, place)
+
+
+def _reader(lines: Iterable[str], separator: str) -> Any:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _records(text: str, skipped: int, separator: str, listing: Listing) -> Iterator[_Row]:
+    # The mark at the end lands inside a cell if a quote is never closed.
+    reader = _reader(islice(io.StringIO(f"{text}\n{_MARK}"), skipped, None), separator)
+    line = skipped + 1
+    try:
+        for cells in reader:
+            if cells == [_MARK]:
+                return
+            if cells and cells[-1].endswith(_MARK):
+                raise _unclosed(listing, line)
+            yield line, cells
+            line = skipped + reader.line_num + 1
+    except csv.Error:
+        raise _unclosed(listing, line) from None
+
+
+def _unclosed(listing: Listing, line: int) -> FileError:
+    return FileError(listing.path, line, "a quote in this row is not closed", "Close or remove it")
+
+
+def _open_workbook(data: bytes, listing: Listing) -> list[Any]:
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if sum(each.file_size for each in archive.infolist()) > _LARGEST_UNPACKED:
+                raise ValueError(f"it unpacks to more than {_LARGEST_UNPACKED >> 20} MiB")
+        with warnings.catch_warnings(action="ignore"):
+            return [
+                openpyxl.load_workbook(io.BytesIO(data), data_only=cached, keep_links=False)
+                for cached in (True, False)
+            ]
+    except Exception as error:
+        # A damaged workbook can raise nearly anything.
+        cause = f"cannot be read as a workbook: {error.__cause__ or error}"
+        raise FileError(listing.path, None, cause, "Save it again as xlsx or CSV") from None
+
+
+def _sheet_rows(sheet: Any, formulas: Any) -> list[_Row]:
+    rows: dict[int, dict[int, str]] = defaultdict(dict)
+    # The public iterators make up every empty cell, and one styled cell can be a million rows down.
+    for (row, column), cell in sheet._cells.items():
+        if text := _cell_text(cell, formulas.cell(row, column)):
+            rows[row][column] = text
+    for merged in sheet.merged_cells.ranges:
+        if text := rows.get(merged.min_row, {}).get(merged.min_col, ""):
+            for row in range(merged.min_row, merged.max_row + 1):
+                rows[row][merged.min_col] = text
+    return [
+        (number, [cells.get(column, "") for column in range(1, max(cells) + 1)])
+        for number, cells in sorted(rows.items())
+    ]
+
+
+def _cell_text(cell: Any, written: Any) -> str:
+    """A cell that has no value to trust starts with a mark that no text can hold."""
+    if cell.data_type == "e":
+        return f"{_MARK}the error {cell.value}"
+    if cell.value is None:
+        unworked = written.data_type == "f" and cell.data_type == "n"
+        return f"{_MARK}a formula with no saved result" if unworked else ""
+    whole = isinstance(cell.value, float) and cell.value.is_integer()
+    return str(int(cell.value) if whole else cell.value)

@@ -1,0 +1,51 @@
+"""Usage calculation classes, each of which says at its URL what it charges for."""
+
+from oslo_config import cfg
+
+from analytics.profiling._answer import Answer, Charge
+from analytics.profiling._rest import URL_OPTS, ask_url, listed, name_of, reply_of
+from analytics.profiling._source import Source
+from analytics.profiling._text import shown
+from ceilometer_tiered._core.errors import FieldError
+from ceilometer_tiered._core.fields import Field
+from ceilometer_tiered._core.profile import CHARGED, Profile, Selector, decode_profiles
+
+_CALCULATIONS = ("sum", "min", "max", "last", "mean", "integral", "increase", "p95")
+
+
+class UsageClassesSource(Source):
+    role = "billing"
+    opts = (cfg.ListOpt("urls", default=[], help="The URL of each class."), *URL_OPTS)
+
+    def fetch(self) -> Answer:
+        profiles, charges = [], []
+        for url in self.required("urls"):
+            with reply_of(name_of(url)):
+                reply = ask_url(url, self).require_format(1)
+                name = f"usage class {shown(reply['name'].text())} ({name_of(url)})"
+                for entry in listed(reply["charges"]):
+                    charge = _decode_charge(entry, url)
+                    flags = {CHARGED: True}
+                    if entry["raw_evidence"] and entry["raw_evidence"].boolean():
+                        flags["raw_evidence"] = True
+                    charges.append(charge)
+                    profiles.append(Profile(name, charge.selector, flags))
+        return Answer(tuple(profiles), charges=tuple(charges))
+
+
+def _decode_charge(entry: Field, url: str) -> Charge:
+    return Charge(
+        _decode_match(entry["match"]),
+        entry["calculation"].one_of(_CALCULATIONS) if entry["calculation"] else url,
+        entry["unit"].text(""),
+        entry["factor"].number(0, default=1),
+    )
+
+
+def _decode_match(match: Field) -> Selector:
+    """By the rules of a profile's 'match'."""
+    try:
+        document = Field({"profiles": [{"match": match.value, CHARGED: True}]})
+        return decode_profiles(document, [CHARGED])[0].selector
+    except FieldError as error:
+        match.fail(error.cause, error.remedy)
