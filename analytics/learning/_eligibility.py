@@ -8,6 +8,7 @@ from ceilometer_tiered._core.schedule import format_clock
 from ceilometer_tiered._core.times import DAY, HOUR, MINUTE, WEEK, format_duration, format_time
 
 ENDED = "ended"
+TOO_SHORT = "too short"
 
 # An export of "the last week" often falls a few samples short.
 _SHORTEST = WEEK - 2 * HOUR
@@ -36,7 +37,7 @@ def shortcoming(series: RegularSeries, known: Mask, now: int, floor: int) -> str
             f"so a floor of {format_duration(floor)} would save nothing"
         )
     if length < _SHORTEST:
-        return f"too short: {format_duration(length)} of history, and a week is needed"
+        return f"{TOO_SHORT}: {format_duration(length)} of history, and a week is needed"
     if coverage < _LEAST_COVERAGE:
         shown = min(coverage, _LEAST_COVERAGE - 0.01)  # Never rounded up to what is needed.
         return f"too gappy: it has {shown:.0%} of its samples, and needs {_LEAST_COVERAGE:.0%}"

@@ -11,7 +11,7 @@ from analytics.history._series import SeriesHistory
 from analytics.learning._calendar import Calendar
 from analytics.learning._change_points import find_changes
 from analytics.learning._clusters import cluster_weeks
-from analytics.learning._eligibility import has_ended, shortcoming, too_slow
+from analytics.learning._eligibility import TOO_SHORT, has_ended, shortcoming, too_slow
 from analytics.learning._expectation import expected_activity, mean_where
 from analytics.learning._sax import Weeks, encode
 from analytics.learning._settings import Method, Settings
@@ -66,16 +66,18 @@ class Forecaster:
         seen = self._study(series.between(drifted, None), step, new.tolerance)
         since = "" if drifted is None else f" since it drifted at {format_time(drifted)}"
         if seen is None:
-            return Refusal(f"too short: no sample{since}")
+            return Refusal(f"{TOO_SHORT}: no sample{since}")
         if not seen.shortcoming:
             length = format_duration(len(seen.activity) * step)
             return self._learned(seen.weeks, f"relearned from {length} of history{since}")
-        if drifted is None or has_ended(seen.series, self.now):
-            return Refusal(seen.shortcoming)
-        if too_slow(step, self.settings.floor):
+        if (
+            drifted is None
+            or has_ended(seen.series, self.now)
+            or too_slow(step, self.settings.floor)
+        ):
             return Refusal(seen.shortcoming)
         if (~np.isnan(seen.activity)).sum() < _FEWEST_STEPS_SINCE_DRIFT:
-            return Refusal(f"too short: too few samples in a row{since}")
+            return Refusal(f"{TOO_SHORT}: too few samples in a row{since}")
         past: Floats | float = 0.0
         if self.now - drifted < WEEK:
             past = self._past(series.between(None, drifted), step, new, drifted)

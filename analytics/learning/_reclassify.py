@@ -92,9 +92,14 @@ def _steps(history: History, tick: int) -> dict[str, int]:
 def _tolerances(
     plan: Plan, history: History, steps: Mapping[str, int], settings: Settings
 ) -> dict[SeriesKey, float]:
-    regular = [regularise(each, steps[each.key.meter]) for each in history if len(each.times)]
-    found = tolerances_within(plan, regular, settings.tolerances)
-    return {each.facts.key: tolerance for each, tolerance in zip(regular, found, strict=True)}
+    """Without samples, a series that the plan knows is left out, and so keeps its tolerance."""
+    chosen = [each for each in history if len(each.times) or each.key not in plan.series]
+    levels = [
+        regularise(each, steps[each.key.meter]).levels() if len(each.times) else each.values
+        for each in chosen
+    ]
+    found = tolerances_within(plan, chosen, levels, settings.tolerances)
+    return {each.key: tolerance for each, tolerance in zip(chosen, found, strict=True)}
 
 
 def _judged(

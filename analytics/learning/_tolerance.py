@@ -6,9 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from analytics._arrays import Floats
-from analytics.history._grid import RegularSeries
+from analytics.history._series import History
+from analytics.learning._eligibility import TOO_SHORT
 from analytics.learning._settings import Basis, Tolerances
 from ceilometer_tiered._core.plan import Plan
+from ceilometer_tiered._core.series import Kind, SeriesKey
 
 # Judged by itself alone, an idle series' noise would be all spikes.
 _LEAST_SHARE_OF_FLEET = 0.1
@@ -35,28 +37,27 @@ def find_tolerances(meters: Sequence[str], levels: Sequence[Floats], rules: Tole
 
 
 def tolerances_within(
-    plan: Plan, chosen: Sequence[RegularSeries], rules: Tolerances
+    plan: Plan, chosen: History, levels: Sequence[Floats], rules: Tolerances
 ) -> list[float]:
     """Tolerances for a few series. The plan stands in for the fleet, where it has their meter."""
-    planned = defaultdict(list)
+    # A newcomer's tolerance may rest on a few samples, and must not last for that reason.
+    young = {
+        s.key for s in chosen if (a := plan.series.get(s.key)) and a.reason.startswith(TOO_SHORT)
+    }
+    planned: dict[tuple[str, Kind], dict[SeriesKey, float]] = defaultdict(dict)
     for key, assignment in plan.series.items():
-        planned[key.meter, assignment.kind].append(assignment.tolerance)
-    for each in planned.values():
-        each.sort()
-    levels = [series.levels() for series in chosen]
-    tolerances: list[float] = find_tolerances(
-        [s.facts.key.meter for s in chosen], levels, rules
-    ).tolist()
+        if key not in young:
+            planned[key.meter, assignment.kind][key] = assignment.tolerance
+    ranked = {meter: sorted(each.values()) for meter, each in planned.items()}
+    tolerances: list[float] = find_tolerances([s.key.meter for s in chosen], levels, rules).tolist()
     for index, series in enumerate(chosen):
-        key = series.facts.key
-        rule, fleet = rules.rule_for(key.meter), planned[key.meter, series.kind]
+        meter = series.key.meter, series.kind
+        rule, fleet = rules.rule_for(series.key.meter), ranked.get(meter)
         if fleet and rule.basis is Basis.OWN:
             # The least in the plan is the fleet's lower limit, if any series is idle.
             tolerances[index] = max(rule.amount * _high_level(levels[index]), fleet[0])
         elif fleet and rule.basis is Basis.FLEET:
-            old = plan.series.get(key)
-            same = old is not None and old.kind is series.kind
-            tolerances[index] = old.tolerance if old and same else fleet[len(fleet) // 2]
+            tolerances[index] = planned[meter].get(series.key, fleet[len(fleet) // 2])
     return tolerances
 
 

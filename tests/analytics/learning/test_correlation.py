@@ -1,5 +1,8 @@
+import json
 from dataclasses import replace
+from pathlib import Path
 
+import jsonschema
 import numpy as np
 import pytest
 
@@ -8,6 +11,7 @@ from analytics.learning._learn import Forced, learn
 from analytics.learning._reclassify import reclassify
 from analytics.profiling._answer import Correlation
 from ceilometer_tiered._core.plan import Keep
+from ceilometer_tiered._core.plan_format import encode_plan
 from ceilometer_tiered._core.policy import Storage
 from ceilometer_tiered._core.profile import Profile, Selector
 from ceilometer_tiered._core.series import Facts
@@ -88,6 +92,15 @@ def test_a_follower_gets_its_line_and_the_plan_remembers_the_correlation():
     assert relation.leader == "bytes"
     assert (relation.slope, relation.intercept) == pytest.approx((2, 7))
     assert correlations_in(plan) == find_correlations(nic())
+
+
+def test_the_schema_takes_a_follower_only_with_its_line():
+    schema = json.loads((Path(__file__).parents[3] / "docs/plan.schema.json").read_text())
+    document = json.loads(encode_plan(plan_of(nic())))
+    jsonschema.validate(document, schema)
+    del document["series"][1]["storage"]["slope"]
+    with pytest.raises(jsonschema.ValidationError, match="'slope' is a required"):
+        jsonschema.validate(document, schema)
 
 
 def test_a_claim_that_the_history_belies_gives_storage_on_change():

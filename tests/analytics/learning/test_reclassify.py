@@ -8,9 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from analytics.learning._diff import Standing, diff_plans
+from analytics.learning._learn import learn
 from analytics.learning._reclassify import reclassify
+from analytics.learning._settings import load_preset
 from ceilometer_tiered._core.fields import Field
-from ceilometer_tiered._core.plan import Keep
+from ceilometer_tiered._core.plan import Keep, Tuning
 from ceilometer_tiered._core.plan_format import decode_plan, encode_plan
 from ceilometer_tiered._core.profile import Profile, Selector
 from ceilometer_tiered._core.times import DAY, HOUR, MINUTE, WEEK
@@ -106,6 +108,24 @@ def test_a_small_newcomer_is_judged_by_the_fleets_tolerance_and_not_its_own():
     assert result.plan.series[key("new")].tolerance == learned().series[key("backup")].tolerance
     assert result.changes[0].added
     assert tier_of(result, "new") == "quiet"
+
+
+def test_a_newcomer_without_samples_takes_the_fleets_tolerance():
+    new = again(series("new", TIMES[:0], [])).plan.series[key("new")]
+    assert (new.tier, new.tolerance) == (None, learned().series[key("backup")].tolerance)
+
+
+def test_the_first_series_of_a_meter_is_not_held_to_the_tolerance_of_its_first_hour():
+    whole = job("new", TIMES, meter="heat")
+    grown = again(whole, plan=again(only(whole, slice(-12, None))).plan)
+    assert grown.plan.series[whole.key].tolerance == 9
+
+
+def test_a_presets_memories_reach_the_plan(tmp_path):
+    (tmp_path / "live.yaml").write_text("sampler: {short_memory: 5, drift_memory: 60}")
+    tuning = learn(FLEET[-4:], load_preset(str(tmp_path / "live.yaml")), RULEBOOK).tuning
+    assert (tuning.short_memory, tuning.long_memory, tuning.drift_memory) == (5, 14400, 60)
+    assert load_preset().tuning == Tuning()
 
 
 @pytest.mark.parametrize("busy_for", [30 * MINUTE, 5 * HOUR, 3 * DAY])
