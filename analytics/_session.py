@@ -118,8 +118,9 @@ def _cloud_session(name: str | None, given: dict[str, str]) -> Session:
     from openstack.exceptions import SDKException
 
     try:
-        # Unless a cloud is named, the only one in clouds.yaml would be mixed with the variables.
-        clouds = OpenStackConfig(load_yaml_config=name is not None)
+        clouds = OpenStackConfig()
+        # Given None, the SDK would mix the options into the only cloud in clouds.yaml.
+        name = name or (clouds.envvar_key if clouds.envvar_key in clouds.get_cloud_names() else "")
         cloud = clouds.get_one(name, argparse=argparse.Namespace(**given))
         return _settled(cloud.get_session(), cloud.get_region_name(), cloud.get_interface())
     except yaml.YAMLError as error:

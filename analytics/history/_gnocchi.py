@@ -2,8 +2,9 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from analytics.history._location import Address
 from analytics.history._remote import RefusedError, in_parallel
 from analytics.history._request import DEFAULT_SPAN, UNSETTLED, Request
 from analytics.history._series import NO_POINTS, History, Points, SeriesHistory, between, overlay
+from analytics.history._steady import Span, may_save, spans_around, steady_spans, with_steady
 from ceilometer_tiered._core.meters import STOCK_KINDS
 from ceilometer_tiered._core.series import Kind
 from ceilometer_tiered._core.times import HOUR
@@ -24,7 +26,8 @@ from ceilometer_tiered._core.times import HOUR
 LOG = logging.getLogger(__name__)
 
 # A call is kept short, since it holds one of the API's workers and must end within the timeout.
-_POINTS_A_CALL = 100_000
+_POINTS_A_CALL = 50_000
+_POINTS_A_SURVEY = 500_000
 _METRICS_A_CALL = 100
 # Metrics share a call only if they start together, so starts are rounded down.
 _START_ROUNDING = 6 * HOUR
@@ -44,6 +47,7 @@ class _Known:
     points: Points
     start: int
     settled: int
+    steady: tuple[Span, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,11 @@ class _Batch:
     members: list[_Known]
     granularity: int
     start: int
+    spans: list[Span]
+
+    @property
+    def ids(self) -> list[str]:
+        return [known.metric.id for known in self.members]
 
 
 def read_gnocchi(
@@ -74,9 +83,11 @@ class _Reading:
         self._answered = False
 
     def read(self, metrics: list[Metric]) -> History:
-        batches = list(self._batches(metrics))
+        batches = self._batches(map(self._recall, metrics), _POINTS_A_SURVEY)
+        surveyed = in_parallel(self._survey, batches, "surveying Gnocchi")
+        batches = self._batches(chain.from_iterable(surveyed), _POINTS_A_CALL)
         parts = in_parallel(self._read_batch, batches, "reading Gnocchi")
-        history = between([series for part in parts for series in part], self._start, self._end)
+        history = between(list(chain.from_iterable(parts)), self._start, self._end)
         self._cache.prune()
         if self._refusals:
             metric, error = self._refusals[0]
@@ -92,16 +103,32 @@ class _Reading:
             LOG.info("%d series have no points in Gnocchi for that time.", silent)
         return history
 
-    def _batches(self, metrics: list[Metric]) -> Iterator[_Batch]:
+    def _batches(self, members: Iterable[_Known], points_a_call: int) -> list[_Batch]:
         groups = defaultdict(list)
-        for known in map(self._recall, metrics):
+        for known in members:
             start = max(known.start, known.settled - known.settled % _START_ROUNDING)
-            groups[known.metric.granularity, start].append(known)
-        for (granularity, start), members in groups.items():
-            each = max(1, (self._end - start) // granularity)
-            size = max(1, min(_METRICS_A_CALL, _POINTS_A_CALL // each))
-            for first in range(0, len(members), size):
-                yield _Batch(members[first : first + size], granularity, start)
+            groups[known.metric.granularity, start, known.steady].append(known)
+        batches = []
+        for (granularity, start, steady), group in groups.items():
+            spans = spans_around(steady, start, self._end)
+            longest = max((last - first for first, last in spans), default=0)
+            size = min(_METRICS_A_CALL, points_a_call * granularity // max(1, longest)) or 1
+            for first in range(0, len(group), size):
+                batches.append(_Batch(group[first : first + size], granularity, start, spans))
+        return batches
+
+    def _survey(self, batch: _Batch) -> list[_Known]:
+        if not may_save(batch.granularity, batch.start, self._end):
+            return batch.members
+        try:
+            repeats = self._api.repeats(batch.ids, batch.granularity, batch.start, self._end)
+        except RefusedError:
+            return batch.members
+        return [
+            replace(known, steady=steady_spans(counts, batch.granularity, self._end))
+            for known in batch.members
+            for counts in [repeats.get(known.metric.id, NO_POINTS)]
+        ]
 
     def _recall(self, metric: Metric) -> _Known:
         entry = self._cache.load(metric.id, metric.granularity)
@@ -113,21 +140,24 @@ class _Reading:
         return _Known(metric, Points(entry.times, entry.values), start, settled)
 
     def _read_batch(self, batch: _Batch) -> History:
-        if batch.start >= self._end:
+        if not batch.spans:
             self._answered = True
             return [_series(known.metric, known.points) for known in batch.members]
-        ids = [known.metric.id for known in batch.members]
         try:
-            found = self._api.means(ids, batch.granularity, batch.start, self._end)
+            replies = [self._api.means(batch.ids, batch.granularity, *span) for span in batch.spans]
             self._answered = True
         except RefusedError:
-            found = {}
+            replies = [{}]
         history = []
         for known in batch.members:
-            fresh = found.get(known.metric.id, NO_POINTS)
+            parts = [reply.get(known.metric.id, NO_POINTS) for reply in replies]
+            fresh = None
+            if len(parts) > 1 and not len(parts[-1].times):
+                parts[-1] = self._read_alone(known.metric, batch.spans[-1][0])
+            if len(parts[0].times):
+                fresh = with_steady(overlay(parts), known.steady, batch.granularity)
             # One bad metric can fail or empty a whole call, so each is given a call of its own.
-            if not len(fresh.times):
-                fresh = self._read_alone(known.metric, batch.start)
+            fresh = fresh or self._read_alone(known.metric, batch.start)
             history.append(_series(known.metric, self._remember(known, fresh)))
         return history
 

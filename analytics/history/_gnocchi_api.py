@@ -30,7 +30,7 @@ from analytics.history._remote import (
 )
 from analytics.history._series import Points
 from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.times import format_time
+from ceilometer_tiered._core.times import DAY, format_time
 
 _PAGE = 1000
 
@@ -56,12 +56,12 @@ class GnocchiApi:
 
     def means(self, ids: Sequence[str], size: int, start: int, end: int) -> dict[str, Points]:
         """Several metrics in one call. One that Gnocchi leaves out of its reply is left out."""
-        query = _range(size, start, end) | {"fill": "dropna"}
-        operations = ["metric", *([each, "mean"] for each in ids)]
-        reply = self._call("POST", "v1/aggregates", query, {"operations": operations})
-        with self.understanding():
-            found = reply["measures"]
-            return {each: _points(found[each]["mean"]) for each in ids if found.get(each)}
+        return self._evaluate(_means_of(ids), _range(size, start, end))
+
+    def repeats(self, ids: Sequence[str], size: int, start: int, end: int) -> dict[str, Points]:
+        """For each metric and day, how many of its points equal the one before."""
+        unchanged = ["==", ["rateofchange", _means_of(ids)], 0]
+        return self._evaluate(["resample", "sum", str(DAY), unchanged], _range(size, start, end))
 
     def mean(self, metric_id: str, size: int, start: int, end: int) -> Points:
         query = _range(size, start, end) | {"aggregation": "mean"}
@@ -75,6 +75,12 @@ class GnocchiApi:
             yield
         except (LookupError, TypeError, ValueError, AttributeError):
             raise misunderstood(self.name) from None
+
+    def _evaluate(self, operations: list[Any], query: dict[str, str]) -> dict[str, Points]:
+        body = {"operations": operations}
+        reply = self._call("POST", "v1/aggregates", query | {"fill": "dropna"}, body)
+        with self.understanding():
+            return {name: _points(by["mean"]) for name, by in reply["measures"].items() if by}
 
     def _list(
         self, method: str, path: str, query: dict[str, str], body: object = None
@@ -145,6 +151,10 @@ def _reaching(server: str) -> Iterator[None]:
         raise TieredError(
             f"Keystone gave no token: {str(error).rstrip('.')}", "Check the credentials"
         ) from None
+
+
+def _means_of(ids: Sequence[str]) -> list[Any]:
+    return ["metric", *([each, "mean"] for each in ids)]
 
 
 def _range(size: int, start: int, end: int) -> dict[str, str]:

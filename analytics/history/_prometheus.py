@@ -48,9 +48,8 @@ def read_prometheus(
         http.auth = login or (lambda prepared: prepared)
         # Behind a proxy, each user may see a different tenant's series.
         user = address.login[0] if address.login else ""
-        return _Reading(
-            http, address.url, timeout, Cache(cache, f"{user}@{address.url}"), request
-        ).read()
+        kept = Cache(cache, f"{user}@{address.url}")
+        return _Reading(http, address.url, timeout, kept, request).read()
 
 
 class _Reading:

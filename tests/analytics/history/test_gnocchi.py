@@ -1,0 +1,235 @@
+"""Against a stand-in. tests/live/test_history.py reads from the real Gnocchi."""
+
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from keystoneauth1.session import Session
+
+from analytics.history._sources import open_history
+from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered._core.times import DAY, HOUR, WEEK, format_time, parse_time
+
+NOW = int(time.time()) // DAY * DAY
+OLD, NEW = NOW - 5 * DAY, NOW - HOUR
+FIVE_MINUTES = {"granularity": "0:05:00", "timespan": "30 days, 0:00:00"}
+LOW = {"name": "low", "aggregation_methods": ["mean"], "definition": [FIVE_MINUTES]}
+
+
+class Gnocchi:
+    """Each metric is the only one of a resource, and both have the same id."""
+
+    def __init__(self, server, cache):
+        self.server, self.cache = server, cache
+        self.points = {"a": {OLD: 1, NEW: 2}, "b": {OLD: 3}}
+        self.policy, self.meter = LOW, "memory.usage"
+        self.fault = lambda call: None
+        server.answer = lambda call: self.fault(call) or self.answer(call)
+
+    def answer(self, call):
+        ids = [name for name in sorted(self.points) if name > call.query.get("marker", "")][:1]
+        if call.path == "/v1/metric":
+            return [{"id": name, "archive_policy": self.policy} for name in ids]
+        if call.path == "/v1/search/resource/generic":
+            common = {"type": "generic", "project_id": "p"}
+            return [
+                {"id": name, "original_resource_id": name, "metrics": {self.meter: name}} | common
+                for name in ids
+            ]
+        if call.path != "/v1/aggregates":
+            return self.measures(call.path.split("/")[3], call)
+        operator, *metrics = call.body["operations"]
+        if operator != "metric":
+            return 400, {"description": "no such operation"}
+        return {"measures": {name: {"mean": self.measures(name, call)} for name, _ in metrics}}
+
+    def measures(self, name, call):
+        start, stop = (parse_time(call.query[edge]) for edge in ("start", "stop"))
+        points = sorted(self.points[name].items())
+        return [[format_time(t), 300.0, value] for t, value in points if start - 300 < t < stop]
+
+    def history(self, start=None, url=None, **options):
+        location = f"gnocchi:{url or self.server.url}"
+        source = open_history(
+            [location], session=lambda: Session(timeout=0.5), cache=self.cache, **options
+        )
+        self.server.calls.clear()
+        return source.read(start, None)
+
+    def read(self, *arguments, **options):
+        return {
+            series.key.resource_id: dict(zip(series.times.tolist(), series.values, strict=True))
+            for series in self.history(*arguments, **options)
+        }
+
+    def asked(self, name):
+        return {call.query[name] for call in self.server.calls if name in call.query}
+
+
+@pytest.fixture
+def gnocchi(server, tmp_path):
+    return Gnocchi(server, tmp_path / "cache")
+
+
+def test_the_bucket_that_began_before_the_start_is_left_out(gnocchi):
+    assert gnocchi.read(OLD + 1) == {"a": {NEW: 2}}
+
+
+def test_a_null_value_is_a_gap(gnocchi):
+    gnocchi.points = {"a": {OLD: None, NEW: 2}}
+    assert gnocchi.read() == {"a": {NEW: 2}}
+
+
+@pytest.mark.parametrize(
+    ("age", "granularity"),
+    [(None, "300"), (HOUR, "60"), (30 * DAY, "300"), (8 * WEEK, "3600"), (900 * DAY, "3600")],
+)
+def test_the_finest_granularity_that_covers_the_span_is_read(gnocchi, age, granularity):
+    minutes = {"granularity": "0:01:00", "timespan": "1 day, 0:00:00"}
+    hours = {"granularity": "1:00:00", "timespan": "365 days, 0:00:00"}
+    gnocchi.policy = LOW | {"definition": [minutes, FIVE_MINUTES, hours]}
+    gnocchi.read(age and int(time.time()) - age)
+    assert gnocchi.asked("granularity") == {granularity}
+
+
+def test_a_policy_without_the_granularity_is_named(gnocchi, caplog):
+    assert gnocchi.read(granularity=60) == {}
+    assert "'low' keeps no mean every 60 s, so these are left out: memory.usage" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("meter", "values", "kind"),
+    [
+        ("own", (1, 2), "cumulative"),
+        ("own", (2, 1), "gauge"),
+        ("memory.resident", (1, 2), "gauge"),
+        ("network.incoming.bytes.delta", (1, 2), "delta"),
+    ],
+)
+def test_a_rate_policy_makes_a_counter_of_an_unknown_meter_that_climbs(
+    gnocchi, meter, values, kind
+):
+    gnocchi.policy = LOW | {"aggregation_methods": ["mean", "rate:mean"]}
+    gnocchi.meter, gnocchi.points = meter, {"a": dict(zip((OLD, NEW), values, strict=True))}
+    assert gnocchi.history()[0].kind == kind
+
+
+@pytest.mark.parametrize("status", [400, 403, 404, 500])
+def test_one_bad_metric_does_not_fail_its_batch(gnocchi, status, caplog):
+    gnocchi.fault = lambda c: (
+        (status, {}) if c.path.endswith(("aggregates", "b/measures")) else None
+    )
+    assert gnocchi.read() == {"a": {OLD: 1, NEW: 2}}
+    assert "1 series could not be read" in caplog.text
+
+
+def test_an_emptied_batch_is_read_a_metric_at_a_time(gnocchi):
+    gnocchi.fault = lambda call: call.path == "/v1/aggregates" and {"measures": {}}
+    assert gnocchi.read() == gnocchi.points
+
+
+def test_refusing_every_metric_is_an_error(gnocchi):
+    gnocchi.fault = lambda call: "start" in call.query and (403, {"description": "Denied"})
+    with pytest.raises(TieredError, match=r"answered 403 \(Denied\)\. Use an account"):
+        gnocchi.read()
+
+
+def test_passing_faults_are_retried_after_growing_waits(gnocchi, waits):
+    faults = [(503, {}), (200, b'[{"id": "a'), (429, {})]
+    gnocchi.fault = lambda call: faults and faults.pop()
+    assert gnocchi.read() == gnocchi.points
+    assert [int(2 * wait) for wait in waits] == [1, 2, 4]
+
+
+@pytest.mark.parametrize(
+    ("answer", "message", "calls"),
+    [
+        ((503, b""), "answered 503", 4),
+        ((401, b""), "Check the credentials", 1),
+        ((200, b"<html>"), "not of its API", 4),
+        ({"versions": []}, "not of its API", 1),
+        ([{"id": "the same page"}], "not of its API", 2),
+    ],
+)
+def test_a_lasting_fault_is_an_error_and_not_an_empty_history(gnocchi, answer, message, calls):
+    gnocchi.fault = lambda call: answer
+    with pytest.raises(TieredError, match=message):
+        gnocchi.read()
+    assert len(gnocchi.server.calls) == calls
+
+
+def test_a_silent_server_times_out(gnocchi):
+    gnocchi.fault = lambda call: time.sleep(0.3)
+    source = open_history([f"gnocchi:{gnocchi.server.url}"], session=lambda: Session(timeout=0.02))
+    with pytest.raises(TieredError, match=r"Gnocchi at http://127\S+ timed out"):
+        source.read(None, None)
+
+
+def test_a_login_in_the_url_is_sent_as_basic_auth(gnocchi):
+    assert gnocchi.read(url=gnocchi.server.url.replace("//", "//admin@")) == gnocchi.points
+    assert {call.headers["Authorization"] for call in gnocchi.server.calls} == {"Basic YWRtaW46"}
+
+
+def test_only_the_day_before_the_newest_point_is_read_again(gnocchi):
+    del gnocchi.points["b"]
+    gnocchi.read()
+    gnocchi.points["a"] |= {NEW - 3 * HOUR: 7, NEW: 8}
+    assert gnocchi.read() == {"a": {OLD: 1, NEW - 3 * HOUR: 7, NEW: 8}}
+    assert gnocchi.asked("start") == {format_time(NOW - DAY - 6 * HOUR)}
+
+
+def test_a_backlog_and_an_empty_reply_are_not_cached_as_final(gnocchi):
+    gnocchi.points["c"] = {}
+    assert "c" not in gnocchi.read()
+    gnocchi.points["b"][OLD + 300] = gnocchi.points["c"][OLD] = 4
+    assert gnocchi.read() == gnocchi.points
+
+
+def test_an_empty_reply_does_not_erase_cached_points(gnocchi):
+    before = gnocchi.read()
+    gnocchi.points = {"a": {}, "b": {}}
+    assert gnocchi.read() == before
+
+
+def test_an_earlier_start_reads_what_the_cache_lacks(gnocchi):
+    gnocchi.read(NOW - 2 * DAY)
+    assert gnocchi.read() == gnocchi.points
+
+
+@pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:-1] + b"\x01"])
+def test_a_damaged_cache_is_read_again(gnocchi, damage):
+    gnocchi.points["a"][OLD - DAY] = 9
+    gnocchi.read()
+    for path in gnocchi.cache.iterdir():
+        path.write_bytes(damage(path.read_bytes()))
+    gnocchi.points["a"][OLD] = 5
+    assert gnocchi.read() == gnocchi.points
+
+
+def test_another_endpoint_does_not_share_the_cache(gnocchi):
+    gnocchi.read()
+    gnocchi.points["a"][OLD] = 5
+    gnocchi.server.answer = lambda call: gnocchi.answer(call._replace(path=call.path[len("/x") :]))
+    assert gnocchi.read(url=f"{gnocchi.server.url}/x") == gnocchi.points
+
+
+def test_readers_can_share_a_cache_at_once(gnocchi):
+    with ThreadPoolExecutor(3) as threads:
+        assert list(threads.map(lambda _: gnocchi.read(), range(6))) == [gnocchi.points] * 6
+
+
+def test_unused_entries_are_pruned_and_other_files_are_not(gnocchi):
+    gnocchi.read()
+    (gnocchi.cache / "notes.txt").touch()
+    for path in gnocchi.cache.iterdir():
+        os.utime(path, (OLD - 2 * WEEK,) * 2)
+    del gnocchi.points["b"]
+    gnocchi.read()
+    assert sorted(path.suffix for path in gnocchi.cache.iterdir()) == [".points", ".txt"]
+
+
+def test_a_cache_that_cannot_be_written_only_warns(gnocchi, caplog):
+    gnocchi.cache.touch()
+    assert gnocchi.read() == gnocchi.points
+    assert caplog.text.count("cannot be written") == 1
