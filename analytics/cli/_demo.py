@@ -3,6 +3,7 @@
 import argparse
 import logging
 from collections.abc import Iterable, Sequence
+from dataclasses import astuple
 from pathlib import Path
 
 from cliff import command
@@ -13,6 +14,13 @@ from ceilometer_tiered._files.loaders import save_plan
 from ceilometer_tiered._files.text import FileError
 
 LOG = logging.getLogger(__name__)
+
+_LEGEND = """\
+points      stored by default, when the publisher restores those that were skipped
+unrestored  stored with restoring off
+missed      anomalies not polled: steps of a tenth of the meter's high level in the fleet
+own         the same by each series' own level, which the default preset does not watch
+"""
 
 
 class Demo(command.Command):
@@ -49,23 +57,22 @@ class Demo(command.Command):
         )
         self._say("\nThe replay, against fixed polling:")
         self._table(
-            ("policy", "polls", "stored", "anomalies missed", "of small series too"),
+            ("policy", "polls", "calls", "messages", "points", "unrestored", "missed", "own"),
             (
                 (
                     row.policy,
-                    f"{row.by_fleet.polls:.1%}",
-                    f"{row.by_fleet.stored:.1%}",
+                    *(f"{share:.0%}" for share in astuple(row.savings)),
                     f"{row.by_fleet.missed_of_anomalies:.1%}",
                     f"{row.by_own.missed_of_anomalies:.1%}",
                 )
                 for row in demo.comparison
             ),
         )
-        tiered = demo.comparison[-1].by_fleet
+        left = demo.comparison[-2].savings
         self._say(
-            f"\nTiered polling saved {1 - tiered.polls:.0%} of polls and {1 - tiered.stored:.0%} "
-            "of samples sent.\nAn anomaly is a step of over a tenth of the meter's high level "
-            "across the fleet;\nthe last column judges each series by its own level.\n"
+            f"{_LEGEND}\nTiered polling saved {1 - left.polls:.0%} of polls, {1 - left.calls:.0%} "
+            f"of libvirt calls and {1 - left.messages:.0%} of messages.\nIt saves stored points, "
+            f"{1 - left.stored_points_without_restoring:.0%} of them, only with restoring off.\n"
             "For figures on your own cloud: tierctl replay HISTORY --split TIME"
         )
         if folder:

@@ -5,7 +5,7 @@ import logging
 import math
 import time
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict, astuple, replace
 from pathlib import Path
 
 from analytics.cli import _arguments as arguments
@@ -23,6 +23,14 @@ LOG = logging.getLogger(__name__)
 _PLAN_LIFE = 90 * DAY
 
 
+def _add_correlate(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--correlate",
+        action="store_true",
+        help="find meters that move together, and store each follower only where it departs",
+    )
+
+
 class Learn(Table):
     """Learn tiers from history, and write a plan."""
 
@@ -32,6 +40,7 @@ class Learn(Table):
         parser = super().get_parser(prog_name)
         arguments.add_history(parser)
         arguments.add_learning(parser)
+        _add_correlate(parser)
         parser.add_argument(
             "-o", "--output", type=Path, required=True, metavar="FILE", help="the plan to write"
         )
@@ -48,7 +57,7 @@ class Learn(Table):
 
     def rows(self, args: argparse.Namespace) -> Iterable[tuple[object, ...]]:
         from analytics.history._series import between, span
-        from analytics.learning._learn import learn
+        from analytics.learning._learn import learn, learn_with_correlations
 
         settings, rulebook = arguments.settings_from(args), arguments.rulebook_from(args)
         arguments.require_writable(args.output, args)
@@ -60,7 +69,7 @@ class Learn(Table):
                 f"Give an --until after {format_time(span(everything)[0])}",
             )
         expires = span(history)[1] + _PLAN_LIFE if args.expires is None else args.expires
-        plan = learn(history, settings, rulebook)
+        plan = (learn_with_correlations if args.correlate else learn)(history, settings, rulebook)
         plan = replace(plan, expires=None if math.isinf(expires) else expires)
         save_plan(plan, args.output)
         LOG.info("Wrote %s: %d series in %d tiers.", args.output, len(plan.series), len(plan.tiers))
@@ -79,6 +88,7 @@ class Replay(Record):
         parser = super().get_parser(prog_name)
         arguments.add_history(parser)
         arguments.add_learning(parser)
+        _add_correlate(parser)
         parser.add_argument(
             "--split",
             type=arguments.time_argument,
@@ -107,6 +117,7 @@ class Replay(Record):
         from analytics.learning._learn import Forced
         from analytics.replay._log import write_log
         from analytics.replay._replay import replay
+        from analytics.replay._savings import savings
         from analytics.replay._score import score
 
         settings, rulebook = arguments.settings_from(args), arguments.rulebook_from(args)
@@ -115,10 +126,17 @@ class Replay(Record):
         forced = Forced(
             args.sampling and Sampling(args.sampling), args.storage and Storage(args.storage)
         )
-        played = replay(arguments.history_from(args), args.split, settings, rulebook, forced)
+        history = arguments.history_from(args)
+        played = replay(history, args.split, settings, rulebook, forced, args.correlate)
         if args.log:
             write_log(played.tracks, args.log)
         result = score(played.tracks, Basis(args.yardstick))
+        left = savings(played.tracks)
+        LOG.info(
+            "As shares of stock's: polls %.3f, calls %.3f, messages %.3f, stored points %.3f, "
+            "or %.3f with restoring off.",
+            *astuple(left),
+        )
         if args.yardstick == "fleet":
             LOG.info("The fleet yardstick is blind to small series; --yardstick own is not.")
         return asdict(result)

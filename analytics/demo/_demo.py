@@ -10,6 +10,7 @@ from analytics.learning._learn import Forced
 from analytics.learning._settings import Basis, load_preset
 from analytics.replay._player import Track
 from analytics.replay._replay import replay
+from analytics.replay._savings import Savings, savings
 from analytics.replay._score import Score, score
 from ceilometer_tiered._core.plan import Plan
 from ceilometer_tiered._core.policy import Storage
@@ -20,6 +21,7 @@ from ceilometer_tiered._files.loaders import load_rulebook
 @dataclass(frozen=True)
 class Outcome:
     policy: str
+    savings: Savings
     by_fleet: Score
     by_own: Score
 
@@ -32,23 +34,28 @@ class Demo:
 
 
 def run_demo() -> Demo:
+    """The last two outcomes are the shipped defaults, and the same with storage on change."""
     history = generate_fleet(weeks=5)
-    forced = Forced(storage=Storage.AGGREGATED)
-    played = replay(history, START + 3 * WEEK, load_preset(), load_rulebook(), forced)
-    tiered = _outcome("tiered, stored on change", played.tracks)
+    defaults, on_change = (
+        replay(history, START + 3 * WEEK, load_preset(), load_rulebook(), Forced(storage=storage))
+        for storage in (None, Storage.AGGREGATED)
+    )
+    tiered = [_outcome("tiered", defaults.tracks), _outcome("and on change", on_change.tracks)]
     # Rounded so that fixed polling has at least as many polls to spend.
-    as_cheap = max(2, int(1 / tiered.by_fleet.polls))
-    fixed = [
-        _outcome(f"fixed, every {format_duration(every * STEP)}", _fixed(played.tracks, every))
-        for every in (1, as_cheap)
-    ]
-    return Demo(history, played.plan, [*fixed, tiered])
+    as_cheap = max(2, int(1 / tiered[0].savings.polls))
+    fixed = [_fixed(defaults.tracks, every) for every in (1, as_cheap)]
+    return Demo(history, defaults.plan, [*fixed, *tiered])
 
 
 def _outcome(policy: str, tracks: list[Track]) -> Outcome:
-    return Outcome(policy, score(tracks, Basis.FLEET), score(tracks, Basis.OWN))
+    return Outcome(policy, savings(tracks), score(tracks, Basis.FLEET), score(tracks, Basis.OWN))
 
 
-def _fixed(tracks: list[Track], every: int) -> list[Track]:
+def _fixed(tracks: list[Track], every: int) -> Outcome:
     masks = [np.arange(track.series.first, track.series.end) % every == 0 for track in tracks]
-    return [replace(t, polled=mask, stored=mask) for t, mask in zip(tracks, masks, strict=True)]
+    thinned = [replace(t, polled=m, stored=m) for t, m in zip(tracks, masks, strict=True)]
+    outcome = _outcome(f"every {format_duration(every * STEP)}", thinned)
+    # Stock restores nothing.
+    return replace(
+        outcome, savings=replace(outcome.savings, stored_points=outcome.savings.messages)
+    )

@@ -8,6 +8,7 @@ import numpy as np
 
 from analytics.history._series import History, between, span
 from analytics.learning._budget import longest_silence
+from analytics.learning._correlation import find_correlations, profiles_for
 from analytics.learning._placement import Place, place_series
 from analytics.learning._settings import Settings
 from analytics.learning._storage import storage_rule, with_followers
@@ -83,6 +84,15 @@ def learn(
             survey.first, survey.last, settings.method, settings.name, settings.budget
         ),
     )
+
+
+def learn_with_correlations(
+    history: History, settings: Settings, rulebook: Rulebook, forced: Forced | None = None
+) -> Plan:
+    """Learn, first marking as not independent each meter that moves with another."""
+    found = find_correlations(history)
+    rulebook = replace(rulebook, profiles=(*rulebook.profiles, *profiles_for(found)))
+    return learn(history, settings, rulebook, forced, found)
 
 
 def _recent(history: History) -> History:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from analytics.history._grid import meter_steps, regularise
 from analytics.history._series import History, between, span
-from analytics.learning._learn import Forced, learn
+from analytics.learning._learn import Forced, learn, learn_with_correlations
 from analytics.learning._settings import Settings
 from analytics.replay._player import Track, play
 from ceilometer_tiered._core.errors import TieredError
@@ -27,6 +27,7 @@ def replay(
     settings: Settings,
     rulebook: Rulebook,
     forced: Forced | None = None,
+    correlate: bool = False,
 ) -> Replay:
     first, last = span(history)
     if not first < split <= last:
@@ -39,7 +40,8 @@ def replay(
             f"the history runs to {format_time(last)}, over two years past the split",
             "Remove any stray timestamp, or choose a later --split",
         )
-    plan = learn(between(history, None, split), settings, rulebook, forced)
+    learner = learn_with_correlations if correlate else learn
+    plan = learner(between(history, None, split), settings, rulebook, forced)
     steps = meter_steps(history)
     fleet = [regularise(series, steps[series.key.meter]) for series in history]
     return Replay(plan, play(plan, fleet, split))

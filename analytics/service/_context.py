@@ -9,7 +9,8 @@ from keystoneauth1.session import Session
 from oslo_config import cfg
 
 from analytics._session import register_auth_options, session_from_conf
-from analytics.profiling._sources import Source, open_sources, register_source_options
+from analytics.profiling._source import Source
+from analytics.profiling._sources import open_sources, register_source_options
 from analytics.service._options import CREDENTIALS, OPTIONS
 from analytics.store._database import Database
 from ceilometer_tiered._core.policy import PolicyMapping

@@ -1,6 +1,6 @@
 """The service's own options. The API and each profile source add theirs."""
 
-from oslo_config import cfg
+from oslo_config import cfg, types
 
 from ceilometer_tiered._core.times import DAY, HOUR, MINUTE, WEEK
 from ceilometer_tiered._delivery.bus import DEFAULT_TOPIC
@@ -72,7 +72,7 @@ OPTIONS: dict[str, list[cfg.Opt]] = {
     "profiles": [
         cfg.ListOpt(
             "absent",
-            item_type=cfg.types.String(choices=GUARDED_ROLES),
+            item_type=types.String(choices=GUARDED_ROLES),
             default=[],
             help="Which of alarms and billing this cloud does not have. No plan is applied until "
             "each has either a source that has synced or a place in this list.",

@@ -45,9 +45,9 @@ class Plans:
         with self._database.reading() as connection:
             return _describe(find_plan(connection, plan_id), read_state(connection))
 
-    def document(self, plan_id: int | None) -> Json:
+    def document(self, plan_id: int | None, owners: tuple[str, ...] | None = None) -> Json:
         with self._database.reading() as connection:
-            return plan_document(connection, find_plan(connection, plan_id).id)
+            return plan_document(connection, find_plan(connection, plan_id).id, owners)
 
     def diff(self, plan_id: int, against: int | None = None) -> Json:
         """What changes from another plan, by default the active one, to this one."""

@@ -58,7 +58,7 @@ class Series:
             found = find_plan(connection, plan_id).id
             plan, document = load_plan(connection, found, ()), plan_document(connection, found, ())
             counting = sa.select(PLAN_SERIES.c.tier, sa.func.count()).filter_by(plan_id=found)
-            members = {tier: count for tier, count in connection.execute(counting.group_by("tier"))}
+            members = {row[0]: row[1] for row in connection.execute(counting.group_by("tier"))}
         return [
             tier
             | {

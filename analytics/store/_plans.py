@@ -81,7 +81,7 @@ def load_facts(connection: sa.Connection, plan_id: int) -> dict[SeriesKey, Facts
     return {facts.key: facts for facts in map(facts_in, rows)}
 
 
-def facts_in(row: sa.Row[Any]) -> Facts:
+def facts_in(row: Any) -> Facts:
     return Facts(SeriesKey(row.resource_id, row.meter), row.project_id, row.resource_metadata)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import cached_property
 
 from ceilometer_tiered._core.fields import Field
 from ceilometer_tiered._core.series import Facts
@@ -31,14 +32,23 @@ class Selector:
     def matches(self, facts: Facts, owner: str) -> bool:
         return (
             (not self.meter or matches_any(facts.key.meter, self.meter))
-            and (
-                not self.resource
-                or matches_any(facts.key.resource_id, self.resource)
-                or matches_any(owner, self.resource)
-            )
+            and (not self.resource or self._selects(facts.key.resource_id) or self._selects(owner))
             and (not self.project or matches_any(facts.project_id, self.project))
             and all(matches_any(facts.metadata.get(k), v) for k, v in self.metadata.items())
         )
+
+    @cached_property
+    def resource_globs(self) -> Globs:
+        """The resources that are given by a pattern rather than by name."""
+        return tuple(glob for glob in self.resource if any(mark in glob for mark in "*?["))
+
+    @cached_property
+    def _resource_names(self) -> frozenset[str]:
+        return frozenset(self.resource)
+
+    def _selects(self, resource_id: str) -> bool:
+        # A source may name thousands of resources in one selector.
+        return resource_id in self._resource_names or matches_any(resource_id, self.resource_globs)
 
 
 @dataclass(frozen=True)

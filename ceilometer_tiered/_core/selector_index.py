@@ -16,19 +16,14 @@ class _Selecting(Protocol):
 _T = TypeVar("_T", bound=_Selecting)
 
 
-def exact_resources(selector: Selector) -> tuple[str, ...]:
-    """The resources that a selector names, or none if it could match others too."""
-    wild = any(mark in glob for glob in selector.resource for mark in "*?[")
-    return () if wild else selector.resource
-
-
 class SelectorIndex(Generic[_T]):
     def __init__(self, items: Iterable[_T]) -> None:
         self._items = list(items)
         self._general: list[int] = []
         self._by_owner: dict[str, list[int]] = defaultdict(list)
         for position, item in enumerate(self._items):
-            owners = {owner_of(resource) for resource in exact_resources(item.selector)}
+            named = () if item.selector.resource_globs else item.selector.resource
+            owners = {owner_of(resource) for resource in named}
             for owner in owners:
                 self._by_owner[owner].append(position)
             if not owners:

@@ -11,10 +11,12 @@ def percentages(printed, policy):
 def test_the_demo_beats_fixed_polling_and_leaves_files_to_try(tmp_path):
     printed = output_of("demo", "-o", tmp_path / "demo")
     assert printed.startswith("A synthetic fleet")
-    polls, stored, missed, _ = percentages(printed, "tiered")
-    assert stored < polls <= 27
-    assert percentages(printed, "fixed, every 5 min") == [100, 100, 0, 0]
-    fixed_polls, _, fixed_missed, _ = percentages(printed, r"fixed, every (?!5 )")
+    polls, calls, messages, points, unrestored, missed, _ = percentages(printed, "tiered")
+    assert polls == messages == unrestored <= calls <= 30
+    assert points == 100
+    assert percentages(printed, "and on change")[2] < messages
+    assert percentages(printed, "every 5 min") == [100, 100, 100, 100, 100, 0, 0]
+    fixed_polls, *_, fixed_missed, _ = percentages(printed, r"every (?!5 )")
     assert polls <= fixed_polls
     assert missed < fixed_missed / 10
 

@@ -2,11 +2,14 @@
 
 import itertools
 import random
+from dataclasses import replace
 
 import pytest
 
+from ceilometer_tiered._core.plan import Keep, Relation, StorageRule
+from ceilometer_tiered._core.series import SeriesKey
 from tests.support.agent import points, tiered_source
-from tests.support.plans import assign_stock, make_plan
+from tests.support.plans import assign, assign_stock, make_plan
 
 HOUR = 12  # ticks of 300 s
 DELTA = "network.incoming.bytes.delta"
@@ -159,3 +162,21 @@ def test_restoring_is_turned_off_meter_by_meter(agent):
 
     assert points(published, "memory.usage") == points(agent.sent, "memory.usage")
     assert len(points(published, "cpu")) > 2 * HOUR
+
+
+def test_a_follower_is_sent_only_where_it_departs_and_is_still_restored_exactly(agent):
+    vm = agent.hypervisor.boot()
+    rule = StorageRule(Keep.FOLLOW, 10, 3600, Relation("memory.usage", 1, 0))
+    follower = {SeriesKey(vm.id, "memory.resident"): replace(assign(None), storage=rule)}
+    agent.obey(make_plan(follower | assign_stock(vm.id, "memory.usage", tier=None)))
+    agent.start(tiered_source("memory.resident", "memory.usage"))
+    values = [100 * (tick % 7) for tick in range(2 * HOUR + 1)]
+    for vm.memory in values:
+        agent.run()
+
+    assert times(agent.sent, "memory.resident") == [0, 3600, 7200]
+    assert [value for _, value in points(agent.published(), "memory.resident")] == values
+
+    rule = replace(rule, relation=Relation("memory.usage", 2, 0))
+    agent.obey(make_plan({key: replace(each, storage=rule) for key, each in follower.items()}))
+    assert len(points(agent.run(3), "memory.resident")) == 3

@@ -1,0 +1,351 @@
+"""Plans, overrides, profiles, agents and jobs. tests/live runs these on the other databases."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+
+from analytics.profiling._answer import Answer, Dependency
+from analytics.service._drifts import active_drifts
+from analytics.service._jobs import Lane
+from analytics.service._results import Conflict, NotFound, Paging
+from analytics.service._status import status
+from analytics.service._tasks import queue_periodic_jobs
+from analytics.store._plans import load_plan
+from analytics.store._tables import METADATA
+from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered._core.override import Ground
+from ceilometer_tiered._core.poll_record import PollRecord
+from ceilometer_tiered._core.profile import Profile, Selector
+from ceilometer_tiered._core.series import Facts, SeriesKey
+from ceilometer_tiered._core.times import DAY, HOUR, WEEK
+from ceilometer_tiered._delivery.request import SyncRequest, pack_record
+from tests.support.plans import assign, make_plan
+from tests.support.service import NOON
+
+VM = "0a1b2c3d-0000-4000-8000-00000000002a"
+LOAD, DISK, OTHER = SeriesKey(VM, "load"), SeriesKey(f"{VM}-vda", "io"), SeriesKey("other", "load")
+
+
+def plan_with(tier="quiet", keys=(LOAD, DISK, OTHER)):
+    return make_plan({key: assign(tier, flags=("independent",)) for key in keys})
+
+
+def profile(name="alarm cpu-high", resource=VM, **flags):
+    return Profile(name, Selector(resource=(resource,)), flags or {"critical": True})
+
+
+def grounds(directive):
+    return [override.ground for override in directive.overrides]
+
+
+def test_the_migrations_make_the_declared_tables_and_can_be_repeated(site):
+    database = site.service.context.database
+    key = status(site.service)["service_key"]
+
+    database.upgrade()
+
+    database.require_current()
+    assert status(site.service)["service_key"] == key
+    with database.reading() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), METADATA) == []
+
+
+def test_a_plan_comes_back_whole_whatever_its_ids(site):
+    ids = ["vm", "VM", "vm ", "p/" + "é☃😀" * 400, "'; DROP TABLE plans; --", "%_"]
+    plan = plan_with(keys=[SeriesKey(each, "load") for each in ids])
+    plan_id = site.apply(plan)
+
+    with site.service.context.database.reading() as connection:
+        assert load_plan(connection, plan_id) == plan
+    for each in ids:
+        found = site.service.series.page(Paging(), resource=each).items
+        assert [series["resource_id"] for series in found] == [each]
+
+
+def test_an_agent_gets_only_its_own_series_and_overrides(site):
+    site.add_source("aodh", "alarms", profiles=(profile(), profile("elsewhere", "other")))
+    site.sync()
+    site.apply(plan_with())
+
+    told = site.told(VM)
+
+    assert set(told.plan.series) == {LOAD, DISK}
+    assert [(each.ground, each.reason) for each in told.overrides] == [("alarm", "alarm cpu-high")]
+
+
+@pytest.mark.parametrize("role", ["alarms", "billing"])
+def test_applying_is_refused_until_alarms_and_billing_are_synced_or_absent(site, role):
+    site.set("profiles", absent=list({"alarms", "billing"} - {role}))
+    plan_id = site.store(plan_with())
+    with pytest.raises(Conflict, match=f"nothing is known of {role}"):
+        site.service.plans.apply(plan_id, "admin")
+
+    source = site.add_source("guard", role)
+    source.answer = None
+    site.sync()
+    with pytest.raises(Conflict, match="before the source guard has synced"):
+        site.service.plans.apply(plan_id, "admin")
+
+    source.answer = Answer()
+    site.sync()
+    assert site.service.plans.apply(plan_id, "admin")["status"] == "active"
+
+
+def test_rollbacks_walk_back_to_stock_and_overrides_survive_them(site):
+    first, second = site.apply(plan_with()), site.apply(plan_with("busy"))
+    site.apply(plan_with("nightly"))
+    site.service.overrides.pin(Selector(resource=(VM,)), "admin", interval=600)
+
+    assert [site.service.plans.rollback()["id"] for _ in range(2)] == [second, first]
+    assert site.told(VM).plan.series[LOAD].tier == "quiet"
+    assert site.service.plans.rollback() is None
+    assert (site.told(VM).plan, grounds(site.told(VM))) == (None, [Ground.PIN])
+    with pytest.raises(Conflict, match="no plan to roll back"):
+        site.service.plans.rollback()
+
+
+def test_rolling_back_a_plan_that_was_applied_again_does_not_go_in_a_circle(site):
+    first, second = site.apply(plan_with()), site.apply(plan_with("busy"))
+    site.service.plans.apply(first, "admin")
+
+    assert site.service.plans.rollback()["id"] == second
+    assert site.service.plans.rollback() is None
+
+
+def test_suspending_restores_stock_until_resumed(site):
+    site.apply(plan_with())
+    site.service.overrides.open_incident([VM], "admin")
+
+    site.service.plans.suspend()
+    assert (site.told(VM).plan, site.told(VM).overrides) == (None, ())
+
+    site.service.plans.resume()
+    assert (len(site.told(VM).plan.series), grounds(site.told(VM))) == (2, [Ground.INCIDENT])
+
+
+def test_a_diff_names_what_changes(site):
+    site.apply(plan_with())
+    changed = make_plan({LOAD: assign("busy"), DISK: assign()})
+
+    diff = site.service.plans.diff(site.store(changed))
+
+    assert [(each["meter"], each["new"] and each["new"]["tier"]) for each in diff["series"]] == [
+        ("load", "busy"),
+        ("load", None),
+    ]
+    with pytest.raises(NotFound, match="no plan 99"):
+        site.service.plans.diff(99)
+
+
+def test_pruning_keeps_the_newest_and_what_a_rollback_needs(site):
+    site.set("plans", keep=2)
+    applied = [site.apply(plan_with()) for _ in range(3)]
+    candidates = [site.store(plan_with()) for _ in range(4)]
+
+    site.service.plans.prune()
+
+    kept = sorted(plan["id"] for plan in site.service.plans.page(Paging()).items)
+    assert kept == applied[1:] + candidates[2:]
+    assert site.service.plans.rollback()["id"] == applied[1]
+    assert site.service.plans.rollback() is None
+
+
+def test_a_source_that_is_down_keeps_its_last_answer_and_raises_a_warning(site):
+    source = site.add_source("aodh", "alarms", profiles=(profile(),))
+    site.sync()
+    source.answer = None
+
+    site.sync()
+
+    assert grounds(site.told(VM)) == [Ground.ALARM]
+    assert "the source aodh is down: it is down. Start it." in status(site.service)["warnings"]
+
+
+def test_an_alarm_that_is_deleted_gives_its_series_back_to_its_tier(site):
+    source = site.add_source("aodh", "alarms")
+    site.sync()
+    site.apply(plan_with())
+    source.answer = Answer((profile(),))
+    site.sync()
+    assert grounds(site.told(VM)) == [Ground.ALARM]
+
+    source.answer = Answer()
+    site.sync()
+
+    assert site.told(VM).overrides == ()
+
+
+def test_a_change_of_profile_puts_just_its_series_on_full_sampling(site):
+    site.apply(plan_with(), facts={LOAD: Facts(LOAD, "project-1")})
+    loose = Profile("loose", Selector(project=("project-1",)), {"independent": False})
+    site.add_source("files", profiles=(loose,))
+
+    site.sync()
+
+    assert [each.selector for each in site.told(VM).overrides] == [Selector(("load",), (VM,))]
+
+
+def test_a_change_of_policy_does_too(site, tmp_path):
+    site.apply(plan_with())
+    policies = tmp_path / "policies.yaml"
+    policies.write_text("policies: [{sampling: conservative, storage: conservative}]")
+    site.set("learning", policies=str(policies))
+
+    site.sync()
+
+    assert grounds(site.told(VM)) == [Ground.PROFILE] * 2
+
+
+def test_explaining_a_series_names_each_profiles_source_and_what_outranks_the_plan(site):
+    site.add_source("aodh", "alarms", profiles=(profile(),))
+    site.sync()
+    site.apply(plan_with())
+
+    shown = site.service.series.explain(DISK)
+
+    assert shown["assignment"]["tier"] == "quiet"
+    assert [(each["source"], each["flags"]) for each in shown["profiles"]] == [
+        ("aodh", {"critical": True})
+    ]
+    assert (shown["next_poll"], shown["next_poll_cause"]) == (
+        "2024-01-01T12:05:00Z",
+        "full sampling",
+    )
+
+
+def test_an_incident_covers_dependents_and_is_prolonged_not_repeated(site):
+    site.add_source("inventory", dependencies=(Dependency("app", "db"), Dependency("web", "app")))
+    site.sync()
+    site.service.overrides.open_incident(["db"], "aodh", HOUR)
+    site.now += 600
+
+    site.service.overrides.open_incident(["db"], "aodh", HOUR)
+
+    [incident] = site.told("web").overrides
+    assert (incident.selector.resource, incident.until) == (("app", "db", "web"), NOON + 4200)
+    site.now += HOUR
+    assert site.service.overrides.page(Paging()).total == 0
+
+
+@pytest.mark.parametrize(
+    ("pin", "cause"),
+    [({"tier": "quite"}, "Change it to 'quiet'"), ({}, "needs a tier or an interval")],
+)
+def test_a_bad_pin_is_refused(site, pin, cause):
+    site.apply(plan_with())
+
+    with pytest.raises(TieredError, match=cause):
+        site.service.overrides.pin(Selector(resource=(VM,)), "admin", **pin)
+
+
+def test_only_pins_and_incidents_can_be_removed(site):
+    site.add_source("aodh", "alarms", profiles=(profile(),))
+    site.sync()
+    pin = site.service.overrides.pin(Selector(project=("p",)), "admin", interval=60)
+
+    with pytest.raises(NotFound):
+        site.service.overrides.remove(pin["id"] - 1)
+    site.service.overrides.remove(pin["id"])
+
+    assert grounds(site.told(VM)) == [Ground.ALARM]
+
+
+def test_drift_holds_until_a_plan_that_learned_from_it_is_applied(site):
+    plan_id = site.apply(plan_with())
+    assert grounds(site.told(VM, plan=plan_id, drifting=(LOAD,))) == [Ground.DRIFT]
+
+    site.apply(plan_with(), relearned={DISK})
+    assert grounds(site.told(VM)) == [Ground.DRIFT]
+
+    site.apply(plan_with("busy"), relearned={LOAD})
+    assert grounds(site.told(VM, plan=plan_id, drifting=(LOAD,))) == []
+
+
+def test_a_series_that_swings_waits_longer_each_time(site):
+    waits = []
+    for _ in range(4):
+        site.told(VM, plan=site.apply(plan_with(), relearned={LOAD}), drifting=(LOAD,))
+        with site.service.context.database.reading() as connection:
+            drift = active_drifts(connection)[LOAD]
+        waits.append(next(n for n in range(9) if drift.is_ripe(site.now + n * WEEK, WEEK)))
+        site.now += DAY
+
+    assert waits == [1, 2, 4, 4]
+
+
+def test_poll_records_are_replaced_as_they_grow(site):
+    first, grown = PollRecord((10.5,), {LOAD: 1}), PollRecord((10.5, 310.5), {LOAD: 1, DISK: 2})
+    later = PollRecord((4000.0,), {LOAD: 0})
+    for records in ([first], [grown, later]):
+        site.told(records=(*map(pack_record, records), "damaged"))
+
+    assert list(site.service.agents.poll_records(0)) == [grown, later]
+    assert list(site.service.agents.poll_records(1000)) == [later]
+
+
+def test_status_shows_real_savings_and_silent_agents(site):
+    work = {"polls": 100, "calls": 40, "messages": 100, "stored_points": 100}
+    done = work | {"polls": 25, "calls": 12, "messages": 20, "stored_points_without_restoring": 20}
+    site.service.agents.sync(SyncRequest("gone"))
+    site.now += HOUR
+    site.told(report={"stock": work, "tiered": done})
+
+    shown = status(site.service)
+
+    assert shown["savings"] == {
+        "polls": 0.25,
+        "calls": 0.3,
+        "messages": 0.2,
+        "stored_points": 1,
+        "stored_points_without_restoring": 0.2,
+    }
+    assert "the agent gone is silent since 2024-01-01T12:00:00Z" in shown["warnings"]
+
+
+def test_workers_that_race_queue_each_turn_once_and_claim_each_job_once(site):
+    site.add_source("aodh", "alarms")
+    jobs = site.service.jobs
+
+    def work(name):
+        queue_periodic_jobs(site.service)
+        return [job.id for lane in Lane if (job := jobs.claim(lane, str(name)))]
+
+    with ThreadPoolExecutor(6) as pool:
+        claimed = [job for each in pool.map(work, range(6)) for job in each]
+
+    assert sorted(job["kind"] for job in jobs.page(Paging()).items) == ["learn", "sync", "tidy"]
+    assert len(claimed) == len(set(claimed)) == 3
+
+
+def test_a_dead_workers_job_is_given_up_and_cannot_write_its_result(site):
+    jobs = site.service.jobs
+    for _ in range(2):
+        jobs.submit("reclassify", Lane.LEARNING, {}, "admin")
+    dead = jobs.claim(Lane.LEARNING, "dead")
+    site.now += 290
+    jobs.beat(dead)
+    site.now += 290
+    assert jobs.claim(Lane.LEARNING, "alive") is None
+
+    site.now += 20
+
+    assert jobs.claim(Lane.LEARNING, "alive").id == dead.id + 1
+    assert jobs.show(dead.id)["error"] == "its worker, dead, stopped answering"
+    with site.service.context.database.writing() as connection, pytest.raises(Conflict):
+        jobs.require_running(connection, dead)
+
+
+def test_tidying_removes_only_what_is_old(site):
+    site.set("learning", interval=0)
+    site.told(records=(pack_record(PollRecord((float(NOON),), {LOAD: 1})),))
+    counts = []
+    for weeks in (8, 2):
+        site.now += weeks * WEEK
+        queue_periodic_jobs(site.service)
+        assert site.finish(site.service.jobs.page(Paging()).items[0])["state"] == "done"
+        counts.append(len(list(site.service.agents.poll_records(0))))
+
+    assert counts == [1, 0]
+    assert site.service.jobs.page(Paging()).total == 1
