@@ -74,6 +74,11 @@ def _decode(document: Field) -> Answer:
                     f"{name} keeps every sample, as no calculation does its "
                     f"{obstacle or reading.obstacle}"
                 )
+    if not profiles:
+        document["metrics"].fail(
+            "none of these metrics is one of Ceilometer's",
+            "Give each its resource_type, or take cloudkitty out of [profiles] sources",
+        )
     return Answer(tuple(profiles), charges=tuple(charges), warnings=capped(warnings))
 
 

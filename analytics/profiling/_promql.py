@@ -85,7 +85,7 @@ def _selector(names: tuple[str, ...], inside: list[str]) -> Read:
             matchers.append([])
         else:
             matchers[-1].append(token)
-    values = {}
+    values: dict[str, tuple[str, ...]] = {}
     for matcher in matchers:
         match matcher:
             case [text] if name := _plain(text):

@@ -40,6 +40,14 @@ def gnocchi(servers):
 
 
 @pytest.fixture
+def aodh(servers):
+    """The shared Aodh, in Keystone's catalog, which loses its alarms after each test."""
+    aodh = servers.wait_for("aodh")
+    yield aodh
+    aodh.remove_alarms()
+
+
+@pytest.fixture
 def rabbitmq(servers):
     """The shared broker, brought back if an earlier test left it dead."""
     broker = servers.wait_for("rabbitmq")

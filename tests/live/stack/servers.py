@@ -6,6 +6,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from tests.live.stack.aodh import Aodh
 from tests.live.stack.ceilometer import create_resource_types
 from tests.live.stack.gnocchi import Gnocchi
 from tests.live.stack.keystone import Keystone
@@ -26,6 +27,7 @@ class Servers:
         self.hypervisor = self._place(Hypervisor)
         self.keystone = self._place(Keystone, self.postgres)
         self.gnocchi = self._place(Gnocchi, self.postgres, self.keystone)
+        self.aodh = self._place(Aodh, self.postgres, self.keystone)
         # Each step is named after its fixture, if it has one, and lists the steps that it needs.
         self._steps = {
             "postgres": (self.postgres.start, []),
@@ -34,6 +36,8 @@ class Servers:
             "keystone": (self.keystone.start, ["postgres"]),
             "gnocchi-servers": (self.gnocchi.start, ["postgres"]),
             "gnocchi": (self._introduce_gnocchi, ["keystone", "gnocchi-servers"]),
+            "aodh-api": (self.aodh.start, ["postgres"]),
+            "aodh": (self._introduce_aodh, ["gnocchi", "aodh-api"]),
         }
         self._begun = {}
         self._threads = ThreadPoolExecutor(max_workers=len(self._steps))
@@ -66,6 +70,9 @@ class Servers:
     def _introduce_gnocchi(self):
         self.keystone.register_service("metric", "gnocchi", self.gnocchi.url)
         create_resource_types(self.supervisor, self._new_folder("ceilometer"), self.keystone)
+
+    def _introduce_aodh(self):
+        self.keystone.register_service("alarming", "aodh", self.aodh.url)
 
     def _place(self, server_class, *neighbours):
         folder = self._new_folder(server_class.__name__.lower())
