@@ -11,6 +11,7 @@ from typing import Any
 
 from cliff import app, command, commandmanager
 
+from analytics.cli import _job, _override, _plan, _profile, _serve, _status
 from analytics.cli._check import Check
 from analytics.cli._demo import Demo
 from analytics.cli._doctor import Doctor
@@ -24,16 +25,37 @@ from analytics.cli._tier import ListTiers, ShowTier
 from ceilometer_tiered._core.errors import TieredError
 
 _COMMANDS: dict[str, type[command.Command]] = {
+    "agent forget": _status.ForgetAgent,
     "check": Check,
+    "db upgrade": _serve.UpgradeDatabase,
     "demo": Demo,
     "disable": Disable,
     "doctor": Doctor,
     "enable": Enable,
     "explain": Explain,
     "history show": ShowHistory,
+    "incident": _override.Incident,
+    "job list": _job.ListJobs,
+    "job show": _job.ShowJob,
     "learn": Learn,
+    "override list": _override.ListOverrides,
+    "override remove": _override.RemoveOverride,
+    "pin": _override.Pin,
+    "plan apply": _plan.ApplyPlan,
+    "plan diff": _plan.DiffPlans,
+    "plan export": _plan.ExportPlan,
+    "plan list": _plan.ListPlans,
+    "plan resume": _plan.Resume,
+    "plan rollback": _plan.RollBack,
+    "plan show": _plan.ShowPlan,
+    "plan suspend": _plan.Suspend,
+    "profile list": _profile.ListProfiles,
+    "profile show": _profile.ShowProfile,
+    "profile sync": _profile.SyncProfiles,
     "reclassify": Reclassify,
     "replay": Replay,
+    "serve": _serve.Serve,
+    "status": _status.Status,
     "tier list": ListTiers,
     "tier show": ShowTier,
 }

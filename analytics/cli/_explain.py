@@ -5,11 +5,20 @@ import logging
 import time
 from collections.abc import Mapping
 
-from analytics.cli._arguments import add_plan, count_argument, time_argument
+from analytics.cli._arguments import count_argument, time_argument
 from analytics.cli._output import Record
+from analytics.cli._remote import (
+    add_plan_or_service,
+    ask_in_place_of_file,
+    is_structured,
+    plan_file,
+)
 from analytics.cli._tier import describe_windows
+from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered._core.fields import Field
 from ceilometer_tiered._core.forecast import next_poll
 from ceilometer_tiered._core.plan import Assignment, Keep, Plan
+from ceilometer_tiered._core.plan_format import decode_plan
 from ceilometer_tiered._core.series import Kind, SeriesKey
 from ceilometer_tiered._core.times import format_duration, format_time
 from ceilometer_tiered._files.loaders import load_plan
@@ -24,7 +33,7 @@ class Explain(Record):
         parser = super().get_parser(prog_name)
         parser.add_argument("resource_id")
         parser.add_argument("meter")
-        add_plan(parser)
+        add_plan_or_service(parser)
         parser.add_argument("--at", type=time_argument, metavar="TIME", help="default: now")
         parser.add_argument(
             "--tick",
@@ -35,8 +44,10 @@ class Explain(Record):
         return parser
 
     def fields(self, args: argparse.Namespace) -> Mapping[str, object]:
-        plan = load_plan(args.plan)
         key = SeriesKey(args.resource_id, args.meter)
+        if (path := plan_file(args)) is None:
+            return _from_service(args, key)
+        plan = load_plan(path)
         now = time.time() if args.at is None else args.at
         if plan.expires is not None and plan.has_expired(now):
             LOG.warning(
@@ -55,6 +66,23 @@ class Explain(Record):
             "next_poll": format_time(when),
             "next_poll_cause": str(cause),
         }
+
+
+def _from_service(args: argparse.Namespace, key: SeriesKey) -> dict[str, object]:
+    if args.at is not None or args.tick:
+        raise TieredError("--at and --tick need a plan file", "Name one with --plan")
+    answer = ask_in_place_of_file(args, "series/explain", resource=key.resource_id, meter=key.meter)
+    details: dict[str, object] = {"tier": None, "reason": "not in the plan, so at full sampling"}
+    if answer["assignment"]:
+        head = ask_in_place_of_file(args, f"plans/{answer['plan']}/document", series="none")
+        plan = decode_plan(Field(head | {"series": [answer["assignment"]]}, strict=False))
+        details = _details(plan, plan.series[key], in_full=args.formatter != "table")
+    profiles, overrides = answer["profiles"], answer["overrides"]
+    if not is_structured(args):
+        profiles = [f"{each['name']}, from {each['source']}" for each in profiles]
+        overrides = [": ".join(filter(None, (o["ground"], o["reason"]))) for o in overrides]
+    rest = {name: answer[name] for name in ("plan", "suspended", "next_poll", "next_poll_cause")}
+    return {**key._asdict(), **details, "profiles_now": profiles, "overrides": overrides, **rest}
 
 
 def _details(plan: Plan, assignment: Assignment, in_full: bool) -> dict[str, object]:

@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from analytics.cli import _arguments as arguments
-from analytics.cli._output import Table
+from analytics.cli._client import Client, add_url
+from analytics.cli._plan import CHANGE_COLUMNS, change_rows, describe_diff, describe_preview
+from analytics.cli._remote import Report
 from analytics.learning._diff import Standing, standing
 from analytics.learning._selection import Selection
 from analytics.learning._settings import (
@@ -34,19 +36,24 @@ if TYPE_CHECKING:
 LOG = logging.getLogger(__name__)
 
 _share_argument = arguments.argument_type(arguments._parse_share)
+_SERVICE_ONLY = ("apply", "fresh", "url")
+_FILES_ONLY = (
+    "plan", "output", "preset", "budget", "profiles", "policies", "since", "granularity", "cache",
+    "assume_zone", "date_order", "decimal",
+)  # fmt: skip
 
 
-class Reclassify(Table):
-    """Learn some series again, and leave the rest of a plan as it is."""
+class Reclassify(Report):
+    """Learn some series again, and leave the rest of a plan as it is.
 
-    columns = (
-        "resource_id", "meter", "outcome", "old_tier", "new_tier", "old_storage", "new_storage",
-        "reason",
-    )  # fmt: skip
+    With HISTORY it rewrites a plan file. Without, the service makes a new plan.
+    """
+
+    columns = (*CHANGE_COLUMNS, "reason")
 
     def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
         parser = super().get_parser(prog_name)
-        arguments.add_history(parser)
+        arguments.add_history(parser, required=False)
         arguments.add_plan(parser)
         parser.add_argument(
             "-o", "--output", type=Path, metavar="FILE", help="default: replace the plan"
@@ -67,9 +74,44 @@ class Reclassify(Table):
         group.add_argument("--budget", type=_share_argument, metavar="SHARE")
         group.add_argument("--profiles", type=Path, action="append", default=[], metavar="FILE")
         group.add_argument("--policies", type=Path, metavar="FILE")
+        group = parser.add_argument_group("through the service", "Without HISTORY.")
+        group.add_argument("--apply", action="store_true", help="apply the new plan at once")
+        group.add_argument("--fresh", action="store_true", help="learn every series from nothing")
+        add_url(group)
+        self._parser = parser
         return parser
 
     def rows(self, args: argparse.Namespace) -> Iterable[tuple[object, ...]]:
+        misplaced = _SERVICE_ONLY if args.history else _FILES_ONLY
+        for name in misplaced:
+            if getattr(args, name) != self._parser.get_default(name):
+                option = f"--{name.replace('_', '-')}"
+                raise TieredError(
+                    f"{option} cannot be used {'with' if args.history else 'without'} HISTORY",
+                    "Give HISTORY to rewrite a plan file, or none to ask the service",
+                )
+        return self._in_file(args) if args.history else self._through_service(args)
+
+    def _through_service(self, args: argparse.Namespace) -> Iterable[tuple[object, ...]]:
+        client = Client(args)
+        names = ("meter", "resource", "project", "tier", "dry_run", "apply", "fresh")
+        job = client.post("jobs/reclassify", **{name: getattr(args, name) for name in names})
+        self.document = result = client.result_of(job)
+        diff, plan = result["diff"], result["plan"]
+        if plan is None:
+            outcome = "No plan was saved."
+        elif result["applied"]:
+            outcome = f"Plan {plan} is applied."
+        else:
+            outcome = f"Plan {plan} is ready. Apply it with 'tierctl plan apply {plan}'."
+        self.notes = [*describe_diff(diff), *describe_preview(result["preview"]), outcome]
+        if len(diff["series"]) < diff["series_changed"]:
+            LOG.warning("the first %d changes are shown; see 'plan diff'", len(diff["series"]))
+        kept = {(each["resource_id"], each["meter"]): each["reason"] for each in result["kept"]}
+        rows = [(*row, kept.pop((row[0], row[1]), None)) for row in change_rows(diff)]
+        return rows + [(*key, "kept", *[None] * 4, reason) for key, reason in kept.items()]
+
+    def _in_file(self, args: argparse.Namespace) -> Iterable[tuple[object, ...]]:
         from analytics.learning._correlation import correlations_in
         from analytics.learning._reclassify import reclassify
 

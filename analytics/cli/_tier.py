@@ -4,8 +4,8 @@ import argparse
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from analytics.cli._arguments import add_plan
 from analytics.cli._output import Record, Table
+from analytics.cli._remote import active_plan, add_plan_or_service, plan_file
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.fields import suggest
 from ceilometer_tiered._core.plan import Plan
@@ -51,11 +51,12 @@ class ListTiers(Table):
 
     def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
         parser = super().get_parser(prog_name)
-        add_plan(parser)
+        add_plan_or_service(parser)
         return parser
 
     def rows(self, args: argparse.Namespace) -> Iterator[tuple[object, ...]]:
-        return tier_rows(load_plan(args.plan))
+        path = plan_file(args)
+        return tier_rows(load_plan(path) if path else active_plan(args))
 
 
 class ShowTier(Record):
@@ -64,14 +65,16 @@ class ShowTier(Record):
     def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
         parser = super().get_parser(prog_name)
         parser.add_argument("tier", help="its name, as 'tier list' gives it")
-        add_plan(parser)
+        add_plan_or_service(parser)
         return parser
 
     def fields(self, args: argparse.Namespace) -> Mapping[str, object]:
-        plan = load_plan(args.plan)
+        path = plan_file(args)
+        plan = load_plan(path) if path else active_plan(args)
         if args.tier not in plan.tiers:
             raise TieredError(
-                f"{args.plan} has no tier named {args.tier!r}", suggest(args.tier, plan.tiers)
+                f"{path or 'the active plan'} has no tier named {args.tier!r}",
+                suggest(args.tier, plan.tiers),
             )
         in_full = args.formatter != "table"
         members = [str(key) for key, each in plan.series.items() if each.tier == args.tier]

@@ -1,0 +1,1 @@
+"""The HTTP API. Servers load `analytics.api.wsgi:application`."""

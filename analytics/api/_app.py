@@ -1,0 +1,47 @@
+"""The WSGI application."""
+
+from functools import partial
+
+from flask import Flask, Response, jsonify, request
+
+from analytics.api._auth import Gate
+from analytics.api._endpoint import Call, Endpoint
+from analytics.api._errors import LARGEST_BODY, respond_to
+from analytics.api._handlers import ENDPOINTS
+from analytics.api._validation import read_body, read_parameters
+from analytics.service._results import Page
+from analytics.service._service import Service
+
+
+def create_app(service: Service) -> Flask:
+    app = Flask(__name__, static_folder=None)
+    app.config["MAX_CONTENT_LENGTH"] = LARGEST_BODY
+    app.json.sort_keys = False  # type: ignore[attr-defined]
+    gate = Gate(service.context.conf)
+    app.before_request(lambda: gate.require_reachable(request))
+    app.register_error_handler(Exception, respond_to)
+    for endpoint in ENDPOINTS:
+        app.add_url_rule(
+            endpoint.path.replace("{", "<").replace("}", ">"),
+            endpoint.name,
+            partial(_answer, service, gate, endpoint),
+            methods=[endpoint.method],
+            provide_automatic_options=False,
+        )
+    return app
+
+
+def _answer(service: Service, gate: Gate, endpoint: Endpoint, /, **_path: str) -> Response:
+    user = gate.authorise(endpoint, request)
+    call = Call(service, user, read_parameters(endpoint, request), read_body(endpoint, request))
+    result = endpoint.handler(call)
+    if isinstance(result, Page):
+        paging = call.paging
+        result = vars(result) | {"limit": paging.limit, "offset": paging.offset}
+    if isinstance(result, Response):
+        return result
+    response = Response() if result is None else jsonify(result)
+    response.status_code = endpoint.status
+    if result and endpoint.status == 202:
+        response.location = f"{request.script_root}/v1/jobs/{result['id']}"
+    return response

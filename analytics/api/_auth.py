@@ -1,0 +1,125 @@
+"""Who is calling, and whether they may."""
+
+import hmac
+from typing import Any
+from urllib.parse import urlsplit
+
+import webob
+from flask import Request
+from keystoneauth1.exceptions import ClientException
+from keystonemiddleware.auth_token import AuthProtocol
+from oslo_config import cfg
+from oslo_context.context import RequestContext
+from oslo_policy import policy
+
+from analytics._loopback import is_loopback
+from analytics.api._endpoint import Endpoint
+from analytics.api._errors import Forbidden, Unauthenticated
+from analytics.api._policies import Rule, list_rules
+from analytics.store._database import Unavailable
+from ceilometer_tiered._core.errors import TieredError
+
+_PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Real-IP")
+
+
+class Gate:
+    def __init__(self, conf: cfg.ConfigOpts) -> None:
+        self._options = conf.api
+        self._keystone = _Keystone(conf) if conf.api.auth == "keystone" else None
+
+    def require_reachable(self, request: Request) -> None:
+        """Without authentication, only programs on this host are served, and no web page."""
+        if self._keystone:
+            return
+        remedy = "Call it at 127.0.0.1 from its own host, or set [api] auth = keystone"
+        if not is_loopback(request.remote_addr) or any(
+            h in request.headers for h in _PROXY_HEADERS
+        ):
+            raise Forbidden("without authentication, other hosts are not served", remedy)
+        # A page whose name was pointed at loopback still sends that name.
+        if not is_loopback(_host_in(request.headers.get("Host", ""))):
+            raise Forbidden("without authentication, the Host header must be loopback", remedy)
+
+    def authorise(self, endpoint: Endpoint, request: Request) -> str:
+        """The name that the caller's changes are recorded under."""
+        if endpoint.rule is None:
+            return "anyone"
+        basic = request.authorization
+        if endpoint.secret and basic and basic.type == "basic":
+            self._require_secret(endpoint.secret, basic.password or "")
+            return endpoint.secret
+        return self._keystone.authorise(endpoint.rule, request) if self._keystone else "local"
+
+    def _require_secret(self, option: str, offered: str) -> None:
+        secret = self._options[option]
+        if not (secret and hmac.compare_digest(secret.encode(), offered.encode())):
+            raise Unauthenticated(
+                "the password is wrong", f"Send [api] {option}", 'Basic realm="ceilometer-tiered"'
+            )
+
+
+class _Keystone:
+    """The middleware is asked about a request, not put round the application.
+
+    So open paths work while Keystone is down, and its refusals look like every other error.
+    """
+
+    def __init__(self, conf: cfg.ConfigOpts) -> None:
+        settings = {"oslo_config_config": conf, "delay_auth_decision": False}
+        try:
+            self._middleware: Any = AuthProtocol(webob.Response(status=204), settings)
+        except (ClientException, cfg.Error) as error:
+            raise TieredError(
+                f"[keystone_authtoken] cannot be used: {str(error).rstrip('.')}", "Mend it"
+            ) from None
+        options = conf.keystone_authtoken
+        if not (options.www_authenticate_uri and (options.auth_type or options.auth_section)):
+            raise TieredError(
+                "[api] auth is keystone, but [keystone_authtoken] is incomplete",
+                "Set www_authenticate_uri and auth_type there, with the service's credentials",
+            )
+        self._challenge = f'Keystone uri="{options.www_authenticate_uri}"'
+        self._enforcer = policy.Enforcer(conf)
+        self._enforcer.register_defaults(list_rules())
+        try:
+            self._enforcer.load_rules()
+        except (ValueError, AttributeError, cfg.Error) as error:
+            cause = " ".join(str(error).split())
+            raise TieredError(
+                f"the policy cannot be read: {cause}", "Mend [oslo_policy] policy_file"
+            ) from None
+
+    def authorise(self, rule: Rule, request: Request) -> str:
+        caller = self._authenticate(request)
+        if not self._enforcer.authorize(str(rule), {}, caller):
+            raise Forbidden(
+                f"the policy {rule} does not allow this",
+                "Use an account with the admin role, or to read, a system reader's",
+            )
+        return str(caller.user_name or caller.user_id)
+
+    def _authenticate(self, request: Request) -> RequestContext:
+        # The middleware removes any identity headers that came with the request, and adds its own.
+        asked = webob.Request(dict(request.environ))
+        try:
+            status = asked.get_response(self._middleware).status_code
+        except ClientException:
+            status = 503
+        if status >= 500:
+            raise Unavailable(
+                "Keystone cannot check the token", "Check Keystone, and [keystone_authtoken]"
+            )
+        if status != 204:
+            raise Unauthenticated(
+                "the request has no valid token",
+                "Give credentials with --os-cloud or the OS_* variables, or send X-Auth-Token",
+                self._challenge,
+            )
+        return RequestContext.from_environ(asked.environ, overwrite=False)
+
+
+def _host_in(header: str) -> str | None:
+    try:
+        return urlsplit(f"//{header}").hostname
+    except ValueError:
+        return None

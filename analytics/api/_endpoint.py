@@ -1,0 +1,71 @@
+"""An endpoint is declared once. Its route, checks, policy and OpenAPI entry follow from that."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from flask import Response
+
+from analytics.api._policies import Rule
+from analytics.api._schemas import NOTHING
+from analytics.service._results import Json, Page, Paging
+from analytics.service._service import Service
+
+
+@dataclass(frozen=True)
+class Call:
+    """A request that is authorised and valid. `given` has the path's and the query's values."""
+
+    service: Service
+    user: str
+    given: Json
+    body: Json
+
+    @property
+    def paging(self) -> Paging:
+        return Paging(self.given["limit"], self.given["offset"])
+
+    @property
+    def plan(self) -> int | None:
+        """None is the active plan."""
+        plan = self.given.get("plan")
+        return plan if isinstance(plan, int) else None
+
+    def filters(self, *names: str) -> dict[str, Any]:
+        return {name: self.given.get(name) for name in names}
+
+
+Handler = Callable[[Call], Json | Page | Response | None]
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """With no rule it is open to all. `secret` names an [api] option that stands in for a token."""
+
+    method: str
+    path: str
+    rule: Rule | None
+    handler: Handler
+    parameters: Json = field(default_factory=dict)
+    required: tuple[str, ...] = ()
+    body: Json = field(default_factory=lambda: NOTHING)
+    status: int = 200
+    secret: str | None = None
+    media_type: str = "application/json"
+
+    @property
+    def name(self) -> str:
+        return self.handler.__name__
+
+    @property
+    def summary(self) -> str:
+        return self.handler.__doc__ or self.name
+
+    def is_in_path(self, parameter: str) -> bool:
+        return f"{{{parameter}}}" in self.path
+
+
+def endpoint(
+    method: str, path: str, rule: Rule | None, parameters: Json | None = None, **more: Any
+) -> Callable[[Handler], Endpoint]:
+    return lambda handler: Endpoint(method, path, rule, handler, parameters or {}, **more)

@@ -1,0 +1,33 @@
+"""Jobs, and reclassification among them."""
+
+from analytics.api import _schemas as schemas
+from analytics.api._endpoint import Call, endpoint
+from analytics.api._policies import Rule
+from analytics.learning._selection import Selection
+from analytics.service._jobs import State
+from analytics.service._results import Json, Page
+
+_FILTERS = {"state": schemas.one_of(State), "kind": schemas.TEXT}
+_SELECTORS = dict.fromkeys(("meter", "resource", "project", "tier"), schemas.TEXTS)
+_MODES = dict.fromkeys(("dry_run", "apply", "fresh"), schemas.FLAG)
+_RECLASSIFY = schemas.only(_SELECTORS | _MODES)
+
+
+@endpoint("GET", "/v1/jobs", Rule.READ_JOBS, _FILTERS | schemas.PAGING)
+def list_jobs(call: Call) -> Page:
+    """List jobs, newest first."""
+    return call.service.jobs.page(call.paging, **call.filters(*_FILTERS))
+
+
+@endpoint("GET", "/v1/jobs/{id}", Rule.READ_JOBS, {"id": schemas.ID})
+def show_job(call: Call) -> Json:
+    """Show a job, with its result."""
+    return call.service.jobs.show(call.given["id"])
+
+
+@endpoint("POST", "/v1/jobs/reclassify", Rule.RECLASSIFY, body=_RECLASSIFY, status=202)
+def reclassify(call: Call) -> Json:
+    """Queue a job that learns some series again, or all, and makes a plan."""
+    selection = Selection(*(tuple(call.body.get(part, ())) for part in _SELECTORS))
+    modes = {name: call.body.get(name, False) for name in _MODES}
+    return call.service.request_reclassify(call.user, selection, **modes)

@@ -1,0 +1,71 @@
+"""Metrics for Prometheus. All come from the database, so every API process gives the same."""
+
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+
+from flask import Response
+from prometheus_client import generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from analytics.api._endpoint import Call, endpoint
+from analytics.api._policies import Rule
+from analytics.service._results import Json, Paging
+from analytics.service._service import Service
+from analytics.service._status import status
+from ceilometer_tiered._core.times import parse_time
+
+
+@endpoint("GET", "/metrics", Rule.READ_METRICS, secret="metrics_secret", media_type="text/plain")
+def show_metrics(call: Call) -> Response:
+    """Give metrics, in Prometheus' text format."""
+    text = generate_latest(_Snapshot(call.service))
+    return Response(text, content_type="text/plain; version=0.0.4; charset=utf-8")
+
+
+class _Snapshot(Collector):
+    def __init__(self, service: Service) -> None:
+        self._status = status(service)
+        self._agents = service.agents.page(Paging(sys.maxsize >> 1)).items
+
+    def collect(self) -> Iterator[Metric]:
+        state = self._status
+        for name, meaning, value in (
+            ("active_plan", "The active plan's id, or 0.", state["plan"] or 0),
+            ("suspended", "Whether plans are suspended.", state["suspended"]),
+            ("drifting_series", "Series that wait to be learned again.", state["drifting"]),
+            ("warnings", "How many warnings 'tierctl status' shows.", len(state["warnings"])),
+        ):
+            yield GaugeMetricFamily(f"tiered_{name}", meaning, value)
+        yield _gauge("overrides", "Overrides in force.", "ground", state["overrides"])
+        yield _gauge("share_of_stock", "Work as a share of stock's.", "work", state["savings"])
+        yield from _agent_gauges(self._agents)
+        yield from _source_gauges(state["sources"])
+
+
+def _agent_gauges(agents: list[Json]) -> Iterable[Metric]:
+    for name, meaning, values in (
+        ("last_contact_timestamp_seconds", "Its last sync.", _times(agents, "last_contact")),
+        ("silent", "Whether it has stopped syncing.", {a["name"]: a["silent"] for a in agents}),
+        ("plan", "The plan that it obeys, or 0.", {a["name"]: a["plan"] or 0 for a in agents}),
+    ):
+        yield _gauge(f"agent_{name}", meaning, "agent", values)
+
+
+def _source_gauges(sources: list[Json]) -> Iterable[Metric]:
+    is_up = {each["name"]: bool(each["synced"] and not each["error"]) for each in sources}
+    yield _gauge("source_up", "Whether it answered when last asked.", "source", is_up)
+    synced = _times(sources, "synced")
+    yield _gauge("source_synced_timestamp_seconds", "Its last answer, or 0.", "source", synced)
+
+
+def _times(items: list[Json], key: str) -> dict[str, int]:
+    return {each["name"]: parse_time(each[key]) if each[key] else 0 for each in items}
+
+
+def _gauge(name: str, meaning: str, label: str, values: Mapping[str, float | None]) -> Metric:
+    gauge = GaugeMetricFamily(f"tiered_{name}", meaning, labels=[label])
+    for key, value in values.items():
+        if value is not None:
+            gauge.add_metric([key], value)
+    return gauge

@@ -1,0 +1,69 @@
+"""Plans."""
+
+from analytics.api import _schemas as schemas
+from analytics.api._endpoint import Call, endpoint
+from analytics.api._policies import Rule
+from analytics.service._results import Json, Page
+from analytics.store._database import read_state
+
+_PLAN = {"plan": schemas.PLAN}
+_SERIES = {"series": schemas.one_of(("all", "none")) | {"default": "all"}}
+
+
+@endpoint("GET", "/v1/plans", Rule.READ_PLANS, schemas.PAGING)
+def list_plans(call: Call) -> Page:
+    """List plans, newest first."""
+    return call.service.plans.page(call.paging)
+
+
+@endpoint("GET", "/v1/plans/{plan}", Rule.READ_PLANS, _PLAN)
+def show_plan(call: Call) -> Json:
+    """Show a plan's state and its expected savings and misses."""
+    return call.service.plans.show(call.plan)
+
+
+@endpoint("GET", "/v1/plans/{plan}/document", Rule.READ_PLANS, _PLAN | _SERIES)
+def export_plan(call: Call) -> Json:
+    """Give a plan in the format of a plan file."""
+    return call.service.plans.document(call.plan, None if call.given["series"] == "all" else ())
+
+
+@endpoint(
+    "GET", "/v1/plans/{plan}/diff", Rule.READ_PLANS, {"plan": schemas.ID, "against": schemas.ID}
+)
+def diff_plan(call: Call) -> Json:
+    """Show what a plan changes of another, by default the active one."""
+    return call.service.plans.diff(call.given["plan"], call.given.get("against"))
+
+
+@endpoint("POST", "/v1/plans/{plan}/apply", Rule.APPLY_PLAN, {"plan": schemas.ID})
+def apply_plan(call: Call) -> Json:
+    """Make a plan the active one, and end a suspension."""
+    return call.service.plans.apply(call.given["plan"], call.user)
+
+
+@endpoint("POST", "/v1/plans/rollback", Rule.ROLL_BACK)
+def roll_back(call: Call) -> Json:
+    """Go back to the plan that the active one replaced, or to none."""
+    call.service.plans.rollback()
+    return _state(call)
+
+
+@endpoint("POST", "/v1/plans/suspend", Rule.SUSPEND)
+def suspend(call: Call) -> Json:
+    """Have every agent poll and store as stock does."""
+    call.service.plans.suspend()
+    return _state(call)
+
+
+@endpoint("POST", "/v1/plans/resume", Rule.RESUME)
+def resume(call: Call) -> Json:
+    """End a suspension."""
+    call.service.plans.resume()
+    return _state(call)
+
+
+def _state(call: Call) -> Json:
+    with call.service.context.database.reading() as connection:
+        state = read_state(connection)
+    return {"plan": state.active_plan, "suspended": state.suspended}

@@ -1,0 +1,16 @@
+"""The entry point for WSGI servers.
+
+It reads /etc/ceilometer-tiered/ceilometer-tiered.conf, or the file that TIERED_CONFIG_FILE names.
+"""
+
+import os
+
+from analytics.api._app import create_app
+from analytics.daemon._config import load_config, start_logging
+from analytics.service._service import Service
+
+__all__ = ["application"]
+
+_conf = load_config([path] if (path := os.getenv("TIERED_CONFIG_FILE")) else [])
+start_logging(_conf)
+application = create_app(Service(_conf))

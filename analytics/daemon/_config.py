@@ -1,0 +1,97 @@
+"""Reading the service's configuration, and saying what it lacks."""
+
+import copy
+import logging
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import oslo_messaging
+from oslo_config import cfg
+from oslo_log import log
+
+from analytics._session import auth_options
+from analytics.api._options import API_OPTIONS
+from analytics.learning._settings import load_preset
+from analytics.profiling._sources import source_options
+from analytics.service._context import Context, register_options
+from analytics.service._options import CREDENTIALS, OPTIONS
+from ceilometer_tiered._core.errors import TieredError
+
+PROJECT = "ceilometer-tiered"
+
+# A bus within the process. oslo.messaging's own default is a broker on this host, as guest.
+_NO_BUS = "fake://"
+
+
+def list_opts() -> list[tuple[str, list[cfg.Opt]]]:
+    """The entry point for oslo-config-generator."""
+    groups = [*OPTIONS.items(), ("api", API_OPTIONS), (CREDENTIALS, auth_options())]
+    return copy.deepcopy(groups) + source_options()
+
+
+def load_config(files: Sequence[str | Path]) -> cfg.ConfigOpts:
+    """With no files, those in oslo.config's usual places are read, if there are any."""
+    conf = cfg.ConfigOpts()
+    log.register_options(conf)
+    register_options(conf)
+    conf.register_opts(API_OPTIONS, "api")
+    try:
+        conf([f"--config-file={path}" for path in files], project=PROJECT, prog=PROJECT)
+        # Values are parsed when they are first read, which could be hours from now.
+        for group in (*OPTIONS, "api"):
+            dict(conf[group])
+        # This is what registers transport_url.
+        oslo_messaging.TransportURL.parse(conf, _NO_BUS)
+        conf.set_default("transport_url", _NO_BUS)
+        if not conf.transport_url:
+            conf.set_override("transport_url", _NO_BUS)
+    except cfg.ConfigFileParseError as error:
+        # The error quotes the line, which may hold a password.
+        cause = f"{error.config_file} is not a configuration file"
+        raise TieredError(cause, "Write [section] headings, and 'name = value' lines") from None
+    except (cfg.Error, OSError, UnicodeError) as error:
+        cause = f"the configuration cannot be used: {str(error).rstrip('.')}"
+        raise TieredError(cause, "Check --config-file, and what is in it") from None
+    return conf
+
+
+def start_logging(conf: cfg.ConfigOpts) -> None:
+    # tierctl sets these to show everything, and filters at a handler that oslo.log replaces.
+    for name in ("analytics", "ceilometer_tiered"):
+        logging.getLogger(name).setLevel(logging.NOTSET)
+    log.set_defaults(
+        default_log_levels=[*log.get_default_log_levels(), "alembic=WARN", "numba=WARN"]
+    )
+    try:
+        log.setup(conf, PROJECT)
+    except OSError as error:
+        raise TieredError(f"the log cannot be written: {error}", "Check log_file") from None
+
+
+def require_usable(context: Context) -> None:
+    """Fail at the start on what would otherwise fail in every job."""
+    load_preset(context.conf.learning.preset)
+    context.session()
+    list(context.sources)
+    try:
+        oslo_messaging.get_rpc_transport(context.conf).cleanup()
+    except (oslo_messaging.MessagingException, ValueError):
+        # The error quotes the URL, which may hold a password.
+        raise TieredError(
+            "[DEFAULT] transport_url cannot be used", "Write it like rabbit://user:password@host/"
+        ) from None
+
+
+def omissions(conf: cfg.ConfigOpts) -> Iterator[str]:
+    if conf.get_location("transport_url").location is not cfg.Locations.user and (
+        conf.transport_url == _NO_BUS
+    ):
+        yield "[DEFAULT] transport_url is not set, so agents cannot be served. Set it to theirs."
+    credentials = conf[CREDENTIALS]
+    if "gnocchi:" in conf.history.locations and not (
+        credentials.auth_type or credentials.auth_section
+    ):
+        yield (
+            f"[{CREDENTIALS}] has no credentials, so Gnocchi cannot be found and nothing can be "
+            "learned. Set auth_type there, or name other [history] locations."
+        )

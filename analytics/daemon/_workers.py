@@ -1,0 +1,92 @@
+"""`ceilometer-tiered-worker`: two processes, so that learning never keeps an agent waiting."""
+
+import argparse
+import logging
+import multiprocessing
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import closing
+
+import cotyledon
+from oslo_config import cfg
+
+from analytics.daemon._config import load_config, omissions, require_usable, start_logging
+from analytics.service._context import Context
+from analytics.service._jobs import Lane
+from analytics.service._service import Service
+from analytics.service._worker import Worker
+from ceilometer_tiered._core.errors import TieredError
+
+LOG = logging.getLogger(__name__)
+
+_PATIENCE = 10
+
+
+class _Process(cotyledon.Service):
+    """Made after the fork, so that no connection is shared between processes."""
+
+    graceful_shutdown_timeout = _PATIENCE
+    lanes: tuple[Lane, ...]
+    serves_agents: bool
+
+    def __init__(self, worker_id: int, conf: cfg.ConfigOpts) -> None:
+        super().__init__(worker_id)
+        # Ctrl-C reaches the manager too, which stops this process in good order.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        self._worker = Worker(Service(conf), self.lanes, self.serves_agents)
+
+    def run(self) -> None:
+        self._worker.start()
+
+    def terminate(self) -> None:
+        self._worker.stop()
+
+
+class _AgentsProcess(_Process):
+    name = "agents"
+    lanes = (Lane.ALARMS, Lane.PROFILES)
+    serves_agents = True
+
+
+class _LearningProcess(_Process):
+    name = "learning"
+    lanes = (Lane.LEARNING,)
+    serves_agents = False
+
+
+def run_workers(conf: cfg.ConfigOpts) -> None:
+    """Run until SIGTERM, and restart a process that dies."""
+    manager = cotyledon.ServiceManager(
+        wait_interval=1, mp_context=multiprocessing.get_context("fork")
+    )
+    # cotyledon would exit at once, and leave jobs marked as running.
+    signal.signal(signal.SIGINT, lambda *_: os.kill(os.getpid(), signal.SIGTERM))
+    for process in (_AgentsProcess, _LearningProcess):
+        manager.add(process, args=(conf,))
+    manager.run()
+
+
+def prepare(conf: cfg.ConfigOpts, upgrade: bool) -> None:
+    """Check all that can be checked before forking, where a failure is one clear line."""
+    context = Context(conf)
+    with closing(context.database) as database:
+        require_usable(context)
+        if upgrade:
+            database.upgrade()
+        database.require_current()
+    start_logging(conf)
+    for omission in omissions(conf):
+        LOG.warning("%s", omission)
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description="Serve agents, sync profiles and learn plans.")
+    parser.add_argument("--config-file", action="append", default=[], metavar="FILE")
+    try:
+        conf = load_config(parser.parse_args(argv).config_file)
+        prepare(conf, upgrade=False)
+    except TieredError as error:
+        sys.exit(f"error: {error}")
+    run_workers(conf)
