@@ -40,7 +40,9 @@ def clouds(monkeypatch, tmp_path):
     for name in [name for name in os.environ if name.startswith("OS_")]:
         monkeypatch.delenv(name)
     path = tmp_path / "clouds.yaml"
-    path.write_text(f"clouds: {{a: {{auth_type: gnocchi-basic, auth: {{endpoint: '{URL}/a'}}}}}}")
+    path.write_text(
+        f"clouds: {{a: {{auth_type: gnocchi-basic, auth: {{user: u, endpoint: '{URL}/a'}}}}}}"
+    )
     monkeypatch.setenv("OS_CLIENT_CONFIG_FILE", str(path))
     return path
 
