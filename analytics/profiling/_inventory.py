@@ -1,6 +1,7 @@
 """An inventory: resources, how critical they are, and what they depend on."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
@@ -70,15 +71,16 @@ def _read(path: Path, flags: Collection[str]) -> Listing:
 
 def _dependencies(listings: Sequence[Listing]) -> tuple[Dependency, ...]:
     entries = [(listing.path, entry) for listing in listings for entry in listing.entries]
-    meanings: dict[str, set[str]] = defaultdict(set)
+    alike: dict[str, set[str]] = defaultdict(set)
     for _, entry in entries:
-        if entry.name:
-            meanings[entry.name].add(entry.id)
-    meanings.update({entry.id: {entry.id} for _, entry in entries})
+        for label in filter(None, (entry.name, entry.id)):
+            alike[_folded(label)].add(entry.id)
+    ids = {entry.id for _, entry in entries}
     pairs = set()
     for path, entry in entries:
-        for reference in (each for text in entry.depends_on for each in _split(text, meanings)):
-            target, *others = sorted(meanings.get(reference, [reference]))
+        for reference in (each for text in entry.depends_on for each in _split(text, alike)):
+            meant = None if reference in ids else alike.get(_folded(reference))
+            target, *others = sorted(meant or [reference])
             if others:
                 cause = f"{shown(entry.id)} depends on {shown(reference)!r}, which names several"
                 raise FileError(path, None, cause, f"Give an id: {some_of([target, *others])}")
@@ -86,12 +88,17 @@ def _dependencies(listings: Sequence[Listing]) -> tuple[Dependency, ...]:
     return tuple(Dependency(*pair) for pair in sorted(pairs))
 
 
+def _folded(text: str) -> str:
+    """People retype a name in another case, and systems store its accents in two ways."""
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
 def _split(text: str, known: Collection[str]) -> Iterator[str]:
     """One cell may list several, though a container's name may hold a comma too."""
-    for part in [text] if text in known else map(tidy, _BETWEEN_IDS.split(text)):
+    for part in [text] if _folded(text) in known else map(tidy, _BETWEEN_IDS.split(text)):
         if part and all(map(is_uuid, part.split())):
             yield from map(tidy, part.split())
-        elif part in known or part.lower() not in _NOTHING:
+        elif _folded(part) in known or part.lower() not in _NOTHING:
             yield part
 
 

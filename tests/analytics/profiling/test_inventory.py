@@ -102,6 +102,11 @@ def test_ids_are_literal_and_a_uuid_in_capitals_covers_its_disks(read):
     assert answer.dependencies == (Dependency(VM, "p/a,b"),)
 
 
+def test_a_reference_may_differ_in_case_and_in_how_accents_are_stored(read):
+    answer = read("id,name,depends_on\ndb,Donn\xe9es,\na,,DB\nb,,donne\u0301es")
+    assert answer.dependencies == (Dependency("a", "db"), Dependency("b", "db"))
+
+
 def test_likely_typing_mistakes_are_warned_of(read):
     misspelt, unlisted = read("id,critcality,depends_on,owner\na,high,bd,me").warnings
     assert misspelt.endswith("'critcality' is ignored; did you mean 'criticality'?")
