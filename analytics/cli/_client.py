@@ -43,7 +43,7 @@ class Client:
         self._url = (args.url or os.getenv("TIERED_URL") or DEFAULT_URL).rstrip("/")
         self._url = self._url.removesuffix("/v1")
         host = _host_of(self._url)
-        self._options = {"proxies": {"no_proxy": host}} if is_loopback(host) else {}
+        self._options: Json = {"proxies": {"no_proxy": host}} if is_loopback(host) else {}
         self._session = session_from_args(args)
 
     def get(self, path: str, **query: object) -> Json:

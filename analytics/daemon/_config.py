@@ -25,7 +25,18 @@ _NO_BUS = "fake://"
 
 def list_opts() -> list[tuple[str, list[cfg.Opt]]]:
     """The entry point for oslo-config-generator."""
-    groups = [*OPTIONS.items(), ("api", API_OPTIONS), (CREDENTIALS, auth_options())]
+    # oslo.messaging registers it, with a help text and a default that do not hold here.
+    bus = cfg.StrOpt(
+        "transport_url",
+        secret=True,
+        help="The message bus that the agents are on. Without it, none can be served.",
+    )
+    groups: list[tuple[str, list[cfg.Opt]]] = [
+        ("DEFAULT", [bus]),
+        *OPTIONS.items(),
+        ("api", API_OPTIONS),
+        (CREDENTIALS, auth_options()),
+    ]
     return copy.deepcopy(groups) + source_options()
 
 
@@ -62,6 +73,8 @@ def start_logging(conf: cfg.ConfigOpts) -> None:
     log.set_defaults(
         default_log_levels=[*log.get_default_log_levels(), "alembic=WARN", "numba=WARN"]
     )
+    if not (conf.log_file or conf.log_dir or conf.use_syslog or conf.use_journal):
+        conf.set_default("use_stderr", True)
     try:
         log.setup(conf, PROJECT)
     except OSError as error:
@@ -83,10 +96,8 @@ def require_usable(context: Context) -> None:
 
 
 def omissions(conf: cfg.ConfigOpts) -> Iterator[str]:
-    if conf.get_location("transport_url").location is not cfg.Locations.user and (
-        conf.transport_url == _NO_BUS
-    ):
-        yield "[DEFAULT] transport_url is not set, so agents cannot be served. Set it to theirs."
+    if conf.transport_url == _NO_BUS:
+        yield "[DEFAULT] transport_url names no broker, so agents cannot be served. Give theirs."
     credentials = conf[CREDENTIALS]
     if "gnocchi:" in conf.history.locations and not (
         credentials.auth_type or credentials.auth_section

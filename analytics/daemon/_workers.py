@@ -3,13 +3,13 @@
 import argparse
 import logging
 import multiprocessing
-import os
 import signal
 import sys
 from collections.abc import Sequence
 from contextlib import closing
 
 import cotyledon
+from cotyledon.types import WorkerId
 from oslo_config import cfg
 
 from analytics.daemon._config import load_config, omissions, require_usable, start_logging
@@ -31,7 +31,7 @@ class _Process(cotyledon.Service):
     lanes: tuple[Lane, ...]
     serves_agents: bool
 
-    def __init__(self, worker_id: int, conf: cfg.ConfigOpts) -> None:
+    def __init__(self, worker_id: WorkerId, conf: cfg.ConfigOpts) -> None:
         super().__init__(worker_id)
         # Ctrl-C reaches the manager too, which stops this process in good order.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -56,13 +56,15 @@ class _LearningProcess(_Process):
     serves_agents = False
 
 
+class _Manager(cotyledon.ServiceManager):
+    def _on_signal_received(self, sig: int) -> None:
+        # On Ctrl-C cotyledon would exit at once, and leave jobs marked as running.
+        super()._on_signal_received(signal.SIGTERM if sig == signal.SIGINT else sig)
+
+
 def run_workers(conf: cfg.ConfigOpts) -> None:
     """Run until SIGTERM, and restart a process that dies."""
-    manager = cotyledon.ServiceManager(
-        wait_interval=1, mp_context=multiprocessing.get_context("fork")
-    )
-    # cotyledon would exit at once, and leave jobs marked as running.
-    signal.signal(signal.SIGINT, lambda *_: os.kill(os.getpid(), signal.SIGTERM))
+    manager = _Manager(wait_interval=1, mp_context=multiprocessing.get_context("fork"))
     for process in (_AgentsProcess, _LearningProcess):
         manager.add(process, args=(conf,))
     manager.run()

@@ -89,6 +89,9 @@ class Database:
             path.parent.mkdir(parents=True, exist_ok=True)
             # It holds the signing key.
             path.touch(mode=0o600)
+            if not path.stat().st_size:
+                # A health check may have come first, and left an empty file that all can read.
+                path.chmod(0o600)
         except OSError as error:
             raise Unavailable(
                 f"{path} cannot be written: {error.strerror}", "Check [database] connection"

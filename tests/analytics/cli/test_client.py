@@ -1,0 +1,161 @@
+"""The client commands, against the real API and worker on a loopback port."""
+
+import logging
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+from werkzeug.serving import make_server
+
+from analytics.service._jobs import Lane
+from analytics.service._worker import Worker
+from ceilometer_tiered._core.profile import Profile, Selector
+from tests.analytics.cli.invoking import error_of, invoke, json_of, output_of
+from tests.analytics.cli.plans import write_plan
+from tests.support.api import REPORT, site_with_api, small_plan
+
+GOLD = Profile("gold", Selector(resource=("vm",)), {"critical": True})
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch, no_service, caplog):
+    caplog.set_level(logging.WARNING, "werkzeug")
+    monkeypatch.chdir(tmp_path)
+    site = site_with_api(tmp_path)
+    worker = Worker(site.service, [], serves_agents=False)
+
+    @site.app.teardown_request
+    def work(_):
+        for lane in Lane:
+            worker.run_jobs(lane)
+
+    server = make_server("127.0.0.1", 0, site.app)
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    monkeypatch.setenv("TIERED_URL", f"http://127.0.0.1:{server.port}")
+    yield site
+    server.shutdown()
+
+
+def test_status_keeps_the_savings_apart(site):
+    site.apply(small_plan())
+    site.told("vm", plan=1, report=REPORT)
+    assert output_of("status", "-f", "value") == (
+        "node-1 updating 1 2024-01-01T12:00:00Z 0.25 0.4 0.1 1.0 0.05\n"
+    )
+    status = json_of("status")
+    assert (status["plan"], status["agents"][0]["savings"]["calls"]) == (1, 0.4)
+    assert f"Service key: {status['service_key']}\n" in output_of("status")
+
+
+def test_a_silent_agent_is_a_warning_until_it_is_forgotten(site):
+    site.told("vm")
+    site.now += 601
+    assert "warning: the agent node-1 is silent" in invoke("status").stderr
+    assert json_of("agent", "forget", "node-1") == {"forgotten": "node-1"}
+    assert json_of("status")["agents"] == []
+    assert "there is no agent 'node-1'" in error_of("agent", "forget", "node-1")
+
+
+def test_a_plan_is_compared_applied_suspended_and_rolled_back(site):
+    site.apply(small_plan())
+    site.store(small_plan("busy"))
+    assert output_of("plan", "diff", 2, "-f", "value").split()[:5] == [
+        *("vm", "cpu", "changed", "quiet", "busy")
+    ]
+    assert json_of("plan", "apply", 2)["status"] == "active"
+    assert json_of("plan", "suspend") == {"plan": 2, "suspended": True}
+    assert [plan["status"] for plan in json_of("plan", "list")] == ["suspended", "retired"]
+    assert json_of("plan", "resume") == {"plan": 2, "suspended": False}
+    assert json_of("plan", "rollback") == {"plan": 1, "suspended": False}
+
+
+def test_an_exported_plan_is_a_plan_file(site):
+    site.apply(small_plan())
+    output_of("plan", "export", "-o", "copy.json")
+    assert json_of("tier", "list", "--plan", "copy.json") == json_of("tier", "list")
+    assert json_of("tier", "show", "quiet")["members"] == ["size on acct/box", "cpu on vm"]
+
+
+def test_a_plan_file_here_comes_before_the_service(site):
+    site.apply(small_plan())
+    write_plan(Path())
+    assert json_of("tier", "show", "quiet")["series"] == 25
+
+
+def test_each_value_of_a_profile_has_its_source(site):
+    site.apply(small_plan())
+    site.add_source("inventory", profiles=(GOLD,))
+    assert json_of("profile", "sync")[0]["profiles"] == 1
+    assert json_of("profile", "list")[0]["match"] == {"resource": ["vm"]}
+    values = [{"flag": "critical", "value": True, "profile": "gold", "source": "inventory"}]
+    assert json_of("profile", "show", "gold") == json_of("profile", "show", "vm", "cpu") == values
+    told = json_of("explain", "vm", "cpu")
+    assert (told["tier"], told["floor"], told["overrides"][0]["reason"]) == ("quiet", 3600, "gold")
+    assert "gold, from inventory" in output_of("explain", "vm", "cpu")
+
+
+def test_a_sync_fails_if_a_source_is_down(site):
+    site.add_source("inventory").answer = None
+    assert "the source inventory is down: it is down. Start it" in error_of("profile", "sync")
+
+
+def test_pins_and_incidents_are_listed_and_removed(site):
+    pin = json_of("pin", "--project", "0123", "--interval", "5m", "--for", "2h")
+    assert (pin["match"], pin["interval"]) == ({"project": ["0123"]}, 300)
+    assert pin["until"] == "2024-01-01T14:00:00Z"
+    assert json_of("incident", "vm", "acct/box")["until"] == "2024-01-01T16:00:00Z"
+    assert "project: 0123" in output_of("override", "list")
+    output_of("override", "remove", pin["id"])
+    assert [each["ground"] for each in json_of("override", "list")] == ["incident"]
+
+
+def test_a_list_longer_than_a_page_comes_whole(site):
+    profiles = tuple(Profile(f"p{n}", Selector(), {"independent": True}) for n in range(1001))
+    site.add_source("files", profiles=profiles)
+    site.sync()
+    assert [each["name"] for each in json_of("profile", "list")] == [p.name for p in profiles]
+
+
+def test_reclassify_learns_a_plan_from_the_services_history(site):
+    rows = [f"{1_704_067_200 + 300 * tick},vm,load,5\n" for tick in range(15 * 288)]
+    Path("history.csv").write_text("".join(["timestamp,resource_id,meter,value\n", *rows]))
+    site.set("history", locations=["history.csv"])
+    assert output_of("reclassify", "--dry-run").endswith("No plan was saved.\n")
+    result = json_of("reclassify", "--apply")
+    assert (result["plan"], result["applied"], result["diff"]["series_changed"]) == (1, True, 1)
+    # The week's first tick and one an hour: 169 of 2,016.
+    assert "Expected, of stock's work: 8.4% of polls" in output_of("plan", "show")
+    assert "failed: no series in the history fits" in error_of("reclassify", "--meter", "odd")
+    assert [job["state"] for job in json_of("job", "list")] == ["failed", "done", "done"]
+    assert json_of("job", "show", result["job"])["result"]["plan"] == 1
+    assert "applied: True" in output_of("job", "show", result["job"])
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        (("status",), "does not answer. Start it with 'tierctl serve'"),
+        (("tier", "list"), "there is no plan.json here, and the service at"),
+        (("status", "--url", "controller:8047"), "is not the address of a service"),
+        (("reclassify", "--budget", "0.2"), "--budget cannot be used without HISTORY"),
+        (("reclassify", "history.csv", "--apply"), "--apply cannot be used with HISTORY"),
+        (("explain", "vm", "cpu", "--tick", "60"), "need a plan file"),
+        (("incident", "vm", "--for", "soon"), "'soon' is not a duration"),
+    ],
+)
+def test_a_failure_is_one_clear_line(command, cause, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert cause in error_of(*command)
+
+
+def test_help_imports_nothing_heavy():
+    program = (
+        "import sys\nfrom analytics.cli import main\n"
+        "try: main(['--help'])\nfinally: print(*sys.modules, file=sys.stderr)"
+    )
+    run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert "plan rollback" in run.stdout
+    assert "cliff" in run.stderr.split()
+    assert not {"flask", "numpy", "sqlalchemy"} & set(run.stderr.split())

@@ -1,0 +1,37 @@
+"""The real API over a site's service."""
+
+import socket
+
+from analytics.api._app import create_app
+from analytics.api._options import API_OPTIONS
+from tests.support.plans import assign_stock, make_plan
+from tests.support.service import Site
+
+REPORT = {
+    "shadow": False,
+    "stock": {"polls": 100, "calls": 50, "messages": 200, "stored_points": 200},
+    "tiered": {
+        "polls": 25,
+        "calls": 20,
+        "messages": 20,
+        "stored_points": 200,
+        "stored_points_without_restoring": 10,
+    },
+}
+
+
+def site_with_api(folder, **options):
+    site = Site(f"sqlite:///{folder}/tiered.db")
+    site.conf.register_opts(API_OPTIONS, "api")
+    site.set("api", **options)
+    site.app = create_app(site.service)
+    return site
+
+
+def small_plan(tier="quiet"):
+    return make_plan(assign_stock("vm", "cpu", tier=tier) | assign_stock("acct/box", "size"))
+
+
+def unused_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
