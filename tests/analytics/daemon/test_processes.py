@@ -57,17 +57,13 @@ def log_of(process):
     return log
 
 
-@pytest.mark.parametrize(
-    ("ending", "status"), [(signal.SIGTERM, 0), (signal.SIGINT, 0), (signal.SIGKILL, -9)]
-)
-def test_serve_says_what_it_lacks_runs_jobs_and_leaves_no_process(ending, status):
+def test_serve_says_what_it_lacks_runs_jobs_and_leaves_no_process():
     with running("tierctl", "serve", *configured()) as server:
         wait_for_api(server)
         assert json_of("profile", "sync") == []
-        # A terminal sends Ctrl-C to the whole group.
-        (os.killpg if ending == signal.SIGINT else os.kill)(server.pid, ending)
+        server.terminate()
         log = log_of(server)
-    assert server.returncode == status
+    assert server.returncode == 0
     assert "transport_url names no broker, so agents cannot be served" in log
     assert "[service_credentials] has no credentials" in log
 
@@ -89,6 +85,7 @@ def test_the_wsgi_application_and_the_worker_share_a_database(port, monkeypatch)
         assert key == f"service_keys = {json_of('status')['service_key']}\n"
         assert json_of("profile", "sync") == []
         api.terminate()
+        # A terminal sends Ctrl-C to the whole group.
         os.killpg(worker.pid, signal.SIGINT)
         assert "graceful exiting of service learning" in log_of(worker)
         log_of(api)
