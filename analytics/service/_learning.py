@@ -75,7 +75,11 @@ class Learning:
             raise TieredError("no series in the history fits the selectors", "Check their spelling")
         result = self._conclude(job, start, draft, save=not asked["dry_run"])
         if asked["apply"] and result["plan"]:
-            self._service.plans.apply(result["plan"], job.created_by)
+            try:
+                self._service.plans.apply(result["plan"], job.created_by)
+            except Conflict as refusal:
+                cause = f"plan {result['plan']} was made, but {refusal.cause}"
+                raise Conflict(cause, refusal.remedy) from None
             result["applied"] = True
         return result
 

@@ -1,5 +1,6 @@
 """The overrides in force, and those that people make: pins and incidents."""
 
+import glob
 import json
 from collections.abc import Sequence
 from typing import Any
@@ -80,7 +81,7 @@ class Overrides:
             answers = self._profiles.knowledge(connection, None).answers.values()
             edges = [edge for answer in answers for edge in answer.dependencies]
             affected = {*resources}.union(*(dependents_of(each, edges) for each in resources))
-            selector = Selector(resource=tuple(sorted(affected)))
+            selector = Selector(resource=tuple(map(glob.escape, sorted(affected))))
             # An alarm may call again and again, which prolongs its incident.
             for row in connection.execute(_live(0).filter_by(derived=False)).all():
                 old = _decode(row)

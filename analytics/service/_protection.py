@@ -1,5 +1,6 @@
 """The overrides that follow from profiles."""
 
+import glob
 from collections.abc import Iterator, Mapping
 
 from ceilometer_tiered._core.override import Ground, Override
@@ -46,4 +47,4 @@ def overrides_for_outdated(
 
 
 def only(key: SeriesKey) -> Selector:
-    return Selector(meter=(key.meter,), resource=(key.resource_id,))
+    return Selector(meter=(glob.escape(key.meter),), resource=(glob.escape(key.resource_id),))

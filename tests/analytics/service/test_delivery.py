@@ -11,6 +11,7 @@ from analytics.service._results import Paging
 from analytics.service._status import status
 from analytics.service._worker import Worker
 from ceilometer_tiered._agent import service_link
+from ceilometer_tiered._checks.plan import check_plan
 from ceilometer_tiered._core.profile import Selector
 from ceilometer_tiered._core.series import SeriesKey
 from ceilometer_tiered._delivery.envelope import new_signing_key, public_key_of
@@ -115,6 +116,17 @@ def test_the_last_good_plan_outlasts_a_restart_until_its_lease_ends(cloud):
     assert cloud.polls_in_an_hour() == 1
     cloud.agent.run(3 * HOUR)
     assert cloud.polls_in_an_hour() == HOUR
+
+
+def test_doctor_judges_the_plan_that_the_service_gave(cloud):
+    start_with_plan(cloud)
+    cloud.agent.stop()
+    now = cloud.agent.now.timestamp()
+
+    plan, findings = check_plan(cloud.agent.conf, now)
+
+    assert (len(plan.series), findings) == (1, [])
+    assert "expired" in check_plan(cloud.agent.conf, now + 86_400)[1][0].what
 
 
 def test_a_plan_on_disk_that_was_edited_is_not_used(cloud, caplog):

@@ -161,6 +161,13 @@ def test_restored_points_are_not_evidence(site, write):
     assert (tiers(site)["vm-2"], tiers(site)["vm-3"]) == (None, "quiet")
 
 
+def test_a_plan_that_cannot_be_applied_is_kept_and_named(site, write):
+    site.set("profiles", absent=[])
+
+    assert reclassify(site, apply=True)["error"].startswith("plan 1 was made, but no plan can be")
+    assert site.service.plans.show(1)["status"] == "candidate"
+
+
 def test_selectors_that_fit_nothing_fail_the_job_clearly(site, write):
     assert "no plan to reclassify" in reclassify(site, Selection(meters=("load",)))["error"]
     reclassify(site, apply=True)

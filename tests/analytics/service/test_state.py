@@ -229,6 +229,15 @@ def test_an_incident_covers_dependents_and_is_prolonged_not_repeated(site):
     assert site.service.overrides.page(Paging()).total == 0
 
 
+def test_a_tenants_name_for_a_resource_is_never_a_glob(site):
+    starred, neighbour = SeriesKey("p/*", "load"), SeriesKey("p/photos", "load")
+    site.told("p/*", plan=site.apply(plan_with(keys=[starred, neighbour])), drifting=(starred,))
+    site.service.overrides.open_incident(["p/*"], "admin")
+
+    assert len(site.service.series.explain(starred)["overrides"]) == 2
+    assert site.service.series.explain(neighbour)["overrides"] == []
+
+
 @pytest.mark.parametrize(
     ("pin", "cause"),
     [({"tier": "quite"}, "Change it to 'quiet'"), ({}, "needs a tier or an interval")],
