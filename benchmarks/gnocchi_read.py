@@ -106,14 +106,16 @@ def compare(servers: Any, meters: Sequence[str], times: range, rounds: int, cach
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--instances", type=int, default=1, help="each has 27 metrics")
+    parser.add_argument("--instances", type=int, default=2, help="each has 27 metrics")
     parser.add_argument("--days", type=int, default=28)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--workers", type=int, default=os.cpu_count(), help="of Gnocchi's API")
     args = parser.parse_args()
     os.environ["no_proxy"] = LOOPBACK
     end = int(time.time()) // STEP * STEP
     times = range(end - args.days * DAY, end, STEP)
     with contextlib.closing(Servers()) as servers, tempfile.TemporaryDirectory() as cache:
+        servers.gnocchi.workers = args.workers
         gnocchi = servers.wait_for("gnocchi")
         fill(gnocchi, args.instances, times)
         print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")

@@ -19,6 +19,7 @@ class Gnocchi:
         self._keystone = keystone
         self._port = free_port()
         self.url = f"http://{LOOPBACK}:{self._port}"
+        self.workers = 1
         self.client = Client(session=keystone.session)
 
     def start(self):
@@ -31,7 +32,12 @@ class Gnocchi:
             "gnocchi-metricd", [python_program("gnocchi-metricd", "gnocchi")], self._folder
         )
         wsgi.serve(
-            self._supervisor, "gnocchi", "gnocchi.wsgi.api:application", self._port, self._folder
+            self._supervisor,
+            "gnocchi",
+            "gnocchi.wsgi.api:application",
+            self._port,
+            self._folder,
+            workers=self.workers,
         )
         metricd.wait_until_ready(lambda: "Joined coordination group" in metricd.log())
 

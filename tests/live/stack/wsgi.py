@@ -4,11 +4,12 @@ from tests.live.stack.ports import LOOPBACK, answers
 from tests.live.stack.programs import python_program
 
 
-def serve(supervisor, name, application, port, folder, env=None):
+def serve(supervisor, name, application, port, folder, env=None, workers=1):
     # The application would parse gunicorn's command line as its own, so there is none.
     settings = {
         "wsgi_app": application,
         "bind": f"{LOOPBACK}:{port}",
+        "workers": workers,
         "threads": 8,
         "timeout": 300,
         "preload_app": True,
