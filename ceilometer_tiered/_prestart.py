@@ -78,6 +78,6 @@ def _check(args: argparse.Namespace) -> Iterator[Finding]:
     namespaces = [name.strip() for each in args.polling_namespaces for name in each.split(",")]
     yield from polling.check_polling(conf, sources, namespaces)
     if sources.tiered:
-        _, faults = plan.check_plan(Path(conf.tiered.plan_file), time.time())
+        _, faults = plan.check_plan(conf, time.time())
         # The agent fails open, and that is better than no agent.
         yield from (replace(each, severity=Severity.WARNING) for each in faults)

@@ -23,7 +23,7 @@ class Doctor(Table):
     def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
         parser = super().get_parser(prog_name)
         add_site(parser)
-        parser.add_argument("--plan", type=Path, metavar="FILE", help="default: [tiered] plan_file")
+        parser.add_argument("--plan", type=Path, metavar="FILE", help="default: this node's plan")
         period = parser.add_mutually_exclusive_group()
         period.add_argument(
             "--cloudkitty-config", type=Path, metavar="FILE", help="default: in /etc/cloudkitty"

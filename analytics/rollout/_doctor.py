@@ -29,7 +29,7 @@ class Doctor:
     def __init__(self, site: Site, plan_file: Path | None, period: Period, timeout: float) -> None:
         self._site = site
         self._conf = site.conf
-        self._plan_file = plan_file or Path(site.conf.tiered.plan_file)
+        self._plan_file = plan_file
         self._period = period
         self._timeout = timeout
         self._enabled = False
@@ -38,7 +38,7 @@ class Doctor:
 
     def examine(self, now: float) -> list[Finding]:
         """The findings, worst first."""
-        plan, findings = check_plan(self._plan_file, now)
+        plan, findings = check_plan(self._conf, now, self._plan_file)
         if self._site.polling:
             findings += _guarded(self._polling(self._site.polling))
         elif plan is None:

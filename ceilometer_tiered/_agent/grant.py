@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from oslo_log import log
 
@@ -25,16 +26,15 @@ class Grant:
 class GrantKeeper:
     """The lease and the content are two files, so that a renewal does not rewrite the plan."""
 
-    def __init__(self, agent: str, keys: list[str], stem: Path) -> None:
-        self._agent = agent
-        self._keys = keys
-        self._lease_file = stem.with_name(f"{stem.name}.lease.json")
-        self._content_file = stem.with_name(f"{stem.name}.content.json")
+    def __init__(self, conf: Any, pollster: str) -> None:
+        self.agent = f"{conf.host}/{pollster}"
+        self._keys = conf.tiered.service_keys
+        self._lease_file = Path(conf.tiered.state_folder, f"{pollster}.lease.json")
+        self._content_file = Path(conf.tiered.state_folder, f"{pollster}.content.json")
         self._unsaved: str | None = None
         self._can_save = True
         self.grant: Grant | None = None
-        if self._lease_file.exists():
-            self._load()
+        self._load()
 
     def accept(self, envelope: dict[str, object], nonce: str) -> None:
         answer = Field(envelope, strict=False)
@@ -48,7 +48,7 @@ class GrantKeeper:
 
     def _verified(self, lease: Lease, content: str | None) -> Grant:
         held = self.grant
-        if lease.agent != self._agent:
+        if lease.agent != self.agent:
             raise TieredError(f"it is for the agent {lease.agent}", "Check [DEFAULT] host")
         if held and held.lease.digest == lease.digest:
             return Grant(lease, held.directive)
@@ -63,6 +63,8 @@ class GrantKeeper:
 
     def _load(self) -> None:
         try:
+            if not self._lease_file.exists():
+                return
             lease = read_json(self._lease_file, lambda each: open_lease(each, self._keys), False)
             self.grant = self._verified(lease, self._content_file.read_text(encoding="utf-8"))
         except (TieredError, OSError, ValueError) as error:

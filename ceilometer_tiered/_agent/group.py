@@ -9,7 +9,7 @@ from typing import Any
 from ceilometer_tiered._agent import partition
 from ceilometer_tiered._agent.clock import as_timestamp
 from ceilometer_tiered._agent.probe import LastSeen
-from ceilometer_tiered._agent.resource import Resource, identity
+from ceilometer_tiered._agent.resource import Resource, by_identity
 from ceilometer_tiered._agent.round import Round
 from ceilometer_tiered._agent.wiring import Feed, Origin
 from ceilometer_tiered._core.trail import Gap
@@ -91,7 +91,7 @@ class Group:
         # The agent answers a failure with an empty list too, but does not cache it.
         if not resources and not all(url in this.discovered for url in urls):
             return None
-        return {identity(each): each for each in resources}
+        return by_identity(resources)
 
     def _note_failure(self, this: Round) -> None:
         self._outages.append((this.tick.number, this.tick.number))

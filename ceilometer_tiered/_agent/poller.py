@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ceilometer.publisher.utils import meter_message_from_counter
+from oslo_config import cfg
 from oslo_log import log
 
 from ceilometer_tiered._agent.clock import read_clock
@@ -29,18 +30,22 @@ _SECONDS_FOR_LAST_SYNC = 5
 
 
 class Poller:
+    """Nothing that goes wrong with options, plans or reports may cost a sample."""
+
     def __init__(self, manager: Any, name: str, wiring: Wiring) -> None:
-        options = manager.conf.tiered
         self._manager = manager
         self._wiring = wiring
-        self._in_shadow = bool(options.shadow)
-        self._link = ServiceLink(manager.conf, name) if options.service_keys else None
-        self._plans = self._link or PlanFile(Path(options.plan_file))
+        self._in_shadow = False
+        self._link: ServiceLink | None = None
+        self._plans: ServiceLink | PlanFile | None = None
+        self._reporter = Reporter(None, False, read_clock())
+        try:
+            self._configure(name)
+        except cfg.Error as error:
+            LOG.error("Polling as stock does, as an option in [tiered] is bad: %s", error)
         self._directive = AS_STOCK
         self._ticks = TickCounter(wiring.tick)
         self._real, self._foreseen = Tally.empty(), Tally.empty()
-        report = Path(options.report_folder, f"{name}.json") if options.report_folder else None
-        self._reporter = Reporter(report, self._in_shadow, read_clock())
         self._last_round: Round | None = None
         self._unfinished = False
         self._start_afresh()
@@ -54,18 +59,25 @@ class Poller:
             # The agent gave up on the last tick, so samples that count as stored never left.
             self._roster.restart()
         self._unfinished = True
-        if self._link:
-            self._link.recorder.begin(now)
         try:
+            if self._link:
+                self._link.recorder.begin(now)
+            self._directive = self._plans.current(now) if self._plans else AS_STOCK
             yield from self._run(number, now, cache)
         except Exception:
             LOG.exception("Tiered polling failed. Polling as stock does until the plan changes.")
-            self._plans.distrust()
+            if self._plans:
+                self._plans.distrust()
+            self._directive = AS_STOCK
             self._start_afresh()
             self._shadows.clear()
             yield from self._run(number, now, cache)
         self._unfinished = False
-        self._report(now)
+        try:
+            self._report(now)
+        except Exception:
+            # The agent still holds this tick's last batch, and would drop it.
+            LOG.exception("This tick could not be reported.")
 
     def finish(self) -> None:
         """Send what is held, so that a restart leaves no longer a hole than stock's."""
@@ -80,6 +92,16 @@ class Poller:
             self._send_backdated(this)
         self._report(now, last=True)
 
+    def _configure(self, name: str) -> None:
+        # Values are parsed when they are first read, so read them all before using any.
+        options = dict(self._manager.conf.tiered)
+        folder = options["report_folder"]
+        self._in_shadow = options["shadow"]
+        report = Path(folder, f"{name}.json") if folder else None
+        self._reporter = Reporter(report, self._in_shadow, read_clock())
+        self._link = ServiceLink(self._manager.conf, name) if options["service_keys"] else None
+        self._plans = self._link or PlanFile(Path(options["plan_file"]))
+
     def _start_afresh(self) -> None:
         tick, feeds = self._wiring.tick, self._wiring.feeds
         self._roster = Roster(tick)
@@ -88,7 +110,6 @@ class Poller:
         self._shadows = {interval: Shadow(interval, self._foreseen) for interval in intervals}
 
     def _run(self, number: int, now: float, cache: dict[str, Any]) -> Iterator[Any]:
-        self._directive = self._plans.current(now)
         if not self._in_shadow:
             self._roster.obey(self._directive)
         tick = self._roster.begin(number, now)

@@ -1,7 +1,7 @@
 """One discovered resource, such as an instance, and the probes on it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ceilometer_tiered._agent.clock import read_clock
@@ -17,8 +17,19 @@ from ceilometer_tiered._core.trail import Gap
 _POWER_STATE = "OS-EXT-STS:vm_state"
 
 
-def identity(found: Any) -> object:
-    """A key that lasts from one discovery to the next. Instances themselves are unhashable."""
+def by_identity(resources: Iterable[Any]) -> dict[object, Any]:
+    """By keys that last from one discovery to the next. Instances themselves are unhashable."""
+    keyed: dict[object, Any] = {}
+    for found in resources:
+        key = _identity(found)
+        # As in the agent, only equal resources are one. An id need not be unique.
+        while key in keyed and keyed[key] != found:
+            key = (key,)
+        keyed[key] = found
+    return keyed
+
+
+def _identity(found: Any) -> object:
     key = found.get("id") if isinstance(found, dict) else getattr(found, "id", None)
     return key if isinstance(key, str | int) else str(found)
 

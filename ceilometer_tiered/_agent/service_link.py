@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import oslo_messaging
@@ -33,12 +32,9 @@ _RECORDS_A_CALL = 8
 
 class ServiceLink:
     def __init__(self, conf: Any, pollster: str) -> None:
-        options = conf.tiered
         self._conf = conf
-        self._name = f"{conf.host}/{pollster}"
-        self._keeper = GrantKeeper(
-            self._name, options.service_keys, Path(options.state_folder, pollster)
-        )
+        self._keeper = GrantKeeper(conf, pollster)
+        self._name = self._keeper.agent
         self.recorder = Recorder()
         self._request = SyncRequest(self._name)
         self._granted = self._obeyed = AS_STOCK

@@ -2,6 +2,10 @@
 
 from pathlib import Path
 
+from oslo_config import cfg
+
+from ceilometer_tiered._agent.grant import GrantKeeper
+from ceilometer_tiered._agent.wiring import WRAPPERS
 from ceilometer_tiered._checks.findings import Finding, Severity
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.plan import Plan
@@ -11,8 +15,29 @@ from ceilometer_tiered._files.loaders import load_plan
 _SO = "so every series is at full sampling"
 
 
-def check_plan(path: Path, now: float) -> tuple[Plan | None, list[Finding]]:
-    """The plan, even if it has expired, and what is wrong with it."""
+def check_plan(
+    conf: cfg.ConfigOpts, now: float, path: Path | None = None
+) -> tuple[Plan | None, list[Finding]]:
+    """The plan at this path, or else this node's, even if it has expired, and what is wrong."""
+    if path is None and conf.tiered.service_keys:
+        return _check_grants(conf, now)
+    return _check_file(path or Path(conf.tiered.plan_file), now)
+
+
+def _check_grants(conf: cfg.ConfigOpts, now: float) -> tuple[Plan | None, list[Finding]]:
+    remedy = "Look at 'tierctl status' on the controller, and at this agent's log"
+    grants = [grant for name in WRAPPERS if (grant := GrantKeeper(conf, name).grant)]
+    grant = next((each for each in grants if each.directive.plan), None)
+    if grant is None:
+        what = f"the service has given this node no plan, {_SO}"
+        return None, [Finding(Severity.WARNING, what, remedy)]
+    if now >= grant.lease.expires:
+        what = f"the service's plan expired at {format_time(grant.lease.expires)}, {_SO}"
+        return grant.directive.plan, [Finding(Severity.ERROR, what, remedy)]
+    return grant.directive.plan, []
+
+
+def _check_file(path: Path, now: float) -> tuple[Plan | None, list[Finding]]:
     remedy = f"Write one with 'tierctl learn HISTORY -o {path}'"
     try:
         plan = load_plan(path)

@@ -81,8 +81,10 @@ def replacing(path: Path) -> Iterator[Path]:
         if target.is_file():
             before = target.stat()
             scratch.chmod(before.st_mode)
-            with suppress(PermissionError):
-                os.chown(scratch, before.st_uid, before.st_gid)
+            # Apart, since only root may give a file away, and the agent may read it by its group.
+            for owner, group in ((-1, before.st_gid), (before.st_uid, -1)):
+                with suppress(PermissionError):
+                    os.chown(scratch, owner, group)
         yield scratch
         with scratch.open("rb") as written:
             os.fsync(written.fileno())

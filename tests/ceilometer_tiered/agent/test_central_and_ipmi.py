@@ -7,6 +7,7 @@ from ceilometer.objectstore import swift
 from ceilometer.polling.manager import AgentManager
 
 from ceilometer_tiered._agent import partition
+from ceilometer_tiered._agent.resource import by_identity
 from tests.support.agent import points, tiered_source
 from tests.support.openstack import FakeCloud
 from tests.support.plans import assign_stock, make_plan
@@ -86,6 +87,12 @@ def test_several_samples_for_one_series_all_go_through(agent, cloud):
     start(agent, cloud, "alarm.evaluation_result")
 
     assert [sample.volume for sample in agent.run(2)] == [5, 2, 5, 2]
+
+
+def test_unequal_resources_with_one_id_are_all_polled_and_equal_ones_once():
+    first, second = {"id": "volume", "host": "a"}, {"id": "volume", "host": "b"}
+
+    assert list(by_identity([first, second, dict(first)]).values()) == [first, second]
 
 
 def test_a_dynamic_pollster_can_be_wrapped(agent, cloud):

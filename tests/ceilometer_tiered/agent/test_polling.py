@@ -140,6 +140,22 @@ def test_a_fault_in_the_sampler_means_full_sampling(agent, monkeypatch):
     assert len(agent.run(HOUR)) == HOUR
 
 
+def test_a_bad_option_means_full_sampling(agent, caplog):
+    quiet_memory(agent)
+    agent.start(tiered_source("memory.usage"), options="shadow = maybe")
+
+    assert len(agent.run(HOUR)) == HOUR
+    assert "an option in [tiered] is bad" in caplog.text
+
+
+def test_a_fault_in_reporting_loses_no_sample(agent, monkeypatch):
+    agent.hypervisor.boot()
+    monkeypatch.setattr("ceilometer_tiered._agent.report.Reporter.report", lambda *_: 1 / 0)
+    agent.start(tiered_source("memory.usage"))
+
+    assert len(agent.run(2)) == 2
+
+
 def test_a_malformed_source_takes_every_meter_that_no_other_has(agent, caplog):
     agent.hypervisor.boot()
     broken = tiered_source() | {"tiered": [{"metres": ["cpu"]}]}
