@@ -1,0 +1,1 @@
+"""Usage: exact aggregates of charged series, and the ledger that keeps them."""
