@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from analytics._arrays import Floats, Ints, Mask
 from analytics.history._cells import Labels
@@ -33,6 +34,8 @@ RISES_PER_FALL = 20
 class _Parts:
     times: list[Ints] = field(default_factory=list)
     values: list[Floats] = field(default_factory=list)
+    # By the index of the part, for the few that have any.
+    rests: dict[int, Ints] = field(default_factory=dict)
     kind: Kind | None = None
     # Each attribute's newest value, with its time, since projects and metadata can change.
     attributes: dict[str, tuple[int, str]] = field(default_factory=dict)
@@ -53,7 +56,7 @@ class Collector:
                 LOG.warning("%s: %s", path, notice)
 
         times = parse_timestamps(columns["timestamp"], self.dialect, notify)
-        values = parse_values(columns["value"], self.dialect)
+        values, rests = parse_values(columns["value"], self.dialect)
         resources, meters = (_required(columns, name) for name in ("resource_id", "meter"))
         kinds = _kind_labels(columns["type"]) if "type" in columns else None
         empty = np.isnan(values)
@@ -76,6 +79,8 @@ class Collector:
                 resources.names[resources.codes[rows[0]]], meters.names[meters.codes[rows[0]]]
             )
             parts = self._parts[key]
+            if rests is not None:
+                parts.rests[len(parts.times)] = rests[rows]
             parts.times.append(times[rows])
             parts.values.append(values[rows])
             if kinds is not None:
@@ -159,18 +164,32 @@ def _assemble(
     key: SeriesKey, parts: _Parts, clashes: list[tuple[SeriesKey, int, int]]
 ) -> SeriesHistory:
     times, values = np.concatenate(parts.times), np.concatenate(parts.values)
+    exact = _exact(parts, values)
     if (np.diff(times) <= 0).any():
         order = np.argsort(times, kind="stable")
         times, values = times[order], values[order]
         repeated = np.diff(times) == 0
-        if (clashing := repeated & (np.diff(values) != 0)).any():
+        written = values if exact is None else exact[order]
+        if (clashing := repeated & (written[1:] != written[:-1])).any():
             clashes.append((key, int(times[clashing.argmax()]), int(clashing.sum())))
         last = np.append(~repeated, True)
         times, values = times[last], values[last]
+        exact = None if exact is None else exact[order[last]]
     attributes = {name: text for name, (_, text) in parts.attributes.items()}
     project = attributes.pop("project_id", None)
     metadata = {name.removeprefix(METADATA): text for name, text in attributes.items()}
-    return SeriesHistory(Facts(key, project, metadata), parts.kind or Kind.GAUGE, times, values)
+    facts = Facts(key, project, metadata)
+    return SeriesHistory(facts, parts.kind or Kind.GAUGE, times, values, exact=exact)
+
+
+def _exact(parts: _Parts, values: Floats) -> NDArray[np.object_] | None:
+    if not any(rests.any() for rests in parts.rests.values()):
+        return None
+    rests = np.concatenate(
+        [parts.rests.get(i, np.zeros_like(times)) for i, times in enumerate(parts.times)]
+    )
+    pairs = zip(values.tolist(), rests.tolist(), strict=True)
+    return np.array([int(near) + rest if near % 1 == 0 else near for near, rest in pairs], object)
 
 
 def _report_clashes(clashes: list[tuple[SeriesKey, int, int]], kept: int) -> None:

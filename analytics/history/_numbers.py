@@ -1,14 +1,14 @@
 """The value column, with decimal points or commas."""
 
-import math
 import re
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from analytics._arrays import Floats
+from analytics._arrays import Floats, Ints
 from analytics.history._cells import Labels, is_text
 from analytics.history._dialect import CellError, Dialect
 
@@ -19,19 +19,43 @@ _STYLES = {
     "point": re.compile(rf"[+-]?(?:[1-9]\d{{0,2}}(?:,\d{{3}})+|\d*)(?:\.\d*)?{_EXPONENT}"),
     "comma": re.compile(rf"[+-]?(?:[1-9]\d{{0,2}}(?:\.\d{{3}})+|\d*)(?:,\d*)?{_EXPONENT}"),
 }
+_WHOLE = re.compile(r"([+-]?\d{1,40})(?:\.0*)?")
+# Floats hold every whole number below the first, and counters end at the second.
+_ROUNDED_FROM, _LARGEST_COUNTER = 2.0**53, 2.0**64
 
 
-def parse_values(column: pa.Array, dialect: Dialect) -> Floats:
+class Values(NamedTuple):
+    floats: Floats
+    # What each float lacks of the whole number that was written, if any lacks something.
+    rests: Ints | None
+
+
+def parse_values(column: pa.Array, dialect: Dialect) -> Values:
     """The column as floats, with NaN for a cell that says there was no sample."""
     values: Floats | None = None
     if not (is_text(column) and dialect.decimal == "comma"):
         with suppress(pa.ArrowInvalid):
             values = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     if values is None:
-        values = _parse_text(Labels.of(column), dialect)
+        column = _as_plain_text(Labels.of(column), dialect)
+        values = column.cast(pa.float64()).to_numpy(zero_copy_only=False)
     if (infinite := np.isinf(values)).any():
         raise CellError(int(infinite.argmax()), "the value is infinite", "Mend or empty the cell")
-    return values
+    return Values(values, _rests(column, values))
+
+
+def _rests(column: pa.Array, values: Floats) -> Ints | None:
+    if pa.types.is_floating(column.type):
+        return None
+    sizes = np.abs(values)
+    rows = np.flatnonzero((sizes >= _ROUNDED_FROM) & (sizes <= _LARGEST_COUNTER))
+    if not len(rows):
+        return None
+    rests = np.zeros(len(values), np.int64)
+    for row, text in zip(rows, column.cast(pa.string()).take(rows).to_pylist(), strict=True):
+        if whole := _WHOLE.fullmatch(text):
+            rests[row] = int(whole[1]) - int(values[row])
+    return rests if rests.any() else None
 
 
 def points_may_group(column: pa.Array) -> bool:
@@ -40,7 +64,7 @@ def points_may_group(column: pa.Array) -> bool:
     return bool(pc.all(pc.match_substring_regex(marked, r"^\s*-?[1-9]\d?\d?\.\d{3}\s*$")).as_py())
 
 
-def _parse_text(labels: Labels, dialect: Dialect) -> Floats:
+def _as_plain_text(labels: Labels, dialect: Dialect) -> pa.Array:
     cells = {
         code: _GROUPING.sub("", text).replace("\u2212", "-")
         for code, text in labels.in_use()
@@ -48,18 +72,20 @@ def _parse_text(labels: Labels, dialect: Dialect) -> Floats:
     }
     style = dialect.decimal or _decimal_style(labels, cells)
     grouping, mark = (",", ".") if style == "point" else (".", ",")
-    numbers = np.full(len(labels.names), math.nan)
+    numbers = ["nan"] * len(labels.names)
     for code, text in cells.items():
         if _STYLES[style].fullmatch(text):
             with suppress(ValueError):
-                numbers[code] = float(text.replace(grouping, "").replace(mark, "."))
+                plain = text.replace(grouping, "").replace(mark, ".")
+                number = float(plain)
+                numbers[code] = plain if plain.isascii() else repr(number)
                 continue
         raise labels.error(
             code,
             f"the value {labels.names[code][:40]!r} is not a number with a decimal {style}",
             "Write a plain number, or leave the cell empty where there was no sample",
         )
-    return numbers[labels.codes]
+    return pa.array(numbers).take(labels.codes)
 
 
 def _decimal_style(labels: Labels, cells: dict[int, str]) -> str:

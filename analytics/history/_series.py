@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from analytics._arrays import Floats, Ints
 from analytics.history._step import usual_step
@@ -40,6 +41,13 @@ class SeriesHistory:
     interval: int | None = None
     # Whether the source repeats the last value until the next poll, as Prometheus does.
     held: bool = False
+    # The values as Python numbers, only where a float would round one, as it does above 2**53.
+    exact: NDArray[np.object_] | None = None
+
+    def __post_init__(self) -> None:
+        # `replace` copies every field, so numbers that belong to other values are dropped here.
+        if self.exact is not None and not np.array_equal(self.exact.astype(float), self.values):
+            object.__setattr__(self, "exact", None)
 
     @property
     def key(self) -> SeriesKey:
@@ -54,7 +62,9 @@ class SeriesHistory:
         """The samples from the start up to, but not including, the end."""
         first = None if start is None else int(np.searchsorted(self.times, start))
         last = None if end is None else int(np.searchsorted(self.times, end))
-        return replace(self, times=self.times[first:last], values=self.values[first:last])
+        part = slice(first, last)
+        exact = None if self.exact is None else self.exact[part]
+        return replace(self, times=self.times[part], values=self.values[part], exact=exact)
 
 
 History = list[SeriesHistory]

@@ -1,0 +1,49 @@
+from dataclasses import replace
+from decimal import Decimal
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from analytics.history._reader import read_history
+
+T = 1_700_000_100
+BIG = [2**53 + 1, 2**63 + 3, 2**64 - 1]
+
+
+def read(tmp_path, values):
+    rows = [f"{T + 300 * i};vm;cpu;{value}" for i, value in enumerate(values)]
+    path = tmp_path / "a.csv"
+    path.write_text("\n".join(["timestamp;resource_id;meter;value", *reversed(rows)]))
+    return read_history([path])[0]
+
+
+@pytest.mark.parametrize("style", ["{}", "{}.0", "{:,}", " {} "])
+def test_large_counters_keep_every_digit(tmp_path, style):
+    series = read(tmp_path, ["0.5", "", *map(style.format, BIG)])
+    assert series.exact.tolist() == [0.5, *BIG]
+
+
+def test_values_that_floats_hold_need_no_copy(tmp_path):
+    assert read(tmp_path, [1, 2**53, 2**60, "1.1e19", 10**30]).exact is None
+
+
+def test_exact_values_follow_a_cut_and_leave_with_their_floats(tmp_path):
+    series = read(tmp_path, BIG)
+    assert series.between(T + 300, None).exact.tolist() == BIG[1:]
+    assert replace(series, values=series.values / 2).exact is None
+    assert replace(series, times=series.times[1:], values=series.values[1:]).exact is None
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        pa.array(BIG, pa.uint64()),
+        pa.array(map(Decimal, BIG), pa.decimal128(24, 2)),
+        pa.array(map(str, BIG)).dictionary_encode(),
+    ],
+)
+def test_parquet_keeps_every_digit(tmp_path, values):
+    columns = {"timestamp": [T, T + 1, T + 2], "resource_id": ["vm"] * 3, "meter": ["cpu"] * 3}
+    pq.write_table(pa.table({**columns, "value": values}), tmp_path / "a.parquet")
+    assert read_history([tmp_path / "a.parquet"])[0].exact.tolist() == BIG
