@@ -21,6 +21,7 @@ from analytics.cli._history import ShowHistory
 from analytics.cli._learn import Learn, Replay
 from analytics.cli._output import printable
 from analytics.cli._reclassify import Reclassify
+from analytics.cli._report import Report
 from analytics.cli._tier import ListTiers, ShowTier
 from ceilometer_tiered._core.errors import TieredError
 
@@ -54,6 +55,7 @@ _COMMANDS: dict[str, type[command.Command]] = {
     "profile sync": _profile.SyncProfiles,
     "reclassify": Reclassify,
     "replay": Replay,
+    "report": Report,
     "serve": _serve.Serve,
     "status": _status.Status,
     "tier list": ListTiers,
