@@ -1,6 +1,7 @@
 """Who is calling, and whether they may."""
 
 import hmac
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -22,13 +23,38 @@ from ceilometer_tiered._core.errors import TieredError
 _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Real-IP")
 
 
+@dataclass(frozen=True)
+class Caller:
+    """`name` is what changes are recorded under. One whom Keystone did not name may do anything."""
+
+    name: str
+    context: RequestContext | None = None
+    enforcer: policy.Enforcer | None = None
+
+    @property
+    def project_id(self) -> str | None:
+        return self.context.project_id if self.context else None
+
+    def may(self, rule: Rule, **target: str) -> bool:
+        if self.context is None or self.enforcer is None:
+            return True
+        return bool(self.enforcer.authorize(str(rule), target, self.context))
+
+    def require(self, rule: Rule, **target: str) -> None:
+        if not self.may(rule, **target):
+            raise Forbidden(
+                f"the policy {rule} does not allow this",
+                "Use an account with the admin role, or to read, a system reader's",
+            )
+
+
 class Gate:
     def __init__(self, conf: cfg.ConfigOpts) -> None:
         self._options = conf.api
         self._keystone = _Keystone(conf) if conf.api.auth == "keystone" else None
 
     def require_reachable(self, request: Request) -> None:
-        """Without authentication, only programs on this host are served, and no web page."""
+        """Without authentication, only programs on this host are served, and no other site."""
         if self._keystone:
             return
         remedy = "Call it at 127.0.0.1 from its own host, or set [api] auth = keystone"
@@ -48,7 +74,13 @@ class Gate:
         if endpoint.secret and basic and basic.type == "basic":
             self._require_secret(endpoint.secret, basic.password or "")
             return endpoint.secret
-        return self._keystone.authorise(endpoint.rule, request) if self._keystone else "local"
+        caller = self.identify(request)
+        caller.require(endpoint.rule)
+        return caller.name
+
+    def identify(self, request: Request, token: str | None = None) -> Caller:
+        """A token that is given here takes the place of the request's own."""
+        return self._keystone.identify(request, token) if self._keystone else Caller("local")
 
     def _require_secret(self, option: str, offered: str) -> None:
         secret = self._options[option]
@@ -89,18 +121,11 @@ class _Keystone:
                 f"the policy cannot be read: {cause}", "Mend [oslo_policy] policy_file"
             ) from None
 
-    def authorise(self, rule: Rule, request: Request) -> str:
-        caller = self._authenticate(request)
-        if not self._enforcer.authorize(str(rule), {}, caller):
-            raise Forbidden(
-                f"the policy {rule} does not allow this",
-                "Use an account with the admin role, or to read, a system reader's",
-            )
-        return str(caller.user_name or caller.user_id)
-
-    def _authenticate(self, request: Request) -> RequestContext:
+    def identify(self, request: Request, token: str | None) -> Caller:
         # The middleware removes any identity headers that came with the request, and adds its own.
         asked = webob.Request(dict(request.environ))
+        if token is not None:
+            asked.headers["X-Auth-Token"] = token
         try:
             status = asked.get_response(self._middleware).status_code
         except ClientException:
@@ -115,7 +140,8 @@ class _Keystone:
                 "Give credentials with --os-cloud or the OS_* variables, or send X-Auth-Token",
                 self._challenge,
             )
-        return RequestContext.from_environ(asked.environ, overwrite=False)
+        context = RequestContext.from_environ(asked.environ, overwrite=False)
+        return Caller(str(context.user_name or context.user_id), context, self._enforcer)
 
 
 def _host_in(header: str) -> str | None:
