@@ -30,7 +30,7 @@ def week_heat_map(heat: Sequence[float], title: str, underlined: Sequence[bool] 
     marks = [1 if marked else None for marked in underlined]
     cells += [tag("path", d=path, fill=ORANGE) for _, path in _paths(marks, _ROW - 5, 3)]
     height, width = 7 * _ROW, 1 - _GUTTER
-    parts = [stretched(cells, 24, height, x=across(_GUTTER), width=across(width), height=height)]
+    parts = [stretched(cells, (24, height), x=across(_GUTTER), width=across(width), height=height)]
     for row, day in enumerate(DAY_NAMES):
         parts.append(label(day.title(), 0, row * _ROW + 10, font_size=11))
     for hour in range(0, 25, 6):

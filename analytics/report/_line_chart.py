@@ -67,7 +67,7 @@ class LineChart:
         paths += [self._strip(strip, row) for row, strip in enumerate(self.strips)]
         parts = [
             *self._grid(below),
-            stretched(paths, _COLUMNS, self.height, y=_TOP, width="100%", height=self.height),
+            stretched(paths, (_COLUMNS, self.height), y=_TOP, width="100%", height=self.height),
             *self._dots(),
             *self._divider(floor),
             *self._letters(below - 18),

@@ -41,9 +41,9 @@ def label(text: str, x: object, y: float, anchor: str = "start", **attributes: o
     return tag("text", text, x=x, y=y, text_anchor=anchor, **style)
 
 
-def stretched(parts: Iterable[str], width: float, height: float, **place: object) -> Markup:
+def stretched(parts: Iterable[str], size: tuple[float, float], **place: object) -> Markup:
     """Parts drawn in units of their own, and stretched to fill a place."""
-    box = f"0 0 {width:g} {height:g}"
+    box = f"0 0 {size[0]:g} {size[1]:g}"
     return tag("svg", *parts, viewBox=box, preserveAspectRatio="none", overflow="visible", **place)
 
 
