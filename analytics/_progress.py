@@ -8,5 +8,5 @@ from tqdm import tqdm
 _T = TypeVar("_T")
 
 
-def progress(items: Iterable[_T], doing: str, unit: str) -> Iterable[_T]:
-    return tqdm(items, desc=doing, unit=f" {unit}", disable=None, leave=False, delay=0.5)
+def progress(items: Iterable[_T], doing: str, unit: str, total: int | None = None) -> Iterable[_T]:
+    return tqdm(items, doing, total, unit=f" {unit}", disable=None, leave=False, delay=0.5)

@@ -1,6 +1,7 @@
 """Series on a regular grid, where a gap is NaN and never a value."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,15 +48,20 @@ class RegularSeries:
 
 def meter_steps(history: History) -> dict[str, int]:
     """Each meter's interval: the step that most of its samples have."""
+    return usual_steps([(series.key.meter, series.step, len(series.times)) for series in history])
+
+
+def usual_steps(fleet: Sequence[tuple[str, int | None, int]]) -> dict[str, int]:
+    """`meter_steps`, from each series' meter, step and number of samples."""
     seen: dict[str, list[tuple[int, int]]] = defaultdict(list)
-    for series in history:
-        if (step := series.step) is not None:
-            seen[series.key.meter].append((step, len(series.times)))
+    for meter, step, samples in fleet:
+        if step is not None:
+            seen[meter].append((step, samples))
     if not seen:
         raise TieredError("no series has two samples", "Give a longer history")
     steps = {meter: _weighted_median(pairs) for meter, pairs in seen.items()}
     fallback = min(steps.values())
-    return {series.key.meter: steps.get(series.key.meter, fallback) for series in history}
+    return {meter: steps.get(meter, fallback) for meter, _, _ in fleet}
 
 
 def regularise(series: SeriesHistory, step: int) -> RegularSeries:

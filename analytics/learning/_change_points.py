@@ -55,10 +55,10 @@ def _in_tolerances(signal: Floats, tolerance: float) -> Floats:
 def find_starts(signal: Floats, settings: ChangePointSettings) -> Ints:
     if settings.search is Search.EXACT:
         return np.asarray(segment_starts(signal, settings.penalty))
-    with warnings.catch_warnings():
-        # The normal cost announces a change in an old release each time it is made.
-        warnings.filterwarnings("ignore", "New behaviour", UserWarning)
-        return _search_with_ruptures(signal, settings)
+    # The normal cost announces a change in an old release each time it is made. The filter is
+    # left in place, because threads cannot each have their own.
+    warnings.filterwarnings("ignore", "New behaviour", UserWarning, "ruptures")
+    return _search_with_ruptures(signal, settings)
 
 
 def _search_with_ruptures(signal: Floats, settings: ChangePointSettings) -> Ints:

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analytics._arrays import Floats, Ints
+from analytics._arrays import Floats, Ints, Mask
+from analytics.learning._blocks import in_blocks
 from analytics.learning._expectation import mean_where
 from analytics.learning._sax import Weeks
 from analytics.learning._similarity import similarities, similarity
@@ -14,7 +15,6 @@ UNSEEN = -1
 _MOST_WEEKS_FOR_CENTRES = 4000
 _ROUNDS = 4
 _SAME = 0.97
-_CHUNK = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,25 +31,45 @@ class Clusters:
 
 
 def cluster_weeks(weeks: Weeks, most: int) -> Clusters:
+    counted = in_blocks(lambda rows: _counted(weeks.select(rows)), len(weeks), "clustering")
+    centres = _find_centres(weeks, counted, most)
+
+    def assign(rows: slice) -> Ints:
+        block, seen = weeks.select(rows), counted[rows]
+        of_week = np.full(seen.shape, UNSEEN)
+        of_week[seen] = _nearest(_fill_unknown(block)[seen], centres, weeks.alphabet)
+        return of_week
+
+    likeness = np.eye(len(centres))
+    for one, other in zip(*np.triu_indices(len(centres), 1), strict=True):
+        score = similarity(centres[one], centres[other], weeks.alphabet)
+        likeness[one, other] = likeness[other, one] = score
+    return Clusters(in_blocks(assign, len(weeks), "clustering"), likeness)
+
+
+def _counted(weeks: Weeks) -> Mask:
     coverage = weeks.known.mean((2, 3))
-    counted = coverage >= np.minimum(0.5, coverage.max(1, keepdims=True))
-    images = _fill_unknown(weeks)[counted]
+    return np.asarray(coverage >= np.minimum(0.5, coverage.max(1, keepdims=True)))
+
+
+def _find_centres(weeks: Weeks, counted: Mask, most: int) -> Floats:
     # A fixed seed, so that the same input gives the same plan.
     random = np.random.default_rng(0)
-    sample = images[np.sort(random.permutation(len(images))[:_MOST_WEEKS_FOR_CENTRES])]
+    drawn = np.sort(random.permutation(int(counted.sum()))[:_MOST_WEEKS_FOR_CENTRES])
+    series, week = np.argwhere(counted)[drawn].T
+
+    def images(rows: slice) -> Floats:
+        filled = _fill_unknown(weeks.select(series[rows]))
+        return np.asarray(filled[np.arange(len(filled)), week[rows]])
+
+    sample = in_blocks(images, len(drawn), "clustering")
     centres = _spread_centres(sample, most, weeks.alphabet, random)
     for _ in range(_ROUNDS):
         nearest = _nearest(sample, centres, weeks.alphabet)
         # The flat centre stays flat. The least blur would make it unlike a flat week.
         moved = [sample[nearest == each].mean(0) for each in np.unique(nearest[nearest > 0])]
         centres = np.array([centres[0], *moved])
-    of_week = np.full(counted.shape, UNSEEN)
-    of_week[counted] = _nearest(images, centres, weeks.alphabet)
-    likeness = np.eye(len(centres))
-    for one, other in zip(*np.triu_indices(len(centres), 1), strict=True):
-        score = similarity(centres[one], centres[other], weeks.alphabet)
-        likeness[one, other] = likeness[other, one] = score
-    return Clusters(of_week, likeness)
+    return centres
 
 
 def _fill_unknown(weeks: Weeks) -> Floats:
@@ -76,5 +96,4 @@ def _spread_centres(
 
 
 def _nearest(images: Floats, centres: Floats, alphabet: int) -> Ints:
-    chunks = (images[start : start + _CHUNK] for start in range(0, len(images), _CHUNK))
-    return np.concatenate([similarities(chunk, centres, alphabet).argmax(1) for chunk in chunks])
+    return np.asarray(similarities(images, centres, alphabet).argmax(1))

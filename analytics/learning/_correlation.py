@@ -2,15 +2,16 @@
 
 import glob
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from analytics._arrays import Floats
-from analytics._progress import progress
-from analytics.history._grid import meter_steps, regularise
+from analytics.history._grid import regularise
 from analytics.history._series import History
+from analytics.history._shards import Shards, as_shards
 from analytics.learning._relation import aligned_levels, fit_line
 from analytics.profiling._answer import Correlation
 from ceilometer_tiered._core.plan import Plan
@@ -21,22 +22,18 @@ _MOST_TICKS = 4032
 _WORTH_FITTING = 0.7
 
 
-def find_correlations(history: History) -> list[Correlation]:
+def find_correlations(history: History | Shards) -> list[Correlation]:
     """One correlation for each pair of meters, naming just the resources on which it holds.
 
     The meter that sorts first leads, so that the roles are the same across the fleet. No follower
     has two leaders, and none leads.
     """
-    history = [series for series in history if len(series.times) > 1]
-    if not history:
+    shards = as_shards(history)
+    if all(each.samples < 2 for each in shards.extents):
         return []
-    steps = meter_steps(history)
-    groups: dict[tuple[str, int], History] = defaultdict(list)
-    for series in sorted(history, key=lambda each: each.key):
-        groups[series.key.resource_id, steps[series.key.meter]].append(series)
     resources: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for (resource, step), group in progress(groups.items(), "finding correlations", "resources"):
-        for pair in _pairs(group, step) if len(group) > 1 else ():
+    for found in shards.map(partial(_search_shard, shards.steps), "finding correlations"):
+        for pair, resource in found:
             resources[pair].append(resource)
     return _grouped(resources)
 
@@ -68,6 +65,19 @@ def _grouped(resources: dict[tuple[str, str], list[str]]) -> list[Correlation]:
     return [
         Correlation(leader, follower, Selector(resource=tuple(map(glob.escape, sorted(ids)))))
         for (leader, follower), ids in sorted(resources.items())
+    ]
+
+
+def _search_shard(steps: Mapping[str, int], history: History) -> list[tuple[tuple[str, str], str]]:
+    groups: dict[tuple[str, int], History] = defaultdict(list)
+    for series in sorted(history, key=lambda each: each.key):
+        if len(series.times) > 1:
+            groups[series.key.resource_id, steps[series.key.meter]].append(series)
+    return [
+        (pair, resource)
+        for (resource, step), group in groups.items()
+        if len(group) > 1
+        for pair in _pairs(group, step)
     ]
 
 

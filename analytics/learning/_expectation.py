@@ -3,6 +3,7 @@
 import numpy as np
 
 from analytics._arrays import Floats, Mask
+from analytics.learning._blocks import in_blocks
 from analytics.learning._sax import Weeks
 
 # Time of day carries most of the signal, so time of week has to earn more weight than this.
@@ -11,6 +12,10 @@ _LEAST_WEEKLY_WEIGHT = 0.3
 
 def expected_activity(weeks: Weeks) -> Floats:
     """By series, day and slot: the mean for that time of day, blended with that time of week."""
+    return in_blocks(lambda rows: _expect(weeks.select(rows)), len(weeks), "forecasting")
+
+
+def _expect(weeks: Weeks) -> Floats:
     known = weeks.known
     activity = _without_one_offs(weeks.activity(), known)
     daily = mean_where(activity, known, (1, 2))[:, None, :]

@@ -6,17 +6,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from analytics.history._series import History, between, span
+from analytics.history._series import History
+from analytics.history._shards import Shards, as_shards
 from analytics.learning._budget import longest_silence
 from analytics.learning._correlation import find_correlations, profiles_for
-from analytics.learning._placement import Place, place_series
+from analytics.learning._placement import Place, Placement, place_series
 from analytics.learning._settings import Settings
-from analytics.learning._storage import storage_rule, with_followers
-from analytics.learning._survey import Subject, survey_history
+from analytics.learning._storage import Rules, storage_rule, with_fleet_followers
+from analytics.learning._survey import Subject, Survey, survey_history
 from analytics.profiling._answer import Correlation
-from ceilometer_tiered._core.plan import Assignment, Plan, Provenance, StorageRule
-from ceilometer_tiered._core.policy import Rulebook, Sampling, Storage
-from ceilometer_tiered._core.series import owner_of
+from ceilometer_tiered._core.plan import Assignment, Plan, Provenance
+from ceilometer_tiered._core.policy import Rulebook, Sampling, Storage, Verdict
+from ceilometer_tiered._core.series import SeriesKey, owner_of
 from ceilometer_tiered._core.times import WEEK, format_time
 
 LOG = logging.getLogger(__name__)
@@ -35,49 +36,29 @@ class Forced:
 
 
 def learn(
-    history: History,
+    history: History | Shards,
     settings: Settings,
     rulebook: Rulebook,
     forced: Forced | None = None,
     correlations: Sequence[Correlation] = (),
 ) -> Plan:
     forced = forced or Forced()
-    history = _recent(history)
-    survey = survey_history(history, settings)
-    verdicts = [rulebook.judge(subject.facts) for subject in survey.subjects]
-    _warn_of_idle_profiles(rulebook, survey.subjects)
-    samplings = [forced.sampling or verdict.policy.sampling for verdict in verdicts]
-    tick = min(subject.step for subject in survey.subjects)
+    shards = _recent(as_shards(history))
+    survey = survey_history(shards, settings)
+    verdicts = _judge(survey.subjects, rulebook, forced)
     rules = {
         subject.facts.key: storage_rule(subject.tolerance, verdict, forced.storage, settings)
         for subject, verdict in zip(survey.subjects, verdicts, strict=True)
     }
     if forced.storage is None:
-        rules = with_followers(rules, history, correlations, earlier={})
-    subjects = [_with_keep_alive(subject, rules[subject.facts.key]) for subject in survey.subjects]
-    survey = replace(survey, subjects=subjects)
-    tierable = survey.select(np.array([each is Sampling.TIERED for each in samplings]))
-    placement = place_series(tierable, settings, tick)
-
-    series = {}
-    for subject, verdict, sampling in zip(survey.subjects, verdicts, samplings, strict=True):
-        place = placement.places.get(subject.facts.key, BY_POLICY)
-        series[subject.facts.key] = Assignment(
-            kind=subject.kind,
-            sampling=sampling,
-            tier=place.tier,
-            tolerance=subject.tolerance,
-            storage=rules[subject.facts.key],
-            habit=place.habit,
-            reason=place.reason,
-            flags=tuple(sorted(verdict.flags)),
-            profiles=verdict.profiles,
-        )
+        rules = with_fleet_followers(rules, shards, correlations)
+    tick = min(shards.steps.values())
+    placement = place_series(_tierable(survey, verdicts, rules), settings, tick)
     return Plan(
         tick=tick,
         zone=settings.zone,
         tiers=placement.schedules,
-        series=series,
+        series=_assignments(survey.subjects, verdicts, rules, placement),
         tuning=placement.tuning,
         rulebook=rulebook,
         learned=Provenance(
@@ -87,29 +68,60 @@ def learn(
 
 
 def learn_with_correlations(
-    history: History, settings: Settings, rulebook: Rulebook, forced: Forced | None = None
+    history: History | Shards, settings: Settings, rulebook: Rulebook, forced: Forced | None = None
 ) -> Plan:
     """Learn, first marking as not independent each meter that moves with another."""
-    found = find_correlations(history)
+    shards = as_shards(history)
+    found = find_correlations(shards)
     rulebook = replace(rulebook, profiles=(*rulebook.profiles, *profiles_for(found)))
-    return learn(history, settings, rulebook, forced, found)
+    return learn(shards, settings, rulebook, forced, found)
 
 
-def _recent(history: History) -> History:
-    first, last = span(history)
+def _recent(shards: Shards) -> Shards:
+    first, last = shards.span
     if last - first < RECENT:
-        return history
-    recent = between(history, last - RECENT + 1, None)
+        return shards
+    recent = shards.between(last - RECENT + 1, None)
     LOG.warning(
         "learning from the last eight weeks, up to %s; %d series have no sample in them",
         format_time(last),
-        len(history) - len(recent),
+        len(shards.extents) - len(recent.extents),
     )
     return recent
 
 
-def _with_keep_alive(subject: Subject, rule: StorageRule) -> Subject:
-    return replace(subject, keep_alive=longest_silence(rule))
+def _judge(subjects: list[Subject], rulebook: Rulebook, forced: Forced) -> list[Verdict]:
+    _warn_of_idle_profiles(rulebook, subjects)
+    verdicts = [rulebook.judge(subject.facts) for subject in subjects]
+    if forced.sampling is None:
+        return verdicts
+    return [replace(v, policy=replace(v.policy, sampling=forced.sampling)) for v in verdicts]
+
+
+def _tierable(survey: Survey, verdicts: list[Verdict], rules: Rules) -> Survey:
+    subjects = [replace(s, keep_alive=longest_silence(rules[s.facts.key])) for s in survey.subjects]
+    tiered = np.array([verdict.policy.sampling is Sampling.TIERED for verdict in verdicts])
+    return replace(survey, subjects=subjects).select(tiered)
+
+
+def _assignments(
+    subjects: list[Subject], verdicts: list[Verdict], rules: Rules, placement: Placement
+) -> dict[SeriesKey, Assignment]:
+    series = {}
+    for subject, verdict in zip(subjects, verdicts, strict=True):
+        place = placement.places.get(subject.facts.key, BY_POLICY)
+        series[subject.facts.key] = Assignment(
+            kind=subject.kind,
+            sampling=verdict.policy.sampling,
+            tier=place.tier,
+            tolerance=subject.tolerance,
+            storage=rules[subject.facts.key],
+            habit=place.habit,
+            reason=place.reason,
+            flags=tuple(sorted(verdict.flags)),
+            profiles=verdict.profiles,
+        )
+    return series
 
 
 def _warn_of_idle_profiles(rulebook: Rulebook, subjects: list[Subject]) -> None:

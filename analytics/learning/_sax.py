@@ -1,14 +1,19 @@
 """Activity as SAX letters. Letter 0 is flat, and the top letter is a surprise at every tick."""
 
+import threading
 import warnings
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
-from analytics._arrays import Floats, Letters, Mask
+from analytics._arrays import Floats, Ints, Letters, Mask
 
 UNKNOWN = 255
+# Threads that catch warnings at the same time restore each other's filters.
+_IMPORTING = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +22,9 @@ class Weeks:
 
     letters: Letters
     alphabet: int
+
+    def __len__(self) -> int:
+        return len(self.letters)
 
     @property
     def known(self) -> Mask:
@@ -28,7 +36,7 @@ class Weeks:
         table[1 : self.alphabet] = ((np.arange(1, self.alphabet) + 0.5) / self.alphabet) ** 2
         return table[self.letters]
 
-    def select(self, series: Mask | slice) -> "Weeks":
+    def select(self, series: Mask | Ints | slice) -> "Weeks":
         return Weeks(self.letters[series], self.alphabet)
 
 
@@ -39,16 +47,20 @@ def encode(activity: Floats, alphabet: int) -> Weeks:
     idle noise into spikes, so all share one map instead, anchored to the tolerance: the square
     root of activity, which gives a lone spike a letter of its own, as a normal quantile.
     """
-    with warnings.catch_warnings():
-        # tslearn takes seconds to import, and warns of optional packages that SAX never uses.
-        warnings.simplefilter("ignore")
-        from tslearn.piecewise import SymbolicAggregateApproximation
-
     unknown = np.isnan(activity)
     scores = ndtri(np.clip(np.sqrt(np.where(unknown, 0, activity)), 1e-9, 1 - 1e-9))
     # Series-weeks go in as the channels of one row, because tslearn loops over rows in Python.
     channels = scores.reshape(-1, activity.shape[-2] * activity.shape[-1]).T
-    sax = SymbolicAggregateApproximation(len(channels), alphabet, scale=False)
+    sax = _sax_class()(len(channels), alphabet, scale=False)
     letters = sax.fit_transform(channels[None])[0].T.reshape(activity.shape).astype(np.uint8)
     letters[unknown] = UNKNOWN
     return Weeks(letters, alphabet)
+
+
+@cache
+def _sax_class() -> Any:
+    # tslearn takes seconds to import, and warns of optional packages that SAX never uses.
+    with _IMPORTING, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        from tslearn.piecewise import SymbolicAggregateApproximation
+    return SymbolicAggregateApproximation

@@ -3,6 +3,7 @@
 import numpy as np
 
 from analytics._arrays import Floats
+from analytics.learning._blocks import in_blocks
 from analytics.learning._clusters import UNSEEN, Clusters
 from analytics.learning._expectation import mean_where
 from analytics.learning._sax import Weeks
@@ -21,7 +22,10 @@ def instabilities(weeks: Weeks, clusters: Clusters) -> list[str]:
     seen = clusters.of_week != UNSEEN
     pairs = clusters.likeness[clusters.of_week[:, :, None], clusters.of_week[:, None, :]]
     least = np.where(seen[:, :, None] & seen[:, None, :], pairs, 1).min((1, 2))
-    unforeseen = (_unforeseen_activity(weeks) * seen).max(1)
+    by_week = in_blocks(
+        lambda rows: _unforeseen_activity(weeks.select(rows)), len(weeks), "judging stability"
+    )
+    unforeseen = (by_week * seen).max(1)
     return [
         f"unstable: its weeks fall in unlike clusters (similarity {alike:.2f}), and in one of them "
         f"{share:.0%} of ticks brought a change that the others did not foretell"

@@ -10,6 +10,7 @@ from analytics._arrays import Floats
 from analytics._compiled import compiled
 from analytics.history._grid import meter_steps, regularise
 from analytics.history._series import History, SeriesHistory
+from analytics.history._shards import Shards
 from analytics.learning._relation import aligned_levels, fit_line
 from analytics.learning._settings import Settings
 from analytics.profiling._answer import Correlation
@@ -41,6 +42,35 @@ def with_followers(
 
     A relation in `earlier` stands while it is still claimed and the history cannot test it.
     """
+    claims = _claims((series.facts for series in history), correlations)
+    return _follow(rules, history, claims, earlier)
+
+
+def with_fleet_followers(
+    rules: Rules, shards: Shards, correlations: Sequence[Correlation]
+) -> dict[SeriesKey, StorageRule]:
+    """`with_followers` for a new plan. Only the series that a correlation names are worked on."""
+    named: dict[SeriesKey, tuple[StorageRule, list[SeriesKey]]] = {}
+    for leader, key in _claims((each.facts for each in shards.extents), correlations):
+        if leader in rules and rules[key].keep is Keep.ON_CHANGE:
+            named.setdefault(leader, (rules[leader], []))
+            named.setdefault(key, (rules[key], []))[1].append(leader)
+    changed = dict(rules)
+    for found in shards.map_with(_follow_in_shard, named, "fitting followers"):
+        changed |= found
+    return changed
+
+
+def _follow_in_shard(
+    history: History, named: Mapping[SeriesKey, tuple[StorageRule, list[SeriesKey]]]
+) -> dict[SeriesKey, StorageRule]:
+    claims = sorted((leader, key) for key, (_, leaders) in named.items() for leader in leaders)
+    return _follow({key: rule for key, (rule, _) in named.items()}, history, claims, {})
+
+
+def _follow(
+    rules: Rules, history: History, claims: Iterable[tuple[SeriesKey, SeriesKey]], earlier: Rules
+) -> dict[SeriesKey, StorageRule]:
     rules = dict(rules)
     recorded = {series.key: series for series in history}
     leading = {
@@ -48,7 +78,7 @@ def with_followers(
         for key, rule in rules.items()
         if rule.relation
     }
-    for leader, key in _claims((series.facts for series in history), correlations):
+    for leader, key in claims:
         rule = rules[key]
         if rule.keep is not Keep.ON_CHANGE or key in leading:
             continue

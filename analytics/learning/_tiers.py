@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from analytics._arrays import Floats, Ints, Mask
+from analytics._compiled import compiled
+from analytics.learning._blocks import at_most, in_blocks
 
 # Schedules take the slots that are clearly busy, and leave the marginal ones to habits and bursts,
 # which can tell one member from another.
@@ -16,6 +18,7 @@ _MOST_OF_SPARE = 0.85
 _LEAST_WORTH = 0.02
 _FEW_MEMBERS = 4
 _ROUNDS = 30
+_MOST_SERIES_FOR_BAR = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,16 +36,17 @@ def fit_tiers(expected: Floats, seeds: Ints, costs: Floats, spare: float, most: 
     `costs` is what a whole fast week would cost each series, in the same units as `spare`.
     """
     bar = _bar(expected, costs, spare)
-    gains = expected - bar
     least = least_worth(expected.shape[1], bar)
-    own_best = np.maximum(gains, 0).sum(1)
+    own_best = in_blocks(
+        lambda rows: np.maximum(expected[rows] - bar, 0).sum(1), len(expected), "fitting tiers"
+    )
     of_series = seeds
     for _ in range(_ROUNDS):
         fast = _distinct(_tier_means(expected, of_series) >= bar, of_series, most)
-        worth = gains @ fast.T
+        worth = _worth(expected, fast, bar)
         while len(fast) < most and (regret := own_best - worth.max(1)).max() > least:
-            fast = np.vstack([fast, gains[regret.argmax()] >= 0])
-            worth = np.column_stack([worth, gains @ fast[-1]])
+            fast = np.vstack([fast, expected[regret.argmax()] >= bar])
+            worth = np.column_stack([worth, _worth(expected, fast[-1:], bar)])
         before, of_series = of_series, _without_needless_tiers(worth, least)
         if np.array_equal(before, of_series):
             break
@@ -65,7 +69,14 @@ def schedule_groups(
 
 def _bar(expected: Floats, costs: Floats, spare: float) -> float:
     """The expected activity that earns a slot a place in a schedule, if the budget reaches it."""
-    return bar_over(float(np.quantile(expected, 1 - min(spare / costs.sum(), 1))))
+    sample = expected[at_most(_MOST_SERIES_FOR_BAR, len(expected))]
+    return bar_over(float(np.quantile(sample, 1 - min(spare / costs.sum(), 1))))
+
+
+def _worth(expected: Floats, fast: Mask, bar: float) -> Floats:
+    """By series and schedule, the activity over the bar in the schedule's slots."""
+    # Rounded, so that a tie is not settled by the order in which BLAS' threads add up.
+    return np.asarray(expected @ fast.T - bar * fast.sum(1)).round(9)
 
 
 def bar_over(margin: float) -> float:
@@ -81,11 +92,13 @@ def is_worth_a_tier(gains_of_members: Floats, least: float) -> bool:
     return bool(gains_of_members.sum() > least * max(len(gains_of_members), _FEW_MEMBERS))
 
 
+@compiled()
 def _tier_means(expected: Floats, of_series: Ints) -> Floats:
-    means = np.zeros((of_series.max() + 1, expected.shape[1]))
-    for tier in np.unique(of_series):
-        means[tier] = expected[of_series == tier].mean(0)
-    return means
+    totals = np.zeros((of_series.max() + 1, expected.shape[1]))
+    for series, tier in enumerate(of_series):
+        for slot in range(expected.shape[1]):
+            totals[tier, slot] += expected[series, slot]
+    return totals / np.maximum(np.bincount(of_series), 1).reshape(-1, 1)
 
 
 def _distinct(fast: Mask, of_series: Ints, most: int) -> Mask:

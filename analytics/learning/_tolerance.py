@@ -7,8 +7,10 @@ import numpy as np
 
 from analytics._arrays import Floats
 from analytics.history._series import History
+from analytics.history._shards import Shards
 from analytics.learning._eligibility import TOO_SHORT
-from analytics.learning._settings import Basis, Tolerances
+from analytics.learning._high_level import fleet_high_levels, high_level
+from analytics.learning._settings import Basis, ToleranceRule, Tolerances
 from ceilometer_tiered._core.plan import Plan
 from ceilometer_tiered._core.series import Kind, SeriesKey
 
@@ -24,16 +26,24 @@ def find_tolerances(meters: Sequence[str], levels: Sequence[Floats], rules: Tole
     tolerances = np.empty(len(meters))
     for meter, indexes in members.items():
         rule = rules.rule_for(meter)
-        if rule.basis is Basis.ABSOLUTE:
-            tolerances[indexes] = rule.amount
-            continue
-        fleet = rule.amount * _high_level(np.concatenate([levels[index] for index in indexes]))
-        if rule.basis is Basis.FLEET:
-            tolerances[indexes] = fleet
-        else:
-            own = [rule.amount * _high_level(levels[index]) for index in indexes]
-            tolerances[indexes] = np.maximum(own, _LEAST_SHARE_OF_FLEET * fleet)
+        fleet = high_level(np.concatenate([levels[index] for index in indexes]))
+        tolerances[indexes] = [tolerance_of(levels[index], rule, fleet) for index in indexes]
     return tolerances
+
+
+def fleet_levels(shards: Shards, rules: Tolerances) -> dict[str, float]:
+    """Each meter's high level across the fleet, or 0 if its rule has no use for one."""
+    relative = [m for m in shards.steps if rules.rule_for(m).basis is not Basis.ABSOLUTE]
+    return dict.fromkeys(shards.steps, 0.0) | fleet_high_levels(shards, relative)
+
+
+def tolerance_of(levels: Floats, rule: ToleranceRule, fleet_level: float) -> float:
+    if rule.basis is Basis.ABSOLUTE:
+        return float(rule.amount)
+    fleet = rule.amount * fleet_level
+    if rule.basis is Basis.FLEET:
+        return fleet
+    return max(rule.amount * high_level(levels), _LEAST_SHARE_OF_FLEET * fleet)
 
 
 def tolerances_within(
@@ -55,15 +65,7 @@ def tolerances_within(
         rule, fleet = rules.rule_for(series.key.meter), ranked.get(meter)
         if fleet and rule.basis is Basis.OWN:
             # The least in the plan is the fleet's lower limit, if any series is idle.
-            tolerances[index] = max(rule.amount * _high_level(levels[index]), fleet[0])
+            tolerances[index] = max(rule.amount * high_level(levels[index]), fleet[0])
         elif fleet and rule.basis is Basis.FLEET:
             tolerances[index] = planned[meter].get(series.key, fleet[len(fleet) // 2])
     return tolerances
-
-
-def _high_level(levels: Floats) -> float:
-    """The 99th percentile, or the peak of something that is zero nearly always."""
-    sizes = np.abs(levels[~np.isnan(levels)])
-    if not len(sizes):
-        return 0.0
-    return float(np.percentile(sizes, 99, overwrite_input=True)) or float(sizes.max())
