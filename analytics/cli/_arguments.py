@@ -12,8 +12,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from analytics._session import TIMEOUT, add_auth_arguments, session_from_args
+from analytics.history._columns import parse_assignment
 from analytics.history._dialect import Dialect
 from analytics.history._location import parse_location
+from analytics.history._names import may_hold_history
 from analytics.learning._settings import (
     COSTS,
     DEFAULT_PRESET,
@@ -23,9 +25,11 @@ from analytics.learning._settings import (
     load_preset,
 )
 from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered._core.fields import suggest
 from ceilometer_tiered._core.policy import Rulebook
+from ceilometer_tiered._core.series import Kind
 from ceilometer_tiered._core.times import DAY, HOUR, WEEK, parse_time, parse_zone
-from ceilometer_tiered._files.loaders import load_rulebook
+from ceilometer_tiered._files.loaders import load_plan, load_rulebook
 
 if TYPE_CHECKING:
     from analytics.history._series import History
@@ -71,6 +75,21 @@ def _parse_since(text: str) -> int:
         raise TieredError(error.cause, f"{error.remedy}, or as an age: 12h, 30d or 4w") from None
 
 
+def _parse_kind(text: str) -> tuple[str, Kind]:
+    glob, _, name = text.rpartition("=")
+    kinds = {str(kind): kind for kind in Kind} | {"counter": Kind.CUMULATIVE}
+    if name.lower() not in kinds:
+        raise TieredError(f"{name!r} is not a type", suggest(name, list(Kind)))
+    return glob or "*", kinds[name.lower()]
+
+
+def _parse_name(text: str) -> str:
+    if not text.strip():
+        raise TieredError("the name is empty", "Give one, or leave the option out")
+    return text.strip()
+
+
+_name_argument = argument_type(_parse_name)
 time_argument = argument_type(parse_time)
 count_argument = argument_type(parse_count)
 _zone_argument = argument_type(parse_zone)
@@ -87,7 +106,7 @@ def add_history(parser: argparse.ArgumentParser, *, required: bool = True) -> No
         "history",
         nargs="+" if required else "*",
         metavar="HISTORY",
-        help="CSV or Parquet files, folders, gnocchi:, gnocchi:URL or Prometheus' URL",
+        help="exported files, folders, gnocchi:, gnocchi:URL or Prometheus' URL",
     )
     group = parser.add_argument_group("reading history")
     group.add_argument(
@@ -112,6 +131,39 @@ def add_history(parser: argparse.ArgumentParser, *, required: bool = True) -> No
     group.add_argument(
         "--cache", type=Path, metavar="FOLDER", help="keep what servers send, for the next run"
     )
+    _add_assumptions(parser)
+    add_auth_arguments(parser)
+
+
+def _add_assumptions(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("what files do not say")
+    group.add_argument(
+        "--assume-resource",
+        type=_name_argument,
+        metavar="ID",
+        help="the resource of files that name none (default: the file's name)",
+    )
+    group.add_argument(
+        "--assume-meter",
+        type=_name_argument,
+        metavar="NAME",
+        help="the meter of files that name none; each column of a wide table is then a resource",
+    )
+    group.add_argument(
+        "--assume-type",
+        type=argument_type(_parse_kind),
+        action="append",
+        metavar="[GLOB=]TYPE",
+        help="gauge, delta or cumulative, for meters that state none; may be repeated",
+    )
+    group.add_argument(
+        "--assume-column",
+        type=argument_type(parse_assignment),
+        action="append",
+        metavar="ROLE=HEADER",
+        help="the column, by header or number, of timestamp, resource_id, meter, value, type, "
+        "unit or project_id, or one to ignore; may be repeated",
+    )
     group.add_argument(
         "--assume-zone",
         type=_zone_argument,
@@ -120,7 +172,25 @@ def add_history(parser: argparse.ArgumentParser, *, required: bool = True) -> No
     )
     group.add_argument("--date-order", choices=("dmy", "mdy"), help="how to read 01/02/2024")
     group.add_argument("--decimal", choices=("point", "comma"), help="the decimal mark in 1,234")
-    add_auth_arguments(parser)
+    group.add_argument(
+        "--sheet",
+        action="append",
+        metavar="NAME",
+        help="read only this sheet of a workbook; may be repeated",
+    )
+
+
+def dialect_from(args: argparse.Namespace) -> Dialect:
+    return Dialect(
+        args.assume_zone,
+        args.date_order,
+        args.decimal,
+        args.assume_resource,
+        args.assume_meter,
+        tuple(args.assume_type or ()),
+        tuple(args.assume_column or ()),
+        tuple(args.sheet or ()),
+    )
 
 
 def history_from(args: argparse.Namespace) -> History:
@@ -130,7 +200,7 @@ def history_from(args: argparse.Namespace) -> History:
         args.history,
         session=lambda: session_from_args(args),
         cache=args.cache,
-        dialect=Dialect(args.assume_zone, args.date_order, args.decimal),
+        dialect=dialect_from(args),
         meters=args.meter,
         granularity=args.granularity,
         timeout=args.timeout or TIMEOUT,
@@ -207,8 +277,16 @@ def require_writable(path: Path, args: argparse.Namespace) -> None:
         raise TieredError(f"{path} cannot be written", "Name a file in a folder that exists")
     files = [place for place in map(parse_location, args.history) if isinstance(place, Path)]
     inputs = [*files, *args.profiles, args.policies, Path(args.preset)]
-    # No history is read from a .json file, so a plan may live beside the history it came from.
-    if path.suffix != ".json":
+    # A plan or a report may live beside the history that it came from.
+    if path.is_file() and may_hold_history(path) and not _is_plan(path):
         inputs += [file for folder in files if folder.is_dir() for file in folder.rglob("*")]
     if path.exists() and any(each and each.exists() and path.samefile(each) for each in inputs):
         raise TieredError(f"{path} is also an input", "Name another file for the output")
+
+
+def _is_plan(path: Path) -> bool:
+    try:
+        load_plan(path)
+    except TieredError:
+        return False
+    return True

@@ -45,6 +45,17 @@ def is_text(column: pa.Array) -> bool:
     return kind in (pa.string(), pa.large_string(), pa.string_view())
 
 
+def arrow_copy(data: bytes) -> pa.Buffer:
+    """Bytes that Arrow owns.
+
+    A thread of its pool that frees Python's bytes needs the GIL, and to ask for that while Python
+    exits aborts the process.
+    """
+    copy = pa.BufferOutputStream()
+    copy.write(data)
+    return copy.getvalue()
+
+
 def _as_text(cells: pa.Array) -> list[str | None]:
     # Parquet keeps a UUID as its 16 bytes.
     if cells.type == pa.binary(16):

@@ -1,9 +1,12 @@
 """Rows from any number of tables, gathered into series."""
 
 import logging
+import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,21 +16,23 @@ from numpy.typing import NDArray
 from analytics._arrays import Floats, Ints, Mask
 from analytics.history._cells import Labels
 from analytics.history._columns import METADATA
-from analytics.history._dialect import CellError, Dialect
+from analytics.history._dialect import CellError, Dialect, Notify
 from analytics.history._numbers import parse_values
 from analytics.history._series import History, SeriesHistory
-from analytics.history._timestamps import UNKNOWN, Notify, parse_timestamps
+from analytics.history._timestamps import UNKNOWN, parse_timestamps
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.fields import suggest
 from ceilometer_tiered._core.meters import STOCK_KINDS
 from ceilometer_tiered._core.series import Facts, Kind, SeriesKey
-from ceilometer_tiered._core.times import format_time
+from ceilometer_tiered._core.times import DAY, format_time
 
 LOG = logging.getLogger(__name__)
 
-_KINDS = {str(kind): kind for kind in Kind} | {"counter": Kind.CUMULATIVE}
+KINDS = {str(kind): kind for kind in Kind} | {"counter": Kind.CUMULATIVE}
 # Resets are rare, so a counter rises at least this many times for each fall.
 RISES_PER_FALL = 20
+# Past this, a stray timestamp is far likelier than real history.
+_MOST_YEARS = 10
 
 
 @dataclass
@@ -36,6 +41,8 @@ class _Parts:
     values: list[Floats] = field(default_factory=list)
     # By the index of the part, for the few that have any.
     rests: dict[int, Ints] = field(default_factory=dict)
+    span: tuple[int, int] | None = None
+    granularity: float = math.inf
     kind: Kind | None = None
     # Each attribute's newest value, with its time, since projects and metadata can change.
     attributes: dict[str, tuple[int, str]] = field(default_factory=dict)
@@ -48,15 +55,26 @@ class Collector:
         self._notices: set[str] = set()
         self._units: dict[str, tuple[str, Path]] = {}
         self._empty = 0
+        self._coarse = 0
+        self.rows = 0
 
-    def add(self, path: Path, columns: Mapping[str, pa.Array]) -> None:
-        def notify(notice: str) -> None:
-            if notice not in self._notices:
-                self._notices.add(notice)
-                LOG.warning("%s: %s", path, notice)
+    def notify(self, path: Path, notice: str) -> None:
+        """Once only, since a folder may hold thousands of files that are alike."""
+        if notice not in self._notices:
+            self._notices.add(notice)
+            LOG.warning("%s: %s", path, notice)
 
-        times = parse_timestamps(columns["timestamp"], self.dialect, notify)
-        values, rests = parse_values(columns["value"], self.dialect)
+    def add(
+        self, path: Path, columns: Mapping[str, pa.Array], dialect: Dialect | None = None
+    ) -> None:
+        dialect = dialect or self.dialect
+        notify = partial(self.notify, path)
+        times = parse_timestamps(columns["timestamp"], dialect, notify)
+        values, rests = parse_values(columns["value"], dialect, notify)
+        steps = None
+        if "granularity" in columns:
+            steps = np.nan_to_num(parse_values(columns["granularity"], dialect, notify).floats)
+        self.rows += len(times)
         resources, meters = (_required(columns, name) for name in ("resource_id", "meter"))
         kinds = _kind_labels(columns["type"]) if "type" in columns else None
         empty = np.isnan(values)
@@ -69,24 +87,32 @@ class Collector:
             for name, column in columns.items()
             if name == "project_id" or name.startswith(METADATA)
         }
-        codes = resources.codes * len(meters.names) + meters.codes
-        order = np.argsort(codes, kind="stable")
-        if empty.any():
-            order = order[~empty[order]]
-        groups = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1) if len(order) else []
-        for rows in groups:
-            key = SeriesKey(
-                resources.names[resources.codes[rows[0]]], meters.names[meters.codes[rows[0]]]
-            )
+        for key, group in _by_series(resources, meters, empty):
             parts = self._parts[key]
-            if rests is not None:
-                parts.rests[len(parts.times)] = rests[rows]
+            if not len(rows := group if steps is None else self._finest(parts, group, steps)):
+                continue
             parts.times.append(times[rows])
             parts.values.append(values[rows])
+            _require_short(key, parts, rows)
+            if rests is not None:
+                parts.rests[len(parts.times) - 1] = rests[rows]
             if kinds is not None:
                 _note_kind(key, parts, kinds, rows)
+            for glob, kind in dialect.kinds:
+                parts.kind = parts.kind or (kind if _fits(key.meter, glob) else None)
             for name, labels in attributes.items():
                 _note_attribute(parts, name, labels, rows, times)
+
+    def _finest(self, parts: _Parts, rows: Ints, steps: Floats) -> Ints:
+        """Gnocchi gives the same samples again for each granularity."""
+        finest = float(steps[rows].min())
+        if finest < parts.granularity < math.inf:
+            self._coarse += sum(map(len, parts.times))
+            parts.times, parts.values, parts.rests, parts.span = [], [], {}, None
+        parts.granularity = min(finest, parts.granularity)
+        kept: Ints = rows[steps[rows] == parts.granularity]
+        self._coarse += len(rows) - len(kept)
+        return kept
 
     def _note_units(
         self, path: Path, meters: Labels, units: Labels, filled: Mask, notify: Notify
@@ -113,16 +139,46 @@ class Collector:
     def finish(self) -> History:
         if self._empty:
             LOG.warning("rows with no value count as gaps: %d", self._empty)
+        if self._coarse:
+            LOG.warning("only the finest granularity is read; rows left out: %d", self._coarse)
         untyped = {key for key, parts in self._parts.items() if parts.kind is None}
         clashes: list[tuple[SeriesKey, int, int]] = []
         history = [_assemble(key, self._parts.pop(key), clashes) for key in sorted(self._parts)]
         _report_clashes(clashes, sum(len(series.times) for series in history))
         stated = {series.key.meter: series.kind for series in history if series.key not in untyped}
+        for glob, kind in self.dialect.kinds:
+            if not any(_fits(meter, glob) and stated[meter] is kind for meter in stated):
+                LOG.warning("--assume-type %s=%s fits no meter that lacks a type", glob, kind)
         kinds = stated | _guess_kinds([each for each in history if each.key.meter not in stated])
         return [
             replace(series, kind=kinds[series.key.meter]) if series.key in untyped else series
             for series in history
         ]
+
+
+def _by_series(resources: Labels, meters: Labels, empty: Mask) -> Iterator[tuple[SeriesKey, Ints]]:
+    codes = resources.codes * len(meters.names) + meters.codes
+    order = np.argsort(codes, kind="stable")
+    if empty.any():
+        order = order[~empty[order]]
+    for rows in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1) if len(order) else []:
+        resource, meter = (labels.names[labels.codes[rows[0]]] for labels in (resources, meters))
+        yield SeriesKey(resource, meter), rows
+
+
+def _require_short(key: SeriesKey, parts: _Parts, rows: Ints) -> None:
+    """Checks the newest part, while the stray row can still be named."""
+    times = parts.times[-1]
+    ends = int(times.min()), int(times.max()), *(parts.span or ())
+    parts.span = first, last = min(ends), max(ends)
+    if last - first > _MOST_YEARS * 366 * DAY:
+        stray = np.abs(times - np.median(np.concatenate(parts.times))).argmax()
+        raise CellError(
+            int(rows[stray]),
+            f"{key} runs from {format_time(first)} to {format_time(last)}, "
+            f"over {_MOST_YEARS} years",
+            "Mend or remove the stray timestamp",
+        )
 
 
 def _required(columns: Mapping[str, pa.Array], name: str) -> Labels:
@@ -136,15 +192,19 @@ def _required(columns: Mapping[str, pa.Array], name: str) -> Labels:
 def _kind_labels(column: pa.Array) -> Labels:
     labels = Labels.of(column)
     for code, text in labels.in_use():
-        if text and text.lower() not in _KINDS:
+        if text and text.lower() not in KINDS:
             raise labels.error(code, f"the type cannot be {text[:40]!r}", suggest(text, list(Kind)))
     return labels
+
+
+def _fits(meter: str, glob: str) -> bool:
+    return meter == glob or fnmatchcase(meter, glob)
 
 
 def _note_kind(key: SeriesKey, parts: _Parts, kinds: Labels, rows: Ints) -> None:
     codes = kinds.codes[rows]
     for row in rows[np.flatnonzero(np.diff(codes, prepend=-1))]:
-        kind = _KINDS.get(kinds.names[kinds.codes[row]].lower())
+        kind = KINDS.get(kinds.names[kinds.codes[row]].lower())
         if kind and parts.kind and kind is not parts.kind:
             raise CellError(
                 int(row), f"{key} is {kind} here but {parts.kind} before", "Give it one type"
@@ -202,7 +262,11 @@ def _report_clashes(clashes: list[tuple[SeriesKey, int, int]], kept: int) -> Non
         f"the first for {key} at {format_time(time)}"
     )
     if count > kept:
-        raise TieredError(cause, "Export the timestamps in full: they seem to have been rounded")
+        raise TieredError(
+            cause,
+            "If the timestamps were rounded, export them in full. If the rows are of several "
+            "series, name the column that says which with --assume-column resource_id=HEADER",
+        )
     LOG.warning("%s; the last row is kept", cause)
 
 
@@ -219,10 +283,14 @@ def _guess_kinds(untyped: History) -> dict[str, Kind]:
         kind = STOCK_KINDS.get(meter, Kind.GAUGE)
         if kind is Kind.CUMULATIVE and count < RISES_PER_FALL * falls[meter]:
             kind = Kind.GAUGE
-            LOG.warning("%s often falls, so is read as a gauge; a 'type' column can say", meter)
+            LOG.warning(
+                "%s often falls, so is read as a gauge; --assume-type says otherwise", meter
+            )
         elif kind is not Kind.GAUGE:
             LOG.warning("%s has no type, and is read as %s, as in stock Ceilometer", meter, kind)
         elif count >= RISES_PER_FALL * (falls[meter] + 1):
-            LOG.warning("%s is read as a gauge but only climbs; a 'type' column can say", meter)
+            LOG.warning(
+                "%s is read as a gauge but only climbs; --assume-type says otherwise", meter
+            )
         kinds[meter] = kind
     return kinds

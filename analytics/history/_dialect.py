@@ -1,10 +1,15 @@
 """What a reader must be told, because no file says it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 from zoneinfo import ZoneInfo
 
 from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered._core.series import Kind
+
+# Tells the user of a guess, or of something left out.
+Notify = Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -12,6 +17,13 @@ class Dialect:
     zone: ZoneInfo | None = None
     date_order: Literal["dmy", "mdy"] | None = None
     decimal: Literal["point", "comma"] | None = None
+    resource: str | None = None
+    meter: str | None = None
+    # Globs of meters, each with the type of those that state none. The first that fits counts.
+    kinds: tuple[tuple[str, Kind], ...] = ()
+    # Roles, each with the header or the number of a column.
+    columns: tuple[tuple[str, str], ...] = ()
+    sheets: tuple[str, ...] = ()
 
 
 class CellError(TieredError):

@@ -1,5 +1,6 @@
 """The value column, with decimal points or commas."""
 
+import logging
 import re
 from contextlib import suppress
 from typing import NamedTuple
@@ -10,15 +11,19 @@ import pyarrow.compute as pc
 
 from analytics._arrays import Floats, Ints
 from analytics.history._cells import Labels, is_text
-from analytics.history._dialect import CellError, Dialect
+from analytics.history._dialect import CellError, Dialect, Notify
 
-_GAPS = {"", "-", "nan", "na", "n/a", "#n/a", "null", "none", "\\n"}
+LOG = logging.getLogger(__name__)
+
+_GAPS = {"", "-", "nan", "na", "n/a", "#n/a", "null", "none", "undefined", "\\n"}
 _GROUPING = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3}(?!\d))")
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
 _STYLES = {
     "point": re.compile(rf"[+-]?(?:[1-9]\d{{0,2}}(?:,\d{{3}})+|\d*)(?:\.\d*)?{_EXPONENT}"),
     "comma": re.compile(rf"[+-]?(?:[1-9]\d{{0,2}}(?:\.\d{{3}})+|\d*)(?:,\d*)?{_EXPONENT}"),
 }
+_DIGIT = re.compile(r"\d")
+_UNIT = re.compile(r"(?<=\d)\s?(%|[kKMGT]i?[Bb](?:/s|ps)?|B|[mnµ]?s|[MG]Hz|W|°C)$")
 _WHOLE = re.compile(r"([+-]?\d{1,40})(?:\.0*)?")
 # Floats hold every whole number below the first, and counters end at the second.
 _ROUNDED_FROM, _LARGEST_COUNTER = 2.0**53, 2.0**64
@@ -30,14 +35,27 @@ class Values(NamedTuple):
     rests: Ints | None
 
 
-def parse_values(column: pa.Array, dialect: Dialect) -> Values:
+def is_gap(text: str) -> bool:
+    return text.lower() in _GAPS
+
+
+def is_number(text: str) -> bool:
+    """In either style, and with or without a unit."""
+    plain = _ungrouped(_UNIT.sub("", text))
+    return bool(_DIGIT.search(plain)) and any(style.fullmatch(plain) for style in _STYLES.values())
+
+
+def parse_values(column: pa.Array, dialect: Dialect, notify: Notify = LOG.warning) -> Values:
     """The column as floats, with NaN for a cell that says there was no sample."""
     values: Floats | None = None
+    if pa.types.is_string(column.type):
+        column = pc.utf8_trim_whitespace(column)
+        column = pc.if_else(pc.equal(column, ""), None, column)
     if not (is_text(column) and dialect.decimal == "comma"):
         with suppress(pa.ArrowInvalid):
             values = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     if values is None:
-        column = _as_plain_text(Labels.of(column), dialect)
+        column = _as_plain_text(Labels.of(column), dialect, notify)
         values = column.cast(pa.float64()).to_numpy(zero_copy_only=False)
     if (infinite := np.isinf(values)).any():
         raise CellError(int(infinite.argmax()), "the value is infinite", "Mend or empty the cell")
@@ -64,12 +82,22 @@ def points_may_group(column: pa.Array) -> bool:
     return bool(pc.all(pc.match_substring_regex(marked, r"^\s*-?[1-9]\d?\d?\.\d{3}\s*$")).as_py())
 
 
-def _as_plain_text(labels: Labels, dialect: Dialect) -> pa.Array:
-    cells = {
-        code: _GROUPING.sub("", text).replace("\u2212", "-")
-        for code, text in labels.in_use()
-        if text.lower() not in _GAPS
-    }
+def _ungrouped(text: str) -> str:
+    return _GROUPING.sub("", text).replace("\u2212", "-")
+
+
+def _without_unit(cells: dict[int, str], notify: Notify) -> dict[int, str]:
+    """Only a unit that every cell has can go, as 900 MB and 1 GB would need converting."""
+    first = _UNIT.search(next(iter(cells.values()), ""))
+    if not first or any((m := _UNIT.search(t)) is None or m[1] != first[1] for t in cells.values()):
+        return cells
+    notify(f"every value ends in {first[1]!r}, which is left off")
+    return {code: _UNIT.sub("", text) for code, text in cells.items()}
+
+
+def _as_plain_text(labels: Labels, dialect: Dialect, notify: Notify) -> pa.Array:
+    cells = {code: _ungrouped(text) for code, text in labels.in_use() if not is_gap(text)}
+    cells = _without_unit(cells, notify)
     style = dialect.decimal or _decimal_style(labels, cells)
     grouping, mark = (",", ".") if style == "point" else (".", ",")
     numbers = ["nan"] * len(labels.names)

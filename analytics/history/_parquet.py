@@ -1,43 +1,70 @@
 """Parquet files, a batch at a time."""
 
+import os
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from analytics.history._collector import Collector
-from analytics.history._columns import METADATA, find_columns
-from analytics.history._dialect import CellError
+from analytics.history._cells import arrow_copy
+from analytics.history._columns import METADATA, REQUIRED, role_of
+from analytics.history._intake import Intake
 from analytics.history._series import History
-from ceilometer_tiered._core.errors import TieredError
+from analytics.history._table import Table
 from ceilometer_tiered._files.text import FileError, replacing
 
 MAGIC = b"PAR1"
 _BATCH_ROWS = 4_000_000
+_BATCH_CELLS = 32_000_000
+_BYTES_A_SAMPLE = 16
 
 
-def read_parquet(path: Path, collector: Collector) -> None:
-    rows_before = 0
+def read_parquet(intake: Intake, data: bytes | None = None) -> None:
+    layout = None
     try:
-        schema = pq.read_schema(path)
-        columns = {name: schema.names[index] for name, index in find_columns(schema.names).items()}
-        for header in columns.values():
-            if pa.types.is_nested(schema.field(header).type):
-                raise TieredError(f"the column {header!r} is nested", "Give it one value a row")
-        labels = [header for name, header in columns.items() if name not in ("timestamp", "value")]
-        with pq.ParquetFile(path, read_dictionary=labels) as file:
-            for batch in file.iter_batches(_BATCH_ROWS, columns=list(columns.values())):
-                collector.add(path, {name: batch[header] for name, header in columns.items()})
-                rows_before += len(batch)
-    except CellError as error:
-        cause = f"row {rows_before + error.row + 1}: {error.cause}"
-        raise FileError(path, None, cause, error.remedy) from None
-    except TieredError as error:
-        raise FileError(path, None, error.cause, error.remedy) from None
-    except (pa.ArrowException, OSError) as error:
+        for table in _batches(intake, intake.path if data is None else arrow_copy(data)):
+            layout = intake.add(table, layout)
+    except (pa.ArrowException, OSError, UnicodeError, OverflowError) as error:
         cause = f"cannot be read as Parquet history: {str(error).strip().rstrip('.')}"
-        raise FileError(path, None, cause, "Check the columns' types, or export it again") from None
+        remedy = "Check the columns' types, or export it again"
+        raise FileError(intake.path, None, cause, remedy) from None
+
+
+def _batches(intake: Intake, source: Path | pa.Buffer) -> Iterator[Table]:
+    def error(before: int, row: int | None, cause: str, remedy: str) -> FileError:
+        place = "" if row is None else f"row {before + row + 1}: "
+        return FileError(intake.path, None, place + cause, remedy)
+
+    headers = _flat_columns(intake, pq.read_schema(source))
+    labels = [name for name in headers if role_of(name) not in (None, "timestamp", "value")]
+    with pq.ParquetFile(source, read_dictionary=labels) as file:
+        _require_room(intake.path, file.metadata.num_rows)
+        before = 0
+        size = min(_BATCH_ROWS, _BATCH_CELLS // max(len(headers), 1) + 1)
+        for batch in file.iter_batches(size, columns=headers):
+            yield Table(batch.schema.names, batch.columns, partial(error, before))
+            before += len(batch)
+
+
+def _flat_columns(intake: Intake, schema: pa.Schema) -> list[str]:
+    nested = [field.name for field in schema if pa.types.is_nested(field.type)]
+    for name in nested:
+        if role_of(name) in REQUIRED:
+            cause = f"the column {name!r} is nested"
+            raise FileError(intake.path, None, cause, "Give it one value a row")
+        intake.notify(f"the nested column {name!r} is not read")
+    return [name for name in schema.names if name not in nested]
+
+
+def _require_room(path: Path, rows: int) -> None:
+    """A few kilobytes of Parquet can stand for billions of rows."""
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    if rows * _BYTES_A_SAMPLE > memory:
+        cause = f"has {rows:,} rows, more than this machine's memory holds"
+        raise FileError(path, None, cause, "Give less history, or use a larger machine")
 
 
 def write_parquet(history: History, path: Path) -> None:

@@ -14,6 +14,7 @@ from requests.auth import HTTPBasicAuth
 
 from analytics.history._cache import Cache, Entry
 from analytics.history._location import Address
+from analytics.history._prometheus_labels import Labels, metadata_of
 from analytics.history._remote import fetch_json, in_parallel, misunderstood, unreachable
 from analytics.history._request import UNSETTLED, Request
 from analytics.history._series import NO_POINTS, History, Points, SeriesHistory, between, overlay
@@ -23,20 +24,12 @@ from ceilometer_tiered._core.times import DAY
 
 LOG = logging.getLogger(__name__)
 
-Labels = Mapping[str, str]
 _Chunk = list[tuple[Labels, Points]]
 
 _DEFAULT_STEP = 300
 # Prometheus refuses a query of more than 11,000 steps.
 _MOST_STEPS = 10_000
 _CEILOMETER = '__name__=~"ceilometer_.+",resource!=""'
-_SAMPLE_NAMES = {
-    "vm_instance": ("host",),
-    "flavor_id": ("flavor.id",),
-    "flavor_name": ("instance_type", "flavor.name"),
-    "server_group": ("user_metadata.server_group",),
-    "availability_zone": ("availability_zone",),
-}
 
 
 def read_prometheus(
@@ -96,7 +89,7 @@ class _Reading:
             # An exporter may go on repeating the old set's last value, so the liveliest wins.
             sets.sort(key=lambda each: (_last_change(each[1]), int(each[1].times[-1])))
             newest = sets[-1][0]
-            facts = Facts(key, newest.get("project"), _metadata(newest))
+            facts = Facts(key, newest.get("project"), metadata_of(newest))
             if self._request.takes(facts):
                 times, values = overlay([points for _, points in sets])
                 kind = STOCK_KINDS.get(key.meter, Kind.GAUGE)
@@ -151,23 +144,6 @@ def _points(pairs: list[list[Any]], step: int) -> Points:
 def _last_change(points: Points) -> int:
     changes = np.flatnonzero(np.diff(points.values, prepend=np.nan))
     return int(points.times[changes[-1]])
-
-
-def _metadata(labels: Labels) -> dict[str, str]:
-    metadata = {
-        name: labels[label]
-        for label, names in _SAMPLE_NAMES.items()
-        if label in labels and (label, labels[label]) != ("server_group", "none")
-        for name in names
-    }
-    if text := labels.get("resource_name"):
-        # An instance's label is 'display_name:name', and libvirt's names have no colon.
-        display_name, colon, name = text.rpartition(":")
-        if colon and "vm_instance" in labels:
-            metadata |= {"display_name": display_name, "name": name}
-        else:
-            metadata |= {"display_name": text, "name": text}
-    return metadata
 
 
 def _pack(chunk: _Chunk) -> Entry:

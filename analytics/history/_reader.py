@@ -1,42 +1,92 @@
-"""History from files and folders."""
+"""History from files and folders, each file known by its content."""
 
 import logging
 from collections.abc import Iterable, Iterator
-from pathlib import Path
+from pathlib import Path, PosixPath
 
 from analytics._progress import progress
 from analytics.history._collector import Collector
 from analytics.history._delimited import read_delimited
 from analytics.history._dialect import Dialect
+from analytics.history._intake import Intake
+from analytics.history._json import is_json, read_json
+from analytics.history._names import may_hold_history, names_of
 from analytics.history._parquet import MAGIC, read_parquet
+from analytics.history._publisher import is_python_samples, read_python_samples
+from analytics.history._sadf import is_sadf, read_sadf
 from analytics.history._series import History
+from analytics.history._table import NotHistoryError
+from analytics.history._unpack import read_unpacked
 from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._files.text import FileError, unreadable
+from ceilometer_tiered._files.text import FileError, decode, unreadable
 
 LOG = logging.getLogger(__name__)
 
-_SUFFIXES = (".csv", ".tsv", ".parquet", ".pq", ".csv.gz", ".tsv.gz")
+_ZIP = b"PK\x03\x04"
+
+
+class _InFolder(PosixPath):
+    """A file that nobody named, and that may therefore be something other than history."""
 
 
 def read_history(paths: Iterable[Path], dialect: Dialect | None = None) -> History:
     """Every series in the files, sorted by resource and meter."""
-    files = [file for path in paths for file in _files_at(path)]
+    named = list(paths)
+    files = [file for path in named for file in _files_at(path)]
+    names = names_of(files)
     collector = Collector(dialect or Dialect())
     for file in progress(files, "reading", "files"):
+        before = collector.rows
         try:
-            (read_parquet if _is_parquet(file) else read_delimited)(file, collector)
+            _read(Intake(file, names[file], collector))
         except OSError as error:
             raise unreadable(file, error) from None
+        except NotHistoryError as error:
+            if not isinstance(file, _InFolder):
+                raise
+            LOG.warning("%s, and is left out", error.cause)
+        else:
+            if collector.rows == before and len(files) > 1:
+                LOG.warning("%s has no rows", file)
     history = collector.finish()
     if not history:
         raise TieredError(
-            f"no samples in {', '.join(map(str, files[:5]))}", "Give a file with rows of values"
+            f"no samples in {', '.join(map(str, named[:5]))}", "Give a file with rows of values"
         )
     return history
 
 
+def _read(intake: Intake) -> None:
+    if _is_parquet(intake.path):
+        return read_parquet(intake)
+    data = read_unpacked(intake.path)
+    if data.startswith(MAGIC):
+        return read_parquet(intake, data)
+    if data.startswith(_ZIP):
+        # Imported late, as openpyxl takes longer to load than most files do.
+        from analytics.history._workbook import read_workbook
+
+        return read_workbook(intake, data)
+    try:
+        # Joined exports keep each one's byte-order mark.
+        text = decode(intake.path, data).replace("\ufeff", "")
+    except FileError as error:
+        cause = error.cause.removeprefix(f"{intake.path}: ")
+        failure = FileError if intake.path.suffix else NotHistoryError
+        raise failure(intake.path, None, cause, error.remedy) from None
+    del data
+    for fits, read in (
+        (is_python_samples, read_python_samples),
+        (is_json, read_json),
+        (is_sadf, read_sadf),
+    ):
+        if fits(text):
+            return read(intake, text)
+    return read_delimited(intake, text)
+
+
 def _is_parquet(path: Path) -> bool:
-    # A pipe can be read only once, and Parquet cannot come through one.
+    # A pipe can be read only once.
     if not path.is_file():
         return False
     with path.open("rb") as file:
@@ -49,15 +99,15 @@ def _files_at(path: Path) -> Iterator[Path]:
         return
     found = False
     for file in sorted(path.rglob("*")):
-        hidden = any(part.startswith(".") for part in file.relative_to(path).parts)
+        hidden = any(part.startswith((".", "~$")) for part in file.relative_to(path).parts)
         if hidden or (file.is_dir() and not file.is_symlink()):
             continue
         if file.is_dir():
             LOG.warning("%s is left out, as it links to a folder; name it to have it read", file)
-        elif file.name.lower().endswith(_SUFFIXES):
+        elif may_hold_history(file) and (file.is_file() or not file.exists()):
             found = True
-            yield file
+            yield _InFolder(file)
         else:
-            LOG.warning("%s is left out, as its name ends in none of %s", file, " ".join(_SUFFIXES))
+            LOG.warning("%s is left out, as it seems no data file; name it to have it read", file)
     if not found:
-        raise FileError(path, None, "holds no CSV or Parquet file", "Check the path")
+        raise FileError(path, None, "holds no file of history", "Check the path")

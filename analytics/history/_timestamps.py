@@ -1,7 +1,7 @@
 """The timestamp column, as seconds since the epoch."""
 
 import re
-from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -10,7 +10,7 @@ from dateutil import parser
 
 from analytics._arrays import Floats, Ints
 from analytics.history._cells import Labels, is_text
-from analytics.history._dialect import CellError, Dialect
+from analytics.history._dialect import CellError, Dialect, Notify
 from ceilometer_tiered._core.times import DAY
 
 # Stands for a wall-clock time that a change of the clocks repeats or skips.
@@ -30,10 +30,10 @@ _SPREADSHEET_DAYS, _SPREADSHEET_EPOCH = (32_874, 73_051), 25_569
 _EXAMPLE = "Write it like 2024-01-22T13:05:00Z, or as time since the epoch"
 _NO_ZONE = "timestamps have no zone and are read as UTC; --assume-zone says otherwise"
 
-Notify = Callable[[str], None]
-
 
 def parse_timestamps(column: pa.Array, dialect: Dialect, notify: Notify) -> Ints:
+    if pa.types.is_dictionary(column.type) and not is_text(column):
+        column = column.dictionary_decode()
     if column.null_count:
         row = int(column.is_null().to_numpy(zero_copy_only=False).argmax())
         raise CellError(row, "the timestamp is empty", _EXAMPLE)
@@ -98,6 +98,11 @@ def _seconds(moment: datetime, dialect: Dialect, notify: Notify) -> float:
 
 
 def _from_text(labels: Labels, dialect: Dialect, notify: Notify) -> Floats:
+    # Arrow reads ISO 8601 with offsets many times faster, and refuses all else.
+    with suppress(pa.ArrowInvalid):
+        if labels.filled.all():
+            exact = pa.array(labels.names[:-1], pa.string()).cast(pa.timestamp("ns", "UTC"))
+            return np.asarray((exact.cast(pa.int64()).to_numpy() // 10**9)[labels.codes], float)
     cells = labels.in_use()
     seconds = np.full(len(labels.names), np.nan)
     numbers = {

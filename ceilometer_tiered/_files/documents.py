@@ -61,7 +61,7 @@ def read_json(path: Path, interpret: Callable[[Field], _T], strict: bool = True)
             raise FieldError((*_location_of(mapping, data), key), *_given_twice(key))
         return interpret(Field(data, strict=strict))
     except FieldError as error:
-        raise FileError(path, _json_line(text, error.location), error.cause, error.remedy) from None
+        raise FileError(path, json_line(text, error.location), error.cause, error.remedy) from None
 
 
 def sniff_json(path: Path) -> bool:
@@ -175,7 +175,7 @@ def _location_of(wanted: object, data: object) -> Location:
             pending.extend(((*location, key), child) for key, child in children)
 
 
-def _json_line(text: str, location: Location) -> int:
+def json_line(text: str, location: Location, start: int = 0) -> int:
     """The line of a value in valid JSON, or of its nearest parent if it is absent."""
     decoder = json.JSONDecoder()
 
@@ -195,7 +195,7 @@ def _json_line(text: str, location: Location) -> int:
             position, index = skip(decoder.raw_decode(text, position)[1]), index + 1
         return None
 
-    start = skip(0)
+    start = skip(start)
     for part in location:
         found = child(start, part) if text[start] in "[{" else None
         if found is None:

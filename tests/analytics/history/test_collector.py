@@ -102,8 +102,8 @@ def test_the_hour_that_clocks_repeat_is_a_gap(tmp_path):
 
 
 def test_what_a_folder_leaves_out_is_named(read, tmp_path, caplog):
-    (tmp_path / "book.xlsx").touch()
+    (tmp_path / "book.pdf").touch()
     (tmp_path / ".hidden.csv").touch()
     (tmp_path / "loop").symlink_to(tmp_path)
     assert len(read([(0, "a", "m", 1)])) == 1
-    assert [record.args[0].name for record in caplog.records] == ["book.xlsx", "loop"]
+    assert [record.args[0].name for record in caplog.records] == ["book.pdf", "loop"]

@@ -1,3 +1,4 @@
+import bz2
 import csv
 import gzip
 import io
@@ -38,6 +39,8 @@ def with_values(*values):
 SAVED = {
     "clean": CLEAN,
     "gzip": gzip.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "bzip2": bz2.compress(CLEAN.encode()),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
     "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
@@ -97,8 +100,7 @@ def test_an_error_names_the_line_that_an_editor_shows(read, before, line):
     [
         ("", "is empty"),
         (HEADER, "no samples in"),
-        (f"timestamp,vm1,vm2\n{T},1,2", ":1: no column is named resource_id .* one row for each"),
-        (f"{HEADER},Value\n", ":1: two columns are named 'value'"),
+        (f"{HEADER},Value\n{T},a,m,1,2", ":1: two columns are named 'value'"),
         (f"{HEADER}\n{T},a,m,12,5", ":2: the header has 4 cells, but this row has 5"),
         (f"{HEADER},project_id\n{T},a,m,1,\n{T},b,m,12,5,", ":3: the header has 5 cells"),
         (f"{HEADER}\n{T},a,m,1\n{T},a", ":3: the header has 4 cells, but this row has 2"),
@@ -106,9 +108,8 @@ def test_an_error_names_the_line_that_an_editor_shows(read, before, line):
         (f"{HEADER}\n,a,m,1", ":2: the timestamp is empty"),
         (f"{CLEAN}timestamp,meter,resource_id,value\n{T},m,a,1", ":4: 'timestamp' is not a"),
         (f"{HEADER},type\n{T},a,m,1,guage", ":2: .* Change it to 'gauge' if"),
-        ('[{"timestamp": 1, "value": 2}]', "is JSON. Save it as a CSV"),
-        (b"PK\x03\x04\0\0", "is a workbook or a zip archive"),
-        (lzma.compress(b"x"), "is packed with xz"),
+        (b"PK\x03\x04\0\0", "cannot be read as a workbook"),
+        (b"\x28\xb5\x2f\xfd", "is packed with zstd"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "is damaged"),
     ],
 )
@@ -140,7 +141,7 @@ def test_the_decimal_mark_is_found_from_the_column(read, cells, decimal, values)
         (["1", "1,234"], ":3: the comma in '1,234' .* Pass --decimal"),
         (["1,5", "2.5"], ":3: the value '2.5' is not a number with a decimal comma"),
         (["12 3456"], "not a number"),
-        (["12%"], "not a number"),
+        (["900 MB", "1 GB"], ":2: the value '900 MB' is not a number"),
         (["inf"], "infinite"),
     ],
 )

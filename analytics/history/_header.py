@@ -1,0 +1,98 @@
+"""Where a table starts, among titles and remarks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from analytics.history._columns import METADATA, named_columns, position_of
+from analytics.history._dialect import Dialect
+from analytics.history._looks import NUMBERS, TIMES, Look, look_of
+
+ROWS_BEFORE_HEADER = 100
+_CELLS_JUDGED = 50
+NO_HEADER = (
+    f"has no table with times and values in its first {ROWS_BEFORE_HEADER} lines",
+    "Give it a header such as timestamp,resource_id,meter,value, or name the column of times "
+    "with --assume-column timestamp=HEADER",
+)
+
+
+@dataclass(frozen=True)
+class Header:
+    # The index of the first row below it.
+    end: int
+    # Empty for a table that has no header.
+    cells: Sequence[str]
+    width: int
+    # The column of times, or None if they run along the header.
+    stamp: int | None
+    # How many roles it names.
+    named: int = 0
+
+
+def find_header(rows: Sequence[Sequence[str]], dialect: Dialect) -> Header | None:
+    """The row that names the most roles before any data, or else the row just above the data."""
+    best: Header | None = None
+    looks = [[look_of(cell) for cell in row[:_CELLS_JUDGED]] for row in rows]
+    for index, cells in enumerate(rows):
+        if len(cells) < 2:
+            continue
+        if best and _is_data(looks[index], best):
+            break
+        if not best and _runs_through_time(looks[index]):
+            return Header(index + 1, cells, len(cells), None)
+        if not best and (stamp := _stamp_of_data(looks[index:])) is not None:
+            return _above(rows, looks, index, stamp)
+        found = None if Look.DATE in looks[index] else _named(index, cells, dialect)
+        if found and (not best or found.named >= best.named):
+            best = found
+    return best
+
+
+def _named(index: int, cells: Sequence[str], dialect: Dialect) -> Header | None:
+    roles = {role: at[0] for role, at in named_columns(cells).items()}
+    for role, header in dialect.columns:
+        if (position := position_of(header, cells)) is not None and not header.isdigit():
+            roles[role] = position
+    if "timestamp" not in roles or sum(bool(cell.strip()) for cell in cells) < 2:
+        return None
+    named = sum(not role.startswith(METADATA) for role in roles)
+    return Header(index + 1, cells, len(cells), roles["timestamp"], named)
+
+
+def _is_data(looks: Sequence[Look], header: Header) -> bool:
+    stamp = header.stamp or 0
+    wide_enough = len(looks) >= min(header.width, _CELLS_JUDGED)
+    return wide_enough and (stamp >= len(looks) or looks[stamp] in (*TIMES, *NUMBERS))
+
+
+def _runs_through_time(looks: Sequence[Look]) -> bool:
+    dates = looks.count(Look.DATE)
+    return dates >= 3 and looks[0] is not Look.DATE and set(looks[-dates:]) == {Look.DATE}
+
+
+def _stamp_of_data(looks: Sequence[Sequence[Look]]) -> int | None:
+    """The column of times, if this row has a time and a number and the next is like it."""
+    row = looks[0]
+    stamp = next((row.index(look) for look in TIMES if look in row), None)
+    if stamp is None or not any(look in NUMBERS for look in (*row[:stamp], *row[stamp + 1 :])):
+        return None
+    below = next((each for each in looks[1:] if set(each) - {Look.EMPTY}), row)
+    return stamp if below[stamp : stamp + 1] == row[stamp : stamp + 1] else None
+
+
+def _above(
+    rows: Sequence[Sequence[str]], looks: Sequence[Sequence[Look]], first: int, stamp: int
+) -> Header:
+    width = len(rows[first])
+    filled = sum(bool(cell.strip()) for cell in rows[first])
+    for index in reversed(range(first)):
+        names = sum(bool(cell.strip()) for cell in rows[index])
+        if not names:
+            continue
+        if looks[index][stamp : stamp + 1] == looks[first][stamp : stamp + 1]:
+            first = index
+        elif len(rows[index]) >= filled and names >= filled - 1:
+            return Header(index + 1, rows[index], len(rows[index]), stamp)
+        else:
+            break
+    return Header(first, (), width, stamp)

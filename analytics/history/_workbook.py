@@ -1,0 +1,129 @@
+"""Workbooks, in which every sheet may hold a table."""
+
+import io
+import warnings
+import zipfile
+from collections.abc import Iterator, Sequence
+from datetime import datetime, time, timedelta
+from itertools import islice
+from typing import Any
+
+import openpyxl
+
+from analytics.history._header import NO_HEADER, ROWS_BEFORE_HEADER, find_header
+from analytics.history._intake import Intake
+from analytics.history._table import NotHistoryError, Table, column_of
+from analytics.history._unpack import most_unpacked
+from ceilometer_tiered._core.fields import suggest
+from ceilometer_tiered._files.text import FileError
+
+_Row = tuple[int, Sequence[object]]
+
+_LARGEST_UNPACKED = 512 << 20
+_MOST_CELLS = 20_000_000
+_MOST_ROWS = 1 << 20
+_HALF_A_SECOND = timedelta(milliseconds=500)
+
+
+def read_workbook(intake: Intake, data: bytes) -> None:
+    tables, others = {}, []
+    for title, rows in _read_sheets(intake, data).items():
+        if table := _table(intake, title, rows):
+            tables[title] = table
+        elif rows:
+            others.append(title)
+    if not tables:
+        raise NotHistoryError(intake.path, None, *NO_HEADER)
+    for title in others:
+        intake.notify(f"the sheet {title!r} has no table of times and values, and is left out")
+    for title, table in tables.items():
+        name = title if len(tables) > 1 or intake.dialect.sheets else ""
+        intake.add(Table(table.headers, table.columns, table.error, name=name))
+
+
+def _read_sheets(intake: Intake, data: bytes) -> dict[str, list[_Row]]:
+    try:
+        _check_archive(intake, data)
+        with warnings.catch_warnings(action="ignore"):
+            book = openpyxl.load_workbook(
+                io.BytesIO(data), read_only=True, data_only=True, keep_links=False
+            )
+            return {sheet.title: list(_rows(intake, sheet)) for sheet in _chosen(intake, book)}
+    except (FileError, MemoryError):
+        raise
+    except Exception as error:
+        # A damaged workbook can raise nearly anything.
+        cause = f"cannot be read as a workbook: {str(error.__cause__ or error)[:200]}"
+        raise FileError(intake.path, None, cause, "Save it again as xlsx or CSV") from None
+
+
+def _check_archive(intake: Intake, data: bytes) -> None:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        members = archive.infolist()
+    if not any(member.filename.startswith("xl/") for member in members):
+        remedy = "Unpack it and name the folder, or if it is a spreadsheet, save it as xlsx"
+        raise NotHistoryError(intake.path, None, "is a zip archive, but no xlsx workbook", remedy)
+    limit = min(_LARGEST_UNPACKED, most_unpacked(len(data)))
+    if sum(member.file_size for member in members) > limit:
+        cause = f"unpacks to over {limit >> 20} MiB"
+        raise FileError(intake.path, None, cause, "Save it as CSV")
+
+
+def _chosen(intake: Intake, book: Any) -> Iterator[Any]:
+    sheets = {sheet.title.casefold(): sheet for sheet in book.worksheets}
+    for title in intake.dialect.sheets:
+        if title.casefold() not in sheets:
+            remedy = suggest(title, book.sheetnames)
+            raise FileError(intake.path, None, f"has no sheet {title!r}", remedy)
+        yield sheets[title.casefold()]
+    for sheet in () if intake.dialect.sheets else sheets.values():
+        if sheet.sheet_state == "visible":
+            yield sheet
+        else:
+            intake.notify(f"the hidden sheet {sheet.title!r} is left out; --sheet reads it")
+
+
+def _rows(intake: Intake, sheet: Any) -> Iterator[_Row]:
+    # Some programs state a sheet's size wrongly, and openpyxl would stop there.
+    sheet.reset_dimensions()
+    rows = width = 0
+    for number, cells in enumerate(sheet.iter_rows(values_only=True), 1):
+        rows += bool(cells)
+        width = max(width, len(cells))
+        if rows * width > _MOST_CELLS or number > _MOST_ROWS:
+            cause = f"the sheet {sheet.title!r} spans over {_MOST_CELLS:,} cells"
+            raise FileError(intake.path, None, cause, "Save it as CSV")
+        if any(cell is not None and str(cell).strip() for cell in cells):
+            yield number, [_plain(cell) for cell in cells]
+
+
+def _plain(cell: object) -> object:
+    """Spreadsheets keep times as fractions of a day, so a whole second may be just short."""
+    if isinstance(cell, datetime):
+        return str((cell + _HALF_A_SECOND).replace(microsecond=0))
+    if isinstance(cell, time):
+        return str(_plain(datetime.combine(datetime.min.date(), cell)))[-8:]  # noqa: DTZ901
+    return cell
+
+
+def _table(intake: Intake, title: str, rows: list[_Row]) -> Table | None:
+    width = max((len(cells) for _, cells in rows), default=0)
+    top = [_as_text(cells, width) for _, cells in islice(rows, ROWS_BEFORE_HEADER)]
+    if not (header := find_header(top, intake.dialect)):
+        return None
+    names = rows[header.end - 1][1] if header.cells else None
+    body = [(number, cells) for number, cells in rows[header.end :] if cells != names]
+
+    def error(row: int | None, cause: str, remedy: str) -> FileError:
+        number = rows[max(header.end - 1, 0)][0] if row is None else body[row][0]
+        return FileError(intake.path, None, f"sheet {title!r}, row {number}: {cause}", remedy)
+
+    columns = [
+        column_of([cells[index] if index < len(cells) else None for _, cells in body])
+        for index in range(width)
+    ]
+    return Table(header.cells, columns, error)
+
+
+def _as_text(cells: Sequence[object], width: int) -> list[str]:
+    return ["" if cell is None else str(cell) for cell in cells] + [""] * (width - len(cells))

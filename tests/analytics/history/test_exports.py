@@ -1,0 +1,194 @@
+import argparse
+import io
+import json
+from datetime import UTC, datetime
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
+
+import pytest
+from ceilometer import sample
+from ceilometer.event.models import Event
+from ceilometer.publisher.file import FilePublisher
+from cliff.formatters import commaseparated, json_format, table, value
+from gnocchiclient.v1.metric_cli import CliMeasuresShow
+
+from analytics.history._dialect import Dialect
+from analytics.history._reader import read_history
+from ceilometer_tiered._core.errors import TieredError
+from tests.analytics.history.reading import AT, T, lines, read, write
+
+A, B = AT
+POINTS = {0: 1.5, 300: 2}
+PAIRS = [[T, "1.5"], [T + 300, "2"]]
+RECORDS = [{"timestamp": A, "value": 1.5}, {"timestamp": B, "value": 2}]
+MEASURES = [[A, 3600.0, 1.75], [A, 300.0, 1.5], [B, 300.0, 2.0]]
+RESULT = {"metric": {"__name__": "load", "instance": "a", "job": "node"}, "values": PAIRS}
+MATRIX = {"resultType": "matrix", "result": [RESULT]}
+NAMED, UNNAMED, LOAD = ("a", "load"), ("vm1", "value"), ("vm1", "load")
+
+DOCUMENTS = {
+    "records": (RECORDS, UNNAMED),
+    "records on one line": (json.dumps(RECORDS), UNNAMED),
+    "lines": (lines(*({**each, "vm": "a", "metric": "load"} for each in RECORDS)), NAMED),
+    "an envelope": ({"time": B, "resource_id": "a", "meter": "load", "data": RECORDS}, NAMED),
+    "tags and fields": (
+        [{"ts": at, "tags": {"host": "a"}, "fields": {"load": each}} for at, each in PAIRS],
+        NAMED,
+    ),
+    "a list of series": ([{"resource": "a", "name": "load", "points": PAIRS}], NAMED),
+    "by resource and meter": ({"a": {"load": PAIRS}}, NAMED),
+    "by resource": ({"a": [{"time": at, "load": each} for at, each in PAIRS]}, NAMED),
+    "by time": ({A: 1.5, B: 2}, UNNAMED),
+    "columns": ({"time": AT, "load": [1.5, 2]}, LOAD),
+    "rows under a header": ([["time", "load"], *PAIRS], LOAD),
+    "pandas' default": ({"time": {"0": A, "1": B}, "load": {"0": 1.5, "1": 2}}, LOAD),
+    "pandas' split": ({"columns": ["load"], "index": AT, "data": [[1.5], [2]]}, LOAD),
+    "Graphite": ([{"target": "load", "datapoints": [[1.5, T], [2, T + 300]]}], ("load", "load")),
+    "Gnocchi's API": (MEASURES, UNNAMED),
+    "Gnocchi's aggregates": ({"measures": {"a": {"load": {"mean": MEASURES}}}}, NAMED),
+    "Prometheus": ({"status": "success", "data": MATRIX}, NAMED),
+    "Prometheus' data": (MATRIX, NAMED),
+    "Prometheus' result": ([RESULT], NAMED),
+    "one of Prometheus' series": (RESULT, NAMED),
+    "Prometheus a page at a time": (
+        lines(*({"data": {"result": [RESULT | {"values": [pair]}]}} for pair in PAIRS)),
+        NAMED,
+    ),
+    "a sum in Prometheus": (
+        [{"metric": {}, "values": [[T - 9, "NaN"], [T - 5, "+Inf"], *PAIRS]}],
+        UNNAMED,
+    ),
+}
+
+
+@pytest.mark.parametrize("form", DOCUMENTS)
+def test_json_is_recognised_in_any_usual_shape(tmp_path, form):
+    content, key = DOCUMENTS[form]
+    assert read(tmp_path / "vm1.json", content) == {key: POINTS}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (lines(RECORDS[0]) + '{"timestamp": 1,\n' + lines(RECORDS[1]), ":2: not valid JSON"),
+        (lines(RECORDS[0], {"timestamp": B, "value": "x"}), ":2: the value 'x'"),
+        ([RECORDS[0], {"value": 2}], r":6: at \[1\], the timestamp is empty"),
+        ([RECORDS[0], 7], r":6: at \[1\], this entry is not an object"),
+        ({"data": [[T, 1], [T]]}, r"at .data\[1\], this entry is not a list of 2"),
+        ({"time": AT, "load": [1]}, "the columns differ in length"),
+        ('{"time": 1, "value": 1, "value": 2}', "'value' is given twice"),
+        ({"status": "error", "error": "parse error"}, "an error in place of results: parse"),
+        ({"status": "success", "data": {"result": []}}, "no times and values"),
+    ],
+    ids=range(9),
+)
+def test_bad_json_is_refused_with_its_place(tmp_path, content, message):
+    with pytest.raises(TieredError, match=message):
+        read(tmp_path / "h.json", content)
+
+
+@pytest.mark.parametrize(
+    "formatter",
+    [
+        commaseparated.CSVLister,
+        json_format.JSONFormatter,
+        table.TableFormatter,
+        value.ValueFormatter,
+    ],
+)
+def test_gnocchis_client_is_read_at_the_finest_granularity(tmp_path, caplog, formatter):
+    formatter().add_argument_group(parser := argparse.ArgumentParser())
+    args = parser.parse_args([], argparse.Namespace(utc=True))
+    measures = [(datetime.fromisoformat(at), *rest) for at, *rest in MEASURES]
+    rows = CliMeasuresShow.format_measures_with_tz(args, measures)
+    formatter().emit_list(CliMeasuresShow.COLS, rows, printed := io.StringIO(), args)
+    assert read(tmp_path / "vm1", printed.getvalue()) == {UNNAMED: POINTS}
+    assert "finest granularity is read; rows left out: 1" in caplog.text
+
+
+def test_each_series_has_its_own_finest_granularity_across_files(tmp_path):
+    header = "name,timestamp,granularity,value\n"
+    write(tmp_path / "1.csv", f"{header}a/load/mean,{A},3600,9\nb/load/mean,{A},3600,7\n")
+    write(tmp_path / "2.csv", f"{header}a/load/mean,{B},300,2\n")
+    assert read(tmp_path) == {NAMED: {300: 2}, ("b", "load"): {0: 7}}
+
+
+def test_prometheus_series_that_differ_in_a_label_stay_apart(tmp_path):
+    labels = {"__name__": "cpu_total", "instance": "h:9100", "job": "node"}
+    results = [{"metric": labels | {"mode": mode}, "values": PAIRS} for mode in ("idle", "user")]
+    history = read_history([write(tmp_path / "h.json", results)])
+    assert [(*each.key, each.kind) for each in history] == [
+        ("h:9100{mode=idle}", "cpu_total", "cumulative"),
+        ("h:9100{mode=user}", "cpu_total", "cumulative"),
+    ]
+
+
+def test_a_migrated_instance_is_one_series_in_prometheus(tmp_path):
+    labels = {"__name__": "ceilometer_memory", "counter": "memory", "resource": "a", "project": "p"}
+    new = {"metric": labels | {"vm_instance": "new"}, "values": [[T + 300, "2"], [T + 600, "3"]]}
+    old = {"metric": labels | {"vm_instance": "old"}, "values": [[T, "1"], [T + 300, "1"]]}
+    [series] = read_history([write(tmp_path / "h.json", [new, old])])
+    assert (series.key, series.values.tolist()) == (("a", "memory"), [1, 2, 3])
+    assert (series.facts.project_id, series.facts.metadata) == ("p", {"host": "new"})
+
+
+@pytest.mark.parametrize("query", ["", "&json"])
+def test_the_file_publishers_rotated_files_are_read(tmp_path, caplog, query):
+    url = f"file://{tmp_path}/samples?max_bytes=700&backup_count=5{query}"
+    publisher = FilePublisher(None, urlsplit(url))
+    for minute, volume in enumerate([2**63 + 1, float("nan"), 2**63 + 3]):
+        metadata = {"flavor": {"name": f"m{minute}"}, "display_name": 'it\'s "é"', "gone": None}
+        at = f"2024-01-22T00:0{minute}:00.25"
+        taken = sample.Sample("own", "cumulative", "ns", volume, "u", "p", "007", at, metadata)
+        publisher.publish_samples([taken])
+    publisher.publish_events([Event("1", "compute.exists", datetime.now(UTC), [], {})])
+    publisher.publisher_logger.handlers[0].close()
+    with (tmp_path / "samples").open("a") as file:
+        file.write('{"name": "ow')
+
+    [series] = read_history([tmp_path], Dialect(ZoneInfo("Asia/Tokyo")))
+    assert len(list(tmp_path.iterdir())) > 1
+    assert (series.key, series.kind, series.facts.project_id) == (("007", "own"), "cumulative", "p")
+    assert series.times.tolist() == [T, T + 120]
+    assert series.exact.tolist() == [2**63 + 1, 2**63 + 3]
+    assert series.facts.metadata == {"flavor.name": "m2", "display_name": 'it\'s "é"'}
+    for notice in ("events are not samples", "cut short", "count as gaps: 1"):
+        assert notice in caplog.text
+
+
+def test_nothing_in_a_printed_sample_is_run(tmp_path):
+    line = f"{{'name': 'm', 'resource_id': 'a', 'timestamp': '{A}', 'volume': abs(-1)}}\n"
+    with pytest.raises(TieredError, match=r":1: the value 'abs\(-1\)' is not a number"):
+        read(tmp_path / "samples", line)
+
+
+SADF = """\
+h;-1;2024-01-21 23:50:00 UTC;LINUX-RESTART\t(2 CPU)
+# hostname;interval;timestamp;CPU;%user;%idle
+h;300;2024-01-22 00:00:00 UTC;-1;1.50;98.50
+h;300;2024-01-22 00:00:00 UTC;0;3.00;97.00
+h;-1;2024-01-22 00:01:00 UTC;COM backup; weekly
+# hostname;interval;timestamp;kbmemfree
+h;300;2024-01-22 00:00:00 UTC;812
+# hostname;interval;timestamp;IFACE;rxkB/s
+h;300;2024-01-22 00:00:00 UTC;eth0;0.25
+# hostname;interval;timestamp;CPU;%user;%idle
+h;300;2024-01-22 00:05:00 UTC;-1;2.00;98.00
+"""
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_sadf_is_read_across_activities_and_restarts(tmp_path, mark):
+    assert read(tmp_path / "sa22", SADF.replace(".", mark)) == {
+        ("h", "%idle"): {0: 98.5, 300: 98},
+        ("h", "%user"): POINTS,
+        ("h", "kbmemfree"): {0: 812},
+        ("h/cpu0", "%idle"): {0: 97},
+        ("h/cpu0", "%user"): {0: 3},
+        ("h/eth0", "rxkB/s"): {0: 0.25},
+    }
+
+
+def test_a_bad_row_of_sadf_is_named(tmp_path):
+    with pytest.raises(TieredError, match=":11: under '%idle', the value '9x'"):
+        read(tmp_path / "sa22", SADF.replace("98.00", "9x"))

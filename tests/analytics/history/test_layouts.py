@@ -1,0 +1,221 @@
+from datetime import date, datetime, time
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from analytics.history._dialect import Dialect
+from analytics.history._reader import read_history
+from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered._core.series import Kind
+from tests.analytics.cli.invoking import error_of, json_of
+from tests.analytics.history.reading import AT, T, read, workbook, write
+
+A, B = AT
+FIRST, SECOND = {0: 1.5, 300: 2}, {0: 3, 300: 4}
+ONE = {("vm1", "value"): FIRST}
+METERS = {("vm1", "load"): FIRST, ("vm1", "mem"): SECOND}
+RESOURCES = {("a", "load"): FIRST, ("b", "load"): SECOND}
+CELLS = [(A, 1.5, 3), (B, 2, 4)]
+LONG = [(A, "a", 1.5), (A, "b", 3), (B, "a", 2), (B, "b", 4)]
+NAIVE = [datetime.fromisoformat(each[:-1]) for each in AT]
+
+
+def table(header, row, cells=CELLS):
+    return "\n".join([*filter(None, [header]), *(row.format(*each) for each in cells)]) + "\n"
+
+
+TABLES = {
+    "one series": (table("Time,Value", "{0},{1}"), ONE),
+    "no header": (table("", "{0},{1}"), ONE),
+    "no header, first value empty": (f"{T - 300};\n{T};1,5\n{T + 300};2\n", ONE),
+    "blanks": ("time  value\n2024-01-22 00:00:00   1.5\n2024-01-22 00:05:00   2\n", ONE),
+    "numpy's header": (table("# time value", "{0} {1}"), ONE),
+    "labelled anomalies": (table("timestamp,value,label", "{0},{1},0"), ONE),
+    "CloudWatch": (table("Timestamp,Maximum,Average,Unit", "{0},{2},{1},Percent"), ONE),
+    "one unit throughout": (table("time,value", "{0},{1} %"), ONE),
+    "date and time apart": ("Date;Time;Value\n22.01.2024;00:00;1,5\n22.01.2024;00:05;2\n", ONE),
+    "a block of titles": (table("Date,22/01/2024\nRows,2\n\ntime,value", "{0},{1}"), ONE),
+    "wide": (table("timestamp,load,mem", "{0},{1},{2}"), METERS),
+    "wide, in German": (table("Zeitpunkt;load;mem", "{0};{1};{2}").replace(".", ","), METERS),
+    "an unnamed index of times": (table(",load,mem", "{0},{1},{2}"), METERS),
+    "an index of rows": (table(",time,load,mem", "{2},{0},{1},{2}"), METERS),
+    "semicolon and tab": (table("Timestamp [ms];\tload;\tmem", "{0};\t{1};\t{2}"), METERS),
+    "Markdown": (table("| time | load | mem |\n|---|--:|---|", "| {0} | {1} | {2} |"), METERS),
+    "wide, with resources": (table("ts,Host Name,load", "{0},{1},{2}", LONG), RESOURCES),
+    "wide, with names": (table("ts,name,load", "{0},{1},{2}", LONG), RESOURCES),
+    "wide, with unknown names": (table("Zeit,Rechner,load", "{0},{1},{2}", LONG), RESOURCES),
+    "wide, with a meter": (table("time,metric,a,b", "{0},load,{1},{2}"), RESOURCES),
+    "times along the header": (
+        f"vm,meter,{A},{B},2024-01-23\na,load,1.5,2,\nb,load,3,4,\n",
+        RESOURCES,
+    ),
+    "synonyms": (table("TIME,VM ID,Metric Name,Reading", "{0},{1},load,{2}", LONG), RESOURCES),
+    "long, no header": (table("", "{0},{1},load,{2}", LONG), RESOURCES),
+    "a flavor as type": (table("time,vm,type,load", "{0},{1},m1.tiny,{2}", LONG), RESOURCES),
+    "the instance outranks its host": (
+        table("time,host,instance_id,metric,value", "{0},h{2},{1},load,{2}", LONG),
+        RESOURCES,
+    ),
+    "a column for each resource": (
+        table("time,vm-a,vm-2", "{0},{1},{2}"),
+        {("vm-a", "value"): FIRST, ("vm-2", "value"): SECOND},
+    ),
+    "devices of a host": (
+        table("time,host,device,load", "{0},h,{1},{2}", LONG),
+        {("h/a", "load"): FIRST, ("h/b", "load"): SECOND},
+    ),
+    "a workbook": (
+        workbook(Sheet1=[["Usage"], [], ["Time", "load", "mem"], [NAIVE[0], 1.5, 3], [B, "2", 4]]),
+        METERS,
+    ),
+    "a workbook with date and time apart": (
+        workbook(
+            s=[
+                ["Date", "Time", "Value"],
+                [date(2024, 1, 22), time(0, 0), 1.5],
+                [date(2024, 1, 22), time(0, 4, 59, 999_000), 2],
+            ]
+        ),
+        ONE,
+    ),
+    "a sheet for each resource": (
+        workbook(
+            notes=[["About"]],
+            a=[["time", "load"], [A, 1.5], [B, 2]],
+            b=[[None, "time", "load"], [None, A, 3], [None, B, 4]],
+            hidden=[["time", "load"], [A, 9]],
+        ),
+        RESOURCES,
+    ),
+}
+
+
+@pytest.mark.parametrize("form", TABLES)
+def test_a_table_is_recognised_without_options(tmp_path, form):
+    content, expected = TABLES[form]
+    assert read(tmp_path / "vm1.csv", content) == expected
+
+
+@pytest.mark.parametrize(
+    ("form", "notice"),
+    [
+        ("one series", "named by the file; --assume-resource"),
+        ("one series", "named after the file; --assume-meter"),
+        ("no header", "no header, so the columns are read as 'timestamp', 'value'"),
+        ("CloudWatch", "not read: 'Maximum'"),
+        ("one unit throughout", "every value ends in '%'"),
+        ("wide, in German", "times are read from 'Zeitpunkt'"),
+        ("devices of a host", "told apart by 'host', 'device'"),
+        ("a column for each resource", "each column is read as a resource"),
+        ("a sheet for each resource", "the sheet 'notes' has no table"),
+        ("a sheet for each resource", "the hidden sheet 'hidden' is left out"),
+    ],
+)
+def test_what_is_guessed_or_left_out_is_said(tmp_path, caplog, form, notice):
+    read(tmp_path / "vm1.csv", TABLES[form][0])
+    assert notice in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (f"time,a,b\n{A},1,2\n{B},1,oops\n", ":3: under 'b', the value 'oops'"),
+        (f"time,a,a\n{A},1,2\n", ":1: two columns are named 'a'"),
+        (f"time,vm,meter,p50,p99\n{A},a,m,1,2\n", ":1: any of 'p50', 'p99' .* value=HEADER"),
+        (f"time,a,b\n{A},up,down\n", ":1: no column holds values"),
+        ("name,owner\nvm1,ops\n", "no table with times .* timestamp=HEADER"),
+        (workbook(s=[["time", "a"], [], [A, 1], [B, "#REF!"]]), "sheet 's', row 4: under 'a'"),
+    ],
+    ids=range(6),
+)
+def test_an_unclear_table_is_refused(tmp_path, content, message):
+    with pytest.raises(TieredError, match=message):
+        read(tmp_path / "h.csv", content)
+
+
+def test_one_column_settles_the_decimal_mark_of_the_others(tmp_path):
+    found = read(tmp_path / "h.csv", f"time;a;b\n{A};1.234;0,5\n")
+    assert found == {("h", "a"): {0: 1234}, ("h", "b"): {0: 0.5}}
+
+
+def test_a_number_in_a_workbook_is_never_read_as_text_with_commas(tmp_path):
+    book = workbook(s=[["time", "a"], [A, 1.234], [B, "2,5"]])
+    assert read(tmp_path / "h.xlsx", book) == {("h", "a"): {0: 1.234, 300: 2.5}}
+
+
+def test_wide_parquet_keeps_the_digits_of_a_counter_beside_floats(tmp_path):
+    columns = {"time": NAIVE, "load": [1.5, None], "bytes": [2**53 + 1, 2**60]}
+    pq.write_table(pa.table(columns), tmp_path / "h.parquet")
+    counter, load = read_history([tmp_path])
+    assert (counter.exact.tolist(), load.values.tolist()) == ([2**53 + 1, 2**60], [1.5])
+
+
+@pytest.mark.parametrize(
+    ("names", "keys"),
+    [
+        (["vm1.csv", "vm2.csv.gz"], [("vm1", "value"), ("vm2", "value")]),
+        (["cpu_7a.csv", "net-in-7a.txt"], [("cpu_7a", "cpu"), ("net-in-7a", "net-in")]),
+        (["2013-8/1.csv", "2013-9/1.csv"], [("1", "value")]),
+        (["vm1/load.csv", "vm2/load.csv"], [("vm1/load", "load"), ("vm2/load", "load")]),
+        (["samples", "samples.1"], [("samples", "samples"), ("samples.1", "value")]),
+        (["vm=a%2Fb/meter=m/part-0.csv"], [("a/b", "m")]),
+    ],
+)
+def test_files_are_named_apart_unless_they_are_one_resource(tmp_path, names, keys):
+    for name in names:
+        write(tmp_path / name, TABLES["one series"][0])
+    assert list(read(tmp_path)) == keys
+
+
+def test_a_file_for_each_meter_keeps_the_digits_of_its_name(tmp_path):
+    for name in ("load1-2024-01", "load1-2024-02", "load5"):
+        write(tmp_path / f"{name}.csv", f"time,vm,value\n{A},a,1\n")
+    assert list(read(tmp_path)) == [("a", "load1"), ("a", "load5")]
+
+
+def test_a_folder_may_hold_other_files_but_a_named_file_must_be_history(tmp_path, caplog):
+    write(tmp_path / "vm1.csv", TABLES["one series"][0])
+    others = [write(tmp_path / "vms.csv", "id,owner\n"), write(tmp_path / "x.json", {"a": [1]})]
+    assert read(tmp_path) == ONE
+    assert caplog.text.count("and is left out") == 2
+    for other in others:
+        with pytest.raises(TieredError, match=other.name):
+            read_history([tmp_path, other])
+
+
+@pytest.mark.parametrize(
+    ("options", "series"),
+    [
+        ("", [("h", "a", 1), ("h", "b", 2)]),
+        ("--assume-resource r", [("r", "a", 1), ("r", "b", 2)]),
+        ("--assume-meter m", [("a", "m", 1), ("b", "m", 2)]),
+        ("--assume-column value=B --assume-meter m", [("h", "m", 2)]),
+        ("--assume-column ignore=2", [("h", "b", 2)]),
+        ("--assume-column resource=a", [("1", "b", 2)]),
+    ],
+)
+def test_options_say_what_a_file_does_not(tmp_path, options, series):
+    path = write(tmp_path / "h.csv", f"when,a,b\n{A},1,2\n")
+    rows = json_of("history", "show", path, *options.split())
+    assert [(row["resource_id"], row["meter"], row["max"]) for row in rows] == series
+
+
+def test_a_type_and_a_sheet_can_be_chosen(tmp_path):
+    path = write(tmp_path / "h.xlsx", TABLES["a sheet for each resource"][0])
+    [series] = read_history([path], Dialect(kinds=(("lo*", Kind.DELTA),), sheets=("Hidden",)))
+    assert (series.key, series.kind, series.values.tolist()) == (("hidden", "load"), "delta", [9])
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("--assume-type=cpu=guage", "Change it to 'gauge'"),
+        ("--assume-column=load", "is not ROLE=HEADER"),
+        ("--assume-column=value=lod", "no column is named 'lod'. Change it to 'load'"),
+        ("--sheet=note", "has no sheet 'note'. Change it to 'notes'"),
+    ],
+)
+def test_a_mistaken_option_is_refused(tmp_path, option, message):
+    path = write(tmp_path / "h.xlsx", TABLES["a sheet for each resource"][0])
+    assert message in error_of("history", "show", path, option)
