@@ -142,8 +142,10 @@ def test_steady_stretches_are_not_sent_and_yet_come_back_exactly(gnocchi, keysto
     resource = {"id": str(uuid.uuid4()), "metrics": dict.fromkeys(loads, policy)}
     for name, metric in gnocchi.client.resource.create("generic", resource)["metrics"].items():
         measures = [{"timestamp": t, "value": value} for t, value in loads[name].items()]
-        gnocchi.client.metric.add_measures(metric, measures)
-        gnocchi.client.metric.get_measures(metric, start=START, refresh=True)
+        # An empty batch makes metricd fail on that sack for ever.
+        if measures:
+            gnocchi.client.metric.add_measures(metric, measures)
+            gnocchi.client.metric.get_measures(metric, start=START, refresh=True)
     sent, decode = [], _gnocchi_api._points
     monkeypatch.setattr(_gnocchi_api, "_points", lambda rows: sent.extend(rows) or decode(rows))
     source = open_history(["gnocchi:"], session=lambda: keystone.session)
