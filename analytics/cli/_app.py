@@ -23,6 +23,7 @@ from analytics.cli._output import printable
 from analytics.cli._reclassify import Reclassify
 from analytics.cli._report import Report
 from analytics.cli._tier import ListTiers, ShowTier
+from analytics.cli._usage_compute import ComputeUsage
 from ceilometer_tiered._core.errors import TieredError
 
 _COMMANDS: dict[str, type[command.Command]] = {
@@ -60,6 +61,7 @@ _COMMANDS: dict[str, type[command.Command]] = {
     "status": _status.Status,
     "tier list": ListTiers,
     "tier show": ShowTier,
+    "usage compute": ComputeUsage,
 }
 _OUR_LOGGERS = ("analytics", "ceilometer_tiered", "tierctl")
 

@@ -1,8 +1,8 @@
 """What a profile source says."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from fractions import Fraction
 from typing import Any
 
 from ceilometer_tiered._core.fields import Field
@@ -28,12 +28,15 @@ class Correlation:
 
 @dataclass(frozen=True)
 class Charge:
-    """How the selected series are charged: a calculation's name, or a REST class's URL."""
+    """How the selected series are charged: a calculation's name, or a REST class's URL.
+
+    With no factor, the meter's unit is converted to this one.
+    """
 
     selector: Selector
     calculation: str
     unit: str = ""
-    factor: float = 1
+    factor: Fraction | None = Fraction(1)
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,7 @@ def decode_answer(encoded: Mapping[str, Any]) -> Answer:
                 _decode_selector(each["selector"]),
                 each["calculation"].text(),
                 each["unit"].text(""),
-                each["factor"].number(-math.inf, default=1),
+                Fraction(str(each["factor"].value)) if each["factor"] else None,
             )
             for each in document["charges"].items()
         ),
@@ -87,6 +90,8 @@ def decode_answer(encoded: Mapping[str, Any]) -> Answer:
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, Fraction):
+        return str(value)
     if isinstance(value, Mapping):
         return {key: _plain(inner) for key, inner in value.items()}
     return [_plain(inner) for inner in value] if isinstance(value, tuple) else value

@@ -1,6 +1,5 @@
 """What CloudKitty charges for, and how, from its metrics.yml."""
 
-import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from oslo_config import cfg
 
 from analytics.profiling._answer import Answer, Charge
+from analytics.profiling._charges import decode_fraction
 from analytics.profiling._promql import PREFIX, meter_glob
 from analytics.profiling._source import Source
 from analytics.profiling._text import capped, is_name
@@ -55,7 +55,7 @@ def _decode(document: Field) -> Answer:
         if not is_name(metric):
             rated.fail(f"no metric is called {key!r}", "Give each metric a key of its own")
         for entry in rated.one_or_more() or [rated]:
-            unit, factor = entry["unit"].text(), _fraction(entry["factor"], 1)
+            unit, factor = entry["unit"].text(), decode_fraction(entry["factor"], 1)
             alias = entry["alt_name"].text("")
             name = f"CloudKitty metric {metric}" + (f" ({alias})" if alias else "")
             extra = entry["extra_args"]
@@ -116,18 +116,4 @@ def _conversion(entry: Field) -> str:
     """What is done to the quantity besides multiplying it."""
     if (mutate := entry["mutate"].text("NONE")) != "NONE":
         return f"mutate: {mutate}"
-    return "offset" if _fraction(entry["offset"], 0) else ""
-
-
-def _fraction(value: Field, default: float) -> float:
-    if not value:
-        return default
-    above, slash, below = value.text().partition("/")
-    try:
-        number = float(above) / (float(below) if slash else 1)
-    except (ValueError, ZeroDivisionError):
-        number = math.nan
-    if not math.isfinite(number):
-        cause = f"{value.location[-1]!r} cannot be {value.text()!r}"
-        value.fail(cause, "Write a number, or a fraction such as 1/1048576")
-    return number
+    return "offset" if decode_fraction(entry["offset"], 0) else ""

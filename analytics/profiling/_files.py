@@ -5,7 +5,8 @@ from pathlib import Path
 
 from oslo_config import cfg
 
-from analytics.profiling._answer import Answer
+from analytics.profiling._answer import Answer, Charge
+from analytics.profiling._charges import calculation_names, decode_factor
 from analytics.profiling._source import Source
 from ceilometer_tiered._core.fields import Field
 from ceilometer_tiered._core.profile import Profile, decode_profiles
@@ -17,16 +18,32 @@ class FilesSource(Source):
     opts = (cfg.ListOpt("paths", default=[], help="YAML files of profiles."),)
 
     def fetch(self) -> Answer:
+        files = {path: read_yaml(path, self._decode) for path in map(Path, self.required("paths"))}
         return Answer(
             tuple(
                 replace(profile, name=f"{profile.name} ({path.name})")
-                for path in map(Path, self.required("paths"))
-                for profile in read_yaml(path, self._decode)
-            )
+                for path, answer in files.items()
+                for profile in answer.profiles
+            ),
+            charges=tuple(charge for answer in files.values() for charge in answer.charges),
         )
 
-    def _decode(self, document: Field) -> tuple[Profile, ...]:
+    def _decode(self, document: Field) -> Answer:
         # An editor or a full disk can leave a file empty, which must not lift its protection.
         if not document:
             document.fail("is empty", "Write 'profiles: []' if there are none")
-        return decode_profiles(document, self.flags)
+        profiles = decode_profiles(document, self.flags)
+        return Answer(profiles, charges=decode_charges(document, profiles))
+
+
+def decode_charges(document: Field, profiles: tuple[Profile, ...]) -> tuple[Charge, ...]:
+    return tuple(
+        Charge(
+            profile.selector,
+            usage["calculation"].one_of(calculation_names()),
+            usage["unit"].text(""),
+            decode_factor(usage["factor"]) if usage["factor"] else None,
+        )
+        for profile, entry in zip(profiles, document["profiles"].items(), strict=True)
+        for usage in entry["usage"].one_or_more()
+    )

@@ -92,7 +92,9 @@ class CatalogService:
         )
 
 
-def ask_url(url: str, source: Source, params: Mapping[str, str] | None = None) -> Field:
+def ask_url(
+    url: str, source: Source, params: Mapping[str, str] | None = None, body: object = None
+) -> Field:
     options = source.options
     try:
         parts = urlsplit(url)
@@ -109,8 +111,10 @@ def ask_url(url: str, source: Source, params: Mapping[str, str] | None = None) -
     return _receive(
         name_of(url),
         options.timeout,
-        lambda: requests.get(
+        lambda: requests.request(
+            "GET" if body is None else "POST",
             url,
+            json=body,
             params=params,
             headers=_HEADERS | ({"Authorization": f"Bearer {token}"} if token else {}),
             verify=options.ca_file or True,

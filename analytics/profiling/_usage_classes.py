@@ -3,14 +3,13 @@
 from oslo_config import cfg
 
 from analytics.profiling._answer import Answer, Charge
+from analytics.profiling._charges import calculation_names, decode_factor
 from analytics.profiling._rest import URL_OPTS, ask_url, listed, name_of, reply_of
 from analytics.profiling._source import Source
 from analytics.profiling._text import shown
 from ceilometer_tiered._core.errors import FieldError
 from ceilometer_tiered._core.fields import Field
 from ceilometer_tiered._core.profile import CHARGED, Profile, Selector, decode_profiles
-
-_CALCULATIONS = ("sum", "min", "max", "last", "mean", "integral", "increase", "p95")
 
 
 class UsageClassesSource(Source):
@@ -36,9 +35,9 @@ class UsageClassesSource(Source):
 def _decode_charge(entry: Field, url: str) -> Charge:
     return Charge(
         _decode_match(entry["match"]),
-        entry["calculation"].one_of(_CALCULATIONS) if entry["calculation"] else url,
+        entry["calculation"].one_of(calculation_names()) if entry["calculation"] else url,
         entry["unit"].text(""),
-        entry["factor"].number(0, default=1),
+        decode_factor(entry["factor"]),
     )
 
 

@@ -85,8 +85,13 @@ def encode_profiles(profiles: Iterable[Profile]) -> dict[str, object]:
 
 
 def _decode_profile(entry: Field, number: int, known_flags: Collection[str]) -> Profile:
-    entry.allow(("name", "match", *known_flags))
+    entry.allow(("name", "match", "usage", *known_flags))
     flags = {key: value.boolean() for key, value in entry.entries() if key in known_flags}
+    # Only the ledger reads it.
+    for usage in entry["usage"].one_or_more():
+        usage.allow(("calculation", "unit", "factor"))["calculation"].text()
+        if not flags.get(CHARGED):
+            usage.fail("this profile has 'usage' but is not charged", "Add 'charged: true'")
     if not flags:
         entry.fail("this profile sets no flag", "Add one, such as 'critical: true'")
     match = entry["match"].allow(("meter", "resource", "project", "metadata"))

@@ -1,5 +1,6 @@
 import gzip
 import time
+from fractions import Fraction
 
 import pytest
 from werkzeug import Response
@@ -26,7 +27,7 @@ def test_a_class_names_a_calculation_or_is_one(fake):
     fake.routes["/gold"] = {"name": "gold", "charges": [traffic, licence], "later": 1}
     answer = source("usage_classes", urls=[f"{fake.url}/gold"]).fetch()
     assert answer.charges == (
-        Charge(Selector(("net.*",)), "increase", "MB", 1e-6),
+        Charge(Selector(("net.*",)), "increase", "MB", Fraction("1e-6")),
         Charge(Selector(("vcpus",), project=("p",)), f"{fake.url}/gold"),
     )
     assert flags_of(answer, "vm", "net.out") == {"charged", "independent"}

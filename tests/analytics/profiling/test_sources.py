@@ -1,4 +1,5 @@
 import json
+from fractions import Fraction
 
 import pytest
 from hypothesis import given
@@ -73,7 +74,7 @@ def test_an_answer_survives_json():
         (Profile("one", selector, {"critical": True, "independent": False}),),
         (Dependency("web", "db"),),
         (Correlation("bytes", "packets", Selector()),),
-        (Charge(selector, "increase", "MB", 1e-6), Charge(selector, "max")),
+        (Charge(selector, "increase", "MB", Fraction(1, 3)), Charge(selector, "max")),
         ("a warning",),
     )
     stored = json.loads(json.dumps(encode_answer(answer)))

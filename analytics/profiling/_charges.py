@@ -1,0 +1,43 @@
+"""Reading how something is charged."""
+
+import re
+from contextlib import suppress
+from fractions import Fraction
+from importlib.metadata import entry_points
+
+from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered._core.fields import Field
+
+CALCULATIONS = ("sum", "min", "max", "last", "mean", "integral", "increase", "p95")
+CALCULATIONS_GROUP = "ceilometer_tiered.calculations"
+
+# Fraction would work out any power of ten that it is given.
+_NUMBER = re.compile(r"[+-]?[0-9.]{1,40}(?:[eE][+-]?[0-9]{1,2})?")
+
+
+def calculation_names() -> tuple[str, ...]:
+    return (*CALCULATIONS, *sorted(entry_points(group=CALCULATIONS_GROUP).names))
+
+
+def parse_fraction(text: str) -> Fraction:
+    above, slash, below = (part.strip() for part in text.partition("/"))
+    below = below if slash else "1"
+    if _NUMBER.fullmatch(above) and _NUMBER.fullmatch(below):
+        with suppress(ValueError, ZeroDivisionError):
+            return Fraction(above) / Fraction(below)
+    raise TieredError(
+        f"{text!r} is not a number", "Write a number, or a fraction such as 1/1048576"
+    )
+
+
+def decode_fraction(value: Field, default: int) -> Fraction:
+    try:
+        return parse_fraction(str(value.value if value else default))
+    except TieredError as error:
+        value.fail(f"{value.location[-1]!r} cannot be {str(value.value)[:80]!r}", error.remedy)
+
+
+def decode_factor(value: Field) -> Fraction:
+    if (factor := decode_fraction(value, 1)) < 0:
+        value.fail("'factor' cannot be negative", "Write a number of at least 0")
+    return factor

@@ -1,0 +1,77 @@
+"""Hours, days and months in the billing time zone. Each lies wholly within one of the next."""
+
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta
+from enum import StrEnum
+from functools import lru_cache
+from zoneinfo import ZoneInfo
+
+from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered._core.times import HOUR
+
+_YEARS = range(1971, 9000)
+
+
+class Period(StrEnum):
+    HOUR = "hour"
+    DAY = "day"
+    MONTH = "month"
+
+
+class Calendar:
+    """Times are whole seconds since the epoch. A period holds its start, and not its end."""
+
+    def __init__(self, zone: ZoneInfo) -> None:
+        self.zone = zone
+        self.around = lru_cache(maxsize=1 << 14)(self._around)
+
+    def start(self, period: Period, moment: int) -> int:
+        return self.around(period, moment)[0]
+
+    def end(self, period: Period, moment: int) -> int:
+        return self.around(period, moment)[1]
+
+    def ceiling(self, period: Period, moment: int) -> int:
+        start, end = self.around(period, moment)
+        return start if start == moment else end
+
+    def bounds(self, period: Period, begin: int, end: int) -> list[int]:
+        """The start of each period that has any of this time, and then the end of the last."""
+        bounds = [self.start(period, begin)]
+        while bounds[-1] < end:
+            bounds.append(self.end(period, bounds[-1]))
+        return bounds
+
+    def starts(self, period: Period, begin: int, end: int) -> list[int]:
+        return self.bounds(period, begin, end)[:-1]
+
+    def name_of_month(self, moment: int) -> str:
+        return f"{datetime.fromtimestamp(moment, self.zone):%Y-%m}"
+
+    def parse(self, text: str) -> int:
+        """An ISO 8601 time, date or month. One that names no zone is in the billing zone."""
+        for written in (text.strip(), f"{text.strip()}-01"):
+            with suppress(ValueError):
+                moment = datetime.fromisoformat(written)
+                if moment.year in _YEARS:
+                    return int(moment.replace(tzinfo=moment.tzinfo or self.zone).timestamp())
+        raise TieredError(
+            f"{text!r} is not a time", "Write it like 2024-01, 2024-01-22 or 2024-01-22T06:00:00Z"
+        )
+
+    def _around(self, period: Period, moment: int) -> tuple[int, int]:
+        day = datetime.fromtimestamp(moment, self.zone).date()
+        # Some zones have put their clocks back across midnight.
+        if moment >= self._midnight(day + timedelta(1)):
+            day += timedelta(1)
+        if period is Period.MONTH:
+            first = day.replace(day=1)
+            return self._midnight(first), self._midnight((first + timedelta(31)).replace(day=1))
+        start, end = self._midnight(day), self._midnight(day + timedelta(1))
+        if period is Period.DAY:
+            return start, end
+        hour = moment - (moment - start) % HOUR
+        return hour, min(hour + HOUR, end)
+
+    def _midnight(self, day: date) -> int:
+        return int(datetime.combine(day, time(), self.zone).timestamp())

@@ -1,0 +1,30 @@
+"""Amounts are whole numbers of a tiny unit, so no sum depends on the order of its terms."""
+
+from decimal import Decimal
+from fractions import Fraction
+
+PLACES = 18
+ONE = 10**18
+# Times within the ledger are microseconds, as Ceilometer's are.
+SECOND = 10**6
+
+_WHOLE_FLOATS = 2**53
+
+
+def amount_of(value: float) -> int:
+    """A float counts as the decimal that it is written as, so that 0.1 and 0.2 make 0.3."""
+    if isinstance(value, int):
+        return value * ONE
+    return round(Decimal(repr(value)).scaleb(PLACES))
+
+
+def as_decimal(quantity: Fraction) -> str:
+    whole, part = divmod(abs(amount := round(quantity * ONE)), ONE)
+    return f"{'-' * (amount < 0)}{whole}.{part:0{PLACES}}".rstrip("0").rstrip(".")
+
+
+def as_number(quantity: Fraction) -> float:
+    """The nearest number that JSON can carry."""
+    if quantity.denominator == 1 or abs(quantity) >= _WHOLE_FLOATS:
+        return round(quantity)
+    return float(quantity)
