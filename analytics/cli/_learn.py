@@ -1,21 +1,30 @@
 """`tierctl learn` and `tierctl replay`."""
 
+from __future__ import annotations
+
 import argparse
 import logging
 import math
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, astuple, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from analytics._session import TIMEOUT, session_from_args
 from analytics.cli import _arguments as arguments
 from analytics.cli._output import Record, Table
 from analytics.cli._tier import TIER_COLUMNS, tier_rows
+from analytics.history._dialect import Dialect
 from analytics.learning._settings import Basis
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.policy import Sampling, Storage
 from ceilometer_tiered._core.times import DAY, format_time, parse_time
 from ceilometer_tiered._files.loaders import save_plan
+
+if TYPE_CHECKING:
+    from analytics.history._shards import Shards
 
 LOG = logging.getLogger(__name__)
 
@@ -53,23 +62,29 @@ class Learn(Table):
             metavar="TIME",
             help="when agents stop obeying it, or 'never' (default: 90 days after the history)",
         )
+        group = parser.add_argument_group("large fleets")
+        group.add_argument(
+            "--scheduler", metavar="ADDRESS", help="run on this Dask scheduler's workers"
+        )
+        group.add_argument(
+            "--scratch",
+            type=Path,
+            metavar="FOLDER",
+            help="for temporary files; Dask workers must share it (default: TMPDIR)",
+        )
         return parser
 
     def rows(self, args: argparse.Namespace) -> Iterable[tuple[object, ...]]:
-        from analytics.history._series import between, span
         from analytics.learning._learn import learn, learn_with_correlations
 
         settings, rulebook = arguments.settings_from(args), arguments.rulebook_from(args)
         arguments.require_writable(args.output, args)
-        everything = arguments.history_from(args)
-        history = between(everything, None, args.until)
-        if not history:
-            raise TieredError(
-                f"no sample is earlier than {format_time(args.until)}",
-                f"Give an --until after {format_time(span(everything)[0])}",
+        with _streamed(args) as everything:
+            shards = _until(everything, args.until)
+            plan = (learn_with_correlations if args.correlate else learn)(
+                shards, settings, rulebook
             )
-        expires = span(history)[1] + _PLAN_LIFE if args.expires is None else args.expires
-        plan = (learn_with_correlations if args.correlate else learn)(history, settings, rulebook)
+        expires = shards.span[1] + _PLAN_LIFE if args.expires is None else args.expires
         plan = replace(plan, expires=None if math.isinf(expires) else expires)
         save_plan(plan, args.output)
         LOG.info("Wrote %s: %d series in %d tiers.", args.output, len(plan.series), len(plan.tiers))
@@ -79,6 +94,46 @@ class Learn(Table):
                 format_time(expires),
             )
         return tier_rows(plan)
+
+
+@contextmanager
+def _streamed(args: argparse.Namespace) -> Iterator[Shards]:
+    from analytics._cluster import on_cluster
+    from analytics._parallel import in_threads
+    from analytics.history._sources import open_history
+    from analytics.history._stream import Workplace, stream_history
+
+    source = open_history(
+        args.history,
+        session=lambda: session_from_args(args),
+        cache=args.cache,
+        dialect=Dialect(args.assume_zone, args.date_order, args.decimal),
+        meters=args.meter,
+        granularity=args.granularity,
+        timeout=args.timeout or TIMEOUT,
+    )
+    # Files are read to their end, so that the error can say where an --until should have been.
+    until = args.until if source.is_remote else None
+    with (
+        nullcontext(in_threads) if args.scheduler is None else on_cluster(args.scheduler) as run,
+        stream_history(source, args.since, until, Workplace(run, args.scratch)) as shards,
+    ):
+        yield shards
+
+
+def _until(everything: Shards, until: int | None) -> Shards:
+    shards = everything.between(None, until)
+    if shards.extents:
+        return shards
+    if until is not None and everything.extents:
+        raise TieredError(
+            f"no sample is earlier than {format_time(until)}",
+            f"Give an --until after {format_time(everything.span[0])}",
+        )
+    raise TieredError(
+        "the history has no samples of those meters in that time",
+        "Check --since and --meter, and for a server that the account may read every project",
+    )
 
 
 class Replay(Record):

@@ -6,11 +6,13 @@ from pathlib import Path
 
 from analytics.history._masking import mask_history
 from analytics.history._series import History, span
-from analytics.history._sources import open_history
+from analytics.history._sources import HistorySource, open_history
+from analytics.history._stream import stream_history
 from analytics.learning._correlation import find_correlations, profiles_for
 from analytics.learning._diff import diff_plans
 from analytics.learning._learn import learn
 from analytics.learning._reclassify import reclassify
+from analytics.learning._sample import sampled_history
 from analytics.learning._selection import Selection
 from analytics.learning._settings import load_preset
 from analytics.profiling._answer import Answer, encode_answer
@@ -28,7 +30,7 @@ from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.plan import Plan
 from ceilometer_tiered._core.policy import Sampling
 from ceilometer_tiered._core.series import Facts, SeriesKey
-from ceilometer_tiered._core.times import DAY
+from ceilometer_tiered._core.times import DAY, WEEK
 
 _CHANGES_SHOWN = 1000
 
@@ -46,7 +48,10 @@ class _Start:
 
 @dataclass(frozen=True)
 class _Draft:
+    """`facts` has every series that was read, and `history` at least those to preview it on."""
+
     plan: Plan
+    facts: dict[SeriesKey, Facts]
     history: History
     findings: Answer | None
     kept: Mapping[SeriesKey, str]
@@ -71,7 +76,7 @@ class Learning:
             )
         else:
             draft = self._learn(start)
-        if not draft.history:
+        if not draft.facts:
             raise TieredError("no series in the history fits the selectors", "Check their spelling")
         result = self._conclude(job, start, draft, save=not asked["dry_run"])
         if asked["apply"] and result["plan"]:
@@ -87,7 +92,7 @@ class Learning:
         """Learn whatever has become ready, and apply it if the admin's limits allow."""
         start = self._start()
         draft = self._learn(start) if start.plan is None else self._keep_up(start, start.plan)
-        settled = start.drifts.keys() & {series.key for series in draft.history}
+        settled = start.drifts.keys() & draft.facts.keys()
         outdated = start.plan and _has_other_flags(start.plan, draft.plan)
         if start.plan and not (
             diff_plans(start.plan, draft.plan).share_changed or settled or outdated
@@ -115,31 +120,36 @@ class Learning:
                 self._service.profiles.knowledge(connection, plan_id),
             )
 
-    def _read(self, wanted: Callable[[Facts], bool] | None = None) -> History:
+    def _source(self) -> HistorySource:
         options = self._conf.history
         cache = Path(options.cache_folder) if options.cache_folder else None
-        source = open_history(options.locations, session=self._context.session, cache=cache)
-        history = source.read(None, None, wanted)
+        return open_history(options.locations, session=self._context.session, cache=cache)
+
+    def _masked(self, history: History) -> History:
         if not history:
             return history
         return mask_history(history, self._service.agents.poll_records(span(history)[0] - DAY))
 
     def _learn(self, start: _Start) -> _Draft:
-        history = self._read()
-        if not history:
-            raise TieredError("there is no history yet", "Check [history] locations, or wait")
-        found = find_correlations(history) if self._conf.learning.find_correlations else []
-        findings = Answer(tuple(profiles_for(found)), correlations=tuple(found))
-        knowledge = replace(start.knowledge, answers=start.knowledge.answers | {HISTORY: findings})
         settings = load_preset(self._conf.learning.preset)
-        plan = learn(history, settings, knowledge.rulebook, correlations=knowledge.correlations)
-        return _Draft(plan, history, findings, {})
+        with stream_history(self._source(), None, None, amend=self._masked) as shards:
+            if not shards.extents:
+                raise TieredError("there is no history yet", "Check [history] locations, or wait")
+            found = find_correlations(shards) if self._conf.learning.find_correlations else []
+            findings = Answer(tuple(profiles_for(found)), correlations=tuple(found))
+            known = replace(start.knowledge, answers=start.knowledge.answers | {HISTORY: findings})
+            plan = learn(shards, settings, known.rulebook, correlations=known.correlations)
+            last_week = shards.between(shards.span[1] + 1 - WEEK, None)
+            dense = any(each.samples > 1 for each in last_week.extents)
+            sample = sampled_history(last_week) if dense else []
+        facts = {each.facts.key: each.facts for each in shards.extents}
+        return _Draft(plan, facts, sample, findings, {})
 
     def _relearn(self, start: _Start, base: Plan, wanted: Callable[[Facts], bool]) -> _Draft:
-        history, knowledge = self._read(wanted), start.knowledge
+        history, knowledge = self._masked(self._source().read(None, None, wanted)), start.knowledge
         findings = knowledge.answers.get(HISTORY)
         if not history:
-            return _Draft(base, history, findings, {})
+            return _Draft(base, {}, history, findings, {})
         outcome = reclassify(
             base,
             history,
@@ -148,7 +158,8 @@ class Learning:
             {key: drift.since for key, drift in start.drifts.items()},
             knowledge.correlations,
         )
-        return _Draft(outcome.plan, history, findings, outcome.kept)
+        facts = {series.key: series.facts for series in history}
+        return _Draft(outcome.plan, facts, history, findings, outcome.kept)
 
     def _keep_up(self, start: _Start, base: Plan) -> _Draft:
         now, patience = self._context.now(), self._conf.learning.relearn_after
@@ -173,7 +184,7 @@ class Learning:
 
     def _conclude(self, job: Job, start: _Start, draft: _Draft, save: bool) -> Json:
         expected = asdict(preview(draft.plan, draft.history) if draft.history else Preview())
-        facts = {series.key: series.facts for series in draft.history}
+        facts = draft.facts
         plan_id = None
         if save:
             with self._context.database.writing() as connection:

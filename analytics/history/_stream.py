@@ -1,0 +1,117 @@
+"""Any history as shards, by way of temporary files where it may not fit in memory."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory, gettempdir
+
+from analytics._parallel import Runner, in_threads
+from analytics.history._dialect import Dialect
+from analytics.history._reader import _files_at
+from analytics.history._request import Request
+from analytics.history._series import History, between
+from analytics.history._shards import Shards, as_shards
+from analytics.history._sources import HistorySource, _joined
+from analytics.history._stream_parquet import spill_parquet
+from analytics.history._stream_rows import Piece, pieces_of
+from analytics.history._stream_spill import Spill, Stretch, divide, read_series, using, write_series
+from ceilometer_tiered._core.series import SeriesKey
+
+Amend = Callable[[History], History]
+
+_MOST_ROWS_READ_WHOLE = 8_000_000
+_SAMPLES_A_SHARD = 2_000_000
+_SAMPLES_AMENDED_AT_ONCE = 16_000_000
+
+
+@dataclass(frozen=True)
+class Workplace:
+    """Who does the jobs, and the folder in which they can all keep temporary files."""
+
+    run: Runner = in_threads
+    scratch: Path | None = None
+
+
+@contextmanager
+def stream_history(
+    source: HistorySource,
+    start: int | None,
+    end: int | None,
+    place: Workplace | None = None,
+    amend: Amend | None = None,
+) -> Iterator[Shards]:
+    """What `source.read` would give. `amend` is called once on each of a few large parts."""
+    place = place or Workplace()
+    source = replace(source, files=[file for path in source.files for file in _files_at(path)])
+    pieces = _pieces(source.files)
+    big = sum(piece.rows for piece in pieces) > _MOST_ROWS_READ_WHOLE
+    if not (big or source.is_remote) and place.run is in_threads:
+        history = source.read(start, end)
+        yield as_shards(amend(history) if amend else history)
+        return
+    request = Request(start, end, int(time.time()), source.meters, None, source.granularity)
+    parent = (place.scratch or Path(gettempdir())).absolute()
+    with using(parent / "tierctl"):
+        scratch = TemporaryDirectory(prefix="tierctl-", dir=parent, ignore_cleanup_errors=True)
+    with scratch:
+        folder = Path(scratch.name)
+        spills = _spill_files(source, pieces, request, folder, place.run)
+        spills += _spill_servers(source, request, folder)
+        if amend or source.is_remote:
+            spills = _rewritten(spills, request, folder, amend)
+        groups = divide(spills, _SAMPLES_A_SHARD)
+        yield Shards([partial(_load, request, group) for group in groups], place.run)
+
+
+def _pieces(files: Sequence[Path]) -> list[Piece]:
+    """Empty, unless every file can be read in pieces."""
+    pieces = []
+    for file in files:
+        if (found := pieces_of(file)) is None:
+            return []
+        pieces += found
+    return pieces
+
+
+def _spill_files(
+    source: HistorySource, pieces: list[Piece], request: Request, folder: Path, run: Runner
+) -> list[Spill]:
+    if pieces:
+        return spill_parquet(pieces, source.dialect or Dialect(), folder, run)
+    return [write_series(folder, replace(source, servers=()).read(request.start, request.end))]
+
+
+def _spill_servers(source: HistorySource, request: Request, folder: Path) -> list[Spill]:
+    start, end = request.span
+    if not source.servers or start >= end:
+        return []
+    # The clients are imported late, so that reading files does not wait for them.
+    from analytics.history._stream_servers import spill_server
+
+    return [each for at in source.servers for each in spill_server(at, source, request, folder)]
+
+
+def _rewritten(
+    spills: list[Spill], request: Request, folder: Path, amend: Amend | None
+) -> list[Spill]:
+    """Each series joined and amended once, and not in each of learning's passes."""
+    parts = (_load(request, group) for group in divide(spills, _SAMPLES_AMENDED_AT_ONCE))
+    whole = [write_series(folder, amend(part) if amend else part) for part in parts]
+    for spill in spills:
+        spill.path.unlink()
+    return whole
+
+
+def _load(request: Request, stretches: list[Stretch]) -> History:
+    found: dict[SeriesKey, History] = defaultdict(list)
+    for stretch in stretches:
+        history = [series for series in read_series(stretch) if request.takes(series.facts)]
+        if request.start is not None or request.end is not None:
+            history = between(history, request.start, request.end)
+        for series in history:
+            found[series.key].append(series)
+    return [_joined(parts) for parts in found.values()]

@@ -1,0 +1,117 @@
+"""Parquet too big for memory: sort each piece by owner, then gather each owner from all pieces.
+
+The series, errors and warnings are those of the whole-file reader. What that decides for the fleet
+as a whole (units, kinds, clashes) is decided here once, from what the jobs report.
+"""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import cast
+
+import pyarrow as pa
+
+from analytics._parallel import Runner
+from analytics.history._collector import Collector, _assemble, _guess_kinds, _report_clashes
+from analytics.history._dialect import CellError, Dialect
+from analytics.history._series import History
+from analytics.history._stream_rows import Piece, Sorted, read_rows, sort_piece
+from analytics.history._stream_spill import Spill, Stretch, divide, read_series, write_series
+from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered._core.series import Kind, SeriesKey
+from ceilometer_tiered._files.text import FileError
+
+LOG = logging.getLogger(__name__)
+
+_ROWS_GATHERED_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True)
+class _Gathered:
+    spill: Spill
+    stated: dict[SeriesKey, Kind]
+    untyped_meters: set[str]
+    clashes: list[tuple[SeriesKey, int, int]]
+
+
+def spill_parquet(
+    pieces: Sequence[Piece], dialect: Dialect, folder: Path, run: Runner
+) -> list[Spill]:
+    outcomes = list(run(partial(sort_piece, folder, dialect), pieces, "reading"))
+    _remark(pieces, outcomes, dialect)
+    runs = [spill for outcome in outcomes for spill in outcome.spills]
+    groups = divide(runs, _ROWS_GATHERED_AT_ONCE)
+    if not groups:
+        files = list(dict.fromkeys(str(piece.path) for piece in pieces))
+        raise TieredError(
+            f"no samples in {', '.join(files[:5])}", "Give a file with rows of values"
+        )
+    gathered = list(run(partial(_gather, folder, dialect), groups, "gathering series"))
+    for spill in runs:
+        spill.path.unlink()
+    clashes = sorted(clash for each in gathered for clash in each.clashes)
+    _report_clashes(clashes, sum(int(each.spill.samples.sum()) for each in gathered))
+    kinds = _fleet_kinds(gathered)
+    return [replace(each.spill, kinds=kinds) for each in gathered]
+
+
+def _remark(pieces: Sequence[Piece], outcomes: Sequence[Sorted], dialect: Dialect) -> None:
+    said: set[str] = set()
+    # It is shown one row for each meter and unit, so that it can object to a mixture.
+    witness = Collector(dialect)
+    for piece, outcome in zip(pieces, outcomes, strict=True):
+        for notice in outcome.notices:
+            if notice not in said:
+                said.add(notice)
+                LOG.warning("%s: %s", piece.path, notice)
+        if outcome.units:
+            meters, units = (pa.array(each) for each in zip(*outcome.units, strict=True))
+            now = pa.array([1 << 30] * len(meters), pa.timestamp("s", "UTC"))
+            row = {"timestamp": now, "value": now.cast(pa.int64()), "resource_id": meters}
+            try:
+                witness.add(piece.path, row | {"meter": meters, "unit": units})
+            except CellError as error:
+                raise FileError(piece.path, None, error.cause, error.remedy) from None
+    if empty := sum(outcome.empty for outcome in outcomes):
+        LOG.warning("rows with no value count as gaps: %d", empty)
+
+
+def _gather(folder: Path, dialect: Dialect, stretches: list[Stretch]) -> _Gathered:
+    collector, columns = Collector(dialect), read_rows(stretches)
+    columns.pop("unit", None)
+    # It would repeat what has been said of these rows, and name a temporary file.
+    collector._notices = _Everything()
+    try:
+        collector.add(folder, columns)
+    except CellError as error:
+        raise TieredError(error.cause, error.remedy) from None
+    clashes: list[tuple[SeriesKey, int, int]] = []
+    parts = collector._parts
+    history = [_assemble(key, each, clashes) for key, each in parts.items()]
+    stated = {key: each.kind for key, each in parts.items() if each.kind}
+    untyped = parts.keys() - stated.keys()
+    spill = write_series(folder, history, untyped)
+    return _Gathered(spill, stated, {key.meter for key in untyped}, clashes)
+
+
+class _Everything(set[str]):
+    def __contains__(self, item: object) -> bool:
+        return True
+
+
+def _fleet_kinds(gathered: Sequence[_Gathered]) -> dict[str, Kind]:
+    stated = {
+        key.meter: kind for key, kind in sorted(i for g in gathered for i in g.stated.items())
+    }
+    doubtful = [each.spill for each in gathered if each.untyped_meters - stated.keys()]
+    unknown = (
+        series
+        for stretches in divide(doubtful, _ROWS_GATHERED_AT_ONCE)
+        for stretch in stretches
+        for series in read_series(stretch)
+        if series.key.meter not in stated
+    )
+    # It goes through the series once, so they need not all be held.
+    return stated | _guess_kinds(cast(History, unknown))
