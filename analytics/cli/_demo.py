@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple
 from pathlib import Path
@@ -33,13 +34,15 @@ class Demo(command.Command):
             "--output",
             type=Path,
             metavar="FOLDER",
-            help="a new folder for history.parquet and plan.json, to try other commands on",
+            help="a new folder for report.html, and a history and a plan to try other commands on",
         )
         return parser
 
     def take_action(self, parsed_args: argparse.Namespace) -> None:
         from analytics.demo._demo import run_demo
         from analytics.history._parquet import write_parquet
+        from analytics.report._cost import Assumptions
+        from analytics.report._page import Preface, write_page
 
         folder = parsed_args.output
         if folder:
@@ -60,20 +63,23 @@ class Demo(command.Command):
             ("policy", "polls", "calls", "messages", "points", "unrestored", "missed", "own"),
             (
                 (
-                    row.policy,
+                    policy,
                     *(f"{share:.0%}" for share in astuple(row.savings)),
                     f"{row.by_fleet.missed_of_anomalies:.1%}",
                     f"{row.by_own.missed_of_anomalies:.1%}",
                 )
-                for row in demo.comparison
+                for policy, row in demo.comparison.items()
             ),
         )
-        left = demo.comparison[-2].savings
+        page = (folder or Path(tempfile.mkdtemp(prefix="tierctl-demo-"))) / "report.html"
+        write_page(page, demo.findings, Assumptions(), Preface("the demo", synthetic=True))
+        left = demo.findings.tiered.savings
         self._say(
             f"{_LEGEND}\nTiered polling saved {1 - left.polls:.0%} of polls, {1 - left.calls:.0%} "
             f"of libvirt calls and {1 - left.messages:.0%} of messages.\nIt saves stored points, "
             f"{1 - left.stored_points_without_restoring:.0%} of them, only with restoring off.\n"
-            "For figures on your own cloud: tierctl replay HISTORY --split TIME"
+            f"\nOpen the report in a browser: {page.resolve().as_uri()}\n"
+            "For one on your own cloud: tierctl report HISTORY -o report.html"
         )
         if folder:
             write_parquet(demo.history, folder / "history.parquet")
@@ -95,6 +101,6 @@ def _make_empty(folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise FileError(folder, None, f"cannot be made: {error.strerror}", "Name another") from None
-    for name in ("history.parquet", "plan.json"):
+    for name in ("history.parquet", "plan.json", "report.html"):
         if (folder / name).exists():
             raise FileError(folder, None, f"already holds a {name}", "Name a new folder")

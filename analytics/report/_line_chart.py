@@ -1,6 +1,7 @@
 """Lines on two axes, with marked points, and with rows of events or letters beneath."""
 
 import math
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -16,6 +17,7 @@ Point = tuple[float, float]
 _COLUMNS = 1000
 _TOP = 20
 _STRIP = 14
+_SHADES = 4
 _GUTTER = 0.07
 
 
@@ -106,9 +108,16 @@ class LineChart:
         )
 
     def _strip(self, strip: Strip, row: int) -> Markup:
+        """Where marks crowd, the stronger ones stand for more."""
         top = self.height + 6 + row * _STRIP
-        columns = sorted({self._column(place) for place in strip.places})
-        return _stroke("".join(f"M{x} {top}v{_STRIP - 4}" for x in columns), strip.colour, 1.5)
+        counts = Counter(self._column(place) // 2 * 2 for place in strip.places)
+        most, marks = max(counts.values(), default=1), defaultdict(list)
+        for x, count in counts.items():
+            marks[math.ceil(_SHADES * count / most)].append(f"M{x} {top}v{_STRIP - 4}")
+        return Markup().join(
+            _stroke("".join(path), strip.colour, 2, stroke_opacity=shade / _SHADES)
+            for shade, path in marks.items()
+        )
 
     def _dots(self) -> Iterator[Markup]:
         for dot in self.dots:

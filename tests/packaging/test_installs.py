@@ -1,6 +1,10 @@
+import re
 import sys
 import tomllib
 import zipfile
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import pytest
 
@@ -17,6 +21,11 @@ def assert_runs_the_demo(programs, folder):
     assert "nightly 01:00-03:" in demo.stdout
     assert "Tiered polling saved" in demo.stdout
     assert "warning" not in demo.stderr.lower()
+    (url,) = re.findall(r"file://\S+", demo.stdout)
+    page = Path(url2pathname(urlsplit(url).path))
+    assert "Tiered polling would have saved" in page.read_text("utf-8")
+    page.unlink()
+    page.parent.rmdir()
 
 
 def test_the_wheel_runs_the_demo_outside_the_checkout(install, wheel, tmp_path):

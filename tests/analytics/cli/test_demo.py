@@ -1,6 +1,9 @@
 import re
 
+import pytest
+
 from tests.analytics.cli.invoking import error_of, json_of, output_of
+from tests.analytics.report.pages import Page
 
 
 def percentages(printed, policy):
@@ -25,8 +28,16 @@ def test_the_demo_beats_fixed_polling_and_leaves_files_to_try(tmp_path):
     assert any(row["tier"].startswith("weekdays 08:00-18:") for row in tiers)
     assert (tmp_path / "demo" / "history.parquet").stat().st_size
 
+    assert (tmp_path / "demo" / "report.html").as_uri() in printed
+    page = Page((tmp_path / "demo" / "report.html").read_text("utf-8"))
+    assert f"would have saved {100 - polls:.0f}% of polls" in page.text
+    assert "This fleet is synthetic" in page.text
+    assert "Misses against budget" in page.text
+    assert len(page.source) < 1_000_000
 
-def test_the_demo_overwrites_nothing(tmp_path):
-    (tmp_path / "plan.json").write_text("mine")
-    assert "already holds a plan.json" in error_of("demo", "-o", tmp_path)
-    assert (tmp_path / "plan.json").read_text() == "mine"
+
+@pytest.mark.parametrize("name", ["plan.json", "report.html"])
+def test_the_demo_overwrites_nothing(name, tmp_path):
+    (tmp_path / name).write_text("mine")
+    assert f"already holds a {name}" in error_of("demo", "-o", tmp_path)
+    assert (tmp_path / name).read_text() == "mine"

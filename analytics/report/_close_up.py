@@ -1,0 +1,99 @@
+"""One series, drawn: the whole replay, and one day of it with the letters that learning gives."""
+
+from dataclasses import dataclass, replace
+from string import ascii_lowercase
+
+import numpy as np
+
+from analytics._arrays import Floats, Ints
+from analytics.history._grid import RegularSeries
+from analytics.learning._calendar import Calendar
+from analytics.learning._change_points import find_changes
+from analytics.learning._sax import encode
+from analytics.learning._settings import Settings
+from analytics.report._axes import linear_axis, time_axis
+from analytics.report._line_chart import Dot, Line, LineChart, Strip
+from analytics.report._series import Account
+from analytics.report._svg import GREEN, PURPLE, RED
+from ceilometer_tiered._core.times import DAY, WEEK
+
+_MOST_LETTERS = 96
+_MOST_DOTS = 150
+_MOST_SHOWN = 6 * WEEK
+
+
+@dataclass(frozen=True)
+class CloseUp:
+    account: Account
+    whole: LineChart
+    day: LineChart
+
+
+def close_up(account: Account, settings: Settings, of_misses: bool) -> CloseUp:
+    """The day is the one with the most misses, or else with the most polls."""
+    track, series = account.track, account.track.series
+    times, levels = np.arange(series.first, series.end) * series.step, series.levels()
+    polls = track.start + np.flatnonzero(track.polled[track.start :])
+    length = min(DAY, _MOST_LETTERS * settings.slot)
+    start = _busiest(times[account.missed if of_misses else polls], length, settings)
+    # Some searches are slow, so they get only what is shown.
+    shown = (np.abs(times - start) < _MOST_SHOWN / 2 + length) | (
+        times[-1] - times[0] < _MOST_SHOWN
+    )
+    activity = np.full(len(times), np.nan)
+    activity[shown] = find_changes(
+        levels[shown], account.tolerance, settings.change_points
+    ).activity
+    shown[: track.start] = False
+
+    def draw(first: int, end: int, title: str, height: int) -> LineChart:
+        inside = (times >= first) & (times < end)
+        missed = account.missed[inside[account.missed]]
+        missed = missed[:: 1 + len(missed) // _MOST_DOTS]
+        return LineChart(
+            f"{series.facts.key}, {title}",
+            time_axis(first, end, settings.zone),
+            linear_axis(np.nanmin(levels[inside]), np.nanmax(levels[inside]), steps=3),
+            [
+                Line(
+                    list(zip(times[inside].tolist(), levels[inside].tolist(), strict=True)), width=1
+                )
+            ],
+            [Dot(times[cell], levels[cell], RED, 3) for cell in missed],
+            [
+                Strip(times[inside & (activity > 0)].tolist(), PURPLE),
+                Strip(times[polls[inside[polls]]].tolist(), GREEN),
+            ],
+            height=height,
+        )
+
+    whole = draw(int(times[shown][0]), int(times[shown][-1]) + series.step, "over the replay", 80)
+    day = draw(start, start + length, "on one day", 110)
+    letters = _letters(series, activity, range(start, start + length, settings.slot), settings)
+    return CloseUp(
+        account,
+        replace(whole, divider=(start, "the day below")),
+        replace(day, letters=letters),
+    )
+
+
+def _busiest(events: Ints, length: int, settings: Settings) -> int:
+    """The start of the local day, or of the part of one, that has the most events."""
+    calendar = Calendar(int(events[0]), int(events[-1]), settings.zone, 60)
+    seconds = calendar.slots_of(events) * 60 + events % 60
+    parts = seconds // length
+    first = int((parts == np.bincount(parts).argmax()).argmax())
+    return int(events[first] - seconds[first] % length)
+
+
+def _letters(series: RegularSeries, activity: Floats, slots: range, settings: Settings) -> str:
+    margin = 2 * series.step
+    calendar = Calendar(slots.start - margin, slots.stop + margin, settings.zone, settings.slot)
+    first = max(slots.start // series.step - series.first, 0)
+    cells = activity[first : slots.stop // series.step - series.first]
+    means = calendar.mean_by_slot(series.first + first, series.step, cells)
+    letters = encode(means[None], settings.alphabet).letters.ravel()
+    return "".join(
+        ascii_lowercase[letter] if letter < settings.alphabet else "?"
+        for letter in letters[calendar.slots_of(np.array(slots))]
+    )

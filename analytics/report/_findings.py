@@ -1,0 +1,81 @@
+"""Everything that a report says, as values."""
+
+from dataclasses import dataclass
+
+from analytics.history._series import span
+from analytics.learning._settings import Settings
+from analytics.replay._replay import Replay
+from analytics.report._close_up import CloseUp, close_up
+from analytics.report._curve import Curve, budget_curve
+from analytics.report._fleet import TierWeek, rate_of_change, tier_weeks
+from analytics.report._outcome import Outcome, as_cheap_as, fixed_polling, outcome_of
+from analytics.report._series import Untiered, accounts_of, at_full_sampling, worst
+from analytics.report._trial import Trial
+from ceilometer_tiered._core.times import WEEK
+
+_CLOSE_UPS = 5
+_MOST_BEFORE_THE_SPLIT = 8 * WEEK
+
+
+@dataclass(frozen=True)
+class Findings:
+    """`fixed` is polling once in `fixed_ticks` ticks.
+
+    Series come and go: `active` is how many there were at a time, and each made `points_a_second`.
+    """
+
+    settings: Settings
+    span: range
+    split: int
+    steps: list[int]
+    series: int
+    meters: int
+    active: int
+    points_a_second: float
+    tiered: Outcome
+    fixed: Outcome
+    fixed_ticks: int
+    curve: Curve | None
+    tiers: list[TierWeek]
+    rate_of_change: list[tuple[float, float]]
+    costliest: list[CloseUp]
+    most_missed: list[CloseUp]
+    untiered: list[Untiered]
+
+
+def gather(trial: Trial, played: Replay) -> Findings:
+    """`played` is what the trial gave."""
+    settings, accounts = trial.settings, accounts_of(played)
+    tiered = outcome_of(played.tracks)
+    steps = sorted({track.series.step for track in played.tracks})
+    last = span(trial.history)[1]
+    earliest = trial.split - _MOST_BEFORE_THE_SPLIT
+    parts = (series.between(earliest, None).times for series in trial.history)
+    shown = range(min(int(times[0]) for times in parts if len(times)), last + steps[0])
+    tiers = tier_weeks(played.plan, accounts, shown)
+    lifetimes = sum(account.samples * account.track.series.step for account in accounts)
+    return Findings(
+        settings=settings,
+        span=shown,
+        split=trial.split,
+        steps=steps,
+        series=len(accounts),
+        meters=len({series.key.meter for series in trial.history}),
+        active=max(1, round(lifetimes / (shown.stop - trial.split))),
+        points_a_second=tiered.by_fleet.samples / lifetimes,
+        tiered=tiered,
+        fixed=fixed_polling(played.tracks, as_cheap_as(tiered)),
+        fixed_ticks=as_cheap_as(tiered),
+        curve=budget_curve(trial, tiered) if tiers else None,
+        tiers=tiers,
+        rate_of_change=rate_of_change(accounts, shown),
+        costliest=[
+            close_up(account, settings, of_misses=False)
+            for account in worst(accounts, lambda each: each.polls, _CLOSE_UPS)
+        ],
+        most_missed=[
+            close_up(account, settings, of_misses=True)
+            for account in worst(accounts, lambda each: len(each.missed), _CLOSE_UPS)
+        ],
+        untiered=at_full_sampling(accounts),
+    )

@@ -1,0 +1,86 @@
+"""How fast series change: the whole fleet over time, and each tier over the week."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from analytics._arrays import Floats, Ints
+from analytics.learning._calendar import Calendar
+from analytics.report._series import Account
+from ceilometer_tiered._core.plan import Plan
+from ceilometer_tiered._core.schedule import Schedule
+from ceilometer_tiered._core.times import HOUR, MINUTE, WEEK
+
+# In tolerances, so that one broken meter cannot flatten the rest of the chart.
+LARGEST_STEP = 10
+_SLOT = 30 * MINUTE
+
+
+@dataclass(frozen=True)
+class TierWeek:
+    """`heat` is the share of its members' steps, in each slot, that passed the tolerance."""
+
+    name: str
+    schedule: Schedule
+    series: int
+    polls: float | None
+    heat: Floats
+
+
+def rate_of_change(accounts: Sequence[Account], span: range) -> list[tuple[float, float]]:
+    """The mean step in tolerances, by the hour, or by the step if that is longer."""
+    width = max(HOUR, min(account.track.series.step for account in accounts))
+    size = len(span) // width + 1
+    totals, counts = np.zeros(size), np.zeros(size)
+    for account in accounts:
+        if np.isfinite(account.tolerance):
+            times, steps = _steps(account, span)
+            totals += np.bincount((times - span.start) // width, steps, size)
+            counts += np.bincount((times - span.start) // width, minlength=size)
+    middles = span.start + (np.arange(size) + 0.5) * width
+    return list(zip(middles.tolist(), _mean(totals, counts).tolist(), strict=True))
+
+
+def tier_weeks(plan: Plan, accounts: Sequence[Account], span: range) -> list[TierWeek]:
+    """The largest tier comes first."""
+    members = defaultdict(list)
+    for account in accounts:
+        if account.tier:
+            members[account.tier].append(account)
+    calendar = Calendar(span.start, span.stop, plan.zone, _SLOT)
+    weeks = []
+    for name, group in sorted(members.items(), key=lambda pair: -len(pair[1])):
+        samples = sum(account.samples for account in group)
+        polls = sum(account.polls for account in group) / samples if samples else None
+        heat = _heat(group, calendar, span)
+        weeks.append(TierWeek(name, plan.tiers[name], len(group), polls, heat))
+    return weeks
+
+
+def _heat(members: Sequence[Account], calendar: Calendar, span: range) -> Floats:
+    size = WEEK // _SLOT
+    totals, counts = np.zeros(size), np.zeros(size)
+    for account in members:
+        times, steps = _steps(account, span)
+        slots = calendar.slots_of(times) % size
+        totals += np.bincount(slots, steps > 1, size)
+        counts += np.bincount(slots, minlength=size)
+    return _mean(totals, counts)
+
+
+def _steps(account: Account, span: range) -> tuple[Ints, Floats]:
+    """When each known step was taken, and its size in tolerances."""
+    series = account.track.series
+    times = np.arange(series.first, series.end) * series.step
+    with np.errstate(over="ignore"):
+        steps = np.abs(np.diff(series.levels(), prepend=np.nan))
+        known = ~np.isnan(steps) & (times >= span.start) & (times < span.stop)
+        # With no tolerance, any step at all is past it.
+        sizes = steps[known] / (account.tolerance or np.finfo(float).tiny)
+    return times[known], np.minimum(sizes, LARGEST_STEP)
+
+
+def _mean(totals: Floats, counts: Floats) -> Floats:
+    return np.asarray(np.where(counts > 0, totals / np.maximum(counts, 1), np.nan))

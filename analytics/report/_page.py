@@ -1,0 +1,90 @@
+"""The report as one HTML file, which loads nothing else."""
+
+import base64
+import hashlib
+import math
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from importlib import metadata, resources
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from analytics.report import _figures, _svg
+from analytics.report._axes import compact, percent
+from analytics.report._cost import BYTES_A_POINT, GIGABYTE, MONTH, Assumptions, bill
+from analytics.report._findings import Findings
+from analytics.report._fleet import LARGEST_STEP
+from ceilometer_tiered._core.times import format_duration
+from ceilometer_tiered._files.text import replacing
+
+_MOST_DECIMALS = 8
+# Lone surrogates cannot be written, and the others are invisible or turn text round.
+_UNSHOWABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Preface:
+    """What the page says of how it was made. `options` are those that depart from the defaults."""
+
+    title: str
+    split_was_chosen: bool = False
+    synthetic: bool = False
+    options: tuple[str, ...] = ()
+
+
+def write_page(path: Path, findings: Findings, assumptions: Assumptions, preface: Preface) -> None:
+    page = render(findings, assumptions, preface)
+    with replacing(path) as scratch:
+        scratch.write_text(page, encoding="utf-8")
+
+
+def render(findings: Findings, assumptions: Assumptions, preface: Preface) -> str:
+    def when(seconds: float, form: str = "%d %b %Y") -> str:
+        return datetime.fromtimestamp(seconds, findings.settings.zone).strftime(form).lstrip("0")
+
+    environment = Environment(
+        loader=PackageLoader("analytics.report", "_templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "percent": percent,
+        "compact": compact,
+        "duration": format_duration,
+        "when": when,
+        "amount": amount,
+        "whole": "{:,}".format,
+    }
+    script = resources.files("analytics.report").joinpath("_templates/money.js").read_text("utf-8")
+    series = assumptions.series or findings.active
+    rate = findings.points_a_second
+    page = environment.get_template("report.html").render(
+        vars(findings),
+        findings=findings,
+        preface=preface,
+        assumptions=assumptions,
+        cloud_series=series,
+        cost_of=lambda share: bill(share * rate * series, assumptions),
+        stores=BYTES_A_POINT,
+        month=MONTH,
+        gigabyte=GIGABYTE,
+        largest_step=LARGEST_STEP,
+        figures=_figures,
+        colours=_svg,
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        version=metadata.version("ceilometer-tiered"),
+    )
+    return _UNSHOWABLE.sub(lambda found: ascii(found.group())[1:-1], page)
+
+
+def amount(value: float) -> str:
+    """Money or gigabytes, as the page's script writes them."""
+    if 0 < value < 0.1:
+        return f"{value:.{min(1 - math.floor(math.log10(value)), _MOST_DECIMALS)}f}"
+    return f"{value:,.{0 if value >= 100 else 2}f}"

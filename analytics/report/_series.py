@@ -1,0 +1,81 @@
+"""The series that deserve a look: the costly, the missed, and those left at full sampling."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from heapq import nlargest
+
+import numpy as np
+
+from analytics._arrays import Ints
+from analytics.replay._player import Track
+from analytics.replay._replay import Replay
+from ceilometer_tiered._core.series import Facts
+
+_NOT_PLANNED = "not in the plan: it has no sample in the weeks that were learned from"
+
+
+@dataclass(frozen=True)
+class Account:
+    """One series' part of the replay. Its anomalies are by its tolerance in the plan."""
+
+    track: Track
+    tier: str | None
+    reason: str
+    tolerance: float
+    samples: int
+    polls: int
+    anomalies: int
+    missed: Ints
+
+    @property
+    def facts(self) -> Facts:
+        return self.track.series.facts
+
+
+@dataclass(frozen=True)
+class Untiered:
+    """The series that are at full sampling for one kind of reason, with the most polled first."""
+
+    kind: str
+    accounts: list[Account]
+
+    @property
+    def polls(self) -> int:
+        return sum(account.polls for account in self.accounts)
+
+
+def accounts_of(played: Replay) -> list[Account]:
+    accounts = []
+    for track in played.tracks:
+        assignment = played.plan.series.get(track.series.facts.key)
+        tolerance = assignment.tolerance if assignment else np.inf
+        levels = track.series.levels()
+        cells = track.start + np.flatnonzero(~np.isnan(levels[track.start :]))
+        anomalies = cells[np.abs(np.diff(levels, prepend=np.nan)[cells]) > tolerance]
+        accounts.append(
+            Account(
+                track,
+                assignment.tier if assignment else None,
+                assignment.reason if assignment else _NOT_PLANNED,
+                tolerance,
+                samples=len(cells),
+                polls=int(track.polled[cells].sum()),
+                anomalies=len(anomalies),
+                missed=anomalies[~track.polled[anomalies]],
+            )
+        )
+    return accounts
+
+
+def worst(accounts: Sequence[Account], by: Callable[[Account], int], count: int) -> list[Account]:
+    return nlargest(count, (each for each in accounts if each.tier and by(each)), by)
+
+
+def at_full_sampling(accounts: Sequence[Account]) -> list[Untiered]:
+    kinds = defaultdict(list)
+    for account in sorted(accounts, key=lambda each: -each.polls):
+        if account.tier is None:
+            kinds[account.reason.partition(":")[0]].append(account)
+    groups = [Untiered(kind, members) for kind, members in kinds.items()]
+    return sorted(groups, key=lambda group: -len(group.accounts))

@@ -1,0 +1,1 @@
+"""Misses against polls, for the product and for other ways to poll less."""

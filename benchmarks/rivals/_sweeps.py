@@ -1,0 +1,113 @@
+"""Every setting of every rival that is tried. Durations are in seconds."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import combinations_with_replacement, product
+from typing import Any
+
+import numpy as np
+
+from analytics._arrays import Mask
+from benchmarks.rivals import _kernels
+from benchmarks.rivals._subjects import Subject
+from ceilometer_tiered._core.times import DAY, HOUR, MINUTE, WEEK
+
+LONGEST_WAIT = 6 * HOUR
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    rule: Callable[..., Mask]
+    parameters: dict[str, Any]
+
+    def poll(self, subject: Subject) -> Mask:
+        return self.rule(subject, **self.parameters)
+
+
+def fixed(subject: Subject, ticks: int) -> Mask:
+    return _kernels.fixed(subject.values, min(ticks, subject.ticks(LONGEST_WAIT)))
+
+
+def burst(subject: Subject, interval: int, tolerances: float, length: int) -> Mask:
+    surprise = tolerances * subject.tolerance_a_tick
+    waits = subject.ticks(interval), subject.ticks(length)
+    return _kernels.burst(subject.values, subject.is_counter, surprise, *waits)
+
+
+def bands(subject: Subject, edges: Sequence[float], ticks: Sequence[int]) -> Mask:
+    """A series with no past is in the highest band."""
+    step = math.inf if subject.mean_step is None else subject.mean_step
+    return fixed(subject, ticks[sum(step > edge for edge in edges)])
+
+
+def published(subject: Subject, spike: int, interval: int, threshold: float | None) -> Mask:
+    """Reclassifying takes a week of full sampling. Without a threshold it never happens."""
+    if subject.letters is None:
+        return fixed(subject, 1)
+    return _kernels.published(
+        subject.values,
+        subject.is_counter,
+        subject.letters,
+        spike,
+        subject.ticks(interval),
+        math.inf if threshold is None else threshold,
+        subject.ticks(WEEK),
+    )
+
+
+def adam(subject: Subject, gamma: float, alpha: float, longest: int) -> Mask:
+    return _kernels.adam(subject.values, subject.is_counter, gamma, alpha, subject.ticks(longest))
+
+
+def volley(subject: Subject, allowance: float, weight: float, longest: int) -> Mask:
+    limits = subject.tolerance_a_tick, allowance, weight, subject.ticks(longest)
+    return _kernels.volley(subject.values, subject.is_counter, *limits)
+
+
+EVERY_TICK = Setting(fixed, {"ticks": 1})
+AS_PUBLISHED = Setting(published, {"spike": 1, "interval": HOUR, "threshold": 0.1})
+
+
+def sweeps(subjects: Sequence[Subject], alphabet: int) -> dict[str, list[Setting]]:
+    waits = (15 * MINUTE, HOUR, 3 * HOUR, LONGEST_WAIT)
+    slowest_first = combinations_with_replacement((360, 72, 24, 12, 6, 3, 2, 1), 3)
+    return {
+        "fixed interval": _grid(fixed, ticks=(*range(2, 11), 12, 24, 72)),
+        "burst only": _grid(
+            burst,
+            interval=waits,
+            tolerances=(0.125, 0.25, 0.5, 1.0, 2.0),
+            length=(5 * MINUTE, 15 * MINUTE, HOUR, 3 * HOUR, 8 * HOUR, DAY, 3 * DAY),
+        ),
+        "three bands": _grid(bands, edges=_band_edges(subjects), ticks=slowest_first),
+        "published method": _grid(
+            published,
+            spike=range(1, alphabet),
+            interval=(HOUR, LONGEST_WAIT),
+            threshold=(0.1, 1.0, 10.0, None),
+        ),
+        "AdaM-style": _grid(
+            adam, gamma=(0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9), alpha=(0.4, 0.9, 0.99), longest=waits
+        ),
+        "Volley-style": _grid(
+            volley,
+            allowance=(0.001, 0.004, 0.015, 0.06, 0.2, 0.5, 0.9),
+            weight=(0.3, 0.1, 0.02, 0.004),
+            longest=waits,
+        ),
+    }
+
+
+def _grid(rule: Callable[..., Mask], **choices: Iterable[object]) -> list[Setting]:
+    return [
+        Setting(rule, dict(zip(choices, each, strict=True))) for each in product(*choices.values())
+    ]
+
+
+def _band_edges(subjects: Sequence[Subject]) -> list[list[float]]:
+    """Equal bands, as published; then, since one wild series can spoil those, bands by count."""
+    steps = [each.mean_step for each in subjects if each.mean_step is not None] or [0.0]
+    equal = np.linspace(min(steps), max(steps), 4)[1:-1]
+    by_count = (np.quantile(steps, shares) for shares in ((0.8, 0.95), (0.6, 0.8), (1 / 3, 2 / 3)))
+    return [edges.tolist() for edges in (equal, *by_count)]

@@ -1,0 +1,106 @@
+import re
+
+import numpy as np
+import pytest
+
+from analytics.history._parquet import write_parquet
+from analytics.report._axes import percent
+from ceilometer_tiered._core.times import DAY, HOUR, format_time
+from tests.analytics.cli.invoking import error_of, json_of
+from tests.analytics.learning.workloads import as_counter, idle, job, only, series, ticks
+from tests.analytics.report.histories import SPLIT, small_fleet
+from tests.analytics.report.pages import MARKUP, report_on
+
+TIMES = ticks(weeks=9 / 7)
+PRICES = "--store documents --price 2 --currency € --months-kept 1 --cloud-series 1000"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("report")
+
+
+@pytest.fixture(scope="module")
+def page(folder):
+    history = small_fleet(spiky=MARKUP, late="\u202egnp.exe", meter=f"</svg>{MARKUP}")
+    return report_on(history, folder, "--title", f"</title>{MARKUP}", *PRICES.split())
+
+
+@pytest.fixture(scope="module")
+def replayed(page, folder):
+    return json_of("replay", folder / "history.parquet", "--split", format_time(SPLIT))
+
+
+def test_the_figures_are_those_of_replay_at_the_split_that_it_names(page, replayed):
+    assert "the split, 8 Jan 2024 00:00" in page.text
+    assert "The split was chosen automatically" in page.text
+    assert f"would have saved {percent(1 - replayed['polls'])} of polls" in page.text
+    assert f"Missed, of anomalies {percent(replayed['missed_of_anomalies'])} " in page.text
+
+
+def test_money_is_saved_only_with_restoring_off(page, replayed):
+    # A thousand series make 8,640 points each in a month, of 1,024 bytes, at 2 a gigabyte.
+    (saved,) = re.findall(r"First month €17.69 €0.00 €([0-9.]+)", page.text)
+    assert float(saved) == pytest.approx(17.69 * (1 - replayed["stored"]), abs=0.02)
+    assert "First year €212 €0.00 " in page.text
+    assert "Stored points no saving" in page.text
+
+
+def test_tenants_text_stays_text(page):
+    assert f"</svg>{MARKUP} on {MARKUP}" in page.text
+    assert len(page.elements["script"]) == 1
+    assert "img" not in page.elements
+    assert r"on \u202egnp.exe it has no sample in the weeks" in page.text
+
+
+def test_the_page_loads_nothing_and_every_link_has_a_place(page):
+    elements = [each for group in page.elements.values() for each in group]
+    assert not [each for each in elements if "src" in each]
+    places = {f"#{each['id']}" for each in elements if "id" in each}
+    assert {each["href"] for each in elements if "href" in each} <= {"data:,", *places}
+    assert not re.search(r"url\(|@import|https?:", page.source)
+
+
+@pytest.mark.parametrize(
+    ("history", "said"),
+    [
+        ([job("one", TIMES)], "1 series of 1 meter,"),
+        ([as_counter(job("one", TIMES))], " a second."),
+        (idle(1, TIMES), "no anomalies to miss"),
+        ([series("zero", TIMES, TIMES * 0)], "No series missed a step"),
+        ([series("negative", TIMES, -1e18 * job("", TIMES).values)], "Less than a week was"),
+        ([only(job("gap", TIMES), np.abs(TIMES - SPLIT - DAY) > 5 * HOUR)], "1 tier "),
+        (idle(1, ticks(step=DAY)), "Nothing in this history can be tiered"),
+        (idle(120, ticks(step=DAY)), "And 20 more."),
+        ([job("a", TIMES), *idle(1, ticks(9 / 7, step=DAY), "size")], "every 5 min or 1 d"),
+    ],
+    ids="one counter flat zero negative gap slow many-slow mixed".split(),  # noqa: SIM905
+)
+def test_an_odd_history_still_gives_a_page(history, said, tmp_path):
+    page = report_on(history, tmp_path)
+    assert said in page.text
+    assert not re.search(r"\b(nan|inf|None)\b(?!:)", page.source)
+
+
+def test_a_split_that_leaves_too_little_to_learn_from_gives_the_reason(tmp_path):
+    page = report_on([job("a", TIMES)], tmp_path, "--split", "2024-01-04", "--storage=aggregated")
+    assert "3 d of history, and a week is needed" in page.text
+    assert "--storage aggregated." in page.text
+    assert "chosen automatically" not in page.text
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ("", "and a report needs eight days"),
+        ("--split 2030-01-01", "is outside the history"),
+        ("--price nan", "'nan' is not an amount"),
+        ("--bytes-per-point=-1", "'-1' is not an amount"),
+        ("-o history.parquet", "is also an input"),
+    ],
+)
+def test_what_cannot_be_reported_is_refused(options, said, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_parquet(idle(1, ticks(weeks=1)), tmp_path / "history.parquet")
+    assert said in error_of("report", "history.parquet", "-o", "report.html", *options.split())
+    assert not (tmp_path / "report.html").exists()
