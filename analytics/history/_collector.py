@@ -2,6 +2,7 @@
 
 import logging
 import math
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -70,10 +71,8 @@ class Collector:
         dialect = dialect or self.dialect
         notify = partial(self.notify, path)
         times = parse_timestamps(columns["timestamp"], dialect, notify)
-        values, rests = parse_values(columns["value"], dialect, notify)
-        steps = None
-        if "granularity" in columns:
-            steps = np.nan_to_num(parse_values(columns["granularity"], dialect, notify).floats)
+        values, rests = parse_values(columns["value"], dialect)
+        steps = _steps(columns["granularity"], dialect) if "granularity" in columns else None
         self.rows += len(times)
         resources, meters = (_required(columns, name) for name in ("resource_id", "meter"))
         kinds = _kind_labels(columns["type"]) if "type" in columns else None
@@ -141,6 +140,8 @@ class Collector:
             LOG.warning("rows with no value count as gaps: %d", self._empty)
         if self._coarse:
             LOG.warning("only the finest granularity is read; rows left out: %d", self._coarse)
+        _report_lookalikes({key.resource_id for key in self._parts})
+        _report_lookalikes({key.meter for key in self._parts})
         untyped = {key for key, parts in self._parts.items() if parts.kind is None}
         clashes: list[tuple[SeriesKey, int, int]] = []
         history = [_assemble(key, self._parts.pop(key), clashes) for key in sorted(self._parts)]
@@ -179,6 +180,22 @@ def _require_short(key: SeriesKey, parts: _Parts, rows: Ints) -> None:
             f"over {_MOST_YEARS} years",
             "Mend or remove the stray timestamp",
         )
+
+
+def _steps(column: pa.Array, dialect: Dialect) -> Floats:
+    steps = parse_values(column, dialect).floats
+    if not (usable := steps > 0).all():
+        raise CellError(int(usable.argmin()), "the granularity is missing", "Give it in seconds")
+    return steps
+
+
+def _report_lookalikes(names: set[str]) -> None:
+    seen: dict[str, str] = {}
+    for name in sorted(names):
+        plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+        if (other := seen.setdefault(plain, name)) != name:
+            LOG.warning("%a and %a look alike, but are read as different names", other, name)
+            return
 
 
 def _required(columns: Mapping[str, pa.Array], name: str) -> Labels:

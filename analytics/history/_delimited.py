@@ -11,6 +11,7 @@ from analytics._arrays import Ints
 from analytics.history._dialect import Dialect
 from analytics.history._header import NO_HEADER, ROWS_BEFORE_HEADER, Header, find_header
 from analytics.history._intake import Intake
+from analytics.history._margins import without_margins
 from analytics.history._numbers import points_may_group
 from analytics.history._rows import Rows
 from analytics.history._table import MOST_COLUMNS, NotHistoryError, Table, errors_at
@@ -39,7 +40,7 @@ def read_delimited(intake: Intake, text: str) -> None:
     error = errors_at(
         intake.path, lambda row: header.end if row is None else rows.line_of(int(kept[row]))
     )
-    layout = intake.add(Table(header.cells, columns, error))
+    layout = intake.add(without_margins(Table(header.cells, columns, error), intake.notify))
     # Semicolons are the separator of the places that write a thousand as 1.000.
     values = [columns[index] for index in layout.values] if layout and separator == ";" else []
     if values and not intake.dialect.decimal and points_may_group(pa.chunked_array(values)):
@@ -85,11 +86,11 @@ def _header_with(text: str, separator: str, dialect: Dialect) -> Header | None:
         return None
     lines = top.split("\n", ROWS_BEFORE_HEADER)[:ROWS_BEFORE_HEADER]
     return find_header(
-        [[] if _is_rule(line) else _cells(line, separator) for line in lines], dialect
+        [[] if _is_rule(line) else split_line(line, separator) for line in lines], dialect
     )
 
 
-def _cells(line: str, separator: str) -> list[str]:
+def split_line(line: str, separator: str) -> list[str]:
     try:
         return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     except csv.Error:

@@ -92,7 +92,10 @@ def _above(
         if looks[index][stamp : stamp + 1] == looks[first][stamp : stamp + 1]:
             first = index
         elif len(rows[index]) >= filled and names >= filled - 1:
-            return Header(index + 1, rows[index], len(rows[index]), stamp)
+            # A row of units leaves the column of times empty.
+            full = index and sum(bool(cell.strip()) for cell in rows[index - 1]) == filled
+            header = index - 1 if names < filled and full else index
+            return Header(header + 1, rows[header], len(rows[header]), stamp)
         else:
             break
     return Header(first, (), width, stamp)

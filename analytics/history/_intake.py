@@ -16,6 +16,7 @@ from analytics.history._columns import squeezed
 from analytics.history._dialect import CellError
 from analytics.history._layout import Layout, lay_out
 from analytics.history._names import meter_in, partitions_of
+from analytics.history._numbers import without_unit
 from analytics.history._table import MOST_COLUMNS, Table, column_of
 from ceilometer_tiered._core.errors import TieredError
 
@@ -66,7 +67,8 @@ class Intake:
         if len(layout.values) > 1:
             again = np.tile(np.arange(rows), len(layout.values))
             columns = {role: _compact(column).take(again) for role, column in columns.items()}
-        columns["value"] = _stacked([table.columns[index] for index in layout.values])
+        values = [without_unit(table.columns[index], self.notify) for index in layout.values]
+        columns["value"] = _stacked(values)
         if layout.across:
             columns[layout.across] = _repeated(list(layout.values.values()), rows)
         given = {**self._assumed(table, {*columns, *table.given}), **table.given}

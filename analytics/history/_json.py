@@ -14,8 +14,8 @@ from ceilometer_tiered._core.errors import FieldError, Location
 from ceilometer_tiered._files.documents import json_line
 from ceilometer_tiered._files.text import FileError
 
-_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*[\[\]{"\d])')
-_BETWEEN = re.compile(r"[\s,\x1e]*")
+_START = re.compile(r'\s*+(?:(?://|#).*+\s*+)*+(?:\{\s*["}]|\[\s*[\[\]{"\d])')
+_BETWEEN = re.compile(r"(?:[\s,\x1e]++|(?://|#).*+)*+")
 # A document takes some ten times its size once it is parsed.
 _LARGEST_DOCUMENT = 512 << 20
 

@@ -40,11 +40,12 @@ class Found:
 
 def is_record(value: object) -> bool:
     """An object with a time in it, and no table below."""
-    return (
-        isinstance(value, dict)
-        and any(_is_stamp(key, cell) for key, cell in value.items())
-        and not any(_is_table(cell) for cell in value.values())
-    )
+    if not isinstance(value, dict):
+        return False
+    if any(_role_of(key) == "timestamp" and _is_scalar(cell) for key, cell in value.items()):
+        return not any(map(_is_table, value.values()))
+    cells = value.values()
+    return all(map(_is_scalar, cells)) and any(look_of(str(cell)) is Look.DATE for cell in cells)
 
 
 def tables_in(value: object, at: Location) -> Iterator[Found]:
@@ -187,11 +188,6 @@ def _is_scalar(cell: object) -> bool:
 
 def _is_time(cell: object) -> bool:
     return _is_scalar(cell) and look_of(str(cell)) in TIMES
-
-
-def _is_stamp(key: str, cell: object) -> bool:
-    named = _role_of(key) == "timestamp" and _is_scalar(cell)
-    return named or (isinstance(cell, str) and look_of(cell) is Look.DATE)
 
 
 def _are_times(cells: Sequence[object]) -> bool:

@@ -1,6 +1,5 @@
 """The value column, with decimal points or commas."""
 
-import logging
 import re
 from contextlib import suppress
 from typing import NamedTuple
@@ -12,8 +11,6 @@ import pyarrow.compute as pc
 from analytics._arrays import Floats, Ints
 from analytics.history._cells import Labels, is_text
 from analytics.history._dialect import CellError, Dialect, Notify
-
-LOG = logging.getLogger(__name__)
 
 _GAPS = {"", "-", "nan", "na", "n/a", "#n/a", "null", "none", "undefined", "\\n"}
 _GROUPING = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3}(?!\d))")
@@ -45,7 +42,7 @@ def is_number(text: str) -> bool:
     return bool(_DIGIT.search(plain)) and any(style.fullmatch(plain) for style in _STYLES.values())
 
 
-def parse_values(column: pa.Array, dialect: Dialect, notify: Notify = LOG.warning) -> Values:
+def parse_values(column: pa.Array, dialect: Dialect) -> Values:
     """The column as floats, with NaN for a cell that says there was no sample."""
     values: Floats | None = None
     if pa.types.is_string(column.type):
@@ -55,7 +52,7 @@ def parse_values(column: pa.Array, dialect: Dialect, notify: Notify = LOG.warnin
         with suppress(pa.ArrowInvalid):
             values = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     if values is None:
-        column = _as_plain_text(Labels.of(column), dialect, notify)
+        column = _as_plain_text(Labels.of(column), dialect)
         values = column.cast(pa.float64()).to_numpy(zero_copy_only=False)
     if (infinite := np.isinf(values)).any():
         raise CellError(int(infinite.argmax()), "the value is infinite", "Mend or empty the cell")
@@ -86,18 +83,22 @@ def _ungrouped(text: str) -> str:
     return _GROUPING.sub("", text).replace("\u2212", "-")
 
 
-def _without_unit(cells: dict[int, str], notify: Notify) -> dict[int, str]:
+def without_unit(column: pa.Array, notify: Notify) -> pa.Array:
     """Only a unit that every cell has can go, as 900 MB and 1 GB would need converting."""
-    first = _UNIT.search(next(iter(cells.values()), ""))
-    if not first or any((m := _UNIT.search(t)) is None or m[1] != first[1] for t in cells.values()):
-        return cells
-    notify(f"every value ends in {first[1]!r}, which is left off")
-    return {code: _UNIT.sub("", text) for code, text in cells.items()}
+    if not is_text(column):
+        return column
+    if (top := (column[:1].to_pylist() or [None])[0]) and top[-1].isdigit():
+        return column
+    labels = Labels.of(column)
+    units = {(found := _UNIT.search(t)) and found[1] for _, t in labels.in_use() if not is_gap(t)}
+    if len(units) != 1 or None in units:
+        return column
+    notify(f"every value in a column ends in {units.pop()!r}, which is left off")
+    return pa.array([_UNIT.sub("", text) for text in labels.names]).take(labels.codes)
 
 
-def _as_plain_text(labels: Labels, dialect: Dialect, notify: Notify) -> pa.Array:
+def _as_plain_text(labels: Labels, dialect: Dialect) -> pa.Array:
     cells = {code: _ungrouped(text) for code, text in labels.in_use() if not is_gap(text)}
-    cells = _without_unit(cells, notify)
     style = dialect.decimal or _decimal_style(labels, cells)
     grouping, mark = (",", ".") if style == "point" else (".", ",")
     numbers = ["nan"] * len(labels.names)

@@ -18,7 +18,7 @@ from analytics.history._series import History
 from analytics.history._table import NotHistoryError
 from analytics.history._unpack import read_unpacked
 from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._files.text import FileError, decode, unreadable
+from ceilometer_tiered._files.text import FileError, decode, unfenced, unreadable
 
 LOG = logging.getLogger(__name__)
 
@@ -69,7 +69,7 @@ def _read(intake: Intake) -> None:
         return read_workbook(intake, data)
     try:
         # Joined exports keep each one's byte-order mark.
-        text = decode(intake.path, data).replace("\ufeff", "")
+        text = unfenced(decode(intake.path, data).replace("\ufeff", ""))
     except FileError as error:
         cause = error.cause.removeprefix(f"{intake.path}: ")
         failure = FileError if intake.path.suffix else NotHistoryError

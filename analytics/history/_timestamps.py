@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from dateutil import parser
 
-from analytics._arrays import Floats, Ints
+from analytics._arrays import Floats, Ints, Mask
 from analytics.history._cells import Labels, is_text
 from analytics.history._dialect import CellError, Dialect, Notify
 from ceilometer_tiered._core.times import DAY
@@ -49,7 +49,8 @@ def parse_timestamps(column: pa.Array, dialect: Dialect, notify: Notify) -> Ints
             raise CellError(int(absent.argmax()), "the timestamp is NaN", _EXAMPLE)
         seconds = _from_numbers(numbers, dialect, notify)
     _require_in_range(seconds)
-    if (seconds < _OLD).any():
+    if (old := seconds < _OLD).any():
+        _require_no_unset(seconds, old)
         notify("some timestamps are read as before the year 2000; check that they are times")
     if seconds.dtype.kind == "f":
         seconds = np.nan_to_num(seconds, nan=UNKNOWN)
@@ -59,6 +60,13 @@ def parse_timestamps(column: pa.Array, dialect: Dialect, notify: Notify) -> Ints
 def _require_in_range(seconds: Floats) -> None:
     if (outside := (seconds < 0) | (seconds >= _LATEST)).any():
         raise CellError(int(outside.argmax()), "the timestamp is not in 1970 to 2199", _EXAMPLE)
+
+
+def _require_no_unset(seconds: Floats, old: Mask) -> None:
+    """A trace may count from 0 throughout, but among real dates 1970 is an unset clock."""
+    if not old.all() and (unset := seconds < 365 * DAY).any():
+        cause = "the timestamp is in 1970, decades before the others"
+        raise CellError(int(unset.argmax()), cause, "Mend or remove the stray timestamp")
 
 
 def _from_numbers(numbers: Floats, dialect: Dialect, notify: Notify) -> Floats:

@@ -4,6 +4,7 @@ import io
 import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime, time, timedelta
 from itertools import islice
 from typing import Any
@@ -12,6 +13,7 @@ import openpyxl
 
 from analytics.history._header import NO_HEADER, ROWS_BEFORE_HEADER, find_header
 from analytics.history._intake import Intake
+from analytics.history._margins import without_margins
 from analytics.history._table import NotHistoryError, Table, column_of
 from analytics.history._unpack import most_unpacked
 from ceilometer_tiered._core.fields import suggest
@@ -38,7 +40,7 @@ def read_workbook(intake: Intake, data: bytes) -> None:
         intake.notify(f"the sheet {title!r} has no table of times and values, and is left out")
     for title, table in tables.items():
         name = title if len(tables) > 1 or intake.dialect.sheets else ""
-        intake.add(Table(table.headers, table.columns, table.error, name=name))
+        intake.add(replace(without_margins(table, intake.notify), name=name))
 
 
 def _read_sheets(intake: Intake, data: bytes) -> dict[str, list[_Row]]:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import warnings
 import zipfile
 from collections import defaultdict
@@ -10,20 +11,24 @@ from itertools import islice
 from typing import Any
 
 import openpyxl
+from openpyxl.utils import range_boundaries
 
 from analytics.profiling._inventory_entry import DEPENDS_ON, ID, NAME, Listing, tidy
-from ceilometer_tiered._files.text import FileError, decode
+from ceilometer_tiered._files.text import FileError, decode, unfenced
 
 _Row = tuple[int, Sequence[str]]
 
 _SEPARATORS = ",;\t|"
 _ROWS_BEFORE_HEADER = 50
 _LARGEST_UNPACKED = 64 << 20
+_MOST_CELLS = 500_000
+_ROWS, _COLUMNS = 1 << 20, 1 << 14
+_RANGE = re.compile(rb"""(?:mergeCell|hyperlink)\s[^<>]{0,500}?\bref=["']([^"']+)""")
 _MARK = "\0"
 
 
 def read_csv(data: bytes, listing: Listing) -> None:
-    text = decode(listing.path, data)
+    text = unfenced(decode(listing.path, data))
     for separator in _SEPARATORS:
         top = islice(text[:1_000_000].split("\n"), _ROWS_BEFORE_HEADER)
         for skipped, line in enumerate(top):
@@ -118,6 +123,8 @@ def _open_workbook(data: bytes, listing: Listing) -> list[Any]:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             if sum(each.file_size for each in archive.infolist()) > _LARGEST_UNPACKED:
                 raise ValueError(f"it unpacks to more than {_LARGEST_UNPACKED >> 20} MiB")
+            if sum(map(_cells_in_ranges, map(archive.read, archive.namelist()))) > _MOST_CELLS:
+                raise ValueError(f"its merged or linked cells are over {_MOST_CELLS:,}")
         with warnings.catch_warnings(action="ignore"):
             return [
                 openpyxl.load_workbook(io.BytesIO(data), data_only=cached, keep_links=False)
@@ -127,6 +134,15 @@ def _open_workbook(data: bytes, listing: Listing) -> list[Any]:
         # A damaged workbook can raise nearly anything.
         cause = f"cannot be read as a workbook: {error.__cause__ or error}"
         raise FileError(listing.path, None, cause, "Save it again as xlsx or CSV") from None
+
+
+def _cells_in_ranges(xml: bytes) -> int:
+    """openpyxl makes an object for each, and one range can be the whole sheet."""
+    bounds = (range_boundaries(ref.decode()) for ref in _RANGE.findall(xml))
+    return sum(
+        ((right or _COLUMNS) - (left or 1) + 1) * ((bottom or _ROWS) - (top or 1) + 1)
+        for left, top, right, bottom in bounds
+    )
 
 
 def _sheet_rows(sheet: Any, formulas: Any) -> list[_Row]:
@@ -139,8 +155,10 @@ def _sheet_rows(sheet: Any, formulas: Any) -> list[_Row]:
         if text := rows.get(merged.min_row, {}).get(merged.min_col, ""):
             for row in range(merged.min_row, merged.max_row + 1):
                 rows[row][merged.min_col] = text
+    # One stray cell far to the right must not make every row that long.
+    used = sorted({1, *(column for cells in rows.values() for column in cells)})
     return [
-        (number, [cells.get(column, "") for column in range(1, max(cells) + 1)])
+        (number, [cells.get(column, "") for column in used])
         for number, cells in sorted(rows.items())
     ]
 

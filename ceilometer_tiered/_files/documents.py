@@ -11,7 +11,7 @@ import yaml
 
 from ceilometer_tiered._core.errors import FieldError, Location
 from ceilometer_tiered._core.fields import Field, Scalar
-from ceilometer_tiered._files.text import FileError, decode, read_bytes
+from ceilometer_tiered._files.text import FileError, decode, read_bytes, unfenced
 
 _T = TypeVar("_T")
 
@@ -27,7 +27,7 @@ _JSON_FILLER = re.compile(r"[\s,:]*")
 
 
 def read_yaml(path: Path, interpret: Callable[[Field], _T]) -> _T:
-    text = decode(path, read_bytes(path, _LARGEST_YAML))
+    text = unfenced(decode(path, read_bytes(path, _LARGEST_YAML)))
     tree = _YamlTree(path)
     try:
         return interpret(Field(tree.parse(text)))

@@ -1,14 +1,18 @@
 """Plans, policies and profiles, by path."""
 
+import logging
 from collections.abc import Iterable
 from pathlib import Path
 
+from ceilometer_tiered._core.fields import Field
 from ceilometer_tiered._core.plan import Plan
 from ceilometer_tiered._core.plan_format import decode_plan, encode_plan
 from ceilometer_tiered._core.policy import PolicyMapping, Rulebook, decode_mapping
 from ceilometer_tiered._core.profile import Profile, decode_profiles
 from ceilometer_tiered._files.documents import read_json, read_yaml
 from ceilometer_tiered._files.text import replacing
+
+LOG = logging.getLogger(__name__)
 
 SHIPPED = Path(__file__).parent.parent / "policies"
 
@@ -27,7 +31,12 @@ def load_mapping(path: Path | None = None) -> PolicyMapping:
 
 
 def load_profiles(path: Path, mapping: PolicyMapping) -> tuple[Profile, ...]:
-    return read_yaml(path, lambda document: decode_profiles(document, mapping.flags))
+    def interpret(document: Field) -> tuple[Profile, ...]:
+        if not document:
+            LOG.warning("%s is empty, so it protects no series", path)
+        return decode_profiles(document, mapping.flags)
+
+    return read_yaml(path, interpret)
 
 
 def load_rulebook(policies: Path | None = None, profiles: Iterable[Path] = ()) -> Rulebook:

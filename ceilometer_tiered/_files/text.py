@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,6 +18,7 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
+_FENCE = re.compile(r"```\w*")
 
 
 class FileError(TieredError):
@@ -54,6 +56,12 @@ def decode(path: Path, data: bytes) -> str:
             if "\0" not in text:
                 return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
     raise FileError(path, None, "is not text in a known encoding", "Save it as UTF-8")
+
+
+def unfenced(text: str) -> str:
+    """Without the Markdown fence that comes along when text is pasted. Lines keep their numbers."""
+    opening = _FENCE.match(text)
+    return text[opening.end() :].rstrip().removesuffix("```") if opening else text
 
 
 def _encodings(data: bytes) -> tuple[str, ...]:

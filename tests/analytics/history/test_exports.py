@@ -30,6 +30,7 @@ DOCUMENTS = {
     "records": (RECORDS, UNNAMED),
     "records on one line": (json.dumps(RECORDS), UNNAMED),
     "lines": (lines(*({**each, "vm": "a", "metric": "load"} for each in RECORDS)), NAMED),
+    "under a remark": ("// exported today\n" + lines(*RECORDS), UNNAMED),
     "an envelope": ({"time": B, "resource_id": "a", "meter": "load", "data": RECORDS}, NAMED),
     "tags and fields": (
         [{"ts": at, "tags": {"host": "a"}, "fields": {"load": each}} for at, each in PAIRS],
@@ -177,9 +178,9 @@ h;300;2024-01-22 00:05:00 UTC;-1;2.00;98.00
 """
 
 
-@pytest.mark.parametrize("mark", ".,")
-def test_sadf_is_read_across_activities_and_restarts(tmp_path, mark):
-    assert read(tmp_path / "sa22", SADF.replace(".", mark)) == {
+@pytest.mark.parametrize("change", ["..", ".,", ";,"])
+def test_sadf_is_read_across_activities_and_restarts(tmp_path, change):
+    assert read(tmp_path / "sa22", SADF.replace(*change)) == {
         ("h", "%idle"): {0: 98.5, 300: 98},
         ("h", "%user"): POINTS,
         ("h", "kbmemfree"): {0: 812},

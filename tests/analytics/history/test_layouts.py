@@ -37,6 +37,9 @@ TABLES = {
     "date and time apart": ("Date;Time;Value\n22.01.2024;00:00;1,5\n22.01.2024;00:05;2\n", ONE),
     "a block of titles": (table("Date,22/01/2024\nRows,2\n\ntime,value", "{0},{1}"), ONE),
     "wide": (table("timestamp,load,mem", "{0},{1},{2}"), METERS),
+    "units and totals": (table("t,load,mem\n,%,MB", "{0},{1},{2}") + f"Total,3.5,{T}\n", METERS),
+    "a unit in one column": (table("time,load,mem", "{0},{1}%,{2}"), METERS),
+    "pasted with its fence": (table("```csv\ntime,load,mem", "{0},{1},{2}") + "```\n", METERS),
     "wide, in German": (table("Zeitpunkt;load;mem", "{0};{1};{2}").replace(".", ","), METERS),
     "an unnamed index of times": (table(",load,mem", "{0},{1},{2}"), METERS),
     "an index of rows": (table(",time,load,mem", "{2},{0},{1},{2}"), METERS),
@@ -104,7 +107,9 @@ def test_a_table_is_recognised_without_options(tmp_path, form):
         ("one series", "named after the file; --assume-meter"),
         ("no header", "no header, so the columns are read as 'timestamp', 'value'"),
         ("CloudWatch", "not read: 'Maximum'"),
-        ("one unit throughout", "every value ends in '%'"),
+        ("one unit throughout", "ends in '%'"),
+        ("units and totals", "the row below the header has no time or number"),
+        ("units and totals", "totals below the table are left out"),
         ("wide, in German", "times are read from 'Zeitpunkt'"),
         ("devices of a host", "told apart by 'host', 'device'"),
         ("a column for each resource", "each column is read as a resource"),
@@ -121,17 +126,24 @@ def test_what_is_guessed_or_left_out_is_said(tmp_path, caplog, form, notice):
     ("content", "message"),
     [
         (f"time,a,b\n{A},1,2\n{B},1,oops\n", ":3: under 'b', the value 'oops'"),
+        (f"time,a\n,MB\n{A},1\n{B},oops\n", ":4: under 'a', the value 'oops'"),
+        (f"time,granularity,value\n{A},300,1\n{B},,1\n", ":3: the granularity is missing"),
         (f"time,a,a\n{A},1,2\n", ":1: two columns are named 'a'"),
         (f"time,vm,meter,p50,p99\n{A},a,m,1,2\n", ":1: any of 'p50', 'p99' .* value=HEADER"),
         (f"time,a,b\n{A},up,down\n", ":1: no column holds values"),
         ("name,owner\nvm1,ops\n", "no table with times .* timestamp=HEADER"),
         (workbook(s=[["time", "a"], [], [A, 1], [B, "#REF!"]]), "sheet 's', row 4: under 'a'"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_an_unclear_table_is_refused(tmp_path, content, message):
     with pytest.raises(TieredError, match=message):
         read(tmp_path / "h.csv", content)
+
+
+def test_names_that_only_look_alike_are_kept_apart_with_a_warning(tmp_path, caplog):
+    assert len(read(tmp_path / "h.csv", f"time,vm,load\n{A},caf\xe9,1\n{B},cafe\u0301,1\n")) == 2
+    assert "look alike" in caplog.text
 
 
 def test_one_column_settles_the_decimal_mark_of_the_others(tmp_path):
