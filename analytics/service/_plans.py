@@ -1,28 +1,36 @@
 """Plans: listing, comparing, applying and going back."""
 
-from dataclasses import asdict
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import sqlalchemy as sa
 
-from analytics.learning._diff import diff_plans
+from analytics.learning._diff import PlanDiff, SeriesChange, diff_plans
+from analytics.service._comparison import compare_plans
 from analytics.service._context import Context
 from analytics.service._drifts import end_drifts
 from analytics.service._profiles import Profiles
 from analytics.service._results import Conflict, Json, NotFound, Page, Paging, time_or_none
 from analytics.store._database import read_state, tell_agents
-from analytics.store._plans import delete_plan, load_plan, plan_document
+from analytics.store._plans import delete_plan, plan_document
 from analytics.store._tables import PLANS
 from ceilometer_tiered._core.plan import Plan
 
 _SUMMARY = [column for column in PLANS.c if column.name not in ("head", "findings")]
+_DIFFS_KEPT = 2
+
+
+class NoActivePlan(NotFound):
+    """As on a service's first day."""
 
 
 def find_plan(connection: sa.Connection, plan_id: int | None) -> sa.Row[Any]:
     """A plan's row. Without an id, the active plan's."""
     wanted = read_state(connection).active_plan if plan_id is None else plan_id
     if wanted is None:
-        raise NotFound("no plan is active", "Name one from 'tierctl plan list', or apply one")
+        raise NoActivePlan("no plan is active", "Name one from 'tierctl plan list', or apply one")
     row = connection.execute(sa.select(*_SUMMARY).filter_by(id=wanted)).first()
     if row is None:
         raise NotFound(f"there is no plan {wanted}", "See 'tierctl plan list'")
@@ -34,6 +42,8 @@ class Plans:
         self._context = context
         self._database = context.database
         self._profiles = profiles
+        # A stored plan never changes, and its id is never used again.
+        self._compare = lru_cache(_DIFFS_KEPT)(self._compare_afresh)
 
     def page(self, paging: Paging) -> Page:
         with self._database.reading() as connection:
@@ -51,11 +61,26 @@ class Plans:
 
     def diff(self, plan_id: int, against: int | None = None) -> Json:
         """What changes from another plan, by default the active one, to this one."""
-        with self._database.reading() as connection:
-            new = load_plan(connection, find_plan(connection, plan_id).id)
-            against = against or read_state(connection).active_plan
-            old = load_plan(connection, find_plan(connection, against).id) if against else None
-        return {"from": against, "to": plan_id, **describe_diff(old, new)}
+        against, diff = self._find_diff(plan_id, against)
+        return {"from": against, "to": plan_id, **_describe_diff(diff, diff.series)}
+
+    def diff_page(self, paging: Paging, plan_id: int, against: int | None = None) -> Json:
+        """A diff with some of its series, and how many in all go from each tier to each other."""
+        against, diff = self._find_diff(plan_id, against)
+        shown = diff.series[paging.offset : paging.offset + paging.limit]
+        moves = Counter(
+            (each.old.tier, each.new.tier)
+            for each in diff.series
+            if each.old and each.new and each.old.tier != each.new.tier
+        )
+        return {
+            "from": against,
+            "to": plan_id,
+            **_describe_diff(diff, shown),
+            "series_added": sum(each.added for each in diff.series),
+            "series_removed": sum(each.removed for each in diff.series),
+            "moves": [{"old": a, "new": b, "series": n} for (a, b), n in moves.most_common()],
+        }
 
     def apply(self, plan_id: int, by: str, unless_overtaken: bool = False) -> Json:
         """Also ends a suspension, unless the service is applying the plan by itself."""
@@ -78,11 +103,19 @@ class Plans:
             self._activate(connection, plan_id, suspended=False)
         return self.show(plan_id)
 
-    def rollback(self) -> Json | None:
-        """Go back to the plan that the active one replaced, or to none. Overrides stay."""
+    def rollback(self, only_from: int | None = None) -> Json | None:
+        """Go back to the plan that the active one replaced, or to none. Overrides stay.
+
+        With `only_from`, asking twice does not go back twice.
+        """
         with self._database.changing() as (connection, state):
             if state.active_plan is None:
                 raise Conflict("there is no plan to roll back", "Agents already poll as stock does")
+            if only_from not in (None, state.active_plan):
+                raise Conflict(
+                    f"the active plan is {state.active_plan} by now, and not {only_from}",
+                    "Look at the plans again, and decide whether to roll this one back too",
+                )
             earlier = find_plan(connection, state.active_plan).replaced
             self._activate(connection, earlier, state.suspended)
         return self.show(earlier) if earlier else None
@@ -113,6 +146,17 @@ class Plans:
                     sa.update(PLANS).filter_by(replaced=plan_id).values(replaced=None)
                 )
 
+    def _find_diff(self, plan_id: int, against: int | None) -> tuple[int | None, PlanDiff]:
+        with self._database.reading() as connection:
+            against = against or read_state(connection).active_plan
+            for each in filter(None, (plan_id, against)):
+                find_plan(connection, each)
+        return against, self._compare(against, plan_id)
+
+    def _compare_afresh(self, old_id: int | None, new_id: int) -> PlanDiff:
+        with self._database.reading() as connection:
+            return compare_plans(connection, old_id, new_id)
+
     def _activate(self, connection: sa.Connection, plan_id: int | None, suspended: bool) -> None:
         # In one transaction, so that no agent gets the plan without the overrides that it needs.
         self._profiles.derive_overrides(connection, plan_id)
@@ -121,17 +165,21 @@ class Plans:
 
 def describe_diff(old: Plan | None, new: Plan) -> Json:
     diff = diff_plans(old or Plan(new.tick, new.zone, {}, {}), new)
+    return _describe_diff(diff, diff.series)
+
+
+def _describe_diff(diff: PlanDiff, shown: Sequence[SeriesChange]) -> Json:
     series = [
         {
             **each.key._asdict(),
-            "old": each.old and asdict(each.old),
-            "new": each.new and asdict(each.new),
+            "old": each.old and dict(vars(each.old)),
+            "new": each.new and dict(vars(each.new)),
         }
-        for each in diff.series
+        for each in shown
     ]
     return {
         "share_changed": diff.share_changed,
-        "series_changed": len(series),
+        "series_changed": len(diff.series),
         "tiers_added": list(diff.tiers_added),
         "tiers_removed": list(diff.tiers_removed),
         "tiers_rescheduled": list(diff.tiers_rescheduled),

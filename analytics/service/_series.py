@@ -1,10 +1,15 @@
 """The series and tiers of a stored plan, and why each series is polled as it is."""
 
 import json
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import sqlalchemy as sa
 
+from analytics.service._comparison import count_members
 from analytics.service._context import Context
 from analytics.service._overrides import describe_override, overrides_in_force
 from analytics.service._plans import find_plan
@@ -19,6 +24,10 @@ from ceilometer_tiered._core.selector_index import SelectorIndex
 from ceilometer_tiered._core.series import Facts, SeriesKey, owner_of
 from ceilometer_tiered._core.times import format_time
 
+# The key under which Ceilometer and Gnocchi give an instance's name.
+_NAME = "display_name"
+_PLANS_COUNTED = 32
+
 
 class Series:
     """Without a plan id, each method reads the active plan."""
@@ -26,6 +35,8 @@ class Series:
     def __init__(self, context: Context, profiles: Profiles) -> None:
         self._context = context
         self._profiles = profiles
+        # A stored plan never changes, and its id is never used again.
+        self._members = lru_cache(_PLANS_COUNTED)(self._count_members)
 
     def page(
         self,
@@ -36,12 +47,17 @@ class Series:
         meter: str | None = None,
         project: str | None = None,
         tier: str | None = None,
+        untiered: bool = False,
+        words: Sequence[str] = (),
     ) -> Page:
-        """Filters are exact. An instance's id also finds its disks and NICs."""
+        """Filters are exact. An instance's id also finds its disks and NICs.
+
+        Each of the `words` must be part of a series' resource, name, meter or project.
+        """
         series = PLAN_SERIES.c
         exact = {"meter": meter, "project_id": project, "tier": tier}
         with self._context.database.reading() as connection:
-            query = sa.select(series.entry, series.project_id).filter_by(
+            query = sa.select(series.entry, series.project_id, series.resource_metadata).filter_by(
                 plan_id=find_plan(connection, plan_id).id,
                 **{column: value for column, value in exact.items() if value is not None},
             )
@@ -49,6 +65,9 @@ class Series:
                 query = query.filter_by(owner_hash=hash_of(owner_of(resource)))
                 if owner_of(resource) != resource:
                     query = query.filter_by(resource_id=resource)
+            if untiered:
+                query = query.filter_by(tier=None)
+            query = query.where(*map(_mentions, words))
             return paging.query(
                 connection, query.order_by(series.resource_id, series.meter), _entry
             )
@@ -57,12 +76,11 @@ class Series:
         with self._context.database.reading() as connection:
             found = find_plan(connection, plan_id).id
             plan, document = load_plan(connection, found, ()), plan_document(connection, found, ())
-            counting = sa.select(PLAN_SERIES.c.tier, sa.func.count()).filter_by(plan_id=found)
-            members = {row[0]: row[1] for row in connection.execute(counting.group_by("tier"))}
+        members = self._members(found)
         return [
             tier
             | {
-                "series": members.get(tier["name"], 0),
+                "series": members[tier["name"]],
                 "polls": round(plan.tiers[tier["name"]].share(plan.tick), 3),
                 "time_zone": plan.zone.key,
             }
@@ -98,6 +116,27 @@ class Series:
             "next_poll_cause": str(cause),
         }
 
+    def _count_members(self, plan_id: int) -> Counter[str | None]:
+        with self._context.database.reading() as connection:
+            return count_members(connection, plan_id)
+
+
+def _mentions(word: str) -> sa.ColumnElement[bool]:
+    series = PLAN_SERIES.c
+    # Read as text, since PostgreSQL's JSON operators fail on a NUL in any tenant's metadata.
+    metadata = sa.func.lower(sa.cast(series.resource_metadata, sa.Text))
+    written = json.dumps(word)[1:-1].lower()
+    in_name = rf'"{_NAME}": "([^"\\]|\\.)*{re.escape(written)}'
+    return sa.or_(
+        *(
+            column.icontains(word, autoescape=True)
+            for column in (series.resource_id, series.meter, series.project_id)
+        ),
+        # The first test is far quicker, and few rows pass it.
+        metadata.contains(written, autoescape=True) & metadata.regexp_match(in_name),
+    )
+
 
 def _entry(row: sa.Row[Any]) -> Json:
-    return dict(json.loads(row.entry), project_id=row.project_id)
+    name = row.resource_metadata.get(_NAME)
+    return dict(json.loads(row.entry), project_id=row.project_id, name=name)

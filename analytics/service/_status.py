@@ -54,6 +54,12 @@ def status(service: Service) -> Json:
     return summary | {"warnings": warnings}
 
 
+def brief_status(service: Service) -> Json:
+    with service.context.database.reading() as connection:
+        state, has_worker = read_state(connection), _has_worker(connection, service.context.now())
+    return {"plan": state.active_plan, "suspended": state.suspended, "has_worker": has_worker}
+
+
 def shares_of_stock(agents: list[Json]) -> dict[str, float | None]:
     """What these agents have done since they started, as shares of what stock would have."""
 
@@ -68,15 +74,17 @@ def shares_of_stock(agents: list[Json]) -> dict[str, float | None]:
     }
 
 
+def _has_worker(connection: sa.Connection, now: int) -> bool:
+    heard: int = connection.scalar(sa.select(sa.func.max(JOBS.c.heartbeat))) or 0
+    return now - heard <= _WORKER_SILENT_AFTER
+
+
 def _service_warnings(service: Service, connection: sa.Connection, now: int) -> Iterator[str]:
     try:
         service.profiles.require_guards(connection)
     except Conflict as refusal:
         yield str(refusal)
-    if (
-        now - (connection.scalar(sa.select(sa.func.max(JOBS.c.heartbeat))) or 0)
-        > _WORKER_SILENT_AFTER
-    ):
+    if not _has_worker(connection, now):
         yield "no worker is running, so agents get no plan and profiles are not synced"
     learning = sa.select(JOBS).filter_by(kind="learn").where(JOBS.c.finished.is_not(None))
     last = connection.execute(learning.order_by(JOBS.c.id.desc()).limit(1)).first()

@@ -1,0 +1,97 @@
+"""What the console asks of the service: the API's endpoints, and a few more under its rules."""
+
+import sys
+
+from analytics.api import _schemas as schemas
+from analytics.api._endpoint import Call, endpoint
+from analytics.api._handlers.agents import forget_agent
+from analytics.api._handlers.jobs import list_jobs, reclassify, show_job
+from analytics.api._handlers.plans import apply_plan, list_plans, resume, show_plan, suspend
+from analytics.api._handlers.root import show_status
+from analytics.api._handlers.series import explain_series, list_series
+from analytics.api._policies import Rule
+from analytics.service._results import Json, Page, Paging
+from analytics.service._status import brief_status, shares_of_stock
+from ceilometer_tiered._core.fields import Field
+from ceilometer_tiered._core.plan_format import decode_plan
+
+__all__ = [
+    "apply_plan", "explain_series", "forget_agent", "list_jobs", "list_plans", "reclassify",
+    "resume", "show_job", "show_plan", "show_status", "suspend",
+]  # fmt: skip
+
+# The most pressing first.
+AGENT_STATES = ("silent", "updating", "shadow", "up to date")
+
+_SEARCH = {
+    "words": schemas.TEXTS | {"maxItems": 8, "description": "eight words at most"},
+    "sampling": schemas.one_of(["full"]),
+}
+
+
+@endpoint("GET", "", Rule.READ_STATUS)
+def show_state(call: Call) -> Json:
+    """Show the part of the status that is quick to find."""
+    return brief_status(call.service)
+
+
+@endpoint("GET", "", Rule.READ_AGENTS, {"state": schemas.one_of(AGENT_STATES)} | schemas.PAGING)
+def survey_agents(call: Call) -> Json:
+    """Count agents by state, and list them, the most pressing first."""
+    agents = call.service.agents.page(Paging(sys.maxsize >> 1)).items
+    groups: dict[str, list[Json]] = {state: [] for state in AGENT_STATES}
+    for agent in agents:
+        groups[_state_of(agent)].append(agent)
+    wanted = [call.given["state"]] if "state" in call.given else AGENT_STATES
+    page = call.paging.of([agent for state in wanted for agent in groups[state]])
+    shown = [a | {"state": _state_of(a), "savings": shares_of_stock([a])} for a in page.items]
+    return {
+        "page": Page(shown, page.total),
+        "counts": {state: len(group) for state, group in groups.items()},
+        "shadow_savings": shares_of_stock(groups["shadow"]),
+    }
+
+
+@endpoint("GET", "", Rule.READ_TIERS, {"plan": schemas.PLAN})
+def survey_tiers(call: Call) -> Json:
+    """List a plan's tiers, the largest first, with the plan's head for their schedules."""
+    plan = call.service.plans.show(call.plan)
+    tiers = call.service.series.tiers(plan["id"])
+    head = call.service.plans.document(plan["id"], ())
+    return {name: plan[name] for name in ("id", "status", "series")} | {
+        "head": decode_plan(Field(head, strict=False)),
+        "tiers": sorted(tiers, key=lambda tier: -tier["series"]),
+        "untiered": plan["series"] - sum(tier["series"] for tier in tiers),
+    }
+
+
+@endpoint("GET", "", Rule.READ_SERIES, list_series.parameters | _SEARCH)
+def search_series(call: Call) -> Json:
+    """Find series by parts of their names."""
+    plan = call.service.plans.show(call.plan)
+    page = call.service.series.page(
+        call.paging,
+        plan["id"],
+        untiered="sampling" in call.given,
+        words=call.given.get("words", ()),
+        **call.filters("resource", "meter", "project", "tier"),
+    )
+    return {"id": plan["id"], "status": plan["status"], "page": page}
+
+
+@endpoint("GET", "", Rule.READ_PLANS, {"plan": schemas.ID, "against": schemas.ID} | schemas.PAGING)
+def compare_plans(call: Call) -> Json:
+    """Show a page of what a plan changes of another."""
+    return call.service.plans.diff_page(call.paging, call.given["plan"], call.given.get("against"))
+
+
+@endpoint("POST", "", Rule.ROLL_BACK, {"plan": schemas.ID}, required=("plan",))
+def roll_back(call: Call) -> None:
+    """Roll back the plan that the person was looking at, and no other."""
+    call.service.plans.rollback(only_from=call.given["plan"])
+
+
+def _state_of(agent: Json) -> str:
+    if agent["silent"]:
+        return "silent"
+    return "shadow" if agent["shadow"] else "up to date" if agent["up_to_date"] else "updating"

@@ -1,0 +1,65 @@
+"""Values as people read them."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from markupsafe import Markup
+
+from analytics.report._svg import tag
+from ceilometer_tiered._core.times import DAY, HOUR, MINUTE, format_duration, parse_time
+
+_UNKNOWN = "\N{EN DASH}"
+
+
+def count(number: int) -> str:
+    return f"{number:,}"
+
+
+def plural(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def percent(share: float | None, digits: int = 0) -> str:
+    """Rounding never makes some into none, or most into all."""
+    if share is None:
+        return _UNKNOWN
+    least = 10.0 ** -(digits + 2)
+    if 0 < share < least:
+        return f"<{least:.{digits}%}"
+    if 1 - least < share < 1:
+        return f">{1 - least:.{digits}%}"
+    return f"{share:.{digits}%}"
+
+
+def quantity(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def sentence(text: str) -> str:
+    """Only a plain word takes a capital, since a name or an option must stay as it is spelt."""
+    is_word = text.partition(" ")[0].rstrip(",:;").isalpha()
+    start = text[:1].upper() if is_word else text[:1]
+    return f"{start}{text[1:].rstrip('.')}."
+
+
+def moment(written: str) -> Markup:
+    return tag("time", _in_words(written), datetime=written)
+
+
+def relative(written: str, now: int) -> Markup:
+    seconds = now - parse_time(written)
+    units = ((DAY, "day"), (HOUR, "hour"), (MINUTE, "minute"), (1, "second"))
+    size, unit = next((each for each in units if abs(seconds) >= each[0]), units[-1])
+    span = plural(abs(seconds) // size, unit)
+    words = f"{span} ago" if seconds > 0 else f"in {span}" if seconds else "just now"
+    return tag("time", words, datetime=written, title=_in_words(written))
+
+
+def _in_words(written: str) -> str:
+    when = datetime.fromtimestamp(parse_time(written), UTC)
+    return f"{when.day} {when:%b %Y, %H:%M} UTC"
+
+
+FILTERS: dict[str, Callable[..., str]] = {
+    each.__name__: each for each in (count, plural, percent, quantity, sentence, moment, relative)
+} | {"duration": format_duration}

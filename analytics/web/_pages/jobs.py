@@ -1,0 +1,81 @@
+"""Reclassifying, and the jobs that make plans."""
+
+from flask import Blueprint, request
+from werkzeug import Response
+
+from analytics.api._errors import Forbidden, Unauthenticated
+from analytics.service._results import Json
+from analytics.web import _endpoints as endpoints
+from analytics.web._errors import Problem, problem_of
+from analytics.web._visit import current_visit, render, see
+from ceilometer_tiered._core.errors import TieredError
+
+pages = Blueprint("jobs", __name__)
+
+_LISTED = ("meter", "resource", "project")
+_OUTCOMES = {"candidate": {}, "dry_run": {"dry_run": True}, "apply": {"apply": True}}
+_JOBS_SHOWN = 10
+
+
+@pages.get("/reclassify")
+def show_all() -> Response:
+    return _form(None)
+
+
+@pages.post("/reclassify")
+def reclassify() -> Response:
+    try:
+        job = current_visit().ask(endpoints.reclassify, _read_form())
+    except (Forbidden, Unauthenticated):
+        raise
+    except TieredError as error:
+        return _form(problem_of(error))
+    return see("jobs.show", job=job["id"])
+
+
+@pages.get("/jobs/<int:job>")
+def show(job: int) -> Response:
+    visit = current_visit()
+    shown = visit.ask(endpoints.show_job, id=job)
+    state = shown["state"] == "queued" and visit.ask_if_allowed(endpoints.show_state)
+    no_worker = state and not state["has_worker"]
+    return render("job", job=shown, no_worker=no_worker, again=_as_typed(shown["arguments"]))
+
+
+def _as_typed(arguments: Json) -> Json:
+    """What fills the form in for the same series."""
+    selection = arguments.get("selection", {})
+    lines = {name: "\n".join(selection.get(f"{name}s", ())) for name in _LISTED}
+    return lines | {"tier": selection.get("tiers"), "fresh": arguments.get("fresh") or None}
+
+
+def _read_form() -> Json:
+    form = request.form
+    outcome = form.get("outcome", "candidate")
+    if outcome not in _OUTCOMES:
+        raise TieredError("that is not one of the outcomes", "Choose one in the form")
+    lines = {name: map(str.strip, form.get(name, "").splitlines()) for name in _LISTED}
+    selectors = {name: [line for line in each if line] for name, each in lines.items()}
+    return selectors | {
+        "tier": form.getlist("tier"),
+        "fresh": "fresh" in form,
+        **_OUTCOMES[outcome],
+    }
+
+
+def _form(problem: Problem | None) -> Response:
+    visit = current_visit()
+    jobs = [
+        job
+        for kind in ("reclassify", "learn")
+        for job in visit.ask(endpoints.list_jobs, kind=kind, limit=_JOBS_SHOWN).items
+    ]
+    survey = visit.may(endpoints.survey_tiers) and visit.ask_of_plan(endpoints.survey_tiers)
+    return render(
+        "reclassify",
+        problem.status if problem else 200,
+        problem=problem,
+        typed=request.values,
+        tiers=survey["tiers"] if survey else [],
+        jobs=sorted(jobs, key=lambda job: -job["id"]),
+    )

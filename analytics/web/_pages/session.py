@@ -1,0 +1,83 @@
+"""Signing in and out, where callers are checked by Keystone."""
+
+import re
+from http import HTTPStatus
+from urllib.parse import quote
+
+from flask import Blueprint, redirect, request
+from werkzeug import Response
+from werkzeug.exceptions import NotFound
+
+from analytics.api._errors import Unauthenticated
+from analytics.web._errors import Problem, problem_of
+from analytics.web._keystone import Login
+from analytics.web._session import Sessions, Ticket
+from analytics.web._visit import current_visit, render, see
+from ceilometer_tiered._core.errors import TieredError
+
+pages = Blueprint("session", __name__)
+
+# Longer ones would not fit in a cookie.
+_TOKEN = re.compile(r"[!-~]{1,2500}")
+_PAGE = re.compile(r"[a-z0-9][a-z0-9/-]*(\.csv)?(\?.*)?")
+
+
+@pages.get("/sign-in")
+def ask() -> Response:
+    return _form(None) if current_visit().sessions else see("overview.show")
+
+
+@pages.post("/sign-in")
+def sign_in() -> Response:
+    sessions = _sessions()
+    try:
+        ticket = _pasted() if "token" in request.form else _issued(sessions)
+    except TieredError as error:
+        return _form(problem_of(error))
+    then = request.args.get("then", "")
+    page = quote(then, safe="/?&=%+:") if _PAGE.fullmatch(then) else ""
+    response = redirect(f"{request.script_root}/{page}", HTTPStatus.SEE_OTHER)
+    sessions.begin(request, response, ticket)
+    return response
+
+
+@pages.post("/sign-out")
+def sign_out() -> Response:
+    response = see("session.ask", why="out")
+    _sessions().end(request, response)
+    return response
+
+
+def _sessions() -> Sessions:
+    if sessions := current_visit().sessions:
+        return sessions
+    raise NotFound
+
+
+def _issued(sessions: Sessions) -> Ticket:
+    user, domain, project = (request.form.get(n, "").strip() for n in ("user", "domain", "project"))
+    password = request.form.get("password", "")
+    if not (user and password):
+        raise TieredError("the user name or the password is missing", "Give both")
+    login = Login(user, domain or "Default", project, password)
+    return Ticket(sessions.keystone.issue(login), is_ours=True)
+
+
+def _pasted() -> Ticket:
+    token = request.form["token"].strip()
+    remedy = "Get a new one with 'openstack token issue -f value -c id'"
+    if not _TOKEN.fullmatch(token):
+        raise TieredError("that is not a token", remedy)
+    try:
+        current_visit().identify(token)
+    except Unauthenticated as error:
+        raise Unauthenticated(
+            "Keystone did not accept that token", remedy, error.challenge
+        ) from None
+    return Ticket(token, is_ours=False)
+
+
+def _form(problem: Problem | None) -> Response:
+    # 401 would need a challenge that browsers know, and then they would ask for a password too.
+    status = 200 if problem is None else 403 if problem.status == 401 else problem.status
+    return render("sign_in", status, problem=problem, typed=request.form)

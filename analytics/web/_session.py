@@ -1,0 +1,64 @@
+"""The cookie that keeps a browser's Keystone token. Only the console reads it."""
+
+import base64
+import hmac
+import json
+from dataclasses import astuple, dataclass, field
+from functools import cached_property
+
+from cryptography.fernet import Fernet, InvalidToken
+from flask import Request, Response
+
+from analytics.service._context import Context
+from analytics.store._database import read_state
+from analytics.web._keystone import Keystone
+
+COOKIE = "tiered_console"
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """A token that its owner pasted may be in use elsewhere, so only ours are revoked."""
+
+    token: str = field(repr=False)
+    is_ours: bool
+
+
+class Sessions:
+    """The token is encrypted, so that a stolen cookie opens nothing else in the cloud."""
+
+    def __init__(self, context: Context) -> None:
+        self._database = context.database
+        self.keystone = Keystone(context.conf)
+
+    def read(self, request: Request) -> Ticket | None:
+        if not (cookie := request.cookies.get(COOKIE)):
+            return None
+        try:
+            return Ticket(*json.loads(self._cipher.decrypt(cookie.encode(errors="replace"))))
+        except InvalidToken:
+            return None
+
+    def begin(self, request: Request, response: Response, ticket: Ticket) -> None:
+        response.set_cookie(
+            COOKIE,
+            self._cipher.encrypt(json.dumps(astuple(ticket)).encode()).decode(),
+            path=request.script_root,
+            # Behind a proxy, only the browser may know that it used TLS.
+            secure=request.is_secure or (request.origin or "").startswith("https:"),
+            httponly=True,
+            samesite="Lax",
+        )
+
+    def end(self, request: Request, response: Response) -> None:
+        if (ticket := self.read(request)) and ticket.is_ours:
+            self.keystone.revoke(ticket.token)
+        response.delete_cookie(COOKIE, path=request.script_root)
+
+    @cached_property
+    def _cipher(self) -> Fernet:
+        """Its key comes from the database, so that every API process has the same."""
+        with self._database.reading() as connection:
+            secret = read_state(connection).signing_key
+        key = hmac.digest(secret.encode(), b"console cookie", "sha256")
+        return Fernet(base64.urlsafe_b64encode(key))

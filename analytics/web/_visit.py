@@ -1,0 +1,130 @@
+"""One request to the console: who makes it, and its way to the API's handlers."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from http import HTTPStatus
+from typing import Any
+
+from flask import Request, Response, current_app, g, render_template, request
+
+from analytics.api._auth import Caller, Gate
+from analytics.api._endpoint import Call, Endpoint
+from analytics.api._errors import Unauthenticated
+from analytics.api._validation import read_body, read_parameters
+from analytics.service._plans import NoActivePlan
+from analytics.service._results import Json
+from analytics.service._service import Service
+from analytics.web import _endpoints as endpoints
+from analytics.web._session import Sessions
+
+ROWS = 50
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    view: str
+    needs: Endpoint
+
+
+_SECTIONS = (
+    Section("Overview", "overview.show", endpoints.show_status),
+    Section("Agents", "agents.show", endpoints.survey_agents),
+    Section("Tiers", "tiers.show", endpoints.survey_tiers),
+    Section("Series", "series.search", endpoints.search_series),
+    Section("Plans", "plans.show_all", endpoints.list_plans),
+    Section("Reclassify", "jobs.show_all", endpoints.list_jobs),
+)
+
+
+class Visit:
+    """Without `sessions`, there is no authentication."""
+
+    def __init__(self, service: Service, gate: Gate, sessions: Sessions | None) -> None:
+        self._service = service
+        self._gate = gate
+        self._caller: Caller | None = None
+        self.sessions = sessions
+
+    @property
+    def known_caller(self) -> Caller | None:
+        """For a page that must be shown even if Keystone cannot be asked."""
+        return self._caller
+
+    def identify(self, token: str | None = None) -> Caller:
+        if self._caller is None:
+            if self.sessions and token is None:
+                if (ticket := self.sessions.read(request)) is None:
+                    raise Unauthenticated("you are not signed in", "Sign in", "Keystone")
+                token = ticket.token
+            self._caller = self._gate.identify(request, token)
+        return self._caller
+
+    @cached_property
+    def now(self) -> int:
+        return self._service.context.now()
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        return [section for section in _SECTIONS if self.may(section.needs)]
+
+    def may(self, endpoint: Endpoint) -> bool:
+        return endpoint.rule is None or self.identify().may(endpoint.rule)
+
+    def require(self, endpoint: Endpoint) -> None:
+        if endpoint.rule:
+            self.identify().require(endpoint.rule)
+
+    def ask(self, endpoint: Endpoint, body: Json | None = None, /, **given: object) -> Any:
+        """Authorise, validate and answer as the API would. Blank values count as not given."""
+        self.require(endpoint)
+        query = {name: value for name, value in given.items() if value not in (None, "")}
+        asked = Request.from_values(method=endpoint.method, query_string=query, json=body or {})
+        parts = read_parameters(endpoint, asked), read_body(endpoint, asked)
+        return endpoint.handler(Call(self._service, self.identify().name, *parts))
+
+    def ask_of_plan(self, endpoint: Endpoint, /, **given: object) -> Any:
+        """None if it is about the active plan, and there is none."""
+        try:
+            return self.ask(endpoint, **given)
+        except NoActivePlan:
+            return None
+
+    def ask_if_allowed(self, endpoint: Endpoint, /, **given: object) -> Any:
+        """For a part of a page, which is left out where the policy says so."""
+        return self.ask(endpoint, **given) if self.may(endpoint) else None
+
+
+def current_visit() -> Visit:
+    visit: Visit = g.visit
+    return visit
+
+
+def asked_for(*names: str) -> dict[str, Any]:
+    return {name: request.args.get(name, "") for name in names}
+
+
+def paging() -> dict[str, Any]:
+    return {"limit": ROWS, **asked_for("offset")}
+
+
+def link(view: str = "", /, **changes: Any) -> str:
+    """Another view's address, or this one's with its query changed. Blank values are left out."""
+    values = changes
+    if not view:
+        # url_for gives names that start with an underscore meanings of its own.
+        kept = {k: v for k, v in request.args.items() if not k.startswith("_")}
+        values = kept | (request.view_args or {}) | changes
+    given = {name: value for name, value in values.items() if value not in (None, "")}
+    return current_app.url_for(view or str(request.endpoint), **given)
+
+
+def see(view: str, **values: Any) -> Response:
+    """Where to go after a change, so that reloading the page does not repeat it."""
+    return Response(status=HTTPStatus.SEE_OTHER, headers={"Location": link(view, **values)})
+
+
+def render(template: str, status: int = 200, /, **values: object) -> Response:
+    page = render_template(f"{template}.html", visit=current_visit(), rows=ROWS, **values)
+    # A tenant's metadata can hold half a character.
+    return Response(page.encode(errors="replace"), status, mimetype="text/html")

@@ -1,0 +1,181 @@
+#!/usr/bin/env python3
+"""Time every page of the console, on a synthetic cloud.
+
+Two plans are learned from the demo's fleet, and their assignments copied until there are enough
+series. Every series differs between the two, which is the slowest case for a comparison. A fifth
+of the instances have an alarm, one series in fifty drifts, and each agent has 25 instances.
+
+"First" is the first request to a new process's application, with nothing cached but the database's
+files. "Again" is the median of the next five. Neither includes a network or a browser.
+"""
+
+import argparse
+import json
+import os
+import platform
+import random
+import statistics
+import tempfile
+import time
+import uuid
+from dataclasses import asdict, replace
+from pathlib import Path
+from urllib.parse import urlencode
+
+from analytics.api._app import create_app
+from analytics.daemon._config import load_config
+from analytics.demo._fleet import generate_fleet
+from analytics.learning._learn import learn
+from analytics.learning._selection import Selection
+from analytics.learning._settings import load_preset
+from analytics.profiling._answer import Answer, encode_answer
+from analytics.replay._preview import preview
+from analytics.service._drifts import record_drifts
+from analytics.service._jobs import Lane
+from analytics.service._service import Service
+from analytics.store._database import put
+from analytics.store._plans import save_plan
+from analytics.store._tables import SOURCES
+from ceilometer_tiered._core.policy import Rulebook
+from ceilometer_tiered._core.profile import Profile, Selector
+from ceilometer_tiered._core.series import Facts, SeriesKey, owner_of
+from ceilometer_tiered._delivery.request import SyncRequest
+
+OWN_PAGE = {"Sec-Fetch-Site": "same-origin"}
+
+
+def open_service(database):
+    conf = load_config([os.devnull])
+    conf.set_override("connection", database, "database")
+    conf.set_override("sources", ["aodh"], "profiles")
+    conf.set_override("absent", ["billing"], "profiles")
+    return Service(conf)
+
+
+def copies(history, size):
+    """The facts of `size` series, each with the key of the series that it copies."""
+    made, draw = [], random.Random(0)
+    while len(made) < size:
+        owners = sorted({owner_of(each.key.resource_id) for each in history})
+        fresh = {owner: str(uuid.UUID(int=draw.getrandbits(128), version=4)) for owner in owners}
+        projects = {each.facts.project_id: draw.randbytes(16).hex() for each in history}
+        for each in history:
+            owner = owner_of(each.key.resource_id)
+            key = SeriesKey(each.key.resource_id.replace(owner, fresh[owner]), each.key.meter)
+            name = f"{each.facts.metadata['display_name']}-{len(made) // len(history)}"
+            metadata = {"display_name": name, "flavor.name": "m1.medium", "state": "active"}
+            made.append((Facts(key, projects[each.facts.project_id], metadata), each.key))
+    return made[:size]
+
+
+def store_plans(service, history, series):
+    facts = {each.key: each for each, _ in series}
+    for based_on, preset in ((None, "balanced"), (1, "aggressive")):
+        plan = learn(history, load_preset(preset), Rulebook(service.context.mapping(), ()))
+        expected = asdict(preview(plan, history))
+        # As after any learning, no tolerance is quite what it was.
+        drift = 1.001 if based_on else 1
+        told = {key: replace(a, tolerance=a.tolerance * drift) for key, a in plan.series.items()}
+        plan = replace(plan, series={each.key: told[original] for each, original in series})
+        with service.context.database.writing() as connection:
+            marks = {"created": service.context.now(), "origin": f"the {preset} preset"}
+            save_plan(connection, plan, facts, facts, based_on=based_on, preview=expected, **marks)
+
+
+def fill(service, size):
+    """Returns one of the series."""
+    service.context.database.upgrade()
+    history = generate_fleet(3)
+    series = copies(history, size)
+    store_plans(service, history, series)
+    keys = [each.key for each, _ in series]
+    owners = sorted({owner_of(key.resource_id) for key in keys})
+    alarms = tuple(
+        Profile(f"alarm cpu-high ({owner[:8]})", Selector(("cpu",), (owner,)), {"critical": True})
+        for owner in owners[::5]
+    )
+    answer = json.dumps(encode_answer(Answer(alarms)))
+    with service.context.database.writing() as connection:
+        put(connection, SOURCES, {"name": "aodh"}, answer=answer, synced=service.context.now())
+    service.plans.apply(1, "admin")
+    with service.context.database.writing() as connection:
+        record_drifts(connection, keys[::50], service.context.now())
+    expected = service.plans.show(1)["preview"]
+    stock = dict.fromkeys(("polls", "calls", "messages", "stored_points"), 10**6)
+    tiered = {
+        name: round(expected[name] * 10**6) for name in (*stock, "stored_points_without_restoring")
+    }
+    for number in range(max(len(owners) // 25, 1)):
+        report = {"shadow": False, "stock": stock, "tiered": tiered}
+        request = SyncRequest(f"compute-{number + 1:04}", plan=1, report=report)
+        digest = json.loads(service.agents.sync(request)["lease"])["digest"]
+        service.agents.sync(replace(request, digest=digest))
+    finish_job(service, size, expected)
+    return keys[0]
+
+
+def finish_job(service, size, expected):
+    """Job 1, with a result as large as a worker's."""
+    service.request_reclassify("admin", Selection())
+    diff = service.plans.diff(2)
+    result = {"plan": 2, "applied": False, "selected": size, "preview": expected, "kept": []}
+    result["diff"] = diff | {"series": diff["series"][:1000]}
+    service.jobs.finish(service.jobs.claim(Lane.LEARNING, "controller-1"), result)
+
+
+def pages(key, size):
+    return {
+        "overview": "",
+        "agents": "agents",
+        "tiers": "tiers",
+        "series": "series",
+        "series, last page": f"series?offset={max(size - 50, 0)}",
+        "series by name": "series?q=office-7",
+        "series by two words": "series?q=backup+cpu",
+        "series by part of an id": f"series?q={key.resource_id[:8]}",
+        "series in a tier": "series?tier=quiet",
+        "one series": f"series/explain?{urlencode({'resource': key[0], 'meter': key[1]})}",
+        "plans": "plans",
+        "comparing two plans": "plans/2",
+        "asking before applying": "plans/2/apply",
+        "reclassify": "reclassify",
+        "a job": "jobs/1",
+    }
+
+
+def timed(client, method, path):
+    started = time.perf_counter()
+    response = client.open(f"/console/{path}", method=method, headers=OWN_PAGE)
+    if response.status_code not in (200, 303):
+        raise SystemExit(f"{method} {path} gave {response.status}")
+    return 1000 * (time.perf_counter() - started), len(response.data)
+
+
+def measure(database, key, size):
+    print("| Page | First, ms | Again, ms | kB |\n|---|---|---|---|")
+    for name, path in pages(key, size).items():
+        service = open_service(database)
+        client = create_app(service).test_client()
+        first, length = timed(client, "GET", path)
+        again = statistics.median(timed(client, "GET", path)[0] for _ in range(5))
+        print(f"| {name} | {first:.0f} | {again:.0f} | {length / 1000:.0f} |", flush=True)
+        service.context.database.close()
+    client = create_app(open_service(database)).test_client()
+    for path in ("plans/2/apply", "plans/2/rollback", "plans/suspend", "plans/resume"):
+        print(f"| POST {path} | {timed(client, 'POST', path)[0]:.0f} | | |", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--series", type=int, default=100_000)
+    parser.add_argument("--database", metavar="URL", help="an empty one; default: SQLite")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        database = args.database or f"sqlite:///{Path(folder, 'tiered.db')}"
+        key = fill(open_service(database), args.series)
+        print(f"{args.series:,} series, {database.partition(':')[0]}, {platform.platform()}")
+        measure(database, key, args.series)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,16 @@
+import pytest
+
+from tests.analytics.web.visiting import Visitor
+from tests.support.api import site_with_api
+
+
+@pytest.fixture
+def site(tmp_path):
+    site = site_with_api(tmp_path)
+    yield site
+    site.service.context.database.close()
+
+
+@pytest.fixture
+def admin(site):
+    return Visitor(site.app)

@@ -1,0 +1,53 @@
+"""The service's reads that the console relies on. The live tests repeat them on other databases."""
+
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from analytics.service._plans import describe_diff
+from analytics.service._results import Paging
+from ceilometer_tiered._core.plan import Assignment, Keep, Relation, StorageRule
+from ceilometer_tiered._core.policy import Sampling
+from ceilometer_tiered._core.series import Facts, Kind, SeriesKey
+from tests.support.plans import assign, make_plan
+
+RULES = [
+    StorageRule(),
+    StorageRule(Keep.ON_CHANGE, 1),
+    *(StorageRule(Keep.FOLLOW, 1, relation=Relation(leader, 1, 0)) for leader in "ab"),
+]
+ASSIGNMENTS = st.just(assign(None)) | st.builds(
+    Assignment,
+    st.just(Kind.GAUGE),
+    st.just(Sampling.TIERED),
+    st.sampled_from([None, "quiet", "nightly"]),
+    st.sampled_from([1.0, 2.0]),
+    st.sampled_from(RULES),
+)
+KEYS = st.builds(SeriesKey, st.sampled_from(["vm", "VM", "é"]), st.sampled_from("ab"))
+PLANS = st.builds(make_plan, st.dictionaries(KEYS, ASSIGNMENTS), floor=st.sampled_from([900, 3600]))
+
+
+@settings(max_examples=30, suppress_health_check=list(HealthCheck))
+@given(old=PLANS, new=PLANS)
+def test_stored_plans_differ_just_as_the_plans_themselves_do(site, old, new):
+    ids = {"from": site.store(old), "to": site.store(new)}
+    assert site.service.plans.diff(ids["to"], ids["from"]) == ids | describe_diff(old, new)
+    assert site.service.plans.diff(ids["to"]) == ids | {"from": None} | describe_diff(None, new)
+
+
+def test_words_are_found_literally_in_ids_and_names_only(site):
+    names = {"a": "Prod-DB.1", "b": 'say "100%"\\é', "c": "nul\0 half\ud83d", "d_": ""}
+    facts = {
+        SeriesKey(each, "m"): Facts(SeriesKey(each, "m"), "p1", {"display_name": name, "z": "zone"})
+        for each, name in names.items()
+    }
+    site.apply(make_plan(dict.fromkeys(facts, assign())), facts=facts)
+
+    def found(*words):
+        return [s["resource_id"] for s in site.service.series.page(Paging(), words=words).items]
+
+    assert found("db.1") == found("P1", "prod") == ["a"]
+    assert found("%") == found('"\\é') == found('0%"') == ["b"]
+    assert found("half") == ["c"]
+    assert found("_") == found("D_") == ["d_"]
+    assert found("zone") == found("display") == found("pr.d") == found("(") == []
