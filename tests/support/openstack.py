@@ -5,6 +5,19 @@ import threading
 from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+# Glance lists every field, even those that are not set.
+_IMAGE = {
+    **dict.fromkeys(("name", "container_format", "disk_format", "checksum", "virtual_size")),
+    **dict.fromkeys(("created_at", "updated_at"), "2024-01-01T00:00:00Z"),
+    "owner": "p",
+    "status": "active",
+    "visibility": "private",
+    "protected": False,
+    "min_disk": 0,
+    "min_ram": 0,
+    "tags": [],
+}
+
 
 class FakeCloud(ThreadingHTTPServer):
     def __init__(self):
@@ -36,8 +49,10 @@ class FakeCloud(ThreadingHTTPServer):
             },
             "/image": {"versions": [self._version("v2.16", "/image/v2")]},
             "/image/v2/images": {
-                "images": [{"id": i, "size": n, "owner": "p"} for i, n in self.images.items()]
+                "images": [_IMAGE | {"id": i, "size": n} for i, n in self.images.items()]
             },
+            # Ceilometer 25 reads images with glanceclient, which asks for this first.
+            "/image/v2/schemas/image": {"name": "image", "properties": {}},
             "/alarming/v2/metrics": {
                 "evaluation_results": [
                     {"alarm_id": "a", "project_id": "p", "state_counters": {"ok": 5, "alarm": 2}}
