@@ -16,7 +16,6 @@ from analytics._session import TIMEOUT, session_from_args
 from analytics.cli import _arguments as arguments
 from analytics.cli._output import Record, Table
 from analytics.cli._tier import TIER_COLUMNS, tier_rows
-from analytics.history._dialect import Dialect
 from analytics.learning._settings import Basis
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.policy import Sampling, Storage
@@ -107,7 +106,7 @@ def _streamed(args: argparse.Namespace) -> Iterator[Shards]:
         args.history,
         session=lambda: session_from_args(args),
         cache=args.cache,
-        dialect=Dialect(args.assume_zone, args.date_order, args.decimal),
+        dialect=arguments.dialect_from(args),
         meters=args.meter,
         granularity=args.granularity,
         timeout=args.timeout or TIMEOUT,

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from analytics._arrays import Floats, Ints
+from analytics._compiled import compiled
 from analytics.history._series import History, SeriesHistory
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.series import Facts, Kind
@@ -65,6 +66,18 @@ def usual_steps(fleet: Sequence[tuple[str, int | None, int]]) -> dict[str, int]:
 
 
 def regularise(series: SeriesHistory, step: int) -> RegularSeries:
+    start, end = int(series.times[0]), int(series.times[-1])
+    # Learning regularises a series in each of its passes, so the usual case has a quick way.
+    if end - start < _MOST_CELLS * step and _is_punctual(series.times, step):
+        times, values = series.times, series.values
+        if end - start >= len(times) * step:
+            times, values = _with_gaps(times, values, step)
+        tick = int(_cells_around(series.times[:1], start % step, step)[0])
+        return RegularSeries(series.facts, series.kind, step, tick, times, values)
+    return _regularise_any(series, step)
+
+
+def _regularise_any(series: SeriesHistory, step: int) -> RegularSeries:
     cells = _cells(series.times, step)
     first = int(cells[0])
     size = int(cells[-1]) - first + 1
@@ -88,17 +101,39 @@ def regularise(series: SeriesHistory, step: int) -> RegularSeries:
     return RegularSeries(series.facts, series.kind, step, first, times, values)
 
 
-def _cells(times: Ints, step: int) -> Ints:
-    def around(phase: int) -> Ints:
-        # A sample that comes just before a tick belongs to it.
-        offset = phase - step if phase > 0.9 * step else phase
-        return (times - offset + step // 2) // step
+@compiled()
+def _is_punctual(times: Ints, step: int) -> bool:
+    for index in range(1, len(times)):
+        wait = times[index] - times[index - 1]
+        if wait != step and wait % step:
+            return False
+    return True
 
-    cells = around(_usual_phase(times, step))
+
+@compiled()
+def _with_gaps(times: Ints, values: Floats, step: int) -> tuple[Ints, Floats]:
+    size = (times[-1] - times[0]) // step + 1
+    all_times, all_values = np.zeros(size, np.int64), np.full(size, np.nan)
+    cell = 0
+    for index in range(len(times)):
+        while times[0] + cell * step < times[index]:
+            cell += 1
+        all_times[cell], all_values[cell] = times[index], values[index]
+    return all_times, all_values
+
+
+def _cells_around(times: Ints, phase: int, step: int) -> Ints:
+    # A sample that comes just before a tick belongs to it.
+    offset = phase - step if phase > 0.9 * step else phase
+    return (times - offset + step // 2) // step
+
+
+def _cells(times: Ints, step: int) -> Ints:
+    cells = _cells_around(times, _usual_phase(times, step), step)
     if np.diff(cells).all():
         return cells
     # A restarted agent polls at a new phase, which can lie right on the edge between two cells.
-    other = around((_quietest_phase(times, step) + step // 2) % step)
+    other = _cells_around(times, (_quietest_phase(times, step) + step // 2) % step, step)
     return max(cells, other, key=lambda each: np.count_nonzero(np.diff(each)))
 
 

@@ -17,8 +17,9 @@ from analytics.history._series import History, between
 from analytics.history._shards import Shards, as_shards
 from analytics.history._sources import HistorySource, _joined
 from analytics.history._stream_parquet import spill_parquet
-from analytics.history._stream_rows import Piece, pieces_of
+from analytics.history._stream_pieces import Piece, pieces_of
 from analytics.history._stream_spill import Spill, Stretch, divide, read_series, using, write_series
+from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.series import SeriesKey
 
 Amend = Callable[[History], History]
@@ -47,8 +48,10 @@ def stream_history(
     """What `source.read` would give. `amend` is called once on each of a few large parts."""
     place = place or Workplace()
     source = replace(source, files=[file for path in source.files for file in _files_at(path)])
-    pieces = _pieces(source.files)
+    pieces, others = _pieces(source)
     big = sum(piece.rows for piece in pieces) > _MOST_ROWS_READ_WHOLE
+    if not pieces or (others and not big):
+        pieces, others = [], source.files
     if not (big or source.is_remote) and place.run is in_threads:
         history = source.read(start, end)
         yield as_shards(amend(history) if amend else history)
@@ -59,7 +62,9 @@ def stream_history(
         scratch = TemporaryDirectory(prefix="tierctl-", dir=parent, ignore_cleanup_errors=True)
     with scratch:
         folder = Path(scratch.name)
-        spills = _spill_files(source, pieces, request, folder, place.run)
+        spills = [write_series(folder, _read_whole(source, others, request, bool(pieces)))]
+        if pieces:
+            spills += spill_parquet(pieces, source.dialect or Dialect(), folder, place.run)
         spills += _spill_servers(source, request, folder)
         if amend or source.is_remote:
             spills = _rewritten(spills, request, folder, amend)
@@ -67,22 +72,25 @@ def stream_history(
         yield Shards([partial(_load, request, group) for group in groups], place.run)
 
 
-def _pieces(files: Sequence[Path]) -> list[Piece]:
-    """Empty, unless every file can be read in pieces."""
-    pieces = []
-    for file in files:
-        if (found := pieces_of(file)) is None:
+def _pieces(source: HistorySource) -> tuple[list[Piece], Sequence[Path]]:
+    """The pieces of the files that can be read so, and the other files."""
+    if source.dialect and source.dialect.columns:
+        return [], source.files
+    found = [(file, pieces_of(file)) for file in source.files]
+    others = [file for file, pieces in found if pieces is None]
+    return [piece for _, pieces in found for piece in pieces or ()], others
+
+
+def _read_whole(
+    source: HistorySource, files: Sequence[Path], request: Request, may_be_empty: bool
+) -> History:
+    try:
+        return replace(source, files=files, servers=()).read(request.start, request.end)
+    except TieredError as error:
+        # A folder of Parquet may also hold a plan, or a writer's manifest.
+        if may_be_empty and error.cause.startswith("no samples in"):
             return []
-        pieces += found
-    return pieces
-
-
-def _spill_files(
-    source: HistorySource, pieces: list[Piece], request: Request, folder: Path, run: Runner
-) -> list[Spill]:
-    if pieces:
-        return spill_parquet(pieces, source.dialect or Dialect(), folder, run)
-    return [write_series(folder, replace(source, servers=()).read(request.start, request.end))]
+        raise
 
 
 def _spill_servers(source: HistorySource, request: Request, folder: Path) -> list[Spill]:

@@ -11,13 +11,22 @@ from functools import partial
 from pathlib import Path
 from typing import cast
 
+import numpy as np
 import pyarrow as pa
 
 from analytics._parallel import Runner
-from analytics.history._collector import Collector, _assemble, _guess_kinds, _report_clashes
+from analytics.history._collector import (
+    Collector,
+    _assemble,
+    _guess_kinds,
+    _report_clashes,
+    _report_lookalikes,
+    _require_short,
+)
 from analytics.history._dialect import CellError, Dialect
 from analytics.history._series import History
-from analytics.history._stream_rows import Piece, Sorted, read_rows, sort_piece
+from analytics.history._stream_pieces import Piece
+from analytics.history._stream_rows import Sorted, read_runs, sort_piece
 from analytics.history._stream_spill import Spill, Stretch, divide, read_series, write_series
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.series import Kind, SeriesKey
@@ -32,7 +41,7 @@ _ROWS_GATHERED_AT_ONCE = 2_000_000
 class _Gathered:
     spill: Spill
     stated: dict[SeriesKey, Kind]
-    untyped_meters: set[str]
+    untyped: set[SeriesKey]
     clashes: list[tuple[SeriesKey, int, int]]
 
 
@@ -40,7 +49,7 @@ def spill_parquet(
     pieces: Sequence[Piece], dialect: Dialect, folder: Path, run: Runner
 ) -> list[Spill]:
     outcomes = list(run(partial(sort_piece, folder, dialect), pieces, "reading"))
-    _remark(pieces, outcomes, dialect)
+    said = _remark(pieces, outcomes, dialect)
     runs = [spill for outcome in outcomes for spill in outcome.spills]
     groups = divide(runs, _ROWS_GATHERED_AT_ONCE)
     if not groups:
@@ -48,16 +57,20 @@ def spill_parquet(
         raise TieredError(
             f"no samples in {', '.join(files[:5])}", "Give a file with rows of values"
         )
-    gathered = list(run(partial(_gather, folder, dialect), groups, "gathering series"))
+    gathered = list(run(partial(_gather, folder, dialect, said), groups, "gathering series"))
     for spill in runs:
         spill.path.unlink()
+    keys = [key for each in gathered for key in (*each.stated, *each.untyped)]
+    _report_lookalikes({key.resource_id for key in keys})
+    _report_lookalikes({key.meter for key in keys})
     clashes = sorted(clash for each in gathered for clash in each.clashes)
     _report_clashes(clashes, sum(int(each.spill.samples.sum()) for each in gathered))
     kinds = _fleet_kinds(gathered)
     return [replace(each.spill, kinds=kinds) for each in gathered]
 
 
-def _remark(pieces: Sequence[Piece], outcomes: Sequence[Sorted], dialect: Dialect) -> None:
+def _remark(pieces: Sequence[Piece], outcomes: Sequence[Sorted], dialect: Dialect) -> set[str]:
+    """Warn of what was odd in the rows, and give the notices so that none is repeated."""
     said: set[str] = set()
     # It is shown one row for each meter and unit, so that it can object to a mixture.
     witness = Collector(dialect)
@@ -76,36 +89,40 @@ def _remark(pieces: Sequence[Piece], outcomes: Sequence[Sorted], dialect: Dialec
                 raise FileError(piece.path, None, error.cause, error.remedy) from None
     if empty := sum(outcome.empty for outcome in outcomes):
         LOG.warning("rows with no value count as gaps: %d", empty)
+    return said
 
 
-def _gather(folder: Path, dialect: Dialect, stretches: list[Stretch]) -> _Gathered:
-    collector, columns = Collector(dialect), read_rows(stretches)
-    columns.pop("unit", None)
-    # It would repeat what has been said of these rows, and name a temporary file.
-    collector._notices = _Everything()
+def _gather(folder: Path, dialect: Dialect, said: set[str], stretches: list[Stretch]) -> _Gathered:
+    runs = read_runs(stretches)
+    times, values = runs.pop("times"), runs.pop("values")
+    runs.pop("unit", None)
+    collector = Collector(dialect)
+    collector._notices.update(said)
+    history: History = []
+    clashes: list[tuple[SeriesKey, int, int]] = []
     try:
-        collector.add(folder, columns)
+        # One row for each run is enough to settle a series' kind, project and metadata. Its value
+        # is the run's number, by which the samples are then found.
+        collector.add(folder, runs | {"value": pa.array(np.arange(len(times)))})
+        for key, parts in collector._parts.items():
+            numbers = pa.array(np.concatenate(parts.values).astype(np.int64))
+            parts.times = [times.take(numbers).values.to_numpy()]
+            parts.values = [values.take(numbers).values.to_numpy().astype(np.float64)]
+            _require_short(key, parts, np.arange(len(parts.times[0])))
+            history.append(_assemble(key, parts, clashes))
+            parts.times, parts.values = [], []
     except CellError as error:
         raise TieredError(error.cause, error.remedy) from None
-    clashes: list[tuple[SeriesKey, int, int]] = []
-    parts = collector._parts
-    history = [_assemble(key, each, clashes) for key, each in parts.items()]
-    stated = {key: each.kind for key, each in parts.items() if each.kind}
-    untyped = parts.keys() - stated.keys()
-    spill = write_series(folder, history, untyped)
-    return _Gathered(spill, stated, {key.meter for key in untyped}, clashes)
-
-
-class _Everything(set[str]):
-    def __contains__(self, item: object) -> bool:
-        return True
+    stated = {key: parts.kind for key, parts in collector._parts.items() if parts.kind}
+    untyped = collector._parts.keys() - stated.keys()
+    return _Gathered(write_series(folder, history, untyped), stated, untyped, clashes)
 
 
 def _fleet_kinds(gathered: Sequence[_Gathered]) -> dict[str, Kind]:
     stated = {
         key.meter: kind for key, kind in sorted(i for g in gathered for i in g.stated.items())
     }
-    doubtful = [each.spill for each in gathered if each.untyped_meters - stated.keys()]
+    doubtful = [each.spill for each in gathered if any(k.meter not in stated for k in each.untyped)]
     unknown = (
         series
         for stretches in divide(doubtful, _ROWS_GATHERED_AT_ONCE)

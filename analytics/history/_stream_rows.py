@@ -1,39 +1,33 @@
 """Parquet rows in any order, sorted a piece at a time into runs of one series."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from analytics._arrays import Ints, Mask
 from analytics._compiled import compiled
 from analytics.history._cells import Labels
 from analytics.history._collector import _kind_labels, _required
-from analytics.history._columns import find_columns
+from analytics.history._columns import listed
 from analytics.history._dialect import CellError, Dialect
 from analytics.history._numbers import parse_values
-from analytics.history._stream_spill import SLOTS, Spill, Stretch, new_file, slot_of, using
+from analytics.history._stream_pieces import SAMPLE, Piece
+from analytics.history._stream_spill import (
+    SLOTS,
+    Spill,
+    Stretch,
+    narrowed,
+    new_file,
+    slot_of,
+    using,
+)
 from analytics.history._timestamps import UNKNOWN, parse_timestamps
-from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._files.text import FileError
 
-_ROWS_A_PIECE = 2_000_000
-_SAMPLE = ("timestamp", "value")
 _SECONDS = pa.timestamp("s", "UTC")
-
-
-@dataclass(frozen=True)
-class Piece:
-    """Some row groups of a file, with the header of each column that is read."""
-
-    path: Path
-    columns: Mapping[str, str]
-    groups: Sequence[int]
-    first_row: int
-    rows: int
 
 
 @dataclass(frozen=True)
@@ -47,35 +41,14 @@ class Sorted:
     empty: int = 0
 
 
-def pieces_of(path: Path) -> list[Piece] | None:
-    """None unless it is sound Parquet in the plain form. The whole-file reader says what else."""
-    if not path.is_file():
-        return None
-    try:
-        schema, metadata = pq.read_schema(path), pq.read_metadata(path)
-        columns = {name: schema.names[index] for name, index in find_columns(schema.names).items()}
-    except (pa.ArrowException, OSError, TieredError):
-        return None
-    if any(pa.types.is_nested(schema.field(header).type) for header in columns.values()):
-        return None
-    pieces, groups, done, rows = [], [], 0, 0
-    for group in range(metadata.num_row_groups):
-        groups.append(group)
-        rows += metadata.row_group(group).num_rows
-        if rows >= _ROWS_A_PIECE or group == metadata.num_row_groups - 1:
-            pieces.append(Piece(path.absolute(), columns, groups, done, rows))
-            groups, done, rows = [], done + rows, 0
-    return pieces
-
-
 def sort_piece(folder: Path, dialect: Dialect, piece: Piece) -> Sorted:
     spills, empty, row = [], 0, piece.first_row
     units: list[tuple[str, str]] = []
-    notices: list[str] = []
+    notices = [f"these columns are not read: {listed(piece.unread)}"] if piece.unread else []
     try:
-        for batch in _batches(piece):
+        for batch in piece.batches():
             runs = _runs(batch, dialect, notices)
-            empty += len(batch["value"]) - len(runs["value"].values)
+            empty += len(batch["value"]) - len(runs["values"].values)
             spills.append(_write_runs(folder, runs))
             if "unit" in batch:
                 pairs = pa.table(runs).group_by(["meter", "unit"], use_threads=False).aggregate([])
@@ -84,37 +57,23 @@ def sort_piece(folder: Path, dialect: Dialect, piece: Piece) -> Sorted:
     except CellError as error:
         cause = f"row {row + error.row + 1}: {error.cause}"
         raise FileError(piece.path, None, cause, error.remedy) from None
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, UnicodeError, OverflowError) as error:
         cause = f"cannot be read as Parquet history: {str(error).strip().rstrip('.')}"
         remedy = "Check the columns' types, and that any Dask worker can see the file"
         raise FileError(piece.path, None, cause, remedy) from None
     return Sorted(spills, notices, units, empty)
 
 
-def read_rows(stretches: Sequence[Stretch]) -> dict[str, pa.Array]:
-    """The runs as columns again, a series at a time. A series' rows keep their order."""
+def read_runs(stretches: Sequence[Stretch]) -> dict[str, pa.Array]:
+    """Each run's labels, the timestamp of its newest sample, and lists of `times` and `values`."""
     tables = []
     for stretch in stretches:
         with using(stretch.path.parent), pa.memory_map(str(stretch.path)) as file:
             whole = pa.ipc.open_file(file).read_all()
             # Taking copies, so the file's pages do not stay in this process's memory.
             tables.append(whole.take(np.arange(stretch.start, stretch.end)))
-    runs = pa.concat_tables(tables, promote_options="default")
-    runs = runs.sort_by([("resource_id", "ascending"), ("meter", "ascending")]).combine_chunks()
-    columns = {name: runs[name].chunk(0) for name in runs.column_names}
-    lengths = columns["value"].value_lengths().to_numpy()
-    return {
-        name: column.flatten() if name in _SAMPLE else _repeated(column, lengths)
-        for name, column in columns.items()
-    }
-
-
-def _batches(piece: Piece) -> Iterator[dict[str, pa.Array]]:
-    labels = [header for name, header in piece.columns.items() if name not in _SAMPLE]
-    headers = list(piece.columns.values())
-    with pq.ParquetFile(piece.path, read_dictionary=labels, pre_buffer=False) as file:
-        for batch in file.iter_batches(_ROWS_A_PIECE, piece.groups, headers, use_threads=False):
-            yield {name: batch[header] for name, header in piece.columns.items()}
+    runs = pa.concat_tables(tables, promote_options="permissive")
+    return {name: runs[name].combine_chunks() for name in runs.column_names}
 
 
 def _runs(
@@ -123,7 +82,7 @@ def _runs(
     """A row for each run of samples that have the same labels, in the order of slots."""
     times = parse_timestamps(batch["timestamp"], dialect, notices.append)
     values, _ = parse_values(batch["value"], dialect)
-    labels = {name: _labels(name, batch) for name in batch if name not in _SAMPLE}
+    labels = {name: _labels(name, batch) for name in batch if name not in SAMPLE}
     resources, meters = labels["resource_id"], labels["meter"]
     slots = np.array([slot_of(name) for name in resources.names])
     ranks = np.argsort(np.argsort(slots, kind="stable"))
@@ -139,9 +98,11 @@ def _runs(
         name: pa.array(each.names, pa.string()).take(each.codes[order[starts]])
         for name, each in labels.items()
     }
+    times = times[order]
     return runs | {
-        "timestamp": pa.ListArray.from_arrays(offsets, pa.array(times[order], _SECONDS)),
-        "value": pa.ListArray.from_arrays(offsets, pa.array(values[order])),
+        "timestamp": pa.array(np.maximum.reduceat(times, starts), _SECONDS),
+        "times": pa.ListArray.from_arrays(offsets, pa.array(times)),
+        "values": pa.ListArray.from_arrays(offsets, pa.array(narrowed(values[order]))),
         "slot": pa.array(slots[resources.codes[order[starts]]]),
     }
 
@@ -157,13 +118,7 @@ def _write_runs(folder: Path, runs: Mapping[str, pa.Array]) -> Spill:
     with using(folder), pa.ipc.new_file(str(path), table.schema) as file:
         file.write_table(table)
     offsets = np.searchsorted(runs["slot"].to_numpy(), np.arange(SLOTS + 1))
-    return Spill(path, offsets, np.diff(runs["value"].offsets.to_numpy()[offsets]))
-
-
-def _repeated(labels: pa.Array, counts: Ints) -> pa.Array:
-    encoded = labels.fill_null("").dictionary_encode()
-    codes = np.repeat(encoded.indices.to_numpy().astype(np.int64), counts)
-    return pa.DictionaryArray.from_arrays(codes, encoded.dictionary, safe=False)
+    return Spill(path, offsets, np.diff(runs["values"].offsets.to_numpy()[offsets]))
 
 
 @compiled()

@@ -47,13 +47,13 @@ def encode(activity: Floats, alphabet: int) -> Weeks:
     idle noise into spikes, so all share one map instead, anchored to the tolerance: the square
     root of activity, which gives a lone spike a letter of its own, as a normal quantile.
     """
-    unknown = np.isnan(activity)
-    scores = ndtri(np.clip(np.sqrt(np.where(unknown, 0, activity)), 1e-9, 1 - 1e-9))
-    # Series-weeks go in as the channels of one row, because tslearn loops over rows in Python.
-    channels = scores.reshape(-1, activity.shape[-2] * activity.shape[-1]).T
-    sax = _sax_class()(len(channels), alphabet, scale=False)
-    letters = sax.fit_transform(channels[None])[0].T.reshape(activity.shape).astype(np.uint8)
-    letters[unknown] = UNKNOWN
+    letters = np.isnan(activity) * np.uint8(UNKNOWN)
+    # Most slots are flat, and need no work.
+    if (active := activity > 0).any():
+        scores = ndtri(np.clip(np.sqrt(activity[active]), 1e-9, 1 - 1e-9))
+        # Slots go in as the channels of one row, because tslearn loops over rows in Python.
+        sax = _sax_class()(1, alphabet, scale=False)
+        letters[active] = sax.fit_transform(scores[None, None]).ravel()
     return Weeks(letters, alphabet)
 
 

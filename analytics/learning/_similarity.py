@@ -26,7 +26,7 @@ def _wrap(weeks: Floats) -> Floats:
     """Add the border that SSIM crops. A day runs into the next, and Sunday into Monday."""
     count, days, slots = weeks.shape
     positions = np.arange(-1, days + 1)[:, None] * slots + np.arange(-1, slots + 1)
-    return np.ascontiguousarray(weeks.reshape(count, -1)[:, positions % (days * slots)], float)
+    return np.asarray(weeks.reshape(count, -1).take(positions % (days * slots), axis=1), float)
 
 
 @compiled(fastmath=True)

@@ -136,7 +136,7 @@ def test_bad_input_gets_one_clear_line_and_changes_no_file(arguments, message, f
 
 
 def test_a_plan_in_the_history_folder_can_be_learned_again(folder):
-    (folder / "plan.json").write_text("last week's plan")
+    output_of(*LEARN)
     output_of("learn", ".", "-o", "plan.json")
     assert len(plan_in(folder)["series"]) == 4
 

@@ -2,15 +2,17 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 from keystoneauth1.session import Session
 
-from analytics.history import _stream, _stream_parquet, _stream_rows, _stream_servers
+from analytics.history import _stream, _stream_parquet, _stream_pieces, _stream_servers
+from analytics.history._dialect import Dialect
 from analytics.history._sources import open_history
 from analytics.history._stream import Workplace, stream_history
 from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.series import owner_of
+from ceilometer_tiered._core.series import Kind, owner_of
 from ceilometer_tiered._core.times import DAY
 from tests.analytics.history.test_gnocchi import NEW, OLD, Gnocchi
 from tests.analytics.history.test_prometheus import START, serve
@@ -23,7 +25,7 @@ def in_small_parts(monkeypatch):
     monkeypatch.setattr(_stream, "_MOST_ROWS_READ_WHOLE", 0)
     monkeypatch.setattr(_stream, "_SAMPLES_A_SHARD", 50)
     monkeypatch.setattr(_stream, "_SAMPLES_AMENDED_AT_ONCE", 200)
-    monkeypatch.setattr(_stream_rows, "_ROWS_A_PIECE", 100)
+    monkeypatch.setattr(_stream_pieces, "_ROWS_A_PIECE", 100)
     monkeypatch.setattr(_stream_parquet, "_ROWS_GATHERED_AT_ONCE", 70)
     monkeypatch.setattr(_stream_servers, "_SAMPLES_AT_ONCE", 1)
 
@@ -91,6 +93,28 @@ def test_rows_in_any_order_give_the_same_series_and_warnings(seed, order, tmp_pa
     assert {str(each[2]) for each in whole} == {"cumulative", "delta", "gauge"}
 
 
+def test_partitions_spare_columns_and_assumed_types_are_read_as_usual(tmp_path, caplog):
+    table = rows(1).append_column("comment", rows(1)["unit"])
+    for meter in ("cpu", "load"):
+        (tmp_path / f"meter={meter}").mkdir()
+        part = table.filter(pc.field("meter") == meter).drop_columns("meter")
+        write(part, tmp_path / f"meter={meter}" / "part-0.parquet")
+    source = source_of(tmp_path, dialect=Dialect(kinds=(("lo*", Kind.DELTA),)))
+    assert len(shards_of(source)) > 2
+    assert "these columns are not read: 'comment'" in caplog.text
+    assert streamed(source) == plain(source.read(None, None))
+    assert {each[0].meter: each[2] for each in streamed(source)}["load"] is Kind.DELTA
+
+
+def test_other_files_beside_the_parquet_are_read_whole(tmp_path):
+    write(rows(0), tmp_path / "a.parquet")
+    (tmp_path / "manifest.json").write_text('{"writer": "spark"}')
+    assert len(streamed(source_of(tmp_path))) == 18
+    (tmp_path / "b.csv").write_text(f"timestamp,resource_id,meter,value\n{FIRST},more,load,7\n")
+    assert streamed(source_of(tmp_path)) == plain(source_of(tmp_path).read(None, None))
+    assert len(streamed(source_of(tmp_path))) == 19
+
+
 def test_each_owner_is_in_one_of_several_shards(tmp_path):
     shards = shards_of(source_of(write(rows(0), tmp_path / "a.parquet")))
     owners = [{owner_of(series.key.resource_id) for series in shard} for shard in shards]
@@ -131,6 +155,7 @@ def test_a_piece_with_no_value_is_passed_over(tmp_path):
     [
         ("value", float("inf"), "row 401: the value is infinite"),
         ("timestamp", None, "row 401: the timestamp is empty"),
+        ("timestamp", 2 * FIRST, "over 10 years"),
         ("meter", " ", "row 401: meter is empty"),
         ("type", "guage", "row 401: the type cannot be 'guage'"),
         ("unit", "MB", "is in 'MB' here but in 'B' before"),

@@ -1,0 +1,75 @@
+"""Parquet files in the plain form, cut into pieces that can be read apart."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from analytics.history._columns import find_columns, named_columns, role_of, squeezed
+from analytics.history._names import partitions_of
+from ceilometer_tiered._core.errors import TieredError
+
+SAMPLE = ("timestamp", "value")
+
+_ROWS_A_PIECE = 2_000_000
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Some row groups of a file. A role has a column's header, or a text from a folder's name."""
+
+    path: Path
+    columns: Mapping[str, str]
+    given: Mapping[str, str]
+    unread: Sequence[str]
+    groups: Sequence[int] = ()
+    first_row: int = 0
+    rows: int = 0
+
+    def batches(self) -> Iterator[dict[str, pa.Array]]:
+        labels = [header for role, header in self.columns.items() if role not in SAMPLE]
+        headers = list(self.columns.values())
+        with pq.ParquetFile(self.path, read_dictionary=labels, pre_buffer=False) as file:
+            for batch in file.iter_batches(_ROWS_A_PIECE, self.groups, headers, use_threads=False):
+                zeros = np.zeros(len(batch), np.int8)
+                yield {
+                    role: pa.DictionaryArray.from_arrays(zeros, [text])
+                    for role, text in self.given.items()
+                } | {role: batch[header] for role, header in self.columns.items()}
+
+
+def pieces_of(path: Path) -> list[Piece] | None:
+    """None unless it is sound Parquet in the plain form. The whole-file reader knows the rest."""
+    try:
+        whole = _whole(path, pq.read_schema(path)) if path.is_file() else None
+        if whole is None:
+            return None
+        metadata = pq.read_metadata(path)
+    except (pa.ArrowException, OSError, UnicodeError, TieredError):
+        return None
+    pieces, groups, done, rows = [], [], 0, 0
+    for group in range(metadata.num_row_groups):
+        groups.append(group)
+        rows += metadata.row_group(group).num_rows
+        if rows >= _ROWS_A_PIECE or group == metadata.num_row_groups - 1:
+            pieces.append(replace(whole, groups=groups, first_row=done, rows=rows))
+            groups, done, rows = [], done + rows, 0
+    return pieces
+
+
+def _whole(path: Path, schema: pa.Schema) -> Piece | None:
+    headers = [each.name for each in schema if role_of(each.name) and not each.type.num_fields]
+    named = named_columns(headers)
+    given = {role: text for role, text in partitions_of(path).items() if role not in named}
+    found = find_columns([*headers, *given])
+    columns = {role: headers[index] for role, index in found.items() if role not in given}
+    # A header that names a zone, and text that may carry a unit, need the other reader.
+    if squeezed(columns.get("timestamp", "")) != "timestamp" or "value" not in columns:
+        return None
+    values = schema.field(columns["value"]).type
+    if not (pa.types.is_floating(values) or pa.types.is_integer(values)):
+        return None
+    return Piece(path.absolute(), columns, given, [n for n in schema.names if n not in headers])
