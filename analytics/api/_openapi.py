@@ -65,7 +65,10 @@ def _success(endpoint: Endpoint) -> Json:
     if endpoint.media_type != "application/json":
         return response | _content(_STRING, endpoint.media_type)
     is_paged = "limit" in endpoint.parameters
-    return response | _content(_named("Page") if is_paged else {"type": "object"})
+    content = _content(_named("Page") if is_paged else {"type": "object"})
+    if "format" in endpoint.parameters:
+        content["content"] |= _content(_STRING, "text/csv")["content"]
+    return response | content
 
 
 def _named(name: str) -> Json:

@@ -7,6 +7,7 @@ from oslo_policy import policy
 _BASE_RULES = (
     ("admin", "role:admin", "Who may change things."),
     ("reader", "rule:admin or (role:reader and system_scope:all)", "Who may read."),
+    ("billing", "role:billing", "Who may read all usage, and close a month."),
 )
 
 
@@ -31,6 +32,16 @@ class Rule(StrEnum):
     READ_SERIES = "series:read"
     READ_STATUS = "status:read"
     READ_TIERS = "tiers:read"
+    READ_USAGE = "usage:read"
+    READ_ALL_USAGE = "all_usage:read"
+    CLOSE_USAGE = "usage:close"
+
+
+_OTHER_CHECKS = {
+    Rule.READ_USAGE: "rule:all_usage:read or role:reader",
+    Rule.READ_ALL_USAGE: "rule:reader or rule:billing",
+    Rule.CLOSE_USAGE: "rule:admin or rule:billing",
+}
 
 
 def list_rules() -> list[policy.RuleDefault]:
@@ -44,7 +55,7 @@ def list_rules() -> list[policy.RuleDefault]:
         rules.append(
             policy.DocumentedRuleDefault(
                 str(rule),
-                "rule:reader" if rule.endswith(":read") else "rule:admin",
+                _OTHER_CHECKS.get(rule, "rule:reader" if rule.endswith(":read") else "rule:admin"),
                 guarded[0].summary,
                 [{"method": each.method, "path": each.path} for each in guarded],
                 # The admin of one domain is a tenant here.

@@ -11,7 +11,7 @@ from typing import Any
 
 from cliff import app, command, commandmanager
 
-from analytics.cli import _job, _override, _plan, _profile, _serve, _status
+from analytics.cli import _job, _override, _plan, _profile, _serve, _status, _usage, _usage_admin
 from analytics.cli._check import Check
 from analytics.cli._demo import Demo
 from analytics.cli._doctor import Doctor
@@ -61,7 +61,16 @@ _COMMANDS: dict[str, type[command.Command]] = {
     "status": _status.Status,
     "tier list": ListTiers,
     "tier show": ShowTier,
+    "usage audit": _usage_admin.AuditUsage,
+    "usage backfill": _usage_admin.BackfillUsage,
+    "usage backup": _usage_admin.BackUpUsage,
+    "usage close": _usage.CloseUsage,
     "usage compute": ComputeUsage,
+    "usage export": _usage.ExportUsage,
+    "usage restore": _usage_admin.RestoreUsage,
+    "usage retry": _usage_admin.RetryUsage,
+    "usage show": _usage.ShowUsage,
+    "usage status": _usage.UsageStatus,
 }
 _OUR_LOGGERS = ("analytics", "ceilometer_tiered", "tierctl")
 

@@ -58,6 +58,18 @@ class Client:
     def items(self, path: str, most: int | None = None, **query: object) -> list[Json]:
         return list(islice(self._pages(path, min(most or _PAGE, _PAGE), query), most))
 
+    def download(self, path: str, **query: object) -> Iterator[bytes]:
+        from requests import RequestException
+
+        # Logging would read the whole body first.
+        with self._send("GET", path, params=query, stream=True, log=False) as response:
+            if response.status_code != 200:
+                self._read(response)
+            try:
+                yield from response.iter_content(1 << 16)
+            except RequestException:
+                raise TieredError("the answer was cut short", "See the service's log") from None
+
     def result_of(self, job: Json) -> Json:
         """Wait for a job. It goes on if the wait is interrupted."""
         LOG.info("Waiting for job %d.", job["id"])
@@ -83,11 +95,14 @@ class Client:
                 return
 
     def _call(self, method: str, path: str, **content: Any) -> Json:
+        return self._read(self._send(method, path, **content))
+
+    def _send(self, method: str, path: str, **content: Any) -> Any:
         from keystoneauth1 import exceptions
 
         headers = self._credentials()
         try:
-            response = self._session.request(
+            return self._session.request(
                 f"{self._url}/v1/{path}",
                 method,
                 headers=headers,
@@ -107,7 +122,6 @@ class Client:
                 f"the service at {self._url} does not answer",
                 "Start it with 'tierctl serve', or check --url and --timeout",
             ) from None
-        return self._read(response)
 
     def _credentials(self) -> dict[str, str]:
         from keystoneauth1.exceptions import ClientException

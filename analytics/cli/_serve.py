@@ -6,7 +6,7 @@ from contextlib import closing
 from cliff import command
 
 
-class _Configured(command.Command):
+class Configured(command.Command):
     def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
         parser = super().get_parser(prog_name)
         parser.add_argument(
@@ -19,7 +19,7 @@ class _Configured(command.Command):
         return parser
 
 
-class Serve(_Configured):
+class Serve(Configured):
     """Run the service: its API and its workers."""
 
     def take_action(self, parsed_args: argparse.Namespace) -> None:
@@ -32,7 +32,7 @@ class Serve(_Configured):
         serve(conf)
 
 
-class UpgradeDatabase(_Configured):
+class UpgradeDatabase(Configured):
     """Create or upgrade the service's database, and print the key that agents need."""
 
     def take_action(self, parsed_args: argparse.Namespace) -> None:

@@ -15,7 +15,9 @@ from analytics.learning._settings import load_preset
 from analytics.profiling._sources import source_options
 from analytics.service._context import Context, register_options
 from analytics.service._options import CREDENTIALS, OPTIONS
+from analytics.service._usage import Usage
 from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered._core.times import parse_zone
 
 PROJECT = "ceilometer-tiered"
 
@@ -86,13 +88,21 @@ def require_usable(context: Context) -> None:
     load_preset(context.conf.learning.preset)
     context.session()
     list(context.sources)
-    try:
-        oslo_messaging.get_rpc_transport(context.conf).cleanup()
-    except (oslo_messaging.MessagingException, ValueError):
-        # The error quotes the URL, which may hold a password.
-        raise TieredError(
-            "[DEFAULT] transport_url cannot be used", "Write it like rabbit://user:password@host/"
-        ) from None
+    parse_zone(context.conf.ledger.time_zone)
+    for group, url in (("DEFAULT", None), ("ledger", context.conf.ledger.transport_url)):
+        try:
+            oslo_messaging.get_rpc_transport(context.conf, url).cleanup()
+        except (oslo_messaging.MessagingException, ValueError):
+            # The error quotes the URL, which may hold a password.
+            raise TieredError(
+                f"[{group}] transport_url cannot be used",
+                "Write it like rabbit://user:password@host/",
+            ) from None
+
+
+def require_same_zone(context: Context) -> None:
+    with Usage(context).ledger.reading():
+        pass
 
 
 def omissions(conf: cfg.ConfigOpts) -> Iterator[str]:

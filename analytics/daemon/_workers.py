@@ -1,4 +1,4 @@
-"""`ceilometer-tiered-worker`: two processes, so that learning never keeps an agent waiting."""
+"""`ceilometer-tiered-worker`: a process each for agents, learning and usage."""
 
 import argparse
 import logging
@@ -12,7 +12,14 @@ import cotyledon
 from cotyledon.types import WorkerId
 from oslo_config import cfg
 
-from analytics.daemon._config import load_config, omissions, require_usable, start_logging
+from analytics.daemon._config import (
+    load_config,
+    omissions,
+    require_same_zone,
+    require_usable,
+    start_logging,
+)
+from analytics.service._consumer import LedgerWorker
 from analytics.service._context import Context
 from analytics.service._jobs import Lane
 from analytics.service._service import Service
@@ -28,14 +35,15 @@ class _Process(cotyledon.Service):
     """Made after the fork, so that no connection is shared between processes."""
 
     graceful_shutdown_timeout = _PATIENCE
-    lanes: tuple[Lane, ...]
-    serves_agents: bool
 
     def __init__(self, worker_id: WorkerId, conf: cfg.ConfigOpts) -> None:
         super().__init__(worker_id)
         # Ctrl-C reaches the manager too, which stops this process in good order.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
-        self._worker = Worker(Service(conf), self.lanes, self.serves_agents)
+        self._worker = self.open_worker(Service(conf))
+
+    def open_worker(self, service: Service) -> Worker | LedgerWorker:
+        raise NotImplementedError
 
     def run(self) -> None:
         self._worker.start()
@@ -46,14 +54,23 @@ class _Process(cotyledon.Service):
 
 class _AgentsProcess(_Process):
     name = "agents"
-    lanes = (Lane.ALARMS, Lane.PROFILES)
-    serves_agents = True
+
+    def open_worker(self, service: Service) -> Worker:
+        return Worker(service, (Lane.ALARMS, Lane.PROFILES), serves_agents=True)
 
 
 class _LearningProcess(_Process):
     name = "learning"
-    lanes = (Lane.LEARNING,)
-    serves_agents = False
+
+    def open_worker(self, service: Service) -> Worker:
+        return Worker(service, (Lane.LEARNING,), serves_agents=False)
+
+
+class _UsageProcess(_Process):
+    name = "usage"
+
+    def open_worker(self, service: Service) -> LedgerWorker:
+        return LedgerWorker(service)
 
 
 class _Manager(cotyledon.ServiceManager):
@@ -65,7 +82,7 @@ class _Manager(cotyledon.ServiceManager):
 def run_workers(conf: cfg.ConfigOpts) -> None:
     """Run until SIGTERM, and restart a process that dies."""
     manager = _Manager(wait_interval=1, mp_context=multiprocessing.get_context("fork"))
-    for process in (_AgentsProcess, _LearningProcess):
+    for process in (_AgentsProcess, _LearningProcess, _UsageProcess):
         manager.add(process, args=(conf,))
     manager.run()
 
@@ -78,13 +95,14 @@ def prepare(conf: cfg.ConfigOpts, upgrade: bool) -> None:
         if upgrade:
             database.upgrade()
         database.require_current()
+        require_same_zone(context)
     start_logging(conf)
     for omission in omissions(conf):
         LOG.warning("%s", omission)
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description="Serve agents, sync profiles and learn plans.")
+    parser = argparse.ArgumentParser(description="Serve agents, learn plans and keep the ledger.")
     parser.add_argument("--config-file", action="append", default=[], metavar="FILE")
     try:
         conf = load_config(parser.parse_args(argv).config_file)

@@ -6,6 +6,7 @@ from pathlib import Path
 from analytics.rollout._consumers import Period, check_billing, check_exporter, check_outlet
 from analytics.rollout._coverage import check_coverage, intervals_of
 from analytics.rollout._gnocchi import check_gnocchi
+from analytics.rollout._ledger import check_ledger, feeds_ledger
 from analytics.rollout._meters import Meter, survey
 from analytics.rollout._polling import disable_polling
 from analytics.rollout._site import Site
@@ -99,7 +100,9 @@ class Doctor:
         outlets = parse_pipeline(source, read_text(source))
         yield from check_publishers(self._conf, outlets, self._timeout)
         outlets = list(filter(_is_well_formed, outlets))
-        for outlet in outlets:
+        ledgers = [outlet for outlet in outlets if feeds_ledger(outlet.sink().inner)]
+        yield from check_ledger(self._conf, ledgers, meters, self._timeout)
+        for outlet in (each for each in outlets if each not in ledgers):
             if outlet.wrapped:
                 yield from check_outlet(outlet, meters)
             elif any(outlet.takes(meter.name) for meter in meters):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import yaml
 
+from analytics.rollout._ledger import feeds_ledger
 from analytics.rollout._outline import Node, Outline, Splice
 from analytics.rollout._polling import unsafe
 from ceilometer_tiered._checks.pipeline import Outlet, completed, parse_pipeline, scheme_of
@@ -48,6 +49,8 @@ def disable_pipeline(path: Path, text: str) -> str:
 
 
 def _wrapped(url: str) -> str:
+    if feeds_ledger(url):
+        return url
     return format_sink(Sink(url, sparse=("*",) if scheme_of(url) == NEVER_RESTORED else ()))
 
 
@@ -76,7 +79,7 @@ def _edit(text: str, change: Callable[[Outline, Node], Splice | None]) -> str:
 
 def _wrap(outline: Outline, url: Node) -> Splice | None:
     value = url.event.value
-    if scheme_of(value) == SCHEME:
+    if scheme_of(value) == SCHEME or feeds_ledger(value):
         return None
     start, written = _scalar_of(outline, url)
     style = url.event.style or ""

@@ -2,6 +2,7 @@
 
 from oslo_config import cfg, types
 
+from analytics.usage._queue import USAGE_TOPIC
 from ceilometer_tiered._core.times import DAY, HOUR, MINUTE, WEEK
 from ceilometer_tiered._delivery.bus import DEFAULT_TOPIC
 
@@ -82,6 +83,59 @@ OPTIONS: dict[str, list[cfg.Opt]] = {
             default=4 * HOUR,
             min=1,
             help="Seconds that an incident lasts, unless it says otherwise.",
+        ),
+    ],
+    "ledger": [
+        cfg.StrOpt(
+            "transport_url",
+            secret=True,
+            help="The message bus that pipeline.yaml sends charged samples to. Without it, the "
+            "ledger takes none.",
+        ),
+        cfg.StrOpt("topic", default=USAGE_TOPIC, help="As in that publisher's topic=."),
+        cfg.StrOpt("exchange", default="ceilometer", help="Ceilometer's control_exchange."),
+        cfg.StrOpt(
+            "telemetry_secret",
+            secret=True,
+            help="Ceilometer's [publisher] telemetry_secret. If it is given, samples that are "
+            "not signed with it are set aside.",
+        ),
+        cfg.StrOpt(
+            "time_zone",
+            default="UTC",
+            help="The zone of billing hours, days and months. It cannot change once there is usage.",
+        ),
+        cfg.IntOpt(
+            "interval", default=5 * MINUTE, min=1, help="Seconds between a charged series' samples."
+        ),
+        cfg.Opt(
+            "intervals",
+            type=types.Dict(types.Integer(min=1)),
+            default={},
+            help="The same for meters that differ, by glob, as in volume.size:3600,image.*:600.",
+        ),
+        cfg.IntOpt(
+            "fold_interval", default=5 * MINUTE, min=1, help="Seconds between updates of totals."
+        ),
+        cfg.IntOpt(
+            "settle_interval",
+            default=HOUR,
+            min=1,
+            help="Seconds between updates of p95, of classes at a URL, and of adjustments.",
+        ),
+        cfg.IntOpt(
+            "grace", default=DAY, min=0, help="Seconds after a month ends before it can be closed."
+        ),
+        *(
+            cfg.IntOpt(f"keep_{name}", default=days, min=0, help=f"Days {meaning}.")
+            for name, days, meaning in (
+                ("late", 35, "after its closing in which a month can still be adjusted"),
+                ("hours", 92, "for which a closed month keeps its hours"),
+                ("days", 400, "for which a closed month keeps its days"),
+                ("months", 1827, "for which a closed month is kept"),
+                ("evidence", 1827, "for which samples are kept where a profile asks for evidence"),
+                ("set_aside", 92, "for which an unreadable message is kept"),
+            )
         ),
     ],
     "agents": [

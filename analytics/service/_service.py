@@ -15,6 +15,7 @@ from analytics.service._plans import Plans
 from analytics.service._profiles import Profiles
 from analytics.service._results import Json
 from analytics.service._series import Series
+from analytics.service._usage import Usage
 from ceilometer_tiered._core.errors import TieredError
 
 
@@ -27,6 +28,7 @@ class Service:
         self.overrides = Overrides(context, self.profiles)
         self.agents = Agents(context)
         self.jobs = Jobs(context)
+        self.usage = Usage(context)
 
     def request_sync(self, by: str, sources: Sequence[str] = ()) -> Json:
         """Queue a job that asks these sources again, or all of them."""

@@ -27,6 +27,26 @@ _PAUSE = 1
 _SYNC_THREADS = 4
 
 
+def repeat(step: Callable[[], None], pause: float, stopping: threading.Event) -> None:
+    """In a thread of its own, whatever fails."""
+
+    def loop() -> None:
+        complaint = None
+        while not stopping.is_set():
+            try:
+                step()
+                complaint = None
+            except Exception as error:
+                if complaint != str(error):
+                    LOG.warning(
+                        "Will retry: %s", error, exc_info=not isinstance(error, TieredError)
+                    )
+                complaint = str(error)
+            stopping.wait(pause if complaint is None else min(pause, HEARTBEAT))
+
+    threading.Thread(target=loop, daemon=True).start()
+
+
 class Worker:
     """Runs the jobs of some lanes. The one that `serves_agents` also queues periodic jobs."""
 
@@ -76,21 +96,7 @@ class Worker:
                 del self._running[lane]
 
     def _repeat(self, step: Callable[[], None], pause: float) -> None:
-        def loop() -> None:
-            complaint = None
-            while not self._stopping.is_set():
-                try:
-                    step()
-                    complaint = None
-                except Exception as error:
-                    if complaint != str(error):
-                        LOG.warning(
-                            "Will retry: %s", error, exc_info=not isinstance(error, TieredError)
-                        )
-                    complaint = str(error)
-                self._stopping.wait(pause)
-
-        threading.Thread(target=loop, daemon=True).start()
+        repeat(step, pause, self._stopping)
 
     def _beat(self) -> None:
         for job in list(self._running.values()):

@@ -49,6 +49,10 @@ class Database:
     def reading(self) -> AbstractContextManager[sa.Connection]:
         return self._transaction("BEGIN")
 
+    def snapshot(self) -> AbstractContextManager[sa.Connection]:
+        """Reading in which every statement sees the same moment."""
+        return self._transaction("BEGIN", "REPEATABLE READ")
+
     def writing(self) -> AbstractContextManager[sa.Connection]:
         # SQLite cannot wait for the write lock once a transaction has started by reading.
         return self._transaction("BEGIN IMMEDIATE")
@@ -100,12 +104,15 @@ class Database:
             pass
 
     @contextmanager
-    def _transaction(self, sqlite_begin: str) -> Iterator[sa.Connection]:
+    def _transaction(self, sqlite_begin: str, isolation: str = "") -> Iterator[sa.Connection]:
         try:
-            with self._engine.begin() as connection:
-                if self._sqlite:
-                    connection.exec_driver_sql(sqlite_begin)
-                yield connection
+            with self._engine.connect() as connection:
+                if isolation and not self._sqlite:
+                    connection.execution_options(isolation_level=isolation)
+                with connection.begin():
+                    if self._sqlite:
+                        connection.exec_driver_sql(sqlite_begin)
+                    yield connection
         except (sa.exc.OperationalError, sa.exc.InterfaceError) as error:
             cause = str(error.orig).strip().splitlines()[0]
             raise Unavailable(

@@ -11,15 +11,15 @@ from sqlalchemy.dialects import mysql
 
 METADATA = sa.MetaData()
 
-_HASH = sa.String(32)
-_LONG_TEXT = sa.Text().with_variant(mysql.LONGTEXT(), "mysql", "mariadb")
+HASH = sa.String(32)
+LONG_TEXT = sa.Text().with_variant(mysql.LONGTEXT(), "mysql", "mariadb")
 
 
 def hash_of(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:32]
 
 
-def _table(name: str, *columns: Any) -> sa.Table:
+def table(name: str, *columns: Any) -> sa.Table:
     # MariaDB's default collation would take two ids that differ in case for one.
     options: dict[str, Any] = {
         f"{dialect}_{key}": value
@@ -29,31 +29,31 @@ def _table(name: str, *columns: Any) -> sa.Table:
     return sa.Table(name, METADATA, *columns, sqlite_autoincrement=True, **options)
 
 
-def _required(name: str, kind: Any) -> sa.Column[Any]:
+def required(name: str, kind: Any) -> sa.Column[Any]:
     return sa.Column(name, kind, nullable=False)
 
 
 # One row. `serial` counts the changes that agents must hear of.
-STATE = _table(
+STATE = table(
     "state",
     sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("active_plan", sa.Integer),
-    _required("suspended", sa.Boolean),
-    _required("serial", sa.BigInteger),
-    _required("announced", sa.BigInteger),
-    _required("signing_key", sa.Text),
+    required("suspended", sa.Boolean),
+    required("serial", sa.BigInteger),
+    required("announced", sa.BigInteger),
+    required("signing_key", sa.Text),
 )
 
 # `head` is the plan's JSON without its series. `replaced` is the plan to roll back to.
-PLANS = _table(
+PLANS = table(
     "plans",
     sa.Column("id", sa.Integer, primary_key=True),
-    _required("created", sa.BigInteger),
-    _required("origin", sa.Text),
+    required("created", sa.BigInteger),
+    required("origin", sa.Text),
     sa.Column("based_on", sa.Integer),
-    _required("head", _LONG_TEXT),
-    _required("series", sa.Integer),
-    _required("tiers", sa.Integer),
+    required("head", LONG_TEXT),
+    required("series", sa.Integer),
+    required("tiers", sa.Integer),
     sa.Column("preview", sa.JSON(none_as_null=True)),
     sa.Column("findings", sa.JSON(none_as_null=True)),
     sa.Column("applied", sa.BigInteger),
@@ -61,81 +61,81 @@ PLANS = _table(
     sa.Column("replaced", sa.Integer),
 )
 
-PLAN_SERIES = _table(
+PLAN_SERIES = table(
     "plan_series",
     sa.Column("plan_id", sa.Integer, primary_key=True, autoincrement=False),
-    sa.Column("series_hash", _HASH, primary_key=True),
-    _required("owner_hash", _HASH),
-    _required("resource_id", sa.Text),
-    _required("meter", sa.Text),
+    sa.Column("series_hash", HASH, primary_key=True),
+    required("owner_hash", HASH),
+    required("resource_id", sa.Text),
+    required("meter", sa.Text),
     sa.Column("project_id", sa.Text),
     sa.Column("tier", sa.Text),
-    _required("relearned", sa.Boolean),
-    _required("entry", sa.Text),
-    _required("resource_metadata", sa.JSON),
+    required("relearned", sa.Boolean),
+    required("entry", sa.Text),
+    required("resource_metadata", sa.JSON),
     sa.Index("plan_series_by_owner", "plan_id", "owner_hash"),
 )
 
 # Derived overrides follow from profiles, and are replaced as a whole when those change.
-OVERRIDES = _table(
+OVERRIDES = table(
     "overrides",
     sa.Column("id", sa.Integer, primary_key=True),
-    _required("derived", sa.Boolean),
-    _required("created", sa.BigInteger),
-    _required("created_by", sa.Text),
+    required("derived", sa.Boolean),
+    required("created", sa.BigInteger),
+    required("created_by", sa.Text),
     sa.Column("until", sa.BigInteger),
-    _required("entry", _LONG_TEXT),
+    required("entry", LONG_TEXT),
 )
 
 # A row outlives its drift, to count how often the series has swung.
-DRIFTS = _table(
+DRIFTS = table(
     "drifts",
-    sa.Column("series_hash", _HASH, primary_key=True),
-    _required("resource_id", sa.Text),
-    _required("meter", sa.Text),
-    _required("since", sa.BigInteger),
-    _required("active", sa.Boolean),
-    _required("swings", sa.Integer),
+    sa.Column("series_hash", HASH, primary_key=True),
+    required("resource_id", sa.Text),
+    required("meter", sa.Text),
+    required("since", sa.BigInteger),
+    required("active", sa.Boolean),
+    required("swings", sa.Integer),
 )
 
-SOURCES = _table(
+SOURCES = table(
     "sources",
     sa.Column("name", sa.String(128), primary_key=True),
-    sa.Column("answer", _LONG_TEXT),
+    sa.Column("answer", LONG_TEXT),
     sa.Column("synced", sa.BigInteger),
     sa.Column("error", sa.Text),
 )
 
-AGENTS = _table(
+AGENTS = table(
     "agents",
-    sa.Column("name_hash", _HASH, primary_key=True),
-    _required("name", sa.Text),
-    _required("last_contact", sa.BigInteger),
+    sa.Column("name_hash", HASH, primary_key=True),
+    required("name", sa.Text),
+    required("last_contact", sa.BigInteger),
     sa.Column("plan_id", sa.Integer),
-    _required("up_to_date", sa.Boolean),
-    _required("report", sa.JSON),
+    required("up_to_date", sa.Boolean),
+    required("report", sa.JSON),
 )
 
-POLL_RECORDS = _table(
+POLL_RECORDS = table(
     "poll_records",
-    sa.Column("name_hash", _HASH, primary_key=True),
+    sa.Column("name_hash", HASH, primary_key=True),
     sa.Column("first_ms", sa.BigInteger, primary_key=True, autoincrement=False),
-    _required("last", sa.BigInteger),
-    _required("packed", _LONG_TEXT),
+    required("last", sa.BigInteger),
+    required("packed", LONG_TEXT),
     sa.Index("poll_records_by_time", "last"),
 )
 
 # `turn` is set on a periodic job, so that two workers cannot both queue it.
-JOBS = _table(
+JOBS = table(
     "jobs",
     sa.Column("id", sa.Integer, primary_key=True),
-    _required("kind", sa.String(32)),
-    _required("lane", sa.String(32)),
+    required("kind", sa.String(32)),
+    required("lane", sa.String(32)),
     sa.Column("turn", sa.String(191), unique=True),
-    _required("arguments", sa.JSON),
-    _required("state", sa.String(16)),
-    _required("created", sa.BigInteger),
-    _required("created_by", sa.Text),
+    required("arguments", sa.JSON),
+    required("state", sa.String(16)),
+    required("created", sa.BigInteger),
+    required("created_by", sa.Text),
     sa.Column("worker", sa.Text),
     sa.Column("heartbeat", sa.BigInteger),
     sa.Column("finished", sa.BigInteger),

@@ -5,6 +5,8 @@ from fractions import Fraction
 
 PLACES = 18
 ONE = 10**18
+# No value reaches this, so that the 65 digits of a database hold any total.
+LARGEST = 10**24
 # Times within the ledger are microseconds, as Ceilometer's are.
 SECOND = 10**6
 

@@ -30,11 +30,11 @@ class ScriptedSource:
 
 
 class Site:
-    def __init__(self, database_url, clock=None):
+    def __init__(self, database_url, clock=None, config_files=()):
         self.now = NOON
         self.conf = cfg.ConfigOpts()
         register_options(self.conf)
-        self.conf([], default_config_files=[], default_config_dirs=[])
+        self.conf([], default_config_files=list(map(str, config_files)), default_config_dirs=[])
         self.set("database", connection=database_url)
         self.set("profiles", absent=["alarms", "billing"])
         self.service = Service(self.conf, clock or (lambda: self.now))

@@ -12,6 +12,7 @@ from analytics.api._handlers import (
     root,
     series,
     tiers,
+    usage,
 )
 
 ENDPOINTS = [
@@ -27,6 +28,7 @@ ENDPOINTS = [
         incidents,
         jobs,
         agents,
+        usage,
     )
     for value in vars(module).values()
     if isinstance(value, Endpoint)

@@ -26,6 +26,7 @@ def show_metrics(call: Call) -> Response:
 class _Snapshot(Collector):
     def __init__(self, service: Service) -> None:
         self._status = status(service)
+        self._usage = service.usage.status()
         self._agents = service.agents.page(Paging(sys.maxsize >> 1)).items
 
     def collect(self) -> Iterator[Metric]:
@@ -41,6 +42,22 @@ class _Snapshot(Collector):
         yield _gauge("share_of_stock", "Work as a share of stock's.", "work", state["savings"])
         yield from _agent_gauges(self._agents)
         yield from _source_gauges(state["sources"])
+        yield from _usage_gauges(self._usage)
+
+
+def _usage_gauges(usage: Json) -> Iterable[Metric]:
+    for name, meaning in (
+        ("samples_to_fold", "Samples that are committed, but in no total yet."),
+        ("series_to_settle", "Series that wait for a p95, a class at a URL or an adjustment."),
+        ("set_aside", "Messages and samples that the ledger could not take."),
+    ):
+        yield GaugeMetricFamily(f"tiered_usage_{name}", meaning, usage[name])
+    if usage["has_queue"]:
+        yield GaugeMetricFamily(
+            "tiered_usage_queue_read_timestamp_seconds",
+            "The time up to which the ledger's queue has been read, or 0.",
+            parse_time(usage["queue_read_until"]) if usage["queue_read_until"] else 0,
+        )
 
 
 def _agent_gauges(agents: list[Json]) -> Iterable[Metric]:

@@ -2,11 +2,11 @@
 
 from alembic import context
 
-from analytics.store._tables import METADATA
+from analytics.store._usage_tables import LEDGER
 
 context.configure(
     connection=context.config.attributes["connection"],
-    target_metadata=METADATA,
+    target_metadata=LEDGER.metadata,
     render_as_batch=True,
 )
 with context.begin_transaction():

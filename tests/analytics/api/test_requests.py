@@ -155,7 +155,8 @@ def test_every_get_answers_as_documented(api, site):
     for path, operations in document["paths"].items():
         if operation := operations.get("get"):
             query = {"resource": "vm", "meter": "cpu"} if path.endswith("explain") else {}
-            response = api.get(re.sub(r"{\w+}", "1", path), query_string=query)
+            address = re.sub(r"{\w+}", "1", path.replace("{month}", "2024-01"))
+            response = api.get(address, query_string=query)
             content = operation["responses"][str(response.status_code)]["content"]
             schema = content[response.mimetype]["schema"] | {"components": document["components"]}
             jsonschema.validate(response.json if response.is_json else response.text, schema)

@@ -56,7 +56,7 @@ def test_a_sound_node_gets_only_advice_on_restoring(tmp_path):
 
 
 def test_restoring_stays_on_for_a_meter_that_is_charged(tmp_path):
-    assert findings(enabled(tmp_path, flags=("charged",))) == []
+    assert findings(enabled(tmp_path, flags=("charged",)), about="restoring") == []
 
 
 @pytest.mark.parametrize(

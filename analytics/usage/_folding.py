@@ -1,0 +1,185 @@
+"""Folding the inbox into rows.
+
+Nothing is ever added to a total. The hours that a sample touches are worked out again from their
+distinct readings, and then their days and months, so order and repetition cannot matter.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from analytics.profiling._rest import batches
+from analytics.store._bulk import Values, upsert
+from analytics.store._tables import hash_of
+from analytics.store._usage_tables import BLOCKS, EVIDENCE, INBOX, PENDING
+from analytics.usage import _inbox
+from analytics.usage._blocks import MARGIN, blocks_of, day_of, load_readings
+from analytics.usage._calculations import find_calculation
+from analytics.usage._calendar import Calendar, Period
+from analytics.usage._exact import SECOND
+from analytics.usage._ledger import Ledger, State
+from analytics.usage._readings import Line, Method, Origin, Reading, distinct, identity
+from analytics.usage._rows import Rows, Slot
+from analytics.usage._tally import Tally, is_foldable, merged, methods_of, tally_periods
+from analytics.usage._window import Window, window_of
+from ceilometer_tiered._core.series import SeriesKey
+from ceilometer_tiered._core.times import DAY
+
+TOO_LATE = "it is for a month that takes no more adjustments"
+
+_SERIES_AT_ONCE = 250
+
+
+def fold(ledger: Ledger) -> None:
+    """Fold all that is in the inbox now. Each part is one transaction, with its removal."""
+    with ledger.database.reading() as connection:
+        newest = sa.select(INBOX.c.shard, sa.func.max(INBOX.c.id)).group_by(INBOX.c.shard)
+        waiting = connection.execute(newest).all()
+    for shard, last in waiting:
+        while _fold_part(ledger, shard, last):
+            pass
+
+
+def _fold_part(ledger: Ledger, shard: int, last: int) -> bool:
+    with ledger.changing() as (connection, state):
+        if not (arrivals := _inbox.take(connection, shard, last)):
+            return False
+        ledger.update(connection, serial=state.serial + 1)
+        _Fold(connection, state, ledger.calendar).run(arrivals, ledger.now())
+    return True
+
+
+@dataclass
+class _Change:
+    series: SeriesKey
+    series_hash: str
+    new: list[Reading]
+
+
+class _Fold:
+    def __init__(self, connection: sa.Connection, state: State, calendar: Calendar) -> None:
+        self._connection = connection
+        self._state = state
+        self._calendar = calendar
+        self._stamped: dict[Origin, Origin] = {}
+
+    def run(self, arrivals: _inbox.Arrivals, now: int) -> None:
+        by_days = defaultdict(list)
+        sealed, late = self._state.sealed_until * SECOND, []
+        for series, readings in arrivals.items():
+            late += [(TOO_LATE, [*series, *each]) for each in readings if each.time < sealed]
+            if new := distinct(self._stamp(each) for each in readings if each.time >= sealed):
+                change = _Change(series, hash_of(*series), new)
+                by_days[day_of(new[0]), day_of(new[-1])].append(change)
+        _inbox.set_aside(self._connection, late, now)
+        for (first, last), changes in by_days.items():
+            for some in batches(changes, max(1, _SERIES_AT_ONCE * DAY // (last + DAY - first))):
+                windows = dict(self._store_readings(list(some), first, last))
+                self._note_pending(windows)
+                self._refold(windows)
+
+    def _stamp(self, reading: Reading) -> Reading:
+        time, value, origin, watched = reading
+        if origin not in self._stamped:
+            self._stamped[origin] = origin._replace(closed_until=self._state.closed_until)
+        return Reading(time, value, self._stamped[origin], watched)
+
+    def _store_readings(
+        self, changes: list[_Change], first: int, last: int
+    ) -> Iterator[tuple[SeriesKey, Window]]:
+        """Add the readings that are new. Most series need only the same day's to be read."""
+        blocks: list[Values] = []
+        self._note_evidence(changes)
+        furthest = first - 2 * MARGIN
+        for begin in (first, first - DAY, furthest):
+            hashes = [change.series_hash for change in changes]
+            stored = load_readings(self._connection, hashes, begin, last + 2 * MARGIN)
+            lacking = []
+            for change in changes:
+                readings, new = _joined(stored[change.series_hash], change.new)
+                if not new:
+                    continue
+                window = window_of(readings, new, self._calendar)
+                if window.needs_from < begin and begin != furthest:
+                    lacking.append(change)
+                    continue
+                blocks += blocks_of(change.series_hash, readings, set(map(day_of, new)))
+                yield change.series, window
+            if not (changes := lacking):
+                break
+        upsert(self._connection, BLOCKS, blocks)
+
+    def _note_evidence(self, changes: list[_Change]) -> None:
+        if hashes := {c.series_hash for c in changes if any(r.origin.evidence for r in c.new)}:
+            known = sa.select(EVIDENCE.c.series_hash).where(EVIDENCE.c.series_hash.in_(hashes))
+            hashes -= set(self._connection.scalars(known))
+            rows = [{"series_hash": each, "since": self._state.sealed_until} for each in hashes]
+            upsert(self._connection, EVIDENCE, rows)
+
+    def _note_pending(self, windows: dict[SeriesKey, Window]) -> None:
+        """Closed months, and calculations that need every sample, are left for settling."""
+        rows: dict[tuple[str, int], Values] = {}
+        for series, window in windows.items():
+            end = window.end
+            if all(map(is_foldable, methods_of(window.readings))):
+                end = min(end, self._state.closed_until)
+            begin = max(window.begin, self._state.sealed_until)
+            for month in self._calendar.starts(Period.MONTH, begin, end) if begin < end else ():
+                row = {"series_hash": hash_of(*series), "month": month, "since": max(begin, month)}
+                rows[hash_of(*series), month] = row | series._asdict()
+        if not rows:
+            return
+        theirs = PENDING.c.series_hash.in_({series_hash for series_hash, _ in rows})
+        for old in self._connection.execute(sa.select(PENDING).where(theirs)):
+            if again := rows.get((old.series_hash, old.month)):
+                again["since"] = min(again["since"], old.since)
+        serial = {"serial": self._state.serial}
+        upsert(self._connection, PENDING, [row | serial for row in rows.values()])
+
+    def _refold(self, windows: dict[SeriesKey, Window]) -> None:
+        calendar, closed_until = self._calendar, self._state.closed_until
+        by_days = defaultdict(list)
+        for series, window in windows.items():
+            if window.end > closed_until:
+                begin = calendar.start(Period.DAY, max(window.begin, closed_until))
+                by_days[begin, calendar.ceiling(Period.DAY, window.end)].append(series)
+        for (begin, end), keys in by_days.items():
+            months = calendar.bounds(Period.MONTH, begin, end)
+            starts = {
+                Period.HOUR: calendar.starts(Period.HOUR, begin, end),
+                Period.DAY: calendar.starts(Period.DAY, months[0], months[-1]),
+                Period.MONTH: months[:-1],
+            }
+            rows = Rows(self._connection, keys, starts)
+            for series in keys:
+                for method in filter(is_foldable, methods_of(windows[series].readings)):
+                    self._refold_series(rows, series, windows[series], method)
+            rows.save()
+
+    def _refold_series(self, rows: Rows, series: SeriesKey, window: Window, method: Method) -> None:
+        calendar, calculation = self._calendar, find_calculation(method.calculation)
+        begin = max(window.begin, self._state.closed_until)
+        hours = calendar.bounds(Period.HOUR, begin, window.end)
+        tallies = tally_periods(series, window.readings, method, hours)
+        rows.replace_periods(series, Period.HOUR, hours[:-1], method, tallies)
+        sheet = rows.of(series)
+        for whole, part in ((Period.DAY, Period.HOUR), (Period.MONTH, Period.DAY)):
+            for start in calendar.starts(whole, begin, window.end):
+                found: dict[Line, list[Tally]] = defaultdict(list)
+                for each in calendar.starts(part, start, calendar.end(whole, start)):
+                    for line, tally in sheet.get(Slot(part, each), {}).items():
+                        if line.method == method:
+                            found[line].append(tally)
+                totals = {line: merged(parts, calculation) for line, parts in found.items()}
+                rows.replace(series, Slot(whole, start), method, totals)
+
+
+def _joined(stored: list[Reading], arrived: list[Reading]) -> tuple[list[Reading], list[Reading]]:
+    """All the readings, and those among them that are new."""
+    if not stored or stored[-1].time < arrived[0].time:
+        return stored + arrived, arrived
+    known = set(map(identity, stored))
+    new = [reading for reading in arrived if identity(reading) not in known]
+    return sorted(stored + new, key=identity), new

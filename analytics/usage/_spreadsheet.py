@@ -1,0 +1,36 @@
+"""Totals as CSV, in which tenants' text stays text."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from analytics.usage._question import Question
+from analytics.usage._totals import Total
+
+_FIGURES = ("quantity", "series", "samples", "coverage", "estimated", "closed", "adjusts")
+# A formula, also after blanks or a separator, since a spreadsheet may split at those too.
+_FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20])""")
+_ROWS_AT_ONCE = 500
+
+
+def as_csv(question: Question, totals: Iterable[Total]) -> Iterator[str]:
+    """In pieces. The first comes only once the query has begun to answer."""
+    texts = (*question.labels, "calculation", "unit")
+    rows = (
+        [
+            total["begin"],
+            total["end"],
+            *(_FORMULA.sub(r"\1'", total[name]) for name in texts),
+            total["exact"],
+            *(total[name] for name in _FIGURES[1:]),
+        ]
+        for total in totals
+    )
+    some = [["begin", "end", *texts, *_FIGURES], *islice(rows, _ROWS_AT_ONCE)]
+    while some:
+        piece = io.StringIO()
+        csv.writer(piece).writerows(some)
+        yield piece.getvalue()
+        some = list(islice(rows, _ROWS_AT_ONCE))

@@ -1,0 +1,175 @@
+"""Totals from the fewest rows: whole months, then whole days, then hours."""
+
+from collections.abc import Generator, Iterable, Iterator
+from fractions import Fraction
+from itertools import groupby
+from typing import Any
+
+import sqlalchemy as sa
+
+from analytics.store._usage_tables import LINES, ROWS, sum_of_amounts
+from analytics.usage._calculations import Additive, find_calculation, quantity_of
+from analytics.usage._calendar import Calendar, Period
+from analytics.usage._exact import SECOND, as_decimal, as_number
+from analytics.usage._ledger import State
+from analytics.usage._question import Question
+from analytics.usage._readings import Method
+from analytics.usage._tally import Tally, merged
+from analytics.usage.calculation import Foldable
+from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered._core.times import format_time
+
+Total = dict[str, Any]
+
+_FINEST_LAST = (Period.MONTH, Period.DAY, Period.HOUR)
+
+
+class Totals:
+    """A total is each series' own quantity over the time, added up across series."""
+
+    def __init__(
+        self,
+        connection: sa.Connection,
+        state: State,
+        calendar: Calendar,
+        question: Question,
+        now: int,
+    ) -> None:
+        self._connection = connection
+        self._state = state
+        self._calendar = calendar
+        self._question = question
+        self._now = now
+        self._keys = ("begin", *question.labels, *Method._fields, "adjusts")
+        self._rows = self._chosen_rows()
+
+    def each(self) -> Generator[Total, None, None]:
+        """By period, and then by label. It holds one total in memory at a time."""
+        rows = self._rows
+        # The database adds up what it can. Other rows come one by one, together by series.
+        apart = [rows.c.series_apart, rows.c.line_apart, rows.c.start_apart]
+        keys = [*(rows.c[key] for key in self._keys), *apart]
+        query = sa.select(
+            *keys,
+            sa.func.sum(rows.c.samples).label("samples"),
+            sa.func.sum(rows.c.covered).label("covered"),
+            sum_of_amounts(rows.c.amount, self._connection.dialect).label("amount"),
+            sa.func.max(rows.c.weight).label("weight"),
+            sa.func.max(rows.c.estimated).label("estimated"),
+            sa.func.count(rows.c.series_hash.distinct()).label("series"),
+        )
+        query = query.group_by(*keys).order_by(*keys).execution_options(yield_per=2000)
+        with self._connection.execute(query) as found:
+            for key, group in groupby(found, lambda row: row[: len(self._keys)]):
+                yield self._total(dict(zip(self._keys, key, strict=True)), group)
+
+    def count(self) -> int:
+        groups = sa.select(*(self._rows.c[key] for key in self._keys)).distinct().subquery()
+        return self._connection.execute(sa.select(sa.func.count()).select_from(groups)).scalar_one()
+
+    def _total(self, key: Total, rows: Iterable[sa.Row[Any]]) -> Total:
+        method = Method(key["calculation"], key["unit"], key.pop("factor"))
+        calculation, adjusts = find_calculation(method.calculation), key.pop("adjusts")
+        is_added = adjusts or isinstance(calculation, Additive)
+        amounts, series, samples, covered, estimated = [], 0, 0, 0, False
+        place = len(self._keys)
+        for _, group in groupby(rows, lambda row: row[place]):
+            parts = [row[place + 3 :] for row in group]
+            tally = merged([Tally(int(s), int(c), a, w) for s, c, a, w, _, _ in parts], calculation)
+            amounts.append(tally.amount if is_added else tally.finished(calculation))
+            series, samples = series + parts[0][-1], samples + tally.samples
+            covered += tally.covered
+            is_bound = len(parts) > 1 and not isinstance(calculation, Foldable)
+            estimated = estimated or is_bound or any(part[-2] for part in parts)
+        known = [amount for amount in amounts if amount is not None]
+        quantity = quantity_of(sum(known), method) if known else None
+        begin, end = self._span(key.pop("begin"))
+        elapsed = series * max(min(end, self._now) - begin, 1) * SECOND
+        return {
+            "begin": format_time(begin),
+            "end": format_time(end),
+            **key,
+            **_written(quantity),
+            "series": series,
+            "samples": samples,
+            "coverage": None if adjusts else min(covered / elapsed, 1.0),
+            "estimated": estimated,
+            "closed": (begin + 1 if adjusts else end) <= self._state.closed_until,
+            "adjusts": self._calendar.name_of_month(adjusts) if adjusts else None,
+        }
+
+    def _span(self, begin: int) -> tuple[int, int]:
+        period, end = self._question.period, self._question.end
+        return begin, min(self._calendar.end(period, begin), end) if period else end
+
+    def _chosen_rows(self) -> sa.Subquery:
+        question = self._question
+        is_adjustment = ROWS.c.adjusts != 0
+        periods = _FINEST_LAST[_FINEST_LAST.index(question.period or Period.MONTH) :]
+        tiles = [
+            _starting(*tile) & ~is_adjustment
+            for tile in self._tiles(periods, question.begin, question.end)
+        ]
+        tiles.append(_starting(Period.MONTH, question.begin, question.end) & is_adjustment)
+        conditions = [LINES.c[name].in_(values) for name, values in question.filters.items()]
+        if question.project is not None:
+            conditions.append(LINES.c.project_id == question.project)
+
+        def apart(column: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
+            return sa.case((~(LINES.c.additive | is_adjustment), column))
+
+        return (
+            sa.select(
+                self._begin_of_group().label("begin"),
+                *(LINES.c[name] for name in (*question.labels, *Method._fields, "series_hash")),
+                *(ROWS.c[name] for name in ("adjusts", *Tally._fields)),
+                sa.cast(LINES.c.estimated, sa.Integer).label("estimated"),
+                apart(LINES.c.series_hash).label("series_apart"),
+                apart(ROWS.c.line_id).label("line_apart"),
+                apart(ROWS.c.start).label("start_apart"),
+            )
+            .join_from(ROWS, LINES, ROWS.c.line_id == LINES.c.id)
+            .where(sa.or_(*tiles), *conditions)
+            .subquery()
+        )
+
+    def _begin_of_group(self) -> sa.ColumnElement[int]:
+        period, begin, end = self._question.period, self._question.begin, self._question.end
+        if period is None:
+            return sa.literal(begin, sa.BigInteger)
+        first, last = self._calendar.ceiling(period, begin), self._calendar.start(period, end)
+        start = ROWS.c.start
+        return sa.case((start < first, begin), (start >= last, last), else_=start)
+
+    def _tiles(
+        self, periods: tuple[Period, ...], begin: int, end: int
+    ) -> Iterator[tuple[Period, int, int]]:
+        if begin >= end:
+            return
+        period, finer = periods[0], periods[1:]
+        first, last = self._calendar.ceiling(period, begin), self._calendar.start(period, end)
+        if first >= last:
+            yield from self._tiles(finer, begin, end)
+            return
+        self._require_kept(period, first)
+        yield from self._tiles(finer, begin, first)
+        yield period, first, last
+        yield from self._tiles(finer, last, end)
+
+    def _require_kept(self, period: Period, start: int) -> None:
+        if start < (kept := getattr(self._state, f"{period}_from")):
+            coarser = {Period.HOUR: ", or for whole days", Period.DAY: ", or for whole months"}
+            raise TieredError(
+                f"usage by the {period} is kept only from {self._calendar.name_of_month(kept)} on",
+                f"Ask for a later time{coarser.get(period, '')}",
+            )
+
+
+def _starting(period: Period, begin: int, end: int) -> sa.ColumnElement[bool]:
+    return (ROWS.c.period == str(period)) & (ROWS.c.start >= begin) & (ROWS.c.start < end)
+
+
+def _written(quantity: Fraction | None) -> Total:
+    if quantity is None:
+        return {"quantity": None, "exact": None}
+    return {"quantity": as_number(quantity), "exact": as_decimal(quantity)}

@@ -1,0 +1,45 @@
+"""The ledger's publisher. tests/live/test_usage.py has a broker to ask."""
+
+import pytest
+
+from analytics.rollout._pipeline import enable_pipeline
+from tests.analytics.rollout.nodes import publishing_to
+from tests.analytics.rollout.test_doctor import enabled, findings
+from tests.support.api import unused_port
+
+TOPIC = "topic=ceilometer-tiered-usage"
+
+
+def test_enable_leaves_it_unwrapped_but_not_other_notifiers(tmp_path):
+    ledger, other = publishing_to(f"notifier://?{TOPIC}"), publishing_to("notifier://?topic=x")
+
+    assert enable_pipeline(tmp_path, ledger) == ledger
+    assert "tiered://" in enable_pipeline(tmp_path, other)
+
+
+@pytest.mark.parametrize(
+    ("url", "expected"),
+    [
+        (
+            "notifier://{broker}/?{topic}",
+            ["error: the queue ceilometer-tiered-usage.sample is not"],
+        ),
+        ("notifier://{broker}/?{topic}&amqp_durable_queues=true", ["warning: it is unknown"]),
+        ("notifier://?{topic}&policy=drop", ["can lose charged samples", "is not RabbitMQ"]),
+        ("tiered://?to=notifier://?{topic}", ["is wrapped, so the usage", "is not RabbitMQ"]),
+    ],
+)
+def test_doctor_finds_each_way_of_losing_usage(tmp_path, url, expected):
+    url = url.format(broker=f"u:hunter2@127.0.0.1:{unused_port()}", topic=TOPIC)
+    node = enabled(tmp_path, url, conf="[DEFAULT]\ntransport_url = fake://\n")
+
+    found = findings(node, "--timeout", "2")
+
+    assert all(part in line for part, line in zip(expected, found, strict=True))
+    assert "hunter2" not in str(found)
+
+
+def test_doctor_names_the_charged_meters_that_do_not_reach_it(tmp_path):
+    node = enabled(tmp_path, flags=("charged",))
+
+    assert "charged meters: cpu, memory.usage" in findings(node, about="usage ledger")[0]

@@ -1,0 +1,190 @@
+"""`tierctl usage`, on files, on the database, and against the real API on a loopback port."""
+
+import csv
+import io
+import threading
+
+import pytest
+from werkzeug.serving import make_server
+
+from ceilometer_tiered._core.times import format_time
+from tests.analytics.cli.conftest import no_service  # noqa: F401
+from tests.analytics.cli.invoking import error_of, invoke, json_of, output_of
+from tests.support.api import site_with_api
+from tests.support.service import Site
+from tests.support.usage import FEBRUARY, JANUARY, Books, sample, series
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch, no_service):  # noqa: F811
+    site = site_with_api(tmp_path)
+    server = make_server("127.0.0.1", 0, site.app)
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    monkeypatch.setenv("TIERED_URL", f"http://127.0.0.1:{server.port}")
+    yield site
+    server.shutdown()
+
+
+def history(path, values, start=JANUARY, step=600, kind=None):
+    rows = [
+        f"{format_time(start + index * step)},vm,m,{value}" + (f",{kind}" if kind else "")
+        for index, value in enumerate(values)
+    ]
+    path.write_text("\n".join(["timestamp,resource_id,meter,value" + ",type" * bool(kind), *rows]))
+    return path
+
+
+def computed(path, calculation, period="hour", *more):
+    rows = json_of(
+        "usage", "compute", path, "--calculation", calculation, "--period", period, *more
+    )
+    return [(row["period_start"], row["quantity"]) for row in rows]
+
+
+@pytest.mark.parametrize("kind", [None, "cumulative", "gauge"])
+def test_compute_counts_a_reset_whatever_the_type(tmp_path, kind):
+    path = history(tmp_path / "h.csv", [0, 10, 20, 30, 0, 20, 30], kind=kind)
+
+    assert computed(path, "increase") == [("2024-01-01T00:00:00Z", 60)]
+
+
+def test_compute_keeps_large_counters_and_decimals_exact(tmp_path):
+    large = history(tmp_path / "large.csv", [2**63 + 1, 2**63 + 2, 2**63 + 4])
+    small = history(tmp_path / "small.csv", [0.1, 0.2])
+
+    assert [computed(large, name)[0][1] for name in ("increase", "last")] == [3, 2**63 + 4]
+    assert computed(small, "sum")[0][1] == 0.3
+    options = ("--calculation", "max", "--period", "day")
+    assert str(2**63 + 4) in output_of("usage", "compute", large, *options)
+
+
+def test_compute_shares_an_interval_at_midnight_in_the_billing_zone(tmp_path):
+    path = history(tmp_path / "h.csv", [0, 100], start=FEBRUARY - 3600 - 150)
+
+    assert computed(
+        path, "increase", "month", "--time-zone", "Europe/Paris", "--factor", "1/5"
+    ) == [
+        ("2023-12-31T23:00:00Z", 5),
+        ("2024-01-31T23:00:00Z", 15),
+    ]
+    options = ("--calculation", "intergal", "--period", "day")
+    assert "Change it to 'integral'" in error_of("usage", "compute", path, *options)
+
+
+def test_show_groups_and_filters_in_cloudkittys_words(books):
+    books.charge("sum")
+    books.feed(sample(JANUARY, n, resource=f"vm{n}", project="pqr"[n % 3]) for n in range(6))
+    asked = "begin=2024-01-01T00:00Z&groupby=type,project_id&filters=project_id:q,project_id:r"
+
+    page = books.site.app.test_client().get(f"/v1/usage?{asked}&limit=1&offset=1").json
+    shown = invoke("usage", "show", "--begin", "2024-01", "--groupby", "project", "--limit", 2)
+
+    assert (page["total"], page["items"][0]["project_id"], page["items"][0]["quantity"]) == (
+        2,
+        "r",
+        7,
+    )
+    assert "These are 2 of 3 totals" in shown.stdout
+    assert json_of("usage", "show", "--begin", "2024-01")[0]["quantity"] == 15
+    assert json_of("usage", "show") == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (("show", "--begin", "January"), "'January' is not a time"),
+        (("show", "--begin", "9999-12-31"), "is not a time"),
+        (("show", "--begin", "2024-02", "--end", "2024-01"), "'end' is not after 'begin'"),
+        (("export", "--groupby", "projcet"), "Change it to 'project_id'"),
+        (("show", "--filter", "p"), "Write it like project_id:ID"),
+        (("close", "2024-01-15"), "is not a month"),
+        (("close", "../status"), "is not a month"),
+        (("close", "2024-02", "--force"), "has not ended"),
+    ],
+)
+def test_a_bad_request_says_what_to_write(books, arguments, cause):
+    assert cause in error_of("usage", *arguments)
+
+
+def test_export_keeps_tenants_text_as_text_and_quantities_as_numbers(books, tmp_path):
+    books.charge("sum")
+    names = ["=1+1", " @SUM(A1)", "a;-2", 'b,"c"\n+d', "plain-é"]
+    books.feed(sample(JANUARY, -(2**60) - 1, resource=name) for name in names)
+
+    output_of("usage", "export", "--begin", "2024-01", "--groupby", "id", "-o", tmp_path / "u.csv")
+
+    rows = list(csv.DictReader(io.StringIO((tmp_path / "u.csv").read_bytes().decode())))
+    safe = {"'=1+1", "' @SUM(A1)", "a;'-2", 'b,"c"\n\'+d', "plain-é"}
+    assert {row["resource_id"] for row in rows} == safe
+    assert {row["quantity"] for row in rows} == {str(-(2**60) - 1)}
+
+
+def test_close_previews_coverage_and_then_records_who_closed(books):
+    books.charge("sum")
+    books.feed([*series(JANUARY, [1] * 32, step=450), "odd"])
+    books.site.now = FEBRUARY
+
+    assert "Not ready: its grace period" in output_of("usage", "close", "2024-01", "--dry-run")
+    refused = invoke("usage", "close", "2024-01")
+    assert (refused.status, "m, sum: 1 series, 0.52% covered" in refused.stderr) == (1, True)
+    closing = json_of("usage", "close", "2024-01", "--force", "--yes")["closing"]
+
+    assert (closing["closed_by"], len(closing["checksum"])) == ("local", 64)
+    status = json_of("usage", "status")
+    assert (status["closed_until"], status["set_aside_because"]) == (
+        "2024-02-01T00:00:00Z",
+        ["it is not a sample"],
+    )
+    assert "tiered_usage_set_aside 1.0" in books.site.app.test_client().get("/metrics").text
+
+
+def configured(folder, usage):
+    (folder / "profiles.yaml").write_text(
+        f"profiles:\n- match: {{meter: m}}\n  charged: true\n  usage: {usage}\n"
+    )
+    config = folder / "tiered.conf"
+    config.write_text(
+        f"[database]\nconnection = sqlite:///{folder}/tiered.db\n[profiles]\nsources = files\n"
+        f"[profiles_files]\npaths = {folder}/profiles.yaml\n"
+    )
+    books = Books(Site(f"sqlite:///{folder}/tiered.db", config_files=[config]))
+    [source] = books.site.sync()["result"]["sources"]
+    return books, ("--config-file", config), source["error"]
+
+
+@pytest.mark.parametrize(
+    ("usage", "cause"),
+    [
+        ("{calculation: intergal}", "Change it to 'integral'"),
+        ("{calculation: sum, factor: 1/0}", "'factor' cannot be '1/0'"),
+        ("{calculation: sum, factor: -1}", "cannot be negative"),
+        ("{calculation: sum, units: B}", "unknown key 'units'"),
+        ("{unit: B}", "'calculation' is missing"),
+    ],
+)
+def test_a_profile_with_bad_usage_is_refused_by_its_line(tmp_path, usage, cause):
+    error = configured(tmp_path, usage)[2]
+
+    assert cause in error
+    assert "4" in error.partition("profiles.yaml")[2][:9]
+
+
+def test_a_backfill_is_estimated_repeatable_and_gives_way_to_samples(tmp_path):
+    books, config, _ = configured(tmp_path, "{calculation: increase, unit: kB}")
+    path = history(tmp_path / "h.csv", range(0, 25_000, 1000), step=300)
+    books.feed(series(JANUARY + 3600, range(12_000, 19_000, 1000)))
+
+    assert "Give it, as in --unit m=B" in error_of("usage", "backfill", path, *config)
+    for _ in range(2):
+        assert json_of("usage", "backfill", path, "--unit", "m=B", *config)["points"] == 25
+    books.feed(series(JANUARY + 5400, range(18_000, 25_000, 1000)))
+
+    totals = books.totals("2024-01", "2024-01-01T02:00", "hour")
+    assert [(t["quantity"], t["unit"], t["estimated"]) for t in totals] == [
+        (12, "kB", True),
+        (12, "kB", False),
+    ]
+    assert json_of("usage", "audit", "2024-01", *config)["differences"] == []
+    assert "nothing to audit" in invoke("usage", "audit", "2023-01", *config).stderr
+    assert json_of("usage", "backup", tmp_path / "b.gz", *config)["rows"]
+    assert "already has usage" in error_of("usage", "restore", tmp_path / "b.gz", *config)
