@@ -154,7 +154,7 @@ def draw_signals(seed: History, settings: Settings, size: int) -> list[Signal]:
     steps = meter_steps(seed)
     levels = [regularise(series, steps[series.key.meter]).levels() for series in seed]
     tolerances = find_tolerances([s.key.meter for s in seed], levels, settings.tolerances)
-    signals = []
+    signals: list[Signal] = []
     for index in np.random.default_rng(0).permutation(len(seed)).tolist():
         known, step = levels[index][~np.isnan(levels[index])], steps[seed[index].key.meter]
         if len(known) * step >= WEEK and len(signals) < size:

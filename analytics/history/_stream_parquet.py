@@ -25,8 +25,8 @@ from analytics.history._collector import (
 )
 from analytics.history._dialect import CellError, Dialect
 from analytics.history._series import History
-from analytics.history._stream_pieces import Piece
-from analytics.history._stream_rows import Sorted, read_runs, sort_piece
+from analytics.history._stream_pieces import Piece, bundled
+from analytics.history._stream_rows import Sorted, read_runs, sort_pieces
 from analytics.history._stream_spill import Spill, Stretch, divide, read_series, write_series
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.series import Kind, SeriesKey
@@ -34,7 +34,7 @@ from ceilometer_tiered._files.text import FileError
 
 LOG = logging.getLogger(__name__)
 
-_ROWS_GATHERED_AT_ONCE = 2_000_000
+_ROWS_GATHERED_AT_ONCE = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,8 @@ class _Gathered:
 def spill_parquet(
     pieces: Sequence[Piece], dialect: Dialect, folder: Path, run: Runner
 ) -> list[Spill]:
-    outcomes = list(run(partial(sort_piece, folder, dialect), pieces, "reading"))
-    said = _remark(pieces, outcomes, dialect)
+    outcomes = list(run(partial(sort_pieces, folder, dialect), bundled(pieces), "reading"))
+    said = _remark(outcomes, dialect)
     runs = [spill for outcome in outcomes for spill in outcome.spills]
     groups = divide(runs, _ROWS_GATHERED_AT_ONCE)
     if not groups:
@@ -69,33 +69,31 @@ def spill_parquet(
     return [replace(each.spill, kinds=kinds) for each in gathered]
 
 
-def _remark(pieces: Sequence[Piece], outcomes: Sequence[Sorted], dialect: Dialect) -> set[str]:
+def _remark(outcomes: Sequence[Sorted], dialect: Dialect) -> set[str]:
     """Warn of what was odd in the rows, and give the notices so that none is repeated."""
-    said: set[str] = set()
     # It is shown one row for each meter and unit, so that it can object to a mixture.
-    witness = Collector(dialect)
-    for piece, outcome in zip(pieces, outcomes, strict=True):
-        for notice in outcome.notices:
-            if notice not in said:
-                said.add(notice)
-                LOG.warning("%s: %s", piece.path, notice)
-        if outcome.units:
-            meters, units = (pa.array(each) for each in zip(*outcome.units, strict=True))
-            now = pa.array([1 << 30] * len(meters), pa.timestamp("s", "UTC"))
-            row = {"timestamp": now, "value": now.cast(pa.int64()), "resource_id": meters}
+    witness, shown = Collector(dialect), set()
+    sample = {"timestamp": pa.array([1 << 30]), "value": pa.array([0])}
+    for outcome in outcomes:
+        for notice, path in outcome.notices.items():
+            witness.notify(path, notice)
+        for (meter, unit), path in outcome.units.items():
+            if (meter, unit) in shown:
+                continue
+            shown.add((meter, unit))
+            labels = {"resource_id": meter, "meter": meter, "unit": unit}
             try:
-                witness.add(piece.path, row | {"meter": meters, "unit": units})
+                witness.add(path, sample | {role: pa.array([x]) for role, x in labels.items()})
             except CellError as error:
-                raise FileError(piece.path, None, error.cause, error.remedy) from None
+                raise FileError(path, None, error.cause, error.remedy) from None
     if empty := sum(outcome.empty for outcome in outcomes):
         LOG.warning("rows with no value count as gaps: %d", empty)
-    return said
+    return witness._notices
 
 
 def _gather(folder: Path, dialect: Dialect, said: set[str], stretches: list[Stretch]) -> _Gathered:
     runs = read_runs(stretches)
     times, values = runs.pop("times"), runs.pop("values")
-    runs.pop("unit", None)
     collector = Collector(dialect)
     collector._notices.update(said)
     history: History = []

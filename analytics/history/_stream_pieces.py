@@ -13,8 +13,7 @@ from analytics.history._names import partitions_of
 from ceilometer_tiered._core.errors import TieredError
 
 SAMPLE = ("timestamp", "value")
-
-_ROWS_A_PIECE = 2_000_000
+ROWS_AT_ONCE = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Piece:
         labels = [header for role, header in self.columns.items() if role not in SAMPLE]
         headers = list(self.columns.values())
         with pq.ParquetFile(self.path, read_dictionary=labels, pre_buffer=False) as file:
-            for batch in file.iter_batches(_ROWS_A_PIECE, self.groups, headers, use_threads=False):
+            for batch in file.iter_batches(ROWS_AT_ONCE, self.groups, headers, use_threads=False):
                 zeros = np.zeros(len(batch), np.int8)
                 yield {
                     role: pa.DictionaryArray.from_arrays(zeros, [text])
@@ -54,10 +53,23 @@ def pieces_of(path: Path) -> list[Piece] | None:
     for group in range(metadata.num_row_groups):
         groups.append(group)
         rows += metadata.row_group(group).num_rows
-        if rows >= _ROWS_A_PIECE or group == metadata.num_row_groups - 1:
+        if rows >= ROWS_AT_ONCE or group == metadata.num_row_groups - 1:
             pieces.append(replace(whole, groups=groups, first_row=done, rows=rows))
             groups, done, rows = [], done + rows, 0
     return pieces
+
+
+def bundled(pieces: Sequence[Piece]) -> list[list[Piece]]:
+    """Small files together, since a temporary file for each would be slow to gather from."""
+    bundles: list[list[Piece]] = []
+    room = 0
+    for piece in pieces:
+        if room <= 0:
+            bundles.append([])
+            room = ROWS_AT_ONCE
+        bundles[-1].append(piece)
+        room -= piece.rows
+    return bundles
 
 
 def _whole(path: Path, schema: pa.Schema) -> Piece | None:

@@ -1,20 +1,20 @@
 """Parquet rows in any order, sorted a piece at a time into runs of one series."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from analytics._arrays import Ints, Mask
+from analytics._arrays import Floats, Ints, Mask
 from analytics._compiled import compiled
 from analytics.history._cells import Labels
 from analytics.history._collector import _kind_labels, _required
 from analytics.history._columns import listed
 from analytics.history._dialect import CellError, Dialect
 from analytics.history._numbers import parse_values
-from analytics.history._stream_pieces import SAMPLE, Piece
+from analytics.history._stream_pieces import ROWS_AT_ONCE, SAMPLE, Piece
 from analytics.history._stream_spill import (
     SLOTS,
     Spill,
@@ -30,38 +30,35 @@ from ceilometer_tiered._files.text import FileError
 _SECONDS = pa.timestamp("s", "UTC")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Sorted:
-    """A piece's runs, with what there is to say of its rows."""
+    """Some pieces' runs, with what there is to say of their rows and the first file that did."""
 
-    spills: list[Spill]
-    notices: list[str]
+    spills: list[Spill] = field(default_factory=list)
+    notices: dict[str, Path] = field(default_factory=dict)
     # Each meter and unit that came together.
-    units: list[tuple[str, str]]
+    units: dict[tuple[str, str], Path] = field(default_factory=dict)
     empty: int = 0
 
 
-def sort_piece(folder: Path, dialect: Dialect, piece: Piece) -> Sorted:
-    spills, empty, row = [], 0, piece.first_row
-    units: list[tuple[str, str]] = []
-    notices = [f"these columns are not read: {listed(piece.unread)}"] if piece.unread else []
-    try:
-        for batch in piece.batches():
-            runs = _runs(batch, dialect, notices)
-            empty += len(batch["value"]) - len(runs["values"].values)
-            spills.append(_write_runs(folder, runs))
-            if "unit" in batch:
-                pairs = pa.table(runs).group_by(["meter", "unit"], use_threads=False).aggregate([])
-                units += zip(*pairs.to_pydict().values(), strict=True)
-            row += len(batch["value"])
-    except CellError as error:
-        cause = f"row {row + error.row + 1}: {error.cause}"
-        raise FileError(piece.path, None, cause, error.remedy) from None
-    except (pa.ArrowException, OSError, UnicodeError, OverflowError) as error:
-        cause = f"cannot be read as Parquet history: {str(error).strip().rstrip('.')}"
-        remedy = "Check the columns' types, and that any Dask worker can see the file"
-        raise FileError(piece.path, None, cause, remedy) from None
-    return Sorted(spills, notices, units, empty)
+@dataclass(frozen=True, eq=False)
+class _Rows:
+    times: Ints
+    values: Floats
+    labels: Mapping[str, Labels]
+
+
+def sort_pieces(folder: Path, dialect: Dialect, pieces: Sequence[Piece]) -> Sorted:
+    outcome, pending, count = Sorted(), [], 0
+    for rows in (rows for piece in pieces for rows in _read(piece, dialect, outcome)):
+        pending.append(rows)
+        count += len(rows.times)
+        if count >= ROWS_AT_ONCE:
+            outcome.spills.append(_write_runs(folder, _runs(_joined(pending))))
+            pending, count = [], 0
+    if count:
+        outcome.spills.append(_write_runs(folder, _runs(_joined(pending))))
+    return outcome
 
 
 def read_runs(stretches: Sequence[Stretch]) -> dict[str, pa.Array]:
@@ -76,13 +73,59 @@ def read_runs(stretches: Sequence[Stretch]) -> dict[str, pa.Array]:
     return {name: runs[name].combine_chunks() for name in runs.column_names}
 
 
-def _runs(
-    batch: Mapping[str, pa.Array], dialect: Dialect, notices: list[str]
-) -> dict[str, pa.Array]:
+def _read(piece: Piece, dialect: Dialect, outcome: Sorted) -> Iterator[_Rows]:
+    def notify(notice: str) -> None:
+        outcome.notices.setdefault(notice, piece.path)
+
+    if piece.unread:
+        notify(f"these columns are not read: {listed(piece.unread)}")
+    row = piece.first_row
+    try:
+        for batch in piece.batches():
+            times = parse_timestamps(batch["timestamp"], dialect, notify)
+            values, _ = parse_values(batch["value"], dialect)
+            labels = {name: _labels(name, batch) for name in batch if name not in SAMPLE}
+            outcome.empty += int(np.count_nonzero(empty := np.isnan(values)))
+            if "unit" in labels:
+                for pair in _pairs(labels["meter"], labels.pop("unit"), ~empty):
+                    outcome.units.setdefault(pair, piece.path)
+            yield _Rows(times, values, labels)
+            row += len(times)
+    except CellError as error:
+        cause = f"row {row + error.row + 1}: {error.cause}"
+        raise FileError(piece.path, None, cause, error.remedy) from None
+    except (pa.ArrowException, OSError, UnicodeError, OverflowError) as error:
+        cause = f"cannot be read as Parquet history: {str(error).strip().rstrip('.')}"
+        remedy = "Check the columns' types, and that any Dask worker can see the file"
+        raise FileError(piece.path, None, cause, remedy) from None
+
+
+def _pairs(one: Labels, other: Labels, counted: Mask) -> Iterator[tuple[str, str]]:
+    for pair in pa.array((one.codes * len(other.names) + other.codes)[counted]).unique():
+        first, second = divmod(pair.as_py(), len(other.names))
+        yield one.names[first], other.names[second]
+
+
+def _joined(parts: Sequence[_Rows]) -> _Rows:
+    def column(name: str) -> Labels:
+        known = {"": 0}
+        codes, at = np.zeros(len(times), np.int64), 0
+        for part in parts:
+            if labels := part.labels.get(name):
+                renamed = np.array([known.setdefault(each, len(known)) for each in labels.names])
+                renamed.take(labels.codes, out=codes[at : at + len(part.times)], mode="clip")
+            at += len(part.times)
+        return Labels(list(known), codes)
+
+    times = np.concatenate([part.times for part in parts])
+    values = np.concatenate([part.values for part in parts])
+    names = dict.fromkeys(name for part in parts for name in part.labels)
+    return _Rows(times, values, {name: column(name) for name in names})
+
+
+def _runs(rows: _Rows) -> dict[str, pa.Array]:
     """A row for each run of samples that have the same labels, in the order of slots."""
-    times = parse_timestamps(batch["timestamp"], dialect, notices.append)
-    values, _ = parse_values(batch["value"], dialect)
-    labels = {name: _labels(name, batch) for name in batch if name not in SAMPLE}
+    times, values, labels = rows.times, rows.values, rows.labels
     resources, meters = labels["resource_id"], labels["meter"]
     slots = np.array([slot_of(name) for name in resources.names])
     ranks = np.argsort(np.argsort(slots, kind="stable"))

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy import nan
 from numpy.testing import assert_array_equal
 
-from analytics.history._grid import meter_steps, regularise
+from analytics.history._grid import _regularise_any, meter_steps, regularise
 from analytics.history._series import SeriesHistory
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.series import Facts, Kind, SeriesKey
@@ -91,3 +91,16 @@ def test_a_deltas_level_is_its_rate():
 def test_a_stray_timestamp_is_refused_before_it_fills_memory():
     with pytest.raises(TieredError, match="runs from 1970"):
         regularise(series([-T, 0, 60]), 60)
+
+
+@pytest.mark.parametrize("kind", Kind)
+@pytest.mark.parametrize("phase", [0, 1, 149, 150, 270, 271, 299])
+def test_punctual_series_take_a_quicker_way_to_the_same_grid(kind, phase):
+    random = np.random.default_rng(phase)
+    for ticks in ([7], [7, 8, 9], [7, 9], np.flatnonzero(random.random(600) < 0.7)):
+        times = 300 * (5_000_000 + np.array(ticks)) + phase
+        whole = SeriesHistory(Facts(SeriesKey("vm", "cpu")), kind, times, random.random(len(times)))
+        quick, slow = regularise(whole, 300), _regularise_any(whole, 300)
+        assert quick.first == slow.first
+        np.testing.assert_array_equal(quick.times, slow.times)
+        np.testing.assert_array_equal(quick.values, slow.values)

@@ -7,7 +7,13 @@ import pyarrow.parquet as pq
 import pytest
 from keystoneauth1.session import Session
 
-from analytics.history import _stream, _stream_parquet, _stream_pieces, _stream_servers
+from analytics.history import (
+    _stream,
+    _stream_parquet,
+    _stream_pieces,
+    _stream_rows,
+    _stream_servers,
+)
 from analytics.history._dialect import Dialect
 from analytics.history._sources import open_history
 from analytics.history._stream import Workplace, stream_history
@@ -25,7 +31,8 @@ def in_small_parts(monkeypatch):
     monkeypatch.setattr(_stream, "_MOST_ROWS_READ_WHOLE", 0)
     monkeypatch.setattr(_stream, "_SAMPLES_A_SHARD", 50)
     monkeypatch.setattr(_stream, "_SAMPLES_AMENDED_AT_ONCE", 200)
-    monkeypatch.setattr(_stream_pieces, "_ROWS_A_PIECE", 100)
+    monkeypatch.setattr(_stream_pieces, "ROWS_AT_ONCE", 100)
+    monkeypatch.setattr(_stream_rows, "ROWS_AT_ONCE", 100)
     monkeypatch.setattr(_stream_parquet, "_ROWS_GATHERED_AT_ONCE", 70)
     monkeypatch.setattr(_stream_servers, "_SAMPLES_AT_ONCE", 1)
 
@@ -113,6 +120,17 @@ def test_other_files_beside_the_parquet_are_read_whole(tmp_path):
     (tmp_path / "b.csv").write_text(f"timestamp,resource_id,meter,value\n{FIRST},more,load,7\n")
     assert streamed(source_of(tmp_path)) == plain(source_of(tmp_path).read(None, None))
     assert len(streamed(source_of(tmp_path))) == 19
+
+
+def test_small_files_share_temporary_files(tmp_path, monkeypatch):
+    written, write_runs = [], _stream_rows._write_runs
+    monkeypatch.setattr(_stream_rows, "_write_runs", lambda *a: written.append(1) or write_runs(*a))
+    table = rows(1)
+    for at in range(0, 200, 10):
+        part = table[at : at + 10]
+        write(part.drop_columns("project_id") if at % 20 else part, tmp_path / f"{at:03}.parquet")
+    assert streamed(source_of(tmp_path)) == plain(source_of(tmp_path).read(None, None))
+    assert len(written) == 2
 
 
 def test_each_owner_is_in_one_of_several_shards(tmp_path):
