@@ -15,7 +15,7 @@ from ceilometer_tiered._core.times import WEEK, format_duration
 from ceilometer_tiered._files.loaders import load_rulebook
 
 # The report replays the fleet at every budget, and nobody should have to wait for a demo.
-_SHARE_OF_FLEET = 0.5
+_SHARE_OF_FLEET = 0.4
 
 
 @dataclass(frozen=True)

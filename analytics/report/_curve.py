@@ -10,7 +10,7 @@ from analytics.report._trial import Trial, by_owner, without_warnings
 from ceilometer_tiered._core.errors import TieredError
 
 _MOST_SAMPLES = 4_000_000
-_BUDGETS = (0.1, 0.15, 0.2, 0.25, 0.35, 0.5)
+_BUDGETS = (0.1, 0.15, 0.25, 0.35, 0.5)
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,7 @@ def render(findings: Findings, assumptions: Assumptions, preface: Preface) -> st
     environment.filters |= {
         "percent": percent,
         "compact": compact,
-        "duration": format_duration,
+        "duration": lambda seconds: format_duration(seconds).replace(" ", "\N{NO-BREAK SPACE}"),
         "when": when,
         "amount": amount,
         "whole": "{:,}".format,

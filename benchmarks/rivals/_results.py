@@ -119,11 +119,13 @@ def _legend() -> Iterator[Markup]:
 
 def _panel(contest: Contest) -> Markup:
     ours = sorted((m.product.polls, m.product.missed_of_anomalies) for m in contest.matches)
-    across = np.linspace(ours[0][0], ours[-1][0], 60).tolist()
+    across = sorted({*np.linspace(ours[0][0], ours[-1][0], 60).tolist(), *dict(ours)})
+    measured = {name: places(entries) for name, entries in contest.frontiers.items()}
+    # All alike are read between their points, since a straight line on this scale would flatter.
     curves = {
-        name: [(x, y) for x in across if (y := misses_at(x, places(entries))) is not None]
-        for name, entries in contest.frontiers.items()
-    } | {_PRODUCT: ours}
+        name: [(x, y) for x in across if (y := misses_at(x, points)) is not None]
+        for name, points in (measured | {_PRODUCT: ours}).items()
+    }
     least = min((y for curve in curves.values() for _, y in curve if y), default=0.01)
     return LineChart(
         _heading(contest),
@@ -139,6 +141,6 @@ def _panel(contest: Contest) -> Markup:
 
 
 def _polls_axis(least: float, most: float) -> Axis:
-    ticks = linear_axis(0, most, percent, steps=12).ticks
+    ticks = linear_axis(0, most, percent, steps=11).ticks
     first = max(index for index, (value, _) in enumerate(ticks[:-1]) if value <= least)
     return Axis(ticks[first][0], ticks[-1][0], ticks[first:])

@@ -70,31 +70,33 @@ AS_PUBLISHED = Setting(published, {"spike": 1, "interval": HOUR, "threshold": 0.
 
 
 def sweeps(subjects: Sequence[Subject], alphabet: int) -> dict[str, list[Setting]]:
-    waits = (15 * MINUTE, HOUR, 3 * HOUR, LONGEST_WAIT)
-    slowest_first = combinations_with_replacement((360, 72, 24, 12, 6, 3, 2, 1), 3)
+    waits = (15 * MINUTE, HOUR, LONGEST_WAIT)
+    idle = (*waits, 5 * MINUTE, 30 * MINUTE, 3 * HOUR)
+    step = min(subject.series.step for subject in subjects)
+    slowest_first = combinations_with_replacement((360, 24, 12, 3, 1), 3)
     return {
         "fixed interval": _grid(fixed, ticks=(*range(2, 11), 12, 24, 72)),
         "burst only": _grid(
             burst,
-            interval=waits,
-            tolerances=(0.125, 0.25, 0.5, 1.0, 2.0),
+            interval=[each for each in idle if each >= 3 * step] or [LONGEST_WAIT],
+            tolerances=(0.1, 0.25, 0.5, 1.0, 2.0),
             length=(5 * MINUTE, 15 * MINUTE, HOUR, 3 * HOUR, 8 * HOUR, DAY, 3 * DAY),
         ),
         "three bands": _grid(bands, edges=_band_edges(subjects), ticks=slowest_first),
         "published method": _grid(
             published,
-            spike=range(1, alphabet),
+            spike=range(1, alphabet + 1),
             interval=(HOUR, LONGEST_WAIT),
-            threshold=(0.1, 1.0, 10.0, None),
+            threshold=(0.1, 2.0, None),
         ),
         "AdaM-style": _grid(
-            adam, gamma=(0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9), alpha=(0.4, 0.9, 0.99), longest=waits
+            adam, gamma=(0.05, 0.1, 0.2, 0.35, 0.5, 0.8), alpha=(0.4, 0.9), longest=waits
         ),
         "Volley-style": _grid(
             volley,
-            allowance=(0.001, 0.004, 0.015, 0.06, 0.2, 0.5, 0.9),
-            weight=(0.3, 0.1, 0.02, 0.004),
-            longest=waits,
+            allowance=(0.002, 0.015, 0.06, 0.12, 0.25, 0.5, 0.9, 0.999),
+            weight=(0.6, 0.3, 0.1, 0.02, 0.004),
+            longest=(HOUR, 3 * HOUR, LONGEST_WAIT),
         ),
     }
 
@@ -109,5 +111,6 @@ def _band_edges(subjects: Sequence[Subject]) -> list[list[float]]:
     """Equal bands, as published; then, since one wild series can spoil those, bands by count."""
     steps = [each.mean_step for each in subjects if each.mean_step is not None] or [0.0]
     equal = np.linspace(min(steps), max(steps), 4)[1:-1]
-    by_count = (np.quantile(steps, shares) for shares in ((0.8, 0.95), (0.6, 0.8), (1 / 3, 2 / 3)))
+    shares = ((0.8, 0.95), (0.7, 0.85), (0.6, 0.75), (0.5, 0.9), (1 / 3, 2 / 3))
+    by_count = (np.quantile(steps, each) for each in shares)
     return [edges.tolist() for edges in (equal, *by_count)]
