@@ -9,12 +9,12 @@ PIP_INDEX = $${PIP_INDEX_URL:-$$($(BIN)/pip config get global.index-url 2>/dev/n
 WITH_INDEX = index="$${UV_DEFAULT_INDEX:-$(PIP_INDEX)}"; env $${index:+"UV_DEFAULT_INDEX=$$index"}
 TOX = $(WITH_INDEX) $(BIN)/tox run
 
-.PHONY: demo test lint test-packaging test-live sample-config
+.PHONY: demo test lint test-packaging test-live test-oldest sample-config
 
 demo: .venv/.product
 	@$(BIN)/tierctl demo
 
-test test-packaging test-live: .venv/.tools
+test test-packaging test-live test-oldest: .venv/.tools
 	@$(TOX) -e $(patsubst test-%,%,$@) -- $(ARGS)
 
 lint sample-config: .venv/.tools
