@@ -87,4 +87,4 @@ def browser(chromium):
     browser = Browser(chromium)
     yield browser
     browser.close()
-    assert browser.faults == []
+    assert not browser.faults, browser.faults
