@@ -4,6 +4,7 @@
 Two plans are learned from the demo's fleet, and their assignments copied until there are enough
 series. Every series differs between the two, which is the slowest case for a comparison. A fifth
 of the instances have an alarm, one series in fifty drifts, and each agent has 25 instances.
+A tenth of the series are charged.
 
 "First" is the first request to a new process's application, with nothing cached but the database's
 files. "Again" is the median of the next five. Neither includes a network or a browser.
@@ -35,10 +36,14 @@ from analytics.service._jobs import Lane
 from analytics.service._service import Service
 from analytics.store._database import put
 from analytics.store._plans import save_plan
-from analytics.store._tables import SOURCES
+from analytics.store._tables import SOURCES, hash_of
+from analytics.store._usage_tables import LINES, ROWS
+from analytics.usage._calendar import Period
+from analytics.usage._exact import ONE, SECOND
 from ceilometer_tiered._core.policy import Rulebook
 from ceilometer_tiered._core.profile import Profile, Selector
 from ceilometer_tiered._core.series import Facts, SeriesKey, owner_of
+from ceilometer_tiered._core.times import DAY, HOUR
 from ceilometer_tiered._delivery.request import SyncRequest
 
 OWN_PAGE = {"Sec-Fetch-Site": "same-origin"}
@@ -111,6 +116,7 @@ def fill(service, size):
         digest = json.loads(service.agents.sync(request)["lease"])["digest"]
         service.agents.sync(replace(request, digest=digest))
     finish_job(service, size, expected)
+    record_usage(service, [each for each, _ in series[: size // 10]])
     return keys[0]
 
 
@@ -121,6 +127,31 @@ def finish_job(service, size, expected):
     result = {"plan": 2, "applied": False, "selected": size, "preview": expected, "kept": []}
     result["diff"] = diff | {"series": diff["series"][:1000]}
     service.jobs.finish(service.jobs.claim(Lane.LEARNING, "controller-1"), result)
+
+
+def record_usage(service, charged):
+    """Six months by the month, and this one by the day, written straight into the ledger."""
+    calendar, now, draw = service.usage.ledger.calendar, service.context.now(), random.Random(0)
+    spans = [(Period.MONTH, s) for s in calendar.starts(Period.MONTH, now - 160 * DAY, now)]
+    month = spans[-1][1]
+    spans += [(Period.DAY, start) for start in calendar.starts(Period.DAY, month, now)]
+    method = {"calculation": "increase", "unit": "GiB", "factor": "1", "additive": True}
+    labels = {"user_id": "", "flavor": "m1.medium", "estimated": False, **method}
+    lines = [
+        {"id": number, "series_hash": hash_of(*each.key), "project_id": each.project_id}
+        | each.key._asdict()
+        | labels
+        for number, each in enumerate(charged, 1)
+    ]
+    with service.context.database.writing() as connection:
+        connection.execute(LINES.insert(), lines)
+        for period, start in spans:
+            seconds = min(calendar.end(period, start), now) - start
+            row = {"period": str(period), "start": start, "adjusts": 0, "weight": 0}
+            row |= {"samples": seconds // 300, "covered": seconds * SECOND}
+            amounts = (round(draw.random() * seconds / HOUR * ONE) for _ in lines)
+            rows = [row | {"line_id": n, "amount": each} for n, each in enumerate(amounts, 1)]
+            connection.execute(ROWS.insert(), rows)
 
 
 def pages(key, size):
@@ -140,6 +171,9 @@ def pages(key, size):
         "asking before applying": "plans/2/apply",
         "reclassify": "reclassify",
         "a job": "jobs/1",
+        "usage, six months": "usage",
+        "usage, a month by day": f"usage?by=day&from={time.strftime('%Y-%m-01', time.gmtime())}",
+        "usage, six months as CSV": "usage.csv",
     }
 
 
@@ -148,7 +182,8 @@ def timed(client, method, path):
     response = client.open(f"/console/{path}", method=method, headers=OWN_PAGE)
     if response.status_code not in (200, 303):
         raise SystemExit(f"{method} {path} gave {response.status}")
-    return 1000 * (time.perf_counter() - started), len(response.data)
+    length = len(response.data)
+    return 1000 * (time.perf_counter() - started), length
 
 
 def measure(database, key, size):

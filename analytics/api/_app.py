@@ -23,6 +23,7 @@ def create_app(service: Service) -> Flask:
     app.config["MAX_CONTENT_LENGTH"] = LARGEST_BODY
     app.json.sort_keys = False  # type: ignore[attr-defined]
     gate = Gate(service.context.conf)
+    app.extensions["gate"] = gate
     app.before_request(lambda: gate.require_reachable(request))
     app.register_error_handler(Exception, respond_to)
     for endpoint in ENDPOINTS:

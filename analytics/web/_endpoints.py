@@ -9,6 +9,7 @@ from analytics.api._handlers.jobs import list_jobs, reclassify, show_job
 from analytics.api._handlers.plans import apply_plan, list_plans, resume, show_plan, suspend
 from analytics.api._handlers.root import show_status
 from analytics.api._handlers.series import explain_series, list_series
+from analytics.api._handlers.usage import list_usage
 from analytics.api._policies import Rule
 from analytics.service._results import Json, Page, Paging
 from analytics.service._status import brief_status, shares_of_stock
@@ -16,8 +17,8 @@ from ceilometer_tiered._core.fields import Field
 from ceilometer_tiered._core.plan_format import decode_plan
 
 __all__ = [
-    "apply_plan", "explain_series", "forget_agent", "list_jobs", "list_plans", "reclassify",
-    "resume", "show_job", "show_plan", "show_status", "suspend",
+    "apply_plan", "explain_series", "forget_agent", "list_jobs", "list_plans", "list_usage",
+    "reclassify", "resume", "show_job", "show_plan", "show_status", "suspend",
 ]  # fmt: skip
 
 # The most pressing first.

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from datetime import UTC, datetime
+from decimal import Decimal
 
 from markupsafe import Markup
 
+from analytics.report._axes import compact
 from analytics.report._svg import tag
 from ceilometer_tiered._core.times import DAY, HOUR, MINUTE, format_duration, parse_time
 
@@ -35,6 +37,12 @@ def quantity(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
+def amount(exact: str) -> str:
+    """With the same number of decimals all down a column, unless that would leave only zeros."""
+    value = Decimal(exact)
+    return f"{float(value):.2g}" if 0 < abs(value) < 0.01 else f"{value:,.2f}"
+
+
 def sentence(text: str) -> str:
     """Only a plain word takes a capital, since a name or an option must stay as it is spelt."""
     is_word = text.partition(" ")[0].rstrip(",:;").isalpha()
@@ -61,5 +69,6 @@ def _in_words(written: str) -> str:
 
 
 FILTERS: dict[str, Callable[..., str]] = {
-    each.__name__: each for each in (count, plural, percent, quantity, sentence, moment, relative)
+    each.__name__: each
+    for each in (amount, compact, count, plural, percent, quantity, sentence, moment, relative)
 } | {"duration": format_duration}

@@ -1,5 +1,6 @@
 """One request to the console: who makes it, and its way to the API's handlers."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from http import HTTPStatus
@@ -18,6 +19,8 @@ from analytics.web import _endpoints as endpoints
 from analytics.web._session import Sessions
 
 ROWS = 50
+# To url_for, the others are its own arguments.
+_PLAIN_NAME = re.compile(r"(?!endpoint$|self$)[a-z]+")
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ _SECTIONS = (
     Section("Series", "series.search", endpoints.search_series),
     Section("Plans", "plans.show_all", endpoints.list_plans),
     Section("Reclassify", "jobs.show_all", endpoints.list_jobs),
+    Section("Usage", "usage.show", endpoints.list_usage),
 )
 
 
@@ -75,13 +79,16 @@ class Visit:
         if endpoint.rule:
             self.identify().require(endpoint.rule)
 
-    def ask(self, endpoint: Endpoint, body: Json | None = None, /, **given: object) -> Any:
-        """Authorise, validate and answer as the API would. Blank values count as not given."""
+    def check(self, endpoint: Endpoint, body: Json | None = None, /, **given: object) -> Call:
+        """Authorise and validate as the API would. Blank values count as not given."""
         self.require(endpoint)
         query = {name: value for name, value in given.items() if value not in (None, "")}
         asked = Request.from_values(method=endpoint.method, query_string=query, json=body or {})
         parts = read_parameters(endpoint, asked), read_body(endpoint, asked)
-        return endpoint.handler(Call(self._service, self.identify().name, *parts))
+        return Call(self._service, self.identify().name, *parts)
+
+    def ask(self, endpoint: Endpoint, body: Json | None = None, /, **given: object) -> Any:
+        return endpoint.handler(self.check(endpoint, body, **given))
 
     def ask_of_plan(self, endpoint: Endpoint, /, **given: object) -> Any:
         """None if it is about the active plan, and there is none."""
@@ -112,8 +119,7 @@ def link(view: str = "", /, **changes: Any) -> str:
     """Another view's address, or this one's with its query changed. Blank values are left out."""
     values = changes
     if not view:
-        # url_for gives names that start with an underscore meanings of its own.
-        kept = {k: v for k, v in request.args.items() if not k.startswith("_")}
+        kept = {name: request.args[name] for name in request.args if _PLAIN_NAME.fullmatch(name)}
         values = kept | (request.view_args or {}) | changes
     given = {name: value for name, value in values.items() if value not in (None, "")}
     return current_app.url_for(view or str(request.endpoint), **given)

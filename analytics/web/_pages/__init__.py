@@ -1,5 +1,5 @@
 """One module for each section. A view asks endpoints, and hands their answers to a template."""
 
-from analytics.web._pages import agents, jobs, overview, plans, series, session, tiers
+from analytics.web._pages import agents, jobs, overview, plans, series, session, tiers, usage
 
-BLUEPRINTS = [each.pages for each in (overview, agents, tiers, series, plans, jobs, session)]
+BLUEPRINTS = [each.pages for each in (overview, agents, tiers, series, plans, jobs, usage, session)]

@@ -4,9 +4,11 @@ from analytics.learning._selection import Selection
 from analytics.service._jobs import Lane
 from ceilometer_tiered._core.profile import Profile, Selector
 from ceilometer_tiered._core.series import Facts, SeriesKey
+from ceilometer_tiered._core.times import DAY, HOUR
 from ceilometer_tiered._delivery.request import SyncRequest
 from tests.support.api import REPORT
 from tests.support.plans import assign, make_plan
+from tests.support.usage import FEBRUARY, JANUARY, Books, sample
 
 CPU = SeriesKey("vm-1", "cpu")
 PREVIEW = {
@@ -28,6 +30,25 @@ def plan_of(tier, text="box"):
             SeriesKey(text, text): assign(None, reason=f"too little history: {text}"),
         }
     )
+
+
+def bill(site, shop="shop", mill="mill", days=(JANUARY, JANUARY + DAY, FEBRUARY)):
+    """Two projects' usage. The shop's comes to 3,500 over three days."""
+    books = Books(site)
+    site.now = days[-1] + 2 * DAY
+    books.charge("sum")
+    used = [
+        (days[0], 1000, "m", shop),
+        (days[1], 2000, "m", shop),
+        (days[2], 500, "m", shop),
+        (days[0], 0.25, "more", shop),
+        (days[0], 7, "m", mill),
+    ]
+    books.feed(
+        sample(day + HOUR, value, meter, f"vm-of-{project}", project, "delta")
+        for day, value, meter, project in used
+    )
+    return books
 
 
 def populate(site, text="box"):

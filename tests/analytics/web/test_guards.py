@@ -4,7 +4,7 @@ import pytest
 
 from analytics.service._status import brief_status
 from ceilometer_tiered._core.series import Facts
-from tests.analytics.web.clouds import CPU, plan_of, populate
+from tests.analytics.web.clouds import CPU, bill, plan_of, populate
 
 CHANGES = [
     "/plans/2/apply", "/plans/1/rollback", "/plans/suspend", "/plans/resume", "/reclassify",
@@ -55,6 +55,7 @@ def test_without_authentication_only_this_host_sees_the_console(admin, request_)
 def test_tenants_text_stays_text_and_every_page_is_guarded(admin, site):
     text = """"'><marquee onstart=x>{{7*7}}&amp;%2F?#/../é"""
     populate(site, text)
+    bill(site, mill=text)
     pages = admin.crawl()
     assert len(pages) > 20
     for path, page in pages.items():
@@ -62,9 +63,9 @@ def test_tenants_text_stays_text_and_every_page_is_guarded(admin, site):
         assert "default-src 'none'" in page.response.headers["Content-Security-Policy"]
         assert page.response.cache_control.no_store
         for tag, attributes in page.elements:
-            assert tag not in ("marquee", "style")
+            assert tag not in ("marquee", "style"), path
             assert not {"onstart", "style"} & attributes.keys()
-    for path in ("/", "/agents", "/series", "/jobs/2", "/reclassify"):
+    for path in ("/", "/agents", "/series", "/jobs/2", "/reclassify", "/usage"):
         assert text in pages[path].text
     assert any(f"alarm: alarm {text}" in page.text for page in pages.values())
 
@@ -76,6 +77,6 @@ def test_half_a_character_in_a_name_breaks_no_page(admin, site):
 
 def test_a_query_cannot_steer_a_link(admin, site):
     site.apply(plan_of("quiet"))
-    page = admin.get("/series?offset=1&_external=1&_scheme=javascript&endpoint=x&view=y")
+    page = admin.get("/series?offset=1&_external=1&_scheme=javascript&endpoint=x&self=z&view=y")
     assert page.status == 200
     assert all(link.startswith(("/", "#")) for link in page.links)

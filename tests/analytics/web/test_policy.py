@@ -6,19 +6,19 @@ from keystonemiddleware.auth_token._exceptions import InvalidToken
 
 from analytics.api._app import create_app
 from analytics.service._status import brief_status
-from tests.analytics.web.clouds import populate
+from tests.analytics.web.clouds import bill, populate
 from tests.analytics.web.visiting import OWN_PAGE, Visitor
 from tests.support.api import unused_port
 
 DOMAIN = {"id": "default", "name": "Default"}
 SYSTEM = {"system": {"all": True}}
 SHOP = {"project": {"id": "shop", "name": "the-shop", "domain": DOMAIN}}
-SECTIONS = {"/agents", "/tiers", "/series", "/plans", "/reclassify"}
+SECTIONS = {"/agents", "/tiers", "/series", "/plans", "/reclassify", "/usage"}
 
 
 @pytest.fixture
 def tokens(monkeypatch):
-    scopes = {"admin": SYSTEM, "reader": SYSTEM, "member": SHOP, "auditor": SHOP}
+    scopes = {"admin": SYSTEM, "reader": SYSTEM, "member": SHOP, "auditor": SHOP, "billing": SHOP}
     known = {
         f"token-of-{role}": {
             "methods": ["password"],
@@ -28,6 +28,9 @@ def tokens(monkeypatch):
             **scope,
         }
         for role, scope in scopes.items()
+    }
+    known["token-of-tenant"] = known["token-of-member"] | {
+        "roles": known["token-of-reader"]["roles"]
     }
 
     def fetch_token(self, token, **_):
@@ -139,8 +142,29 @@ def test_a_rule_in_the_policy_file_opens_just_its_page(visitor):
     assert {auditor.get(path).status for path in SECTIONS - {"/tiers"}} == {403}
 
 
+@pytest.mark.parametrize(("role", "sees_all"), [("billing", True), ("tenant", False)])
+def test_billing_sees_all_usage_and_a_projects_reader_its_own(visitor, site, role, sees_all):
+    bill(site)
+    user = visitor(role)
+    pages = user.crawl()
+    assert all(path == "/" or path.startswith("/usage") for path in pages)
+    assert {page.status for page in pages.values()} == {200}
+    for path in ("/usage", "/usage.csv"):
+        assert "shop" in user.get(path).text
+        assert ("mill" in user.get(path).text) == sees_all
+    assert bool(user.get("/usage", project="mill").values("data", "value")) == sees_all
+    assert ("mill" in user.get("/usage.csv", project="mill").text) == sees_all
+    assert {user.get(path).status for path in SECTIONS - {"/usage"}} == {403}
+
+
 def test_a_member_is_told_that_nothing_is_for_them(visitor):
     member = visitor("member")
     assert "Your roles allow nothing here" in member.first.text
-    for path in (*SECTIONS, "/plans/1", "/jobs/2", "/series/explain?resource=vm-1&meter=cpu"):
+    for path in (
+        *SECTIONS,
+        "/usage.csv",
+        "/plans/1",
+        "/jobs/2",
+        "/series/explain?resource=vm-1&meter=cpu",
+    ):
         assert member.get(path).status == 403

@@ -12,7 +12,7 @@ class Page(HTMLParser):
         super().__init__()
         self.response, self.status = response, response.status_code
         self.elements, self._words = [], []
-        self.feed(response.text)
+        (self.feed if response.mimetype == "text/html" else self.handle_data)(response.text)
         self.text = " ".join("".join(self._words).split())
 
     def handle_starttag(self, tag, attrs):

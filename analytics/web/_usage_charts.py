@@ -1,0 +1,74 @@
+"""Totals of one measure, drawn by period and by project."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+from typing import TypeVar
+
+from markupsafe import Markup
+
+from analytics.report._axes import Axis, compact, linear_axis
+from analytics.report._bars import Bar, bar_chart
+from analytics.report._line_chart import Dot, Line, LineChart
+from analytics.report._svg import GREY
+from analytics.service._results import Json
+from analytics.usage._calendar import Calendar, Period
+from analytics.usage._question import Question
+from ceilometer_tiered._core.times import parse_time
+
+_Key = TypeVar("_Key")
+
+_NAMES = {Period.MONTH: "%b %Y", Period.DAY: "%Y-%m-%d", Period.HOUR: "%Y-%m-%d %H:%M"}
+_TICKS = {Period.MONTH: "%b '%y", Period.DAY: "%d %b", Period.HOUR: "%a %Hh"}
+_MOST_TICKS = 6
+_MOST_DOTS = 62
+_PROJECTS_SHOWN = 5
+
+
+def name_of_period(begin: str, period: Period, calendar: Calendar) -> str:
+    return datetime.fromtimestamp(parse_time(begin), calendar.zone).strftime(_NAMES[period])
+
+
+def chart_by_period(totals: list[Json], question: Question, calendar: Calendar) -> Markup:
+    """A period without usage is a gap in the line, and not a zero."""
+    period = question.period or Period.MONTH
+    starts = calendar.starts(period, question.begin, question.end)
+    known = _sums((calendar.start(period, parse_time(t["begin"])), t["quantity"]) for t in totals)
+    points = [(float(place), known.get(start, math.nan)) for place, start in enumerate(starts)]
+    ticks = tuple(
+        (place, datetime.fromtimestamp(starts[place], calendar.zone).strftime(_TICKS[period]))
+        for place in range(0, len(starts), math.ceil(len(starts) / _MOST_TICKS))
+    )
+    return LineChart(
+        f"Usage by the {period}. The table below has the figures",
+        Axis(-0.5, len(starts) - 0.5, ticks),
+        linear_axis(min(known.values(), default=0), max(known.values(), default=0)),
+        [Line(points, width=2)],
+        [Dot(x, y) for x, y in points if not math.isnan(y) and len(points) <= _MOST_DOTS],
+        height=200,
+    ).draw()
+
+
+def chart_by_project(totals: list[Json]) -> Markup:
+    sums = _sums((total["project_id"], total["quantity"]) for total in totals)
+    ranked = sorted(sums.items(), key=lambda each: -each[1])
+    bars = [Bar(_short(name), size, compact(size)) for name, size in ranked[:_PROJECTS_SHOWN]]
+    if rest := [size for _, size in ranked[_PROJECTS_SHOWN:]]:
+        bars.append(Bar(f"the other {len(rest):,}", sum(rest), compact(sum(rest)), GREY))
+    return bar_chart(bars, "The projects that used most")
+
+
+def _sums(quantities: Iterable[tuple[_Key, float | None]]) -> dict[_Key, float]:
+    sums: dict[_Key, float] = defaultdict(float)
+    for key, quantity in quantities:
+        if quantity is not None:
+            sums[key] += quantity
+    return sums
+
+
+def _short(project: str) -> str:
+    """Text in a chart cannot wrap."""
+    return (
+        f"{project[:20]}\N{HORIZONTAL ELLIPSIS}" if len(project) > 21 else project or "no project"
+    )

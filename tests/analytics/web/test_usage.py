@@ -1,0 +1,67 @@
+"""The billing page."""
+
+import csv
+import io
+
+import pytest
+
+from tests.analytics.web.clouds import bill
+
+
+@pytest.fixture
+def books(site):
+    return bill(site)
+
+
+def test_with_no_usage_the_page_says_why(admin):
+    assert "No usage was recorded in these days" in admin.get("/usage").text
+
+
+def test_the_last_six_months_are_shown_by_project(admin, books):
+    page = admin.get("/usage")
+    assert page.values("input", "value")[:2] == ["2023-09-01", "2024-02-29"]
+    assert "shop Jan 2024 3,000.00 B" in page.text
+    assert "shop Feb 2024 500.00 B" in page.text
+    assert "The projects that used most. shop: 3.5k; mill: 7" in page.values("svg", "aria-label")
+    # The four months with no usage are not drawn as zero.
+    assert len(page.values("circle", "cy")) == 2
+
+
+def test_the_last_day_is_included(admin, books):
+    page = admin.get("/usage", **{"from": "2024-01-01", "to": "2024-01-01", "by": "day"})
+    assert page.values("data", "value") == ["7", "1000"]
+
+
+def test_each_meter_has_its_own_chart(admin, books):
+    [link] = [each for each in admin.get("/usage").links if "meter=more" in each]
+    assert admin.get(link).values("data", "value") == ["0.25"]
+
+
+def test_the_download_is_what_the_api_gives(admin, books):
+    [link] = [each for each in admin.get("/usage?project=shop").links if ".csv" in each]
+    response = admin.get(link).response
+    asked = "begin=2023-09&end=2024-03&groupby=project,month&filters=project:shop&format=csv"
+    assert response.text == admin.client.get(f"/v1/usage?{asked}").text
+    assert [row["quantity"] for row in csv.DictReader(io.StringIO(response.text))] == [
+        "3000",
+        "0.25",
+        "500",
+    ]
+    assert "usage-2023-09-01-to-2024-02-29.csv" in response.headers["Content-Disposition"]
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [
+        ("from=yesterday", "A date is not valid"),
+        ("to=9999-12-31", "A date is not valid"),
+        ("from=2024-02-02&to=2024-02-01", "The last day is before the first"),
+        ("from=1960-01-01&to=1960-02-01", "is not a time"),
+        ("by=week", "That is not a period"),
+        ("by=hour", "at most 31 days by the hour"),
+        ("project=a%00", "holds a NUL"),
+    ],
+)
+def test_a_bad_choice_is_explained_beside_the_form(admin, query, cause):
+    page = admin.get(f"/usage?{query}")
+    assert (page.status, cause in page.text, "First day" in page.text) == (400, True, True)
