@@ -103,7 +103,7 @@ OPTIONS: dict[str, list[cfg.Opt]] = {
         cfg.StrOpt(
             "time_zone",
             default="UTC",
-            help="The zone of billing hours, days and months. It cannot change once there is usage.",
+            help="The zone of billing periods. It cannot change once there is usage.",
         ),
         cfg.IntOpt(
             "interval", default=5 * MINUTE, min=1, help="Seconds between a charged series' samples."

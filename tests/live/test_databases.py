@@ -1,4 +1,4 @@
-"""The service's tests of its state, again on PostgreSQL and on MariaDB."""
+"""The service's tests of its state and of the ledger, again on PostgreSQL and on MariaDB."""
 
 import contextlib
 import uuid
@@ -6,6 +6,8 @@ import uuid
 import pytest
 
 from tests.analytics.service.test_state import *  # noqa: F403
+from tests.analytics.usage.conftest import books  # noqa: F401
+from tests.analytics.usage.test_ledger import *  # noqa: F403
 from tests.live.stack.mariadb import MariaDB
 from tests.live.stack.processes import Supervisor
 from tests.support.service import Site

@@ -86,7 +86,9 @@ class Keystone:
         return self._create("user", name=name, domain_id="default", password=self._password)
 
     def create_role(self, name):
-        return self._create("role", name=name)
+        """Tests share this Keystone, so the role may be there already."""
+        known = self.session.get(f"{self.url}/roles", params={"name": name}).json()["roles"]
+        return known[0]["id"] if known else self._create("role", name=name)
 
     def grant(self, role_name, user_id, project_id):
         [role] = self.session.get(f"{self.url}/roles", params={"name": role_name}).json()["roles"]

@@ -19,6 +19,7 @@ class Postgres:
         self._folder = folder
         self._server = None
         self.port = free_port()
+        self.options = ["--fsync=off"]
 
     def start(self):
         # Debian keeps the server's programs off the path, in one folder for each version.
@@ -37,7 +38,7 @@ class Postgres:
         )
         self._server = self._supervisor.start(
             "postgres",
-            [postgres, "-D", "data", "-h", LOOPBACK, "-p", self.port, "-k", "", "--fsync=off"],
+            [postgres, "-D", "data", "-h", LOOPBACK, "-p", self.port, "-k", "", *self.options],
             self._folder,
             user=user,
         )
@@ -54,6 +55,20 @@ class Postgres:
             connection.autocommit = True
             connection.cursor().execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))
         return f"postgresql+psycopg2://postgres@{LOOPBACK}:{self.port}/{name}"
+
+    @contextlib.contextmanager
+    def outage(self, name):
+        """Cut every connection to one database, and refuse new ones meanwhile."""
+        allow = sql.SQL("ALTER DATABASE {} ALLOW_CONNECTIONS {}")
+        with contextlib.closing(self._connect()) as connection:
+            connection.autocommit = True
+            cursor = connection.cursor()
+            cursor.execute(allow.format(sql.Identifier(name), sql.Literal(False)))
+            cursor.execute(
+                "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s", [name]
+            )
+            yield
+            cursor.execute(allow.format(sql.Identifier(name), sql.Literal(True)))
 
     def _connect(self):
         return psycopg2.connect(host=LOOPBACK, port=self.port, user="postgres", dbname="postgres")

@@ -49,27 +49,44 @@ class RabbitMQ:
         """Return a notification topic whose queues nobody else uses."""
         return f"notifications-{uuid.uuid4().hex[:8]}"
 
-    def backlog(self, queue):
+    def new_virtual_host(self):
+        name = f"host-{uuid.uuid4().hex[:8]}"
+        control = system_program("rabbitmqctl", "rabbitmq-server", ["/usr/lib/rabbitmq/bin"])
+        code = (
+            f'rabbit_vhost:add(<<"{name}">>, <<"test">>), rabbit_auth_backend_internal:'
+            f'set_permissions(<<"guest">>, <<"{name}">>, <<".*">>, <<".*">>, <<".*">>, <<"test">>).'
+        )
+        # It is an Erlang node too, and would listen on every address.
+        arguments = {"RABBITMQ_CTL_ERL_ARGS": " ".join(_ERLANG_ARGUMENTS)}
+        self._supervisor.run(
+            "rabbitmqctl",
+            [control, "eval", code],
+            self._folder,
+            env=self._environment() | arguments,
+        )
+        return name
+
+    def backlog(self, queue, virtual_host="/"):
         """Count the messages that wait for a consumer."""
-        return self._counts(queue)[0]
+        return self._counts(queue, virtual_host)[0]
 
-    def consumers(self, queue):
-        return self._counts(queue)[1]
+    def consumers(self, queue, virtual_host="/"):
+        return self._counts(queue, virtual_host)[1]
 
-    def _counts(self, queue):
-        with self._connection() as connection:
+    def _counts(self, queue, virtual_host):
+        with self.connection(virtual_host) as connection:
             try:
                 state = connection.channel().queue_declare(queue, passive=True)
             except amqp.NotFound:
                 return 0, 0
         return state.message_count, state.consumer_count
 
-    def _connection(self):
-        return amqp.Connection(f"{LOOPBACK}:{self.port}")
+    def connection(self, virtual_host="/"):
+        return amqp.Connection(f"{LOOPBACK}:{self.port}", virtual_host=virtual_host)
 
     def _accepts_connections(self):
         try:
-            with self._connection():
+            with self.connection():
                 return True
         except (OSError, amqp.AMQPError):
             return False
