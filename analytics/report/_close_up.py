@@ -5,7 +5,7 @@ from string import ascii_lowercase
 
 import numpy as np
 
-from analytics._arrays import Floats, Ints
+from analytics._arrays import Floats, Ints, Mask
 from analytics.history._grid import RegularSeries
 from analytics.learning._calendar import Calendar
 from analytics.learning._change_points import find_changes
@@ -18,7 +18,7 @@ from analytics.report._svg import GREEN, PURPLE, RED
 from ceilometer_tiered._core.times import DAY, WEEK
 
 _MOST_LETTERS = 96
-_MOST_DOTS = 150
+MOST_DOTS = 300
 _MOST_SHOWN = 6 * WEEK
 
 
@@ -35,7 +35,8 @@ def close_up(account: Account, settings: Settings, of_misses: bool) -> CloseUp:
     times, levels = np.arange(series.first, series.end) * series.step, series.levels()
     polls = track.start + np.flatnonzero(track.polled[track.start :])
     length = min(DAY, _MOST_LETTERS * settings.slot)
-    start = _busiest(times[account.missed if of_misses else polls], length, settings)
+    events = account.missed if of_misses else polls
+    start = _busiest(times[events], np.isin(events, account.anomalies), length, settings)
     # Some searches are slow, so they get only what is shown.
     shown = (np.abs(times - start) < _MOST_SHOWN / 2 + length) | (
         times[-1] - times[0] < _MOST_SHOWN
@@ -49,7 +50,7 @@ def close_up(account: Account, settings: Settings, of_misses: bool) -> CloseUp:
     def draw(first: int, end: int, title: str, height: int) -> LineChart:
         inside = (times >= first) & (times < end)
         missed = account.missed[inside[account.missed]]
-        missed = missed[:: 1 + len(missed) // _MOST_DOTS]
+        missed = missed[:: 1 + len(missed) // (MOST_DOTS + 1)]
         return LineChart(
             f"{series.facts.key}, {title}",
             time_axis(first, end, settings.zone),
@@ -77,12 +78,12 @@ def close_up(account: Account, settings: Settings, of_misses: bool) -> CloseUp:
     )
 
 
-def _busiest(events: Ints, length: int, settings: Settings) -> int:
-    """The start of the local day, or of the part of one, that has the most events."""
+def _busiest(events: Ints, lively: Mask, length: int, settings: Settings) -> int:
+    """The start of the day, or part of one, with the most events; lively ones break ties."""
     calendar = Calendar(int(events[0]), int(events[-1]), settings.zone, 60)
     seconds = calendar.slots_of(events) * 60 + events % 60
     parts = seconds // length
-    first = int((parts == np.bincount(parts).argmax()).argmax())
+    first = int((parts == np.bincount(parts, 1 + lively / (len(events) + 1)).argmax()).argmax())
     return int(events[first] - seconds[first] % length)
 
 

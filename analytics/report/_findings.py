@@ -53,7 +53,7 @@ def gather(trial: Trial, played: Replay) -> Findings:
     parts = (series.between(earliest, None).times for series in trial.history)
     shown = range(min(int(times[0]) for times in parts if len(times)), last + steps[0])
     tiers = tier_weeks(played.plan, accounts, shown)
-    lifetimes = sum(account.samples * account.track.series.step for account in accounts)
+    lifetimes = [account.samples * account.track.series.step for account in accounts]
     return Findings(
         settings=settings,
         span=shown,
@@ -61,8 +61,8 @@ def gather(trial: Trial, played: Replay) -> Findings:
         steps=steps,
         series=len(accounts),
         meters=len({series.key.meter for series in trial.history}),
-        active=max(1, round(lifetimes / (shown.stop - trial.split))),
-        points_a_second=tiered.by_fleet.samples / lifetimes,
+        active=round(sum(lifetimes) / max(lifetimes)),
+        points_a_second=tiered.by_fleet.samples / sum(lifetimes),
         tiered=tiered,
         fixed=fixed_polling(played.tracks, as_cheap_as(tiered)),
         fixed_ticks=as_cheap_as(tiered),

@@ -1,7 +1,7 @@
 """Lines on two axes, with marked points, and with rows of events or letters beneath."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -110,10 +110,11 @@ class LineChart:
     def _strip(self, strip: Strip, row: int) -> Markup:
         """Where marks crowd, the stronger ones stand for more."""
         top = self.height + 6 + row * _STRIP
-        counts = Counter(self._column(place) // 2 * 2 for place in strip.places)
-        most, marks = max(counts.values(), default=1), defaultdict(list)
-        for x, count in counts.items():
-            marks[math.ceil(_SHADES * count / most)].append(f"M{x} {top}v{_STRIP - 4}")
+        columns = sorted(self._column(place) for place in strip.places)
+        crowds = [list(crowd) for _, crowd in groupby(columns, lambda column: column // 2)]
+        most, marks = max(map(len, crowds), default=1), defaultdict(list)
+        for crowd in crowds:
+            marks[math.ceil(_SHADES * len(crowd) / most)].append(f"M{crowd[0]} {top}v{_STRIP - 4}")
         return Markup().join(
             _stroke("".join(path), strip.colour, 2, stroke_opacity=shade / _SHADES)
             for shade, path in marks.items()

@@ -14,6 +14,7 @@ from markupsafe import Markup
 
 from analytics.report import _figures, _svg
 from analytics.report._axes import compact, percent
+from analytics.report._close_up import MOST_DOTS
 from analytics.report._cost import BYTES_A_POINT, GIGABYTE, MONTH, Assumptions, bill
 from analytics.report._findings import Findings
 from analytics.report._fleet import LARGEST_STEP
@@ -74,6 +75,7 @@ def render(findings: Findings, assumptions: Assumptions, preface: Preface) -> st
         month=MONTH,
         gigabyte=GIGABYTE,
         largest_step=LARGEST_STEP,
+        most_dots=MOST_DOTS,
         figures=_figures,
         colours=_svg,
         script=Markup(script),

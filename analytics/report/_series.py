@@ -17,7 +17,7 @@ _NOT_PLANNED = "not in the plan: it has no sample in the weeks that were learned
 
 @dataclass(frozen=True)
 class Account:
-    """One series' part of the replay. Its anomalies are by its tolerance in the plan."""
+    """One series' part of the replay. Anomalies are cells, found by its tolerance in the plan."""
 
     track: Track
     tier: str | None
@@ -25,7 +25,7 @@ class Account:
     tolerance: float
     samples: int
     polls: int
-    anomalies: int
+    anomalies: Ints
     missed: Ints
 
     @property
@@ -61,7 +61,7 @@ def accounts_of(played: Replay) -> list[Account]:
                 tolerance,
                 samples=len(cells),
                 polls=int(track.polled[cells].sum()),
-                anomalies=len(anomalies),
+                anomalies=anomalies,
                 missed=anomalies[~track.polled[anomalies]],
             )
         )

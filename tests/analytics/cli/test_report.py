@@ -82,6 +82,12 @@ def test_an_odd_history_still_gives_a_page(history, said, tmp_path):
     assert not re.search(r"\b(nan|inf|None)\b(?!:)", page.source)
 
 
+def test_a_stray_timestamp_does_not_shrink_the_cloud_that_is_priced(tmp_path):
+    strayed = series("stray", np.append(TIMES, SPLIT + 30 * DAY), np.zeros(len(TIMES) + 1))
+    fields = report_on([strayed, *idle(2, TIMES)], tmp_path).elements["input"]
+    assert {each["name"]: each["value"] for each in fields}["series"] == "3"
+
+
 def test_a_split_that_leaves_too_little_to_learn_from_gives_the_reason(tmp_path):
     page = report_on([job("a", TIMES)], tmp_path, "--split", "2024-01-04", "--storage=aggregated")
     assert "3 d of history, and a week is needed" in page.text
