@@ -92,9 +92,10 @@ def _header_with(text: str, separator: str, dialect: Dialect) -> Header | None:
 
 def split_line(line: str, separator: str) -> list[str]:
     try:
-        return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     except csv.Error:
         return []
+    return cells[: MOST_COLUMNS + 1]
 
 
 def _data_rows(table: pa.Table, header: Header) -> Ints:

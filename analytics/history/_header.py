@@ -45,7 +45,19 @@ def find_header(rows: Sequence[Sequence[str]], dialect: Dialect) -> Header | Non
         found = None if Look.DATE in looks[index] else _named(index, cells, dialect)
         if found and (not best or found.named >= best.named):
             best = found
-    return best
+    return best or _as_numbered(rows, looks, dialect)
+
+
+def _as_numbered(
+    rows: Sequence[Sequence[str]], looks: Sequence[Sequence[Look]], dialect: Dialect
+) -> Header | None:
+    """Times that count from 0 look like any other number, so their column must be given."""
+    number = dict(dialect.columns).get("timestamp", "")
+    stamp = int(number) - 1 if number.isdecimal() else -1
+    for index, row in enumerate(looks):
+        if len(row) > max(stamp, 1) and stamp >= 0 and row[stamp] in NUMBERS:
+            return _above(rows, looks, index, stamp)
+    return None
 
 
 def _named(index: int, cells: Sequence[str], dialect: Dialect) -> Header | None:

@@ -40,12 +40,7 @@ class Found:
 
 def is_record(value: object) -> bool:
     """An object with a time in it, and no table below."""
-    if not isinstance(value, dict):
-        return False
-    if any(_role_of(key) == "timestamp" and _is_scalar(cell) for key, cell in value.items()):
-        return not any(map(_is_table, value.values()))
-    cells = value.values()
-    return all(map(_is_scalar, cells)) and any(look_of(str(cell)) is Look.DATE for cell in cells)
+    return _is_dated(value) and not _is_table(value)
 
 
 def tables_in(value: object, at: Location) -> Iterator[Found]:
@@ -190,6 +185,15 @@ def _is_time(cell: object) -> bool:
     return _is_scalar(cell) and look_of(str(cell)) in TIMES
 
 
+def _is_dated(value: object) -> bool:
+    if not isinstance(value, dict):
+        return False
+    if any(_role_of(key) == "timestamp" and _is_scalar(cell) for key, cell in value.items()):
+        return True
+    cells = value.values()
+    return all(map(_is_scalar, cells)) and any(look_of(str(cell)) is Look.DATE for cell in cells)
+
+
 def _are_times(cells: Sequence[object]) -> bool:
     return bool(cells) and _is_time(cells[0]) and _is_time(cells[-1])
 
@@ -214,4 +218,4 @@ def _is_table(value: object) -> bool:
     if not isinstance(value, list) or not value:
         return False
     first = value[0]
-    return _is_row(first) or is_record(first) or _is_table(first) or _are_times(value)
+    return _is_row(first) or _is_dated(first) or _is_table(first) or _are_times(value)

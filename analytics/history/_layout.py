@@ -31,7 +31,7 @@ from ceilometer_tiered._core.times import DAY
 
 # Numbers that are no measurements.
 _BOOKKEEPING = re.compile(r"|unnamed\d+|indexlevel\d+|index|row|no|nr|id|interval|step|period")
-_IDENTIFIER = re.compile(r"(?:^|[\W_])id$|[a-z]Id$|ID$")
+_IDENTIFIER = re.compile(r"(?:^|[\W_]|item)id$|(?:^|[\W_a-z])I[dD]$")
 # In a wide table, these may just as well be meters.
 _WEAK_VALUES = ("volume", "measure", "reading", "y")
 
@@ -189,14 +189,21 @@ class _Search:
                 keys = _refined(keys, Labels.of(columns[index]))
         for index in spare:
             labels = Labels.of(columns[index])
-            crowded = keys.max() + 1 < 0.75 * len(keys) and len(labels.names) <= len(keys) / 2 + 1
-            if crowded and (finer := _refined(keys, labels)).max() + 1 > 1.25 * (keys.max() + 1):
+            if len(labels.names) > len(keys) / 2 + 1:
+                continue
+            finer = _refined(keys, labels)
+            if finer.max() + 1 > 1.25 * (keys.max() + 1) or self._names_resources(index, labels):
                 keys = finer
                 self._take("resource_id", index)
                 self._notify(
                     f"resources are told apart by {self._shown(self._roles['resource_id'])}; "
                     "--assume-column says otherwise"
                 )
+
+    def _names_resources(self, index: int, labels: Labels) -> bool:
+        """Resources that are polled at different moments share no times."""
+        is_id = _IDENTIFIER.search(self._headers[index]) or are_resources(labels.names[:-1])
+        return bool(is_id) and not self._has("resource_id") and not self._dialect.resource
 
     def _mention_spare(self) -> None:
         filled = [i for i in self._spare if self._look(i) is not Look.EMPTY]

@@ -19,6 +19,7 @@ _STYLES = {
     "point": re.compile(rf"[+-]?(?:[1-9]\d{{0,2}}(?:,\d{{3}})+|\d*)(?:\.\d*)?{_EXPONENT}"),
     "comma": re.compile(rf"[+-]?(?:[1-9]\d{{0,2}}(?:\.\d{{3}})+|\d*)(?:,\d*)?{_EXPONENT}"),
 }
+_LONGEST = 400
 _DIGIT = re.compile(r"\d")
 _UNIT = re.compile(r"(?<=\d)\s?(%|[kKMGT]i?[Bb](?:/s|ps)?|B|[mnµ]?s|[MG]Hz|W|°C)$")
 _WHOLE = re.compile(r"([+-]?\d{1,40})(?:\.0*)?")
@@ -103,7 +104,7 @@ def _as_plain_text(labels: Labels, dialect: Dialect) -> pa.Array:
     grouping, mark = (",", ".") if style == "point" else (".", ",")
     numbers = ["nan"] * len(labels.names)
     for code, text in cells.items():
-        if _STYLES[style].fullmatch(text):
+        if len(text) <= _LONGEST and _STYLES[style].fullmatch(text):
             with suppress(ValueError):
                 plain = text.replace(grouping, "").replace(mark, ".")
                 number = float(plain)

@@ -94,7 +94,9 @@ class Rows:
                     yield line, cells
                 line = self._above + reader.line_num + 1
         except csv.Error:
-            raise self._unclosed(line) from None
+            if '"' in self._body:
+                raise self._unclosed(line) from None
+            raise FileError(self._path, line, "a cell is too long to read", "Mend it") from None
 
     def _overflows(self, cells: list[str], usual: int) -> bool:
         """Spare cells may be empty, unless an unquoted 12,5 may have pushed them out."""

@@ -2,7 +2,9 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, timezone
+from functools import partial
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
@@ -27,6 +29,13 @@ _BEFORE_OFFSET = re.compile(r"(?:UTC|GMT) ?(?=[+-]\d)")
 _UTC_NAME = re.compile(r"\s*(?:UTC|GMT|z)$")
 # Spreadsheets count days from 1899-12-30. These are the years 1990 and 2100.
 _SPREADSHEET_DAYS, _SPREADSHEET_EPOCH = (32_874, 73_051), 25_569
+# Others, such as CST and IST, mean different things in different places.
+_HOURS_AHEAD = {"WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "KST": 9}
+_ABBREVIATIONS: dict[str | None, timedelta | None] = {
+    name: timedelta(hours=hours) for name, hours in _HOURS_AHEAD.items()
+}
+# dateutil takes minutes over a megabyte.
+_LONGEST = 100
 _EXAMPLE = "Write it like 2024-01-22T13:05:00Z, or as time since the epoch"
 _NO_ZONE = "timestamps have no zone and are read as UTC; --assume-zone says otherwise"
 
@@ -123,15 +132,19 @@ def _from_text(labels: Labels, dialect: Dialect, notify: Notify) -> Floats:
     dates = [(code, text) for code, text in cells if code not in numbers]
     day_first = _is_day_first(labels, dates, dialect, notify)
     for code, text in dates:
-        moment = _parse_date(text, day_first)
+        moment = _parse_date(text, day_first, dialect.zone)
         if moment is None:
             cause = f"{text[:40]!r} is not a timestamp" if text else "the timestamp is empty"
-            raise labels.error(code, cause, f"{_EXAMPLE}, or remove the row")
+            zoned = re.search(r":\d\d [A-Z]{3,4}\b", text)
+            other = "name its zone with --assume-zone" if zoned else "remove the row"
+            raise labels.error(code, cause, f"{_EXAMPLE}, or {other}")
         seconds[code] = _seconds(moment, dialect, notify)
     return np.asarray(np.floor(seconds)[labels.codes])
 
 
-def _parse_date(text: str, day_first: bool) -> datetime | None:
+def _parse_date(text: str, day_first: bool, zone: ZoneInfo | None) -> datetime | None:
+    if len(text) > _LONGEST:
+        return None
     text = _UTC_NAME.sub("+00:00", _BEFORE_OFFSET.sub("", text))
     try:
         return datetime.fromisoformat(f"{text[:8]}T{text[8:] or '00'}" if text.isdigit() else text)
@@ -144,7 +157,7 @@ def _parse_date(text: str, day_first: bool) -> datetime | None:
                 text,
                 default=datetime.fromisoformat(filling),
                 dayfirst=day_first and bool(_YEAR_LAST.search(text)),
-                tzinfos=_offset_or_refuse,
+                tzinfos=partial(_offset_or_refuse, zone),
             )
             for filling in ("2000-01-01", "2004-03-03")
         }
@@ -153,10 +166,16 @@ def _parse_date(text: str, day_first: bool) -> datetime | None:
     return readings.pop() if len(readings) == 1 else None
 
 
-def _offset_or_refuse(name: str | None, offset: int | None) -> int | None:
-    if name and offset is None:
+def _offset_or_refuse(
+    zone: ZoneInfo | None, name: str | None, offset: int | None
+) -> int | timezone | None:
+    if not name or offset is not None:
+        return offset
+    seasons = [datetime(2024, month, 1, tzinfo=zone) for month in (1, 7)] if zone else []
+    offsets = _ABBREVIATIONS | {each.tzname(): each.utcoffset() for each in seasons}
+    if (known := offsets.get(name)) is None:
         raise ValueError(f"the abbreviation {name} names no single zone")
-    return offset
+    return timezone(known)
 
 
 def _is_day_first(

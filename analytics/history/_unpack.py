@@ -12,11 +12,13 @@ from pathlib import Path
 from analytics.history._table import NotHistoryError
 from ceilometer_tiered._files.text import FileError
 
+_Opener = Callable[[io.BytesIO], io.BufferedIOBase]
+
 _LARGEST = 2 << 30
 # Real exports shrink 5 to 50 times. Below the floor, any ratio is harmless.
 _MOST_RATIO, _RATIO_FLOOR = 250, 32 << 20
 _CHUNK = 16 << 20
-_PACKED: dict[bytes, Callable[[io.BytesIO], io.BufferedIOBase]] = {
+_PACKED: dict[bytes, _Opener] = {
     rb"\x1f\x8b": lambda file: gzip.GzipFile(fileobj=file),
     rb"BZh[1-9]1AY": bz2.BZ2File,
     rb"\xfd7zXZ": lzma.LZMAFile,
@@ -33,11 +35,11 @@ def read_unpacked(path: Path) -> bytes:
     with path.open("rb") as file:
         if path.stat().st_size > _LARGEST:
             raise _too_large(path)
-        data = _read(path, file, _LARGEST)
+        data = _read(path, file, lambda: _LARGEST)
     for magic, opener in _PACKED.items():
         if re.match(magic, data):
             try:
-                data = _read(path, opener(io.BytesIO(data)), most_unpacked(len(data)))
+                data = _unpacked(path, io.BytesIO(data), opener)
             except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
                 raise FileError(path, None, f"is damaged: {error}", "Copy it again") from None
             break
@@ -51,13 +53,18 @@ def most_unpacked(packed: int) -> int:
     return min(_LARGEST, max(_RATIO_FLOOR, _MOST_RATIO * packed))
 
 
-def _read(path: Path, file: io.BufferedIOBase, limit: int) -> bytes:
+def _unpacked(path: Path, packed: io.BytesIO, opener: _Opener) -> bytes:
+    """The limit grows with what has been read, so that a large bomb is refused as soon."""
+    return _read(path, opener(packed), lambda: most_unpacked(packed.tell()))
+
+
+def _read(path: Path, file: io.BufferedIOBase, limit: Callable[[], int]) -> bytes:
     data = io.BytesIO()
     while chunk := file.read(_CHUNK):
         data.write(chunk)
         if data.tell() > _LARGEST:
             raise _too_large(path)
-        if data.tell() > limit:
+        if data.tell() > limit():
             cause = f"unpacks to over {_MOST_RATIO} times its size"
             raise FileError(path, None, cause, "If it really is history, unpack it first")
     return data.getvalue()

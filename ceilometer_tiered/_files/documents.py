@@ -78,6 +78,7 @@ class _YamlTree:
         self._path = path
         self._lines: dict[Location, int] = {}
         self._room = 0
+        self._weights: dict[tuple[yaml.Node, int], int] = {}
 
     def parse(self, text: str) -> object:
         self._room = min(_MOST_VALUES, _VALUES_PER_CHARACTER * len(text))
@@ -106,34 +107,44 @@ class _YamlTree:
         filled = [node for node in documents if not _is_null(node)]
         if len(filled) > 1:
             raise self._error(filled[1], "a second YAML document starts here", "Merge the two")
-        return self._build(filled[0], (), 0) if filled else None
+        if not filled:
+            return None
+        self._weigh(filled[0], 0)
+        return self._build(filled[0], ())
 
     def line_of(self, location: Location) -> int:
         while location and location not in self._lines:
             location = location[:-1]
         return self._lines.get(location, 1)
 
-    def _build(self, node: yaml.Node, location: Location, depth: int) -> object:
-        self._room -= 1 + len(node.value) // _CHARACTERS_PER_VALUE
-        if self._room < 0 or depth > _DEEPEST:
-            raise self._error(
-                node,
-                "expands to too many values or levels",
-                "Look for aliases that refer to each other, or split the file",
-            )
+    def _weigh(self, node: yaml.Node, depth: int) -> int:
+        """The values that a node expands to, counted without expanding it."""
+        if (node, depth) not in self._weights:
+            weight = 1 + len(node.value) // _CHARACTERS_PER_VALUE
+            if depth <= _DEEPEST and isinstance(node, yaml.CollectionNode):
+                is_list = isinstance(node, yaml.SequenceNode)
+                children = node.value if is_list else [value for _, value in node.value]
+                weight += sum(self._weigh(child, depth + 1) for child in children)
+            if weight > self._room or depth > _DEEPEST:
+                raise self._error(
+                    node,
+                    "expands to too many values or levels",
+                    "Look for aliases that refer to each other, or split the file",
+                )
+            self._weights[node, depth] = weight
+        return self._weights[node, depth]
+
+    def _build(self, node: yaml.Node, location: Location) -> object:
         self._lines.setdefault(location, node.start_mark.line + 1)
         if isinstance(node, yaml.SequenceNode):
-            return [
-                self._build(item, (*location, index), depth + 1)
-                for index, item in enumerate(node.value)
-            ]
+            return [self._build(item, (*location, index)) for index, item in enumerate(node.value)]
         if isinstance(node, yaml.MappingNode):
-            return self._build_mapping(node, location, depth + 1)
+            return self._build_mapping(node, location)
         if node.tag.startswith("!"):
             raise self._error(node, f"YAML reads {node.tag} as a tag", "Put quotes round it")
         return None if _is_null(node) else Scalar(node.value)
 
-    def _build_mapping(self, node: yaml.Node, location: Location, depth: int) -> dict[str, object]:
+    def _build_mapping(self, node: yaml.Node, location: Location) -> dict[str, object]:
         merged: dict[str, object] = {}
         own: dict[str, object] = {}
         for key, value in node.value:
@@ -141,7 +152,7 @@ class _YamlTree:
                 raise self._error(key, "a key must be plain text", "Put quotes round it")
             if key.tag.endswith(":merge"):
                 for source in value.value if isinstance(value, yaml.SequenceNode) else [value]:
-                    inherited = self._build(source, location, depth)
+                    inherited = self._build(source, location)
                     if not isinstance(inherited, dict):
                         raise self._error(source, "only a mapping can be merged", "Remove '<<'")
                     merged = inherited | merged
@@ -149,7 +160,7 @@ class _YamlTree:
                 raise self._error(key, *_given_twice(key.value))
             else:
                 self._lines[(*location, key.value)] = key.start_mark.line + 1
-                own[key.value] = self._build(value, (*location, key.value), depth)
+                own[key.value] = self._build(value, (*location, key.value))
         return merged | own
 
     def _error(self, node: yaml.Node, cause: str, remedy: str) -> FileError:

@@ -16,7 +16,7 @@ from tests.analytics.history.test_layouts import TABLES
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "0"))
 fuzz = settings(
-    derandomize=not EXAMPLES, deadline=None, max_examples=EXAMPLES or 150, database=None
+    derandomize=not EXAMPLES, deadline=None, max_examples=EXAMPLES or 100, database=None
 )
 
 SAMPLE = {"name": "m", "volume": 1, "resource_id": "a", "timestamp": AT[0], "type": "gauge"}

@@ -146,6 +146,23 @@ def test_names_that_only_look_alike_are_kept_apart_with_a_warning(tmp_path, capl
     assert "look alike" in caplog.text
 
 
+@pytest.mark.parametrize(("header", "name"), [("KPI ID", ""), ("Rechner", "vm-")])
+def test_resources_with_times_of_their_own_are_told_apart(tmp_path, header, name):
+    rows = "".join(f"{T + after},{name}{after % 2},1\n" for after in (0, 1, 300, 301))
+    assert read(tmp_path / "h.csv", f"time,{header},load\n{rows}") == {
+        (f"{name}0", "load"): {0: 1, 300: 1},
+        (f"{name}1", "load"): {1: 1, 301: 1},
+    }
+
+
+def test_a_trace_with_no_header_and_no_clock_is_read_by_column_numbers(tmp_path):
+    path = write(tmp_path / "h.csv", "m1,0,41\nm1,30,43\n")
+    [row] = json_of(
+        "history", "show", path, "--assume-column", "timestamp=2", "--assume-column", "resource=1"
+    )
+    assert (row["resource_id"], row["step"], row["max"]) == ("m1", 30, 43)
+
+
 def test_one_column_settles_the_decimal_mark_of_the_others(tmp_path):
     found = read(tmp_path / "h.csv", f"time;a;b\n{A};1.234;0,5\n")
     assert found == {("h", "a"): {0: 1234}, ("h", "b"): {0: 0.5}}

@@ -32,9 +32,11 @@ TOO_MUCH = {
     "a zip of tables": (zipped("h.csv", ROWS), "Unpack it"),
     "nesting past the parser": ("[" * 100_000, "nested too deeply"),
     "nesting": ('{"a":' * 40 + "1" + "}" * 40, "nested over 32 deep"),
+    "nested records": ('[{"time": 1, "a":' * 99 + "1" + "}]" * 99, "nested over 32 deep"),
     "nesting in Python": ("{'a':" * 10_000, ":1: is neither JSON nor a sample"),
     "columns": ("time" + ",a" * 20_000 + f"\n{T},1\n", "over 20,000 columns"),
     "keys": (lines(*({"time": T, f"k{i}": 1} for i in range(5000))), "too many different keys"),
+    "a long time": (lines({"time": "1." * 500_000, "value": 1}), "is not a timestamp"),
     "digits": (f'{{"time": {T}, "value": {"9" * 5000}}}', "a number too long"),
     "cells": (workbook(s=[{16_384: 1}, *[[1]] * 1300]), "spans over 20,000,000 cells"),
 }

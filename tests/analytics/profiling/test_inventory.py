@@ -2,6 +2,8 @@ import io
 
 import openpyxl
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from analytics.profiling._answer import Dependency
 from ceilometer_tiered._core.errors import TieredError
@@ -68,6 +70,7 @@ def read(tmp_path):
 
 FORMS = {
     "csv": CSV,
+    "pasted csv": f"```csv\n{CSV}```\n",
     "yaml": YAML,
     "xml": XML,
     "graphml": GRAPHML,
@@ -141,6 +144,30 @@ BAD = {
 def test_a_bad_inventory_is_an_error_even_beside_a_good_one(read, error):
     with pytest.raises(TieredError, match=error):
         read(CSV, BAD[error])
+
+
+def test_a_merged_range_cannot_fill_the_memory(read):
+    book = openpyxl.Workbook()
+    book.active.merged_cells.add("A1:XFD1048576")
+    book.save(file := io.BytesIO())
+    with pytest.raises(TieredError, match="merged or linked cells are over"):
+        read(file.getvalue())
+
+
+@settings(derandomize=True, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck))
+@given(
+    st.sampled_from([CSV, YAML, XML, GRAPHML, UNTIDY]),
+    st.integers(0, 600),
+    st.integers(0, 20),
+    st.text('a"<>/=,;:[]{}&*\n ', max_size=3),
+)
+def test_damage_gives_an_answer_or_a_remedy(read, text, place, cut, junk):
+    at = place % len(text)
+    try:
+        sound = all(each.name for each in read(text[:at] + junk + text[at + cut :]).profiles)
+    except TieredError as error:
+        sound = bool(error.remedy)
+    assert sound
 
 
 def test_an_external_entity_is_refused(read, tmp_path):

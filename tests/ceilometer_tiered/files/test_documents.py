@@ -3,7 +3,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ceilometer_tiered._files.documents import read_json, read_yaml
+from ceilometer_tiered._files.loaders import load_mapping, load_profiles
 from ceilometer_tiered._files.text import FileError
+
+ALIAS_BOMB = "- &0 x\n" + "".join(f"- &{n + 1} [{f'*{n},' * 9}]\n" for n in range(12))
 
 
 @pytest.fixture(scope="module")
@@ -21,6 +24,17 @@ def test_yaml_scalars_stay_as_they_were_typed(read):
     assert read(read_yaml, "[0123, 1e5, no, 12:30, ~]") == ["0123", "1e5", "no", "12:30", None]
 
 
+def test_a_pasted_fence_is_passed_over_and_lines_keep_their_numbers(read):
+    with pytest.raises(FileError, match=":2: 'a' cannot be 'x'"):
+        read(read_yaml, "```yaml\na: x\n```\n", lambda field: field["a"].number(0))
+
+
+def test_an_empty_file_of_profiles_is_mentioned(tmp_path, caplog):
+    (tmp_path / "p.yaml").touch()
+    assert load_profiles(tmp_path / "p.yaml", load_mapping()) == ()
+    assert "p.yaml is empty" in caplog.text
+
+
 def test_a_merge_gives_way_to_own_keys(read):
     assert read(read_yaml, "- &a {x: a, y: a}\n- {y: b, <<: *a}")[1] == {"x": "a", "y": "b"}
 
@@ -31,6 +45,8 @@ def test_a_merge_gives_way_to_own_keys(read):
         ("a: !gold x", ":1: YAML reads !gold as a tag"),
         ("a: b\nc: \x07", ":2: holds a control character"),
         ('a: "\\UFFFFFFFF"', "not valid YAML"),
+        ("a: &a [*a]", "expands to too many"),
+        (ALIAS_BOMB, "expands to too many"),
         ("[" * 1000, "nested too deeply"),
         (f"- &a {'x' * 64_000}\n- &b [{'*a,' * 40}]\n- [{'*b,' * 40}]", "expands to too many"),
     ],
