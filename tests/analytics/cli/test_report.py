@@ -70,7 +70,7 @@ def test_the_page_loads_nothing_and_every_link_has_a_place(page):
         ([series("zero", TIMES, TIMES * 0)], "No series missed a step"),
         ([series("negative", TIMES, -1e18 * job("", TIMES).values)], "Less than a week was"),
         ([only(job("gap", TIMES), np.abs(TIMES - SPLIT - DAY) > 5 * HOUR)], "1 tier "),
-        (idle(1, ticks(step=DAY)), "Nothing in this history can be tiered"),
+        (idle(1, ticks(step=DAY)), "The commonest reason is “too slow: "),
         (idle(120, ticks(step=DAY)), "And 20 more."),
         ([job("a", TIMES), *idle(1, ticks(9 / 7, step=DAY), "size")], "every 5 min or 1 d"),
     ],
@@ -83,15 +83,17 @@ def test_an_odd_history_still_gives_a_page(history, said, tmp_path):
 
 
 def test_a_stray_timestamp_does_not_shrink_the_cloud_that_is_priced(tmp_path):
-    strayed = series("stray", np.append(TIMES, SPLIT + 30 * DAY), np.zeros(len(TIMES) + 1))
-    fields = report_on([strayed, *idle(2, TIMES)], tmp_path).elements["input"]
-    assert {each["name"]: each["value"] for each in fields}["series"] == "3"
+    times = ticks(step=DAY)
+    strayed = series("stray", np.append(times, SPLIT + 30 * DAY), np.zeros(len(times) + 1))
+    page = report_on([strayed, *idle(2, times)], tmp_path, "--split", "2024-01-08")
+    assert {each["name"]: each["value"] for each in page.elements["input"]}["series"] == "3"
 
 
 def test_a_split_that_leaves_too_little_to_learn_from_gives_the_reason(tmp_path):
     page = report_on([job("a", TIMES)], tmp_path, "--split", "2024-01-04", "--storage=aggregated")
     assert "3 d of history, and a week is needed" in page.text
     assert "--storage aggregated." in page.text
+    assert "Nothing in this history can be tiered" in page.text
     assert "chosen automatically" not in page.text
 
 
