@@ -1,7 +1,6 @@
 """The series and tiers of a stored plan, and why each series is polled as it is."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
@@ -9,6 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from analytics.service._catalogue import NAME, Catalogue
 from analytics.service._comparison import count_members
 from analytics.service._context import Context
 from analytics.service._overrides import describe_override, overrides_in_force
@@ -20,13 +20,17 @@ from analytics.store._plans import facts_in, load_plan, plan_document
 from analytics.store._tables import PLAN_SERIES, hash_of
 from ceilometer_tiered._core.directive import Directive
 from ceilometer_tiered._core.forecast import next_poll_under
+from ceilometer_tiered._core.override import Override
+from ceilometer_tiered._core.schedule import Schedule
 from ceilometer_tiered._core.selector_index import SelectorIndex
 from ceilometer_tiered._core.series import Facts, SeriesKey, owner_of
 from ceilometer_tiered._core.times import format_time
 
-# The key under which Ceilometer and Gnocchi give an instance's name.
-_NAME = "display_name"
 _PLANS_COUNTED = 32
+_PLANS_CATALOGUED = 2
+_SHOWN = (PLAN_SERIES.c.entry, PLAN_SERIES.c.project_id, PLAN_SERIES.c.resource_metadata)
+# It walks every minute of the week.
+_share = lru_cache(maxsize=256)(Schedule.share)
 
 
 class Series:
@@ -37,6 +41,9 @@ class Series:
         self._profiles = profiles
         # A stored plan never changes, and its id is never used again.
         self._members = lru_cache(_PLANS_COUNTED)(self._count_members)
+        self._catalogue = lru_cache(_PLANS_CATALOGUED)(self._read_catalogue)
+        # Every change of the overrides moves the state's serial on.
+        self._overrides = lru_cache(1)(self._index_overrides)
 
     def page(
         self,
@@ -47,17 +54,12 @@ class Series:
         meter: str | None = None,
         project: str | None = None,
         tier: str | None = None,
-        untiered: bool = False,
-        words: Sequence[str] = (),
     ) -> Page:
-        """Filters are exact. An instance's id also finds its disks and NICs.
-
-        Each of the `words` must be part of a series' resource, name, meter or project.
-        """
+        """Filters are exact. An instance's id also finds its disks and NICs."""
         series = PLAN_SERIES.c
         exact = {"meter": meter, "project_id": project, "tier": tier}
         with self._context.database.reading() as connection:
-            query = sa.select(series.entry, series.project_id, series.resource_metadata).filter_by(
+            query = sa.select(*_SHOWN).filter_by(
                 plan_id=find_plan(connection, plan_id).id,
                 **{column: value for column, value in exact.items() if value is not None},
             )
@@ -65,12 +67,30 @@ class Series:
                 query = query.filter_by(owner_hash=hash_of(owner_of(resource)))
                 if owner_of(resource) != resource:
                     query = query.filter_by(resource_id=resource)
-            if untiered:
-                query = query.filter_by(tier=None)
-            query = query.where(*map(_mentions, words))
             return paging.query(
                 connection, query.order_by(series.resource_id, series.meter), _entry
             )
+
+    def search(
+        self,
+        paging: Paging,
+        plan_id: int,
+        words: Sequence[str] = (),
+        *,
+        project: str | None = None,
+        tier: str | None = None,
+        untiered: bool = False,
+    ) -> Page:
+        """Each word must be part of a series' resource, name, meter or project, in any case."""
+        with self._context.database.reading() as connection:
+            find_plan(connection, plan_id)
+        found = self._catalogue(plan_id).find(words, project, tier, untiered)
+        hashes = found[paging.offset : paging.offset + paging.limit]
+        query = sa.select(PLAN_SERIES).filter_by(plan_id=plan_id)
+        with self._context.database.reading() as connection:
+            rows = connection.execute(query.where(PLAN_SERIES.c.series_hash.in_(hashes))).all()
+        rows = sorted(rows, key=lambda row: hashes.index(row.series_hash))
+        return Page([_entry(row) for row in rows], len(found))
 
     def tiers(self, plan_id: int | None = None) -> list[Json]:
         with self._context.database.reading() as connection:
@@ -81,7 +101,7 @@ class Series:
             tier
             | {
                 "series": members[tier["name"]],
-                "polls": round(plan.tiers[tier["name"]].share(plan.tick), 3),
+                "polls": round(_share(plan.tiers[tier["name"]], plan.tick), 3),
                 "time_zone": plan.zone.key,
             }
             for tier in document["tiers"]
@@ -97,8 +117,9 @@ class Series:
             finding = sa.select(PLAN_SERIES).filter_by(plan_id=plan_id, series_hash=hash_of(*key))
             row = connection.execute(finding).first()
             facts = facts_in(row) if row else Facts(key)
-            overrides = SelectorIndex(overrides_in_force(connection, now)).matching(facts)
             answers = self._profiles.knowledge(connection, plan_id).answers
+        matching = self._overrides(state.serial).matching(facts)
+        overrides = [override for override in matching if not override.has_lapsed(now)]
         told = Directive() if state.suspended else Directive(plan, tuple(overrides))
         when, cause = next_poll_under(told, facts, now, plan.tick, plan.tick)
         return {
@@ -116,27 +137,19 @@ class Series:
             "next_poll_cause": str(cause),
         }
 
+    def _index_overrides(self, _serial: int) -> SelectorIndex[Override]:
+        with self._context.database.reading() as connection:
+            return SelectorIndex(overrides_in_force(connection, self._context.now()))
+
+    def _read_catalogue(self, plan_id: int) -> Catalogue:
+        with self._context.database.reading() as connection:
+            return Catalogue(connection, plan_id)
+
     def _count_members(self, plan_id: int) -> Counter[str | None]:
         with self._context.database.reading() as connection:
             return count_members(connection, plan_id)
 
 
-def _mentions(word: str) -> sa.ColumnElement[bool]:
-    series = PLAN_SERIES.c
-    # Read as text, since PostgreSQL's JSON operators fail on a NUL in any tenant's metadata.
-    metadata = sa.func.lower(sa.cast(series.resource_metadata, sa.Text))
-    written = json.dumps(word)[1:-1].lower()
-    in_name = rf'"{_NAME}": "([^"\\]|\\.)*{re.escape(written)}'
-    return sa.or_(
-        *(
-            column.icontains(word, autoescape=True)
-            for column in (series.resource_id, series.meter, series.project_id)
-        ),
-        # The first test is far quicker, and few rows pass it.
-        metadata.contains(written, autoescape=True) & metadata.regexp_match(in_name),
-    )
-
-
 def _entry(row: sa.Row[Any]) -> Json:
-    name = row.resource_metadata.get(_NAME)
+    name = row.resource_metadata.get(NAME)
     return dict(json.loads(row.entry), project_id=row.project_id, name=name)

@@ -1,17 +1,17 @@
 """The state of the whole system at a glance."""
 
+import json
 import sys
+from collections import Counter
 from collections.abc import Iterator
 
 import sqlalchemy as sa
 
-from analytics.service._drifts import active_drifts
 from analytics.service._jobs import State
-from analytics.service._overrides import overrides_in_force
 from analytics.service._results import Conflict, Json, Paging
 from analytics.service._service import Service
 from analytics.store._database import read_state
-from analytics.store._tables import JOBS, PLANS
+from analytics.store._tables import DRIFTS, JOBS, OVERRIDES, PLANS
 from ceilometer_tiered._core.override import Ground
 from ceilometer_tiered._core.times import MINUTE
 from ceilometer_tiered._delivery.envelope import public_key_of
@@ -27,7 +27,8 @@ def status(service: Service) -> Json:
     sources = service.profiles.sources()
     with service.context.database.reading() as connection:
         state = read_state(connection)
-        grounds = [override.ground for override in overrides_in_force(connection, now)]
+        grounds = _count_stored_overrides(connection, now)
+        grounds[Ground.DRIFT] += (drifting := _count_drifts(connection))
         waiting = sa.select(sa.func.max(PLANS.c.id)).filter_by(
             applied=None, based_on=state.active_plan
         )
@@ -38,8 +39,8 @@ def status(service: Service) -> Json:
             "service_key": public_key_of(state.signing_key),
             "agents": len(agents),
             "silent_agents": sum(agent["silent"] for agent in agents),
-            "drifting": len(active_drifts(connection)),
-            "overrides": {str(ground): grounds.count(ground) for ground in Ground},
+            "drifting": drifting,
+            "overrides": {str(ground): grounds[ground] for ground in Ground},
             "savings": shares_of_stock([a for a in agents if not (a["shadow"] or a["silent"])]),
             "sources": sources,
         }
@@ -72,6 +73,20 @@ def shares_of_stock(agents: list[Json]) -> dict[str, float | None]:
         name: total("tiered", name) / stock if (stock := total("stock", against)) else None
         for name, against in pairs.items()
     }
+
+
+def _count_stored_overrides(connection: sa.Connection, now: int) -> Counter[str]:
+    """By ground. There can be one for each alarm, and decoding them all would take a while."""
+    until = OVERRIDES.c.until
+    live = sa.select(OVERRIDES.c.entry).where(until.is_(None) | (until > now))
+    return Counter(json.loads(entry)["ground"] for entry in connection.scalars(live))
+
+
+def _count_drifts(connection: sa.Connection) -> int:
+    return (
+        connection.scalar(sa.select(sa.func.count()).select_from(DRIFTS).filter_by(active=True))
+        or 0
+    )
 
 
 def _has_worker(connection: sa.Connection, now: int) -> bool:

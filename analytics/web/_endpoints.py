@@ -17,14 +17,17 @@ from ceilometer_tiered._core.fields import Field
 from ceilometer_tiered._core.plan_format import decode_plan
 
 __all__ = [
-    "apply_plan", "explain_series", "forget_agent", "list_jobs", "list_plans", "list_usage",
-    "reclassify", "resume", "show_job", "show_plan", "show_status", "suspend",
+    "apply_plan", "explain_series", "forget_agent", "list_jobs", "list_plans", "list_series",
+    "list_usage", "reclassify", "resume", "show_job", "show_plan", "show_status", "suspend",
 ]  # fmt: skip
 
 # The most pressing first.
 AGENT_STATES = ("silent", "updating", "shadow", "up to date")
 
 _SEARCH = {
+    "plan": schemas.PLAN,
+    "project": schemas.TEXT,
+    "tier": schemas.TEXT,
     "words": schemas.TEXTS | {"maxItems": 8, "description": "eight words at most"},
     "sampling": schemas.one_of(["full"]),
 }
@@ -66,16 +69,16 @@ def survey_tiers(call: Call) -> Json:
     }
 
 
-@endpoint("GET", "", Rule.READ_SERIES, list_series.parameters | _SEARCH)
+@endpoint("GET", "", Rule.READ_SERIES, _SEARCH | schemas.PAGING)
 def search_series(call: Call) -> Json:
     """Find series by parts of their names."""
     plan = call.service.plans.show(call.plan)
-    page = call.service.series.page(
+    page = call.service.series.search(
         call.paging,
         plan["id"],
+        call.given.get("words", ()),
         untiered="sampling" in call.given,
-        words=call.given.get("words", ()),
-        **call.filters("resource", "meter", "project", "tier"),
+        **call.filters("project", "tier"),
     )
     return {"id": plan["id"], "status": plan["status"], "page": page}
 

@@ -16,7 +16,7 @@ _SIBLINGS_SHOWN = 12
 @pages.get("")
 def search() -> Response:
     visit = current_visit()
-    text, given = request.args.get("q", ""), asked_for("plan", "tier", "project", "resource")
+    text, given = request.args.get("q", ""), asked_for("plan", "tier", "project")
     # The list of tiers also offers full sampling, by a name that no learned tier has.
     filters = given | {"tier": "", "sampling": "full"} if given["tier"] == "-" else given
     found = visit.ask_of_plan(endpoints.search_series, words=text.split(), **filters, **paging())
@@ -35,7 +35,7 @@ def explain() -> Response:
     tier = (series["assignment"] or {}).get("tier")
     survey = tier and visit.ask_if_allowed(endpoints.survey_tiers, plan=series["plan"])
     siblings = visit.ask(
-        endpoints.search_series,
+        endpoints.list_series,
         plan=series["plan"],
         resource=owner_of(series["resource_id"]),
         limit=_SIBLINGS_SHOWN,
@@ -44,7 +44,7 @@ def explain() -> Response:
         "explain",
         series=series,
         owner=owner_of(series["resource_id"]),
-        siblings=siblings["page"],
+        siblings=siblings,
         head=survey and survey["head"],
         week=survey and week_of(survey["head"], tier),
     )

@@ -1,4 +1,4 @@
-"""The service's reads that the console relies on. The live tests repeat them on other databases."""
+"""The service's reads that the console relies on."""
 
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -44,10 +44,10 @@ def test_words_are_found_literally_in_ids_and_names_only(site):
     site.apply(make_plan(dict.fromkeys(facts, assign())), facts=facts)
 
     def found(*words):
-        return [s["resource_id"] for s in site.service.series.page(Paging(), words=words).items]
+        return [s["resource_id"] for s in site.service.series.search(Paging(), 1, words).items]
 
     assert found("db.1") == found("P1", "prod") == ["a"]
-    assert found("%") == found('"\\é') == found('0%"') == ["b"]
+    assert found("%") == found('"\\É') == found('0%"') == ["b"]
     assert found("half") == ["c"]
     assert found("_") == found("D_") == ["d_"]
     assert found("zone") == found("display") == found("pr.d") == found("(") == []
