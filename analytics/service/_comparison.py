@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -45,8 +44,7 @@ def _changes(connection: sa.Connection, old_id: int | None, new_id: int) -> Iter
         .outerjoin_from(_NEW, _OLD, same & (_OLD.c.plan_id == old_id))
         .where(_NEW.c.plan_id == new_id, _OLD.c.entry.is_(None) | (_OLD.c.entry != _NEW.c.entry))
     )
-    removed: sa.Select[Any] = sa.select(_OLD.c.resource_id, _OLD.c.meter, _OLD.c.entry, sa.null())
-    removed = removed.where(
+    removed = sa.select(_OLD.c.resource_id, _OLD.c.meter, _OLD.c.entry, sa.null()).where(
         _OLD.c.plan_id == old_id, ~sa.exists().where(same, _NEW.c.plan_id == new_id)
     )
     for query in (rewritten, removed):

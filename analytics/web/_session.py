@@ -7,7 +7,8 @@ from dataclasses import astuple, dataclass, field
 from functools import cached_property
 
 from cryptography.fernet import Fernet, InvalidToken
-from flask import Request, Response
+from flask import Request
+from werkzeug import Response
 
 from analytics.service._context import Context
 from analytics.store._database import read_state

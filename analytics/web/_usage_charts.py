@@ -20,8 +20,8 @@ from ceilometer_tiered._core.times import parse_time
 _Key = TypeVar("_Key")
 
 _NAMES = {Period.MONTH: "%b %Y", Period.DAY: "%Y-%m-%d", Period.HOUR: "%Y-%m-%d %H:%M"}
-_TICKS = {Period.MONTH: "%b '%y", Period.DAY: "%d %b", Period.HOUR: "%a %Hh"}
-_MOST_TICKS = 6
+_TICKS = {Period.MONTH: "%b %Y", Period.DAY: "%d %b", Period.HOUR: "%a %Hh"}
+_MOST_TICKS = 4
 _MOST_DOTS = 62
 _PROJECTS_SHOWN = 5
 

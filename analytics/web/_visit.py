@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 from http import HTTPStatus
-from typing import Any
+from typing import Any, cast
 
 from flask import Request, Response, current_app, g, render_template, request
 
@@ -83,7 +83,8 @@ class Visit:
         """Authorise and validate as the API would. Blank values count as not given."""
         self.require(endpoint)
         query = {name: value for name, value in given.items() if value not in (None, "")}
-        asked = Request.from_values(method=endpoint.method, query_string=query, json=body or {})
+        made = Request.from_values(method=endpoint.method, query_string=query, json=body or {})
+        asked = cast(Request, made)
         parts = read_parameters(endpoint, asked), read_body(endpoint, asked)
         return Call(self._service, self.identify().name, *parts)
 

@@ -32,7 +32,7 @@ def explain() -> Response:
     series = visit.ask_of_plan(endpoints.explain_series, **asked_for("resource", "meter"))
     if series is None:
         return render("no_plan", title="Series")
-    tier = (series["assignment"] or {}).get("tier")
+    tier = (series["assignment"] or {}).get("tier", "")
     survey = tier and visit.ask_if_allowed(endpoints.survey_tiers, plan=series["plan"])
     siblings = visit.ask(
         endpoints.list_series,

@@ -5,7 +5,9 @@ import io
 
 import pytest
 
+from ceilometer_tiered._core.times import DAY
 from tests.analytics.web.clouds import bill
+from tests.support.usage import JANUARY, sample
 
 
 @pytest.fixture
@@ -35,6 +37,15 @@ def test_the_last_day_is_included(admin, books):
 def test_each_meter_has_its_own_chart(admin, books):
     [link] = [each for each in admin.get("/usage").links if "meter=more" in each]
     assert admin.get(link).values("data", "value") == ["0.25"]
+
+
+def test_a_late_sample_is_shown_as_an_adjustment_and_not_charted(admin, books):
+    books.usage.close("2024-01", "admin", force=True)
+    books.feed([sample(JANUARY + 9 * DAY, 40, "m", "vm-of-shop", "shop", "delta")])
+    page = admin.get("/usage", project="shop")
+    assert page.values("data", "value") == ["3000", "500", "40"]
+    assert ("closed" in page.text, "adjusts 2024-01" in page.text) == (True, True)
+    assert "3.5k B" in page.text
 
 
 def test_the_download_is_what_the_api_gives(admin, books):
