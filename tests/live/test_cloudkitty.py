@@ -13,6 +13,7 @@ import requests
 from tests.live.stack.analytics import Analytics
 from tests.live.stack.ceilometer import Ceilometer
 from tests.live.stack.cloudkitty import CloudKitty
+from tests.live.stack.shovel import shovel
 from tests.live.stack.waiting import wait_until
 from tests.live.test_tiered_polling import BRISK, obey, poll, report
 from tests.support.plans import assign_stock, make_plan
@@ -55,7 +56,7 @@ def cloudkitty(tmp_path, keystone):
 
 @pytest.fixture
 def deploy(tmp_path_factory, supervisor, rabbitmq, keystone, gnocchi, hypervisor):
-    """Make a deployment with a queue of its own, which holds its samples until they are wanted."""
+    """Make a deployment with a queue of its own, and a publisher in front of Gnocchi or none."""
     policy = f"rated-{uuid.uuid4()}"
     gnocchi.client.archive_policy.create(
         {
@@ -134,14 +135,25 @@ def test_cloudkitty_gives_the_same_quantities_with_the_plugin_as_without(
         series |= assign_stock(guest.disk_resource_id, GAUGE, UNCHARGED, **UNPROFILED)
     charged = [key for key in series if key.meter != UNCHARGED]
 
-    stock = deploy("stock")
+    # Gnocchi has one resource for a guest, so only the tiered agent's samples go there at once.
+    # The others' wait in their queues, and are then moved to a notification agent in turn.
+    stock, stock_sink = deploy("stock"), deploy("stock-sink")
     stock.poll(COUNTER, GAUGE, interval=TICK)
     tiered = deploy("tiered", "tiered://?to=")
     poll(tiered, COUNTER, GAUGE, UNCHARGED, tick=TICK)
     # The control has the same plan, but knows of no charges and restores nothing.
-    sparse = deploy("sparse", "tiered://?sparse=*&to=")
+    sparse, sparse_sink = deploy("sparse"), deploy("sparse-sink", "tiered://?sparse=*&to=")
     poll(sparse, COUNTER, GAUGE, tick=TICK)
     obey(sparse, series, TICK, FLOOR)
+
+    def is_skipping():
+        counts = report(tiered)
+        return counts.get("stock", {}).get("polls", 0) > counts["tiered"]["polls"]
+
+    def start_sinks():
+        for sink in (stock_sink, sparse_sink):
+            sink.configure("notification", batch_size=1000, batch_timeout=1)
+            sink.start_notification()
 
     with ThreadPoolExecutor() as threads:
         notifying = threads.submit(tiered.start_notification)
@@ -150,21 +162,17 @@ def test_cloudkitty_gives_the_same_quantities_with_the_plugin_as_without(
         analytics.serve(tiered)
         agents = list(threads.map(Ceilometer.start_polling, (stock, tiered, sparse)))
         notifying.result()
-
-    def is_skipping():
-        counts = report(tiered)
-        return counts.get("stock", {}).get("polls", 0) > counts["tiered"]["polls"]
-
-    wait_until(is_skipping, "the plan to take effect")
-    first = align(agents)
-    starts = range(first, first + len(USAGE) * PERIOD, PERIOD)
-    use(used, starts)
-    with ThreadPoolExecutor() as threads:
+        sinking = threads.submit(start_sinks)
+        wait_until(is_skipping, "the plan to take effect")
+        first = align(agents)
+        starts = range(first, first + len(USAGE) * PERIOD, PERIOD)
+        use(used, starts)
         assert list(threads.map(lambda agent: agent.stop(), agents)) == [0, 0, 0]
+        sinking.result()
 
-    def rate(ceilometer, sent):
-        """Gnocchi has one resource for a guest, so each deployment has its metrics in turn."""
-        wait_until(lambda: len(ceilometer.samples()) >= sent, "every sample to be published")
+    def rate(sink, sent):
+        """Leaves the resources without their charged metrics, for the next sink."""
+        wait_until(lambda: len(sink.samples()) >= sent, "every sample to be published")
         for key in charged:
             assert gnocchi.measures(key.resource_id, key.meter, refresh=True)
         quantities = cloudkitty.quantities(project, starts)
@@ -172,15 +180,11 @@ def test_cloudkitty_gives_the_same_quantities_with_the_plugin_as_without(
             gnocchi.client.metric.delete(key.meter, key.resource_id)
         return quantities
 
-    def rate_backlog(ceilometer, sent):
-        ceilometer.configure("notification", batch_size=1000, batch_timeout=1)
-        ceilometer.start_notification()
-        return rate(ceilometer, sent)
-
     with_plugin = rate(tiered, report(tiered)["tiered"]["messages"])
     # Each of stock's messages has one meter of both guests.
-    without = rate_backlog(stock, 2 * rabbitmq.backlog(stock.sample_queue))
-    unrestored = rate_backlog(sparse, report(sparse)["tiered"]["messages"])
+    without = rate(stock_sink, 2 * shovel(rabbitmq, stock.sample_queue, stock_sink.sample_queue))
+    shovel(rabbitmq, sparse.sample_queue, sparse_sink.sample_queue)
+    unrestored = rate(sparse_sink, report(sparse)["tiered"]["messages"])
 
     def of(meter, quantities):
         return {key: value for key, value in quantities.items() if key[0] == meter}
