@@ -39,4 +39,5 @@ def misses_at(polls: float, places: Sequence[Place]) -> float | None:
     """None if the rival cannot poll so little."""
     if polls < places[0][0]:
         return None
-    return float(np.interp(polls, *zip(*places, strict=True)))
+    polled, missed = np.array(places).T
+    return float(np.interp(polls, polled, missed))
