@@ -44,7 +44,7 @@ def names_of(files: Sequence[Path]) -> dict[Path, str]:
     namesakes = defaultdict(list)
     for file in files:
         namesakes[stem_of(file)].append(file)
-    names = {}
+    names: dict[Path, str] = {}
     for stem, paths in namesakes.items():
         folders = {
             path: [

@@ -16,7 +16,7 @@ _UNKNOWN = ("+Inf", "-Inf")
 
 
 class Result(NamedTuple):
-    index: int
+    position: int
     given: dict[str, str]
     points: list[Any]
 

@@ -248,3 +248,8 @@ def test_a_type_and_a_sheet_can_be_chosen(tmp_path):
 def test_a_mistaken_option_is_refused(tmp_path, option, message):
     path = write(tmp_path / "h.xlsx", TABLES["a sheet for each resource"][0])
     assert message in error_of("history", "show", path, option)
+
+
+def test_an_output_may_not_replace_json_history_in_a_folder(tmp_path):
+    path = write(tmp_path / "h.json", {A: 1, B: 2})
+    assert "is also an input" in error_of("learn", tmp_path, "-o", path)
