@@ -57,7 +57,7 @@ def test_a_file_is_known_by_what_it_holds(check, name, text, summary):
         ("f.yaml", "budget: 1\n---\nbudget: 1", 3, "a second YAML document", "Merge"),
         ("f.yaml", "# nothing\n", 1, "there is nothing", "Add"),
         ("f.yaml", "a: &a [*a]", 1, "expands to too many", "aliases"),
-        ("f.yaml", BOMB, 1, "expands to too many", "aliases"),
+        ("f.yaml", BOMB, 16, "expands to too many", "aliases"),
         ("f.json", '{"novel": 1,\n"format": 2}', 2, "format 2 is newer", "Upgrade"),
         ("f.json", '{"format": 1,\n"tick": 0}', 2, "'tick' cannot be 0", "from 1 to 604800"),
         ("f.json", '{"format": 1, "tick": 1,\n"novel": 1}', 2, "unknown key 'novel'", "Use one"),
