@@ -6,8 +6,8 @@ series. Every series differs between the two, which is the slowest case for a co
 of the instances have an alarm, one series in fifty drifts, and each agent has 25 instances.
 A tenth of the series are charged.
 
-"First" is the first request to a new process's application, with nothing cached but the database's
-files. "Again" is the median of the next five. Neither includes a network or a browser.
+"First" is the first request to a new application, which has compiled no template and read no plan.
+"Again" is the median of the next five. Neither includes a network or a browser.
 """
 
 import argparse
