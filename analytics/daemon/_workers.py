@@ -1,6 +1,7 @@
 """`ceilometer-tiered-worker`: a process each for agents, learning and usage."""
 
 import argparse
+import gc
 import logging
 import multiprocessing
 import signal
@@ -70,6 +71,9 @@ class _UsageProcess(_Process):
     name = "usage"
 
     def open_worker(self, service: Service) -> LedgerWorker:
+        # Samples make millions of small objects and no cycles, so looking for cycles is waste.
+        gc.freeze()
+        gc.set_threshold(100_000)
         return LedgerWorker(service)
 
 

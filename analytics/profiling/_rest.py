@@ -93,7 +93,7 @@ class CatalogService:
 
 
 def ask_url(
-    url: str, source: Source, params: Mapping[str, str] | None = None, body: object = None
+    url: str, source: Source, params: Mapping[str, str] | None = None, body: Any = None
 ) -> Field:
     options = source.options
     try:

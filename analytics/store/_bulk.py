@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import mysql, postgresql, sqlite
+from sqlalchemy.dialects import mysql, postgresql
 
 Values = dict[str, Any]
 
@@ -14,16 +14,25 @@ def upsert(connection: sa.Connection, table: sa.Table, rows: Sequence[Values]) -
     if not rows:
         return
     others = [column.name for column in table.columns if not column.primary_key]
-    statement: sa.Insert
-    if connection.dialect.name in ("mysql", "mariadb"):
-        duplicate = mysql.insert(table)
-        statement = duplicate.on_duplicate_key_update({n: duplicate.inserted[n] for n in others})
-    else:
-        insert = (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)
-        statement = insert.on_conflict_do_update(
-            index_elements=table.primary_key, set_={name: insert.excluded[name] for name in others}
+    if connection.dialect.name == "postgresql":
+        # Its drivers would send a statement for each row, so each column goes as one array.
+        arrays = [
+            sa.literal(
+                [row[column.name] for row in rows], postgresql.ARRAY(column.type, dimensions=1)
+            )
+            for column in table.c
+        ]
+        bulk = postgresql.insert(table).from_select(
+            table.c.keys(), sa.select(*map(sa.func.unnest, arrays))
         )
-    connection.execute(statement, rows)
+        changes = {name: bulk.excluded[name] for name in others}
+        connection.execute(bulk.on_conflict_do_update(table.primary_key, set_=changes))
+    elif connection.dialect.name == "sqlite":
+        connection.execute(sa.insert(table).prefix_with("OR REPLACE"), rows)
+    else:
+        insert = mysql.insert(table)
+        changes = {name: insert.inserted[name] for name in others}
+        connection.execute(insert.on_duplicate_key_update(changes), rows)
 
 
 def delete_by_key(connection: sa.Connection, table: sa.Table, keys: Sequence[Values]) -> None:

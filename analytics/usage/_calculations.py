@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 from functools import cache
+from typing import Any
 
 from stevedore import driver, exception
 
@@ -113,12 +114,13 @@ def find_calculation(name: str) -> Calculation:
     if "://" in name:
         return Calculation()
     try:
-        found: Calculation = driver.DriverManager(
+        manager: Any = driver.DriverManager(
             CALCULATIONS_GROUP, name, invoke_on_load=True, warn_on_missing_entrypoint=False
-        ).driver
+        )
     except exception.NoMatches:
         remedy = suggest(name, calculation_names())
         raise TieredError(f"there is no calculation {name!r}", remedy) from None
+    found: Calculation = manager.driver
     return found
 
 

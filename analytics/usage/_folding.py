@@ -5,8 +5,9 @@ distinct readings, and then their days and months, so order and repetition canno
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
 
 import sqlalchemy as sa
 
@@ -21,7 +22,7 @@ from analytics.usage._calendar import Calendar, Period
 from analytics.usage._exact import SECOND
 from analytics.usage._ledger import Ledger, State
 from analytics.usage._readings import Line, Method, Origin, Reading, distinct, identity
-from analytics.usage._rows import Rows, Slot
+from analytics.usage._rows import Rows
 from analytics.usage._tally import Tally, is_foldable, merged, methods_of, tally_periods
 from analytics.usage._window import Window, window_of
 from ceilometer_tiered._core.series import SeriesKey
@@ -56,6 +57,16 @@ class _Change:
     series: SeriesKey
     series_hash: str
     new: list[Reading]
+    readings: list[Reading] = field(default_factory=list)
+
+    def join(self, stored: list[Reading]) -> None:
+        """Keep as new only what is not stored already."""
+        if not stored or stored[-1].time < self.new[0].time:
+            self.readings = stored + self.new
+            return
+        known = set(map(identity, stored))
+        self.new = [reading for reading in self.new if identity(reading) not in known]
+        self.readings = sorted(stored + self.new, key=identity)
 
 
 class _Fold:
@@ -76,7 +87,8 @@ class _Fold:
         _inbox.set_aside(self._connection, late, now)
         for (first, last), changes in by_days.items():
             for some in batches(changes, max(1, _SERIES_AT_ONCE * DAY // (last + DAY - first))):
-                windows = dict(self._store_readings(list(some), first, last))
+                self._note_evidence(some)
+                windows = self._store_readings(some, first, last)
                 self._note_pending(windows)
                 self._refold(windows)
 
@@ -87,31 +99,32 @@ class _Fold:
         return Reading(time, value, self._stamped[origin], watched)
 
     def _store_readings(
-        self, changes: list[_Change], first: int, last: int
-    ) -> Iterator[tuple[SeriesKey, Window]]:
+        self, changes: Sequence[_Change], first: int, last: int
+    ) -> dict[SeriesKey, Window]:
         """Add the readings that are new. Most series need only the same day's to be read."""
         blocks: list[Values] = []
-        self._note_evidence(changes)
-        furthest = first - 2 * MARGIN
-        for begin in (first, first - DAY, furthest):
+        windows: dict[SeriesKey, Window] = {}
+        for end, begin in pairwise((last + 2 * MARGIN, first, first - DAY, first - 2 * MARGIN)):
             hashes = [change.series_hash for change in changes]
-            stored = load_readings(self._connection, hashes, begin, last + 2 * MARGIN)
-            lacking = []
+            stored = load_readings(self._connection, hashes, begin, end)
             for change in changes:
-                readings, new = _joined(stored[change.series_hash], change.new)
-                if not new:
+                if begin == first:
+                    change.join(stored[change.series_hash])
+                    days = set(map(day_of, change.new))
+                    blocks += blocks_of(change.series_hash, change.readings, days)
+                elif earlier := stored[change.series_hash]:
+                    change.readings = earlier + change.readings
+                else:
                     continue
-                window = window_of(readings, new, self._calendar)
-                if window.needs_from < begin and begin != furthest:
-                    lacking.append(change)
-                    continue
-                blocks += blocks_of(change.series_hash, readings, set(map(day_of, new)))
-                yield change.series, window
-            if not (changes := lacking):
+                if change.new:
+                    windows[change.series] = window_of(change.readings, change.new, self._calendar)
+            changes = [c for c in changes if c.new and windows[c.series].needs_from < begin]
+            if not changes:
                 break
         upsert(self._connection, BLOCKS, blocks)
+        return windows
 
-    def _note_evidence(self, changes: list[_Change]) -> None:
+    def _note_evidence(self, changes: Sequence[_Change]) -> None:
         if hashes := {c.series_hash for c in changes if any(r.origin.evidence for r in c.new)}:
             known = sa.select(EVIDENCE.c.series_hash).where(EVIDENCE.c.series_hash.in_(hashes))
             hashes -= set(self._connection.scalars(known))
@@ -164,22 +177,13 @@ class _Fold:
         hours = calendar.bounds(Period.HOUR, begin, window.end)
         tallies = tally_periods(series, window.readings, method, hours)
         rows.replace_periods(series, Period.HOUR, hours[:-1], method, tallies)
-        sheet = rows.of(series)
         for whole, part in ((Period.DAY, Period.HOUR), (Period.MONTH, Period.DAY)):
-            for start in calendar.starts(whole, begin, window.end):
-                found: dict[Line, list[Tally]] = defaultdict(list)
-                for each in calendar.starts(part, start, calendar.end(whole, start)):
-                    for line, tally in sheet.get(Slot(part, each), {}).items():
+            bounds = calendar.bounds(whole, begin, window.end)
+            found: dict[tuple[Line, int], list[Tally]] = defaultdict(list)
+            for (period, start, _), lines in rows.of(series).items():
+                if period == part and bounds[0] <= start < bounds[-1]:
+                    for line, tally in lines.items():
                         if line.method == method:
-                            found[line].append(tally)
-                totals = {line: merged(parts, calculation) for line, parts in found.items()}
-                rows.replace(series, Slot(whole, start), method, totals)
-
-
-def _joined(stored: list[Reading], arrived: list[Reading]) -> tuple[list[Reading], list[Reading]]:
-    """All the readings, and those among them that are new."""
-    if not stored or stored[-1].time < arrived[0].time:
-        return stored + arrived, arrived
-    known = set(map(identity, stored))
-    new = [reading for reading in arrived if identity(reading) not in known]
-    return sorted(stored + new, key=identity), new
+                            found[line, calendar.start(whole, start)].append(tally)
+            totals = {key: merged(parts, calculation) for key, parts in found.items()}
+            rows.replace_periods(series, whole, bounds[:-1], method, totals)

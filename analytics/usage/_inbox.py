@@ -43,7 +43,7 @@ def take(connection: sa.Connection, shard: int, last: int) -> dict[SeriesKey, li
         if samples < _MOST_SAMPLES:
             ids.append(row.id)
             samples += row.samples
-    arrivals = defaultdict(list)
+    arrivals: dict[SeriesKey, list[Reading]] = defaultdict(list)
     # By id and not by range, since a consumer may commit an earlier id at any moment.
     chosen = INBOX.c.id.in_(ids)
     for packed in connection.scalars(sa.select(INBOX.c.packed).where(chosen).order_by(INBOX.c.id)):

@@ -30,6 +30,8 @@ class Step(NamedTuple):
     def between(self, start: int, end: int) -> int:
         """Both ends are rounded from `since`, so the pieces add up to the total exactly."""
         total, length = self.total or 0, self.until - self.since
+        if end - start == length:
+            return total
         return total * (end - self.since) // length - total * (start - self.since) // length
 
 

@@ -1,6 +1,6 @@
 """Totals from the fewest rows: whole months, then whole days, then hours."""
 
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from fractions import Fraction
 from itertools import groupby
 from typing import Any
@@ -67,7 +67,7 @@ class Totals:
         groups = sa.select(*(self._rows.c[key] for key in self._keys)).distinct().subquery()
         return self._connection.execute(sa.select(sa.func.count()).select_from(groups)).scalar_one()
 
-    def _total(self, key: Total, rows: Iterable[sa.Row[Any]]) -> Total:
+    def _total(self, key: Total, rows: Iterable[Sequence[Any]]) -> Total:
         method = Method(key["calculation"], key["unit"], key.pop("factor"))
         calculation, adjusts = find_calculation(method.calculation), key.pop("adjusts")
         is_added = adjusts or isinstance(calculation, Additive)
@@ -106,7 +106,7 @@ class Totals:
         question = self._question
         is_adjustment = ROWS.c.adjusts != 0
         periods = _FINEST_LAST[_FINEST_LAST.index(question.period or Period.MONTH) :]
-        tiles = [
+        tiles: list[sa.ColumnElement[bool]] = [
             _starting(*tile) & ~is_adjustment
             for tile in self._tiles(periods, question.begin, question.end)
         ]
