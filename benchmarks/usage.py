@@ -4,12 +4,15 @@ It starts the live tests' servers, so run it from the top of the repository with
 
     python -m benchmarks.usage
 
-Stock Ceilometer's publisher fills the queue first. One worker then empties it, and the totals are
-checked. The rest of the year is made by copying those rows, which is all that a query can see.
+Stock Ceilometer's publisher fills the queue first. A worker with default options empties it. The
+fold that it would make five minutes later is then made at once, and the two times are added. A fold
+costs by the series more than by the sample, so one with a single sample of each is timed too.
+The rest of the year is made by copying those rows.
 """
 
 import argparse
 import contextlib
+import gc
 import os
 import platform
 import signal
@@ -22,7 +25,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import psutil
 import sqlalchemy as sa
 from ceilometer.publisher.utils import meter_message_from_counter
 from ceilometer.sample import Sample
@@ -94,10 +96,6 @@ def count(ledger: Ledger, expression: str) -> int:
         return int(connection.scalar(sa.text(f"SELECT {expression}")))
 
 
-def cpu_seconds(pid: int) -> float:
-    return sum(sum(each.cpu_times()[:2]) for each in psutil.Process(pid).children(recursive=True))
-
-
 def time_ingest(ledger: Ledger, resources: int, polls: int) -> None:
     publisher, total = ledger.publisher(), resources * len(METERS) * polls
     for number in range(polls):
@@ -106,14 +104,16 @@ def time_ingest(ledger: Ledger, resources: int, polls: int) -> None:
     worker = ledger.start_worker()
     worker.wait_until_ready(ledger.consumers)
     began = time.monotonic()
-    for what, expression in (("committed", COMMITTED), ("in the totals", FOLDED)):
-        while count(ledger, expression) < total:
-            worker.wait_until_ready(lambda: True)
-            time.sleep(0.5)
-        took = time.monotonic() - began
-        print(f"{total:,} samples {what} after {took:.1f} s: {total / took:,.0f} a second")
-    print(f"the worker used {cpu_seconds(worker.pid):.1f} s of CPU")
+    worker.wait_until_ready(lambda: count(ledger, COMMITTED) >= total, timeout=3600)
+    taking = time.monotonic() - began
     worker.stop()
+    began = time.monotonic()
+    Bookkeeper(ledger.service).fold()
+    folding = time.monotonic() - began
+    if (folded := count(ledger, FOLDED)) != total:
+        raise SystemExit(f"{folded} of {total} samples are in the totals")
+    for what, took in (("committed", taking), ("folded", folding), ("both", taking + folding)):
+        print(f"{what}: {total:,} samples in {took:.1f} s, {total / took:,.0f} a second")
 
 
 def time_fold(ledger: Ledger, resources: int, number: int) -> None:
@@ -155,6 +155,9 @@ def main() -> None:
     parser.add_argument("--polls", type=int, default=12, help="of every series, on the queue")
     parser.add_argument("--hourly-days", type=int, default=7, help="days that get hourly rows")
     args = parser.parse_args()
+    # As in the worker.
+    gc.freeze()
+    gc.set_threshold(100_000)
     # By default it would end at once, and orphan the servers.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     print(f"{platform.machine()}, {os.cpu_count()} cores, shared with RabbitMQ and PostgreSQL")
@@ -163,7 +166,7 @@ def main() -> None:
         servers.begin({"postgres", "rabbitmq"})
         postgres, rabbitmq = servers.wait_for("postgres"), servers.wait_for("rabbitmq")
         place = servers.supervisor, Path(folder), rabbitmq, postgres, rabbitmq.new_virtual_host()
-        with contextlib.closing(Ledger(*place, PROFILES, fold_interval=1)) as ledger:
+        with contextlib.closing(Ledger(*place, PROFILES)) as ledger:
             time_ingest(ledger, args.resources, args.polls)
             time_fold(ledger, args.resources, args.polls)
             fill_year(ledger, args.hourly_days)

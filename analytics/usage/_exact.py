@@ -2,6 +2,7 @@
 
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 
 PLACES = 18
 ONE = 10**18
@@ -13,6 +14,8 @@ SECOND = 10**6
 _WHOLE_FLOATS = 2**53
 
 
+# Each reading is asked for twice, and gauges repeat themselves.
+@lru_cache(maxsize=4096, typed=True)
 def amount_of(value: float) -> int:
     """A float counts as the decimal that it is written as, so that 0.1 and 0.2 make 0.3."""
     if isinstance(value, int):

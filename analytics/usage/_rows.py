@@ -90,7 +90,12 @@ class Rows:
         kept: list[Values] = []
         gone: list[Values] = []
         for series, slot, line in self._changed:
-            key = slot._asdict() | {"period": str(slot.period), "line_id": self._ids[series, line]}
+            key = {
+                "period": str(slot.period),
+                "start": slot.start,
+                "line_id": self._ids[series, line],
+                "adjusts": slot.adjusts,
+            }
             if (tally := self._sheets[series][slot].get(line)) is None:
                 gone.append(key)
             else:

@@ -37,8 +37,8 @@ class Step(NamedTuple):
 
 def is_punctual(before: Reading, after: Reading) -> bool:
     """Whether no sample can be missing between the two."""
-    interval = max(before.origin.interval, after.origin.interval)
-    return 2 * (after.time - before.time) <= 3 * interval * SECOND
+    wait = 2 * (after.time - before.time)
+    return wait <= 3 * SECOND * before.origin.interval or wait <= 3 * SECOND * after.origin.interval
 
 
 def hold(before: Reading, after: Reading) -> Iterator[Step]:

@@ -102,10 +102,11 @@ class _Parts:
         for step in steps:
             if self._method not in step.origin.methods or (step.total is None and not step.covered):
                 continue
-            start, stop = max(step.start, first), min(step.end, last)
+            start = step.start if step.start > first else first
+            stop = step.end if step.end < last else last
             while start < stop:
                 part = self._at(start, step.origin)
-                end = min(stop, part.end)
+                end = stop if stop < part.end else part.end
                 part.accrued += step.between(start, end)
                 part.known += end - start
                 part.covered += end - start if step.covered else 0

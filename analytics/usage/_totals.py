@@ -106,11 +106,11 @@ class Totals:
         question = self._question
         is_adjustment = ROWS.c.adjusts != 0
         periods = _FINEST_LAST[_FINEST_LAST.index(question.period or Period.MONTH) :]
-        tiles: list[sa.ColumnElement[bool]] = [
+        tiles = [
             _starting(*tile) & ~is_adjustment
             for tile in self._tiles(periods, question.begin, question.end)
         ]
-        tiles.append(_starting(Period.MONTH, question.begin, question.end) & is_adjustment)
+        adjustments = _starting(Period.MONTH, question.begin, question.end) & is_adjustment
         conditions = [LINES.c[name].in_(values) for name, values in question.filters.items()]
         if question.project is not None:
             conditions.append(LINES.c.project_id == question.project)
@@ -129,7 +129,7 @@ class Totals:
                 apart(ROWS.c.start).label("start_apart"),
             )
             .join_from(ROWS, LINES, ROWS.c.line_id == LINES.c.id)
-            .where(sa.or_(*tiles), *conditions)
+            .where(sa.or_(*tiles, adjustments), *conditions)
             .subquery()
         )
 
