@@ -111,6 +111,7 @@ class Totals:
             for tile in self._tiles(periods, question.begin, question.end)
         ]
         adjustments = _starting(Period.MONTH, question.begin, question.end) & is_adjustment
+        conditions: list[sa.ColumnElement[bool]]
         conditions = [LINES.c[name].in_(values) for name, values in question.filters.items()]
         if question.project is not None:
             conditions.append(LINES.c.project_id == question.project)
