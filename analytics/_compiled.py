@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -17,3 +18,8 @@ def compiled(**options: object) -> Callable[[_Function], _Function]:
             return cast(_Function, numba.njit(nogil=True, **options)(function))
 
     return decorate
+
+
+def compiled_part(function: _Function) -> _Function:
+    """For a step of a compiled loop that allocates nothing, and so need not count references."""
+    return cast(_Function, register_jitable(_nrt=False, forceinline=True)(function))

@@ -71,7 +71,7 @@ class Fleet:
                 ids = {"disk": f"{vm.id}-vda", "network": vm.nic_id}
                 key = SeriesKey(ids.get(meter.split(".")[0], vm.id), meter)
                 learned = plan.series[model[source or "memory.usage"].key]
-                assignments[key] = learned if source else replace(learned, tier="quiet", habit="")
+                assignments[key] = learned if source else replace(learned, tier="quiet", habit=b"")
         agent.obey(replace(plan, series=assignments))
 
     def move_to(self, tick):

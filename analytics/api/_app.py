@@ -1,6 +1,7 @@
 """The WSGI application."""
 
 from functools import partial
+from wsgiref.types import WSGIApplication
 
 from flask import Flask, Response, jsonify, redirect, request
 from werkzeug import Response as BaseResponse
@@ -36,7 +37,7 @@ def create_app(service: Service) -> Flask:
         )
     # The console has its own routes, errors and cookie, so the API accepts nothing new.
     app.before_request(_lead_to_console)
-    console = {_CONSOLE: create_console(service, gate)}
+    console: dict[str, WSGIApplication] = {_CONSOLE: create_console(service, gate)}
     app.wsgi_app = DispatcherMiddleware(app.wsgi_app, console)  # type: ignore[method-assign]
     return app
 

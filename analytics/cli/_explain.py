@@ -14,12 +14,13 @@ from analytics.cli._remote import (
     plan_file,
 )
 from analytics.cli._tier import describe_windows
+from ceilometer_tiered._core.directive import Directive
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.fields import Field
 from ceilometer_tiered._core.forecast import next_poll
 from ceilometer_tiered._core.plan import Assignment, Keep, Plan
 from ceilometer_tiered._core.plan_format import decode_plan
-from ceilometer_tiered._core.series import Kind, SeriesKey
+from ceilometer_tiered._core.series import Facts, Kind, SeriesKey
 from ceilometer_tiered._core.times import format_duration, format_time
 from ceilometer_tiered._files.loaders import load_plan
 
@@ -54,7 +55,7 @@ class Explain(Record):
                 "the plan expired at %s, so agents ignore it; this is what it would do",
                 format_time(plan.expires),
             )
-        when, cause = next_poll(plan, key, now, args.tick or plan.tick)
+        forecast = next_poll(Directive(plan), Facts(key), now, args.tick or plan.tick, plan.tick)
         assignment = plan.series.get(key)
         if assignment:
             details = _details(plan, assignment, in_full=args.formatter != "table")
@@ -63,8 +64,9 @@ class Explain(Record):
         return {
             **key._asdict(),
             **details,
-            "next_poll": format_time(when),
-            "next_poll_cause": str(cause),
+            "next_poll": format_time(forecast.when),
+            "next_poll_cause": str(forecast.cause),
+            "risk": forecast.risk,
         }
 
 
@@ -81,7 +83,8 @@ def _from_service(args: argparse.Namespace, key: SeriesKey) -> dict[str, object]
     if not is_structured(args):
         profiles = [f"{each['name']}, from {each['source']}" for each in profiles]
         overrides = [": ".join(filter(None, (o["ground"], o["reason"]))) for o in overrides]
-    rest = {name: answer[name] for name in ("plan", "suspended", "next_poll", "next_poll_cause")}
+    names = ("plan", "suspended", "next_poll", "next_poll_cause", "risk")
+    rest = {name: answer[name] for name in names}
     return {**key._asdict(), **details, "profiles_now": profiles, "overrides": overrides, **rest}
 
 

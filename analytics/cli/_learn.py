@@ -7,7 +7,7 @@ import logging
 import math
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import asdict, astuple, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,7 +16,7 @@ from analytics._session import TIMEOUT, session_from_args
 from analytics.cli import _arguments as arguments
 from analytics.cli._output import Record, Table
 from analytics.cli._tier import TIER_COLUMNS, tier_rows
-from analytics.learning._settings import Basis
+from analytics.learning._settings import Basis, Settings
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.policy import Sampling, Storage
 from ceilometer_tiered._core.times import DAY, format_time, parse_time
@@ -29,14 +29,36 @@ LOG = logging.getLogger(__name__)
 
 # Counted from the end of the history and not from today, so that one input gives one plan.
 _PLAN_LIFE = 90 * DAY
+_SAMPLES_FOR_MISS_RATE = 12_000_000
 
 
-def _add_correlate(parser: argparse.ArgumentParser) -> None:
+def _add_options(parser: argparse.ArgumentParser) -> None:
+    arguments.add_history(parser)
+    arguments.add_learning(parser)
+    parser.add_argument(
+        "--miss-rate",
+        type=arguments.argument_type(_parse_miss_rate),
+        metavar="SHARE",
+        help="in place of a budget: the share of samples that may be missed, such as 0.001",
+    )
     parser.add_argument(
         "--correlate",
         action="store_true",
         help="find meters that move together, and store each follower only where it departs",
     )
+
+
+def _parse_miss_rate(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= (share := float(text.removesuffix("%")) / (100 if "%" in text else 1)) < 1:
+            return share
+    raise TieredError(f"{text!r} is not a share of samples", "Give one such as 0.001 or 0.1%")
+
+
+def _settings(args: argparse.Namespace) -> Settings:
+    if args.miss_rate is not None and args.budget is not None:
+        raise TieredError("--miss-rate chooses the budget", "Leave out either it or --budget")
+    return arguments.settings_from(args)
 
 
 class Learn(Table):
@@ -46,9 +68,7 @@ class Learn(Table):
 
     def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
         parser = super().get_parser(prog_name)
-        arguments.add_history(parser)
-        arguments.add_learning(parser)
-        _add_correlate(parser)
+        _add_options(parser)
         parser.add_argument(
             "-o", "--output", type=Path, required=True, metavar="FILE", help="the plan to write"
         )
@@ -75,11 +95,17 @@ class Learn(Table):
 
     def rows(self, args: argparse.Namespace) -> Iterable[tuple[object, ...]]:
         from analytics.learning._learn import learn, learn_with_correlations
+        from analytics.learning._sample import sampled_history
+        from analytics.replay._miss_rate import budget_for
 
-        settings, rulebook = arguments.settings_from(args), arguments.rulebook_from(args)
+        settings, rulebook = _settings(args), arguments.rulebook_from(args)
         arguments.require_writable(args.output, args)
         with _streamed(args) as everything:
             shards = _until(everything, args.until)
+            if args.miss_rate is not None:
+                sample = sampled_history(shards, _SAMPLES_FOR_MISS_RATE)
+                budget = budget_for(args.miss_rate, sample, settings, rulebook)
+                settings = replace(settings, budget=budget)
             plan = (learn_with_correlations if args.correlate else learn)(
                 shards, settings, rulebook
             )
@@ -140,9 +166,7 @@ class Replay(Record):
 
     def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
         parser = super().get_parser(prog_name)
-        arguments.add_history(parser)
-        arguments.add_learning(parser)
-        _add_correlate(parser)
+        _add_options(parser)
         parser.add_argument(
             "--split",
             type=arguments.time_argument,
@@ -164,24 +188,37 @@ class Replay(Record):
             default="fleet",
             help="score by the meter's level across the fleet (default) or each series' own",
         )
+        parser.add_argument(
+            "--no-relearn",
+            dest="relearn",
+            action="store_false",
+            help="keep the first plan throughout, as agents that read it from a file do",
+        )
         parser.add_argument("--log", type=Path, metavar="FILE", help="write each poll, as Parquet")
         return parser
 
     def fields(self, args: argparse.Namespace) -> Mapping[str, object]:
+        from analytics.history._series import between
         from analytics.learning._learn import Forced
         from analytics.replay._log import write_log
+        from analytics.replay._miss_rate import budget_for
         from analytics.replay._replay import replay
         from analytics.replay._savings import savings
         from analytics.replay._score import score
 
-        settings, rulebook = arguments.settings_from(args), arguments.rulebook_from(args)
+        settings, rulebook = _settings(args), arguments.rulebook_from(args)
         if args.log:
             arguments.require_writable(args.log, args)
         forced = Forced(
             args.sampling and Sampling(args.sampling), args.storage and Storage(args.storage)
         )
         history = arguments.history_from(args)
-        played = replay(history, args.split, settings, rulebook, forced, args.correlate)
+        if args.miss_rate is not None and (earlier := between(history, None, args.split)):
+            budget = budget_for(args.miss_rate, earlier, settings, rulebook, forced)
+            settings = replace(settings, budget=budget)
+        played = replay(
+            history, args.split, settings, rulebook, forced, args.correlate, args.relearn
+        )
         if args.log:
             write_log(played.tracks, args.log)
         result = score(played.tracks, Basis(args.yardstick))
@@ -191,6 +228,8 @@ class Replay(Record):
             "or %.3f with restoring off.",
             *astuple(left),
         )
+        if args.relearn:
+            LOG.info("Series drifted %d times, and relearning placed %d.", *astuple(played.upkeep))
         if args.yardstick == "fleet":
             LOG.info("The fleet yardstick is blind to small series; --yardstick own is not.")
         return asdict(result)

@@ -51,10 +51,10 @@ class Report(Command):
 
     def take_action(self, parsed_args: argparse.Namespace) -> None:
         from analytics.learning._learn import Forced
+        from analytics.replay._trial import Trial
         from analytics.report._findings import gather
         from analytics.report._page import Preface, write_page
         from analytics.report._split import choose_split
-        from analytics.report._trial import Trial
 
         args = parsed_args
         settings, rulebook = arguments.settings_from(args), arguments.rulebook_from(args)

@@ -6,9 +6,9 @@ from analytics.demo._fleet import START, STEP, generate_fleet
 from analytics.history._series import History
 from analytics.learning._learn import Forced
 from analytics.learning._settings import load_preset
+from analytics.replay._trial import Trial
 from analytics.report._findings import Findings, gather
 from analytics.report._outcome import Outcome, fixed_polling, outcome_of
-from analytics.report._trial import Trial
 from ceilometer_tiered._core.plan import Plan
 from ceilometer_tiered._core.policy import Storage
 from ceilometer_tiered._core.times import WEEK, format_duration

@@ -10,6 +10,7 @@ import numpy as np
 
 from analytics._arrays import Floats
 from analytics.learning._eligibility import ENDED
+from analytics.learning._settings import Settings
 from analytics.learning._survey import Subject
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.plan import Keep, Plan, StorageRule
@@ -17,6 +18,13 @@ from ceilometer_tiered._core.policy import Sampling
 from ceilometer_tiered._core.times import WEEK, format_duration
 
 LOG = logging.getLogger(__name__)
+
+# A poll by the floor finds far less than one that follows a change, so this share comes first.
+_FOR_CHANGES = 1 / 6
+
+
+class ImpossibleBudget(TieredError):
+    """The floor alone takes more."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +34,16 @@ class Purse:
     spare: float
     costs: Floats
     every_tick: float
+
+
+def with_affordable_floor(settings: Settings, tick: int) -> Settings:
+    """Lengthen the floor, and the keep-alive with it, where the budget is too tight for it."""
+    floor = settings.floor
+    while floor < settings.longest_floor and tick / floor > settings.budget - _FOR_CHANGES + 1e-9:
+        floor = min(3 * floor, settings.longest_floor)
+    if floor == settings.floor:
+        return settings
+    return replace(settings, floor=floor, keep_alive=max(settings.keep_alive, floor))
 
 
 def open_purse(
@@ -40,7 +58,7 @@ def open_purse(
     if budget < floor_share - 1e-9:
         wait, least = int(waits.min()), _round_up(floor_share)
         limit = "floor" if wait == floor else "keep-alive"
-        raise TieredError(
+        raise ImpossibleBudget(
             f"a budget of {budget:g} is impossible: a {limit} of {format_duration(wait)} alone "
             f"takes {least:g}",
             f"Use --budget {least:g} or more, or a preset with a longer {limit}",
@@ -60,11 +78,10 @@ def open_purse(
 
 
 def warn_if_restless(purse: Purse, activity: Floats) -> None:
-    """Samplers follow every surprise that they see, so no plan can hold these polls back."""
     if purse.costs @ activity > purse.spare:
         LOG.warning(
-            "the series change at more ticks than the budget can poll, so bursts will exceed it. "
-            "Replay shows by how much; raise the budget or the tolerance"
+            "the series change at more ticks than the budget can poll, so much will be missed. "
+            "Replay shows how much; raise the budget or the tolerance"
         )
 
 
@@ -73,7 +90,7 @@ def longest_silence(rule: StorageRule) -> int:
     return rule.keep_alive if rule.keep in (Keep.ON_CHANGE, Keep.FOLLOW) else WEEK
 
 
-def rebalance(old: Plan, new: Plan, budget: float) -> Plan:
+def rebalance(old: Plan, new: Plan, budget: float, quiet: bool) -> Plan:
     """The new plan, with the allowance that its schedules leave of the budget.
 
     A plan does not say how often each meter is polled, so all count as polled at its tick.
@@ -85,7 +102,8 @@ def rebalance(old: Plan, new: Plan, budget: float) -> Plan:
         return new
     left = budget * (tiered + full) - full - scheduled
     if left < -1e-9 * tiered:
-        LOG.warning(
+        LOG.log(
+            logging.DEBUG if quiet else logging.WARNING,
             "the budget of %g cannot be met: the schedules and the series at full sampling take "
             "%g. Raise the budget, or learn a new plan",
             budget,

@@ -26,8 +26,10 @@ class Calendar:
 
     def slots_of(self, times: Ints) -> Ints:
         """Slots since the first Monday."""
-        local = times + self._offsets[times // _OFFSET_STEP - self._first_block]
-        return np.asarray((local - self._monday) // self.slot)
+        return (self.local(times) - self._monday) // self.slot
+
+    def local(self, times: Ints) -> Ints:
+        return np.asarray(times + self._offsets[times // _OFFSET_STEP - self._first_block])
 
     def mean_by_slot(self, first_tick: int, step: int, values: Floats) -> Floats:
         """A series' mean in each slot, as weeks x days x slots. NaN where it has no value."""

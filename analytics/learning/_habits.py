@@ -1,17 +1,18 @@
-"""What each series does outside its schedule, and the risk at which that earns a poll."""
+"""When each series tends to move outside its schedule: by time of day, and within the hour."""
 
 import numpy as np
-from scipy.signal import lfilter
 
 from analytics._arrays import Floats, Mask
-from analytics.learning._blocks import at_most, in_blocks
+from analytics.history._grid import RegularSeries
+from analytics.learning._blocks import in_blocks
+from analytics.learning._calendar import Calendar
 from analytics.learning._expectation import mean_where
 from analytics.learning._sax import Weeks
-from ceilometer_tiered._core.plan import Tuning
-from ceilometer_tiered._core.risk import HABIT_WEIGHT, LONG_WEIGHT, SHORT_WEIGHT, habit_letter
+from ceilometer_tiered._core.risk import BUSIEST, EVEN_RHYTHM, FAINTEST, NO_HABIT, PER_LETTER
+from ceilometer_tiered._core.times import HOUR, MINUTE
 
-_LOWEST_THRESHOLD = 0.02
-_MOST_SERIES = 2000
+# Added to each part of the hour, in surprises, so that one stray spike is no rhythm.
+_BENEFIT_OF_DOUBT = 0.5
 
 
 def find_habits(weeks: Weeks, fast: Mask) -> Floats:
@@ -24,26 +25,22 @@ def find_habits(weeks: Weeks, fast: Mask) -> Floats:
     return in_blocks(habits, len(weeks), "finding habits")
 
 
-def spell_habit(habit: Floats) -> str:
-    """A habit in the plan's letters, or '' for none."""
-    letters = "".join(map(habit_letter, habit.tolist()))
-    return letters if letters.strip("a") else ""
+def spell_habit(habit: Floats) -> bytes:
+    return _spell(np.log1p(habit / FAINTEST), NO_HABIT)
 
 
-def estimate_threshold(
-    weeks: Weeks, fast: Mask, habits: Floats, tuning: Tuning, share: float
-) -> float:
-    """The risk that a given share of all slots passes outside the schedules.
+def find_rhythm(series: RegularSeries, activity: Floats, calendar: Calendar) -> bytes:
+    """Activity in each part of the hour, against the mean. Jobs that cron starts show here."""
+    beats = HOUR // max(series.step, MINUTE)
+    moved = np.flatnonzero(activity > 0)
+    if beats < 2 or not len(moved):
+        return b""
+    minutes = calendar.local((series.first + moved) * series.step) % HOUR // MINUTE
+    totals = np.bincount(minutes * beats // 60, activity[moved], beats) + _BENEFIT_OF_DOUBT
+    return _spell(np.log(totals / totals.mean()), EVEN_RHYTHM)
 
-    This works on slots and sees everything, unlike a sampler, so it is only the starting point
-    that an agent's governor corrects.
-    """
-    rows = at_most(_MOST_SERIES, len(weeks))
-    weeks, fast, habits = weeks.select(rows), fast[rows], habits[rows]
-    activity = weeks.activity().reshape(len(habits), -1)
-    risk = HABIT_WEIGHT * np.tile(habits, activity.shape[1] // habits.shape[1])
-    for weight, memory in ((SHORT_WEIGHT, tuning.short_memory), (LONG_WEIGHT, tuning.long_memory)):
-        decay = np.exp(-tuning.slot / memory)
-        risk += weight * lfilter([0, 1 - decay], [1, -decay], activity)
-    unscheduled = np.where(fast[:, None], 0, risk.reshape(weeks.letters.shape))[weeks.known]
-    return max(float(np.quantile(unscheduled, 1 - min(share, 1))), _LOWEST_THRESHOLD)
+
+def _spell(logs: Floats, neutral: int) -> bytes:
+    """The plan's letters, or none if all would be neutral."""
+    letters = np.clip(np.rint(neutral + logs / PER_LETTER), NO_HABIT, BUSIEST).astype(np.uint8)
+    return letters.tobytes() if (letters != neutral).any() else b""

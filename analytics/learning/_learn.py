@@ -8,15 +8,24 @@ import numpy as np
 
 from analytics.history._series import History
 from analytics.history._shards import Shards, as_shards
-from analytics.learning._budget import longest_silence
+from analytics.learning._budget import longest_silence, with_affordable_floor
 from analytics.learning._correlation import find_correlations, profiles_for
 from analytics.learning._placement import Place, Placement, place_series
+from analytics.learning._rehearsal import rehearse
 from analytics.learning._settings import Settings
 from analytics.learning._storage import Rules, storage_rule, with_fleet_followers
 from analytics.learning._survey import Subject, Survey, survey_history
 from analytics.profiling._answer import Correlation
 from ceilometer_tiered._core.plan import Assignment, Plan, Provenance
-from ceilometer_tiered._core.policy import Rulebook, Sampling, Storage, Verdict
+from ceilometer_tiered._core.policy import (
+    UNMATCHED,
+    Policy,
+    Row,
+    Rulebook,
+    Sampling,
+    Storage,
+    Verdict,
+)
 from ceilometer_tiered._core.series import SeriesKey, owner_of
 from ceilometer_tiered._core.times import WEEK, format_time
 
@@ -34,6 +43,14 @@ class Forced:
     sampling: Sampling | None = None
     storage: Storage | None = None
 
+    def onto(self, rulebook: Rulebook) -> Rulebook:
+        def force(policy: Policy) -> Policy:
+            return Policy(self.sampling or policy.sampling, self.storage or policy.storage)
+
+        rows = (*rulebook.mapping.rows, Row({}, UNMATCHED))
+        forced = tuple(replace(row, policy=force(row.policy)) for row in rows)
+        return replace(rulebook, mapping=replace(rulebook.mapping, rows=forced))
+
 
 def learn(
     history: History | Shards,
@@ -44,6 +61,8 @@ def learn(
 ) -> Plan:
     forced = forced or Forced()
     shards = _recent(as_shards(history))
+    tick = min(shards.steps.values())
+    settings = with_affordable_floor(settings, tick)
     survey = survey_history(shards, settings)
     verdicts = _judge(survey.subjects, rulebook, forced)
     rules = {
@@ -52,9 +71,8 @@ def learn(
     }
     if forced.storage is None:
         rules = with_fleet_followers(rules, shards, correlations)
-    tick = min(shards.steps.values())
     placement = place_series(_tierable(survey, verdicts, rules), settings, tick)
-    return Plan(
+    plan = Plan(
         tick=tick,
         zone=settings.zone,
         tiers=placement.schedules,
@@ -65,6 +83,7 @@ def learn(
             survey.first, survey.last, settings.method, settings.name, settings.budget
         ),
     )
+    return replace(plan, tuning=rehearse(plan, survey, settings))
 
 
 def learn_with_correlations(
@@ -92,7 +111,7 @@ def _recent(shards: Shards) -> Shards:
 
 def _judge(subjects: list[Subject], rulebook: Rulebook, forced: Forced) -> list[Verdict]:
     _warn_of_idle_profiles(rulebook, subjects)
-    verdicts = [rulebook.judge(subject.facts) for subject in subjects]
+    verdicts = [rulebook.judge(subject.facts).for_kind(subject.kind) for subject in subjects]
     if forced.sampling is None:
         return verdicts
     return [replace(v, policy=replace(v.policy, sampling=forced.sampling)) for v in verdicts]
@@ -117,6 +136,7 @@ def _assignments(
             tolerance=subject.tolerance,
             storage=rules[subject.facts.key],
             habit=place.habit,
+            rhythm=place.rhythm,
             reason=place.reason,
             flags=tuple(sorted(verdict.flags)),
             profiles=verdict.profiles,

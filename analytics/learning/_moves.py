@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -31,12 +32,14 @@ class Moves:
 
 def windows_by_slot(plan: Plan) -> dict[str, Floats]:
     """For each tier, by day and slot, the share of ticks that its windows poll."""
-    shares = {}
-    for name, schedule in plan.tiers.items():
-        intervals = np.array(schedule.intervals())
-        by_minute = (intervals > 0) / np.maximum(intervals // plan.tick, 1)
-        shares[name] = by_minute.reshape(7, -1, plan.tuning.slot // MINUTE).mean(2)
-    return shares
+    return {name: _by_slot(each, plan.tick, plan.tuning.slot) for name, each in plan.tiers.items()}
+
+
+@lru_cache(maxsize=64)
+def _by_slot(schedule: Schedule, tick: int, slot: int) -> Floats:
+    intervals = np.array(schedule.intervals())
+    by_minute = (intervals > 0) / np.maximum(intervals // tick, 1)
+    return np.asarray(by_minute.reshape(7, -1, slot // MINUTE).mean(2))
 
 
 def move_series(
@@ -45,8 +48,8 @@ def move_series(
     """`held` are the tiers that keep members whatever these series do."""
     if not outlooks:
         return Moves({}, {})
-    # The threshold is the activity at which a poll just pays, under the plan's budget.
-    bar = bar_over(plan.tuning.threshold)
+    # The threshold is the odds at which a poll just pays, under the plan's budget.
+    bar = bar_over(plan.tuning.threshold / (1 + plan.tuning.threshold))
     after_drift = min(bar, _HIGHEST_BAR_AFTER_DRIFT)
     gains = np.array(
         [o.expected.ravel() - (after_drift if o.provisional else bar) for o in outlooks.values()]
@@ -102,4 +105,4 @@ def _place(tier: str, shares: Floats, outlook: Outlook) -> Place:
     fast = shares.reshape(7, -1) > 0
     cover = describe_cover(outlook.expected, fast) if outlook.expected.any() else "it is flat"
     habit = spell_habit(mean_where(outlook.usual, ~fast, (0,)))
-    return Place(tier, f"{outlook.grounds}; {cover}", habit)
+    return Place(tier, f"{outlook.grounds}; {cover}", habit, outlook.rhythm)

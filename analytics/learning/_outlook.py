@@ -13,6 +13,7 @@ from analytics.learning._change_points import find_changes
 from analytics.learning._clusters import cluster_weeks
 from analytics.learning._eligibility import TOO_SHORT, has_ended, shortcoming, too_slow
 from analytics.learning._expectation import expected_activity, mean_where
+from analytics.learning._habits import find_rhythm
 from analytics.learning._sax import Weeks, encode
 from analytics.learning._settings import Method, Settings
 from analytics.learning._stability import instabilities
@@ -32,6 +33,7 @@ class Outlook:
     expected: Floats
     usual: Floats
     grounds: str
+    rhythm: bytes
     provisional: bool = False
 
 
@@ -49,6 +51,7 @@ class _Seen:
     activity: Floats
     weeks: Weeks
     shortcoming: str
+    rhythm: bytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +72,7 @@ class Forecaster:
             return Refusal(f"{TOO_SHORT}: no sample{since}")
         if not seen.shortcoming:
             length = format_duration(len(seen.activity) * step)
-            return self._learned(seen.weeks, f"relearned from {length} of history{since}")
+            return self._learned(seen, f"relearned from {length} of history{since}")
         if (
             drifted is None
             or has_ended(seen.series, self.now)
@@ -92,9 +95,11 @@ class Forecaster:
         calendar = Calendar(first, last, settings.zone, settings.slot)
         by_slot = calendar.mean_by_slot(regular.first, step, activity)
         fault = shortcoming(regular, ~np.isnan(by_slot), self.now, settings.floor)
-        return _Seen(regular, activity, encode(by_slot[None], settings.alphabet), fault)
+        weeks = encode(by_slot[None], settings.alphabet)
+        return _Seen(regular, activity, weeks, fault, find_rhythm(regular, activity, calendar))
 
-    def _learned(self, weeks: Weeks, grounds: str) -> Outlook | Refusal:
+    def _learned(self, seen: _Seen, grounds: str) -> Outlook | Refusal:
+        weeks = seen.weeks
         if self.settings.method is Method.SIMILARITY:
             [unstable] = instabilities(weeks, cluster_weeks(weeks, self.settings.most_tiers))
             if unstable:
@@ -102,14 +107,14 @@ class Forecaster:
         activity, known = weeks.activity(), weeks.known
         daily = mean_where(activity, known, (1, 2))
         usual = np.where(known.any(1), mean_where(activity, known, (1,)), daily)
-        return Outlook(expected_activity(weeks)[0], usual[0], grounds)
+        return Outlook(expected_activity(weeks)[0], usual[0], grounds, seen.rhythm)
 
     def _past(self, series: SeriesHistory, step: int, old: Assignment, drifted: int) -> Floats:
         """From the history if it is whole. A tiered series' is mostly bursts, so ask the plan."""
         seen = replace(self, now=drifted)._study(series, step, old.tolerance)
         if seen and not seen.shortcoming:
             return np.asarray(expected_activity(seen.weeks)[0])
-        habit = np.array([habit_activity(letter) for letter in old.habit or "a"])
+        habit = np.array([habit_activity(letter) for letter in old.habit or b"a"])
         if old.tier is None:
             return habit
         return np.asarray(np.maximum(habit, _ASSUMED_IN_WINDOWS * self.windows[old.tier]))
@@ -123,4 +128,4 @@ def _blend(seen: _Seen, past: Floats | float, since: str) -> Outlook:
     expected = np.where(known.any(0), recent, np.maximum(past, guess))
     length = format_duration(len(seen.activity) * seen.series.step)
     grounds = f"its mean activity is {mean:.2f} in the {length}{since}"
-    return Outlook(expected, expected, grounds, provisional=True)
+    return Outlook(expected, expected, grounds, seen.rhythm, provisional=True)

@@ -9,12 +9,12 @@ from analytics.learning._bands import BAND_NAMES, band_of
 from analytics.learning._budget import Purse, open_purse, warn_if_restless
 from analytics.learning._clusters import UNSEEN, cluster_weeks
 from analytics.learning._expectation import expected_activity
-from analytics.learning._habits import estimate_threshold, find_habits, spell_habit
+from analytics.learning._habits import find_habits, spell_habit
 from analytics.learning._naming import name_tiers
 from analytics.learning._settings import Method, Settings
 from analytics.learning._stability import instabilities
 from analytics.learning._survey import Subject, Survey
-from analytics.learning._tiers import Tiers, fit_tiers, schedule_groups
+from analytics.learning._tiers import fit_tiers, schedule_groups
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.plan import Tuning
 from ceilometer_tiered._core.schedule import Schedule, windows_over
@@ -27,7 +27,8 @@ _EVERY_TICK = "every tick"
 class Place:
     tier: str | None
     reason: str
-    habit: str = ""
+    habit: bytes = b""
+    rhythm: bytes = b""
 
 
 @dataclass(frozen=True)
@@ -85,23 +86,18 @@ def place_series(survey: Survey, settings: Settings, tick: int) -> Placement:
     for index, subject in enumerate(chosen.subjects):
         reason = _describe_fit(subject, grounds[index], expected[index], fast[index])
         name = names[tiers.of_series[index]]
-        places[subject.facts.key] = Place(name, reason, spell_habit(habits[index]))
+        places[subject.facts.key] = Place(name, reason, spell_habit(habits[index]), subject.rhythm)
     schedules = {
         names[tier]: Schedule(settings.floor, windows_over(tiers.fast[tier].tolist(), tick))
         for tier in np.unique(tiers.of_series)
     }
-    return Placement(places, _tune(chosen, tiers, habits, purse, settings), schedules)
+    return Placement(places, _tune(fast, purse, settings), schedules)
 
 
-def _tune(survey: Survey, tiers: Tiers, habits: Floats, purse: Purse, settings: Settings) -> Tuning:
-    """Hand what the schedules left of the budget to habits and bursts."""
-    fast = tiers.fast[tiers.of_series]
-    left = max(purse.spare - float(purse.costs @ fast.mean(1)), 0)
-    tuning = replace(settings.tuning, allowance=round(left / purse.every_tick, 5))
-    threshold = estimate_threshold(
-        survey.weeks, fast.reshape(len(fast), 7, -1), habits, tuning, left / purse.costs.sum()
-    )
-    return replace(tuning, threshold=round(threshold, 5))
+def _tune(fast: Mask, purse: Purse, settings: Settings) -> Tuning:
+    """Hand what the schedules left of the budget to the samplers."""
+    left = max(purse.spare - float((purse.costs * fast.mean(1)).sum()), 0)
+    return replace(settings.tuning, allowance=round(left / purse.every_tick, 5))
 
 
 def _describe_clusters(of_week: list[int]) -> str:

@@ -7,7 +7,7 @@ from types import MappingProxyType
 from analytics._progress import progress
 from analytics.history._grid import meter_steps, regularise
 from analytics.history._series import History, SeriesHistory
-from analytics.learning._budget import rebalance
+from analytics.learning._budget import rebalance, with_affordable_floor
 from analytics.learning._diff import SeriesChange, standing
 from analytics.learning._learn import BY_POLICY, RECENT
 from analytics.learning._moves import move_series, windows_by_slot
@@ -38,12 +38,14 @@ def reclassify(
     rulebook: Rulebook,
     drifted: Mapping[SeriesKey, int] = MappingProxyType({}),
     correlations: Sequence[Correlation] = (),
+    quiet: bool = False,
 ) -> Reclassified:
     """Judge and place each series in the history again. `drifted` says when one began to drift.
 
     A series may come with no samples, to have only its policy applied.
     """
     settings = replace(settings, zone=plan.zone, slot=plan.tuning.slot)
+    settings = with_affordable_floor(settings, plan.tick)
     ends = [int(series.times[-1]) for series in history if len(series.times)]
     now = max([*ends, plan.learned.last if plan.learned else 0])
     history = sorted((s.between(now - RECENT + 1, None) for s in history), key=lambda s: s.key)
@@ -52,7 +54,7 @@ def reclassify(
     forecaster = Forecaster(settings, now, windows_by_slot(plan))
 
     series, outlooks, kept = dict(plan.series), {}, {}
-    for each in progress(history, "reclassifying", "series"):
+    for each in history if quiet else progress(history, "reclassifying", "series"):
         key = each.key
         new = _judged(plan, each, tolerances.get(key), rulebook.judge(each.facts), settings)
         if new.sampling is Sampling.CONSERVATIVE:
@@ -81,7 +83,7 @@ def reclassify(
         for each in history
     )
     changes = tuple(each for each in pairs if each.old != each.new)
-    return Reclassified(rebalance(plan, result, settings.budget), changes, kept)
+    return Reclassified(rebalance(plan, result, settings.budget, quiet), changes, kept)
 
 
 def _steps(history: History, tick: int) -> dict[str, int]:
@@ -106,7 +108,7 @@ def _judged(
     plan: Plan, series: SeriesHistory, tolerance: float | None, verdict: Verdict, settings: Settings
 ) -> Assignment:
     """The series under its policy, still in its old place. With no tolerance, it keeps the old."""
-    old = plan.series.get(series.key)
+    old, verdict = plan.series.get(series.key), verdict.for_kind(series.kind)
     # What was learned for another type of series is in other units.
     if old is None or old.kind is not series.kind:
         old = Assignment(series.kind, verdict.policy.sampling, None, 0.0)
@@ -122,7 +124,9 @@ def _judged(
 
 
 def _placed(assignment: Assignment, place: Place) -> Assignment:
-    return replace(assignment, tier=place.tier, habit=place.habit, reason=place.reason)
+    return replace(
+        assignment, tier=place.tier, habit=place.habit, rhythm=place.rhythm, reason=place.reason
+    )
 
 
 def _rules(series: Mapping[SeriesKey, Assignment]) -> Rules:

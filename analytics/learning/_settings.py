@@ -1,7 +1,7 @@
 """Presets: everything that steers learning. The defaults are in policies/presets/balanced.yaml."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -17,8 +17,8 @@ from ceilometer_tiered._files.loaders import SHIPPED
 
 DEFAULT_PRESET = "balanced"
 PRESET_KEYS = (
-    "format", "extends", "budget", "floor", "time_zone", "tolerance", "storage", "change_points",
-    "tiers", "sampler",
+    "format", "extends", "budget", "floor", "longest_floor", "time_zone", "tolerance", "storage",
+    "change_points", "tiers", "sampler",
 )  # fmt: skip
 # Not ruptures' cosine: in one dimension it sees only the sign.
 COSTS = ("l2", "l1", "normal", "rbf", "rank", "mahalanobis", "ar", "clinear")
@@ -91,6 +91,7 @@ class Settings:
     name: str
     budget: float
     floor: int
+    longest_floor: int
     zone: ZoneInfo
     tolerances: Tolerances
     deadband: float
@@ -103,6 +104,12 @@ class Settings:
     short_memory: int
     long_memory: int
     drift_memory: int
+    fit_weights: bool
+
+    @property
+    def quick_search(self) -> ChangePointSettings:
+        """For a second look at a series, which ruptures' searches would take too long over."""
+        return replace(self.change_points, search=Search.EXACT, cost="l2")
 
     @property
     def tuning(self) -> Tuning:
@@ -146,7 +153,7 @@ def _decode(name: str, layers: list[Field]) -> Settings:
     own["storage"].allow(("deadband", "keep_alive"))
     own["change_points"].allow(("search", "cost", "penalty", "window"))
     own["tiers"].allow(("method", "most", "slot", "alphabet"))
-    own["sampler"].allow(("short_memory", "long_memory", "drift_memory"))
+    own["sampler"].allow(("short_memory", "long_memory", "drift_memory", "fit_weights"))
     search = setting("change_points", "search").choice(Search)
     cost = setting("change_points", "cost")
     penalty = setting("change_points", "penalty").number(1e-6)
@@ -155,10 +162,19 @@ def _decode(name: str, layers: list[Field]) -> Settings:
         change_points = ChangePointSettings(search, cost.one_of(COSTS), penalty, window)
     except TieredError as error:
         cost.fail(error.cause, error.remedy)
+    floor = setting("floor").integer(1, WEEK)
+    # A floor or a keep-alive that a preset sets is a limit, unless it also says how far to go.
+    limiting = next(
+        each
+        for each in layers
+        if each["longest_floor"] or each["floor"] or each["storage"]["keep_alive"]
+    )
+    longest_floor = limiting["longest_floor"].integer(1, WEEK, floor)
     return Settings(
         name=name,
         budget=setting("budget").number(0.001, 1),
-        floor=setting("floor").integer(1, WEEK),
+        floor=floor,
+        longest_floor=max(floor, longest_floor),
         zone=setting("time_zone").parsed(parse_zone),
         tolerances=_decode_tolerances([layer["tolerance"] for layer in layers]),
         deadband=setting("storage", "deadband").number(0),
@@ -171,6 +187,7 @@ def _decode(name: str, layers: list[Field]) -> Settings:
         short_memory=setting("sampler", "short_memory").integer(1, WEEK),
         long_memory=setting("sampler", "long_memory").integer(1, WEEK),
         drift_memory=setting("sampler", "drift_memory").integer(1, WEEK),
+        fit_weights=setting("sampler", "fit_weights").boolean(),
     )
 
 

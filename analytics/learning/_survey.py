@@ -15,6 +15,7 @@ from analytics.learning._bands import mean_change
 from analytics.learning._calendar import Calendar
 from analytics.learning._change_points import find_changes
 from analytics.learning._eligibility import has_ended, shortcoming
+from analytics.learning._habits import find_rhythm
 from analytics.learning._sample import sampled_owners
 from analytics.learning._sax import Weeks, encode
 from analytics.learning._settings import Settings
@@ -37,6 +38,7 @@ class Subject:
     shortcoming: str
     changes_a_week: float
     mean_change: float
+    rhythm: bytes
     # Storing on change needs a poll within each keep-alive, even if the floor is longer.
     keep_alive: int = WEEK
 
@@ -50,6 +52,7 @@ class Survey:
     first: int
     last: int
     sample: list[RegularSeries]
+    calendar: Calendar
 
     def select(self, chosen: Mask) -> "Survey":
         """The sample stays whole, since series that are not chosen still wake their siblings."""
@@ -91,7 +94,7 @@ def survey_history(history: History | Shards, settings: Settings) -> Survey:
         sample += kept
     subjects.sort(key=lambda subject: subject.facts.key)
     sample.sort(key=lambda each: (sampled[owner_of(each.facts.key.resource_id)], each.facts.key))
-    return Survey(subjects, Weeks(letters, settings.alphabet), first, last, sample)
+    return Survey(subjects, Weeks(letters, settings.alphabet), first, last, sample, calendar)
 
 
 def _survey_shard(
@@ -125,5 +128,6 @@ def _study(series: RegularSeries, fleet: _Fleet) -> tuple[Subject, Floats]:
         shortcoming=shortcoming(series, ~np.isnan(activity), fleet.last, settings.floor),
         changes_a_week=changes.count * WEEK / (len(series.values) * series.step),
         mean_change=mean_change(levels, tolerance),
+        rhythm=find_rhythm(series, changes.activity, fleet.calendar),
     )
     return subject, activity

@@ -10,8 +10,8 @@ from analytics.learning._blocks import at_most, in_blocks
 
 # Schedules take the slots that are clearly busy, and leave the marginal ones to habits and bursts,
 # which can tell one member from another.
-_BAR_OVER_MARGIN = 2
-_LOWEST_BAR, _HIGHEST_BAR = 0.06, 0.5
+_BAR_OVER_MARGIN = 5
+_LOWEST_BAR, _HIGHEST_BAR = 0.3, 0.7
 _MOST_OF_SPARE = 0.85
 # A tier must be worth this much to each member, as a share of the week's slots at the bar, and
 # a small tier as much in all as one of a few members.

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from analytics.replay._player import Track
+from analytics.playback._stage import Track
 from ceilometer_tiered._files.text import replacing
 
 _SCHEMA = pa.schema(

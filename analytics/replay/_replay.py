@@ -6,7 +6,9 @@ from analytics.history._grid import meter_steps, regularise
 from analytics.history._series import History, between, span
 from analytics.learning._learn import Forced, learn, learn_with_correlations
 from analytics.learning._settings import Settings
-from analytics.replay._player import Track, play
+from analytics.playback._stage import Track
+from analytics.replay._loop import Upkeep, play_with_service
+from analytics.replay._player import play
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.plan import Plan
 from ceilometer_tiered._core.policy import Rulebook
@@ -17,8 +19,11 @@ _LONGEST = 2 * 366 * DAY
 
 @dataclass(frozen=True)
 class Replay:
+    """The plan is the one learned at the split."""
+
     plan: Plan
     tracks: list[Track]
+    upkeep: Upkeep
 
 
 def replay(
@@ -28,6 +33,7 @@ def replay(
     rulebook: Rulebook,
     forced: Forced | None = None,
     correlate: bool = False,
+    relearn: bool = True,
 ) -> Replay:
     first, last = span(history)
     if not first < split <= last:
@@ -44,4 +50,7 @@ def replay(
     plan = learner(between(history, None, split), settings, rulebook, forced)
     steps = meter_steps(history)
     fleet = [regularise(series, steps[series.key.meter]) for series in history]
-    return Replay(plan, play(plan, fleet, split))
+    if not relearn:
+        return Replay(plan, play(plan, fleet, split), Upkeep())
+    rulebook = (forced or Forced()).onto(plan.rulebook or rulebook)
+    return Replay(plan, *play_with_service(plan, fleet, split, settings, rulebook))

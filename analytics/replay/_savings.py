@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from analytics._arrays import Ints
-from analytics.replay._player import Track
+from analytics.playback._stage import Track
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.series import owner_of
 

@@ -9,7 +9,7 @@ import numpy as np
 from analytics._arrays import Floats, Ints
 from analytics.learning._settings import Basis, ToleranceRule, Tolerances
 from analytics.learning._tolerance import find_tolerances
-from analytics.replay._player import Track
+from analytics.playback._stage import Track
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.series import SeriesKey
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from analytics._progress import progress
 from analytics.history._series import History
+from analytics.replay._trial import Trial, by_owner, without_warnings
 from analytics.report._outcome import Outcome, outcome_of
-from analytics.report._trial import Trial, by_owner, without_warnings
 from ceilometer_tiered._core.errors import TieredError
 
 _MOST_SAMPLES = 4_000_000

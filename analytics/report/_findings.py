@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from analytics.history._series import span
 from analytics.learning._settings import Settings
 from analytics.replay._replay import Replay
+from analytics.replay._trial import Trial
 from analytics.report._close_up import CloseUp, close_up
 from analytics.report._curve import Curve, budget_curve
 from analytics.report._fleet import TierWeek, rate_of_change, tier_weeks
 from analytics.report._outcome import Outcome, as_cheap_as, fixed_polling, outcome_of
 from analytics.report._series import Untiered, accounts_of, at_full_sampling, worst
-from analytics.report._trial import Trial
 from ceilometer_tiered._core.times import WEEK
 
 _CLOSE_UPS = 5

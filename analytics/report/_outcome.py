@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from analytics.learning._settings import Basis
-from analytics.replay._player import Track
+from analytics.playback._stage import Track
 from analytics.replay._savings import Savings, savings
 from analytics.replay._score import Score, score
 

@@ -8,7 +8,7 @@ from heapq import nlargest
 import numpy as np
 
 from analytics._arrays import Ints
-from analytics.replay._player import Track
+from analytics.playback._stage import Track
 from analytics.replay._replay import Replay
 from ceilometer_tiered._core.series import Facts
 

@@ -1,34 +1,13 @@
 """Series that agents found drifting. Each stays at full sampling until it is learned again."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from analytics.service._protection import only
+from analytics.learning._drift import SWINGS_FORGOTTEN_AFTER, Drift
 from analytics.store._database import put, tell_agents
 from analytics.store._tables import DRIFTS, PLAN_SERIES, hash_of
-from ceilometer_tiered._core.override import Ground, Override
 from ceilometer_tiered._core.series import SeriesKey
-from ceilometer_tiered._core.times import DAY, format_time
-
-# A series that has kept its tier for this long starts with a clean record.
-_SWINGS_FORGOTTEN_AFTER = 90 * DAY
-_MOST_DOUBLINGS = 2
-
-
-@dataclass(frozen=True)
-class Drift:
-    key: SeriesKey
-    since: int
-    swings: int
-
-    def is_ripe(self, now: int, relearn_after: int) -> bool:
-        """A series that swings between tiers must show a longer pattern each time."""
-        return now - self.since >= relearn_after << min(self.swings - 1, _MOST_DOUBLINGS)
-
-    def as_override(self) -> Override:
-        return Override(Ground.DRIFT, only(self.key), f"drifting since {format_time(self.since)}")
 
 
 def active_drifts(connection: sa.Connection) -> dict[SeriesKey, Drift]:
@@ -43,8 +22,9 @@ def record_drifts(connection: sa.Connection, keys: Collection[SeriesKey], now: i
         before = connection.execute(sa.select(DRIFTS).filter_by(**identity)).first()
         if before and before.active:
             continue
-        recent = before and now - before.since < _SWINGS_FORGOTTEN_AFTER
-        swings = before.swings + 1 if before and recent else 1
+        swings = Drift.after(
+            Drift(key, before.since, before.swings) if before else None, key, now
+        ).swings
         put(connection, DRIFTS, identity, **key._asdict(), since=now, active=True, swings=swings)
         tell_agents(connection)
 
@@ -58,5 +38,5 @@ def end_drifts(connection: sa.Connection, plan_id: int, learned_at: int) -> None
 
 
 def forget_old_drifts(connection: sa.Connection, now: int) -> None:
-    old = DRIFTS.c.since < now - _SWINGS_FORGOTTEN_AFTER
+    old = DRIFTS.c.since < now - SWINGS_FORGOTTEN_AFTER
     connection.execute(sa.delete(DRIFTS).filter_by(active=False).where(old))

@@ -10,6 +10,7 @@ from analytics.history._sources import HistorySource, open_history
 from analytics.history._stream import stream_history
 from analytics.learning._correlation import find_correlations, profiles_for
 from analytics.learning._diff import diff_plans
+from analytics.learning._drift import Drift, awaits_a_tier
 from analytics.learning._learn import learn
 from analytics.learning._reclassify import reclassify
 from analytics.learning._sample import sampled_history
@@ -17,7 +18,7 @@ from analytics.learning._selection import Selection
 from analytics.learning._settings import load_preset
 from analytics.profiling._answer import Answer, encode_answer
 from analytics.replay._preview import Preview, preview
-from analytics.service._drifts import Drift, active_drifts
+from analytics.service._drifts import active_drifts
 from analytics.service._jobs import Job
 from analytics.service._plans import describe_diff
 from analytics.service._profiles import HISTORY, Knowledge
@@ -28,7 +29,6 @@ from analytics.store._database import read_state
 from analytics.store._plans import load_facts, load_plan, save_plan
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.plan import Plan
-from ceilometer_tiered._core.policy import Sampling
 from ceilometer_tiered._core.series import Facts, SeriesKey
 from ceilometer_tiered._core.times import DAY, WEEK
 
@@ -171,9 +171,8 @@ class Learning:
             assignment = base.series.get(facts.key)
             if facts.key in start.drifts:
                 return start.drifts[facts.key].is_ripe(now, patience)
-            if assignment is None or is_outdated(assignment, rulebook.judge(facts)):
-                return True
-            return assignment.tier is None and assignment.sampling is Sampling.TIERED
+            outdated = assignment is not None and is_outdated(assignment, rulebook.judge(facts))
+            return outdated or awaits_a_tier(assignment)
 
         draft = self._relearn(start, base, is_ready)
         if not existing:

@@ -1,12 +1,11 @@
 """The overrides that follow from profiles."""
 
-import glob
 from collections.abc import Iterator, Mapping
 
-from ceilometer_tiered._core.override import Ground, Override
+from ceilometer_tiered._core.override import Ground, Override, only
 from ceilometer_tiered._core.plan import Assignment, Keep, Plan
 from ceilometer_tiered._core.policy import PolicyMapping, Rulebook, Sampling, Storage, Verdict
-from ceilometer_tiered._core.profile import CHARGED, Profile, Selector, combine_flags
+from ceilometer_tiered._core.profile import CHARGED, Profile, combine_flags
 from ceilometer_tiered._core.series import Facts, SeriesKey
 
 _GROUND_OF_ROLE = {"alarms": Ground.ALARM, "billing": Ground.CHARGE}
@@ -24,6 +23,7 @@ def override_for(profile: Profile, role: str) -> Override:
 
 def is_outdated(assignment: Assignment, verdict: Verdict) -> bool:
     """Whether a series' profile or policy has changed since it was learned."""
+    verdict = verdict.for_kind(assignment.kind)
     aggregated = assignment.storage.keep is not Keep.ALL
     return (
         set(assignment.flags) != verdict.flags
@@ -44,7 +44,3 @@ def overrides_for_outdated(
         if is_outdated(assignment, verdict) and protective.isdisjoint(verdict.profiles):
             ground = Ground.CHARGE if CHARGED in verdict.flags else Ground.PROFILE
             yield Override(ground, only(key), "its profile or policy changed since it was learned")
-
-
-def only(key: SeriesKey) -> Selector:
-    return Selector(meter=(glob.escape(key.meter),), resource=(glob.escape(key.resource_id),))

@@ -19,7 +19,7 @@ from analytics.store._database import read_state
 from analytics.store._plans import facts_in, load_plan, plan_document
 from analytics.store._tables import PLAN_SERIES, hash_of
 from ceilometer_tiered._core.directive import Directive
-from ceilometer_tiered._core.forecast import next_poll_under
+from ceilometer_tiered._core.forecast import next_poll
 from ceilometer_tiered._core.override import Override
 from ceilometer_tiered._core.schedule import Schedule
 from ceilometer_tiered._core.selector_index import SelectorIndex
@@ -121,7 +121,7 @@ class Series:
         matching = self._overrides(state.serial).matching(facts)
         overrides = [override for override in matching if not override.has_lapsed(now)]
         told = Directive() if state.suspended else Directive(plan, tuple(overrides))
-        when, cause = next_poll_under(told, facts, now, plan.tick, plan.tick)
+        forecast = next_poll(told, facts, now, plan.tick, plan.tick)
         return {
             **key._asdict(),
             "plan": plan_id,
@@ -133,8 +133,9 @@ class Series:
                 for profile in SelectorIndex(answer.profiles).matching(facts)
             ],
             "overrides": [describe_override(override) for override in overrides],
-            "next_poll": format_time(when),
-            "next_poll_cause": str(cause),
+            "next_poll": format_time(forecast.when),
+            "next_poll_cause": str(forecast.cause),
+            "risk": forecast.risk,
         }
 
     def _index_overrides(self, _serial: int) -> SelectorIndex[Override]:

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from analytics.cli import _arguments as arguments
 from analytics.learning._settings import Basis, load_preset
-from analytics.report._trial import Trial, by_owner
+from analytics.replay._trial import Trial, by_owner
 from benchmarks.rivals import _results
 from benchmarks.rivals._contest import PRESETS, contest, published_table
 from benchmarks.rivals._subjects import FORMS, in_form

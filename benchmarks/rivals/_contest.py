@@ -14,7 +14,7 @@ import numpy as np
 from analytics.learning._learn import Forced
 from analytics.learning._settings import Basis, load_preset
 from analytics.replay._score import Score, score
-from analytics.report._trial import Trial
+from analytics.replay._trial import Trial
 from benchmarks.rivals._frontier import Place, frontier, misses_at, neighbours
 from benchmarks.rivals._subjects import Subject, subjects_of
 from benchmarks.rivals._sweeps import AS_PUBLISHED, EVERY_TICK, LONGEST_WAIT, Setting, sweeps

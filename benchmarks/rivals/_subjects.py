@@ -14,8 +14,8 @@ from analytics.learning._change_points import find_changes
 from analytics.learning._learn import learn
 from analytics.learning._sax import encode
 from analytics.learning._settings import Settings
-from analytics.replay._player import Track
-from analytics.report._trial import Trial
+from analytics.playback._stage import Track
+from analytics.replay._trial import Trial
 from ceilometer_tiered._core.plan import Plan
 from ceilometer_tiered._core.series import Kind
 from ceilometer_tiered._core.times import WEEK

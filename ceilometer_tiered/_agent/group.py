@@ -32,7 +32,7 @@ class Group:
 
     def poll(self, this: Round) -> Iterator[Any]:
         stock_would_poll = self._advance(this)
-        # Decide for all before polling any, as replay does: a surprise counts from the next tick.
+        # Decide first, since a tick with nothing due needs no discovery.
         due = [resource.decide(this, stock_would_poll) for resource in self._resources.values()]
         if not (self._watches_power or any(stock_would_poll) or any(due)):
             return

@@ -44,6 +44,11 @@ class Probe:
         self.due = due
         return due
 
+    def is_woken(self, tick: Tick) -> bool:
+        """Decide again, now that its siblings have been polled."""
+        stirred = self.series and self.series[0].sampler.is_stirred
+        return bool(stirred) and self.decide(tick, stock_would_poll=False)
+
     def follows(self) -> bool:
         return any(series.sampler.orders.relation for series in self.series)
 

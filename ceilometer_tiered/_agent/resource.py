@@ -64,6 +64,14 @@ class Resource:
         if not self.due:
             return
         calls = {probe.feed.call for probe in self._probes if probe.due}
+        yield from self._make_calls(this, found, seen, calls)
+        unread = [probe for probe in self._probes if probe.feed.call not in calls]
+        if woken := {probe.feed.call for probe in unread if probe.is_woken(this.tick)}:
+            yield from self._make_calls(this, found, seen, woken)
+
+    def _make_calls(
+        self, this: Round, found: Any, seen: LastSeen, calls: set[str]
+    ) -> Iterator[Any]:
         this.tally.tiered.calls += len(calls)
         own_cache: dict[str, Any] = {}
         at = read_clock()
@@ -73,7 +81,7 @@ class Resource:
             sorted(self._probes, key=Probe.follows) if this.roster.has_followers else self._probes
         ):
             # Once a call is made, its other meters cost nothing to look at, and deltas must be.
-            if probe.due or (probe.series and probe.feed.call in calls):
+            if probe.feed.call in calls and (probe.due or probe.series):
                 samples = probe.read(this.manager, found, _cache_for(probe.feed, this, own_cache))
                 if probe.feed.interval in this.shadows:
                     readings[probe.feed.interval] += _readings(probe.feed, samples)

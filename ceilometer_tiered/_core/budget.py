@@ -1,37 +1,38 @@
 """Keeps an agent's unscheduled polls near the allowance that the budget left for them."""
 
 import math
-
-from ceilometer_tiered._core.plan import Tuning
-from ceilometer_tiered._core.times import DAY
+from dataclasses import dataclass
 
 # Overspending by this share of a day's ticks, for every series, raises the threshold e-fold. A
 # smaller share would hold the budget more tightly, but would fight the daily cycle.
-_DAILY_SHARE_PER_E_FOLD = 0.08
+_DAILY_SHARE_PER_E_FOLD = 0.1
 # A calm week must not be saved up and spent on noise.
-_LOWEST_FACTOR = 0.25
-# No risk is above this, so more debt could buy nothing and would only take longer to repay.
-_HIGHEST_THRESHOLD = 1.5
+_MOST_EASING = 2.0
+# Odds below these are not worth a poll, whatever is left of the budget.
+LOWEST_THRESHOLD = 2e-4
+HIGHEST_THRESHOLD = 1e3
+# In e-folds. Past a small debt the threshold climbs steeply, so that the budget holds even if the
+# fleet has changed utterly. More than the most could buy nothing, and would take longer to repay.
+_SMALL_DEBT, _MOST_DEBT = 0.5, 2.0
+_STEEPNESS = 8.0
 
 
+@dataclass(slots=True, eq=False)
 class Governor:
-    """Raises the risk threshold while samplers overspend, and lowers it while they underspend."""
+    """`planned` and `allowance` are the plan's. The debt is in polls, of this many series."""
 
-    __slots__ = ("_ticks_a_day", "_tuning", "allowance", "debt", "series")
+    ticks_a_day: float
+    planned: float = 1.0
+    allowance: float = 0.0
+    series: int = 0
+    debt: float = 0.0
 
-    def __init__(self, tick_seconds: int) -> None:
-        self._ticks_a_day = DAY / tick_seconds
-        self.debt = 0.0
-        self.series = 0
-        self.retune(Tuning())
 
-    def retune(self, tuning: Tuning) -> None:
-        self._tuning = tuning
-        self.allowance = tuning.allowance
-
-    def threshold(self) -> float:
-        planned = self._tuning.threshold
-        e_fold = max(self.series, 1) * self._ticks_a_day * _DAILY_SHARE_PER_E_FOLD
-        most = max(math.log(_HIGHEST_THRESHOLD / planned), 0)
-        self.debt = min(max(self.debt, math.log(_LOWEST_FACTOR) * e_fold), most * e_fold)
-        return planned * math.exp(self.debt / e_fold)
+def govern(governor: Governor) -> float:
+    """The risk that earns a poll: higher while samplers overspend, lower while they underspend."""
+    planned = math.log(governor.planned)
+    e_fold = max(governor.series, 1) * governor.ticks_a_day * _DAILY_SHARE_PER_E_FOLD
+    least = min(max(-_MOST_EASING, math.log(LOWEST_THRESHOLD) - planned), 0.0)
+    governor.debt = min(max(governor.debt, least * e_fold), _MOST_DEBT * e_fold)
+    debt = governor.debt / e_fold
+    return planned + debt + _STEEPNESS * max(debt - _SMALL_DEBT, 0.0) ** 2

@@ -1,24 +1,13 @@
 """Readings turned into the level by which a series is judged."""
 
-from ceilometer_tiered._core.series import Kind
+import math
 
 
-class RateMeter:
-    """The rate per second of a counter or a delta, since the reading before."""
+def rate(before: float, since: float, value: float, at: float, cumulative: bool) -> float:
+    """Per second, of a counter or else a delta, between two readings and their times.
 
-    __slots__ = ("_at", "_cumulative", "_value")
-
-    def __init__(self, kind: Kind) -> None:
-        self._cumulative = kind is Kind.CUMULATIVE
-        self._at: float | None = None
-        self._value: float = 0
-
-    def rate(self, value: float, at: float) -> float | None:
-        """None where no rate can be known: at first, across a reset, or if the clock went back."""
-        before, since = self._value, self._at
-        self._value, self._at = value, at
-        if since is None or at <= since:
-            return None
-        if not self._cumulative:
-            return value / (at - since)
-        return (value - before) / (at - since) if value >= before else None
+    It is NaN where none can be known: at first, across a reset, or if the clock went back.
+    """
+    if at <= since or (cumulative and value < before):
+        return math.nan
+    return (value - before if cumulative else value) / (at - since)

@@ -5,18 +5,21 @@ import math
 from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
 
 from ceilometer_tiered._core.directive import Directive
 from ceilometer_tiered._core.override import Ground
 from ceilometer_tiered._core.plan import Assignment, Keep, Plan, Relation
 from ceilometer_tiered._core.policy import Sampling, Storage
 from ceilometer_tiered._core.profile import CHARGED
-from ceilometer_tiered._core.schedule import DAY_MINUTES, WEEK_MINUTES
+from ceilometer_tiered._core.risk import EVEN_RHYTHM, NO_HABIT, habit_activity, habit_letter
+from ceilometer_tiered._core.schedule import DAY_MINUTES, WEEK_MINUTES, Schedule
 from ceilometer_tiered._core.selector_index import SelectorIndex
 from ceilometer_tiered._core.series import Facts, Kind, owner_of
 
 _NO_WINDOWS = bytes(WEEK_MINUTES)
-_NO_HABIT = "a" * DAY_MINUTES
+_NO_HABIT = bytes([NO_HABIT]) * DAY_MINUTES
+_NO_RHYTHM = bytes([EVEN_RHYTHM])
 # Nothing surprises a series without a tolerance, even if it is pinned to a tier.
 _UNKNOWN = Assignment(Kind.GAUGE, Sampling.CONSERVATIVE, None, math.inf)
 
@@ -27,14 +30,26 @@ class Orders:
 
     default: int
     floor: int
-    tier: str | None = None
+    cumulative: bool = False
+    delta: bool = False
+    tiered: bool = False
+    # Whether the budget pays for its polls. It does for a series that drift took off its tier.
+    budgeted: bool = False
+    charged: bool = False
     phase: int = 0
     windows: Sequence[int] = _NO_WINDOWS
-    habit: str = _NO_HABIT
+    habit: bytes = _NO_HABIT
+    usual: float = NO_HABIT
+    rhythm: bytes = _NO_RHYTHM
     tolerance: float = 0.0
-    deadband: float | None = None
+    # Whether samples within the deadband are held back.
+    holds: bool = False
+    deadband: float = 0.0
     keep_alive: int = 0
     relation: Relation | None = None
+
+    def rhythm_at(self, minute: int) -> int:
+        return self.rhythm[minute * len(self.rhythm) // 60]
 
 
 def hashed_phase(owner: str, floor: int, default: int) -> int:
@@ -62,12 +77,19 @@ class OrderBook:
         grounds = {override.ground for override in overrides}
         pin = next((each for each in reversed(overrides) if each.ground is Ground.PIN), None)
         pinned = self._ticks(pin.interval) if pin and pin.interval else None
+        orders = partial(
+            Orders, default, cumulative=kind is Kind.CUMULATIVE, delta=kind is Kind.DELTA
+        )
         if Ground.INCIDENT in grounds:
-            return Orders(default, floor=1)
+            return orders(floor=1)
         plan = self._plan
-        if plan is None or grounds - {Ground.PIN}:
-            # A pin can add polls to a protected series, but take none away.
-            return Orders(default, floor=_on_grid(min(pinned or default, default), default))
+        drifting = Ground.DRIFT in grounds
+        protected = plan is None or grounds - {Ground.PIN, Ground.DRIFT}
+        if protected or drifting:
+            # A pin can add polls to such a series, but take none away.
+            pinned = min(pinned or default, default)
+        if plan is None or protected:
+            return orders(floor=_on_grid(pinned or default, default))
 
         assignment = plan.series.get(facts.key)
         # A tolerance learned for another type of series is in other units.
@@ -78,21 +100,25 @@ class OrderBook:
         holds = may_hold and rule.keep in (Keep.ON_CHANGE, Keep.FOLLOW)
         keep_alive = self._ticks(rule.keep_alive)
         tier = pin.tier if pin else assignment.tier if may_tier else None
-        if tier not in plan.tiers:
+        if drifting or tier not in plan.tiers:
             tier = None
         longest = self._ticks(plan.tiers[tier].floor) if tier else pinned or default
         if holds:
             longest = min(longest, max(keep_alive, default))
         floor = _on_grid(longest if pinned else max(longest, default), default)
-        return Orders(
-            default=default,
+        return orders(
             floor=floor,
-            tier=tier,
+            tiered=tier is not None,
+            budgeted=tier is not None or (drifting and assignment.tier is not None and not pin),
+            charged=CHARGED in assignment.flags,
             phase=hashed_phase(owner_of(facts.key.resource_id), floor, default),
             windows=self._windows_of(plan, tier) if tier else _NO_WINDOWS,
             habit=assignment.habit or _NO_HABIT,
+            usual=_usual(assignment.habit) if assignment.habit else NO_HABIT,
+            rhythm=assignment.rhythm or _NO_RHYTHM,
             tolerance=assignment.tolerance,
-            deadband=rule.deadband if holds else None,
+            holds=holds,
+            deadband=rule.deadband,
             keep_alive=keep_alive,
             relation=rule.relation if holds else None,
         )
@@ -102,9 +128,21 @@ class OrderBook:
 
     def _windows_of(self, plan: Plan, tier: str) -> Sequence[int]:
         if tier not in self._windows:
-            intervals = plan.tiers[tier].intervals()
-            self._windows[tier] = array("I", (each and self._ticks(each) for each in intervals))
+            self._windows[tier] = _ticks_by_minute(plan.tiers[tier], self._tick)
         return self._windows[tier]
+
+
+@lru_cache(maxsize=64)
+def _ticks_by_minute(schedule: Schedule, tick: int) -> Sequence[int]:
+    """Most schedules outlive a plan, and a byte a minute is nearly always enough."""
+    ticks = [each and max(1, each // tick) for each in schedule.intervals()]
+    return bytes(ticks) if max(ticks) < 256 else array("I", ticks)
+
+
+@lru_cache(maxsize=256)
+def _usual(habit: bytes) -> float:
+    total = sum(habit_activity(letter) * habit.count(letter) for letter in sorted(set(habit)))
+    return habit_letter(total / len(habit))
 
 
 def _on_grid(ticks: int, default: int) -> int:
@@ -126,6 +164,8 @@ def _permissions(plan: Plan, facts: Facts, assignment: Assignment) -> tuple[bool
     if set(verdict.profiles) <= set(assignment.profiles):
         return True, True
     return (
-        verdict.policy.sampling is Sampling.TIERED,
+        # Only a plan that knows of the charge polls at its boundaries.
+        verdict.policy.sampling is Sampling.TIERED
+        and (CHARGED in assignment.flags or CHARGED not in verdict.flags),
         verdict.policy.storage is Storage.AGGREGATED and CHARGED not in verdict.flags,
     )

@@ -1,19 +1,22 @@
 """Overrides: instructions that outrank the plan, travel apart from it and apply at once."""
 
+import glob
 from dataclasses import dataclass
 from enum import StrEnum
 
 from ceilometer_tiered._core.fields import Field
 from ceilometer_tiered._core.profile import Selector, decode_selector, encode_selector
+from ceilometer_tiered._core.series import SeriesKey
 from ceilometer_tiered._core.times import WEEK
 
 
 class Ground(StrEnum):
-    """Why there is an override. All but a pin mean full sampling, with every sample stored."""
+    """Why there is an override. Most mean full sampling, with every sample stored."""
 
     ALARM = "alarm"
     CHARGE = "charge"
     PROFILE = "profile"
+    # Keeps its storage rule.
     DRIFT = "drift"
     # Also polled at every tick, where that is faster.
     INCIDENT = "incident"
@@ -33,6 +36,10 @@ class Override:
 
     def has_lapsed(self, now: float) -> bool:
         return self.until is not None and now >= self.until
+
+
+def only(key: SeriesKey) -> Selector:
+    return Selector(meter=(glob.escape(key.meter),), resource=(glob.escape(key.resource_id),))
 
 
 def encode_override(override: Override) -> dict[str, object]:

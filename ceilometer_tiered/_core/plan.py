@@ -1,14 +1,15 @@
 """The plan that agents obey. docs/plan-format.md describes each field."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from zoneinfo import ZoneInfo
 
 from ceilometer_tiered._core.policy import Rulebook, Sampling
+from ceilometer_tiered._core.risk import Weights
 from ceilometer_tiered._core.schedule import Schedule
 from ceilometer_tiered._core.series import Kind, SeriesKey
-from ceilometer_tiered._core.times import HOUR, MINUTE
+from ceilometer_tiered._core.times import DAY, HOUR, MINUTE
 
 
 class Keep(StrEnum):
@@ -47,7 +48,8 @@ class Assignment:
     tier: str | None
     tolerance: float
     storage: StorageRule = StorageRule()
-    habit: str = ""
+    habit: bytes = b""
+    rhythm: bytes = b""
     reason: str = ""
     flags: tuple[str, ...] = ()
     profiles: tuple[str, ...] = ()
@@ -58,11 +60,13 @@ class Tuning:
     """How samplers answer what they see. Durations are in seconds."""
 
     slot: int = 15 * MINUTE
-    threshold: float = 0.04
+    # The odds of a change that earn a poll.
+    threshold: float = 0.004
     allowance: float = 0.08
     short_memory: int = 15 * MINUTE
     long_memory: int = 4 * HOUR
-    drift_memory: int = 12 * HOUR
+    drift_memory: int = 2 * DAY
+    weights: Weights = field(default_factory=Weights)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import TypeVar, cast
 from zoneinfo import ZoneInfo
 
+from ceilometer_tiered._core.budget import HIGHEST_THRESHOLD
 from ceilometer_tiered._core.fields import Field
 from ceilometer_tiered._core.plan import (
     Assignment,
@@ -22,6 +23,7 @@ from ceilometer_tiered._core.plan import (
 )
 from ceilometer_tiered._core.policy import Rulebook, Sampling, decode_mapping, encode_mapping
 from ceilometer_tiered._core.profile import decode_profiles, encode_profiles
+from ceilometer_tiered._core.risk import Weights
 from ceilometer_tiered._core.schedule import (
     DAY_NAMES,
     Schedule,
@@ -36,13 +38,14 @@ from ceilometer_tiered._core.times import DAY, MINUTE, WEEK, format_time, parse_
 FORMAT = 1
 
 _Shared = TypeVar("_Shared", bound=Hashable)
-_HABIT = re.compile("[a-z]*")
+_LETTERS = re.compile("[a-z]*")
+_HEAVIEST = 100
 _PLAN_KEYS = (
     "format", "learned", "expires", "time_zone", "tick", "tuning", "rulebook", "tiers", "series",
 )  # fmt: skip
 _SERIES_KEYS = frozenset((
     "resource_id", "meter", "type", "sampling", "tier", "tolerance", "storage", "habit", "reason",
-    "flags", "profiles",
+    "flags", "profiles", "rhythm",
 ))  # fmt: skip
 
 
@@ -132,11 +135,23 @@ def _decode_tuning(tuning: Field) -> Tuning:
     tuning.allow(asdict(default))
     return Tuning(
         slot=decode_slot(tuning["slot"], default.slot),
-        threshold=tuning["threshold"].number(1e-6, 2, default.threshold),
+        threshold=tuning["threshold"].number(1e-6, HIGHEST_THRESHOLD, default.threshold),
         allowance=tuning["allowance"].number(0, 1, default.allowance),
         short_memory=tuning["short_memory"].integer(1, WEEK, default.short_memory),
         long_memory=tuning["long_memory"].integer(1, WEEK, default.long_memory),
         drift_memory=tuning["drift_memory"].integer(1, WEEK, default.drift_memory),
+        weights=_decode_weights(tuning["weights"]),
+    )
+
+
+def _decode_weights(weights: Field) -> Weights:
+    defaults = asdict(Weights())
+    weights.allow(defaults)
+    return Weights(
+        *(
+            weights[name].number(-_HEAVIEST if name == "base" else 0, _HEAVIEST, default)
+            for name, default in defaults.items()
+        )
     )
 
 
@@ -196,7 +211,8 @@ def _encode_series(key: SeriesKey, assignment: Assignment) -> dict[str, object]:
         "flags": assignment.flags,
         "profiles": assignment.profiles,
         "reason": assignment.reason,
-        "habit": assignment.habit,
+        "habit": assignment.habit.decode(),
+        "rhythm": assignment.rhythm.decode(),
     }
     return {
         "resource_id": key.resource_id,
@@ -217,10 +233,16 @@ def _decode_assignment(entry: Field, tiers: Mapping[str, Schedule], tuning: Tuni
     if tier and sampling is Sampling.CONSERVATIVE:
         entry["tier"].fail("a series with conservative sampling has a tier", "Set 'tier' to null")
     habit = entry["habit"].text("")
-    if habit and (len(habit) != DAY // tuning.slot or not _HABIT.fullmatch(habit)):
+    if habit and (len(habit) != DAY // tuning.slot or not _LETTERS.fullmatch(habit)):
         entry["habit"].fail(
             "'habit' is not one letter for each slot of a day",
             f"Write {DAY // tuning.slot} letters from a to z, or remove it",
+        )
+    rhythm = entry["rhythm"].text("")
+    if len(rhythm) > 60 or not _LETTERS.fullmatch(rhythm):
+        entry["rhythm"].fail(
+            "'rhythm' is not one letter for each equal part of an hour",
+            "Write up to 60 letters from a to z, or remove it",
         )
     return Assignment(
         kind=entry["type"].choice(Kind),
@@ -228,7 +250,8 @@ def _decode_assignment(entry: Field, tiers: Mapping[str, Schedule], tuning: Tuni
         tier=tier,
         tolerance=entry["tolerance"].number(0),
         storage=_decode_storage(entry["storage"]),
-        habit=habit,
+        habit=habit.encode(),
+        rhythm=rhythm.encode(),
         reason=sys.intern(entry["reason"].text("")),
         flags=_shared(tuple(flag.text() for flag in entry["flags"].items())),
         profiles=_shared(tuple(name.text() for name in entry["profiles"].items())),

@@ -6,9 +6,9 @@ from enum import StrEnum
 from functools import cached_property
 
 from ceilometer_tiered._core.fields import Field
-from ceilometer_tiered._core.profile import BUILT_IN_FLAGS, Profile, combine_flags
+from ceilometer_tiered._core.profile import BUILT_IN_FLAGS, CHARGED, Profile, combine_flags
 from ceilometer_tiered._core.selector_index import SelectorIndex
-from ceilometer_tiered._core.series import Facts
+from ceilometer_tiered._core.series import Facts, Kind
 
 
 class Sampling(StrEnum):
@@ -25,6 +25,9 @@ class Storage(StrEnum):
 class Policy:
     sampling: Sampling
     storage: Storage
+
+
+UNMATCHED = Policy(Sampling.CONSERVATIVE, Storage.CONSERVATIVE)
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ class PolicyMapping:
         for row in self.rows:
             if row.applies(flags):
                 return row.policy
-        return Policy(Sampling.CONSERVATIVE, Storage.CONSERVATIVE)
+        return UNMATCHED
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,12 @@ class Verdict:
     profiles: tuple[str, ...]
     flags: frozenset[str]
     policy: Policy
+
+    def for_kind(self, kind: Kind) -> "Verdict":
+        """Of charged series only a counter can be tiered, as it adds up between polls."""
+        if CHARGED not in self.flags or kind is Kind.CUMULATIVE:
+            return self
+        return replace(self, policy=replace(self.policy, sampling=Sampling.CONSERVATIVE))
 
 
 @dataclass(frozen=True)

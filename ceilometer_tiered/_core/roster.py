@@ -4,15 +4,16 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from datetime import UTC
 
-from ceilometer_tiered._core.budget import Governor
+from ceilometer_tiered._core.budget import Governor, govern
 from ceilometer_tiered._core.directive import AS_STOCK, Directive
-from ceilometer_tiered._core.orders import OrderBook, Orders
+from ceilometer_tiered._core.orders import OrderBook
 from ceilometer_tiered._core.override import Override
 from ceilometer_tiered._core.plan import Plan, Tuning
 from ceilometer_tiered._core.sampler import Sampler, Siblings
 from ceilometer_tiered._core.selector_index import SelectorIndex
 from ceilometer_tiered._core.series import Facts, Kind, SeriesKey, owner_of
 from ceilometer_tiered._core.tick import Tick, make_tick
+from ceilometer_tiered._core.times import DAY
 
 
 class Roster:
@@ -20,7 +21,7 @@ class Roster:
 
     def __init__(self, tick_seconds: int, plan: Plan | None = None) -> None:
         self._seconds = tick_seconds
-        self._governor = Governor(tick_seconds)
+        self._governor = Governor(DAY / tick_seconds)
         self._siblings: dict[str, Siblings] = {}
         self._last_number = 0
         self.edition = 0
@@ -44,7 +45,7 @@ class Roster:
         """
         if directive is self.directive:
             return
-        touches = _difference(self.directive, directive)
+        touches = difference(self.directive, directive)
         self._adopt(directive)
         for key, sampler in self._members():
             if touches(key):
@@ -52,6 +53,9 @@ class Roster:
 
     def begin(self, number: int, now: float | None = None) -> Tick:
         """Start a tick. Without a time, it is taken to run on the dot."""
+        for siblings in self._siblings.values():
+            if siblings.amount:
+                siblings.settle(self._last_number)
         if number <= self._last_number:
             # The clock went back, so every deadline lies too far ahead.
             self.restart()
@@ -59,24 +63,22 @@ class Roster:
         plan = self.directive.plan
         zone, tuning = (plan.zone, plan.tuning) if plan else (UTC, Tuning())
         now = number * self._seconds if now is None else now
-        return make_tick(number, now, self._seconds, zone, tuning, self._governor.threshold())
+        return make_tick(number, now, self._seconds, zone, tuning, govern(self._governor))
 
     def restart(self) -> None:
         """Poll and store every series at the next tick."""
         for _, sampler in self._members():
             sampler.restart()
-        for siblings in self._siblings.values():
-            siblings.risk, siblings.stirred_at = 0.0, 0
 
     def enrol(self, facts: Facts, kind: Kind, default_interval: int) -> Sampler:
         """The series' sampler, with orders that fit these facts."""
         key = facts.key
         orders = self._book.orders_for(facts, kind, default_interval)
-        siblings = self._siblings.setdefault(owner_of(key.resource_id), Siblings())
+        siblings = self._siblings.setdefault(owner_of(key.resource_id), Siblings(self._governor))
         sampler = siblings.samplers.get(key)
-        self._governor.series += _is_tiered(orders) - bool(sampler and _is_tiered(sampler.orders))
+        self._governor.series += orders.budgeted - bool(sampler and sampler.orders.budgeted)
         if sampler is None or sampler.kind is not kind:
-            sampler = Sampler(key.resource_id, kind, orders, siblings, self._governor)
+            sampler = Sampler(key.resource_id, orders, siblings)
             siblings.samplers[key] = sampler
         sampler.obey(orders)
         return sampler
@@ -85,7 +87,7 @@ class Roster:
         owner = owner_of(key.resource_id)
         siblings = self._siblings.get(owner)
         if siblings and key in siblings.samplers:
-            self._governor.series -= _is_tiered(siblings.samplers.pop(key).orders)
+            self._governor.series -= siblings.samplers.pop(key).orders.budgeted
             if not siblings.samplers:
                 del self._siblings[owner]
 
@@ -102,14 +104,11 @@ class Roster:
         self.reads_metadata = any(selector.metadata for selector in selectors)
         self.has_followers = bool(plan and any(a.storage.relation for a in plan.series.values()))
         self._book = OrderBook(directive, self._seconds)
-        self._governor.retune(plan.tuning if plan else Tuning())
+        tuning = plan.tuning if plan else Tuning()
+        self._governor.planned, self._governor.allowance = tuning.threshold, tuning.allowance
 
 
-def _is_tiered(orders: Orders) -> bool:
-    return orders.tier is not None
-
-
-def _difference(old: Directive, new: Directive) -> Callable[[SeriesKey], bool]:
+def difference(old: Directive, new: Directive) -> Callable[[SeriesKey], bool]:
     """Whether a series' orders may differ, so that one new alarm does not wake a whole host."""
     before, after = old.plan, new.plan
     if before is None or after is None:

@@ -1,9 +1,11 @@
 """Weekly schedules, read on the wall clock of a time zone."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
+from functools import lru_cache
 from itertools import groupby
 
 from ceilometer_tiered._core.errors import TieredError
@@ -49,10 +51,14 @@ class Window:
     def length(self) -> int:
         return self.end - self.start + (DAY_MINUTES if self.end < self.start else 0)
 
-    def minutes(self) -> Iterator[int]:
+    def spans(self) -> Iterator[tuple[int, int]]:
+        """Minutes of the week, from and until. Sunday night runs into Monday."""
         for day in self.days:
             first = day * DAY_MINUTES + self.start
-            yield from (minute % WEEK_MINUTES for minute in range(first, first + self.length))
+            end = first + self.length
+            yield first, min(end, WEEK_MINUTES)
+            if end > WEEK_MINUTES:
+                yield 0, end - WEEK_MINUTES
 
 
 @dataclass(frozen=True)
@@ -67,14 +73,21 @@ class Schedule:
         table = [0] * WEEK_MINUTES
         # Slowest first, so that the fastest of overlapping windows wins.
         for window in sorted(self.windows, key=lambda each: -each.interval):
-            for minute in window.minutes():
-                table[minute] = window.interval
+            for first, end in window.spans():
+                table[first:end] = [window.interval] * (end - first)
         return table
 
     def share(self, tick: int) -> float:
         """The polls that this schedule makes, as a share of polling at every tick."""
-        waits = (min(interval or self.floor, self.floor) for interval in self.intervals())
-        return sum(1 / max(1, wait // tick) for wait in waits) / WEEK_MINUTES
+        return _share(self, tick)
+
+
+@lru_cache(maxsize=256)
+def _share(schedule: Schedule, tick: int) -> float:
+    polls = 0.0
+    for interval, minutes in sorted(Counter(schedule.intervals()).items()):
+        polls += minutes / max(1, min(interval or schedule.floor, schedule.floor) // tick)
+    return polls / WEEK_MINUTES
 
 
 def windows_over(fast_slots: Sequence[bool], interval: int) -> tuple[Window, ...]:

@@ -1,10 +1,11 @@
 """Shadow mode: what a plan would do with the readings that stock polling takes."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ceilometer_tiered._core.directive import Directive
-from ceilometer_tiered._core.levels import RateMeter
+from ceilometer_tiered._core.levels import rate
 from ceilometer_tiered._core.roster import Roster
 from ceilometer_tiered._core.sampler import Cause, Sampler
 from ceilometer_tiered._core.series import Facts, Kind, SeriesKey
@@ -24,9 +25,10 @@ class Reading:
 @dataclass(slots=True)
 class _Watched:
     sampler: Sampler
-    rates: RateMeter | None
     seen: int = 0
-    level: float | None = None
+    value: float = 0
+    read_at: float = math.inf
+    level: float = math.nan
     unread: float = 0
 
 
@@ -53,26 +55,34 @@ class Shadow:
             readings, key=lambda each: bool(self._watch(each).sampler.orders.relation)
         )
         watched = [self._watch(reading) for reading in readings]
-        causes = [each.sampler.due(self._tick) for each in watched]
-        calls = {reading.call for reading, cause in zip(readings, causes, strict=True) if cause}
+        pairs = list(zip(readings, watched, strict=True))
+        for reading, each in pairs:
+            each.unread = reading.value + (each.unread if reading.kind is Kind.DELTA else 0)
+        calls = self._poll(pairs, at)
+        calls |= self._poll([pair for pair in pairs if pair[0].call not in calls], at)
         self._tally.stock.calls += len({reading.call for reading in readings})
         self._tally.tiered.calls += len(calls)
-        for reading, each, cause in zip(readings, watched, causes, strict=True):
+        for reading, each in pairs:
             self._tally.stock.polls += 1
             self._tally.stock.messages += 1
-            each.unread = reading.value + (each.unread if reading.kind is Kind.DELTA else 0)
-            if reading.call in calls:
-                self._observe(reading, each, cause, at)
             if self._is_anomaly(reading, each, at):
                 self._tally.anomalies += 1
                 self._tally.missed += reading.call not in calls
+
+    def _poll(self, pairs: list[tuple[Reading, _Watched]], at: float) -> set[str]:
+        """Observe what the calls that are due would have read, and return those calls."""
+        causes = [each.sampler.due(self._tick) for _, each in pairs]
+        calls = {pair[0].call for pair, cause in zip(pairs, causes, strict=True) if cause}
+        for (reading, each), cause in zip(pairs, causes, strict=True):
+            if reading.call in calls:
+                self._observe(reading, each, cause, at)
+        return calls
 
     def _watch(self, reading: Reading) -> _Watched:
         key = reading.facts.key
         if key not in self._watched:
             sampler = self._roster.enrol(reading.facts, reading.kind, self._interval)
-            rates = None if reading.kind is Kind.GAUGE else RateMeter(reading.kind)
-            self._watched[key] = _Watched(sampler, rates)
+            self._watched[key] = _Watched(sampler)
         return self._watched[key]
 
     def _observe(self, reading: Reading, each: _Watched, cause: Cause | None, at: float) -> None:
@@ -84,11 +94,12 @@ class Shadow:
         self._tally.sparse_points += stored
 
     def _is_anomaly(self, reading: Reading, each: _Watched, at: float) -> bool:
-        level = each.rates.rate(reading.value, at) if each.rates else reading.value
-        before = each.level if each.seen == self._tick.number - 1 else None
+        level = reading.value
+        if reading.kind is not Kind.GAUGE:
+            level = rate(each.value, each.read_at, level, at, reading.kind is Kind.CUMULATIVE)
+        before = each.level if each.seen == self._tick.number - 1 else math.nan
+        each.value, each.read_at = reading.value, at
         each.level, each.seen = level, self._tick.number
         plan = self._roster.directive.plan
         assignment = plan.series.get(reading.facts.key) if plan else None
-        if assignment is None or level is None or before is None:
-            return False
-        return abs(level - before) > assignment.tolerance
+        return assignment is not None and abs(level - before) > assignment.tolerance

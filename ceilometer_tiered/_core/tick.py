@@ -5,11 +5,15 @@ from dataclasses import dataclass
 from datetime import tzinfo
 
 from ceilometer_tiered._core.plan import Tuning
+from ceilometer_tiered._core.risk import Weights
 from ceilometer_tiered._core.schedule import DAY_MINUTES, minute_of_week
-from ceilometer_tiered._core.times import MINUTE
+from ceilometer_tiered._core.times import HOUR, MINUTE
 
 # Lateness below this share of a tick is jitter, and is never made up by skipping a number.
 _JITTER = 0.1
+# By default these make a week and an hour.
+_LASTING_OVER_LONG = 42
+_BASELINE_OVER_SHORT = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,9 +24,17 @@ class Tick:
     minute: int
     next_minute: int
     slot: int
+    # The minute of the hour.
+    beat: int
+    # When the local hour began, which tells a repeated hour from the first.
+    hour: int
+    ticks_left_in_hour: float
     threshold: float
+    weights: Weights
     short_decay: float
     long_decay: float
+    lasting_decay: float
+    baseline_decay: float
     drift_decay: float
 
 
@@ -30,14 +42,21 @@ def make_tick(
     number: int, now: float, seconds: int, zone: tzinfo, tuning: Tuning, threshold: float
 ) -> Tick:
     minute = minute_of_week(now, zone)
+    into_hour = minute % 60 * MINUTE + now % MINUTE
     return Tick(
         number=number,
         minute=minute,
         next_minute=minute_of_week(now + seconds, zone),
         slot=minute % DAY_MINUTES * MINUTE // tuning.slot,
+        beat=minute % 60,
+        hour=round(now - into_hour),
+        ticks_left_in_hour=(HOUR - into_hour) / seconds,
         threshold=threshold,
+        weights=tuning.weights,
         short_decay=math.exp(-seconds / tuning.short_memory),
         long_decay=math.exp(-seconds / tuning.long_memory),
+        lasting_decay=math.exp(-seconds / (_LASTING_OVER_LONG * tuning.long_memory)),
+        baseline_decay=math.exp(-seconds / (_BASELINE_OVER_SHORT * tuning.short_memory)),
         drift_decay=math.exp(-seconds / tuning.drift_memory),
     )
 

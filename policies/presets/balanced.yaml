@@ -3,6 +3,8 @@ format: 1
 
 budget: 0.25
 floor: 3600
+# A tight budget lengthens the floor, and the keep-alive with it, but no further than this.
+longest_floor: 21600
 time_zone: UTC
 
 tolerance:
@@ -27,4 +29,5 @@ tiers:
 sampler:
   short_memory: 900
   long_memory: 14400
-  drift_memory: 43200
+  drift_memory: 172800
+  fit_weights: true

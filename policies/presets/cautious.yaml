@@ -2,6 +2,7 @@
 format: 1
 
 budget: 0.48
+longest_floor: 3600
 
 tolerance:
   own: 0.1

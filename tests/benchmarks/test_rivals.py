@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from analytics.history._parquet import write_parquet
 from analytics.learning._settings import Basis
 from analytics.replay._score import Score
-from analytics.report._trial import Trial
+from analytics.replay._trial import Trial
 from benchmarks.rivals import __main__ as command
 from benchmarks.rivals import _contest, _kernels, _sweeps
 from benchmarks.rivals._frontier import frontier, misses_at, neighbours

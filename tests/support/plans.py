@@ -11,11 +11,11 @@ from ceilometer_tiered._core.series import Kind, SeriesKey
 EVERY_DAY = tuple(range(7))
 
 
-def assign(tier="quiet", kind=Kind.GAUGE, tolerance=10, keep_alive=None, **rest):
+def assign(tier="quiet", kind=Kind.GAUGE, tolerance=10, keep_alive=None, habit="", **rest):
     """A keep-alive means storage on change, with the tolerance as its deadband."""
     storage = StorageRule(Keep.ON_CHANGE, tolerance, keep_alive) if keep_alive else StorageRule()
     sampling = Sampling.TIERED if tier else Sampling.CONSERVATIVE
-    return Assignment(kind, sampling, tier, tolerance, storage, **rest)
+    return Assignment(kind, sampling, tier, tolerance, storage, habit.encode(), **rest)
 
 
 def assign_stock(resource_id, *meters, **options):

@@ -23,6 +23,10 @@ def test_a_tiered_series_has_its_reason_rules_and_next_poll(tmp_path):
         "time_zone": "Europe/Amsterdam",
         "windows": ["daily 01:00-03:00 every 5 min"],
         "next_poll": "2024-01-15T00:35:00Z",
+        "risk": [
+            "1 in 59,875, where 1 in 251 earns a poll",
+            "1 in 59,875 for a series that never moves",
+        ],
     }
 
 

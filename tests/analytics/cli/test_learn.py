@@ -10,6 +10,7 @@ import pytest
 from analytics.demo._fleet import generate_fleet
 from analytics.history._parquet import write_parquet
 from ceilometer_tiered._core.times import format_time, parse_time
+from ceilometer_tiered._files.loaders import load_plan
 from tests.analytics.cli.invoking import error_of, invoke, json_of, output_of
 from tests.analytics.learning.workloads import idle, job, ticks
 
@@ -88,6 +89,14 @@ def test_replay_gives_one_object_whose_figures_fit_its_log():
     }
 
 
+def test_a_miss_rate_becomes_the_plans_budget(folder):
+    told = invoke(*LEARN, "--miss-rate", "0.1%").stderr
+    budget = load_plan(folder / "plan.json").learned.budget
+
+    assert f"A miss rate of 0.001 takes a budget of {budget:g}: that missed " in told
+    assert 0.02 <= budget <= 0.08
+
+
 def test_replay_can_poll_everything_and_store_on_change():
     figures = json_of(*REPLAY, "--sampling", "conservative", "--storage", "aggregated")
     assert figures["polls"] == 1
@@ -112,7 +121,9 @@ def test_explain_foretells_the_polls_of_a_replay(resource):
         (("learn", "absent.csv", "-o", "plan.json"), "absent.csv: cannot be read"),
         ((*LEARN, "--budget", "25"), "'25' is not a share"),
         ((*LEARN, "--budget", "nan"), "'nan' is not a share"),
-        ((*LEARN, "--budget", "0.05"), "Use --budget 0.084 or more"),
+        ((*LEARN, "--budget", "0.01"), "Use --budget 0.014 or more"),
+        ((*LEARN, "--miss-rate", "2"), "'2' is not a share of samples"),
+        ((*LEARN, "--miss-rate", "0.1%", "--budget", "0.2"), "--miss-rate chooses the budget"),
         ((*LEARN, "--until", "2023-01-01"), "no sample is earlier than 2023-01-01T00:00:00Z"),
         ((*LEARN, "--until", "2024-01-01T00:01Z"), "no series has two samples"),
         ((*LEARN, "--until", "yesterday"), "'yesterday' is not a time"),
@@ -142,4 +153,4 @@ def test_a_plan_in_the_history_folder_can_be_learned_again(folder):
 
 
 def test_debug_shows_the_traceback():
-    assert "Traceback" in invoke("--debug", *LEARN, "--budget", "0.05").stderr
+    assert "Traceback" in invoke("--debug", *LEARN, "--budget", "0.01").stderr

@@ -22,9 +22,9 @@ def scheduled_share(plan):
 
 
 def test_an_impossible_budget_is_refused_with_the_least_that_works():
-    with pytest.raises(TieredError, match=r"floor of 1 h alone takes 0.084\. Use --budget 0.084 "):
-        plan_for(FLEETS["office"], budget=0.08)
-    assert scheduled_share(plan_for(FLEETS["office"], budget=0.084)) == pytest.approx(1 / 12)
+    with pytest.raises(TieredError, match=r"floor of 6 h alone takes 0.014\. Use --budget 0.014 "):
+        plan_for(FLEETS["office"], budget=0.01)
+    assert scheduled_share(plan_for(FLEETS["office"], budget=0.014)) == pytest.approx(1 / 72)
 
 
 def test_the_polls_that_a_keep_alive_needs_are_paid_from_the_budget():
@@ -55,9 +55,9 @@ def test_a_budget_that_they_use_up_is_reported_and_applied_to_the_rest(caplog):
 
 
 @pytest.mark.parametrize(("budget", "warned"), [(0.25, True), (0.5, False)])
-def test_a_budget_that_bursts_will_exceed_is_reported(budget, warned, caplog):
+def test_a_budget_too_small_for_the_changes_is_reported(budget, warned, caplog):
     plan_for(FLEETS["office"], budget=budget)
-    assert ("bursts will exceed it" in caplog.text) is warned
+    assert ("much will be missed" in caplog.text) is warned
 
 
 @pytest.mark.parametrize("method", Method)

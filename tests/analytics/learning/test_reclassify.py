@@ -175,7 +175,7 @@ def test_too_little_history_keeps_tier_and_habit_but_policy_still_applies(sample
     result = again(little, plan=plan, rulebook=flagged(independent=False))
     assert result.kept[key("vm")].startswith("too short")
     kept = result.plan.series[key("vm")]
-    assert (kept.tier, kept.habit, kept.storage.keep) == ("nightly", "m" * 96, Keep.ON_CHANGE)
+    assert (kept.tier, kept.habit, kept.storage.keep) == ("nightly", b"m" * 96, Keep.ON_CHANGE)
 
 
 def test_history_polled_at_the_floor_is_not_taken_for_flat():

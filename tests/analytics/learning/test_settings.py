@@ -28,7 +28,7 @@ def test_bolder_presets_poll_less():
 def test_a_preset_changes_only_what_it_names(load):
     assert load("tiers: {most: 4}") == replace(load_preset(), name="mine", most_tiers=4)
     assert load("extends: cautious\nfloor: 900") == replace(
-        load_preset("cautious"), name="mine", floor=900
+        load_preset("cautious"), name="mine", floor=900, longest_floor=900
     )
 
 

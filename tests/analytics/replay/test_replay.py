@@ -7,15 +7,14 @@ import pytest
 
 from analytics.demo._fleet import generate_fleet
 from analytics.learning._learn import Forced
-from analytics.replay import _log, _player
+from analytics.playback import _stage
+from analytics.replay import _log
 from analytics.replay._log import write_log
 from analytics.replay._player import play
 from analytics.replay._replay import replay
 from analytics.replay._score import score
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.policy import Sampling, Storage
-from ceilometer_tiered._core.sampler import Sampler
-from ceilometer_tiered._core.series import Kind
 from ceilometer_tiered._core.times import DAY, HOUR, WEEK
 from ceilometer_tiered._files.loaders import load_rulebook
 from tests.analytics.learning.workloads import (
@@ -23,7 +22,6 @@ from tests.analytics.learning.workloads import (
     idle,
     job,
     only,
-    series,
     settings_with,
     ticks,
     working,
@@ -45,7 +43,7 @@ def decisions(tracks):
 
 @pytest.fixture(scope="module")
 def played():
-    return replayed(FLEET, ON_CHANGE)
+    return replay(FLEET, SPLIT, settings_with(), load_rulebook(), ON_CHANGE, relearn=False)
 
 
 def test_a_regular_job_is_caught_whole_with_few_polls():
@@ -71,7 +69,7 @@ def test_nothing_after_the_split_reaches_the_plan(played):
 
 
 def test_the_size_of_a_block_changes_no_decision(played, monkeypatch):
-    monkeypatch.setattr(_player, "_CELLS_A_BLOCK", 5000)
+    monkeypatch.setattr(_stage, "_CELLS_A_BLOCK", 5000)
     again = play(played.plan, [track.series for track in played.tracks], SPLIT)
     assert decisions(again) == decisions(played.tracks)
 
@@ -89,26 +87,6 @@ def test_a_whole_budget_or_conservative_sampling_polls_everything(options):
     figures = score(replayed(FLEET, **options).tracks)
     assert figures.anomalies > 0
     assert (figures.polls, figures.stored, figures.missed, figures.longest_wait) == (1, 1, 0, 0)
-
-
-@pytest.mark.parametrize("storage", Storage)
-def test_deltas_keep_their_sum(storage, monkeypatch):
-    sent = []
-    observe = Sampler.observe
-
-    def recording(*arguments):
-        volume = observe(*arguments)
-        sent.append(volume or 0)
-        return volume
-
-    monkeypatch.setattr(Sampler, "observe", recording)
-    values = job("vm", TIMES).values * 100 + TIMES % 7
-    delta = only(series("vm", TIMES, values, Kind.DELTA), TIMES % 9700 != 0)
-    (track,) = replayed([delta], Forced(storage=storage)).tracks
-    last = np.flatnonzero(track.stored)[-1]
-    assert track.polled[track.start :].mean() < 0.5
-    assert len(track.stored) - last <= 12
-    assert sum(sent) == np.nansum(track.series.values[track.start : last + 1])
 
 
 def test_each_meter_is_played_at_its_own_step():

@@ -1,7 +1,7 @@
 import numpy as np
 
 from analytics.history._grid import RegularSeries
-from analytics.replay._player import Track
+from analytics.playback._stage import Track
 from analytics.replay._savings import Savings, savings
 from ceilometer_tiered._core.series import Facts, Kind, SeriesKey
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from analytics.history._grid import RegularSeries
 from analytics.learning._settings import Basis
-from analytics.replay._player import Track
+from analytics.playback._stage import Track
 from analytics.replay._score import Score, score
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.series import Facts, Kind, SeriesKey

@@ -3,11 +3,11 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from analytics.replay._trial import Trial, by_owner
 from analytics.report._curve import budget_curve
 from analytics.report._findings import gather
 from analytics.report._outcome import outcome_of
 from analytics.report._split import choose_split
-from analytics.report._trial import Trial, by_owner
 from ceilometer_tiered._core.times import DAY, HOUR, WEEK
 from ceilometer_tiered._files.loaders import load_rulebook
 from tests.analytics.learning.workloads import MONDAY, series, settings_with, ticks

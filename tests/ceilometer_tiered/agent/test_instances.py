@@ -34,6 +34,7 @@ def test_an_instances_meters_and_disks_come_due_together(agent, vm):
 def test_a_surprise_wakes_siblings_on_other_calls(agent, vm):
     vm.memory += 100
     agent.run(HOUR)
+    vm.memory += 100
 
     assert {sample.name for sample in agent.run()} >= {"memory.usage", WRITES}
 

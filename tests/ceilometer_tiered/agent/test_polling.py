@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from ceilometer_tiered._core import decisions
 from ceilometer_tiered._core.policy import Rulebook
 from ceilometer_tiered._core.profile import Profile, Selector
 from ceilometer_tiered._core.sampler import Sampler
@@ -133,7 +134,7 @@ def test_a_plan_is_dropped_at_the_moment_it_expires(agent, caplog):
 def test_a_fault_in_the_sampler_means_full_sampling(agent, monkeypatch):
     agent.expects_failure = True
     quiet_memory(agent)
-    monkeypatch.setattr(Sampler, "_weigh", lambda *_: 1 / 0)
+    monkeypatch.setattr(decisions, "standing_risk", lambda *_: 1 / 0)
     agent.start(tiered_source("memory.usage"))
     agent.run(HOUR + 1)
 

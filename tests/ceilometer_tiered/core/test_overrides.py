@@ -14,6 +14,7 @@ KEY, NEIGHBOUR = SeriesKey("vm", "load"), SeriesKey("other", "load")
 PLAN = make_plan({key: assign(keep_alive=3600) for key in (KEY, NEIGHBOUR)})
 VM = Selector(resource=("vm",))
 ALARM, INCIDENT = Override(Ground.ALARM, VM), Override(Ground.INCIDENT, VM)
+DRIFT = Override(Ground.DRIFT, VM)
 
 
 def pin(**to):
@@ -25,6 +26,9 @@ def pin(**to):
     [
         (PLAN, [], "quiet", 60, True),
         (PLAN, [ALARM], None, 5, False),
+        (PLAN, [DRIFT], None, 5, True),
+        (PLAN, [DRIFT, pin(interval=1800)], None, 5, True),
+        (PLAN, [DRIFT, ALARM], None, 5, False),
         (PLAN, [INCIDENT, ALARM], None, 1, False),
         (PLAN, [pin(tier="busy")], "busy", 60, True),
         (PLAN, [pin(tier="gone")], None, 5, True),
@@ -46,7 +50,8 @@ def test_overrides_outrank_the_plan_and_protection_outranks_a_pin(
 
     orders = roster.enrol(Facts(KEY), Kind.GAUGE, 300).orders
 
-    assert (orders.tier, orders.floor, orders.deadband is not None) == (tier, minutes, holds_back)
+    assert (orders.tiered, any(orders.windows)) == (tier is not None, tier == "busy")
+    assert (orders.floor, orders.holds) == (minutes, holds_back)
 
 
 def test_a_new_override_brings_its_series_due_at_once_and_no_other():

@@ -15,6 +15,7 @@ from ceilometer_tiered._core.plan import Assignment, Keep, Plan, Provenance, Sto
 from ceilometer_tiered._core.plan_format import decode_plan, encode_plan
 from ceilometer_tiered._core.policy import Policy, PolicyMapping, Row, Rulebook, Sampling
 from ceilometer_tiered._core.profile import BUILT_IN_FLAGS, Profile, Selector
+from ceilometer_tiered._core.risk import Weights
 from ceilometer_tiered._core.schedule import Schedule, Window
 from ceilometer_tiered._core.series import Kind, SeriesKey
 from ceilometer_tiered._files.loaders import load_mapping, load_plan
@@ -86,7 +87,8 @@ def plans(draw):
             tier,
             draw(amounts),
             draw(rules),
-            draw(st.sampled_from(["", "amz"])),
+            draw(st.sampled_from([b"", b"amz"])),
+            draw(st.sampled_from([b"", b"mk"])),
             draw(st.text(max_size=6)),
             draw(tuples(names)),
             draw(tuples(names)),
@@ -111,14 +113,16 @@ def test_a_format_1_plan_still_opens():
         series={
             ("007", "cpu"): Assignment(
                 "cumulative", "tiered", "nights", 1.5, StorageRule("on_change", 0.75, 7200),
-                habit="zaam", flags=("independent",),
+                habit=b"zaam", rhythm=b"mpk", flags=("independent",),
             ),
             ("vol-1", "volume.size"): Assignment(
                 "gauge", "conservative", None, 10, StorageRule("usage"),
                 reason="policy", flags=("audited", "charged", "independent"), profiles=("books",),
             ),
         },
-        tuning=Tuning(21600, 0.05, 0.1, 600, 7200, 86400),
+        tuning=Tuning(
+            21600, 0.05, 0.1, 600, 7200, 86400, Weights(-9.5, *(n / 10 for n in range(1, 11)))
+        ),
         expires=4859740800,
         rulebook=Rulebook(
             PolicyMapping(
@@ -181,6 +185,9 @@ def test_the_schema_is_sound_and_fits_the_kept_plan_and_the_manuals():
         (("series", 0, "type"), "rate"),
         (("series", 0, "tolerance"), -1),
         (("series", 0, "habit"), "ZAAM"),
+        (("series", 0, "rhythm"), "m" * 61),
+        (("tuning", "weights", "wait"), -0.1),
+        (("tuning", "weights", "luck"), 1),
         (("series", 0, "storage", "deadband"), ABSENT),
         (("series", 1, "tier"), "nights"),
         (("rulebook", "mapping", "policies"), []),

@@ -1,3 +1,4 @@
+import math
 from collections import Counter
 from dataclasses import replace
 from datetime import datetime
@@ -18,6 +19,7 @@ from tests.support.plans import assign, make_plan
 
 KEY = SeriesKey("vm", "load")
 HOUR, DAY = 12, 288  # ticks
+AMPLE = {"tuning": Tuning(allowance=1)}
 
 
 class Drive:
@@ -53,7 +55,7 @@ class Drive:
 
 
 def restless(ticks):
-    return [100 * (tick % 2) for tick in range(1, ticks + 1)]
+    return [100 * tick for tick in range(1, ticks + 1)]
 
 
 def test_a_quiet_series_is_polled_once_an_hour():
@@ -92,38 +94,75 @@ def test_a_window_follows_the_wall_clock_across_clock_changes(evening_before, po
 def test_a_habit_is_polled_at_its_time_of_day():
     drive = Drive(habit="a" * 40 + "z" + "a" * 55).feed([5] * DAY)
 
-    assert {(time.hour, time.minute // 15) for time in drive.local_times(Cause.HABIT)} == {(10, 0)}
+    assert (10, 0) in [(time.hour, time.minute // 15) for time in drive.local_times(Cause.RISK)]
+    assert len(drive.polls) < 2 * DAY / HOUR
+
+
+def test_a_rhythm_is_polled_at_its_minute_of_the_hour():
+    drive = Drive(habit="l" * 96, rhythm=b"aaaaaavaaaaa").feed([5] * DAY)
+
+    assert [time.minute for time in drive.local_times(Cause.RISK)] == [30] * 24
+
+
+def test_a_series_that_has_moved_lately_is_looked_at_before_its_floor():
+    plan = {"floor": 6 * 3600}
+
+    assert Cause.RISK in Drive(plan=plan).feed([0] * 72 + [50] * 72).polls.values()
+    assert list(Drive(plan=plan).feed([0] * 144).polls) == [0, 72]
+
+
+@pytest.mark.parametrize("zone", ["UTC", "Asia/Kolkata"])
+def test_a_charged_counter_is_polled_on_both_sides_of_each_hour(zone):
+    drive = Drive(plan={"zone": zone}, tick=60, kind=Kind.CUMULATIVE, flags=("charged",))
+    drive.feed(range(600))
+
+    assert Counter(time.minute for time in drive.local_times(Cause.BOUNDARY)) == {55: 10, 0: 10}
+
+
+def test_a_surprise_wakes_a_sibling_at_the_same_tick_and_no_stranger():
+    keys = [KEY, KEY._replace(meter="disk"), KEY._replace(resource_id="other")]
+    roster = Roster(300, make_plan({key: assign() for key in keys}))
+    first, *others = (roster.enrol(Facts(key), Kind.GAUGE, 300) for key in keys)
+    tick = roster.begin(1200)
+    for sampler in (first, *others):
+        sampler.observe(tick, 0, 0, Cause.FLOOR)
+    tick = roster.begin(1201)
+    assert [sampler.due(tick) for sampler in others] == [None, None]
+
+    first.observe(tick, 50, 300, Cause.FLOOR)
+
+    assert [sampler.due(tick) for sampler in (first, *others)] == [None, Cause.SIBLING, None]
 
 
 def test_a_surprise_starts_a_burst_that_ends_by_itself():
     polls = Drive().feed([0] * 12 + [50] * 40).polls
 
-    assert [polls[13], polls[14]] == [Cause.BURST] * 2
-    assert [tick for tick in polls if tick > 20] == [24, 36, 48]
+    assert polls[13] is Cause.BURST
+    assert [tick for tick in polls if tick > 23] == [24, 36, 48]
 
 
 def test_a_step_just_within_the_tolerance_is_no_surprise_and_one_just_past_it_is():
-    strict = {"tuning": Tuning(threshold=1)}
+    strict = {"tuning": Tuning(threshold=0.5)}
 
     assert 13 not in Drive(plan=strict).feed([0] * 12 + [10] * 3).polls
     assert 13 in Drive(plan=strict).feed([0] * 12 + [10.01] * 3).polls
 
 
 def test_a_burst_lasts_while_the_series_keeps_moving():
-    polls = Drive().feed([0] * 12 + restless(20)).polls
+    polls = Drive(plan=AMPLE).feed([0] * 12 + restless(20)).polls
 
     assert list(polls) == [0, *range(12, 32)]
 
 
 def test_lasting_disagreement_is_drift_and_it_takes_lasting_calm_to_end():
-    drive = Drive().feed([0] * 12 + restless(HOUR))
+    drive = Drive(plan=AMPLE).feed([0] * 12 + restless(6 * HOUR))
     assert not drive.sampler.drifting
 
     drive.feed(restless(3 * HOUR))
     assert drive.sampler.drifting
 
     drive.polls.clear()
-    assert len(drive.feed([0] * 12 * HOUR).polls) == 12 * HOUR
+    assert len(drive.feed([0] * 2 * DAY).polls) == 2 * DAY
     assert not drive.feed([0] * DAY).sampler.drifting
 
 
@@ -134,7 +173,7 @@ def test_activity_that_the_schedule_or_the_habit_foretold_is_not_drift():
 
 @pytest.mark.parametrize(("tier", "still_drifting"), [("quiet", True), ("nightly", False)])
 def test_drift_outlasts_a_renewed_plan_but_not_a_new_tier(tier, still_drifting):
-    drive = Drive().feed([0] * 12 + restless(4 * HOUR))
+    drive = Drive(plan=AMPLE).feed([0] * 12 + restless(9 * HOUR))
 
     drive.roster.obey(Directive(replace(drive.plan, series={KEY: assign(tier)}, expires=2**40)))
 
@@ -152,7 +191,6 @@ def test_a_counter_is_judged_by_its_rate():
         36,
         48,
         49,
-        50,
     ]
 
 
@@ -180,10 +218,10 @@ def test_storage_on_change_keeps_steps_and_keep_alives():
 def test_an_overspending_agent_raises_its_threshold_and_an_idle_one_lowers_it():
     def threshold(values):
         drive = Drive(plan={"tuning": Tuning(threshold=0.04, allowance=0.05)}).feed(values)
-        return drive.roster.begin(drive.number).threshold
+        return math.exp(drive.roster.begin(drive.number).threshold)
 
-    assert threshold([0] * 12 + restless(DAY)) > 1
-    assert threshold([0] * 7 * DAY) == pytest.approx(0.01)
+    assert threshold([0] * 12 + restless(DAY)) > 0.4
+    assert threshold([0] * 7 * DAY) == pytest.approx(0.04 / math.e**2)
 
 
 runs = st.lists(st.tuples(st.integers(0, 40), st.integers(1, 30)), min_size=1, max_size=25).map(

@@ -1,0 +1,1 @@
+"""Recorded series, played through the decisions that agents run."""

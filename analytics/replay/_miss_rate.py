@@ -1,0 +1,59 @@
+"""The budget that a miss rate takes."""
+
+import logging
+from bisect import bisect_left
+from functools import cache
+
+from analytics.history._series import History, span
+from analytics.learning._budget import ImpossibleBudget
+from analytics.learning._learn import Forced
+from analytics.learning._settings import Basis, Settings
+from analytics.replay._score import score
+from analytics.replay._trial import Trial, without_warnings
+from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered._core.policy import Rulebook
+from ceilometer_tiered._core.times import DAY, WEEK, format_duration
+
+LOG = logging.getLogger(__name__)
+
+_SHORTEST_TRIAL = 2 * DAY
+_BUDGETS = [percent / 100 for percent in range(1, 100)]
+
+
+def budget_for(
+    miss_rate: float,
+    history: History,
+    settings: Settings,
+    rulebook: Rulebook,
+    forced: Forced | None = None,
+) -> float:
+    """The least budget, in whole points, that misses no more in a replay of the history's end."""
+    first, last = span(history)
+    held_out = min(WEEK, last - first - WEEK)
+    if held_out < _SHORTEST_TRIAL:
+        raise TieredError(
+            f"a miss rate needs nine days of history, and has {format_duration(last - first)}",
+            "Give a longer history, or use --budget",
+        )
+    trial = Trial(history, last - held_out + 1, settings, rulebook, forced)
+    yardstick = Basis.OWN if settings.tolerances.default.basis is Basis.OWN else Basis.FLEET
+
+    @cache
+    def missed(budget: float) -> float:
+        try:
+            with without_warnings():
+                return score(trial.at_budget(budget).run().tracks, yardstick).missed
+        except ImpossibleBudget:
+            return float("inf")
+
+    place = bisect_left(_BUDGETS, True, key=lambda budget: missed(budget) <= miss_rate)
+    if place == len(_BUDGETS):
+        LOG.warning("only polling at every tick misses no more than %g", miss_rate)
+        return 1.0
+    LOG.info(
+        "A miss rate of %g takes a budget of %g: that missed %.3g of samples by the %s yardstick, "
+        "in a replay of the last %s. Other weeks will differ.",
+        *(miss_rate, _BUDGETS[place], missed(_BUDGETS[place]), yardstick),
+        format_duration(round(held_out / DAY) * DAY),
+    )
+    return _BUDGETS[place]

@@ -1,0 +1,69 @@
+from dataclasses import astuple, replace
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pytest
+from scipy.special import expit
+
+from analytics.learning._budget import with_affordable_floor
+from analytics.learning._learn import learn
+from analytics.learning._settings import load_preset
+from analytics.learning._weights import fit_weights
+from ceilometer_tiered._core.risk import Weights
+from ceilometer_tiered._core.times import HOUR
+from ceilometer_tiered._files.loaders import load_rulebook
+from tests.analytics.learning.workloads import idle, series, settings_with, ticks
+
+
+def test_a_fit_moves_half_way_to_the_truth_and_never_below_zero():
+    random = np.random.default_rng(0)
+    signs = random.uniform(0, 4, (100_000, 10))
+    truth = replace(Weights(), wait=0.2, habit=1.3, rhythm=-0.5, base=-9)
+    base, *rest = astuple(truth)
+    surprised = random.random(len(signs)) < expit(base + signs @ rest)
+
+    fitted = fit_weights(signs, surprised, np.ones(len(signs)))
+
+    assert (fitted.wait, fitted.habit, fitted.short) == pytest.approx((0.5, 0.8, 0.4), abs=0.05)
+    assert fitted.rhythm == Weights().rhythm / 2
+
+
+def test_a_fleet_with_no_surprise_keeps_the_default_weights():
+    assert learn(idle(3, ticks(2)), settings_with(), load_rulebook()).tuning.weights == Weights()
+
+
+def test_an_hourly_job_shows_in_the_rhythm_on_the_local_clock():
+    times = ticks(2)
+    history = [series("cron", times, 100.0 * (times % HOUR == 600)), *idle(1, times)]
+
+    def rhythms(**changes):
+        plan = learn(history, settings_with(**changes), load_rulebook())
+        return [plan.series[each.key].rhythm for each in history]
+
+    assert rhythms() == [b"aassaaaaaaaa", b""]
+    assert rhythms(zone=ZoneInfo("Asia/Kolkata"))[0] == b"aaaaaaaassaa"
+
+
+@pytest.mark.parametrize(
+    ("budget", "tick", "hours"),
+    [(0.25, 300, 1), (0.24, 300, 3), (0.2, 300, 3), (0.12, 300, 6), (0.2, 60, 1)],
+)
+def test_a_tight_budget_lengthens_the_floor_and_the_keep_alive(budget, tick, hours):
+    settings = with_affordable_floor(settings_with(budget=budget), tick)
+
+    assert (settings.floor, settings.keep_alive) == (hours * HOUR, hours * HOUR)
+
+
+@pytest.mark.parametrize(
+    ("text", "floor"),
+    [
+        ("floor: 1800", 1800),
+        ("storage: {keep_alive: 1800}", HOUR),
+        ("extends: cautious", HOUR),
+        ("floor: 1800\nlongest_floor: 7200", 7200),
+    ],
+)
+def test_a_floor_or_keep_alive_that_a_preset_sets_is_a_limit(tmp_path, text, floor):
+    (tmp_path / "mine.yaml").write_text(f"budget: 0.1\n{text}")
+
+    assert with_affordable_floor(load_preset(str(tmp_path / "mine.yaml")), 300).floor == floor
