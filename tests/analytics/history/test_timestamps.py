@@ -25,6 +25,7 @@ def parse(column, **dialect):
         "2024-01-22 15:05:00 GMT+02",
         "Mon Jan 22 2024 14:05:00 GMT+0100",
         "Mon, 22 Jan 2024 13:05:00 GMT",
+        "2024-01-22 14:05:00 CET",
         "1705928700",
         "1705928700,5",
         "1705928700000",
@@ -65,6 +66,10 @@ def test_a_wall_clock_time_that_is_repeated_or_skipped_is_unknown():
     assert "on 2024-10-27 count as gaps" in notices
 
 
+def test_an_assumed_zone_explains_its_abbreviations():
+    assert parse(["2024-01-22 07:05 CST"], zone=ZoneInfo("America/Chicago"))[0] == [T]
+
+
 def test_one_clear_date_settles_the_order_of_day_and_month():
     assert parse(["02/01/2024", "22/01/2024"])[0] == [1704153600, 1705881600]
     assert parse(["02/01/2024"], date_order="mdy")[0] == [1706745600]
@@ -82,7 +87,7 @@ def test_a_doubtful_reading_is_mentioned(cell, notice):
         (["Tue 02/01/2024"], "--date-order"),
         (["13:05 02/01/2024"], "--date-order"),
         (["22/01/2024", "01/22/2024"], "the same way"),
-        (["2024-01-22 13:05 CST"], "not a timestamp"),
+        (["2024-01-22 13:05 CST"], "not a timestamp.*--assume-zone"),
         (["13:05"], "not a timestamp"),
         (["1969-12-31"], "not in 1970 to 2199"),
         ([T, None], "empty"),
