@@ -109,6 +109,8 @@ def _back_window(archive: Archive, restored: Sequence[Meter]) -> Iterator[Findin
         f"{' with the default preset' if assumed else ''}, and Gnocchi would silently drop any "
         "that a newer one overtakes"
     )
+    if assumed:
+        what += ". A smaller budget makes them later still, so check again with --plan"
     severity = Severity.WARNING if assumed else Severity.ERROR
     if archive.address:
         yield Finding(severity, what, f"Raise it to {wanted}", archive.command_to_raise(wanted))

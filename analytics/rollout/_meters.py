@@ -72,7 +72,7 @@ def _planned(
         sent = shares[each.tier] if each.tier else 1.0
         if each.tier:
             silence = max(silence, plan.tiers[each.tier].floor)
-        if each.storage.keep is Keep.ON_CHANGE:
+        if each.storage.keep in (Keep.ON_CHANGE, Keep.FOLLOW):
             silence = max(silence, each.storage.keep_alive)
             sent = 1 / max(1, each.storage.keep_alive // step)
         spared += (1 - sent) * DAY / step

@@ -1,12 +1,18 @@
 """`tierctl doctor` with no Gnocchi to ask. tests/live/test_rollout.py has the real one."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
+from analytics.learning._budget import with_affordable_floor
 from analytics.learning._settings import DEFAULT_PRESET, load_preset
 from analytics.rollout._archives import parse_timespan
+from ceilometer_tiered._core.plan import Keep, Relation, StorageRule
+from ceilometer_tiered._core.series import SeriesKey
+from ceilometer_tiered._files.loaders import save_plan
 from tests.analytics.rollout.nodes import POLLING, Node, publishing_to, tiered
+from tests.support.plans import assign, assign_stock, make_plan
 
 RESOURCES = """\
 archive_policies:
@@ -146,6 +152,7 @@ def test_a_controller_with_no_plan_yet_is_warned_of_the_back_window(tmp_path):
     preset = load_preset(DEFAULT_PRESET)
     assert found.startswith("warning: the back window")
     assert "up to 1 h late with the default preset" in found
+    assert "check again with --plan" in found
     assert max(preset.floor, preset.keep_alive) == 3600
 
 
@@ -214,6 +221,26 @@ def test_without_gnocchi_the_stock_policies_are_read_from_the_file_and_it_says_s
 def test_the_back_window_counts_the_coarsest_granularity(tmp_path, back_window, definition, short):
     node = with_gnocchi(tmp_path, back_window=back_window, definition=definition)
     assert len(findings(node, about="'rates'")) == short
+
+
+@pytest.mark.parametrize(("budget", "hours", "window"), [(0.2, 3, 72), (0.1, 6, 144)])
+def test_the_back_window_grows_with_the_floor_of_a_tight_budget(tmp_path, budget, hours, window):
+    settings = with_affordable_floor(replace(load_preset(DEFAULT_PRESET), budget=budget), 300)
+    plan = {"floor": settings.floor, "keep_alive": settings.keep_alive}
+    [found] = findings(with_gnocchi(tmp_path, back_window=24, **plan), about="'rates'")
+    assert found.startswith("error: the back window of archive policy 'rates' is 24 x 5 min")
+    assert f"up to {hours} h late" in found
+    assert f"Set its back_window to {window} " in found
+    assert findings(with_gnocchi(tmp_path, back_window=window, **plan), about="'rates'") == []
+
+
+def test_a_follower_comes_as_late_as_its_keep_alive(tmp_path):
+    node = with_gnocchi(tmp_path, back_window=24)
+    rule = StorageRule(Keep.FOLLOW, 1, 6 * 3600, Relation("cpu", 1, 0))
+    follower = {SeriesKey("one", "memory.usage"): replace(assign(), storage=rule)}
+    save_plan(make_plan(assign_stock("one", "cpu") | follower), node.plan)
+    [found] = findings(node, about="'rates'")
+    assert "up to 6 h late" in found
 
 
 @pytest.mark.parametrize(
