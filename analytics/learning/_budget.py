@@ -96,9 +96,12 @@ def rebalance(old: Plan, new: Plan, budget: float, quiet: bool) -> Plan:
     A plan does not say how often each meter is polled, so all count as polled at its tick.
     """
     tiered, full, scheduled, floors = bill = _bill(new)
+    appetite = _appetite(new)
     if new.learned:
         new = replace(new, learned=replace(new.learned, budget=budget))
-    if not tiered or (bill == _bill(old) and new.learned == old.learned):
+    if not tiered or (
+        (bill, appetite) == (_bill(old), _appetite(old)) and new.learned == old.learned
+    ):
         return new
     left = budget * (tiered + full) - full - scheduled
     if left < -1e-9 * tiered:
@@ -112,7 +115,12 @@ def rebalance(old: Plan, new: Plan, budget: float, quiet: bool) -> Plan:
         if full + floors > budget * (tiered + full):
             # As in learning: to starve the tiered series would only miss more.
             left = budget * tiered - scheduled
-    return replace(new, tuning=replace(new.tuning, allowance=round(max(left, 0) / tiered, 5)))
+    allowance = min(max(left, 0) / appetite, 1) if appetite else 0
+    return replace(new, tuning=replace(new.tuning, allowance=round(allowance, 5)))
+
+
+def _appetite(plan: Plan) -> float:
+    return sum(plan.tuning.appetite(each.habit) for each in plan.series.values() if each.tier)
 
 
 def _bill(plan: Plan) -> tuple[int, int, float, float]:

@@ -1,6 +1,5 @@
 """The last days of the history, played to fit the model and to find the threshold."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -13,19 +12,15 @@ from analytics.learning._habits import find_habits, find_rhythm, spell_habit
 from analytics.learning._moves import windows_by_slot
 from analytics.learning._sax import UNKNOWN
 from analytics.learning._settings import Settings
+from analytics.learning._spending import find_appetites, find_threshold
 from analytics.learning._survey import Survey
 from analytics.learning._weights import fit_weights
 from analytics.playback._stage import Stage, overlap, set_stages
-from ceilometer_tiered._core.budget import HIGHEST_THRESHOLD, LOWEST_THRESHOLD
 from ceilometer_tiered._core.plan import Plan, Tuning
 from ceilometer_tiered._core.risk import Weights
 from ceilometer_tiered._core.times import WEEK
 
 _MOST_ROWS_OF_A_KIND = 100_000
-_MOST_TRIES = 12
-_CLOSE_ENOUGH = 0.01
-# Polls fall about as the square root of the threshold.
-_USUAL_SLOPE = -0.5
 
 
 def rehearse(plan: Plan, survey: Survey, settings: Settings) -> Tuning:
@@ -34,11 +29,12 @@ def rehearse(plan: Plan, survey: Survey, settings: Settings) -> Tuning:
     if not fleet or settings.budget >= 1:
         return plan.tuning
     start = survey.last - min(WEEK, (survey.last - survey.first) // 3)
-    plan = _as_learned_by(start, plan, fleet, survey, settings)
+    trial = _as_learned_by(start, plan, fleet, survey, settings)
     if settings.fit_weights:
-        weights = _fit(set_stages(plan, fleet, start)[1])
-        plan = replace(plan, tuning=replace(plan.tuning, weights=weights))
-    return replace(plan.tuning, threshold=_find_threshold(plan, fleet, start))
+        weights = _fit(set_stages(trial, fleet, start)[1])
+        trial = replace(trial, tuning=replace(plan.tuning, weights=weights))
+    threshold, spending = find_threshold(trial, fleet, start)
+    return replace(trial.tuning, threshold=threshold, appetites=find_appetites(spending, plan))
 
 
 def _as_learned_by(
@@ -97,35 +93,3 @@ def _thin(surprised: Mask) -> tuple[Mask, Floats]:
     counts = np.maximum(totals / _MOST_ROWS_OF_A_KIND, 1)
     drawn = np.random.default_rng(0).random(len(surprised)) * counts < 1
     return drawn, counts[drawn]
-
-
-def _find_threshold(plan: Plan, fleet: Sequence[RegularSeries], start: int) -> float:
-    """By secants on logarithms, within a bracket. The governor corrects what is left."""
-    allowance = plan.tuning.allowance
-    if not allowance:
-        return HIGHEST_THRESHOLD
-    lowest = math.log(LOWEST_THRESHOLD)
-    overspends, affords = -math.inf, math.log(HIGHEST_THRESHOLD)
-    guess, slope = math.log(plan.tuning.threshold), _USUAL_SLOPE
-    tried: tuple[float, float] | None = None
-    for _ in range(_MOST_TRIES):
-        trial = replace(plan, tuning=replace(plan.tuning, threshold=math.exp(guess)))
-        excess = math.log(max(_spending(set_stages(trial, fleet, start)[1]) / allowance, 0.1))
-        overspends, affords = (guess, affords) if excess > _CLOSE_ENOUGH else (overspends, guess)
-        if abs(excess) < _CLOSE_ENOUGH or affords == lowest:
-            break
-        if tried:
-            slope = min((excess - tried[1]) / (guess - tried[0]), _USUAL_SLOPE / 4)
-        tried, guess = (guess, excess), max(guess - excess / slope, lowest)
-        if not overspends < guess < affords:
-            guess = (overspends + affords) / 2
-    return float(f"{math.exp(affords):.3g}")
-
-
-def _spending(stages: Sequence[Stage]) -> float:
-    """The share of ticks that go to unscheduled polls, with the threshold held still."""
-    spent = ticks = 0.0
-    for stage in stages:
-        spent += stage.spend_freely()
-        ticks += sum(int((~np.isnan(t.series.values[t.start :])).sum()) for t in stage.tracks)
-    return spent / max(ticks, 1)

@@ -39,6 +39,8 @@ class Cast(NamedTuple):
     unread: Floats
     # The tick at which a series began to drift, or 0.
     drifted: Ints
+    # The polls that the allowance has paid for.
+    spent: Floats
     # One record each.
     governor: Records
     stir: Records
@@ -88,6 +90,7 @@ def _play_series(cast: Cast, block: Block, now: int, one: int, heard: float) -> 
         return
     cast.unread[one] = 0.0
     decisions.pay(memory, orders, tick, cause, cast.governor[0])
+    cast.spent[one] += cause >= decisions.DRIFT
     level = decisions.level_of(memory, orders, value, block.times[now, one])
     cast.stir[0].amount += decisions.weigh(memory, orders, tick, level, cause, every, habit)
     if memory.drifting and not cast.drifted[one]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from analytics._arrays import Mask
+from analytics._arrays import Floats, Mask
 from analytics.history._grid import RegularSeries
 from analytics.playback._engine import SIGNS, SKIPPED, STORED, Block, Cast, run
 from analytics.playback._records import as_records
@@ -94,13 +94,12 @@ class Stage:
         """Play to the end, and show what each decision went by."""
         return ((ticks, self._play_block(ticks, True)) for ticks in self._blocks(self.end))
 
-    def spend_freely(self) -> float:
-        """Play to the end with the threshold held still, and count the unscheduled polls."""
-        governor = self._cast.governor
+    def spend_freely(self) -> Floats:
+        """Play to the end with the threshold held still. Count each series' unscheduled polls."""
         # No debt is large enough to move the threshold of so many series.
-        governor.allowance, governor.series = 0, NEVER
+        self._cast.governor.series = NEVER
         self.play(self.end)
-        return float(governor.debt[0])
+        return self._cast.spent
 
     def _blocks(self, until: int) -> Iterator[range]:
         until = min(until, self.end)
@@ -152,6 +151,7 @@ class Stage:
             lines=np.zeros((count, 2)),
             unread=np.zeros(count),
             drifted=np.zeros(count, np.int64),
+            spent=np.zeros(count),
             governor=as_records(Governor, [Governor(DAY / self.step)]),
             stir=as_records(Stir, [Stir()]),
         )

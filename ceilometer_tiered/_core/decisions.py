@@ -32,6 +32,7 @@ _STILL_BURSTING = 0.02
 _DRIFT_MARGIN = 2
 _DRIFT_STARTS = 0.15
 _DRIFT_ENDS = 0.05
+_MOST_TICKS_A_SURPRISE = 6
 
 # A series that is this active moves anyway, and tells its siblings nothing.
 _ALWAYS_MOVING = 1 / 3
@@ -97,7 +98,8 @@ def pay(memory: Memory, orders: Orders, tick: Tick, cause: int, governor: Govern
     """Settle with the budget for a reading, before it is weighed."""
     if orders.budgeted and memory.polled_at:
         cost = 1.0 if cause >= DRIFT or (cause == FULL and not orders.tiered) else 0.0
-        governor.debt += cost - governor.allowance * (tick.number - memory.polled_at)
+        allowed = governor.allowance * orders.appetite * (tick.number - memory.polled_at)
+        governor.debt += cost - allowed
 
 
 def find_nothing(memory: Memory, orders: Orders, tick: Tick) -> None:
@@ -122,6 +124,8 @@ def weigh(
 ) -> float:
     """Learn from a level. Return what it tells the series' siblings."""
     wait = tick.number - memory.polled_at
+    # A budget may thin the polls of a restless series, which must not hide its drift.
+    span = min(wait, _MOST_TICKS_A_SURPRISE) if memory.last_step == 1 else 1
     _advance(memory, orders, tick)
     step = abs(level - memory.level)
     if level == level:
@@ -132,9 +136,9 @@ def weigh(
         # Whatever the weights, a surprise is followed up, unless even odds no longer earn a poll.
         if cause != BURST and tick.threshold < 0:
             memory.burst_until = tick.number + 1
-        _remember(memory, tick, 1.0, every, habit)
+        _remember(memory, tick, 1.0, every, habit, span)
     elif step * 10 > orders.tolerance:
-        _remember(memory, tick, (step / orders.tolerance) ** ACTIVITY_POWER, every, habit)
+        _remember(memory, tick, (step / orders.tolerance) ** ACTIVITY_POWER, every, habit, 1)
     memory.risk = standing_risk(memory, orders.tolerance, tick.weights)
     return memory.surprise
 
@@ -199,7 +203,9 @@ def _follow_level(memory: Memory, orders: Orders, level: float, decay: float) ->
         memory.baseline += min(max(before - memory.baseline, -reach), reach) * (1 - decay)
 
 
-def _remember(memory: Memory, tick: Tick, activity: float, every: int, habit: int) -> None:
+def _remember(
+    memory: Memory, tick: Tick, activity: float, every: int, habit: int, span: int
+) -> None:
     memory.last_step = activity
     memory.surprise = activity * max(1 - memory.long / _ALWAYS_MOVING, 0.0)
     memory.short += activity * (1 - tick.short_decay)
@@ -208,7 +214,7 @@ def _remember(memory: Memory, tick: Tick, activity: float, every: int, habit: in
     if not every:
         memory.lasting += activity * (1 - tick.lasting_decay)
         beyond = max(activity - _DRIFT_MARGIN * habit_activity(habit), 0.0)
-        memory.excess += beyond * (1 - tick.drift_decay)
+        memory.excess += beyond * (1 - tick.drift_decay**span)
         if memory.excess > _DRIFT_STARTS:
             memory.drifting = True
 

@@ -12,7 +12,7 @@ from ceilometer_tiered._core.override import Ground
 from ceilometer_tiered._core.plan import Assignment, Keep, Plan, Relation
 from ceilometer_tiered._core.policy import Sampling, Storage
 from ceilometer_tiered._core.profile import CHARGED
-from ceilometer_tiered._core.risk import EVEN_RHYTHM, NO_HABIT, habit_activity, habit_letter
+from ceilometer_tiered._core.risk import EVEN_RHYTHM, NO_HABIT, usual_letter
 from ceilometer_tiered._core.schedule import DAY_MINUTES, WEEK_MINUTES, Schedule
 from ceilometer_tiered._core.selector_index import SelectorIndex
 from ceilometer_tiered._core.series import Facts, Kind, owner_of
@@ -40,6 +40,7 @@ class Orders:
     windows: Sequence[int] = _NO_WINDOWS
     habit: bytes = _NO_HABIT
     usual: float = NO_HABIT
+    appetite: float = 1.0
     rhythm: bytes = _NO_RHYTHM
     tolerance: float = 0.0
     # Whether samples within the deadband are held back.
@@ -114,7 +115,8 @@ class OrderBook:
             phase=hashed_phase(owner_of(facts.key.resource_id), floor, default),
             windows=self._windows_of(plan, tier) if tier else _NO_WINDOWS,
             habit=assignment.habit or _NO_HABIT,
-            usual=_usual(assignment.habit) if assignment.habit else NO_HABIT,
+            usual=usual_letter(assignment.habit),
+            appetite=plan.tuning.appetite(assignment.habit),
             rhythm=assignment.rhythm or _NO_RHYTHM,
             tolerance=assignment.tolerance,
             holds=holds,
@@ -137,12 +139,6 @@ def _ticks_by_minute(schedule: Schedule, tick: int) -> Sequence[int]:
     """Most schedules outlive a plan, and a byte a minute is nearly always enough."""
     ticks = [each and max(1, each // tick) for each in schedule.intervals()]
     return bytes(ticks) if max(ticks) < 256 else array("I", ticks)
-
-
-@lru_cache(maxsize=256)
-def _usual(habit: bytes) -> float:
-    total = sum(habit_activity(letter) * habit.count(letter) for letter in sorted(set(habit)))
-    return habit_letter(total / len(habit))
 
 
 def _on_grid(ticks: int, default: int) -> int:

@@ -6,7 +6,7 @@ from enum import StrEnum
 from zoneinfo import ZoneInfo
 
 from ceilometer_tiered._core.policy import Rulebook, Sampling
-from ceilometer_tiered._core.risk import Weights
+from ceilometer_tiered._core.risk import NO_HABIT, Weights, usual_letter
 from ceilometer_tiered._core.schedule import Schedule
 from ceilometer_tiered._core.series import Kind, SeriesKey
 from ceilometer_tiered._core.times import DAY, HOUR, MINUTE
@@ -67,6 +67,12 @@ class Tuning:
     long_memory: int = 4 * HOUR
     drift_memory: int = 2 * DAY
     weights: Weights = field(default_factory=Weights)
+    # For each letter, the multiple of the allowance that goes to a series of that usual activity.
+    # So a host of busy instances may spend what a host of idle ones does not need.
+    appetites: tuple[float, ...] = ()
+
+    def appetite(self, habit: bytes) -> float:
+        return self.appetites[round(usual_letter(habit)) - NO_HABIT] if self.appetites else 1.0
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Hashable, Mapping
 from dataclasses import asdict
 from functools import lru_cache
+from string import ascii_lowercase
 from typing import TypeVar, cast
 from zoneinfo import ZoneInfo
 
@@ -133,6 +134,9 @@ def _decode_provenance(learned: Field) -> Provenance:
 def _decode_tuning(tuning: Field) -> Tuning:
     default = Tuning()
     tuning.allow(asdict(default))
+    appetites = tuple(each.number(0) for each in tuning["appetites"].items())
+    if len(appetites) not in (0, len(ascii_lowercase)):
+        tuning["appetites"].fail("'appetites' is not one number a letter", "Write 26, or none")
     return Tuning(
         slot=decode_slot(tuning["slot"], default.slot),
         threshold=tuning["threshold"].number(1e-6, HIGHEST_THRESHOLD, default.threshold),
@@ -141,6 +145,7 @@ def _decode_tuning(tuning: Field) -> Tuning:
         long_memory=tuning["long_memory"].integer(1, WEEK, default.long_memory),
         drift_memory=tuning["drift_memory"].integer(1, WEEK, default.drift_memory),
         weights=_decode_weights(tuning["weights"]),
+        appetites=appetites,
     )
 
 

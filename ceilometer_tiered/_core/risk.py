@@ -7,6 +7,7 @@ sign multiplies the odds, and a series that has never moved shows none.
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 from ceilometer_tiered._core.memory import Memory
 
@@ -99,6 +100,8 @@ def habit_activity(letter: float) -> float:
     return FAINTEST * math.expm1((letter - NO_HABIT) * PER_LETTER)
 
 
-def habit_letter(activity: float) -> float:
-    """The inverse of `habit_activity`, so it may fall between two letters."""
-    return NO_HABIT + math.log1p(activity / FAINTEST) / PER_LETTER
+@lru_cache(maxsize=2048)
+def usual_letter(habit: bytes) -> float:
+    """A habit's mean activity, as a letter or between two."""
+    total = sum(habit_activity(letter) * habit.count(letter) for letter in sorted(set(habit)))
+    return NO_HABIT + math.log1p(total / max(len(habit), 1) / FAINTEST) / PER_LETTER

@@ -114,11 +114,7 @@ def difference(old: Directive, new: Directive) -> Callable[[SeriesKey], bool]:
     if before is None or after is None:
         if before is not after:
             return lambda _: True
-    elif (before.tiers, before.tuning.slot, before.rulebook) != (
-        after.tiers,
-        after.tuning.slot,
-        after.rulebook,
-    ):
+    elif _common_ground(before) != _common_ground(after):
         return lambda _: True
     changed = SelectorIndex(
         _by_key_alone(override)
@@ -132,6 +128,10 @@ def difference(old: Directive, new: Directive) -> Callable[[SeriesKey], bool]:
         return bool(reassigned or changed.matching(Facts(key)))
 
     return touches
+
+
+def _common_ground(plan: Plan) -> tuple[object, ...]:
+    return plan.tiers, plan.tuning.slot, plan.tuning.appetites, plan.rulebook
 
 
 def _by_key_alone(override: Override) -> Override:

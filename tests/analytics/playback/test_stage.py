@@ -46,7 +46,8 @@ def random_fleet(random):
                 assignment = replace(assignment, storage=rule)
             fleet.append(regularise(one, STEP))
             assignments[one.key] = assignment
-    return fleet, make_plan(assignments, tuning=Tuning(allowance=0.3, drift_memory=7200))
+    tuning = Tuning(allowance=0.3, drift_memory=7200, appetites=tuple(np.linspace(0.2, 2, 26)))
+    return fleet, make_plan(assignments, tuning=tuning)
 
 
 def as_an_agent_would(fleet, directives):

@@ -168,7 +168,7 @@ def test_an_answer_to_another_request_or_agent_is_refused(cloud, change, cause):
 def test_drift_is_reported_and_comes_back_as_an_override(cloud):
     cloud.site.set("agents", lease=86_400)
     start_with_plan(cloud)
-    for tick in range(11 * HOUR):
+    for tick in range(20 * HOUR):
         cloud.vm.memory = 100 * (tick % 5)
         cloud.agent.run()
 

@@ -188,6 +188,7 @@ def test_the_schema_is_sound_and_fits_the_kept_plan_and_the_manuals():
         (("series", 0, "rhythm"), "m" * 61),
         (("tuning", "weights", "wait"), -0.1),
         (("tuning", "weights", "luck"), 1),
+        (("tuning", "appetites"), [1, 2]),
         (("series", 0, "storage", "deadband"), ABSENT),
         (("series", 1, "tier"), "nights"),
         (("rulebook", "mapping", "policies"), []),

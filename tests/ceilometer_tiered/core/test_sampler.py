@@ -99,9 +99,9 @@ def test_a_habit_is_polled_at_its_time_of_day():
 
 
 def test_a_rhythm_is_polled_at_its_minute_of_the_hour():
-    drive = Drive(habit="l" * 96, rhythm=b"aaaaaavaaaaa").feed([5] * DAY)
+    drive = Drive(habit="m" * 96, rhythm=b"aaaaaavaaaaa").feed([5] * 4 * HOUR)
 
-    assert [time.minute for time in drive.local_times(Cause.RISK)] == [30] * 24
+    assert [time.minute for time in drive.local_times(Cause.RISK)] == [30] * 4
 
 
 def test_a_series_that_has_moved_lately_is_looked_at_before_its_floor():
@@ -164,6 +164,19 @@ def test_lasting_disagreement_is_drift_and_it_takes_lasting_calm_to_end():
     drive.polls.clear()
     assert len(drive.feed([0] * 2 * DAY).polls) == 2 * DAY
     assert not drive.feed([0] * DAY).sampler.drifting
+
+
+def test_a_budget_that_thins_a_restless_series_does_not_hide_its_drift():
+    assert Drive(plan={"tuning": Tuning(allowance=0)}).feed(restless(DAY)).sampler.drifting
+
+
+def test_a_series_with_an_appetite_may_spend_more_before_the_threshold_rises():
+    def threshold(appetite):
+        tuning = Tuning(allowance=0.1, appetites=(appetite,) * 26)
+        drive = Drive(plan={"tuning": tuning}, habit="z" * 96).feed(restless(DAY))
+        return math.exp(drive.roster.begin(drive.number).threshold)
+
+    assert threshold(10) < Tuning().threshold < threshold(1)
 
 
 def test_activity_that_the_schedule_or_the_habit_foretold_is_not_drift():
