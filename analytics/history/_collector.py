@@ -4,7 +4,7 @@ import logging
 import math
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import partial
@@ -37,7 +37,7 @@ _MOST_YEARS = 10
 
 
 @dataclass
-class _Parts:
+class Parts:
     times: list[Ints] = field(default_factory=list)
     values: list[Floats] = field(default_factory=list)
     # By the index of the part, for the few that have any.
@@ -52,8 +52,8 @@ class _Parts:
 class Collector:
     def __init__(self, dialect: Dialect) -> None:
         self.dialect = dialect
-        self._parts: dict[SeriesKey, _Parts] = defaultdict(_Parts)
-        self._notices: set[str] = set()
+        self.parts: dict[SeriesKey, Parts] = defaultdict(Parts)
+        self.notices: set[str] = set()
         self._units: dict[str, tuple[str, Path]] = {}
         self._empty = 0
         self._coarse = 0
@@ -61,8 +61,8 @@ class Collector:
 
     def notify(self, path: Path, notice: str) -> None:
         """Once only, since a folder may hold thousands of files that are alike."""
-        if notice not in self._notices:
-            self._notices.add(notice)
+        if notice not in self.notices:
+            self.notices.add(notice)
             LOG.warning("%s: %s", path, notice)
 
     def add(
@@ -74,8 +74,8 @@ class Collector:
         values, rests = parse_values(columns["value"], dialect)
         steps = _steps(columns["granularity"], dialect) if "granularity" in columns else None
         self.rows += len(times)
-        resources, meters = (_required(columns, name) for name in ("resource_id", "meter"))
-        kinds = _kind_labels(columns["type"]) if "type" in columns else None
+        resources, meters = (required_labels(columns, name) for name in ("resource_id", "meter"))
+        kinds = kind_labels(columns["type"]) if "type" in columns else None
         empty = np.isnan(values)
         self._empty += int(np.count_nonzero(empty))
         empty |= times == UNKNOWN
@@ -87,12 +87,12 @@ class Collector:
             if name == "project_id" or name.startswith(METADATA)
         }
         for key, group in _by_series(resources, meters, empty):
-            parts = self._parts[key]
+            parts = self.parts[key]
             if not len(rows := group if steps is None else self._finest(parts, group, steps)):
                 continue
             parts.times.append(times[rows])
             parts.values.append(values[rows])
-            _require_short(key, parts, rows)
+            require_short(key, parts, rows)
             if rests is not None:
                 parts.rests[len(parts.times) - 1] = rests[rows]
             if kinds is not None:
@@ -102,7 +102,7 @@ class Collector:
             for name, labels in attributes.items():
                 _note_attribute(parts, name, labels, rows, times)
 
-    def _finest(self, parts: _Parts, rows: Ints, steps: Floats) -> Ints:
+    def _finest(self, parts: Parts, rows: Ints, steps: Floats) -> Ints:
         """Gnocchi gives the same samples again for each granularity."""
         finest = float(steps[rows].min())
         if finest < parts.granularity < math.inf:
@@ -140,17 +140,15 @@ class Collector:
             LOG.warning("rows with no value count as gaps: %d", self._empty)
         if self._coarse:
             LOG.warning("only the finest granularity is read; rows left out: %d", self._coarse)
-        _report_lookalikes({key.resource_id for key in self._parts})
-        _report_lookalikes({key.meter for key in self._parts})
-        untyped = {key for key, parts in self._parts.items() if parts.kind is None}
+        report_lookalikes({key.resource_id for key in self.parts})
+        report_lookalikes({key.meter for key in self.parts})
+        untyped = {key for key, parts in self.parts.items() if parts.kind is None}
         clashes: list[tuple[SeriesKey, int, int]] = []
-        history = [_assemble(key, self._parts.pop(key), clashes) for key in sorted(self._parts)]
-        _report_clashes(clashes, sum(len(series.times) for series in history))
+        history = [assemble(key, self.parts.pop(key), clashes) for key in sorted(self.parts)]
+        report_clashes(clashes, sum(len(series.times) for series in history))
         stated = {series.key.meter: series.kind for series in history if series.key not in untyped}
-        for glob, kind in self.dialect.kinds:
-            if not any(_fits(meter, glob) and stated[meter] is kind for meter in stated):
-                LOG.warning("--assume-type %s=%s fits no meter that lacks a type", glob, kind)
-        kinds = stated | _guess_kinds([each for each in history if each.key.meter not in stated])
+        report_idle_assumptions(self.dialect, stated)
+        kinds = stated | guess_kinds(each for each in history if each.key.meter not in stated)
         return [
             replace(series, kind=kinds[series.key.meter]) if series.key in untyped else series
             for series in history
@@ -167,7 +165,7 @@ def _by_series(resources: Labels, meters: Labels, empty: Mask) -> Iterator[tuple
         yield SeriesKey(resource, meter), rows
 
 
-def _require_short(key: SeriesKey, parts: _Parts, rows: Ints) -> None:
+def require_short(key: SeriesKey, parts: Parts, rows: Ints) -> None:
     """Checks the newest part, while the stray row can still be named."""
     times = parts.times[-1]
     ends = int(times.min()), int(times.max()), *(parts.span or ())
@@ -189,7 +187,7 @@ def _steps(column: pa.Array, dialect: Dialect) -> Floats:
     return steps
 
 
-def _report_lookalikes(names: set[str]) -> None:
+def report_lookalikes(names: set[str]) -> None:
     seen: dict[str, str] = {}
     for name in sorted(names):
         plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
@@ -198,7 +196,7 @@ def _report_lookalikes(names: set[str]) -> None:
             return
 
 
-def _required(columns: Mapping[str, pa.Array], name: str) -> Labels:
+def required_labels(columns: Mapping[str, pa.Array], name: str) -> Labels:
     labels = Labels.of(columns[name])
     for code, text in labels.in_use():
         if not text:
@@ -206,7 +204,7 @@ def _required(columns: Mapping[str, pa.Array], name: str) -> Labels:
     return labels
 
 
-def _kind_labels(column: pa.Array) -> Labels:
+def kind_labels(column: pa.Array) -> Labels:
     labels = Labels.of(column)
     for code, text in labels.in_use():
         if text and text.lower() not in KINDS:
@@ -218,7 +216,7 @@ def _fits(meter: str, glob: str) -> bool:
     return meter == glob or fnmatchcase(meter, glob)
 
 
-def _note_kind(key: SeriesKey, parts: _Parts, kinds: Labels, rows: Ints) -> None:
+def _note_kind(key: SeriesKey, parts: Parts, kinds: Labels, rows: Ints) -> None:
     codes = kinds.codes[rows]
     for row in rows[np.flatnonzero(np.diff(codes, prepend=-1))]:
         kind = KINDS.get(kinds.names[kinds.codes[row]].lower())
@@ -229,7 +227,7 @@ def _note_kind(key: SeriesKey, parts: _Parts, kinds: Labels, rows: Ints) -> None
         parts.kind = kind or parts.kind
 
 
-def _note_attribute(parts: _Parts, name: str, labels: Labels, rows: Ints, times: Ints) -> None:
+def _note_attribute(parts: Parts, name: str, labels: Labels, rows: Ints, times: Ints) -> None:
     rows = rows[labels.filled[rows]]
     if len(rows):
         newest = rows[times[rows].argmax()]
@@ -237,8 +235,8 @@ def _note_attribute(parts: _Parts, name: str, labels: Labels, rows: Ints, times:
         parts.attributes[name] = max(parts.attributes.get(name, seen), seen)
 
 
-def _assemble(
-    key: SeriesKey, parts: _Parts, clashes: list[tuple[SeriesKey, int, int]]
+def assemble(
+    key: SeriesKey, parts: Parts, clashes: list[tuple[SeriesKey, int, int]]
 ) -> SeriesHistory:
     times, values = np.concatenate(parts.times), np.concatenate(parts.values)
     exact = _exact(parts, values)
@@ -259,7 +257,7 @@ def _assemble(
     return SeriesHistory(facts, parts.kind or Kind.GAUGE, times, values, exact=exact)
 
 
-def _exact(parts: _Parts, values: Floats) -> NDArray[np.object_] | None:
+def _exact(parts: Parts, values: Floats) -> NDArray[np.object_] | None:
     if not any(rests.any() for rests in parts.rests.values()):
         return None
     rests = np.concatenate(
@@ -269,7 +267,7 @@ def _exact(parts: _Parts, values: Floats) -> NDArray[np.object_] | None:
     return np.array([int(near) + rest if near % 1 == 0 else near for near, rest in pairs], object)
 
 
-def _report_clashes(clashes: list[tuple[SeriesKey, int, int]], kept: int) -> None:
+def report_clashes(clashes: list[tuple[SeriesKey, int, int]], kept: int) -> None:
     if not clashes:
         return
     key, time, _ = clashes[0]
@@ -287,7 +285,13 @@ def _report_clashes(clashes: list[tuple[SeriesKey, int, int]], kept: int) -> Non
     LOG.warning("%s; the last row is kept", cause)
 
 
-def _guess_kinds(untyped: History) -> dict[str, Kind]:
+def report_idle_assumptions(dialect: Dialect, stated: Mapping[str, Kind]) -> None:
+    for glob, kind in dialect.kinds:
+        if not any(_fits(meter, glob) and stated[meter] is kind for meter in stated):
+            LOG.warning("--assume-type %s=%s fits no meter that lacks a type", glob, kind)
+
+
+def guess_kinds(untyped: Iterable[SeriesHistory]) -> dict[str, Kind]:
     """With no type column, a meter is a gauge unless stock Ceilometer and the values say not."""
     rises: dict[str, int] = defaultdict(int)
     falls: dict[str, int] = defaultdict(int)

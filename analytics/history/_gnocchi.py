@@ -69,11 +69,11 @@ def read_gnocchi(
     resources, metrics = api.live_resources(), api.metrics()
     with api.understanding():
         chosen = choose_metrics(resources, metrics, request)
-    history = _Reading(api, Cache(cache, api.url), request).read(chosen)
-    return _with_counters(history, {m.facts.key.meter for m in chosen if m.has_rate})
+    history = Reading(api, Cache(cache, api.url), request).read(chosen)
+    return with_counters(history, {m.facts.key.meter for m in chosen if m.has_rate})
 
 
-class _Reading:
+class Reading:
     def __init__(self, api: GnocchiApi, cache: Cache, request: Request) -> None:
         self._api = api
         self._cache = cache
@@ -190,7 +190,7 @@ def _series(metric: Metric, points: Points) -> SeriesHistory:
     return SeriesHistory(metric.facts, kind, points.times, points.values)
 
 
-def _with_counters(history: History, rated: set[str]) -> History:
+def with_counters(history: History, rated: set[str]) -> History:
     """A policy with rate:mean suggests a counter, but some sites give one policy to every meter."""
     unknown = {m for m in rated - STOCK_KINDS.keys() if m.split(".")[0] not in _STOCK_FAMILIES}
     rises: Counter[str] = Counter()

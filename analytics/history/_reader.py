@@ -1,6 +1,7 @@
 """History from files and folders, each file known by its content."""
 
 import logging
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PosixPath
 
@@ -23,6 +24,8 @@ from ceilometer_tiered._files.text import FileError, decode, unfenced, unreadabl
 LOG = logging.getLogger(__name__)
 
 _ZIP = b"PK\x03\x04"
+_YAML_LINE = re.compile(r"---$|(?:- +)?[A-Za-z_][\w. -]*:(?: |$)|- ")
+_TOP = 1 << 16
 
 
 class _InFolder(PosixPath):
@@ -32,7 +35,7 @@ class _InFolder(PosixPath):
 def read_history(paths: Iterable[Path], dialect: Dialect | None = None) -> History:
     """Every series in the files, sorted by resource and meter."""
     named = list(paths)
-    files = [file for path in named for file in _files_at(path)]
+    files = [file for path in named for file in files_at(path)]
     names = names_of(files)
     collector = Collector(dialect or Dialect())
     for file in progress(files, "reading", "files"):
@@ -82,7 +85,21 @@ def _read(intake: Intake) -> None:
     ):
         if fits(text):
             return read(intake, text)
+    if _is_yaml(intake.path, text):
+        raise NotHistoryError(
+            intake.path,
+            None,
+            "is YAML, which is not read as history",
+            "Export samples as CSV or JSON. Give rules with --profiles, --policies or --preset",
+        )
     return read_delimited(intake, text)
+
+
+def _is_yaml(path: Path, text: str) -> bool:
+    """A table may start with lines such as 'Host: web1', so the first alone does not tell."""
+    lines = [line for line in map(str.strip, text[:_TOP].splitlines()) if line and line[0] != "#"]
+    telling = lines[:1] if path.suffix.lower() in (".yaml", ".yml") else lines[:200]
+    return bool(telling) and all(map(_YAML_LINE.match, telling))
 
 
 def _is_parquet(path: Path) -> bool:
@@ -93,7 +110,7 @@ def _is_parquet(path: Path) -> bool:
         return file.read(len(MAGIC)) == MAGIC
 
 
-def _files_at(path: Path) -> Iterator[Path]:
+def files_at(path: Path) -> Iterator[Path]:
     if not path.is_dir():
         yield path
         return

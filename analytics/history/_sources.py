@@ -49,7 +49,7 @@ class HistorySource:
         for history in self._read_each(request):
             for series in history:
                 found[series.key].append(series)
-        return [_joined(found[key]) for key in sorted(found)]
+        return [join_parts(found[key]) for key in sorted(found)]
 
     def _read_each(self, request: Request) -> Iterator[History]:
         if self.files:
@@ -88,7 +88,7 @@ def open_history(
     return HistorySource(files, servers, session, cache, dialect, meters, granularity, timeout)
 
 
-def _joined(parts: History) -> SeriesHistory:
+def join_parts(parts: History) -> SeriesHistory:
     """Where sources overlap the last one counts, as their times differ and would be doubled up."""
     whole = parts[0]
     for part in parts[1:]:

@@ -11,11 +11,11 @@ from tempfile import TemporaryDirectory, gettempdir
 
 from analytics._parallel import Runner, in_threads
 from analytics.history._dialect import Dialect
-from analytics.history._reader import _files_at
+from analytics.history._reader import files_at
 from analytics.history._request import Request
 from analytics.history._series import History, between
 from analytics.history._shards import Shards, as_shards
-from analytics.history._sources import HistorySource, _joined
+from analytics.history._sources import HistorySource, join_parts
 from analytics.history._stream_parquet import spill_parquet
 from analytics.history._stream_pieces import Piece, pieces_of
 from analytics.history._stream_spill import Spill, Stretch, divide, read_series, using, write_series
@@ -47,7 +47,7 @@ def stream_history(
 ) -> Iterator[Shards]:
     """What `source.read` would give. `amend` is called once on each of a few large parts."""
     place = place or Workplace()
-    source = replace(source, files=[file for path in source.files for file in _files_at(path)])
+    source = replace(source, files=[file for path in source.files for file in files_at(path)])
     pieces, others = _pieces(source)
     big = sum(piece.rows for piece in pieces) > _MOST_ROWS_READ_WHOLE
     if not pieces or (others and not big):
@@ -74,9 +74,10 @@ def stream_history(
 
 def _pieces(source: HistorySource) -> tuple[list[Piece], Sequence[Path]]:
     """The pieces of the files that can be read so, and the other files."""
-    if source.dialect and source.dialect.columns:
+    dialect = source.dialect or Dialect()
+    if dialect.columns:
         return [], source.files
-    found = [(file, pieces_of(file)) for file in source.files]
+    found = [(file, pieces_of(file, dialect)) for file in source.files]
     others = [file for file, pieces in found if pieces is None]
     return [piece for _, pieces in found for piece in pieces or ()], others
 
@@ -122,4 +123,4 @@ def _load(request: Request, stretches: list[Stretch]) -> History:
             history = between(history, request.start, request.end)
         for series in history:
             found[series.key].append(series)
-    return [_joined(parts) for parts in found.values()]
+    return [join_parts(parts) for parts in found.values()]

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 import pyarrow as pa
@@ -17,11 +16,12 @@ import pyarrow as pa
 from analytics._parallel import Runner
 from analytics.history._collector import (
     Collector,
-    _assemble,
-    _guess_kinds,
-    _report_clashes,
-    _report_lookalikes,
-    _require_short,
+    assemble,
+    guess_kinds,
+    report_clashes,
+    report_idle_assumptions,
+    report_lookalikes,
+    require_short,
 )
 from analytics.history._dialect import CellError, Dialect
 from analytics.history._series import History
@@ -61,11 +61,11 @@ def spill_parquet(
     for spill in runs:
         spill.path.unlink()
     keys = [key for each in gathered for key in (*each.stated, *each.untyped)]
-    _report_lookalikes({key.resource_id for key in keys})
-    _report_lookalikes({key.meter for key in keys})
+    report_lookalikes({key.resource_id for key in keys})
+    report_lookalikes({key.meter for key in keys})
     clashes = sorted(clash for each in gathered for clash in each.clashes)
-    _report_clashes(clashes, sum(int(each.spill.samples.sum()) for each in gathered))
-    kinds = _fleet_kinds(gathered)
+    report_clashes(clashes, sum(int(each.spill.samples.sum()) for each in gathered))
+    kinds = _fleet_kinds(gathered, dialect)
     return [replace(each.spill, kinds=kinds) for each in gathered]
 
 
@@ -88,38 +88,39 @@ def _remark(outcomes: Sequence[Sorted], dialect: Dialect) -> set[str]:
                 raise FileError(path, None, error.cause, error.remedy) from None
     if empty := sum(outcome.empty for outcome in outcomes):
         LOG.warning("rows with no value count as gaps: %d", empty)
-    return witness._notices
+    return witness.notices
 
 
 def _gather(folder: Path, dialect: Dialect, said: set[str], stretches: list[Stretch]) -> _Gathered:
     runs = read_runs(stretches)
     times, values = runs.pop("times"), runs.pop("values")
     collector = Collector(dialect)
-    collector._notices.update(said)
+    collector.notices.update(said)
     history: History = []
     clashes: list[tuple[SeriesKey, int, int]] = []
     try:
         # One row for each run is enough to settle a series' kind, project and metadata. Its value
         # is the run's number, by which the samples are then found.
         collector.add(folder, runs | {"value": pa.array(np.arange(len(times)))})
-        for key, parts in collector._parts.items():
+        for key, parts in collector.parts.items():
             numbers = pa.array(np.concatenate(parts.values).astype(np.int64))
             parts.times = [times.take(numbers).values.to_numpy()]
             parts.values = [values.take(numbers).values.to_numpy().astype(np.float64)]
-            _require_short(key, parts, np.arange(len(parts.times[0])))
-            history.append(_assemble(key, parts, clashes))
+            require_short(key, parts, np.arange(len(parts.times[0])))
+            history.append(assemble(key, parts, clashes))
             parts.times, parts.values = [], []
     except CellError as error:
         raise TieredError(error.cause, error.remedy) from None
-    stated = {key: parts.kind for key, parts in collector._parts.items() if parts.kind}
-    untyped = collector._parts.keys() - stated.keys()
+    stated = {key: parts.kind for key, parts in collector.parts.items() if parts.kind}
+    untyped = collector.parts.keys() - stated.keys()
     return _Gathered(write_series(folder, history, untyped), stated, untyped, clashes)
 
 
-def _fleet_kinds(gathered: Sequence[_Gathered]) -> dict[str, Kind]:
+def _fleet_kinds(gathered: Sequence[_Gathered], dialect: Dialect) -> dict[str, Kind]:
     stated = {
         key.meter: kind for key, kind in sorted(i for g in gathered for i in g.stated.items())
     }
+    report_idle_assumptions(dialect, stated)
     doubtful = [each.spill for each in gathered if any(k.meter not in stated for k in each.untyped)]
     unknown = (
         series
@@ -129,4 +130,4 @@ def _fleet_kinds(gathered: Sequence[_Gathered]) -> dict[str, Kind]:
         if series.key.meter not in stated
     )
     # It goes through the series once, so they need not all be held.
-    return stated | _guess_kinds(cast(History, unknown))
+    return stated | guess_kinds(unknown)

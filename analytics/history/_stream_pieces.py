@@ -9,11 +9,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from analytics.history._columns import find_columns, named_columns, role_of, squeezed
+from analytics.history._dialect import Dialect
+from analytics.history._layout import lay_out
 from analytics.history._names import partitions_of
+from analytics.history._table import Table
 from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered._files.text import FileError
 
 SAMPLE = ("timestamp", "value")
 ROWS_AT_ONCE = 2_000_000
+_ROWS_TO_KNOW_TYPES = 1000
 
 
 @dataclass(frozen=True)
@@ -40,11 +45,11 @@ class Piece:
                 } | {role: batch[header] for role, header in self.columns.items()}
 
 
-def pieces_of(path: Path) -> list[Piece] | None:
+def pieces_of(path: Path, dialect: Dialect) -> list[Piece] | None:
     """None unless it is sound Parquet in the plain form. The whole-file reader knows the rest."""
     try:
         whole = _whole(path, pq.read_schema(path)) if path.is_file() else None
-        if whole is None:
+        if whole is None or not _is_laid_out_plainly(whole, dialect):
             return None
         metadata = pq.read_metadata(path)
     except (pa.ArrowException, OSError, UnicodeError, TieredError):
@@ -85,3 +90,27 @@ def _whole(path: Path, schema: pa.Schema) -> Piece | None:
     if not (pa.types.is_floating(values) or pa.types.is_integer(values)):
         return None
     return Piece(path.absolute(), columns, given, [n for n in schema.names if n not in headers])
+
+
+def _is_laid_out_plainly(piece: Piece, dialect: Dialect) -> bool:
+    """Ask the whole-file reader, where it would go by the cells and not by the headers alone.
+
+    A 'type' may be a flavor, and below a partition a spare column may tell resources apart.
+    """
+
+    def error(_: int | None, cause: str, remedy: str) -> FileError:
+        return FileError(piece.path, None, cause, remedy)
+
+    may_divide = piece.unread and {"resource_id", "meter"} & piece.given.keys()
+    if not (may_divide or "type" in piece.columns):
+        return True
+    with pq.ParquetFile(piece.path, pre_buffer=False) as file:
+        headers = [each.name for each in file.schema_arrow if not each.type.num_fields]
+        size = ROWS_AT_ONCE if may_divide else _ROWS_TO_KNOW_TYPES
+        batch = next(file.iter_batches(size, columns=headers), None)
+    if batch is None:
+        return True
+    table = Table(headers, batch.columns, error, given=dict(piece.given))
+    roles = lay_out(table, dialect, lambda _: None).roles
+    expected = {role: [headers.index(header)] for role, header in piece.columns.items()}
+    return roles | {"value": expected["value"]} == expected

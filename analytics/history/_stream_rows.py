@@ -10,7 +10,7 @@ import pyarrow as pa
 from analytics._arrays import Floats, Ints, Mask
 from analytics._compiled import compiled
 from analytics.history._cells import Labels
-from analytics.history._collector import _kind_labels, _required
+from analytics.history._collector import kind_labels, required_labels
 from analytics.history._columns import listed
 from analytics.history._dialect import CellError, Dialect
 from analytics.history._numbers import parse_values
@@ -152,8 +152,8 @@ def _runs(rows: _Rows) -> dict[str, pa.Array]:
 
 def _labels(name: str, batch: Mapping[str, pa.Array]) -> Labels:
     if name in ("resource_id", "meter"):
-        return _required(batch, name)
-    return _kind_labels(batch[name]) if name == "type" else Labels.of(batch[name])
+        return required_labels(batch, name)
+    return kind_labels(batch[name]) if name == "type" else Labels.of(batch[name])
 
 
 def _write_runs(folder: Path, runs: Mapping[str, pa.Array]) -> Spill:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from analytics.history._cache import Cache
-from analytics.history._gnocchi import _Reading, _with_counters
+from analytics.history._gnocchi import Reading, with_counters
 from analytics.history._gnocchi_api import GnocchiApi
 from analytics.history._gnocchi_series import Metric, choose_metrics
 from analytics.history._location import Address, InGnocchi, InPrometheus
@@ -37,12 +37,12 @@ def _spill_gnocchi(
     with api.understanding():
         metrics = choose_metrics(*listings, request)
     rated = {metric.facts.key.meter for metric in metrics if metric.has_rate}
-    reading = _Reading(api, Cache(source.cache, api.url), request)
+    reading = Reading(api, Cache(source.cache, api.url), request)
     spills = []
     # A meter has one kind. Where it is guessed and the parts differ, most samples decide.
     votes: dict[str, Counter[Kind]] = defaultdict(Counter)
     for part in _parts(metrics, request):
-        history = _with_counters(reading.read(part), rated)
+        history = with_counters(reading.read(part), rated)
         for series in history:
             votes[series.key.meter][series.kind] += len(series.times)
         spills.append(write_series(folder, history, {series.key for series in history}))

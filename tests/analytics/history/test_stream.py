@@ -1,5 +1,7 @@
 """A streamed history must be the one that the whole-file reader gives."""
 
+from zoneinfo import ZoneInfo
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -218,3 +220,46 @@ def test_prometheus_is_read_in_windows(server):
     assert max(int(each["end"]) - int(each["start"]) for each in windows) == DAY
     assert found == plain(source.read(*span))
     assert found[1][-1] == list(points.values())[1:]
+
+
+def outcome_of(read, caplog):
+    caplog.clear()
+    try:
+        return read(), sorted(caplog.messages)
+    except TieredError as error:
+        return error.cause
+
+
+SERIES = {"resource_id": ["a", "b"] * 20, "meter": ["load"] * 40}
+
+
+@pytest.mark.parametrize(
+    "dialect",
+    [
+        Dialect(),
+        Dialect(resource="vm", meter="heat", zone=ZoneInfo("Asia/Tokyo"), sheets=("May",)),
+        Dialect(kinds=(("lo*", Kind.DELTA), ("nothing", Kind.GAUGE))),
+        Dialect(columns=(("project_id", "meter"),)),
+    ],
+)
+@pytest.mark.parametrize(
+    ("folder", "labels"),
+    [
+        ("plain", SERIES),
+        ("plain", SERIES | {"type": ["m1.small"] * 40}),
+        ("plain", {"resource_id": SERIES["resource_id"]}),
+        ("meter=other/project_id=p%201/type=delta/day=3", SERIES),
+        ("metric=load", {"resource_id": SERIES["resource_id"]}),
+        ("host=vm", {"meter": SERIES["meter"], "device": ["vda", "vdb"] * 20}),
+    ],
+)
+def test_assumptions_and_partitions_count_as_in_a_whole_file(
+    folder, labels, dialect, tmp_path, caplog
+):
+    (tmp_path / folder).mkdir(parents=True)
+    times = pa.array(FIRST + np.arange(40) // 2 * 300, pa.timestamp("s"))
+    table = pa.table({"timestamp": times, "value": np.arange(40) % 7, **labels})
+    write(table, tmp_path / folder / "part-0.parquet")
+    source = source_of(tmp_path, dialect=dialect)
+    whole = outcome_of(lambda: plain(source.read(None, None)), caplog)
+    assert outcome_of(lambda: streamed(source), caplog) == whole
