@@ -17,6 +17,7 @@ from analytics.cli._demo import Demo
 from analytics.cli._doctor import Doctor
 from analytics.cli._enable import Disable, Enable
 from analytics.cli._explain import Explain
+from analytics.cli._help import Help, print_help
 from analytics.cli._history import ShowHistory
 from analytics.cli._learn import Learn, Replay
 from analytics.cli._output import printable
@@ -89,6 +90,13 @@ class Tierctl(app.App):
             commands,
             deferred_help=True,
         )
+        # Only now, since cliff has just added its own.
+        commands.add_command("help", Help)
+
+    def print_help_if_requested(self) -> None:
+        if self.options.deferred_help:
+            print_help(self)
+            self.parser.exit()
 
     def build_option_parser(
         self,

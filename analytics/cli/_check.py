@@ -5,10 +5,10 @@ import logging
 import time
 from pathlib import Path
 
-from cliff import command
-
-from analytics.cli._output import printable
+from analytics.cli._output import Command, printable
+from analytics.cli._remarks import counted, describe_size
 from analytics.learning._settings import PRESET_KEYS, load_preset
+from analytics.profiling._charges import decode_charges
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.fields import Field
 from ceilometer_tiered._core.policy import PolicyMapping
@@ -20,7 +20,7 @@ from ceilometer_tiered._files.text import FileError
 LOG = logging.getLogger(__name__)
 
 
-class Check(command.Command):
+class Check(Command):
     """Validate profiles, policies, presets and plans."""
 
     def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
@@ -60,20 +60,18 @@ class Check(command.Command):
     def _check(self, path: Path, kind: str) -> str:
         if kind == "policies":
             self._mapping = load_mapping(path)
-            return _count(len(self._mapping.rows), "policy row")
+            return counted(len(self._mapping.rows), "policy row")
         if kind == "profiles":
-            return _count(len(load_profiles(path, self._mapping)), "profile")
+            profiles = load_profiles(path, self._mapping)
+            read_yaml(path, lambda document: decode_charges(document, profiles))
+            return counted(len(profiles), "profile")
         if kind == "preset":
             return f"a preset with a budget of {load_preset(str(path.absolute())).budget:g}"
         plan = load_plan(path, strict=True)
         if plan.expires is not None and plan.has_expired(time.time()):
             expired = format_time(plan.expires)
             LOG.warning(FileError(path, None, f"expired at {expired}", "Learn a new plan"))
-        return f"a plan of {len(plan.series)} series in {_count(len(plan.tiers), 'tier')}"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+        return f"a plan of {describe_size(plan)}"
 
 
 def _kind_at(path: Path) -> str:

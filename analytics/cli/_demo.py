@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import astuple
 from pathlib import Path
 
-from cliff import command
 from prettytable import PrettyTable
 
+from analytics.cli._output import Command
 from analytics.cli._tier import tier_rows
 from ceilometer_tiered._files.loaders import save_plan
 from ceilometer_tiered._files.text import FileError
@@ -24,7 +24,7 @@ own         the same by each series' own level, which the default preset does no
 """
 
 
-class Demo(command.Command):
+class Demo(Command):
     """Learn and replay a synthetic fleet. Needs no server."""
 
     def get_parser(self, prog_name: str) -> argparse.ArgumentParser:

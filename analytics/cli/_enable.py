@@ -7,10 +7,8 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cliff import command
-
-from analytics.cli._arguments import count_argument
-from analytics.cli._output import printable
+from analytics.cli._output import Command, printable
+from analytics.cli._values import count_argument
 from ceilometer_tiered._checks.arguments import add_conf
 
 if TYPE_CHECKING:
@@ -34,7 +32,7 @@ def add_site(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--only", choices=sorted(_AGENTS), help="leave the other file alone")
 
 
-class _Switch(command.Command):
+class _Switch(Command):
     verb: str
     order: tuple[str, str]
     between: str

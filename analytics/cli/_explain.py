@@ -5,7 +5,6 @@ import logging
 import time
 from collections.abc import Mapping
 
-from analytics.cli._arguments import count_argument, time_argument
 from analytics.cli._output import Record
 from analytics.cli._remote import (
     add_plan_or_service,
@@ -14,6 +13,7 @@ from analytics.cli._remote import (
     plan_file,
 )
 from analytics.cli._tier import describe_windows
+from analytics.cli._values import count_argument, time_argument
 from ceilometer_tiered._core.directive import Directive
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.fields import Field

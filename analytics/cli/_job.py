@@ -3,10 +3,10 @@
 import argparse
 from collections.abc import Iterable, Mapping, Sequence
 
-from analytics.cli._arguments import count_argument
 from analytics.cli._client import Client
 from analytics.cli._output import Record, Table
 from analytics.cli._remote import Remote, fields_of, is_structured, rows_of
+from analytics.cli._values import count_argument
 
 
 class ListJobs(Remote, Table):

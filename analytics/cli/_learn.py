@@ -12,10 +12,13 @@ from dataclasses import asdict, astuple, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from analytics._session import TIMEOUT, session_from_args
-from analytics.cli import _arguments as arguments
+from analytics.cli._arguments import add_history, end_for, history_from, no_samples, source_from
+from analytics.cli._learning_options import add_learning, rulebook_from, settings_from
 from analytics.cli._output import Record, Table
+from analytics.cli._remarks import describe_size, warn_if_mostly_untiered
 from analytics.cli._tier import TIER_COLUMNS, tier_rows
+from analytics.cli._values import argument_type, time_argument
+from analytics.cli._writable import require_writable
 from analytics.learning._settings import Basis, Settings
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.policy import Sampling, Storage
@@ -33,11 +36,11 @@ _SAMPLES_FOR_MISS_RATE = 12_000_000
 
 
 def _add_options(parser: argparse.ArgumentParser) -> None:
-    arguments.add_history(parser)
-    arguments.add_learning(parser)
+    add_history(parser)
+    add_learning(parser)
     parser.add_argument(
         "--miss-rate",
-        type=arguments.argument_type(_parse_miss_rate),
+        type=argument_type(_parse_miss_rate),
         metavar="SHARE",
         help="in place of a budget: the share of samples that may be missed, such as 0.001",
     )
@@ -58,7 +61,7 @@ def _parse_miss_rate(text: str) -> float:
 def _settings(args: argparse.Namespace) -> Settings:
     if args.miss_rate is not None and args.budget is not None:
         raise TieredError("--miss-rate chooses the budget", "Leave out either it or --budget")
-    return arguments.settings_from(args)
+    return settings_from(args)
 
 
 class Learn(Table):
@@ -73,11 +76,11 @@ class Learn(Table):
             "-o", "--output", type=Path, required=True, metavar="FILE", help="the plan to write"
         )
         parser.add_argument(
-            "--until", type=arguments.time_argument, metavar="TIME", help="use only what is earlier"
+            "--until", type=time_argument, metavar="TIME", help="use only what is earlier"
         )
         parser.add_argument(
             "--expires",
-            type=arguments.argument_type(lambda t: math.inf if t == "never" else parse_time(t)),
+            type=argument_type(lambda t: math.inf if t == "never" else parse_time(t)),
             metavar="TIME",
             help="when agents stop obeying it, or 'never' (default: 90 days after the history)",
         )
@@ -98,8 +101,8 @@ class Learn(Table):
         from analytics.learning._sample import sampled_history
         from analytics.replay._miss_rate import budget_for
 
-        settings, rulebook = _settings(args), arguments.rulebook_from(args)
-        arguments.require_writable(args.output, args)
+        settings, rulebook = _settings(args), rulebook_from(args)
+        require_writable(args.output, args)
         with _streamed(args) as everything:
             shards = _until(everything, args.until)
             if args.miss_rate is not None:
@@ -112,7 +115,8 @@ class Learn(Table):
         expires = shards.span[1] + _PLAN_LIFE if args.expires is None else args.expires
         plan = replace(plan, expires=None if math.isinf(expires) else expires)
         save_plan(plan, args.output)
-        LOG.info("Wrote %s: %d series in %d tiers.", args.output, len(plan.series), len(plan.tiers))
+        LOG.info("Wrote %s: %s.", args.output, describe_size(plan))
+        warn_if_mostly_untiered(plan)
         if plan.has_expired(time.time()):
             LOG.warning(
                 "the plan expired at %s, so agents will ignore it; give newer history or --expires",
@@ -125,20 +129,10 @@ class Learn(Table):
 def _streamed(args: argparse.Namespace) -> Iterator[Shards]:
     from analytics._cluster import on_cluster
     from analytics._parallel import in_threads
-    from analytics.history._sources import open_history
     from analytics.history._stream import Workplace, stream_history
 
-    source = open_history(
-        args.history,
-        session=lambda: session_from_args(args),
-        cache=args.cache,
-        dialect=arguments.dialect_from(args),
-        meters=args.meter,
-        granularity=args.granularity,
-        timeout=args.timeout or TIMEOUT,
-    )
-    # Files are read to their end, so that the error can say where an --until should have been.
-    until = args.until if source.is_remote else None
+    source = source_from(args)
+    until = end_for(source, args)
     with (
         nullcontext(in_threads) if args.scheduler is None else on_cluster(args.scheduler) as run,
         stream_history(source, args.since, until, Workplace(run, args.scratch)) as shards,
@@ -155,10 +149,7 @@ def _until(everything: Shards, until: int | None) -> Shards:
             f"no sample is earlier than {format_time(until)}",
             f"Give an --until after {format_time(everything.span[0])}",
         )
-    raise TieredError(
-        "the history has no samples of those meters in that time",
-        "Check --since and --meter, and for a server that the account may read every project",
-    )
+    raise no_samples()
 
 
 class Replay(Record):
@@ -169,7 +160,7 @@ class Replay(Record):
         _add_options(parser)
         parser.add_argument(
             "--split",
-            type=arguments.time_argument,
+            type=time_argument,
             required=True,
             metavar="TIME",
             help="where learning ends and playing starts",
@@ -206,19 +197,20 @@ class Replay(Record):
         from analytics.replay._savings import savings
         from analytics.replay._score import score
 
-        settings, rulebook = _settings(args), arguments.rulebook_from(args)
+        settings, rulebook = _settings(args), rulebook_from(args)
         if args.log:
-            arguments.require_writable(args.log, args)
+            require_writable(args.log, args)
         forced = Forced(
             args.sampling and Sampling(args.sampling), args.storage and Storage(args.storage)
         )
-        history = arguments.history_from(args)
+        history = history_from(args)
         if args.miss_rate is not None and (earlier := between(history, None, args.split)):
             budget = budget_for(args.miss_rate, earlier, settings, rulebook, forced)
             settings = replace(settings, budget=budget)
         played = replay(
             history, args.split, settings, rulebook, forced, args.correlate, args.relearn
         )
+        warn_if_mostly_untiered(played.plan, "at the split, ")
         if args.log:
             write_log(played.tracks, args.log)
         result = score(played.tracks, Basis(args.yardstick))

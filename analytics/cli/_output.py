@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TextIO
 
-from cliff import lister, show
+from cliff import command, lister, show
 from cliff.formatters.base import ListFormatter
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -57,7 +57,13 @@ class _InertRows(ListFormatter):
         self._formatter.emit_list(column_names, rows, stdout, parsed_args)
 
 
-class Table(lister.Lister):
+class Command(command.Command):
+    def get_epilog(self) -> str:
+        # cliff would read the file list of every installed package, to say which one this is from.
+        return ""
+
+
+class Table(Command, lister.Lister):
     """A command whose result is rows."""
 
     columns: Sequence[str]
@@ -78,7 +84,7 @@ class Table(lister.Lister):
         return super().produce_output(parsed_args, column_names, data)
 
 
-class Record(show.ShowOne):
+class Record(Command, show.ShowOne):
     """A command whose result is one object."""
 
     def fields(self, args: argparse.Namespace) -> Mapping[str, object]:

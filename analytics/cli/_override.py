@@ -3,10 +3,10 @@
 import argparse
 from collections.abc import Iterable, Mapping, Sequence
 
-from analytics.cli._arguments import count_argument
 from analytics.cli._client import Client
 from analytics.cli._output import Record, Table
 from analytics.cli._remote import Remote, duration_argument, fields_of, rows_of
+from analytics.cli._values import count_argument
 from ceilometer_tiered._core.override import Ground
 
 

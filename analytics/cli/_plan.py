@@ -6,10 +6,10 @@ import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from analytics.cli._arguments import count_argument
 from analytics.cli._client import Client, Json
 from analytics.cli._output import Record, Table
 from analytics.cli._remote import Remote, Report, is_structured, rows_of
+from analytics.cli._values import count_argument
 from ceilometer_tiered._files.text import replacing
 
 LOG = logging.getLogger(__name__)

@@ -9,10 +9,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from analytics.cli import _arguments as arguments
+from analytics.cli._arguments import add_history, history_from
 from analytics.cli._client import Client, add_url
 from analytics.cli._plan import CHANGE_COLUMNS, change_rows, describe_diff, describe_preview
 from analytics.cli._remote import Report
+from analytics.cli._values import share_argument
+from analytics.cli._writable import require_writable
 from analytics.learning._diff import Standing, standing
 from analytics.learning._selection import Selection
 from analytics.learning._settings import (
@@ -35,11 +37,11 @@ if TYPE_CHECKING:
 
 LOG = logging.getLogger(__name__)
 
-_share_argument = arguments.argument_type(arguments._parse_share)
 _SERVICE_ONLY = ("apply", "fresh", "url")
 _FILES_ONLY = (
     "plan", "output", "preset", "budget", "profiles", "policies", "since", "granularity", "cache",
-    "assume_zone", "date_order", "decimal",
+    "assume_resource", "assume_meter", "assume_type", "assume_column", "assume_zone",
+    "date_order", "decimal", "sheet",
 )  # fmt: skip
 
 
@@ -53,8 +55,14 @@ class Reclassify(Report):
 
     def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
         parser = super().get_parser(prog_name)
-        arguments.add_history(parser, required=False)
-        arguments.add_plan(parser)
+        add_history(parser, required=False)
+        parser.add_argument(
+            "--plan",
+            type=Path,
+            default=Path("plan.json"),
+            metavar="FILE",
+            help="default: plan.json",
+        )
         parser.add_argument(
             "-o", "--output", type=Path, metavar="FILE", help="default: replace the plan"
         )
@@ -71,7 +79,7 @@ class Reclassify(Report):
             group.add_argument(option, action="append", default=[], metavar="GLOB", help=what)
         group = parser.add_argument_group("learning", "Each default comes from the plan.")
         group.add_argument("--preset", metavar="NAME", help="a shipped preset, or a preset file")
-        group.add_argument("--budget", type=_share_argument, metavar="SHARE")
+        group.add_argument("--budget", type=share_argument, metavar="SHARE")
         group.add_argument("--profiles", type=Path, action="append", default=[], metavar="FILE")
         group.add_argument("--policies", type=Path, metavar="FILE")
         group = parser.add_argument_group("through the service", "Without HISTORY.")
@@ -118,7 +126,7 @@ class Reclassify(Report):
         plan, output = load_plan(args.plan, strict=True), args.output or args.plan
         settings, rulebook = _settings(args, plan), _rulebook(args, plan)
         if not args.dry_run:
-            arguments.require_writable(
+            require_writable(
                 output, argparse.Namespace(**vars(args) | {"preset": args.preset or ""})
             )
         chosen = _selected(args, plan)
@@ -140,7 +148,7 @@ def _selected(args: argparse.Namespace, plan: Plan) -> History:
     for tier in selection.tiers:
         if not any(matches_any(name, (tier,)) for name in plan.tiers):
             raise TieredError(f"{args.plan} has no tier named {tier!r}", suggest(tier, plan.tiers))
-    history = arguments.history_from(args)
+    history = history_from(args)
     if chosen := [series for series in history if selection.picks(series.facts, plan)]:
         return chosen
     remedy = "Check the selectors against 'tierctl history show'; all that are given must fit"

@@ -6,12 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from cliff import command
 from cliff.formatters.base import SingleFormatter
 
-from analytics.cli._arguments import argument_type
 from analytics.cli._client import Client, Json, Unreachable, add_service
-from analytics.cli._output import Table, printable
+from analytics.cli._output import Command, Table, printable
+from analytics.cli._values import argument_type
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.fields import Field
 from ceilometer_tiered._core.plan import Plan
@@ -32,7 +31,7 @@ def _parse_duration(text: str) -> int:
 duration_argument = argument_type(_parse_duration)
 
 
-class Remote(command.Command):
+class Remote(Command):
     """A command that calls the service."""
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:

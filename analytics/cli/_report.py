@@ -5,9 +5,11 @@ import logging
 import math
 from pathlib import Path
 
-from cliff.command import Command
-
-from analytics.cli import _arguments as arguments
+from analytics.cli._arguments import add_history, history_from
+from analytics.cli._learning_options import add_learning, rulebook_from, settings_from
+from analytics.cli._output import Command
+from analytics.cli._values import argument_type, count_argument, time_argument
+from analytics.cli._writable import require_writable
 from analytics.history._location import parse_location
 from analytics.report._axes import percent
 from analytics.report._cost import BYTES_A_POINT, Assumptions
@@ -26,14 +28,14 @@ class Report(Command):
 
     def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
         parser = super().get_parser(prog_name)
-        arguments.add_history(parser)
-        arguments.add_learning(parser)
+        add_history(parser)
+        add_learning(parser)
         parser.add_argument(
             "-o", "--output", type=Path, required=True, metavar="FILE", help="the page to write"
         )
         parser.add_argument(
             "--split",
-            type=arguments.time_argument,
+            type=time_argument,
             metavar="TIME",
             help="where learning ends (default: after whole weeks, about 60%% of the history)",
         )
@@ -57,9 +59,9 @@ class Report(Command):
         from analytics.report._split import choose_split
 
         args = parsed_args
-        settings, rulebook = arguments.settings_from(args), arguments.rulebook_from(args)
-        arguments.require_writable(args.output, args)
-        history = arguments.history_from(args)
+        settings, rulebook = settings_from(args), rulebook_from(args)
+        require_writable(args.output, args)
+        history = history_from(args)
         if (split := args.split) is None:
             split = choose_split(history)
             LOG.info("Learning up to %s; --split sets another time.", format_time(split))
@@ -81,7 +83,7 @@ class Report(Command):
 
 def _add_assumptions(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("money", "The page can change these too.")
-    usual, amount = Assumptions(), arguments.argument_type(_parse_amount)
+    usual, amount = Assumptions(), argument_type(_parse_amount)
     size = group.add_mutually_exclusive_group()
     size.add_argument(
         "--store",
@@ -101,14 +103,14 @@ def _add_assumptions(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--months-kept",
-        type=arguments.count_argument,
+        type=count_argument,
         default=usual.months_kept,
         metavar="N",
         help="how long points are stored (default: %(default)s)",
     )
     group.add_argument(
         "--cloud-series",
-        type=arguments.count_argument,
+        type=count_argument,
         metavar="N",
         help="the series in the whole cloud, if the history is a part of it",
     )

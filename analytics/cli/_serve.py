@@ -3,10 +3,10 @@
 import argparse
 from contextlib import closing
 
-from cliff import command
+from analytics.cli._output import Command
 
 
-class Configured(command.Command):
+class Configured(Command):
     def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
         parser = super().get_parser(prog_name)
         parser.add_argument(

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from decimal import Decimal
 from fractions import Fraction
 
-from analytics.cli._arguments import add_history, argument_type, count_argument, history_from
+from analytics.cli._arguments import add_history, history_from
 from analytics.cli._output import Table
 from analytics.cli._remote import is_structured
+from analytics.cli._values import argument_type, count_argument
 from analytics.profiling._charges import CALCULATIONS, parse_fraction
 from analytics.usage._calendar import Calendar, Period
 from analytics.usage._exact import as_decimal, as_number

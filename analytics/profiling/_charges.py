@@ -5,8 +5,10 @@ from contextlib import suppress
 from fractions import Fraction
 from importlib.metadata import entry_points
 
+from analytics.profiling._answer import Charge
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.fields import Field
+from ceilometer_tiered._core.profile import Profile
 
 CALCULATIONS = ("sum", "min", "max", "last", "mean", "integral", "increase", "p95")
 CALCULATIONS_GROUP = "ceilometer_tiered.calculations"
@@ -41,3 +43,16 @@ def decode_factor(value: Field) -> Fraction:
     if (factor := decode_fraction(value, 1)) < 0:
         value.fail("'factor' cannot be negative", "Write a number of at least 0")
     return factor
+
+
+def decode_charges(document: Field, profiles: tuple[Profile, ...]) -> tuple[Charge, ...]:
+    return tuple(
+        Charge(
+            profile.selector,
+            usage["calculation"].one_of(calculation_names()),
+            usage["unit"].text(""),
+            decode_factor(usage["factor"]) if usage["factor"] else None,
+        )
+        for profile, entry in zip(profiles, document["profiles"].items(), strict=True)
+        for usage in entry["usage"].one_or_more()
+    )

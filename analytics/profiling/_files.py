@@ -5,11 +5,11 @@ from pathlib import Path
 
 from oslo_config import cfg
 
-from analytics.profiling._answer import Answer, Charge
-from analytics.profiling._charges import calculation_names, decode_factor
+from analytics.profiling._answer import Answer
+from analytics.profiling._charges import decode_charges
 from analytics.profiling._source import Source
 from ceilometer_tiered._core.fields import Field
-from ceilometer_tiered._core.profile import Profile, decode_profiles
+from ceilometer_tiered._core.profile import decode_profiles
 from ceilometer_tiered._files.documents import read_yaml
 
 
@@ -34,16 +34,3 @@ class FilesSource(Source):
             document.fail("is empty", "Write 'profiles: []' if there are none")
         profiles = decode_profiles(document, self.flags)
         return Answer(profiles, charges=decode_charges(document, profiles))
-
-
-def decode_charges(document: Field, profiles: tuple[Profile, ...]) -> tuple[Charge, ...]:
-    return tuple(
-        Charge(
-            profile.selector,
-            usage["calculation"].one_of(calculation_names()),
-            usage["unit"].text(""),
-            decode_factor(usage["factor"]) if usage["factor"] else None,
-        )
-        for profile, entry in zip(profiles, document["profiles"].items(), strict=True)
-        for usage in entry["usage"].one_or_more()
-    )

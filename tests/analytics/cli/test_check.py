@@ -94,3 +94,12 @@ def test_a_pipe_is_refused(tmp_path, capsys):
     os.mkfifo(tmp_path / "pipe")
     assert main(["check", str(tmp_path / "pipe")]) == 1
     assert "is a pipe" in capsys.readouterr().err
+
+
+def test_a_misspelt_calculation_is_caught(check):
+    status, _, said = check(
+        {"a.yaml": PROFILE + "    charged: true\n    usage: {calculation: maen}\n"}
+    )
+    assert status == 1
+    assert "a.yaml:5" in said
+    assert "'mean'" in said

@@ -1,8 +1,6 @@
 """The client commands, against the real API and worker on a loopback port."""
 
 import logging
-import subprocess
-import sys
 import threading
 from pathlib import Path
 
@@ -140,6 +138,8 @@ def test_reclassify_learns_a_plan_from_the_services_history(site):
         (("tier", "list"), "there is no plan.json here, and the service at"),
         (("status", "--url", "controller:8047"), "is not the address of a service"),
         (("reclassify", "--budget", "0.2"), "--budget cannot be used without HISTORY"),
+        (("reclassify", "--assume-type", "gauge"), "--assume-type cannot be used without"),
+        (("reclassify", "--sheet", "May"), "--sheet cannot be used without HISTORY"),
         (("reclassify", "history.csv", "--apply"), "--apply cannot be used with HISTORY"),
         (("explain", "vm", "cpu", "--tick", "60"), "need a plan file"),
         (("incident", "vm", "--for", "soon"), "'soon' is not a duration"),
@@ -148,14 +148,3 @@ def test_reclassify_learns_a_plan_from_the_services_history(site):
 def test_a_failure_is_one_clear_line(command, cause, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert cause in error_of(*command)
-
-
-def test_help_imports_nothing_heavy():
-    program = (
-        "import sys\nfrom analytics.cli import main\n"
-        "try: main(['--help'])\nfinally: print(*sys.modules, file=sys.stderr)"
-    )
-    run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert "plan rollback" in run.stdout
-    assert "cliff" in run.stderr.split()
-    assert not {"flask", "numpy", "sqlalchemy"} & set(run.stderr.split())

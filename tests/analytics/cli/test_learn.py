@@ -154,3 +154,17 @@ def test_a_plan_in_the_history_folder_can_be_learned_again(folder):
 
 def test_debug_shows_the_traceback():
     assert "Traceback" in invoke("--debug", *LEARN, "--budget", "0.01").stderr
+
+
+def test_a_plan_that_tiers_little_is_explained():
+    early = "2024-01-04T00:00:00Z"
+    said = "4 of 4 series stay at full sampling. The commonest reason (4 series) is too short: "
+    assert f"warning: {said}" in invoke(*LEARN, "--until", early).stderr
+    assert f"warning: at the split, {said}" in invoke(*REPLAY[:-1], early).stderr
+    assert "(4 series) is by policy" in invoke(*REPLAY, "--sampling", "conservative").stderr
+    assert "full sampling" not in invoke(*LEARN).stderr
+
+
+def test_one_tier_is_not_plural(folder):
+    write_parquet(idle(3, ticks(3)), folder / "history.parquet")
+    assert "3 series in 1 tier." in invoke(*LEARN).stderr
