@@ -24,7 +24,6 @@ def create_app(service: Service) -> Flask:
     app.config["MAX_CONTENT_LENGTH"] = LARGEST_BODY
     app.json.sort_keys = False  # type: ignore[attr-defined]
     gate = Gate(service.context.conf)
-    app.extensions["gate"] = gate
     app.before_request(lambda: gate.require_reachable(request))
     app.register_error_handler(Exception, respond_to)
     for endpoint in ENDPOINTS:
@@ -48,8 +47,8 @@ def _lead_to_console() -> BaseResponse | None:
 
 
 def _answer(service: Service, gate: Gate, endpoint: Endpoint, /, **_path: str) -> Response:
-    user = gate.authorise(endpoint, request)
-    call = Call(service, user, read_parameters(endpoint, request), read_body(endpoint, request))
+    caller = gate.authorise(endpoint, request)
+    call = Call(service, caller, read_parameters(endpoint, request), read_body(endpoint, request))
     result = endpoint.handler(call)
     if isinstance(result, Page):
         paging = call.paging

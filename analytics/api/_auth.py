@@ -1,7 +1,6 @@
 """Who is calling, and whether they may."""
 
 import hmac
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -14,38 +13,14 @@ from oslo_context.context import RequestContext
 from oslo_policy import policy
 
 from analytics._loopback import is_loopback
+from analytics.api._caller import Caller
 from analytics.api._endpoint import Endpoint
 from analytics.api._errors import Forbidden, Unauthenticated
-from analytics.api._policies import Rule, list_rules
+from analytics.api._policies import list_rules
 from analytics.store._database import Unavailable
 from ceilometer_tiered._core.errors import TieredError
 
 _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Real-IP")
-
-
-@dataclass(frozen=True)
-class Caller:
-    """`name` is what changes are recorded under. One whom Keystone did not name may do anything."""
-
-    name: str
-    context: RequestContext | None = None
-    enforcer: policy.Enforcer | None = None
-
-    @property
-    def project_id(self) -> str | None:
-        return self.context.project_id if self.context else None
-
-    def may(self, rule: Rule, **target: str) -> bool:
-        if self.context is None or self.enforcer is None:
-            return True
-        return bool(self.enforcer.authorize(str(rule), target, self.context))
-
-    def require(self, rule: Rule, **target: str) -> None:
-        if not self.may(rule, **target):
-            raise Forbidden(
-                f"the policy {rule} does not allow this",
-                "Use an account with the admin role, or to read, a system reader's",
-            )
 
 
 class Gate:
@@ -66,21 +41,22 @@ class Gate:
         if not is_loopback(_host_in(request.headers.get("Host", ""))):
             raise Forbidden("without authentication, the Host header must be loopback", remedy)
 
-    def authorise(self, endpoint: Endpoint, request: Request) -> str:
-        """The name that the caller's changes are recorded under."""
+    def authorise(self, endpoint: Endpoint, request: Request) -> Caller:
         if endpoint.rule is None:
-            return "anyone"
+            return Caller("anyone")
         basic = request.authorization
         if endpoint.secret and basic and basic.type == "basic":
             self._require_secret(endpoint.secret, basic.password or "")
-            return endpoint.secret
+            return Caller(endpoint.secret)
         caller = self.identify(request)
         caller.require(endpoint.rule)
-        return caller.name
+        return caller
 
     def identify(self, request: Request, token: str | None = None) -> Caller:
         """A token that is given here takes the place of the request's own."""
-        return self._keystone.identify(request, token) if self._keystone else Caller("local")
+        if self._keystone is None:
+            return Caller("local", unrestricted=True)
+        return self._keystone.identify(request, token)
 
     def _require_secret(self, option: str, offered: str) -> None:
         secret = self._options[option]

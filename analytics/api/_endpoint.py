@@ -6,6 +6,7 @@ from typing import Any
 
 from flask import Response
 
+from analytics.api._caller import Caller
 from analytics.api._policies import Rule
 from analytics.api._schemas import NOTHING
 from analytics.service._results import Json, Page, Paging
@@ -17,7 +18,7 @@ class Call:
     """A request that is authorised and valid. `given` has the path's and the query's values."""
 
     service: Service
-    user: str
+    caller: Caller
     given: Json
     body: Json
 

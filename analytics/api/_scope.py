@@ -1,6 +1,6 @@
 """Whose usage a caller may see."""
 
-from analytics.api._auth import Caller
+from analytics.api._caller import Caller
 from analytics.api._errors import Forbidden
 from analytics.api._policies import Rule
 

@@ -8,7 +8,8 @@ from typing import Any, cast
 
 from flask import Request, Response, current_app, g, render_template, request
 
-from analytics.api._auth import Caller, Gate
+from analytics.api._auth import Gate
+from analytics.api._caller import Caller
 from analytics.api._endpoint import Call, Endpoint
 from analytics.api._errors import Unauthenticated
 from analytics.api._validation import read_body, read_parameters
@@ -86,7 +87,7 @@ class Visit:
         made = Request.from_values(method=endpoint.method, query_string=query, json=body or {})
         asked = cast(Request, made)
         parts = read_parameters(endpoint, asked), read_body(endpoint, asked)
-        return Call(self._service, self.identify().name, *parts)
+        return Call(self._service, self.identify(), *parts)
 
     def ask(self, endpoint: Endpoint, body: Json | None = None, /, **given: object) -> Any:
         return endpoint.handler(self.check(endpoint, body, **given))

@@ -1,4 +1,4 @@
-"""The service's tests of its state and of the ledger, again on PostgreSQL and on MariaDB."""
+"""The tests of the service and of the ledger, again on PostgreSQL and on MariaDB."""
 
 import contextlib
 import uuid
@@ -8,6 +8,10 @@ import pytest
 from tests.analytics.service.test_state import *  # noqa: F403
 from tests.analytics.usage.conftest import books  # noqa: F401
 from tests.analytics.usage.test_ledger import *  # noqa: F403
+from tests.analytics.web.test_reads import (  # noqa: F401
+    test_a_search_is_filtered_exactly_and_paged_in_order,
+    test_words_are_found_literally_in_ids_and_names_only,
+)
 from tests.live.stack.mariadb import MariaDB
 from tests.live.stack.processes import Supervisor
 from tests.support.service import Site

@@ -25,7 +25,7 @@ _WEBHOOK = {
 @endpoint("POST", "/v1/incidents", Rule.OPEN_INCIDENT, body=_INCIDENT, status=201)
 def open_incident(call: Call) -> Json:
     """Poll resources and their dependents at every tick, for a time."""
-    return call.service.overrides.open_incident(by=call.user, **call.body)
+    return call.service.overrides.open_incident(by=call.caller.name, **call.body)
 
 
 @endpoint(
@@ -45,5 +45,7 @@ def take_alarm(call: Call) -> Json:
     reason = f"alarm {call.body['alarm_id']}"
     resources, duration = call.given["resource"], call.given.get("duration")
     return {
-        "incident": call.service.overrides.open_incident(resources, call.user, duration, reason)
+        "incident": call.service.overrides.open_incident(
+            resources, call.caller.name, duration, reason
+        )
     }

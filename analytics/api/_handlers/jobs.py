@@ -30,4 +30,4 @@ def reclassify(call: Call) -> Json:
     """Queue a job that learns some series again, or all, and makes a plan."""
     selection = Selection(*(tuple(call.body.get(part, ())) for part in _SELECTORS))
     modes = {name: call.body.get(name, False) for name in _MODES}
-    return call.service.request_reclassify(call.user, selection, **modes)
+    return call.service.request_reclassify(call.caller.name, selection, **modes)

@@ -29,7 +29,7 @@ def pin(call: Call) -> Json:
     """Pin series to a tier or an interval."""
     meter, resource, project = (tuple(call.body.get(part, ())) for part in _SELECTORS)
     terms = {name: call.body[name] for name in _TERMS if name in call.body}
-    return call.service.overrides.pin(Selector(meter, resource, project), call.user, **terms)
+    return call.service.overrides.pin(Selector(meter, resource, project), call.caller.name, **terms)
 
 
 @endpoint("DELETE", "/v1/overrides/{id}", Rule.REMOVE_OVERRIDE, {"id": schemas.ID}, status=204)

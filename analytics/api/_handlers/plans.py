@@ -39,7 +39,7 @@ def diff_plan(call: Call) -> Json:
 @endpoint("POST", "/v1/plans/{plan}/apply", Rule.APPLY_PLAN, {"plan": schemas.ID})
 def apply_plan(call: Call) -> Json:
     """Make a plan the active one, and end a suspension."""
-    return call.service.plans.apply(call.given["plan"], call.user)
+    return call.service.plans.apply(call.given["plan"], call.caller.name)
 
 
 @endpoint("POST", "/v1/plans/rollback", Rule.ROLL_BACK)

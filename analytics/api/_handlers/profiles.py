@@ -24,4 +24,4 @@ def list_sources(call: Call) -> Page:
 @endpoint("POST", "/v1/sources/sync", Rule.SYNC_PROFILES, body=_SYNC, status=202)
 def sync_sources(call: Call) -> Json:
     """Queue a job that asks these sources again, or all of them."""
-    return call.service.request_sync(call.user, call.body.get("sources", ()))
+    return call.service.request_sync(call.caller.name, call.body.get("sources", ()))

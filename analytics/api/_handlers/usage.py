@@ -2,10 +2,9 @@
 
 from itertools import chain
 
-from flask import Response, current_app, request
+from flask import Response
 
 from analytics.api import _schemas as schemas
-from analytics.api._auth import Gate
 from analytics.api._endpoint import Call, endpoint
 from analytics.api._policies import Rule
 from analytics.api._scope import visible_project
@@ -31,7 +30,7 @@ def list_usage(call: Call) -> Json | Response:
     """Total the usage of the caller's project, or of all with all_usage:read."""
     usage, given = call.service.usage, call.given
     asked = {name: given[name] for name in _ASKED if name in given}
-    question = usage.question(project=visible_project(_gate(call).identify(request)), **asked)
+    question = usage.question(project=visible_project(call.caller), **asked)
     if given["format"] == "json":
         paging = Paging(given.get("limit", Paging.limit), given["offset"])
         return vars(usage.page(question, paging)) | vars(paging)
@@ -77,12 +76,4 @@ def show_month(call: Call) -> Json:
 )
 def close_month(call: Call) -> Json:
     """Close a month, for good."""
-    return call.service.usage.close(call.given["month"], call.user, **call.body)
-
-
-def _gate(call: Call) -> Gate:
-    """A call carries its caller's name, but not their project."""
-    if "gate" not in current_app.extensions:
-        current_app.extensions["gate"] = Gate(call.service.context.conf)
-    gate: Gate = current_app.extensions["gate"]
-    return gate
+    return call.service.usage.close(call.given["month"], call.caller.name, **call.body)

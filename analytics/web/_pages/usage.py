@@ -1,7 +1,6 @@
 """Usage by project and period, for billing teams and for a project's readers."""
 
 from datetime import date, datetime, timedelta
-from itertools import chain
 
 from flask import Blueprint, request
 from werkzeug import Response
@@ -55,29 +54,28 @@ class _Choice:
             raise TieredError("the last day is before the first", "Change one of the two")
         return first, end
 
-    def question(self, *groupby: str, **filters: str) -> Question:
+    def _asked(self, *groupby: str, **filters: str) -> Json:
         begin, end = self.days()
         filters["project_id"] = self.typed["project"]
-        given = self._visit.check(
-            endpoints.list_usage,
-            begin=str(begin),
-            end=str(end),
-            groupby=groupby,
-            filters=[f"{name}:{value}" for name, value in filters.items() if value],
-        ).given
-        asked = {
-            name: given[name] for name in ("begin", "end", "groupby", "filters") if name in given
+        return {
+            "begin": str(begin),
+            "end": str(end),
+            "groupby": groupby,
+            "filters": [f"{name}:{value}" for name, value in filters.items() if value],
         }
-        return self._usage.question(project=self.own_project, **asked)
+
+    def question(self, *groupby: str, **filters: str) -> Question:
+        asked = self._asked(*groupby, **filters)
+        given = self._visit.check(endpoints.list_usage, **asked).given
+        valid = {name: given[name] for name in asked if name in given}
+        return self._usage.question(project=self.own_project, **valid)
 
     def totals(self, *groupby: str, part: Paging = _EVERY, **filters: str) -> Page:
         return self._usage.page(self.question(*groupby, **filters), part)
 
     def csv(self) -> Response:
-        pieces = self._usage.csv(self.question("project_id", self.period))
-        # Up to the first piece, a failure can still be told as one.
-        response = Response(chain([next(pieces)], pieces), mimetype="text/csv")
-        response.call_on_close(pieces.close)
+        asked = self._asked("project_id", self.period)
+        response: Response = self._visit.ask(endpoints.list_usage, format="csv", **asked)
         first, end = self.days()
         name = f"usage-{first}-to-{end - timedelta(1)}.csv"
         response.headers.set("Content-Disposition", "attachment", filename=name)

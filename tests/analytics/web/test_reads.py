@@ -36,7 +36,7 @@ def test_stored_plans_differ_just_as_the_plans_themselves_do(site, old, new):
 
 
 def test_words_are_found_literally_in_ids_and_names_only(site):
-    names = {"a": "Prod-DB.1", "b": 'say "100%"\\é', "c": "nul\0 half\ud83d", "d_": ""}
+    names = {"a": "Prod-DB.1", "b": 'say "100%"\\é', "c": "nul\0 half", "d_": ""}
     facts = {
         SeriesKey(each, "m"): Facts(SeriesKey(each, "m"), "p1", {"display_name": name, "z": "zone"})
         for each, name in names.items()
@@ -51,3 +51,26 @@ def test_words_are_found_literally_in_ids_and_names_only(site):
     assert found("half") == ["c"]
     assert found("_") == found("D_") == ["d_"]
     assert found("zone") == found("display") == found("pr.d") == found("(") == []
+
+
+def test_a_name_with_half_a_character_is_found(site):
+    key = SeriesKey("vm", "m")
+    facts = {key: Facts(key, "p1", {"display_name": "half\ud83d"})}
+    plan = site.apply(make_plan({key: assign()}), facts=facts)
+    assert site.service.series.search(Paging(), plan, ["half"]).total == 1
+
+
+def test_a_search_is_filtered_exactly_and_paged_in_order(site):
+    keys = [SeriesKey(name, "m") for name in ("vm-c", "VM-b", "vm-a", "vm-\U0001f600")]
+    facts = {key: Facts(key, project) for key, project in zip(keys, "ppPp", strict=True)}
+    tiers = map(assign, ("quiet", "quiet", "quiet", None))
+    plan = site.apply(make_plan(dict(zip(keys, tiers, strict=True))), facts=facts)
+
+    def found(limit=10, offset=0, words=("vm",), **filters):
+        page = site.service.series.search(Paging(limit, offset), plan, words, **filters)
+        return [each["resource_id"] for each in page.items], page.total
+
+    assert found(2, 1) == (["VM-b", "vm-c"], 4)
+    assert found(project="p", tier="quiet") == (["VM-b", "vm-c"], 2)
+    assert found(untiered=True) == found(words=["\U0001f600"]) == (["vm-\U0001f600"], 1)
+    assert found(offset=9) == ([], 4)

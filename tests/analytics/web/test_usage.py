@@ -5,6 +5,7 @@ import io
 
 import pytest
 
+from analytics.api._auth import Gate
 from ceilometer_tiered._core.times import DAY
 from tests.analytics.web.clouds import bill
 from tests.support.usage import JANUARY, sample
@@ -76,3 +77,10 @@ def test_the_download_is_what_the_api_gives(admin, books):
 def test_a_bad_choice_is_explained_beside_the_form(admin, query, cause):
     page = admin.get(f"/usage?{query}")
     assert (page.status, cause in page.text, "First day" in page.text) == (400, True, True)
+
+
+def test_the_api_checks_a_token_once_for_usage(site, monkeypatch):
+    checks, identify = [], Gate.identify
+    monkeypatch.setattr(Gate, "identify", lambda *given: checks.append(1) or identify(*given))
+    assert site.app.test_client().get("/v1/usage").status_code == 200
+    assert len(checks) == 1

@@ -1,0 +1,38 @@
+"""Who makes a request, and what the policy lets them do."""
+
+from dataclasses import dataclass
+
+from oslo_context.context import RequestContext
+from oslo_policy import policy
+
+from analytics.api._errors import Forbidden
+from analytics.api._policies import Rule
+
+
+@dataclass(frozen=True)
+class Caller:
+    """`name` is what changes are recorded under.
+
+    One whom Keystone did not name is granted no rule, unless there is no authentication at all.
+    """
+
+    name: str
+    context: RequestContext | None = None
+    enforcer: policy.Enforcer | None = None
+    unrestricted: bool = False
+
+    @property
+    def project_id(self) -> str | None:
+        return self.context.project_id if self.context else None
+
+    def may(self, rule: Rule, **target: str) -> bool:
+        if self.context is None or self.enforcer is None:
+            return self.unrestricted
+        return bool(self.enforcer.authorize(str(rule), target, self.context))
+
+    def require(self, rule: Rule, **target: str) -> None:
+        if not self.may(rule, **target):
+            raise Forbidden(
+                f"the policy {rule} does not allow this",
+                "Use an account with the admin role, or to read, a system reader's",
+            )
