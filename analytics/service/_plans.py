@@ -84,6 +84,8 @@ class Plans:
 
     def apply(self, plan_id: int, by: str, unless_overtaken: bool = False) -> Json:
         """Also ends a suspension, unless the service is applying the plan by itself."""
+        with self._database.reading() as connection:
+            self._profiles.prepare_overrides(connection, find_plan(connection, plan_id).id)
         with self._database.changing() as (connection, state):
             row = find_plan(connection, plan_id)
             self._profiles.require_guards(connection)
@@ -108,6 +110,9 @@ class Plans:
 
         With `only_from`, asking twice does not go back twice.
         """
+        with self._database.reading() as connection:
+            if (active := read_state(connection).active_plan) is not None:
+                self._profiles.prepare_overrides(connection, find_plan(connection, active).replaced)
         with self._database.changing() as (connection, state):
             if state.active_plan is None:
                 raise Conflict("there is no plan to roll back", "Agents already poll as stock does")

@@ -44,20 +44,29 @@ class Knowledge:
         return [each for answer in self.answers.values() for each in answer.correlations]
 
 
+@dataclass(frozen=True)
+class _Derivation:
+    plan_id: int | None
+    knowledge: Knowledge
+    entries: frozenset[str]
+
+
 class Profiles:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._derived_from: object = None
+        # Each source's last answer, as it is stored and decoded.
+        self._decoded: dict[str, tuple[object, Answer]] = {}
+        self._derivations: tuple[_Derivation, ...] = ()
 
     def knowledge(self, connection: sa.Connection, plan_id: int | None) -> Knowledge:
         rows = self._rows(connection)
         answers = {
-            name: decode_answer(json.loads(rows[name].answer))
+            name: self._decode(name, rows[name].answer)
             for name in self._context.sources
             if name in rows and rows[name].answer
         }
         if findings := connection.scalar(sa.select(PLANS.c.findings).filter_by(id=plan_id)):
-            answers[HISTORY] = decode_answer(findings)
+            answers[HISTORY] = self._decode(HISTORY, findings)
         return Knowledge(answers, self._context.mapping())
 
     def page(self, paging: Paging, source: str | None = None, flag: str | None = None) -> Page:
@@ -112,17 +121,41 @@ class Profiles:
             put(connection, SOURCES, {"name": name}, **values)
 
     def refresh_overrides(self) -> None:
+        with self._context.database.reading() as connection:
+            self.prepare_overrides(connection, read_state(connection).active_plan)
         with self._context.database.changing() as (connection, state):
             self.derive_overrides(connection, state.active_plan)
 
+    def prepare_overrides(self, connection: sa.Connection, plan_id: int | None) -> frozenset[str]:
+        """The entries that `derive_overrides` would store.
+
+        Judging a whole plan takes seconds, so call this before taking the write lock. The result
+        is used again for as long as the profiles stay the same.
+        """
+        knowledge = self.knowledge(connection, plan_id)
+        for known in self._derivations:
+            if (known.plan_id, known.knowledge) == (plan_id, knowledge):
+                return known.entries
+        entries = self._judge(connection, plan_id, knowledge)
+        # Two are kept: the active plan's, and that of one which is about to be applied.
+        others = [each for each in self._derivations if each.plan_id != plan_id]
+        self._derivations = (_Derivation(plan_id, knowledge, entries), *others[:1])
+        return entries
+
     def derive_overrides(self, connection: sa.Connection, plan_id: int | None) -> None:
         """Bring the derived overrides into line with the profiles and this plan."""
-        knowledge = self.knowledge(connection, plan_id)
-        derived = sa.select(OVERRIDES.c.entry).filter_by(derived=True)
-        stored = set(connection.scalars(derived))
-        # Judging a whole plan takes seconds, and most syncs change nothing.
-        if self._derived_from == (knowledge, plan_id, stored):
+        entries = self.prepare_overrides(connection, plan_id)
+        if entries == set(connection.scalars(sa.select(OVERRIDES.c.entry).filter_by(derived=True))):
             return
+        connection.execute(sa.delete(OVERRIDES).filter_by(derived=True))
+        row = {"derived": True, "created": self._context.now(), "created_by": "service"}
+        if entries:
+            connection.execute(sa.insert(OVERRIDES), [row | {"entry": e} for e in sorted(entries)])
+        tell_agents(connection)
+
+    def _judge(
+        self, connection: sa.Connection, plan_id: int | None, knowledge: Knowledge
+    ) -> frozenset[str]:
         roles = {name: source.role for name, source in self._context.sources.items()}
         overrides = [
             override_for(profile, roles.get(name, HISTORY))
@@ -133,16 +166,7 @@ class Profiles:
         if plan_id is not None:
             plan, facts = load_plan(connection, plan_id), load_facts(connection, plan_id)
             overrides += overrides_for_outdated(plan, facts, knowledge.rulebook)
-        entries = {json.dumps(encode_override(override)) for override in overrides}
-        if entries != stored:
-            connection.execute(sa.delete(OVERRIDES).filter_by(derived=True))
-            row = {"derived": True, "created": self._context.now(), "created_by": "service"}
-            if entries:
-                connection.execute(
-                    sa.insert(OVERRIDES), [row | {"entry": e} for e in sorted(entries)]
-                )
-            tell_agents(connection)
-        self._derived_from = (knowledge, plan_id, entries)
+        return frozenset(json.dumps(encode_override(override)) for override in overrides)
 
     def require_guards(self, connection: sa.Connection) -> None:
         """A plan that knows nothing of alarms or billing could starve them."""
@@ -163,3 +187,10 @@ class Profiles:
 
     def _rows(self, connection: sa.Connection) -> dict[str, sa.Row[Any]]:
         return {row.name: row for row in connection.execute(sa.select(SOURCES))}
+
+    def _decode(self, name: str, stored: str | Json) -> Answer:
+        known = self._decoded.get(name)
+        if known is None or known[0] != stored:
+            answer = decode_answer(json.loads(stored) if isinstance(stored, str) else stored)
+            known = self._decoded[name] = stored, answer
+        return known[1]

@@ -7,6 +7,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from analytics.profiling._answer import Answer, Dependency
+from analytics.service import _profiles
 from analytics.service._drifts import active_drifts
 from analytics.service._jobs import Lane
 from analytics.service._results import Conflict, NotFound, Paging
@@ -358,3 +359,31 @@ def test_tidying_removes_only_what_is_old(site):
 
     assert counts == [1, 0]
     assert site.service.jobs.page(Paging()).total == 1
+
+
+def test_a_plan_is_judged_once_and_before_the_write_lock_is_taken(site, monkeypatch):
+    events, database = [], site.service.context.database
+    changing = database.changing
+    site.apply(plan_with())
+    plan = site.store(plan_with("nightly"))
+    monkeypatch.setattr(database, "changing", lambda: events.append("lock") or changing())
+    monkeypatch.setattr(_profiles, "load_plan", lambda *a: events.append("judge") or load_plan(*a))
+
+    site.service.plans.apply(plan, "admin")
+    site.service.profiles.refresh_overrides()
+    site.service.plans.rollback()
+
+    assert events == ["judge", "lock", "lock", "lock"]
+
+
+def test_an_answer_is_decoded_again_only_when_it_changes(site):
+    def answer():
+        with site.service.context.database.reading() as connection:
+            return site.service.profiles.knowledge(connection, None).answers["cmdb"]
+
+    source = site.add_source("cmdb", profiles=(profile("old"),))
+    site.sync()
+    assert answer() is answer()
+    source.answer = Answer((profile("new"),))
+    site.sync()
+    assert answer() == source.answer
