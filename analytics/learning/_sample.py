@@ -1,14 +1,27 @@
 """A part of the fleet that is small enough to replay."""
 
 import hashlib
-from collections import Counter
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 
 from analytics.history._series import History
 from analytics.history._shards import Shards
 from ceilometer_tiered._core.series import SeriesKey, owner_of
 
 _MOST_SAMPLES = 6_000_000
+
+
+def by_owner(history: History) -> list[History]:
+    """Each owner's series, in such an order that the first few owners are a fair sample."""
+    owners: dict[str, History] = defaultdict(list)
+    for series in history:
+        owners[owner_of(series.key.resource_id)].append(series)
+    return [owners[name] for name in _shuffled(owners)]
+
+
+def _shuffled(owners: Iterable[str]) -> list[str]:
+    """By a hash, so that the order is the same in every run and whoever else is in the fleet."""
+    return sorted(owners, key=lambda name: hashlib.sha256(name.encode(errors="replace")).digest())
 
 
 def sampled_owners(shards: Shards, most_samples: int | None = None) -> list[str]:
@@ -19,7 +32,7 @@ def sampled_owners(shards: Shards, most_samples: int | None = None) -> list[str]
         ticks[owner_of(key.resource_id)] += (each.last - each.first) // shards.steps[key.meter] + 1
     chosen: list[str] = []
     room = most_samples or _MOST_SAMPLES
-    for owner in sorted(ticks, key=lambda o: hashlib.sha256(o.encode(errors="replace")).digest()):
+    for owner in _shuffled(ticks):
         room -= ticks[owner]
         if room < 0 and chosen:
             break

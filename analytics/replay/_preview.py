@@ -1,7 +1,5 @@
 """What a plan can be expected to save and miss, before it is applied."""
 
-import hashlib
-from collections import defaultdict
 from dataclasses import asdict, dataclass
 
 import numpy as np
@@ -9,12 +7,12 @@ import numpy as np
 from analytics.history._grid import RegularSeries, meter_steps, regularise
 from analytics.history._series import History, SeriesHistory, between, span
 from analytics.learning._eligibility import too_slow
+from analytics.learning._sample import by_owner
 from analytics.learning._settings import Basis
 from analytics.replay._player import play
 from analytics.replay._savings import savings
 from analytics.replay._score import score
 from ceilometer_tiered._core.plan import Plan
-from ceilometer_tiered._core.series import owner_of
 from ceilometer_tiered._core.times import DAY, WEEK
 
 _MOST_SAMPLES = 3_000_000
@@ -67,15 +65,13 @@ def preview(plan: Plan, history: History, most_samples: int = _MOST_SAMPLES) -> 
 def _sample(plan: Plan, history: History, room: int) -> list[RegularSeries]:
     """Whole owners, since siblings wake each other and share calls, in the order of their hash."""
     steps, end = meter_steps(history), span(history)[1] + 1
-    owners: dict[str, History] = defaultdict(list)
-    for series in sorted(between(history, end - WEEK, None), key=lambda each: each.key):
-        owners[owner_of(series.key.resource_id)].append(series)
+    owners = by_owner(sorted(between(history, end - WEEK, None), key=lambda each: each.key))
     # With a very short step, a week of even one owner is too much.
-    rate = max(sum(1 / steps[series.key.meter] for series in each) for each in owners.values())
+    rate = max(sum(1 / steps[series.key.meter] for series in each) for each in owners)
     start = end - min(WEEK, int(room / rate))
     fleet: list[RegularSeries] = []
-    for owner in sorted(owners, key=lambda o: hashlib.sha256(o.encode(errors="replace")).digest()):
-        members = between(owners[owner], start, None)
+    for owner in owners:
+        members = between(owner, start, None)
         dense = [grid for s in members if (grid := _if_dense(plan, s, steps[s.key.meter]))]
         room -= sum(len(series.values) for series in dense)
         if room < 0 and fleet:

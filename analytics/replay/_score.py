@@ -29,6 +29,8 @@ class Score:
     longest_wait: int
 
 
+# A difference too large for a float is infinite, which rightly passes any tolerance.
+@np.errstate(over="ignore", invalid="ignore")
 def score(
     tracks: Sequence[Track], yardstick: Basis = Basis.FLEET, in_hindsight: bool = False
 ) -> Score:

@@ -108,3 +108,10 @@ def rows(draw):
 def test_the_figures_equal_a_naive_scorers(rows, yardstick):
     tracks = [track(values, events, meter) for meter, values, events in rows]
     assert asdict(score(tracks, yardstick)) == naive_score(rows, yardstick)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("yardstick", [Basis.FLEET, Basis.OWN])
+def test_a_jump_too_large_for_a_float_is_an_anomaly_like_any_other(yardstick):
+    figures = score([track([1e308, 1e308, -1e308, 1e308], "LL.S")], yardstick)
+    assert (figures.anomalies, figures.missed, figures.stale) == (2, 0.5, 0.5)
