@@ -48,15 +48,43 @@ function _tiered_remove_checks {
     sudo systemctl daemon-reload
 }
 
+function _tiered_has_ledger {
+    [[ $(trueorfalse False CEILOMETER_TIERED_LEDGER) == True ]]
+}
+
+# The ledger has a virtual host of its own, since the usual exchange and its queues are transient.
+function _tiered_configure_ledger {
+    local conf=$CEILOMETER_TIERED_CONF
+    local profiles=${CEILOMETER_TIERED_PROFILES:-$_TIERED_DIR/devstack/profiles.yaml}
+    local bus
+    rpc_backend_add_vhost tiered_usage
+    bus="$(get_transport_url tiered_usage)?amqp_durable_queues=true"
+    sudo install -d -o "$STACK_USER" "$(dirname "$conf")"
+    install -m 600 /dev/null "$conf"
+    iniset "$conf" database connection "sqlite:///$CEILOMETER_TIERED_DATA_DIR/service.db"
+    iniset "$conf" learning interval 0
+    iniset "$conf" profiles sources files
+    iniset "$conf" profiles_files paths "$profiles"
+    iniset "$conf" ledger transport_url "$bus"
+    iniset "$conf" ledger time_zone "$CEILOMETER_TIERED_TIME_ZONE"
+    iniset "$conf" ledger interval "${CEILOMETER_PIPELINE_INTERVAL:-300}"
+    "$(_tiered_bin_dir)/python3" "$_TIERED_DIR/devstack/feed_ledger.py" \
+        "$(dirname "$CEILOMETER_CONF")/pipeline.yaml" \
+        <<<"notifier://${bus#*://}&topic=ceilometer-tiered-usage"
+}
+
 # Ceilometer's plugin overwrites both YAML files in post-config, so it has to run before this one.
 function preinstall_ceilometer_tiered {
     if [[ ! ",$DEVSTACK_PLUGINS," =~ ,ceilometer,(.*,)?ceilometer-tiered, ]]; then
         die $LINENO "In local.conf, put 'enable_plugin ceilometer' before ceilometer-tiered."
     fi
+    if _tiered_has_ledger && ! is_service_enabled ceilometer-anotification; then
+        die $LINENO "Set CEILOMETER_TIERED_LEDGER only where ceilometer-anotification runs."
+    fi
 }
 
 function install_ceilometer_tiered {
-    if [[ $(trueorfalse True CEILOMETER_TIERED_ANALYTICS) == True ]]; then
+    if _tiered_has_ledger || [[ $(trueorfalse True CEILOMETER_TIERED_ANALYTICS) == True ]]; then
         setup_develop "$_TIERED_DIR" analytics
     else
         setup_develop "$_TIERED_DIR"
@@ -72,8 +100,18 @@ function configure_ceilometer_tiered {
     iniset "$CEILOMETER_CONF" tiered plan_file "$data/plan.json"
     iniset "$CEILOMETER_CONF" tiered report_folder "$data/reports"
     iniset "$CEILOMETER_CONF" tiered shadow "$(trueorfalse False CEILOMETER_TIERED_SHADOW)"
+    if _tiered_has_ledger; then
+        _tiered_configure_ledger
+    fi
     _tiered_run enable ${CEILOMETER_TIERED_TICK:+--tick "$CEILOMETER_TIERED_TICK"}
     _tiered_add_checks
+}
+
+function start_ceilometer_tiered {
+    if _tiered_has_ledger; then
+        run_process ceilometer-tiered \
+            "$(_tiered_bin_dir)/tierctl serve --config-file $CEILOMETER_TIERED_CONF"
+    fi
 }
 
 # The agents passed their pre-start checks by now, so what is left is no reason to stop stack.sh.
@@ -87,6 +125,9 @@ function examine_ceilometer_tiered {
 
 # After a stack.sh that failed early there may be neither a tierctl nor a file to edit.
 function stop_ceilometer_tiered {
+    if _tiered_has_ledger; then
+        stop_process ceilometer-tiered
+    fi
     _tiered_remove_checks
     if [[ -x $(_tiered_bin_dir)/tierctl && -f $CEILOMETER_CONF ]]; then
         _tiered_run disable || warn $LINENO "'tierctl disable' failed: see above."
@@ -98,6 +139,9 @@ function cleanup_ceilometer_tiered {
     stop_ceilometer_tiered
     # The folder is a setting, and may hold other things.
     sudo rm -rf "$data/plan.json" "$data/reports"
+    if _tiered_has_ledger; then
+        sudo rm -f "$data"/service.db{,-shm,-wal} "$CEILOMETER_TIERED_CONF"
+    fi
     if [[ -d $data ]]; then
         sudo rmdir --ignore-fail-on-non-empty "$data"
     fi
@@ -118,6 +162,7 @@ if is_service_enabled ceilometer-tiered; then
             ;;
         "stack extra")
             echo_summary "Examining ceilometer-tiered"
+            start_ceilometer_tiered
             examine_ceilometer_tiered
             ;;
         "unstack "*)

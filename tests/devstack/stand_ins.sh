@@ -53,6 +53,23 @@ function systemctl {
     record systemctl "$@"
 }
 
+function rpc_backend_add_vhost {
+    record rpc_backend_add_vhost "$@"
+}
+
+# oslo.messaging's bus within a process.
+function get_transport_url {
+    echo "fake://stack:secret@controller:5672/$1"
+}
+
+function run_process {
+    record run_process "$@"
+}
+
+function stop_process {
+    record stop_process "$@"
+}
+
 function sudo {
     "$@"
 }

@@ -10,7 +10,12 @@ from pathlib import Path
 import pytest
 import yaml
 
+from analytics.daemon._config import load_config, require_usable
+from analytics.rollout._ledger import feeds_ledger
+from analytics.service._bookkeeper import Bookkeeper
+from analytics.service._service import Service
 from tests.analytics.rollout.nodes import PIPELINE, POLLING, Node
+from tests.support.usage import JANUARY, series
 
 PLUGIN = Path(__file__).parents[2] / "devstack"
 
@@ -93,6 +98,50 @@ def test_a_stack_is_enabled_examined_unstacked_and_cleaned(devstack):
     node.config_file.unlink()
     devstack.run("clean")
     assert not devstack.data.exists()
+
+
+def test_the_ledger_is_configured_fed_started_and_cleaned(devstack, tmp_path):
+    config_file = tmp_path / "service" / "tiered.conf"
+    ledger = {"CEILOMETER_TIERED_LEDGER": True, "CEILOMETER_TIERED_CONF": config_file}
+    bus = "stack:secret@controller:5672/tiered_usage?amqp_durable_queues=true"
+
+    devstack.run("stack", "install", CEILOMETER_TIERED_ANALYTICS=False, **ledger)
+    devstack.run("stack", "post-config", **ledger)
+    # Examining is tested above, and here would look for the broker.
+    devstack.run("stack", "extra", CEILOMETER_BIN_DIR="/absent", **ledger)
+
+    assert {
+        f"setup_develop {PLUGIN.parent} analytics",
+        "rpc_backend_add_vhost tiered_usage",
+        f"run_process ceilometer-tiered /absent/tierctl serve --config-file {config_file}",
+    } <= set(devstack.calls())
+    sinks = yaml.safe_load(devstack.node.pipeline.read_text())["sinks"]
+    [wrapped], [url] = (sink["publishers"] for sink in sinks)
+    assert wrapped == "tiered://?to=test://"
+    assert feeds_ledger(url)
+    assert url.startswith(f"notifier://{bus}&")
+    service = Service(load_config([config_file]))
+    assert service.context.conf.ledger.transport_url == f"fake://{bus}"
+    require_usable(service.context)
+    service.context.database.upgrade()
+    service.profiles.sync("files")
+    keeper = Bookkeeper(service)
+    sent = series(JANUARY, [0, 2**30], meter="network.outgoing.bytes", kind="cumulative")
+    keeper.intake().take([{"payload": sent}])
+    keeper.fold()
+    [total] = service.usage.month("2024-01")["totals"]
+    service.context.database.close()
+    assert (total["quantity"], total["unit"]) == (1, "GiB")
+
+    devstack.run("clean", CEILOMETER_BIN_DIR="/absent", **ledger)
+    assert "stop_process ceilometer-tiered" in devstack.calls()
+    assert not devstack.data.exists()
+    assert not config_file.exists()
+
+
+def test_the_ledger_needs_the_notification_agent(devstack):
+    settings = {"CEILOMETER_TIERED_LEDGER": True, "DISABLED_SERVICE": "ceilometer-anotification"}
+    assert "only where" in devstack.run("stack", "pre-install", status=1, **settings)
 
 
 @pytest.mark.parametrize(("analytics", "extra"), [("True", " analytics"), ("False", "")])
