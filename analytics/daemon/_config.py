@@ -3,6 +3,7 @@
 import copy
 import logging
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import oslo_messaging
@@ -17,6 +18,8 @@ from analytics.service._context import Context, register_options
 from analytics.service._options import CREDENTIALS, OPTIONS
 from analytics.service._usage import Usage
 from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered._core.policy import Sampling
+from ceilometer_tiered._core.profile import CHARGED
 from ceilometer_tiered._core.times import parse_zone
 
 PROJECT = "ceilometer-tiered"
@@ -103,6 +106,22 @@ def require_usable(context: Context) -> None:
 def require_same_zone(context: Context) -> None:
     with Usage(context).ledger.reading():
         pass
+
+
+def misplaced_boundaries(context: Context) -> Iterator[str]:
+    """Agents poll a tiered charged counter around the hours of the plan's zone."""
+    conf, mapping = context.conf, context.mapping()
+    planned, billed = load_preset(conf.learning.preset).zone, parse_zone(conf.ledger.time_zone)
+    year = (datetime.fromtimestamp(context.now(), UTC) + timedelta(30 * n) for n in range(12))
+    agree = all(day.astimezone(planned).minute == day.astimezone(billed).minute for day in year)
+    # Each row is tried on the plainest charged profile that it could apply to.
+    profiles = (frozenset({CHARGED, *filter(row.when.get, row.when)}) for row in mapping.rows)
+    if not agree and any(mapping.policy_for(p).sampling is Sampling.TIERED for p in profiles):
+        yield (
+            f"Hours in {planned.key}, the preset's time_zone, do not start with those in "
+            f"{billed.key}, so tiered charged counters are not billed exactly. Set it to "
+            f"{billed.key}, and learn a new plan."
+        )
 
 
 def omissions(conf: cfg.ConfigOpts) -> Iterator[str]:

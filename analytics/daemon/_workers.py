@@ -15,6 +15,7 @@ from oslo_config import cfg
 
 from analytics.daemon._config import (
     load_config,
+    misplaced_boundaries,
     omissions,
     require_same_zone,
     require_usable,
@@ -100,9 +101,10 @@ def prepare(conf: cfg.ConfigOpts, upgrade: bool) -> None:
             database.upgrade()
         database.require_current()
         require_same_zone(context)
+        warnings = [*omissions(conf), *misplaced_boundaries(context)]
     start_logging(conf)
-    for omission in omissions(conf):
-        LOG.warning("%s", omission)
+    for warning in warnings:
+        LOG.warning("%s", warning)
 
 
 def main(argv: Sequence[str] | None = None) -> None:

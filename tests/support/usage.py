@@ -43,12 +43,12 @@ class Books:
     def keeper(self):
         return Bookkeeper(self.site.service)
 
-    def charge(self, *calculations, unit="", factor=None, evidence=()):
-        profiles = [Profile("all", Selector(("m*",)), {"charged": True})]
+    def charge(self, *calculations, unit="", factor=None, evidence=(), meter="m*"):
+        profiles = [Profile("all", Selector((meter,)), {"charged": True})]
         profiles += [
             Profile("e", Selector(resource=(r,)), {"raw_evidence": True}) for r in evidence
         ]
-        charges = [Charge(Selector(("m*",)), each, unit, factor) for each in calculations]
+        charges = [Charge(Selector((meter,)), each, unit, factor) for each in calculations]
         self.site.add_source("prices", "billing", profiles=tuple(profiles), charges=tuple(charges))
         self.site.service.profiles.sync("prices")
 
