@@ -146,7 +146,7 @@ def main():
         results[label] = {
             "microseconds_a_series_a_tick": round(np.mean(costs) / series * 1e6, 2),
             "first_tick_seconds": round(costs[0], 2),
-            "megabytes": round(measure(history, plan, args.instances, 14, True) / 1e6, 1),
+            "megabytes": round(measure(history, plan, args.instances, 36, True) / 1e6, 1),
             **{
                 name: round(tiered[name] / stock[name], 3)
                 for name in ("polls", "calls", "messages")

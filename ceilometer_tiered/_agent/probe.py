@@ -29,7 +29,7 @@ class Probe:
     def __init__(self, feed: Feed, outages: Sequence[Gap], exported: bool) -> None:
         self.feed = feed
         self.due = False
-        self.series: list[TrackedSeries] = []
+        self.series: tuple[TrackedSeries, ...] = ()
         self.unjudged = 0
         self._outages = outages
         self._exposure = Exposure() if exported else None
@@ -89,7 +89,7 @@ class Probe:
                     self._exposure.show(series.key, sample)
         for sample in keyed.values():
             series = TrackedSeries(this, sample, self.feed.interval, self._outages)
-            self.series.append(series)
+            self.series += (series,)
             if series.take(this, sample, at):
                 yield sample
                 if self._exposure:
@@ -103,7 +103,7 @@ class Probe:
         for series in self.series:
             series.close(this, seen)
             this.roster.forget(series.key)
-        self.series.clear()
+        self.series = ()
         if self._exposure:
             self._exposure.keep_only(())
 
@@ -130,6 +130,6 @@ class Probe:
         if stopped or series.absences + 1 >= _ABSENCES_BEFORE_FORGETTING:
             series.close(this, seen if stopped else None)
             this.roster.forget(series.key)
-            self.series.remove(series)
+            self.series = tuple(each for each in self.series if each is not series)
         else:
             series.miss(this)

@@ -1,5 +1,6 @@
 """One series as an agent follows it: its sampler, and its trail for the publisher."""
 
+import sys
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
@@ -19,7 +20,9 @@ _FACTS_GO_STALE = HOUR // 2
 
 def facts_of(sample: Any, with_metadata: bool) -> Facts:
     metadata = flatten_metadata(sample.resource_metadata) if with_metadata else {}
-    return Facts(SeriesKey(sample.resource_id, sample.name), sample.project_id, metadata)
+    # The plan has this same id, and so has each of the resource's other series.
+    key = SeriesKey(sys.intern(str(sample.resource_id)), sample.name)
+    return Facts(key, sample.project_id, metadata)
 
 
 @lru_cache(maxsize=4096)

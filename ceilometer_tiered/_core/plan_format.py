@@ -253,7 +253,7 @@ def _decode_assignment(entry: Field, tiers: Mapping[str, Schedule], tuning: Tuni
         kind=entry["type"].choice(Kind),
         sampling=sampling,
         tier=tier,
-        tolerance=entry["tolerance"].number(0),
+        tolerance=_shared(entry["tolerance"].number(0)),
         storage=_decode_storage(entry["storage"]),
         habit=habit.encode(),
         rhythm=rhythm.encode(),
