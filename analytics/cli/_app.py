@@ -81,7 +81,8 @@ class Tierctl(app.App):
     LOG = logging.getLogger(NAME)
 
     def __init__(self) -> None:
-        commands = commandmanager.CommandManager("ceilometer_tiered.tierctl")
+        # With a namespace, it would read every installed package's entry points.
+        commands = commandmanager.CommandManager("")
         for name, factory in _COMMANDS.items():
             commands.add_command(name, factory)
         super().__init__(

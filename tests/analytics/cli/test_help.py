@@ -25,9 +25,9 @@ LIGHT = {
 }  # fmt: skip
 
 
-def modules_of(*arguments):
+def modules_of(*arguments, program=PROGRAM):
     run = subprocess.run(
-        [sys.executable, "-c", PROGRAM, *arguments], capture_output=True, text=True
+        [sys.executable, "-c", program, *arguments], capture_output=True, text=True
     )
     assert run.returncode == 0, run.stderr
     return set(run.stderr.split())
@@ -40,9 +40,10 @@ def packages_in(modules):
 
 
 def test_the_list_of_commands_imports_only_light_packages():
-    modules = modules_of("--help")
+    no_plugins = "import stevedore; stevedore.ExtensionManager.list_entry_points = None"
+    modules = modules_of("--help", program=no_plugins + PROGRAM)
     assert packages_in(modules) <= LIGHT
-    assert "cliff.app" in modules
+    assert "analytics.cli._app" in modules
     assert "cliff.formatters.table" not in modules
 
 
