@@ -1,5 +1,6 @@
 """Every check of a node, in the order that samples travel."""
 
+import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -63,9 +64,16 @@ class Doctor:
 
     def _options(self) -> Iterator[Finding]:
         require_options(self._conf)
+        if not self._site.polling:
+            return
+        folder = self._conf.tiered.report_folder
+        if folder and not (os.access(folder, os.W_OK | os.X_OK) and Path(folder).is_dir()):
+            what = f"[tiered] report_folder, {folder}, is not a folder that this user can write to"
+            yield Finding(Severity.WARNING, what, "Make it, with the agents' user as its owner")
         if self._conf.tiered.shadow:
             what = "shadow mode is on, so the plan is only reported on, and nothing is saved"
-            yield Finding(Severity.NOTE, what, "Turn [tiered] shadow off to apply it")
+            remedy = "To apply it, set [tiered] shadow = false and restart the polling agents"
+            yield Finding(Severity.NOTE, what, remedy)
 
     def _polling(self, path: Path) -> Iterator[Finding]:
         text = read_text(path)

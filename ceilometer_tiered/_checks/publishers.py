@@ -1,9 +1,11 @@
 """Loads publishers as the notification agent would, but in bounded time and writing no file."""
 
+import logging
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -79,7 +81,8 @@ def _require_loading(conf: cfg.ConfigOpts, outlet: Outlet, timeout: float) -> No
             publisher.get_publisher(conf, format_sink(replace(sink, inner=inner)), _GROUP)
 
     try:
-        within(timeout, load)
+        with _ignoring_unused_plugins():
+            within(timeout, load)
     except Exception as error:
         remedy = "Check its URL"
         if scheme_of(sink.inner) == "gnocchi":
@@ -88,6 +91,18 @@ def _require_loading(conf: cfg.ConfigOpts, outlet: Outlet, timeout: float) -> No
             f"does not load, so its samples would be thrown away: {describe(error)}",
             error.remedy if isinstance(error, TieredError) else remedy,
         ) from None
+
+
+@contextmanager
+def _ignoring_unused_plugins() -> Iterator[None]:
+    """oslo.cache tries every backend, and one that is not installed is logged as an error."""
+    logger = logging.getLogger("stevedore.extension")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
 
 
 def _load_inner(conf: cfg.ConfigOpts, url: str, timeout: float) -> str:

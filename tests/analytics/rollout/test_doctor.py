@@ -1,9 +1,11 @@
 """`tierctl doctor` with no Gnocchi to ask. tests/live/test_rollout.py has the real one."""
 
 import json
+import logging
 from dataclasses import replace
 
 import pytest
+from ceilometer.publisher import test as test_publisher
 
 from analytics.learning._budget import with_affordable_floor
 from analytics.learning._settings import DEFAULT_PRESET, load_preset
@@ -198,6 +200,28 @@ def test_a_bad_option_is_found_once(tmp_path):
 
 def test_shadow_mode_is_pointed_out(tmp_path):
     assert findings(enabled(tmp_path, conf="shadow = true\n"), about="shadow mode is on")
+
+
+def test_a_report_folder_that_is_missing_or_a_file_is_found(tmp_path):
+    folder = tmp_path / "reports"
+    node = enabled(tmp_path, conf=f"report_folder = {folder}\n")
+    [missing] = faults(node)
+    assert missing.startswith("warning: [tiered] report_folder, reports, is not a folder")
+    assert faults(node, "--only", "pipeline") == []
+    folder.touch(0o700)
+    assert faults(node) == [missing]
+    folder.unlink()
+    folder.mkdir()
+    assert faults(node) == []
+
+
+def test_a_cache_backend_that_is_not_installed_is_not_shown_as_an_error(tmp_path, monkeypatch):
+    def load(*_):
+        logging.getLogger("stevedore.extension").error("Could not load 'oslo_cache.memcache_pool'")
+
+    monkeypatch.setattr(test_publisher.TestPublisher, "__init__", load)
+    status, _, stderr = enabled(tmp_path).tierctl("doctor")
+    assert (status, stderr) == (0, "")
 
 
 def test_without_gnocchi_the_stock_policies_are_read_from_the_file_and_it_says_so(tmp_path):
