@@ -41,20 +41,17 @@ class Totals:
         self._question = question
         self._now = now
         self._keys = ("begin", *question.labels, *Method._fields, "adjusts")
-        self._rows = self._chosen_rows()
+        self._rows = self._labelled_rows()
 
     def each(self) -> Generator[Total, None, None]:
         """By period, and then by label. It holds one total in memory at a time."""
         rows = self._rows
         # The database adds up what it can. Other rows come one by one, together by series.
-        apart = [rows.c.series_apart, rows.c.line_apart, rows.c.start_apart]
+        apart = [rows.c.series_apart, rows.c.line_apart, rows.c.part_apart]
         keys = [*(rows.c[key] for key in self._keys), *apart]
         query = sa.select(
             *keys,
-            sa.func.sum(rows.c.samples).label("samples"),
-            sa.func.sum(rows.c.covered).label("covered"),
-            sum_of_amounts(rows.c.amount, self._connection.dialect).label("amount"),
-            sa.func.max(rows.c.weight).label("weight"),
+            *_sums(rows, self._connection.dialect),
             sa.func.max(rows.c.estimated).label("estimated"),
             sa.func.count(rows.c.series_hash.distinct()).label("series"),
         )
@@ -75,7 +72,8 @@ class Totals:
         place = len(self._keys)
         for _, group in groupby(rows, lambda row: row[place]):
             parts = [row[place + 3 :] for row in group]
-            tally = merged([Tally(int(s), int(c), a, w) for s, c, a, w, _, _ in parts], calculation)
+            tallies = (Tally(int(s), int(c), a, int(w)) for s, c, a, w, _, _ in parts)
+            tally = merged(tallies, calculation)
             amounts.append(tally.amount if is_added else tally.finished(calculation))
             series, samples = series + parts[0][-1], samples + tally.samples
             covered += tally.covered
@@ -102,6 +100,48 @@ class Totals:
         period, end = self._question.period, self._question.end
         return begin, min(self._calendar.end(period, begin), end) if period else end
 
+    def _labelled_rows(self) -> sa.Subquery:
+        question, rows = self._question, self._chosen_rows()
+        month = self._calendar.around(Period.MONTH, question.begin)
+        # Otherwise a line has about one row in each total, and there is nothing to add.
+        if question.period is None and (question.begin, question.end) != month:
+            rows = self._added_by_line(rows)
+
+        def apart(column: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
+            return sa.case((~LINES.c.additive & (rows.c.adjusts == 0), column))
+
+        return self._of_chosen_lines(
+            rows,
+            *(rows.c[name] for name in ("begin", "adjusts", *Tally._fields)),
+            *(LINES.c[name] for name in (*question.labels, *Method._fields, "series_hash")),
+            sa.cast(LINES.c.estimated, sa.Integer).label("estimated"),
+            apart(LINES.c.series_hash).label("series_apart"),
+            apart(rows.c.line_id).label("line_apart"),
+            apart(rows.c.part).label("part_apart"),
+        )
+
+    def _added_by_line(self, rows: sa.Subquery) -> sa.Subquery:
+        """Grouping by numbers is far quicker than by labels, so it comes first."""
+        part = sa.case(
+            (LINES.c.additive | (rows.c.adjusts != 0), 0),
+            # Means add up too, if all or none of them are weighted by time.
+            (LINES.c.calculation == "mean", sa.case((rows.c.weight > 0, 1), else_=0)),
+            else_=rows.c.part,
+        )
+        others = (column for column in rows.c if column.name != "part")
+        rows = self._of_chosen_lines(rows, *others, part.label("part"))
+        keys = [rows.c[name] for name in ("line_id", "begin", "adjusts", "part")]
+        return sa.select(*keys, *_sums(rows, self._connection.dialect)).group_by(*keys).subquery()
+
+    def _of_chosen_lines(self, rows: sa.Subquery, *columns: sa.ColumnElement[Any]) -> sa.Subquery:
+        question = self._question
+        conditions: list[sa.ColumnElement[bool]]
+        conditions = [LINES.c[name].in_(values) for name, values in question.filters.items()]
+        if question.project is not None:
+            conditions.append(LINES.c.project_id == question.project)
+        joined = sa.select(*columns).join_from(rows, LINES, rows.c.line_id == LINES.c.id)
+        return joined.where(*conditions).subquery()
+
     def _chosen_rows(self) -> sa.Subquery:
         question = self._question
         is_adjustment = ROWS.c.adjusts != 0
@@ -111,28 +151,12 @@ class Totals:
             for tile in self._tiles(periods, question.begin, question.end)
         ]
         adjustments = _starting(Period.MONTH, question.begin, question.end) & is_adjustment
-        conditions: list[sa.ColumnElement[bool]]
-        conditions = [LINES.c[name].in_(values) for name, values in question.filters.items()]
-        if question.project is not None:
-            conditions.append(LINES.c.project_id == question.project)
-
-        def apart(column: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
-            return sa.case((~(LINES.c.additive | is_adjustment), column))
-
-        return (
-            sa.select(
-                self._begin_of_group().label("begin"),
-                *(LINES.c[name] for name in (*question.labels, *Method._fields, "series_hash")),
-                *(ROWS.c[name] for name in ("adjusts", *Tally._fields)),
-                sa.cast(LINES.c.estimated, sa.Integer).label("estimated"),
-                apart(LINES.c.series_hash).label("series_apart"),
-                apart(ROWS.c.line_id).label("line_apart"),
-                apart(ROWS.c.start).label("start_apart"),
-            )
-            .join_from(ROWS, LINES, ROWS.c.line_id == LINES.c.id)
-            .where(sa.or_(*tiles, adjustments), *conditions)
-            .subquery()
+        chosen = sa.select(
+            self._begin_of_group().label("begin"),
+            *(ROWS.c[name] for name in ("line_id", "adjusts", *Tally._fields)),
+            ROWS.c.start.label("part"),
         )
+        return chosen.where(sa.or_(*tiles, adjustments)).subquery()
 
     def _begin_of_group(self) -> sa.ColumnElement[int]:
         period, begin, end = self._question.period, self._question.begin, self._question.end
@@ -164,6 +188,16 @@ class Totals:
                 f"usage by the {period} is kept only from {self._calendar.name_of_month(kept)} on",
                 f"Ask for a later time{coarser.get(period, '')}",
             )
+
+
+def _sums(rows: sa.Subquery, dialect: sa.Dialect) -> list[sa.Label[int]]:
+    """In the order of a tally's fields."""
+    return [
+        sa.func.sum(rows.c.samples).label("samples"),
+        sa.func.sum(rows.c.covered).label("covered"),
+        sum_of_amounts(rows.c.amount, dialect).label("amount"),
+        sa.func.sum(rows.c.weight).label("weight"),
+    ]
 
 
 def _starting(period: Period, begin: int, end: int) -> sa.ColumnElement[bool]:

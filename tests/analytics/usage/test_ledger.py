@@ -247,3 +247,26 @@ def test_a_backup_goes_to_another_database_and_back_and_carries_on(books, tmp_pa
     assert books.quantities(filters=["calculation:increase"]) == [2**60 + Fraction("0.9")]
     with pytest.raises(TieredError, match="already has usage"):
         restore(books.usage.ledger, file)
+
+
+def test_part_of_a_month_is_worked_out_across_its_days_and_hours(books):
+    books.charge("increase", "last", "max", "mean", "min", "sum")
+    # The lone samples have no time to be weighted by, and count only where no other has.
+    books.feed(
+        series(JANUARY, [10, 20, 20])
+        + series(JANUARY + DAY, [60])
+        + series(JANUARY + 2 * DAY, [90, 90])
+        + series(JANUARY, [1, 4], step=DAY, resource="lone")
+    )
+
+    totals = books.totals("2024-01-01", "2024-01-03T05:00", "project")
+
+    assert {total["calculation"]: total["quantity"] for total in totals} == {
+        "increase": 80 + 3,
+        "last": 90 + 4,
+        "max": 90 + 4,
+        "mean": 40 + 2.5,
+        "min": 10 + 1,
+        "sum": 290 + 5,
+    }
+    assert {(total["series"], total["samples"]) for total in totals} == {(2, 8)}
