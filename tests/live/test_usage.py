@@ -4,6 +4,7 @@ import contextlib
 import random
 import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from itertools import pairwise
 
@@ -79,8 +80,10 @@ def test_kills_an_outage_and_a_second_consumer_lose_and_double_nothing(
     publisher = ledger.publisher()
 
     def publish(some):
-        for start in range(0, len(some), 4):
-            publisher.publish_samples(some[start : start + 4])
+        # Each message waits for the broker's disk, so many are sent at once.
+        with ThreadPoolExecutor(16) as pool:
+            batches = (some[start : start + 4] for start in range(0, len(some), 4))
+            list(pool.map(publisher.publish_samples, batches))
 
     publish(samples[:1])
     publisher.notifier.sample({}, "metering", "no samples")
@@ -133,8 +136,10 @@ def test_polled_and_notification_meters_arrive_through_pipeline_yaml(
     ceilometer.poll("cpu")
     ceilometer.publish_to(ledger.publisher_url, ceilometer.file_publisher())
     ledger.start_worker()
-    ceilometer.start_notification()
-    polling = ceilometer.start_polling()
+    with ThreadPoolExecutor() as pool:
+        notification = pool.submit(ceilometer.start_notification)
+        polling = ceilometer.start_polling()
+        notification.result()
     conf = load_config([ledger.config_file])
     conf.set_override("control_exchange", "ceilometer")
     transport = oslo_messaging.get_notification_transport(conf, rabbitmq.transport_url)
