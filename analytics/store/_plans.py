@@ -44,7 +44,7 @@ def save_plan(
                 "tier": entry["tier"],
                 "relearned": key in relearned,
                 "entry": json.dumps(entry),
-                "resource_metadata": dict(known.metadata),
+                "resource_metadata": {_whole(k): _whole(v) for k, v in known.metadata.items()},
             }
 
     pending = rows()
@@ -79,6 +79,11 @@ def load_facts(connection: sa.Connection, plan_id: int) -> dict[SeriesKey, Facts
     columns = (series.resource_id, series.meter, series.project_id, series.resource_metadata)
     rows = connection.execute(sa.select(*columns).filter_by(plan_id=plan_id))
     return {facts.key: facts for facts in map(facts_in, rows)}
+
+
+def _whole(text: str) -> str:
+    """MariaDB refuses JSON with half a character in it, which a tenant's metadata can hold."""
+    return text.encode(errors="replace").decode()
 
 
 def facts_in(row: Any) -> Facts:
