@@ -20,7 +20,7 @@ TICK, FLOOR = 3, 9
 PRESET = f"""
 budget: 0.5
 floor: {FLOOR}
-tolerance: {{absolute: 2.0e+8}}
+tolerance: {{absolute: 1.5e+8}}
 sampler: {{short_memory: 6, long_memory: 6, drift_memory: 30}}
 """
 
@@ -152,7 +152,8 @@ def alarm_states(aodh, guest):
         "granularity": TICK,
         "evaluation_periods": 2,
         "comparison_operator": "gt",
-        "threshold": 0.35e9 * TICK,
+        # A tenth of a core, since on a busy host a guest at full load gets little more.
+        "threshold": 0.1e9 * TICK,
     }
     aodh.create_alarm(guest.uuid, "gnocchi_resources_threshold", rule)
     wait_until(lambda: aodh.evaluate()[guest.uuid] == "ok", "a first verdict")

@@ -115,6 +115,21 @@ def test_gnocchi_gives_back_the_series_that_ceilometer_published(publish, settin
     assert source.read(START + 1, START + 600, ours)[0].times.tolist() == [START + 300]
 
 
+def test_a_page_that_gnocchi_gives_out_of_order_is_followed(keystone, gnocchi):
+    # With details, neighbouring resources of one type come in the order in which they were made.
+    ids = [f"ffffffff-ffff-ffff-ffff-fffffffffff{last}" for last in "fed"]
+    for each in ids:
+        gnocchi.client.resource.create(
+            "instance_disk", {"id": each, "instance_id": VM, "name": "a"}
+        )
+    api = _gnocchi_api.GnocchiApi(None, lambda: keystone.session)
+    try:
+        assert set(ids) <= {each["id"] for each in api.live_resources()}
+    finally:
+        for each in ids:
+            gnocchi.client.resource.delete(each)
+
+
 def test_a_second_read_adds_new_points_to_the_cached_ones(publish, keystone, gnocchi, tmp_path):
     key = (str(uuid.uuid4()), "memory.resident")
     source = open_history(

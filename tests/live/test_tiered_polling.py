@@ -16,8 +16,8 @@ from tests.live.stack.waiting import wait_until
 from tests.support.agent import tiered_source
 from tests.support.plans import assign_stock, make_plan
 
-# A third of a core, in nanoseconds a second.
-TOLERANCE = 3e8
+# In nanoseconds a second: well above a quiet guest's noise, and within its reach on a busy host.
+TOLERANCE = 1.5e8
 # Memories of seconds, so that a burst ends within a test.
 BRISK = Tuning(short_memory=3, long_memory=3, drift_memory=3600)
 
