@@ -90,11 +90,13 @@ class GnocchiApi:
         query = query | {"limit": str(_PAGE), "sort": "id:asc"}
         while page := self._call(method, path, query, body):
             with self.understanding():
+                # With details, Gnocchi shuffles neighbouring resources of one type within a page.
+                last = max(each["id"] for each in page)
                 # A proxy that drops the query would send the first page for ever.
-                if page[-1]["id"] in found:
+                if last in found:
                     raise misunderstood(self.name)
                 found |= {each["id"]: each for each in page}
-                query["marker"] = page[-1]["id"]
+                query["marker"] = last
         return list(found.values())
 
     def _call(self, method: str, path: str, query: dict[str, str], body: object = None) -> Any:
