@@ -32,7 +32,7 @@ def on_cluster(address: str) -> Iterator[Runner]:
     except ImportError:
         raise TieredError(
             "--scheduler needs Dask, which is not installed",
-            "Run: pip install 'ceilometer-tiered[analytics,dask]'",
+            "In the project's checkout, run: pip install '.[analytics,dask]'",
         ) from None
     try:
         client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)

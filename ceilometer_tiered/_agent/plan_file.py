@@ -53,6 +53,4 @@ class PlanFile:
             LOG.warning("No usable plan: %s %s", error, FULL_SAMPLING)
         else:
             self._directive = Directive(plan)
-            LOG.info(
-                "Read %s: %d series in %d tiers.", self._path, len(plan.series), len(plan.tiers)
-            )
+            LOG.info("Read %s, which has %d series.", self._path, len(plan.series))

@@ -2,7 +2,6 @@
 format: 1
 
 budget: 0.48
-longest_floor: 3600
 
 tolerance:
   own: 0.1

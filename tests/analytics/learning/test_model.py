@@ -59,7 +59,7 @@ def test_a_tight_budget_lengthens_the_floor_and_the_keep_alive(budget, tick, hou
     [
         ("floor: 1800", 1800),
         ("storage: {keep_alive: 1800}", HOUR),
-        ("extends: cautious", HOUR),
+        ("extends: cautious", 6 * HOUR),
         ("floor: 1800\nlongest_floor: 7200", 7200),
     ],
 )
