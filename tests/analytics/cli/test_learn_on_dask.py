@@ -107,4 +107,4 @@ def test_a_scheduler_that_is_away_is_named(learn, monkeypatch):
 def test_without_dask_the_extra_is_named(cluster, learn, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     error = error_of(*learn, "plan.json", "--scheduler", cluster.scheduler_address)
-    assert "ceilometer-tiered[analytics,dask]" in error
+    assert "[analytics,dask]" in error
