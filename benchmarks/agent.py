@@ -33,6 +33,7 @@ from ceilometer_tiered._files.loaders import load_rulebook
 from tests.support.agent import Agent, tiered_source
 
 SPLIT = START + 3 * WEEK
+FEW = 20
 # Each polled meter, and the synthetic meter whose values it has.
 METERS = {
     "cpu": "cpu",
@@ -96,9 +97,11 @@ class Stopwatch:
         return timed
 
 
-def measure(history, plan, instances, ticks, trace_memory):
+def measure(history, plan, instances, ticks, trace_memory=False, count_points=False):
     with tempfile.TemporaryDirectory() as folder, Agent(Path(folder)) as agent:
         fleet = Fleet(agent, history, plan, instances)
+        # A real agent's garbage collector does not have the history and NumPy to walk through.
+        gc.freeze()
         agent.now = datetime.fromtimestamp(SPLIT, UTC)
         agent.start(tiered_source(*METERS))
         [wrapper] = [each.obj for each in agent.manager.extensions if each.name == "tiered.compute"]
@@ -116,7 +119,7 @@ def measure(history, plan, instances, ticks, trace_memory):
                 before = whole.seconds - stock.seconds
                 agent.run()
                 costs.append(whole.seconds - stock.seconds - before)
-                restored += 0 if trace_memory else len(agent.published())
+                restored += len(agent.published()) if count_points else 0
                 agent.sent.clear()
         if trace_memory:
             agent.hypervisor.calls.clear()
@@ -124,7 +127,8 @@ def measure(history, plan, instances, ticks, trace_memory):
             held = tracemalloc.get_traced_memory()[0]
             tracemalloc.stop()
             return held
-        restored += len(agent.published(samples=agent.stop()))
+        last = agent.stop()
+        restored += len(agent.published(samples=last)) if count_points else 0
         return costs, agent.report(), restored
 
 
@@ -141,17 +145,19 @@ def main():
         past = between(history, None, SPLIT)
         plan = learn(past, load_preset(), load_rulebook(), Forced(storage=storage))
         ticks = args.hours * 3600 // STEP
-        costs, report, restored = measure(history, plan, args.instances, ticks, False)
+        costs, report, _ = measure(history, plan, args.instances, ticks)
+        # Restoring takes longer than all the rest, and its share does not depend on the size.
+        _, few, restored = measure(history, plan, FEW, ticks, count_points=True)
         stock, tiered = report["stock"], report["tiered"]
         results[label] = {
             "microseconds_a_series_a_tick": round(np.mean(costs) / series * 1e6, 2),
             "first_tick_seconds": round(costs[0], 2),
-            "megabytes": round(measure(history, plan, args.instances, 36, True) / 1e6, 1),
+            "megabytes": round(measure(history, plan, args.instances, 24, True) / 1e6, 1),
             **{
                 name: round(tiered[name] / stock[name], 3)
                 for name in ("polls", "calls", "messages")
             },
-            "stored_points": round(restored / stock["stored_points"], 3),
+            "stored_points": round(restored / few["stock"]["stored_points"], 3),
             "stored_points_without_restoring": round(
                 tiered["stored_points_without_restoring"] / stock["stored_points"], 3
             ),

@@ -1,6 +1,7 @@
 """Where each tick falls in the Monday-to-Sunday weeks of a time zone."""
 
 from datetime import datetime, tzinfo
+from functools import lru_cache
 
 import numpy as np
 
@@ -44,6 +45,7 @@ class Calendar:
         return means.reshape(self.shape)
 
 
+@lru_cache(maxsize=16_384)
 def _utc_offset(seconds: int, zone: tzinfo) -> int:
     offset = datetime.fromtimestamp(seconds, zone).utcoffset()
     return int(offset.total_seconds()) if offset else 0

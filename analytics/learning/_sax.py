@@ -53,7 +53,9 @@ def encode(activity: Floats, alphabet: int) -> Weeks:
         scores = ndtri(np.clip(np.sqrt(activity[active]), 1e-9, 1 - 1e-9))
         # Slots go in as the channels of one row, because tslearn loops over rows in Python.
         sax = _sax_class()(1, alphabet, scale=False)
-        letters[active] = sax.fit_transform(scores[None, None]).ravel()
+        # It finds its backend by printing the array, which for a short one takes most of the time.
+        with np.printoptions(threshold=0, edgeitems=1):
+            letters[active] = sax.fit_transform(scores[None, None]).ravel()
     return Weeks(letters, alphabet)
 
 

@@ -5,11 +5,13 @@ import inspect
 from collections.abc import Iterable
 from dataclasses import fields, is_dataclass
 from functools import cache
+from operator import attrgetter
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 from numba.extending import register_jitable
+from numpy.typing import NDArray
 
 Records = np.recarray[Any, Any]
 
@@ -29,15 +31,19 @@ def record_type(kind: type) -> np.dtype[Any]:
 
 
 def as_records(kind: type, values: Iterable[object]) -> Records:
-    layout = record_type(kind)
-    return np.array([_row(value, layout) for value in values], layout).view(np.recarray)
+    values = list(values)
+    records = np.zeros(len(values), record_type(kind))
+    _fill(records, values)
+    return records.view(np.recarray)
 
 
-def _row(value: object, layout: np.dtype[Any]) -> tuple[object, ...]:
-    return tuple(
-        _row(getattr(value, name), layout[name]) if layout[name].names else getattr(value, name)
-        for name in layout.names or ()
-    )
+def _fill(records: NDArray[np.void], values: list[object]) -> None:
+    for name in records.dtype.names or ():
+        column = list(map(attrgetter(name), values))
+        if records.dtype[name].names:
+            _fill(records[name], column)
+        else:
+            records[name] = column
 
 
 def make_compilable(*modules: ModuleType) -> int:

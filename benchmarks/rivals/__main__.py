@@ -36,6 +36,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--forms", choices=list(FORMS), nargs="+", default=list(FORMS))
     add("--yardsticks", type=Basis, choices=list(PRESETS), nargs="+", default=list(PRESETS))
     add("--owners", type=arguments.count_argument, metavar="N", help="a sample of whole owners")
+    add("--only-table", action="store_true", help="leave out the rivals")
     add("--no-table", action="store_true", help="leave out the published four-row table")
     add("--title", default="Anomalies missed, against polls", help="of the chart")
     return parser
@@ -57,12 +58,13 @@ def run(args: argparse.Namespace) -> None:
 
     print(sections[0])
     contests = []
-    for form in args.forms:
+    for form in () if args.only_table else args.forms:
         converted = replace(trial, history=in_form(history, FORMS[form]))
         for yardstick in args.yardsticks:
             contests.append(contest(converted, form, yardstick, sorted(set(args.budgets))))
             say(_results.contest_table(contests[-1]))
-    (args.output / "rivals.svg").write_text(_results.chart(contests, args.title), "utf-8")
+    if contests:
+        (args.output / "rivals.svg").write_text(_results.chart(contests, args.title), "utf-8")
     table = [] if args.no_table else published_table(trial)
     if table:
         say(_results.four_rows(table))

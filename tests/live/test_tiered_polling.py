@@ -9,6 +9,7 @@ from ceilometer import publisher, service
 from ceilometer.sample import Sample
 
 from ceilometer_tiered._core.plan import Tuning
+from ceilometer_tiered._core.risk import Weights
 from ceilometer_tiered._core.series import Kind
 from ceilometer_tiered._core.trail import Note, Point
 from ceilometer_tiered._files.loaders import save_plan
@@ -19,7 +20,7 @@ from tests.support.plans import assign_stock, make_plan
 # In nanoseconds a second: well above a quiet guest's noise, and within its reach on a busy host.
 TOLERANCE = 1.5e8
 # Memories of seconds, so that a burst ends within a test.
-BRISK = Tuning(short_memory=3, long_memory=3, drift_memory=3600)
+BRISK = Tuning(short_memory=3, long_memory=3, weights=Weights(lasting=0, coupling=0, wait=0))
 
 
 def obey(ceilometer, series, tick, floor):
