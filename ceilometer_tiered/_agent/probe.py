@@ -1,6 +1,6 @@
 """One stock pollster on one resource, and the series that it yields."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ceilometer.polling import plugin_base
@@ -71,8 +71,16 @@ class Probe:
             LOG.exception("Continuing after an error from pollster %s.", self.feed.name)
         return samples
 
-    def take(self, this: Round, samples: list[Any], at: float, seen: LastSeen) -> Iterator[Any]:
-        """Of the samples just read, yield those to send."""
+    def take(self, this: Round, samples: list[Any], at: float, seen: LastSeen) -> Iterable[Any]:
+        """Of the samples just read, those to send."""
+        # Nearly always there is one sample, of the one series that there was before.
+        if len(samples) == len(self.series) == 1 and not (self._exposure or self._refused):
+            series, sample = self.series[0], samples[0]
+            if series.key == (sample.resource_id, sample.name) and self._can_judge(sample):
+                return samples if series.take(this, sample, at) else ()
+        return self._match(this, samples, at, seen)
+
+    def _match(self, this: Round, samples: list[Any], at: float, seen: LastSeen) -> Iterator[Any]:
         keyed = {(s.resource_id, s.name): s for s in samples if self._can_judge(s)}
         if len(keyed) < len(samples) or self._refused:
             yield from self._pass_on(this, samples)

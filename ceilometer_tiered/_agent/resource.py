@@ -1,7 +1,6 @@
 """One discovered resource, such as an instance, and the probes on it."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ceilometer_tiered._agent.clock import read_clock
@@ -59,35 +58,33 @@ class Resource:
                 self.due = True
         return self.due
 
-    def poll(self, this: Round, found: Any, seen: LastSeen) -> Iterator[Any]:
+    def poll(self, this: Round, found: Any, seen: LastSeen) -> list[Any]:
         self._notice_changes(this, found, seen)
         if not self.due:
-            return
+            return []
         calls = {probe.feed.call for probe in self._probes if probe.due}
-        yield from self._make_calls(this, found, seen, calls)
+        samples = self._make_calls(this, found, seen, calls)
         unread = [probe for probe in self._probes if probe.feed.call not in calls]
         if woken := {probe.feed.call for probe in unread if probe.is_woken(this.tick)}:
-            yield from self._make_calls(this, found, seen, woken)
+            samples += self._make_calls(this, found, seen, woken)
+        return samples
 
-    def _make_calls(
-        self, this: Round, found: Any, seen: LastSeen, calls: set[str]
-    ) -> Iterator[Any]:
+    def _make_calls(self, this: Round, found: Any, seen: LastSeen, calls: set[str]) -> list[Any]:
         this.tally.tiered.calls += len(calls)
         own_cache: dict[str, Any] = {}
         at = read_clock()
-        readings: dict[int, list[Reading]] = defaultdict(list)
-        # A follower is judged by what its leader has just stored.
-        for probe in (
-            sorted(self._probes, key=Probe.follows) if this.roster.has_followers else self._probes
-        ):
-            # Once a call is made, its other meters cost nothing to look at, and deltas must be.
-            if probe.feed.call in calls and (probe.due or probe.series):
-                samples = probe.read(this.manager, found, _cache_for(probe.feed, this, own_cache))
-                if probe.feed.interval in this.shadows:
-                    readings[probe.feed.interval] += _readings(probe.feed, samples)
-                yield from probe.take(this, samples, at, seen)
-        for interval, taken in readings.items():
-            this.shadows[interval].review(taken, at)
+        # Once a call is made, its other meters cost nothing to look at, and deltas must be.
+        probes = [p for p in self._probes if p.feed.call in calls and (p.due or p.series)]
+        if this.roster.has_followers:
+            # A follower is judged by what its leader has just stored.
+            probes.sort(key=Probe.follows)
+        read = [
+            (p, p.read(this.manager, found, _cache_for(p.feed, this, own_cache))) for p in probes
+        ]
+        for interval, shadow in this.shadows.items():
+            ours = (_readings(p.feed, got) for p, got in read if p.feed.interval == interval)
+            shadow.review([reading for each in ours for reading in each], at)
+        return [sample for probe, got in read for sample in probe.take(this, got, at, seen)]
 
     def count_as_stock(self, stock_would_poll: list[bool]) -> int:
         """The samples that stock would have taken at this tick."""

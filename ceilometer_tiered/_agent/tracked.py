@@ -48,8 +48,9 @@ class TrackedSeries:
 
     def take(self, this: Round, sample: Any, at: float) -> bool:
         """Judge a fresh sample. If it is to be sent, make it ready."""
-        stale = abs(this.now - self._enrolled_at) >= _FACTS_GO_STALE
-        if self._edition != this.roster.edition or (stale and this.roster.has_selectors):
+        roster = this.roster
+        stale = roster.has_selectors and abs(this.now - self._enrolled_at) >= _FACTS_GO_STALE
+        if stale or self._edition != roster.edition:
             self._enrol(this, sample)
         self.absences = 0
         sampler, number = self.sampler, this.tick.number
@@ -63,7 +64,8 @@ class TrackedSeries:
             self.trail.hold(held, keep_earlier=sampler.orders.relation is not None)
             return False
         self._prepare(this, sample, Point(number, this.now, volume))
-        self._labels = _shared(sample.unit, sample.user_id, sample.project_id)
+        if self._labels != (labels := (sample.unit, sample.user_id, sample.project_id)):
+            self._labels = _shared(*labels)
         return True
 
     def miss(self, this: Round) -> None:

@@ -86,12 +86,10 @@ class Sampler(Memory):
             decisions.take_orders(self, orders)
 
     def due(self, tick: Tick) -> Cause | None:
-        orders = self.orders
+        orders, stir = self.orders, self._siblings.amount
         every, habit = orders.windows[tick.minute], orders.habit[tick.slot]
-        rhythm = orders.rhythm_at(tick.beat)
-        return _CAUSES[
-            decisions.due(self, orders, tick, every, habit, rhythm, self._siblings.amount)
-        ]
+        rhythm = orders.rhythm[tick.beat * len(orders.rhythm) // 60]
+        return _CAUSES[decisions.due(self, orders, tick, every, habit, rhythm, stir)]
 
     def missing(self, tick: Tick) -> None:
         decisions.find_nothing(self, self.orders, tick)

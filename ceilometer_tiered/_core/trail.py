@@ -129,7 +129,7 @@ class Trail:
         sent, held, gaps = self.sent, self.held, self.gaps
         self.sent = point._replace(value=0) if kind is Kind.DELTA else point
         self.held, self.gaps = (), ()
-        if sent is not None and sent.time < point.time:
+        if sent is not None and point.tick - sent.tick > 1 and sent.time < point.time:
             skipped = math.ceil(point.tick / every) - sent.tick // every - 1
             if 0 < skipped < _MOST_POINTS:
                 before = (sent, *(each for each in held if sent.tick < each.tick < point.tick))
