@@ -34,6 +34,7 @@ from tests.support.agent import Agent, tiered_source
 
 SPLIT = START + 3 * WEEK
 FEW = 20
+CASES = {"defaults": None, "on-change": Storage.AGGREGATED}
 # Each polled meter, and the synthetic meter whose values it has.
 METERS = {
     "cpu": "cpu",
@@ -136,12 +137,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--instances", type=int, default=1000)
     parser.add_argument("--hours", type=int, default=24)
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     args = parser.parse_args()
     logging.disable(logging.ERROR)
     history = generate_fleet(weeks=4)
     series = args.instances * len(METERS)
     results = {"machine": f"{platform.machine()}, Python {platform.python_version()}"}
-    for label, storage in (("defaults", None), ("stored on change", Storage.AGGREGATED)):
+    for label in args.cases:
+        storage = CASES[label]
         past = between(history, None, SPLIT)
         plan = learn(past, load_preset(), load_rulebook(), Forced(storage=storage))
         ticks = args.hours * 3600 // STEP

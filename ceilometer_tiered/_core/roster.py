@@ -78,7 +78,7 @@ class Roster:
         sampler = siblings.samplers.get(key)
         self._governor.series += orders.budgeted - bool(sampler and sampler.orders.budgeted)
         if sampler is None or sampler.kind is not kind:
-            sampler = Sampler(key.resource_id, orders, siblings)
+            sampler = Sampler(key.resource_id, kind, orders, siblings)
             siblings.samplers[key] = sampler
         sampler.obey(orders)
         return sampler

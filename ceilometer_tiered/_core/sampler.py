@@ -54,20 +54,16 @@ class Sampler(Memory):
     Once an owner's due series are observed, ask the others again: a surprise may have woken them.
     """
 
-    __slots__ = ("_resource_id", "_siblings", "held_delta", "orders")
+    __slots__ = ("_resource_id", "_siblings", "held_delta", "kind", "orders")
 
-    def __init__(self, resource_id: str, orders: Orders, siblings: Siblings) -> None:
+    def __init__(self, resource_id: str, kind: Kind, orders: Orders, siblings: Siblings) -> None:
         super().__init__()
         self._resource_id = resource_id
         self._siblings = siblings
+        self.kind = kind
         self.orders = orders
         self.held_delta: float = 0
         self.restart()
-
-    @property
-    def kind(self) -> Kind:
-        orders = self.orders
-        return Kind.CUMULATIVE if orders.cumulative else Kind.DELTA if orders.delta else Kind.GAUGE
 
     @property
     def is_stirred(self) -> bool:

@@ -5,8 +5,7 @@ sends. Each note covers the ticks since the sample before, so notes can arrive i
 """
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -17,6 +16,8 @@ NOTE_KEY = "tiered"
 _FORMAT = 1
 # Two weeks at 60 s. Only a jump of the clock makes a longer trail.
 _MOST_POINTS = 20_160
+# Looking up an enum member takes a good part of the time to send a sample.
+_DELTA = Kind.DELTA
 
 Gap = tuple[int, int]
 
@@ -29,8 +30,7 @@ class Point(NamedTuple):
     value: float
 
 
-@dataclass(frozen=True, slots=True)
-class Note:
+class Note(NamedTuple):
     """The grid is every tick number that `every` divides. Gaps are outages, never to be filled."""
 
     tick: float
@@ -47,8 +47,8 @@ class Note:
             "format": _FORMAT,
             "tick": self.tick,
             "every": self.every,
-            "before": [list(point) for point in self.before],
-            "gaps": [list(gap) for gap in self.gaps],
+            "before": list(map(list, self.before)),
+            "gaps": list(map(list, self.gaps)),
         }
 
 
@@ -124,15 +124,16 @@ class Trail:
         """Whether the grid has points up to this tick that no sent sample covers."""
         return self.sent is not None and self.sent.tick // every < tick // every
 
-    def send(self, point: Point, kind: Kind, every: int, outages: Iterable[Gap]) -> Note | None:
+    def send(self, point: Point, kind: Kind, every: int, outages: Sequence[Gap]) -> Note | None:
         """Move on to a point that is being sent. It needs no note if it is just as stock's."""
         sent, held, gaps = self.sent, self.held, self.gaps
-        self.sent = point._replace(value=0) if kind is Kind.DELTA else point
+        self.sent = point._replace(value=0) if kind is _DELTA else point
         self.held, self.gaps = (), ()
         if sent is not None and point.tick - sent.tick > 1 and sent.time < point.time:
             skipped = math.ceil(point.tick / every) - sent.tick // every - 1
             if 0 < skipped < _MOST_POINTS:
-                before = (sent, *(each for each in held if sent.tick < each.tick < point.tick))
-                gaps += tuple(gap for gap in outages if gap[1] > sent.tick)
+                before = (sent, *[each for each in held if sent.tick < each.tick < point.tick])
+                if outages:
+                    gaps += tuple(gap for gap in outages if gap[1] > sent.tick)
                 return Note(point.tick, every, before, gaps)
         return Note(point.tick, every) if point.tick % every else None
