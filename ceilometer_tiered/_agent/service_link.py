@@ -142,8 +142,8 @@ class ServiceLink:
         renewed = self._keeper.grant
         if renewed and (renewed.lease.digest, renewed.lease.plan) != (request.digest, request.plan):
             LOG.info(
-                "Took plan %s, with %d overrides.",
-                renewed.lease.plan,
+                "Took %s, with %d overrides.",
+                "no plan" if renewed.lease.plan is None else f"plan {renewed.lease.plan}",
                 len(renewed.directive.overrides),
             )
             # Call again, so that the service knows at once which plan is in force here.
