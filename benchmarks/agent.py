@@ -89,13 +89,25 @@ class Stopwatch:
 
     def timing(self, function):
         def timed(*args, **kwargs):
-            started = time.thread_time()
+            started = time.perf_counter()
             try:
                 return function(*args, **kwargs)
             finally:
-                self.seconds += time.thread_time() - started
+                self.seconds += time.perf_counter() - started
 
         return timed
+
+    def timing_reads(self):
+        """With plain arguments, as unpacking them would be a twentieth of what is measured."""
+        read = Probe.read
+
+        def timed(probe, manager, resource, cache):
+            self.seconds -= time.perf_counter()
+            samples = read(probe, manager, resource, cache)
+            self.seconds += time.perf_counter()
+            return samples
+
+        return mock.patch.object(Probe, "read", timed)
 
 
 def measure(history, plan, instances, ticks, trace_memory=False, count_points=False):
@@ -114,7 +126,7 @@ def measure(history, plan, instances, ticks, trace_memory=False, count_points=Fa
         if trace_memory:
             tracemalloc.start()
         costs, restored = [], 0
-        with mock.patch.object(Probe, "read", stock.timing(Probe.read)):
+        with stock.timing_reads():
             for tick in range(ticks):
                 fleet.move_to(tick)
                 before = whole.seconds - stock.seconds
