@@ -6,7 +6,7 @@ from oslo_utils import timeutils
 
 
 def read_clock() -> float:
-    return timeutils.utcnow().replace(tzinfo=UTC).timestamp()
+    return timeutils.utcnow(with_timezone=True).timestamp()
 
 
 def as_timestamp(seconds: float) -> str:

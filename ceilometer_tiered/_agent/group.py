@@ -3,12 +3,11 @@
 import time
 from collections import deque
 from collections.abc import Iterator
-from itertools import compress
 from typing import Any
 
 from ceilometer_tiered._agent import partition
 from ceilometer_tiered._agent.clock import as_timestamp
-from ceilometer_tiered._agent.probe import LastSeen
+from ceilometer_tiered._agent.probe import LastSeen, Rota
 from ceilometer_tiered._agent.resource import Resource, by_identity
 from ceilometer_tiered._agent.round import Round
 from ceilometer_tiered._agent.wiring import Feed, Origin
@@ -21,20 +20,20 @@ _DISCOVERY_FAILURES_BEFORE_FORGETTING = 12
 class Group:
     def __init__(self, origin: Origin, feeds: list[Feed], tick_seconds: int) -> None:
         self._origin = origin
-        self._feeds = feeds
-        self._defaults = [max(1, feed.interval // tick_seconds) for feed in feeds]
         self._watches_power = any(feed.name == "power.state" for feed in feeds)
         self._resources: dict[object, Resource] = {}
         self._outages: deque[Gap] = deque(maxlen=_OUTAGES_REMEMBERED)
+        self._rotas = [Rota(f, max(1, f.interval // tick_seconds), self._outages) for f in feeds]
         self._last_number: int | None = None
         self._seen: LastSeen = (0, 0)
         self._failures = 0
 
     def poll(self, this: Round) -> Iterator[Any]:
-        stock_would_poll = self._advance(this)
+        self._advance(this)
+        as_stock = [rota for rota in self._rotas if rota.stock_would_poll]
         # Decide first, since a tick with nothing due needs no discovery.
-        due = [resource.decide(this, stock_would_poll) for resource in self._resources.values()]
-        if not (self._watches_power or any(stock_would_poll) or any(due)):
+        due = [resource.decide(this.tick) for resource in self._resources.values()]
+        if not (self._watches_power or as_stock or any(due)):
             return
         found = self._discover(this)
         if found is None:
@@ -44,15 +43,14 @@ class Group:
         seen, self._seen = self._seen, (this.tick.number, this.now)
         for key in self._resources.keys() - found.keys():
             self._resources.pop(key).forget(this, seen)
-        for feed in self._feeds if found else ():
-            this.manager.heartbeat(feed.name, as_timestamp(this.now))
+        for rota in self._rotas if found else ():
+            this.manager.heartbeat(rota.feed.name, as_timestamp(this.now))
         for key, each in found.items():
             resource = self._resources.get(key)
             if resource is None:
-                resource = self._resources[key] = Resource(this, each, self._feeds, self._outages)
-                resource.decide(this, stock_would_poll)
+                resource = self._resources[key] = Resource(this, each, self._rotas)
             yield from resource.poll(this, each, seen)
-        self._count_as_stock(this, stock_would_poll)
+        self._count_as_stock(this, as_stock)
 
     def finish(self, this: Round, position: float, deadline: float) -> None:
         """Complete each series' grid by a last poll or, past the deadline, from what is held."""
@@ -65,19 +63,19 @@ class Group:
                 resource.finish(this, found[key], position)
         self._forget_all(this)
 
-    def _advance(self, this: Round) -> list[bool]:
-        """For each feed, whether its default interval has come round."""
+    def _advance(self, this: Round) -> None:
+        """Note for each feed whether its default interval has come round."""
         last, number = self._last_number, this.tick.number
         self._last_number = number
         if last is not None and number <= last:
             # The clock went back, so no trail leads here.
             self._forget_all(this)
             self._outages.clear()
-        if last is None or number <= last:
-            return [True] * len(self._feeds)
-        if number > last + 1:
+            last = None
+        if last is not None and number > last + 1:
             self._outages.append((last + 1, number - 1))
-        return [number // every > last // every for every in self._defaults]
+        for rota in self._rotas:
+            rota.stock_would_poll = last is None or number // rota.every > last // rota.every
 
     def _discover(self, this: Round) -> dict[object, Any] | None:
         """Resources by the agent's own rule, or None if a discovery failed."""
@@ -103,10 +101,8 @@ class Group:
         while self._resources:
             self._resources.popitem()[1].forget(this, self._seen)
 
-    def _count_as_stock(self, this: Round, stock_would_poll: list[bool]) -> None:
-        calls = {feed.call for feed in compress(self._feeds, stock_would_poll)}
-        if calls:
-            samples = sum(r.count_as_stock(stock_would_poll) for r in self._resources.values())
-            this.tally.stock.calls += len(calls) * len(self._resources)
-            this.tally.stock.polls += samples
-            this.tally.stock.messages += samples
+    def _count_as_stock(self, this: Round, rotas: list[Rota]) -> None:
+        samples = sum(rota.samples for rota in rotas)
+        this.tally.stock.calls += len({rota.feed.call for rota in rotas}) * len(self._resources)
+        this.tally.stock.polls += samples
+        this.tally.stock.messages += samples

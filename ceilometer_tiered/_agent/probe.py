@@ -1,6 +1,7 @@
 """One stock pollster on one resource, and the series that it yields."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from ceilometer.polling import plugin_base
@@ -23,20 +24,33 @@ _ABSENCES_BEFORE_FORGETTING = 3
 LastSeen = tuple[int, float]
 
 
-class Probe:
-    __slots__ = ("_exposure", "_outages", "_refused", "due", "feed", "series", "unjudged")
+@dataclass(slots=True)
+class Rota:
+    """What the probes of one feed share. Stock polls it `every` so many ticks."""
 
-    def __init__(self, feed: Feed, outages: Sequence[Gap], exported: bool) -> None:
-        self.feed = feed
+    feed: Feed
+    every: int
+    outages: Sequence[Gap]
+    stock_would_poll: bool = True
+    # How many samples stock would get from all the resources.
+    samples: int = 0
+
+
+class Probe:
+    __slots__ = ("_counted", "_exposure", "_refused", "_rota", "call", "due", "feed", "series")
+
+    def __init__(self, rota: Rota, exported: bool) -> None:
+        self.feed = rota.feed
+        self.call = rota.feed.call
         self.due = False
         self.series: tuple[TrackedSeries, ...] = ()
-        self.unjudged = 0
-        self._outages = outages
+        self._rota = rota
+        self._counted = 0
         self._exposure = Exposure() if exported else None
         self._refused = False
 
-    def decide(self, tick: Tick, stock_would_poll: bool) -> bool:
-        due = stock_would_poll and not self.series and not self._refused
+    def decide(self, tick: Tick) -> bool:
+        due = not self.series and self._rota.stock_would_poll and not self._refused
         for series in self.series:
             series.cause = cause = series.sampler.due(tick)
             if cause is not None:
@@ -47,7 +61,7 @@ class Probe:
     def is_woken(self, tick: Tick) -> bool:
         """Decide again, now that its siblings have been polled."""
         stirred = self.series and self.series[0].sampler.is_stirred
-        return bool(stirred) and self.decide(tick, stock_would_poll=False)
+        return bool(stirred) and self.decide(tick)
 
     def follows(self) -> bool:
         return any(series.sampler.orders.relation for series in self.series)
@@ -85,7 +99,6 @@ class Probe:
         if len(keyed) < len(samples) or self._refused:
             yield from self._pass_on(this, samples)
             return
-        self.unjudged = 0
         absent = []
         for series in self.series:
             sample = keyed.pop(series.key, None)
@@ -96,7 +109,7 @@ class Probe:
                 if self._exposure:
                     self._exposure.show(series.key, sample)
         for sample in keyed.values():
-            series = TrackedSeries(this, sample, self.feed.interval, self._outages)
+            series = TrackedSeries(this, sample, self.feed.interval, self._rota.outages)
             self.series += (series,)
             if series.take(this, sample, at):
                 yield sample
@@ -104,6 +117,7 @@ class Probe:
                     self._exposure.show(series.key, sample)
         for series in absent:
             self._note_absence(this, series, seen)
+        self._count(len(self.series))
         if self._exposure:
             self._exposure.keep_only({each.key for each in self.series if not each.absences})
 
@@ -112,8 +126,13 @@ class Probe:
             series.close(this, seen)
             this.roster.forget(series.key)
         self.series = ()
+        self._count(0)
         if self._exposure:
             self._exposure.keep_only(())
+
+    def _count(self, samples: int) -> None:
+        self._rota.samples += samples - self._counted
+        self._counted = samples
 
     def _can_judge(self, sample: Any) -> bool:
         # Each call resets a delta, so skipping one is safe only if nobody else makes that call.
@@ -125,7 +144,7 @@ class Probe:
         """Send as stock does what no sampler can follow, such as several samples for one series."""
         if self.series:
             self.forget(this, None)
-        self.unjudged = len(samples)
+        self._count(len(samples))
         this.tally.tiered.polls += len(samples)
         this.tally.tiered.messages += len(samples)
         this.tally.sparse_points += len(samples)

@@ -60,7 +60,8 @@ class Reporter:
 
     def _write(self, path: Path, document: dict[str, object]) -> None:
         try:
-            with replacing(path) as scratch:
+            # The next tick writes it again, so polling need not wait for a busy disk.
+            with replacing(path, durable=False) as scratch:
                 scratch.write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8")
         except TieredError as error:
             if not self._failing:

@@ -1,17 +1,17 @@
 """One discovered resource, such as an instance, and the probes on it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from ceilometer_tiered._agent.clock import read_clock
-from ceilometer_tiered._agent.probe import LastSeen, Probe
+from ceilometer_tiered._agent.probe import LastSeen, Probe, Rota
 from ceilometer_tiered._agent.round import Round
 from ceilometer_tiered._agent.tracked import facts_of
 from ceilometer_tiered._agent.wiring import Feed
 from ceilometer_tiered._core.sampler import is_reading
 from ceilometer_tiered._core.series import Kind, SeriesKey
 from ceilometer_tiered._core.shadow import Reading
-from ceilometer_tiered._core.trail import Gap
+from ceilometer_tiered._core.tick import Tick
 
 _POWER_STATE = "OS-EXT-STS:vm_state"
 
@@ -42,30 +42,25 @@ def _condition(found: Any) -> tuple[object, object] | None:
 
 
 class Resource:
-    __slots__ = ("_condition", "_probes", "due")
+    __slots__ = ("_condition", "_due_calls", "_probes")
 
-    def __init__(self, this: Round, found: Any, feeds: list[Feed], outages: Sequence[Gap]) -> None:
+    def __init__(self, this: Round, found: Any, rotas: list[Rota]) -> None:
         exported = this.manager.conf.polling.enable_prometheus_exporter
-        self._probes = [Probe(feed, outages, exported) for feed in feeds]
+        self._probes = [Probe(rota, exported) for rota in rotas]
         self._condition = _condition(found)
-        self.due = False
+        self.decide(this.tick)
 
-    def decide(self, this: Round, stock_would_poll: list[bool]) -> bool:
-        tick = this.tick
-        self.due = False
-        for probe, stock in zip(self._probes, stock_would_poll, strict=True):
-            if probe.decide(tick, stock):
-                self.due = True
-        return self.due
+    def decide(self, tick: Tick) -> bool:
+        self._due_calls = {probe.call for probe in self._probes if probe.decide(tick)}
+        return bool(self._due_calls)
 
     def poll(self, this: Round, found: Any, seen: LastSeen) -> list[Any]:
         self._notice_changes(this, found, seen)
-        if not self.due:
+        tick, calls = this.tick, self._due_calls
+        if not calls:
             return []
-        calls = {probe.feed.call for probe in self._probes if probe.due}
         samples = self._make_calls(this, found, seen, calls)
-        unread = [probe for probe in self._probes if probe.feed.call not in calls]
-        if woken := {probe.feed.call for probe in unread if probe.is_woken(this.tick)}:
+        if woken := {p.call for p in self._probes if p.call not in calls and p.is_woken(tick)}:
             samples += self._make_calls(this, found, seen, woken)
         return samples
 
@@ -74,7 +69,7 @@ class Resource:
         own_cache: dict[str, Any] = {}
         at = read_clock()
         # Once a call is made, its other meters cost nothing to look at, and deltas must be.
-        probes = [p for p in self._probes if p.feed.call in calls and (p.due or p.series)]
+        probes = [p for p in self._probes if p.call in calls and (p.due or p.series)]
         if this.roster.has_followers:
             # A follower is judged by what its leader has just stored.
             probes.sort(key=Probe.follows)
@@ -85,11 +80,6 @@ class Resource:
             ours = (_readings(p.feed, got) for p, got in read if p.feed.interval == interval)
             shadow.review([reading for each in ours for reading in each], at)
         return [sample for probe, got in read for sample in probe.take(this, got, at, seen)]
-
-    def count_as_stock(self, stock_would_poll: list[bool]) -> int:
-        """The samples that stock would have taken at this tick."""
-        pairs = zip(self._probes, stock_would_poll, strict=True)
-        return sum([len(probe.series) + probe.unjudged for probe, stock in pairs if stock])
 
     def finish(self, this: Round, found: Any, position: float) -> None:
         """Take a last reading of each series whose grid is not complete."""
@@ -115,9 +105,9 @@ class Resource:
         if before and self._condition and before[1] != self._condition[1]:
             # A resize restarts the counters, so nothing may be restored across it.
             self.forget(this, seen)
-        self.due = True
         for probe in self._probes:
             probe.wake()
+        self._due_calls = {probe.call for probe in self._probes if probe.due}
 
 
 def _cache_for(feed: Feed, this: Round, own_cache: dict[str, Any]) -> dict[str, Any]:

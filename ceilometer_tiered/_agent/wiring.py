@@ -30,7 +30,7 @@ class WrappedSource:
         return bool(PollingSource.is_supported(self.meters, pollster))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Feed:
     """One stock pollster. Those with the same `call` share one request for each resource."""
 

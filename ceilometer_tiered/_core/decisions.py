@@ -4,6 +4,8 @@ An agent runs these functions as they stand, and replay compiles these same ones
 numbers, `math`, each other, and the numeric fields of their arguments. What is looked up for a
 tick is passed in: `every`, the ticks between polls in the open window, or 0 outside any; and the
 letters of the series' `habit` and `rhythm`.
+
+Busy paths avoid `min` and `max`, which are slow to call.
 """
 
 import math
@@ -127,9 +129,14 @@ def weigh(
     # A budget may thin the polls of a restless series, which must not hide its drift.
     span = min(wait, _MOST_TICKS_A_SURPRISE) if memory.last_step == 1 else 1
     _advance(memory, orders, tick)
-    step = abs(level - memory.level)
+    before = memory.level
+    step = abs(level - before)
     if level == level:
-        _follow_level(memory, orders, level, tick.baseline_decay**wait)
+        memory.level = level
+        if not orders.tiered or before != before:
+            memory.baseline = level
+        elif before != memory.baseline:
+            _move_baseline(memory, orders, before, tick.baseline_decay**wait)
     if not orders.tiered:
         return 0.0
     if step > orders.tolerance:
@@ -170,8 +177,9 @@ def following(memory: Memory, led: float, slope: float, intercept: float) -> flo
 
 def compare_with_siblings(memory: Memory, number: int, stir: Stir) -> None:
     """After a tick that stirred an owner, learn how far this series moves when the others do."""
-    others = min(stir.amount - memory.surprise, _MOST_STIRS_AT_ONCE)
+    others = stir.amount - memory.surprise
     if memory.polled_at == number and others > 0:
+        others = others if others < _MOST_STIRS_AT_ONCE else _MOST_STIRS_AT_ONCE
         fading = 1 - others / _STIRS_REMEMBERED
         memory.stirred = memory.stirred * fading + others
         memory.joined = memory.joined * fading + others * memory.last_step
@@ -193,28 +201,26 @@ def _advance(memory: Memory, orders: Orders, tick: Tick) -> None:
         memory.floor_at = _next_floor(orders, now)
 
 
-def _follow_level(memory: Memory, orders: Orders, level: float, decay: float) -> None:
+def _move_baseline(memory: Memory, orders: Orders, before: float, decay: float) -> None:
     """The baseline trails a poll behind, and one wild sample cannot drag it far."""
-    before, memory.level = memory.level, level
-    if not orders.tiered or before != before:
-        memory.baseline = level
-    elif before != memory.baseline:
-        reach = 2 * orders.tolerance
-        memory.baseline += min(max(before - memory.baseline, -reach), reach) * (1 - decay)
+    pull, reach = before - memory.baseline, 2 * orders.tolerance
+    memory.baseline += (reach if pull > reach else -reach if pull < -reach else pull) * (1 - decay)
 
 
 def _remember(
     memory: Memory, tick: Tick, activity: float, every: int, habit: int, span: int
 ) -> None:
     memory.last_step = activity
-    memory.surprise = activity * max(1 - memory.long / _ALWAYS_MOVING, 0.0)
+    calm = 1 - memory.long / _ALWAYS_MOVING
+    memory.surprise = activity * calm if calm > 0 else 0.0
     memory.short += activity * (1 - tick.short_decay)
     memory.long += activity * (1 - tick.long_decay)
     # What a window foretold says nothing about the rest of the week.
     if not every:
         memory.lasting += activity * (1 - tick.lasting_decay)
-        beyond = max(activity - _DRIFT_MARGIN * habit_activity(habit), 0.0)
-        memory.excess += beyond * (1 - tick.drift_decay**span)
+        beyond = activity - _DRIFT_MARGIN * habit_activity(habit)
+        if beyond > 0:
+            memory.excess += beyond * (1 - tick.drift_decay**span)
         if memory.excess > _DRIFT_STARTS:
             memory.drifting = True
 

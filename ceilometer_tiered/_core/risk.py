@@ -3,6 +3,8 @@
 Activity is how much of a surprise a step is, from 0 to 1. Risk is the log of the odds of a step
 past the tolerance at this tick: a weighted sum of signs, each of which is a logarithm too. So a
 sign multiplies the odds, and a series that has never moved shows none.
+
+An agent runs this for every series, so it avoids `min` and `math.log`, which are slow to call.
 """
 
 import math
@@ -51,13 +53,14 @@ def standing_signs(
 ) -> tuple[float, float, float, float, float, float]:
     """What the polls so far have shown. Each is measured against what would be negligible."""
     departure = abs(memory.level - memory.baseline) / tolerance if tolerance else 0.0
+    departure = _FARTHEST_DEPARTURE if departure > _FARTHEST_DEPARTURE else departure
     return (
         math.log1p(memory.last_step / 3e-3),
         math.log1p(memory.short / 1e-3),
         math.log1p(memory.long / 3e-4),
         math.log1p(memory.lasting / 1e-4),
         math.log((1 + (memory.joined + memory.lasting) / 1e-3) / (1 + memory.stirred)),
-        math.log1p(min(departure, _FARTHEST_DEPARTURE) / 0.05) if departure > 0 else 0.0,
+        math.log1p(departure / 0.05) if departure > 0 else 0.0,
     )
 
 
@@ -66,10 +69,10 @@ def passing_signs(
 ) -> tuple[float, float, float, float]:
     """What belongs to this tick. `usual` is the series' mean activity, in a habit's letters."""
     return (
-        math.log(wait if wait < _LONGEST_WAIT else _LONGEST_WAIT),
+        math.log1p((wait if wait < _LONGEST_WAIT else _LONGEST_WAIT) - 1),
         (habit - usual) * PER_LETTER,
         (rhythm - EVEN_RHYTHM) * PER_LETTER,
-        math.log1p(min(stir, _MOST_STIR) / 0.01) if stir > 0 else 0.0,
+        math.log1p((stir if stir < _MOST_STIR else _MOST_STIR) / 0.01) if stir > 0 else 0.0,
     )
 
 

@@ -47,8 +47,8 @@ class Note(NamedTuple):
             "format": _FORMAT,
             "tick": self.tick,
             "every": self.every,
-            "before": list(map(list, self.before)),
-            "gaps": list(map(list, self.gaps)),
+            "before": [[tick, time, value] for tick, time, value in self.before],
+            "gaps": list(map(list, self.gaps)) if self.gaps else [],
         }
 
 
@@ -104,6 +104,10 @@ def _share_out(sums: list[Point], total: float) -> list[Point]:
     return [p._replace(value=b - a) for p, (a, b) in zip(sums, pairwise(marks), strict=True)]
 
 
+def _strictly_between(points: Sequence[Point], start: Point, end: Point) -> list[Point]:
+    return [point for point in points if start.tick < point.tick < end.tick]
+
+
 class Trail:
     """A series' last sent point, the readings held back since, and its failed polls."""
 
@@ -132,7 +136,7 @@ class Trail:
         if sent is not None and point.tick - sent.tick > 1 and sent.time < point.time:
             skipped = math.ceil(point.tick / every) - sent.tick // every - 1
             if 0 < skipped < _MOST_POINTS:
-                before = (sent, *[each for each in held if sent.tick < each.tick < point.tick])
+                before = (sent, *_strictly_between(held, sent, point)) if held else (sent,)
                 if outages:
                     gaps += tuple(gap for gap in outages if gap[1] > sent.tick)
                 return Note(point.tick, every, before, gaps)

@@ -76,7 +76,7 @@ def _encodings(data: bytes) -> tuple[str, ...]:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
     """Yield a scratch path that takes the file's place, owner and mode once it is written."""
     if path.exists() and not path.is_file() and not path.is_dir():
         # A pipe or a device, such as /dev/stdout, can only be written in place.
@@ -94,8 +94,9 @@ def replacing(path: Path) -> Iterator[Path]:
                 with suppress(PermissionError):
                     os.chown(scratch, owner, group)
         yield scratch
-        with scratch.open("rb") as written:
-            os.fsync(written.fileno())
+        if durable:
+            with scratch.open("rb") as written:
+                os.fsync(written.fileno())
         scratch.replace(target)
     except OSError as error:
         raise FileError(
