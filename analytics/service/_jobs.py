@@ -51,10 +51,12 @@ class Jobs:
 
     def submit_turn(self, kind: str, lane: Lane, arguments: Json, name: str, turn: int) -> None:
         """Queue one turn of a periodic job, unless it was queued before or the last one waits."""
-        waiting = JOBS.c.turn.startswith(f"{name}@", autoescape=True) & (
-            JOBS.c.state == State.QUEUED
+        # After a change of interval, a job queued since this turn began stands for it.
+        recent = JOBS.c.created.between(turn, self._context.now())
+        covered = JOBS.c.turn.startswith(f"{name}@", autoescape=True) & (
+            recent | (JOBS.c.state == State.QUEUED)
         )
-        taken = sa.select(JOBS.c.id).where(waiting | (JOBS.c.turn == f"{name}@{turn}"))
+        taken = sa.select(JOBS.c.id).where(covered | (JOBS.c.turn == f"{name}@{turn}"))
         with suppress(sa.exc.IntegrityError), self._database.writing() as connection:
             if connection.execute(taken).first() is None:
                 marks = {"turn": f"{name}@{turn}", "created_by": "service"}

@@ -71,6 +71,19 @@ def test_the_first_plan_is_learned_unasked_with_a_preview_and_waits_to_be_applie
     assert (plan["preview"]["missed"], plan["preview"]["stored_points"]) == (0, 1)
 
 
+def test_the_first_plan_counts_as_that_days_learning(site, write):
+    queue_periodic_jobs(site.service)
+    site.finish(site.service.jobs.page(Paging(), kind="learn").items[0])
+    queued = []
+
+    for wait in (1, DAY):
+        site.now += wait
+        queue_periodic_jobs(site.service)
+        queued.append(site.service.jobs.page(Paging(), "queued", "learn").total)
+
+    assert queued == [0, 1]
+
+
 @pytest.mark.parametrize(
     ("limits", "absent", "note"),
     [
