@@ -55,9 +55,8 @@ def next_poll(
 def _spell_out(sampler: Sampler, tick: Tick) -> list[str]:
     orders, weights = sampler.orders, asdict(tick.weights)
     wait, habit = tick.number - sampler.polled_at, orders.habit[tick.slot]
-    rhythm = orders.rhythm[tick.beat * len(orders.rhythm) // 60]
     signs = standing_signs(sampler, orders.tolerance) + passing_signs(
-        wait, habit, orders.usual, rhythm, 0
+        wait, habit, orders.usual, orders.rhythm_at(tick.beat), 0
     )
     base = weights.pop("base")
     parts = {name: weights[name] * sign for name, sign in zip(weights, signs, strict=True)}

@@ -49,6 +49,9 @@ class Orders:
     keep_alive: int = 0
     relation: Relation | None = None
 
+    def rhythm_at(self, minute: int) -> int:
+        return self.rhythm[minute * len(self.rhythm) // 60]
+
 
 def hashed_phase(owner: str, floor: int, default: int) -> int:
     """Where in the floor an owner is polled.

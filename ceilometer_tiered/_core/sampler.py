@@ -84,7 +84,7 @@ class Sampler(Memory):
     def due(self, tick: Tick) -> Cause | None:
         orders, stir = self.orders, self._siblings.amount
         every, habit = orders.windows[tick.minute], orders.habit[tick.slot]
-        rhythm = orders.rhythm[tick.beat * len(orders.rhythm) // 60]
+        rhythm = orders.rhythm_at(tick.beat)
         return _CAUSES[decisions.due(self, orders, tick, every, habit, rhythm, stir)]
 
     def missing(self, tick: Tick) -> None:
