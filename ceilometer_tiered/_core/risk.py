@@ -4,7 +4,7 @@ Activity is how much of a surprise a step is, from 0 to 1. Risk is the log of th
 past the tolerance at this tick: a weighted sum of signs, each of which is a logarithm too. So a
 sign multiplies the odds, and a series that has never moved shows none.
 
-An agent runs this for every series, so it avoids `min` and `math.log`, which are slow to call.
+An agent runs this for every series, so where it can it avoids `min` and `math.log`, which are slow.
 """
 
 import math
