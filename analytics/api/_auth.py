@@ -12,11 +12,11 @@ from oslo_config import cfg
 from oslo_context.context import RequestContext
 from oslo_policy import policy
 
-from analytics._loopback import is_loopback
 from analytics.api._caller import Caller
 from analytics.api._endpoint import Endpoint
 from analytics.api._errors import Forbidden, Unauthenticated
 from analytics.api._policies import list_rules
+from analytics.http import is_loopback
 from analytics.store._database import Unavailable
 from ceilometer_tiered._core.errors import TieredError
 

@@ -8,10 +8,10 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from analytics._session import TIMEOUT, add_auth_arguments, session_from_args
 from analytics.cli._assumptions import add_assumptions, dialect_from
 from analytics.cli._values import argument_type, count_argument
 from analytics.cli._values import time_argument as time_argument
+from analytics.http import TIMEOUT, add_auth_arguments, session_from_args
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.times import DAY, HOUR, WEEK, parse_time
 

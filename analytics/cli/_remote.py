@@ -8,9 +8,10 @@ from typing import Any
 
 from cliff.formatters.base import SingleFormatter
 
-from analytics.cli._client import Client, Json, Unreachable, add_service
+from analytics.cli._client import Client, Json, add_service
 from analytics.cli._output import Command, Table, printable
 from analytics.cli._values import argument_type
+from analytics.http import UnreachableError
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.fields import Field
 from ceilometer_tiered._core.plan import Plan
@@ -119,7 +120,7 @@ def ask_in_place_of_file(args: argparse.Namespace, path: str, **query: object) -
     """Whoever has neither a plan file nor a service should hear of both."""
     try:
         return Client(args).get(path, **query)
-    except Unreachable as error:
+    except UnreachableError as error:
         if args.url:
             raise
         raise TieredError(

@@ -9,12 +9,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from analytics._session import session_from_args
 from analytics.cli._arguments import add_history, history_from
 from analytics.cli._output import Record
 from analytics.cli._serve import Configured
 from analytics.cli._values import argument_type
 from analytics.history._location import InGnocchi, parse_location
+from analytics.http import session_from_args
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.profile import Selector
 

@@ -10,8 +10,8 @@ import oslo_messaging
 from oslo_config import cfg
 from oslo_log import log
 
-from analytics._session import auth_options
 from analytics.api._options import API_OPTIONS
+from analytics.http import auth_options
 from analytics.learning._settings import load_preset
 from analytics.profiling._sources import source_options
 from analytics.service._context import Context, register_options

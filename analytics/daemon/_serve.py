@@ -12,9 +12,9 @@ from flask import Flask
 from gunicorn.app.base import BaseApplication
 from oslo_config import cfg
 
-from analytics._loopback import is_loopback
 from analytics.api._app import create_app
 from analytics.daemon._workers import prepare, run_workers
+from analytics.http import is_loopback
 from analytics.service._service import Service
 from ceilometer_tiered._core.errors import TieredError
 

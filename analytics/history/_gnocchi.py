@@ -15,10 +15,11 @@ from analytics.history._collector import RISES_PER_FALL
 from analytics.history._gnocchi_api import GnocchiApi
 from analytics.history._gnocchi_series import Metric, choose_metrics
 from analytics.history._location import Address
-from analytics.history._remote import RefusedError, in_parallel
+from analytics.history._remote import in_parallel, understanding
 from analytics.history._request import DEFAULT_SPAN, UNSETTLED, Request
 from analytics.history._series import NO_POINTS, History, Points, SeriesHistory, between, overlay
 from analytics.history._steady import Span, may_save, spans_around, steady_spans, with_steady
+from analytics.http import RefusedError
 from ceilometer_tiered._core.meters import STOCK_KINDS
 from ceilometer_tiered._core.series import Kind
 from ceilometer_tiered._core.times import HOUR
@@ -67,7 +68,7 @@ def read_gnocchi(
 ) -> History:
     api = GnocchiApi(address, session)
     resources, metrics = api.live_resources(), api.metrics()
-    with api.understanding():
+    with understanding(api.name):
         chosen = choose_metrics(resources, metrics, request)
     history = Reading(api, Cache(cache, api.url), request).read(chosen)
     return with_counters(history, {m.facts.key.meter for m in chosen if m.has_rate})

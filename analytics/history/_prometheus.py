@@ -3,21 +3,22 @@
 import json
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from contextlib import closing
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import requests
-from requests.auth import HTTPBasicAuth
+from keystoneauth1.session import Session
 
 from analytics.history._cache import Cache, Entry
 from analytics.history._location import Address
 from analytics.history._prometheus_labels import Labels, metadata_of
-from analytics.history._remote import fetch_json, in_parallel, misunderstood, unreachable
+from analytics.history._remote import in_parallel, understanding
 from analytics.history._request import UNSETTLED, Request
 from analytics.history._series import NO_POINTS, History, Points, SeriesHistory, between, overlay
+from analytics.http import Client
 from ceilometer_tiered._core.meters import STOCK_KINDS
 from ceilometer_tiered._core.series import Facts, Kind, SeriesKey
 from ceilometer_tiered._core.times import DAY
@@ -29,30 +30,31 @@ _Chunk = list[tuple[Labels, Points]]
 _DEFAULT_STEP = 300
 # Prometheus refuses a query of more than 11,000 steps.
 _MOST_STEPS = 10_000
+# A reply has a day of one meter. This holds the 50 million samples that Prometheus allows a query.
+_MOST_MIB = 2048
 _CEILOMETER = '__name__=~"ceilometer_.+",resource!=""'
 
 
 def read_prometheus(
     address: Address, timeout: float, cache: Path | None, request: Request
 ) -> History:
-    with requests.Session() as http:
-        # The bytes let a password be UTF-8. With no auth at all, requests would look in ~/.netrc.
-        login = address.login and HTTPBasicAuth(*(part.encode() for part in address.login))
-        http.auth = login or (lambda prepared: prepared)
-        # Behind a proxy, each user may see a different tenant's series.
-        user = address.login[0] if address.login else ""
-        kept = Cache(cache, f"{user}@{address.url}")
-        return _Reading(http, address.url, timeout, kept, request).read()
+    client = Client(
+        f"Prometheus at {address.url}",
+        f"{address.url}/api/v1",
+        Session(timeout=timeout),
+        most_mib=_MOST_MIB,
+        login=address.login,
+        redirects=True,
+    )
+    # Behind a proxy, each user may see a different tenant's series.
+    user = address.login[0] if address.login else ""
+    with closing(client.session.session):
+        return _Reading(client, Cache(cache, f"{user}@{address.url}"), request).read()
 
 
 class _Reading:
-    def __init__(
-        self, http: requests.Session, url: str, timeout: float, cache: Cache, request: Request
-    ) -> None:
-        self._http = http
-        self._url = url
-        self._name = f"Prometheus at {url}"
-        self._timeout = timeout
+    def __init__(self, client: Client, cache: Cache, request: Request) -> None:
+        self._client = client
         self._cache = cache
         self._request = request
         self._step = request.granularity or _DEFAULT_STEP
@@ -62,19 +64,18 @@ class _Reading:
 
     def read(self) -> History:
         start, end = self._request.span
-        try:
-            names = self._get(
+        with understanding(self._client.name):
+            names = self._client.request(
+                "GET",
                 "label/counter/values",
                 {"match[]": f"{{{_CEILOMETER}}}", "start": start, "end": end},
             )["data"]
             meters = [name for name in names or () if self._request.takes_meter(name)]
             jobs = list(product(meters, range(start - start % self._length, end, self._length)))
             history = list(self._join(in_parallel(self._chunk, jobs, "reading Prometheus")))
-        except (LookupError, TypeError, ValueError, AttributeError):
-            raise misunderstood(self._name) from None
         self._cache.prune()
         for warning in sorted(self._warnings):
-            LOG.warning("%s may have left points out: %s", self._name, warning)
+            LOG.warning("%s may have left points out: %s", self._client.name, warning)
         return between(history, start, end)
 
     def _join(self, chunks: Iterator[_Chunk]) -> Iterator[SeriesHistory]:
@@ -109,7 +110,7 @@ class _Reading:
             "end": f"{end - 1}.999",
             "step": self._step,
         }
-        reply = self._get("query_range", query)
+        reply = self._client.request("GET", "query_range", query)
         chunk = [
             (series["metric"], points)
             for series in reply["data"]["result"]
@@ -121,17 +122,6 @@ class _Reading:
         if whole and end <= self._request.now - UNSETTLED and not reply.get("warnings"):
             self._cache.save(_pack(chunk), meter, self._step, start)
         return chunk
-
-    def _get(self, path: str, query: Mapping[str, Any]) -> Any:
-        def send() -> requests.Response:
-            try:
-                return self._http.get(
-                    f"{self._url}/api/v1/{path}", params=query, timeout=self._timeout
-                )
-            except requests.RequestException as error:
-                raise unreachable(self._name, error) from None
-
-        return fetch_json(self._name, send)
 
 
 def _points(pairs: list[list[Any]], step: int) -> Points:

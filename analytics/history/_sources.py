@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from analytics._session import TIMEOUT
 from analytics.history._dialect import Dialect
 from analytics.history._location import InGnocchi, InPrometheus, parse_location
 from analytics.history._reader import read_history
 from analytics.history._request import Request
 from analytics.history._series import History, Points, SeriesHistory, between, overlay
+from analytics.http import TIMEOUT
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.series import Facts, SeriesKey
 

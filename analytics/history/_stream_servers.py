@@ -11,6 +11,7 @@ from analytics.history._gnocchi_api import GnocchiApi
 from analytics.history._gnocchi_series import Metric, choose_metrics
 from analytics.history._location import Address, InGnocchi, InPrometheus
 from analytics.history._prometheus import read_prometheus
+from analytics.history._remote import understanding
 from analytics.history._request import Request
 from analytics.history._series import History
 from analytics.history._sources import HistorySource
@@ -34,7 +35,7 @@ def _spill_gnocchi(
 ) -> list[Spill]:
     api = GnocchiApi(address, source.session)
     listings = api.live_resources(), api.metrics()
-    with api.understanding():
+    with understanding(api.name):
         metrics = choose_metrics(*listings, request)
     rated = {metric.facts.key.meter for metric in metrics if metric.has_rate}
     reading = Reading(api, Cache(source.cache, api.url), request)

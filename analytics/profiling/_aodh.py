@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from keystoneauth1.session import Session
 from oslo_config import cfg
 
+from analytics.http import StatusError
 from analytics.profiling._alarm_rules import (
     OfMetric,
     OfPrometheus,
@@ -27,10 +28,9 @@ from analytics.profiling._promql import PREFIX, meter_glob, reads_of
 from analytics.profiling._rest import (
     CATALOG_OPTS,
     CatalogService,
-    StatusError,
     batches,
     listed,
-    paged,
+    listing,
     reply_of,
 )
 from analytics.profiling._source import Source
@@ -77,7 +77,7 @@ class AodhSource(Source):
 
     def fetch(self) -> Answer:
         with reply_of("Aodh"):
-            alarms = [a for a in paged("Aodh", self._page, "alarm_id") if a["enabled"].boolean()]
+            alarms = [a for a in listing("Aodh", self._page, "alarm_id") if a["enabled"].boolean()]
             self._learn_scopes([each for each in alarms if each["type"].value == "prometheus"])
             targets = {_name(each): self._targets(each) for each in alarms}
         found = self._index.resolve(each for group in targets.values() for each in group)

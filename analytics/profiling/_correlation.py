@@ -5,16 +5,9 @@ from collections.abc import Iterator
 import networkx as nx
 from oslo_config import cfg
 
+from analytics.http import paged
 from analytics.profiling._answer import Answer, Correlation
-from analytics.profiling._rest import (
-    MOST_PAGES,
-    URL_OPTS,
-    ask_url,
-    endless,
-    listed,
-    name_of,
-    reply_of,
-)
+from analytics.profiling._rest import URL_OPTS, ask_url, listed, name_of, reply_of
 from analytics.profiling._source import Source
 from analytics.profiling._text import capped, is_name, literals, shown
 from ceilometer_tiered._core.fields import Field
@@ -48,15 +41,11 @@ class CorrelationSource(Source):
         return Answer(tuple(profiles), correlations=tuple(correlations), warnings=capped(warnings))
 
     def _entries(self, url: str) -> Iterator[Field]:
-        marker = ""
-        seen: set[str] = set()
-        while marker not in seen and len(seen) < MOST_PAGES:
-            seen.add(marker)
+        def page(marker: str | None) -> tuple[list[Field], str | None]:
             reply = ask_url(url, self, {"marker": marker} if marker else None).require_format(1)
-            yield from listed(reply["correlations"])
-            if not (marker := reply["next"].text("")):
-                return
-        raise endless(name_of(url))
+            return listed(reply["correlations"]), reply["next"].text("") or None
+
+        return paged(name_of(url), page)
 
 
 class _Following:

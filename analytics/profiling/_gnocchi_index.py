@@ -11,14 +11,14 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from uuid import UUID
 
+from analytics.http import StatusError
 from analytics.profiling._alarm_rules import OfMetric, OfResource, OfSearch, Target
 from analytics.profiling._rest import (
     CatalogService,
     NotInCatalogError,
-    StatusError,
     batches,
     listed,
-    paged,
+    listing,
     reply_of,
 )
 from analytics.profiling._text import literals
@@ -106,7 +106,7 @@ class GnocchiIndex:
         found = defaultdict(list)
         for attribute, ids in (("id", uuids), ("original_resource_id", filter(_is_id, names))):
             for batch in batches(sorted(ids), _IDS_PER_SEARCH):
-                for resource in self._search("generic", {"in": {attribute: batch}}):
+                for resource in self._search("generic", {"in": {attribute: batch}}, retry=True):
                     found[resource[attribute].text()].append(Resource(_globs(resource), ()))
         for target, key in keys.items():
             # One that is missing is sought again at the next sync, as it may be about to appear.
@@ -119,7 +119,7 @@ class GnocchiIndex:
             self._remember(target, found)
         except TieredError as error:
             # A tenant's query can make Gnocchi fail. Only if a plain one fails too is it down.
-            self._page("generic", {"=": {"id": str(UUID(int=0))}}, 1)
+            self._page("generic", {"=": {"id": str(UUID(int=0))}}, 1, retry=True)
             if isinstance(error, StatusError) and error.status in (400, 404):
                 self._remember(target, None)
 
@@ -146,14 +146,23 @@ class GnocchiIndex:
             for each in self._search(target.resource_type, query)
         )
 
-    def _search(self, resource_type: str, query: object) -> Iterator[Field]:
-        return paged("Gnocchi", lambda at: self._page(resource_type, query, _PAGE, at), "id")
+    def _search(self, resource_type: str, query: object, retry: bool = False) -> Iterator[Field]:
+        return listing(
+            "Gnocchi", lambda at: self._page(resource_type, query, _PAGE, at, retry), "id"
+        )
 
     def _page(
-        self, resource_type: str, query: object, limit: int, marker: str | None = None
+        self,
+        resource_type: str,
+        query: object,
+        limit: int,
+        marker: str | None = None,
+        retry: bool = False,
     ) -> list[Field]:
+        """Tenants' queries are not retried, or a few that always fail would hold up every sync."""
         params = {"limit": limit, "sort": "id:asc", "marker": marker, "attrs": _ATTRIBUTES}
-        return listed(self._gnocchi.ask(f"/v1/search/resource/{resource_type}", params, query))
+        path = f"/v1/search/resource/{resource_type}"
+        return listed(self._gnocchi.ask(path, params, query, retry=retry))
 
 
 def _globs(resource: Field) -> Globs:

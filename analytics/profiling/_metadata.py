@@ -8,13 +8,13 @@ from urllib.parse import quote
 from oslo_config import cfg
 from oslo_utils import strutils
 
+from analytics.http import StatusError
 from analytics.profiling._answer import Answer
 from analytics.profiling._rest import (
     CATALOG_OPTS,
     CatalogService,
-    StatusError,
     listed,
-    paged,
+    listing,
     reply_of,
 )
 from analytics.profiling._source import Source
@@ -89,7 +89,7 @@ class MetadataSource(Source):
             return listed(nova.ask("/servers/detail", params)["servers"])
 
         missing = set(self._known)
-        for server in paged("Nova", page, "id"):
+        for server in listing("Nova", page, "id"):
             missing.discard(server["id"].text())
             yield server
         # A listing can leave out the instances of a cell that is down, with no sign of it.

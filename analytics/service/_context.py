@@ -8,7 +8,7 @@ from pathlib import Path
 from keystoneauth1.session import Session
 from oslo_config import cfg
 
-from analytics._session import register_auth_options, session_from_conf
+from analytics.http import register_auth_options, session_from_conf
 from analytics.profiling._source import Source
 from analytics.profiling._sources import open_sources, register_source_options
 from analytics.service._options import CREDENTIALS, OPTIONS

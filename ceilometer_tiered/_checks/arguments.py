@@ -21,17 +21,17 @@ def add_conf(parser: argparse._ActionsContainer) -> None:
 def add_timeout(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--timeout",
-        type=_seconds,
+        type=seconds_argument,
         default=_TIMEOUT,
         metavar="SECONDS",
         help=f"how long to wait for each publisher and service (default: {_TIMEOUT})",
     )
 
 
-def _seconds(text: str) -> float:
+def seconds_argument(text: str) -> float:
     try:
-        if 0 < float(text) <= 3600:
+        if 0 < float(text) <= 86_400:
             return float(text)
     except ValueError:
         pass
-    raise argparse.ArgumentTypeError(f"{text!r} is not a wait. Give seconds, from above 0 to 3600.")
+    raise argparse.ArgumentTypeError(f"{text!r} is not a timeout. Give seconds, up to 86400.")

@@ -12,9 +12,9 @@ from ceilometer.publisher.gnocchi import GnocchiPublisher
 from oslo_config import cfg
 from oslo_utils import netutils
 
-from analytics._session import session_from_conf
 from analytics.history import _gnocchi_api
 from analytics.history._sources import open_history
+from analytics.http import session_from_conf
 from ceilometer_tiered._core.times import DAY, format_time
 from tests.analytics.cli.invoking import error_of, json_of
 from tests.live.stack.ini import write_ini

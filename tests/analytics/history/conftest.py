@@ -2,16 +2,7 @@ import contextlib
 
 import pytest
 
-from analytics.history import _remote
 from tests.analytics.history.servers import Server
-
-
-@pytest.fixture
-def waits(monkeypatch):
-    """The seconds that retries would have slept."""
-    slept = []
-    monkeypatch.setattr(_remote, "sleep", slept.append)
-    return slept
 
 
 @pytest.fixture

@@ -131,7 +131,7 @@ def test_an_emptied_batch_is_read_a_metric_at_a_time(gnocchi):
 
 def test_refusing_every_metric_is_an_error(gnocchi):
     gnocchi.fault = lambda call: "start" in call.query and (403, {"description": "Denied"})
-    with pytest.raises(TieredError, match=r"answered 403 \(Denied\)\. Use an account"):
+    with pytest.raises(TieredError, match=r"answered with HTTP 403 \(Denied\)\. Use an account"):
         gnocchi.read()
 
 
@@ -145,11 +145,11 @@ def test_passing_faults_are_retried_after_growing_waits(gnocchi, waits):
 @pytest.mark.parametrize(
     ("answer", "message", "calls"),
     [
-        ((503, b""), "answered 503", 4),
+        ((503, b""), "answered with HTTP 503", 4),
         ((401, b""), "Check the credentials", 1),
-        ((200, b"<html>"), "not of its API", 4),
+        ((200, b"<html>"), "not JSON", 4),
         ({"versions": []}, "not of its API", 1),
-        ([{"id": "the same page"}], "not of its API", 2),
+        ([{"id": "the same page"}], "never end", 2),
     ],
 )
 def test_a_lasting_fault_is_an_error_and_not_an_empty_history(gnocchi, answer, message, calls):

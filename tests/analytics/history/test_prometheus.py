@@ -66,7 +66,7 @@ def test_the_password_in_the_url_is_sent_and_never_shown(server):
     with pytest.raises(TieredError) as raised:
         read(server.url.replace("//", "//me:s%C3%A9%40cret@"))
     assert str(raised.value) == (
-        f"Prometheus at {server.url} answered 401 (Unauthorized). Check the credentials."
+        f"Prometheus at {server.url} answered with HTTP 401 (Unauthorized). Check the credentials."
     )
     login = base64.b64encode("me:sé@cret".encode()).decode()
     assert server.calls[0].headers["Authorization"] == f"Basic {login}"
@@ -81,5 +81,5 @@ def test_a_server_that_is_down_is_tried_four_times(server, waits):
 
 def test_a_refused_query_is_quoted(server):
     server.answer = lambda call: (422, {"status": "error", "error": "too many samples"})
-    with pytest.raises(TieredError, match=r"answered 422 \(too many samples\)"):
+    with pytest.raises(TieredError, match=r"answered with HTTP 422 \(too many samples\)"):
         read(server.url)

@@ -1,5 +1,4 @@
 import gzip
-import time
 from fractions import Fraction
 
 import pytest
@@ -80,27 +79,17 @@ def test_a_circle_of_followers_keeps_a_leader(fake):
         ({"format": 2}, "newer"),
         (Response("<html>"), "not JSON"),
         (Response("[" * 100_000), "not JSON"),
-        (Response(b"not gzip", headers={"Content-Encoding": "gzip"}), "could not be asked"),
+        (Response(b"not gzip", headers={"Content-Encoding": "gzip"}), "cannot be reached"),
         (Response(gzip.compress(b" " * (2 << 20)), headers={"Content-Encoding": "gzip"}), "1 MiB"),
         (Response(status=302, headers={"Location": "/elsewhere"}), "HTTP 302"),
     ],
 )
 def test_a_bad_reply_is_an_error_that_keeps_the_query_secret(fake, reply, error, monkeypatch):
-    monkeypatch.setattr(_rest, "_LARGEST", 1 << 20)
+    monkeypatch.setattr(_rest, "_MOST_MIB", 1)
     with pytest.raises(TieredError, match=error) as raised:
         correlate(fake, reply)
     assert "secret" not in str(raised.value)
     assert {request.path for request in fake.requests} == {"/c"}
-
-
-def test_a_reply_that_drips_is_given_up(fake):
-    def drip():
-        for _ in range(30):
-            time.sleep(0.1)
-            yield " "
-
-    with pytest.raises(TieredError, match="Timeout"):
-        correlate(fake, Response(drip()), timeout=1)
 
 
 def test_only_the_configured_token_goes_to_a_url(fake):

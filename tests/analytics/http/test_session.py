@@ -8,7 +8,7 @@ import sys
 import pytest
 from oslo_config import cfg
 
-from analytics._session import (
+from analytics.http import (
     add_auth_arguments,
     register_auth_options,
     session_from_args,
@@ -102,5 +102,5 @@ def test_a_broken_clouds_yaml_is_not_quoted(clouds):
 def test_importing_the_arguments_loads_nothing_heavy():
     code = "import sys, analytics.cli._arguments; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "analytics._session" in loaded
+    assert "analytics.http" in loaded
     assert not {"keystoneauth1", "numpy", "openstack"} & set(loaded)

@@ -1,15 +1,12 @@
-"""Keystoneauth sessions, from a configuration file or from the command line.
-
-Libraries are imported where they are used, so that `tierctl --help` stays quick.
-"""
+"""Keystoneauth sessions, from a configuration file or from the command line."""
 
 from __future__ import annotations
 
 import argparse
-import math
 import os
 from typing import TYPE_CHECKING, Any
 
+from ceilometer_tiered._checks.arguments import seconds_argument
 from ceilometer_tiered._core.errors import TieredError
 
 if TYPE_CHECKING:
@@ -87,7 +84,7 @@ def add_auth_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--insecure", action="store_true", help="do not verify certificates")
     group.add_argument(
         "--timeout",
-        type=_seconds,
+        type=seconds_argument,
         metavar="SECONDS",
         help=f"how long to wait for each reply (default: {TIMEOUT:g})",
     )
@@ -156,13 +153,3 @@ def _settled(loaded: Session, region: str | None, interface: object) -> Session:
     for scheme, adapter in loaded.session.adapters.items():
         session.mount(scheme, adapter)
     return session
-
-
-def _seconds(text: str) -> float:
-    try:
-        seconds = float(text)
-    except ValueError:
-        seconds = math.nan
-    if not 0 < seconds <= 86_400:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a timeout. Give seconds, such as 60.")
-    return seconds
