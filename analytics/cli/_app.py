@@ -20,11 +20,11 @@ from analytics.cli._explain import Explain
 from analytics.cli._help import Help, print_help
 from analytics.cli._history import ShowHistory
 from analytics.cli._learn import Learn, Replay
-from analytics.cli._output import printable
 from analytics.cli._reclassify import Reclassify
 from analytics.cli._report import Report
 from analytics.cli._tier import ListTiers, ShowTier
 from analytics.cli._usage_compute import ComputeUsage
+from analytics.text import printable
 from ceilometer_tiered._core.errors import TieredError
 
 _COMMANDS: dict[str, type[command.Command]] = {

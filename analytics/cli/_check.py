@@ -5,10 +5,11 @@ import logging
 import time
 from pathlib import Path
 
-from analytics.cli._output import Command, printable
-from analytics.cli._remarks import counted, describe_size
+from analytics.cli._output import Command
+from analytics.cli._remarks import describe_size
 from analytics.learning._settings import PRESET_KEYS, load_preset
 from analytics.profiling._charges import decode_charges
+from analytics.text import plural, printable
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.fields import Field
 from ceilometer_tiered._core.policy import PolicyMapping
@@ -60,11 +61,11 @@ class Check(Command):
     def _check(self, path: Path, kind: str) -> str:
         if kind == "policies":
             self._mapping = load_mapping(path)
-            return counted(len(self._mapping.rows), "policy row")
+            return plural(len(self._mapping.rows), "policy row")
         if kind == "profiles":
             profiles = load_profiles(path, self._mapping)
             read_yaml(path, lambda document: decode_charges(document, profiles))
-            return counted(len(profiles), "profile")
+            return plural(len(profiles), "profile")
         if kind == "preset":
             return f"a preset with a budget of {load_preset(str(path.absolute())).budget:g}"
         plan = load_plan(path, strict=True)

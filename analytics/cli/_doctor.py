@@ -7,8 +7,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from analytics.cli._enable import add_site
-from analytics.cli._output import Table, printable
+from analytics.cli._output import Table
 from analytics.cli._values import count_argument
+from analytics.text import printable
 from ceilometer_tiered._checks.arguments import add_timeout
 from ceilometer_tiered._checks.findings import Finding, has_error
 

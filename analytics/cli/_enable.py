@@ -7,8 +7,9 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from analytics.cli._output import Command, printable
+from analytics.cli._output import Command
 from analytics.cli._values import count_argument
+from analytics.text import printable
 from ceilometer_tiered._checks.arguments import add_conf
 
 if TYPE_CHECKING:

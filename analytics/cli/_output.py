@@ -8,14 +8,9 @@ from typing import Any, TextIO
 from cliff import command, lister, show
 from cliff.formatters.base import ListFormatter
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+from analytics.text import printable, spreadsheet_text
+
 _SHELL_SPECIALS = re.compile(r"[\\$`]")
-
-
-def printable(text: str) -> str:
-    """Text that cannot steer a terminal."""
-    return _CONTROL.sub(lambda found: repr(found.group())[1:-1], text)
 
 
 def _inert(value: object, style: str) -> object:
@@ -31,7 +26,7 @@ def _inert(value: object, style: str) -> object:
     if not isinstance(value, str):
         return value
     if style == "csv":
-        return f"'{value}" if value.startswith(_FORMULA_STARTS) else value
+        return spreadsheet_text(value)
     if style == "shell":
         return _SHELL_SPECIALS.sub(r"\\\g<0>", value)
     return printable(value)

@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 
+from analytics.text import plural
 from ceilometer_tiered._core.plan import Plan
 from ceilometer_tiered._core.policy import Sampling
 
@@ -11,12 +12,8 @@ LOG = logging.getLogger(__name__)
 _BY_POLICY = "by policy: its profile keeps it out of the tiers"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
 def describe_size(plan: Plan) -> str:
-    return f"{len(plan.series)} series in {counted(len(plan.tiers), 'tier')}"
+    return f"{len(plan.series)} series in {plural(len(plan.tiers), 'tier')}"
 
 
 def warn_if_mostly_untiered(plan: Plan, when: str = "") -> None:

@@ -9,9 +9,10 @@ from typing import Any
 from cliff.formatters.base import SingleFormatter
 
 from analytics.cli._client import Client, Json, add_service
-from analytics.cli._output import Command, Table, printable
+from analytics.cli._output import Command, Table
 from analytics.cli._values import argument_type
 from analytics.http import UnreachableError
+from analytics.text import printable
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.fields import Field
 from ceilometer_tiered._core.plan import Plan

@@ -11,8 +11,8 @@ from analytics.cli._output import Command
 from analytics.cli._values import argument_type, count_argument, time_argument
 from analytics.cli._writable import require_writable
 from analytics.history._location import parse_location
-from analytics.report._axes import percent
 from analytics.report._cost import BYTES_A_POINT, Assumptions
+from analytics.text import percent
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._core.policy import Storage
 from ceilometer_tiered._core.times import format_time

@@ -7,10 +7,11 @@ from fractions import Fraction
 from pathlib import Path
 
 from analytics.cli._client import Client, Json
-from analytics.cli._output import Record, printable
+from analytics.cli._output import Record
 from analytics.cli._remote import Remote, Report, fields_of, is_structured
 from analytics.cli._usage_compute import shown_quantity
 from analytics.cli._values import count_argument
+from analytics.text import printable
 from ceilometer_tiered._core.errors import TieredError
 from ceilometer_tiered._files.text import replacing
 

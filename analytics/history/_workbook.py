@@ -1,21 +1,17 @@
 """Workbooks, in which every sheet may hold a table."""
 
-import io
-import warnings
-import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, time, timedelta
 from itertools import islice
 from typing import Any
 
-import openpyxl
-
 from analytics.history._header import NO_HEADER, ROWS_BEFORE_HEADER, find_header
 from analytics.history._intake import Intake
 from analytics.history._margins import without_margins
 from analytics.history._table import NotHistoryError, Table, column_of
 from analytics.history._unpack import most_unpacked
+from analytics.workbook import NotWorkbookError, open_workbook
 from ceilometer_tiered._core.fields import suggest
 from ceilometer_tiered._files.text import FileError
 
@@ -44,31 +40,14 @@ def read_workbook(intake: Intake, data: bytes) -> None:
 
 
 def _read_sheets(intake: Intake, data: bytes) -> dict[str, list[_Row]]:
-    try:
-        _check_archive(intake, data)
-        with warnings.catch_warnings(action="ignore"):
-            book = openpyxl.load_workbook(
-                io.BytesIO(data), read_only=True, data_only=True, keep_links=False
-            )
-            return {sheet.title: list(_rows(intake, sheet)) for sheet in _chosen(intake, book)}
-    except (FileError, MemoryError):
-        raise
-    except Exception as error:
-        # A damaged workbook can raise nearly anything.
-        cause = f"cannot be read as a workbook: {str(error.__cause__ or error)[:200]}"
-        raise FileError(intake.path, None, cause, "Save it again as xlsx or CSV") from None
-
-
-def _check_archive(intake: Intake, data: bytes) -> None:
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        members = archive.infolist()
-    if not any(member.filename.startswith("xl/") for member in members):
-        remedy = "Unpack it and name the folder, or if it is a spreadsheet, save it as xlsx"
-        raise NotHistoryError(intake.path, None, "is a zip archive, but no xlsx workbook", remedy)
     limit = min(_LARGEST_UNPACKED, most_unpacked(len(data)))
-    if sum(member.file_size for member in members) > limit:
-        cause = f"unpacks to over {limit >> 20} MiB"
-        raise FileError(intake.path, None, cause, "Save it as CSV")
+    try:
+        with open_workbook(intake.path, data, limit, read_only=True) as book:
+            return {sheet.title: list(_rows(intake, sheet)) for sheet in _chosen(intake, book)}
+    except NotWorkbookError as error:
+        cause = error.cause.removeprefix(f"{intake.path}: ")
+        remedy = "Unpack it and name the folder, or if it is a spreadsheet, save it as xlsx"
+        raise NotHistoryError(intake.path, None, cause, remedy) from None
 
 
 def _chosen(intake: Intake, book: Any) -> Iterator[Any]:

@@ -61,11 +61,11 @@ def _read(path: Path, flags: Collection[str]) -> Listing:
     if data.startswith(b"PK\x03\x04"):
         read_workbook(data, listing)
     elif (text := decode(path, data)).lstrip().startswith("<"):
-        read_xml(data, listing)
+        read_xml(text, listing)
     elif path.suffix.lower() in (".yaml", ".yml", ".json") or _YAML.search(text):
         read_yaml_inventory(listing)
     else:
-        read_csv(data, listing)
+        read_csv(text, listing)
     return listing
 
 

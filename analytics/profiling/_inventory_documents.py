@@ -12,7 +12,7 @@ from analytics.profiling._inventory_entry import DEPENDS_ON, ID, Listing
 from analytics.profiling._text import shown
 from ceilometer_tiered._core.fields import Field
 from ceilometer_tiered._files.documents import read_yaml
-from ceilometer_tiered._files.text import FileError, decode
+from ceilometer_tiered._files.text import FileError
 
 _DRAWN_NODE = re.compile(r"n\d+(?:::n\d+)*")
 
@@ -37,8 +37,8 @@ def read_yaml_inventory(listing: Listing) -> None:
     read_yaml(listing.path, interpret)
 
 
-def read_xml(data: bytes, listing: Listing) -> None:
-    root = _parse(data, listing)
+def read_xml(text: str, listing: Listing) -> None:
+    root = _parse(text, listing)
     if _tag(root) == "graphml":
         return _read_graphml(root, listing)
     resources = [each for each in root.iter() if _tag(each) == "resource"]
@@ -55,16 +55,16 @@ def read_xml(data: bytes, listing: Listing) -> None:
                 remedy = "List resources side by side, each with <depends_on>ID</depends_on>"
                 raise FileError(listing.path, None, cause, remedy)
             pairs.append((_tag(child), child.text or ""))
-        if not any(listing.key_of(key) == ID and text.strip() for key, text in pairs):
+        if not any(listing.key_of(key) == ID and value.strip() for key, value in pairs):
             raise FileError(listing.path, None, f"resource {number} has no id", "Add its id")
         listing.add(pairs, None, place)
     return None
 
 
-def _parse(data: bytes, listing: Listing) -> Element:
+def _parse(text: str, listing: Listing) -> Element:
     try:
         # Parsed as text, since editors change a file's encoding and leave its declaration.
-        root: Element = fromstring(decode(listing.path, data).lstrip())
+        root: Element = fromstring(text.lstrip())
     except DefusedXmlException:
         cause = "declares an entity, which could read other files or fill the memory"
         raise FileError(listing.path, None, cause, "Remove its DOCTYPE") from None

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from analytics.profiling._text import shown
+from ceilometer_tiered._core.fields import TRUTH
 from ceilometer_tiered._core.profile import INDEPENDENT
 from ceilometer_tiered._files.text import FileError
 
@@ -16,10 +17,8 @@ DEPENDS_ON = "depends_on"
 CRITICALITY = "criticality"
 
 _SYNONYMS = {"resourceid": ID, "resource": ID, "uuid": ID, "dependencies": DEPENDS_ON}
-_TRUTH = {
-    **dict.fromkeys(("true", "yes", "y", "on", "1", "x"), True),
-    **dict.fromkeys(("false", "no", "n", "off", "0", "-"), False),
-}
+# People also tick a spreadsheet's cells.
+_TRUTH = TRUTH | {"y": True, "x": True, "n": False, "-": False}
 _LEVELS = {"critical": True, "high": True, "medium": False, "normal": False, "low": False}
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{32}", re.IGNORECASE)
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f"))

@@ -2,33 +2,25 @@
 
 import csv
 import io
-import re
-import warnings
-import zipfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-import openpyxl
-from openpyxl.utils import range_boundaries
-
 from analytics.profiling._inventory_entry import DEPENDS_ON, ID, NAME, Listing, tidy
-from ceilometer_tiered._files.text import FileError, decode, unfenced
+from analytics.workbook import open_workbook
+from ceilometer_tiered._files.text import FileError, unfenced
 
 _Row = tuple[int, Sequence[str]]
 
 _SEPARATORS = ",;\t|"
 _ROWS_BEFORE_HEADER = 50
 _LARGEST_UNPACKED = 64 << 20
-_MOST_CELLS = 500_000
-_ROWS, _COLUMNS = 1 << 20, 1 << 14
-_RANGE = re.compile(rb"""(?:mergeCell|hyperlink)\s[^<>]{0,500}?\bref=["']([^"']+)""")
 _MARK = "\0"
 
 
-def read_csv(data: bytes, listing: Listing) -> None:
-    text = unfenced(decode(listing.path, data))
+def read_csv(text: str, listing: Listing) -> None:
+    text = unfenced(text)
     for separator in _SEPARATORS:
         top = islice(text[:1_000_000].split("\n"), _ROWS_BEFORE_HEADER)
         for skipped, line in enumerate(top):
@@ -40,7 +32,7 @@ def read_csv(data: bytes, listing: Listing) -> None:
 
 def read_workbook(data: bytes, listing: Listing) -> None:
     """Every sheet that has a header is read."""
-    values, formulas = _open_workbook(data, listing)
+    values, formulas = _load(data, listing, formulas=False), _load(data, listing, formulas=True)
     headed = False
     for sheet in values.worksheets:
         rows = _sheet_rows(sheet, formulas[sheet.title])
@@ -118,31 +110,9 @@ def _unclosed(listing: Listing, line: int) -> FileError:
     return FileError(listing.path, line, "a quote in this row is not closed", "Close or remove it")
 
 
-def _open_workbook(data: bytes, listing: Listing) -> list[Any]:
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(each.file_size for each in archive.infolist()) > _LARGEST_UNPACKED:
-                raise ValueError(f"it unpacks to more than {_LARGEST_UNPACKED >> 20} MiB")
-            if sum(map(_cells_in_ranges, map(archive.read, archive.namelist()))) > _MOST_CELLS:
-                raise ValueError(f"its merged or linked cells are over {_MOST_CELLS:,}")
-        with warnings.catch_warnings(action="ignore"):
-            return [
-                openpyxl.load_workbook(io.BytesIO(data), data_only=cached, keep_links=False)
-                for cached in (True, False)
-            ]
-    except Exception as error:
-        # A damaged workbook can raise nearly anything.
-        cause = f"cannot be read as a workbook: {error.__cause__ or error}"
-        raise FileError(listing.path, None, cause, "Save it again as xlsx or CSV") from None
-
-
-def _cells_in_ranges(xml: bytes) -> int:
-    """openpyxl makes an object for each, and one range can be the whole sheet."""
-    bounds = (range_boundaries(ref.decode()) for ref in _RANGE.findall(xml))
-    return sum(
-        ((right or _COLUMNS) - (left or 1) + 1) * ((bottom or _ROWS) - (top or 1) + 1)
-        for left, top, right, bottom in bounds
-    )
+def _load(data: bytes, listing: Listing, formulas: bool) -> Any:
+    with open_workbook(listing.path, data, _LARGEST_UNPACKED, formulas=formulas) as book:
+        return book
 
 
 def _sheet_rows(sheet: Any, formulas: Any) -> list[_Row]:

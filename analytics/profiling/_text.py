@@ -3,6 +3,7 @@
 import glob
 from collections.abc import Iterable
 
+from analytics.text import printable
 from ceilometer_tiered._core.profile import Globs
 
 _LONGEST_SHOWN = 80
@@ -21,7 +22,7 @@ def is_name(text: str) -> bool:
 
 def shown(text: str) -> str:
     short = text if len(text) <= _LONGEST_SHOWN else f"{text[:_LONGEST_SHOWN]}..."
-    return "".join(each if each.isprintable() else "?" for each in short)
+    return printable(short)
 
 
 def some_of(texts: Iterable[str], most: int = 5) -> str:

@@ -32,15 +32,6 @@ def compact(value: float) -> str:
     return f"{value:.2g}" if abs(value) >= 1e18 else f"{value / size:.4g}{prefix}"
 
 
-def percent(share: float) -> str:
-    """Never rounded to none or to all, which would be a different claim."""
-    if 0 < share < 0.00001:
-        return "<0.001%"
-    if 0.99 < share < 1:
-        return f"{min(100 * share, 99.9):.1f}%"
-    return f"{100 * share:.0f}%" if share >= 0.0995 else f"{100 * share:.2g}%"
-
-
 def linear_axis(
     low: float, high: float, write: Callable[[float], str] = compact, steps: int = 4
 ) -> Axis:

@@ -3,7 +3,7 @@
 import numpy as np
 from markupsafe import Markup
 
-from analytics.report._axes import Axis, linear_axis, log_axis, percent, time_axis
+from analytics.report._axes import Axis, linear_axis, log_axis, time_axis
 from analytics.report._bars import Bar, bar_chart
 from analytics.report._curve import Curve
 from analytics.report._findings import Findings
@@ -12,6 +12,7 @@ from analytics.report._heat_map import fast_minutes, week_heat_map
 from analytics.report._line_chart import Dot, Line, LineChart
 from analytics.report._outcome import Outcome
 from analytics.report._svg import BLUE, GREEN, GREY, ORANGE
+from analytics.text import percent
 
 
 def savings_bars(findings: Findings, restoring: bool) -> Markup:

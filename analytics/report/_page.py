@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import math
-import re
 from dataclasses import dataclass
 from datetime import datetime
 from importlib import metadata, resources
@@ -13,17 +12,16 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from analytics.report import _figures, _svg
-from analytics.report._axes import compact, percent
+from analytics.report._axes import compact
 from analytics.report._close_up import MOST_DOTS
 from analytics.report._cost import BYTES_A_POINT, GIGABYTE, MONTH, Assumptions, bill
 from analytics.report._findings import Findings
 from analytics.report._fleet import LARGEST_STEP
+from analytics.text import percent, plural, printable
 from ceilometer_tiered._core.times import format_duration
 from ceilometer_tiered._files.text import replacing
 
 _MOST_DECIMALS = 8
-# Lone surrogates cannot be written, and the others are invisible or turn text round.
-_UNSHOWABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -61,6 +59,7 @@ def render(findings: Findings, assumptions: Assumptions, preface: Preface) -> st
         "amount": amount,
         "whole": "{:,}".format,
     }
+    environment.globals["plural"] = plural
     script = resources.files("analytics.report").joinpath("_templates/money.js").read_text("utf-8")
     series = assumptions.series or findings.active
     rate = findings.points_a_second
@@ -82,7 +81,7 @@ def render(findings: Findings, assumptions: Assumptions, preface: Preface) -> st
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         version=metadata.version("ceilometer-tiered"),
     )
-    return _UNSHOWABLE.sub(lambda found: ascii(found.group())[1:-1], page)
+    return printable(page, keep="\t\n")
 
 
 def amount(value: float) -> str:

@@ -2,16 +2,14 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from analytics.text import spreadsheet_text
 from analytics.usage._question import Question
 from analytics.usage._totals import Total
 
 _FIGURES = ("quantity", "series", "samples", "coverage", "estimated", "closed", "adjusts")
-# A formula, also after blanks or a separator, since a spreadsheet may split at those too.
-_FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20])""")
 _ROWS_AT_ONCE = 500
 
 
@@ -22,7 +20,7 @@ def as_csv(question: Question, totals: Iterable[Total]) -> Iterator[str]:
         [
             total["begin"],
             total["end"],
-            *(_FORMULA.sub(r"\1'", total[name]) for name in texts),
+            *(spreadsheet_text(total[name]) for name in texts),
             total["exact"],
             *(total[name] for name in _FIGURES[1:]),
         ]

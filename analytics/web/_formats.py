@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from analytics.report._axes import compact
 from analytics.report._svg import tag
+from analytics.text import percent, plural
 from ceilometer_tiered._core.times import DAY, HOUR, MINUTE, format_duration, parse_time
 
 _UNKNOWN = "\N{EN DASH}"
@@ -17,20 +18,8 @@ def count(number: int) -> str:
     return f"{number:,}"
 
 
-def plural(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def percent(share: float | None, digits: int = 0) -> str:
-    """Rounding never makes some into none, or most into all."""
-    if share is None:
-        return _UNKNOWN
-    least = 10.0 ** -(digits + 2)
-    if 0 < share < least:
-        return f"<{least:.{digits}%}"
-    if 1 - least < share < 1:
-        return f">{1 - least:.{digits}%}"
-    return f"{share:.{digits}%}"
+def _percent_if_known(share: float | None, decimals: int = 0) -> str:
+    return _UNKNOWN if share is None else percent(share, decimals)
 
 
 def quantity(value: float) -> str:
@@ -70,5 +59,5 @@ def _in_words(written: str) -> str:
 
 FILTERS: dict[str, Callable[..., str]] = {
     each.__name__: each
-    for each in (amount, compact, count, plural, percent, quantity, sentence, moment, relative)
-} | {"duration": format_duration}
+    for each in (amount, compact, count, plural, quantity, sentence, moment, relative)
+} | {"duration": format_duration, "percent": _percent_if_known}

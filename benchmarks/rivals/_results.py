@@ -7,9 +7,10 @@ import numpy as np
 from markupsafe import Markup
 from prettytable import PrettyTable
 
-from analytics.report._axes import Axis, linear_axis, log_axis, percent
+from analytics.report._axes import Axis, linear_axis, log_axis
 from analytics.report._line_chart import Dot, Line, LineChart
 from analytics.report._svg import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, label, tag
+from analytics.text import percent
 from benchmarks.rivals._contest import PRESETS, TABLE_PRESETS, Contest, TableRow, places
 from benchmarks.rivals._frontier import misses_at
 

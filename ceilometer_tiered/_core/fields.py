@@ -14,7 +14,10 @@ from ceilometer_tiered._core.errors import FieldError, Location, TieredError
 _T = TypeVar("_T")
 _Choice = TypeVar("_Choice", bound=StrEnum)
 
-_TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+TRUTH = {
+    **dict.fromkeys(("true", "yes", "on", "1"), True),
+    **dict.fromkeys(("false", "no", "off", "0"), False),
+}
 
 
 class Scalar(str):
@@ -117,8 +120,8 @@ class Field:
         return choices(self.one_of([str(member) for member in choices], default))
 
     def boolean(self) -> bool:
-        if isinstance(self.value, Scalar) and self.value.lower() in _TRUTH:
-            return _TRUTH[self.value.lower()]
+        if isinstance(self.value, Scalar) and self.value.lower() in TRUTH:
+            return TRUTH[self.value.lower()]
         if not isinstance(self.value, bool):
             self._expected("true or false")
         return self.value

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from urllib.parse import unquote
 
 from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.fields import suggest
+from ceilometer_tiered._core.fields import TRUTH, suggest
 from ceilometer_tiered._core.profile import matches_any
 
 SCHEME = "tiered"
 
 # The inner URL has a query of its own, so it comes last and is taken as it stands.
 _URL = re.compile(rf"{SCHEME}:(?://)?/?\?(?:(.*?)&)??to=([A-Za-z][\w+.-]*:.*)", re.DOTALL)
-_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 @dataclass(frozen=True)
@@ -43,8 +42,8 @@ def parse_sink(url: str) -> Sink:
         name, _, value = option.partition("=")
         if name == "sparse":
             sparse += filter(None, (unquote(glob).strip() for glob in value.split(",")))
-        elif name == "fast" and value.lower() in _TRUTH:
-            fast = _TRUTH[value.lower()]
+        elif name == "fast" and value.lower() in TRUTH:
+            fast = TRUTH[value.lower()]
         elif name == "fast":
             raise TieredError(f"'fast' cannot be {value!r}", "Write fast=true or fast=false")
         else:

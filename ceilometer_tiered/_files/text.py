@@ -1,23 +1,23 @@
 """Bytes to text, however they were saved, and writes that never leave half a file."""
 
-import codecs
+import logging
+import math
 import os
 import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
+
+from charset_normalizer import CharsetMatch, from_bytes
 
 from ceilometer_tiered._core.errors import TieredError
 
-# UTF-32 comes first because its little-endian mark starts with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
+LOG = logging.getLogger(__name__)
+
+# In order of preference, as the library's own ranking takes some valid UTF-8 for UTF-16.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "utf_16_le", "utf_16_be"]
 _FENCE = re.compile(r"```\w*")
 
 
@@ -49,30 +49,40 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def decode(path: Path, data: bytes) -> str:
-    """UTF-8, UTF-16 or UTF-32, and failing those Windows-1252, which older Windows tools write."""
-    for encoding in _encodings(data):
-        with suppress(UnicodeDecodeError):
-            text = data.decode(encoding)
-            if "\0" not in text:
-                return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-    raise FileError(path, None, "is not text in a known encoding", "Save it as UTF-8")
+    """The text of a file in UTF-8, UTF-16, UTF-32 or Windows-1252, with Unix line ends."""
+    # Columns of ids and numbers look like noise to the library, so it has no threshold. What a
+    # file declares is ignored, since editors change the encoding and leave the declaration.
+    matches = from_bytes(
+        data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    # It groups matches by hash, which is the same for some Windows-1252 and UTF-16 texts.
+    readings = [each for match in matches for each in (match, *match.submatch)]
+    preferred = sorted(readings, key=lambda each: _ENCODINGS.index(each.encoding))
+    match = next(filter(_is_text, preferred), None)
+    if match is None:
+        raise FileError(path, None, "is not text in a known encoding", "Save it as UTF-8")
+    if match.encoding == "cp1252":
+        _warn_once(path)
+    text = str(match)
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def _is_text(match: CharsetMatch) -> bool:
+    """Nearly any bytes are valid UTF-16 in either byte order, but then they read as ideographs."""
+    text = str(match)
+    return "\0" not in text and (not match.encoding.startswith("utf_16_") or text[0] <= "\xff")
+
+
+@lru_cache(maxsize=1024)
+def _warn_once(path: Path) -> None:
+    """Some commands read a file several times, and the service reads it at every sync."""
+    LOG.warning("%s: is not Unicode, and is read as Windows-1252. Save it as UTF-8.", path)
 
 
 def unfenced(text: str) -> str:
     """Without the Markdown fence that comes along when text is pasted. Lines keep their numbers."""
     opening = _FENCE.match(text)
     return text[opening.end() :].rstrip().removesuffix("```") if opening else text
-
-
-def _encodings(data: bytes) -> tuple[str, ...]:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return (encoding,)
-    if b"\0" in data[:2]:
-        return ("utf-16-le" if data[0] else "utf-16-be",)
-    # Read as Windows-1252, UTF-8 with a damaged byte would have all its other accents garbled.
-    holds_utf8 = not data.isascii() and not data.decode(errors="ignore").isascii()
-    return ("utf-8",) if holds_utf8 else ("utf-8", "cp1252")
 
 
 @contextmanager

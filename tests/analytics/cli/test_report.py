@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from analytics.history._parquet import write_parquet
-from analytics.report._axes import percent
+from analytics.text import percent
 from ceilometer_tiered._core.times import DAY, HOUR, format_time
 from tests.analytics.cli.invoking import error_of, json_of
 from tests.analytics.learning.workloads import as_counter, idle, job, only, series, ticks

@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analytics.report._axes import linear_axis, log_axis, percent, time_axis
+from analytics.report._axes import linear_axis, log_axis, time_axis
 from analytics.report._bars import Bar, bar_chart
 from analytics.report._heat_map import fast_minutes, week_heat_map
 from analytics.report._line_chart import Dot, Line, LineChart
+from analytics.text import percent
 from ceilometer_tiered._core.schedule import Schedule, Window
 from ceilometer_tiered._core.times import DAY, parse_time
 from tests.analytics.report.pages import MARKUP

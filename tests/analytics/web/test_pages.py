@@ -4,7 +4,7 @@ import pytest
 
 from analytics.service._jobs import Lane
 from analytics.service._status import brief_status
-from analytics.web._formats import percent, relative, sentence
+from analytics.web._formats import FILTERS, relative, sentence
 from ceilometer_tiered._core.profile import Selector
 from ceilometer_tiered._core.series import SeriesKey
 from ceilometer_tiered._delivery.request import SyncRequest
@@ -218,7 +218,7 @@ def test_a_fault_is_logged_and_not_shown(admin, site, monkeypatch, caplog):
 
 
 def test_values_are_written_for_people():
-    assert [percent(s) for s in (None, 0, 0.001, 0.256, 0.999, 1)][1:] == [
+    assert [FILTERS["percent"](s) for s in (None, 0, 0.001, 0.256, 0.999, 1)][1:] == [
         "0%",
         "<1%",
         "26%",
