@@ -10,8 +10,6 @@ from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 
-from charset_normalizer import CharsetMatch, from_bytes
-
 from ceilometer_tiered._core.errors import TieredError
 
 LOG = logging.getLogger(__name__)
@@ -50,6 +48,9 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 def decode(path: Path, data: bytes) -> str:
     """The text of a file in UTF-8, UTF-16, UTF-32 or Windows-1252, with Unix line ends."""
+    # Imported late, so that help stays quick.
+    from charset_normalizer import from_bytes
+
     # Columns of ids and numbers look like noise to the library, so it has no threshold. What a
     # file declares is ignored, since editors change the encoding and leave the declaration.
     matches = from_bytes(
@@ -58,7 +59,7 @@ def decode(path: Path, data: bytes) -> str:
     # It groups matches by hash, which is the same for some Windows-1252 and UTF-16 texts.
     readings = [each for match in matches for each in (match, *match.submatch)]
     preferred = sorted(readings, key=lambda each: _ENCODINGS.index(each.encoding))
-    match = next(filter(_is_text, preferred), None)
+    match = next((each for each in preferred if _is_text(str(each), each.encoding)), None)
     if match is None:
         raise FileError(path, None, "is not text in a known encoding", "Save it as UTF-8")
     if match.encoding == "cp1252":
@@ -67,10 +68,9 @@ def decode(path: Path, data: bytes) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def _is_text(match: CharsetMatch) -> bool:
+def _is_text(text: str, encoding: str) -> bool:
     """Nearly any bytes are valid UTF-16 in either byte order, but then they read as ideographs."""
-    text = str(match)
-    return "\0" not in text and (not match.encoding.startswith("utf_16_") or text[0] <= "\xff")
+    return "\0" not in text and (not encoding.startswith("utf_16_") or text[0] <= "\xff")
 
 
 @lru_cache(maxsize=1024)

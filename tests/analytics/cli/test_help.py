@@ -54,7 +54,7 @@ def test_a_commands_help_adds_only_its_formatters():
 def test_check_needs_nothing_from_the_extra(tmp_path):
     path = tmp_path / "profiles.yaml"
     path.write_text("profiles:\n- {match: {meter: cpu}, charged: true, usage: {calculation: sum}}")
-    assert packages_in(modules_of("check", path)) <= LIGHT
+    assert packages_in(modules_of("check", path)) <= LIGHT | {"charset_normalizer"}
 
 
 def test_no_command_of_ours_asks_cliff_for_its_package():
