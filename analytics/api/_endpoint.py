@@ -50,6 +50,8 @@ class Endpoint:
     parameters: Json = field(default_factory=dict)
     required: tuple[str, ...] = ()
     body: Json = field(default_factory=lambda: NOTHING)
+    # None for a reply that has no content.
+    reply: Json | None = None
     status: int = 200
     secret: str | None = None
     media_type: str = "application/json"

@@ -4,12 +4,8 @@ from collections.abc import Iterable
 from http import HTTPStatus
 
 from analytics.api._endpoint import Endpoint
-from analytics.api._schemas import PAGING, integer, only
+from analytics.api._replies import ERROR, TEXT, page
 from analytics.service._results import Json
-
-_STRING = {"type": "string"}
-_ERROR = {"status": integer(400, 599), "cause": _STRING, "remedy": _STRING}
-_PAGE = {"items": {"type": "array", "items": {"type": "object"}}, "total": integer(0), **PAGING}
 
 
 def openapi_document(endpoints: Iterable[Endpoint]) -> Json:
@@ -21,10 +17,7 @@ def openapi_document(endpoints: Iterable[Endpoint]) -> Json:
         "info": {"title": "ceilometer-tiered", "version": "1"},
         "paths": paths,
         "components": {
-            "schemas": {
-                "Error": only({"error": only(_ERROR, *_ERROR)}, "error"),
-                "Page": only(_PAGE, *_PAGE),
-            },
+            "schemas": {"Error": ERROR, "Page": page({"type": "object"})},
             "securitySchemes": {
                 "keystone": {"type": "apiKey", "in": "header", "name": "X-Auth-Token"},
                 "secret": {"type": "http", "scheme": "basic"},
@@ -60,14 +53,11 @@ def _operation(endpoint: Endpoint) -> Json:
 
 def _success(endpoint: Endpoint) -> Json:
     response = {"description": HTTPStatus(endpoint.status).phrase}
-    if endpoint.status == HTTPStatus.NO_CONTENT:
+    if endpoint.reply is None:
         return response
-    if endpoint.media_type != "application/json":
-        return response | _content(_STRING, endpoint.media_type)
-    is_paged = "limit" in endpoint.parameters
-    content = _content(_named("Page") if is_paged else {"type": "object"})
+    content = _content(endpoint.reply, endpoint.media_type)
     if "format" in endpoint.parameters:
-        content["content"] |= _content(_STRING, "text/csv")["content"]
+        content["content"] |= _content(TEXT, "text/csv")["content"]
     return response | content
 
 

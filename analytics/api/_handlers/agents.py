@@ -1,5 +1,6 @@
 """Agents."""
 
+from analytics.api import _replies as replies
 from analytics.api import _schemas as schemas
 from analytics.api._endpoint import Call, endpoint
 from analytics.api._policies import Rule
@@ -9,7 +10,7 @@ from analytics.service._status import shares_of_stock
 _NAME = {"name": schemas.TEXT}
 
 
-@endpoint("GET", "/v1/agents", Rule.READ_AGENTS, schemas.PAGING)
+@endpoint("GET", "/v1/agents", Rule.READ_AGENTS, schemas.PAGING, reply=replies.page(replies.AGENT))
 def list_agents(call: Call) -> Page:
     """List agents, with the plan, last contact and counts of each."""
     page = call.service.agents.page(call.paging)

@@ -1,5 +1,6 @@
 """Incidents, opened by people or by Aodh."""
 
+from analytics.api import _replies as replies
 from analytics.api import _schemas as schemas
 from analytics.api._endpoint import Call, endpoint
 from analytics.api._policies import Rule
@@ -22,7 +23,9 @@ _WEBHOOK = {
 }
 
 
-@endpoint("POST", "/v1/incidents", Rule.OPEN_INCIDENT, body=_INCIDENT, status=201)
+@endpoint(
+    "POST", "/v1/incidents", Rule.OPEN_INCIDENT, body=_INCIDENT, status=201, reply=replies.OVERRIDE
+)
 def open_incident(call: Call) -> Json:
     """Poll resources and their dependents at every tick, for a time."""
     return call.service.overrides.open_incident(by=call.caller.name, **call.body)
@@ -36,6 +39,7 @@ def open_incident(call: Call) -> Json:
     required=("resource",),
     body=_NOTIFICATION,
     secret="webhook_secret",
+    reply=replies.ALARM_TAKEN,
 )
 def take_alarm(call: Call) -> Json:
     """Open an incident when Aodh says that an alarm went off."""

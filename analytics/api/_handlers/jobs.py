@@ -1,5 +1,6 @@
 """Jobs, and reclassification among them."""
 
+from analytics.api import _replies as replies
 from analytics.api import _schemas as schemas
 from analytics.api._endpoint import Call, endpoint
 from analytics.api._policies import Rule
@@ -13,19 +14,27 @@ _MODES = dict.fromkeys(("dry_run", "apply", "fresh"), schemas.FLAG)
 _RECLASSIFY = schemas.only(_SELECTORS | _MODES)
 
 
-@endpoint("GET", "/v1/jobs", Rule.READ_JOBS, _FILTERS | schemas.PAGING)
+@endpoint(
+    "GET",
+    "/v1/jobs",
+    Rule.READ_JOBS,
+    _FILTERS | schemas.PAGING,
+    reply=replies.page(replies.LISTED_JOB),
+)
 def list_jobs(call: Call) -> Page:
     """List jobs, newest first."""
     return call.service.jobs.page(call.paging, **call.filters(*_FILTERS))
 
 
-@endpoint("GET", "/v1/jobs/{id}", Rule.READ_JOBS, {"id": schemas.ID})
+@endpoint("GET", "/v1/jobs/{id}", Rule.READ_JOBS, {"id": schemas.ID}, reply=replies.JOB)
 def show_job(call: Call) -> Json:
     """Show a job, with its result."""
     return call.service.jobs.show(call.given["id"])
 
 
-@endpoint("POST", "/v1/jobs/reclassify", Rule.RECLASSIFY, body=_RECLASSIFY, status=202)
+@endpoint(
+    "POST", "/v1/jobs/reclassify", Rule.RECLASSIFY, body=_RECLASSIFY, status=202, reply=replies.JOB
+)
 def reclassify(call: Call) -> Json:
     """Queue a job that learns some series again, or all, and makes a plan."""
     selection = Selection(*(tuple(call.body.get(part, ())) for part in _SELECTORS))

@@ -8,6 +8,7 @@ from prometheus_client import generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from analytics.api import _replies as replies
 from analytics.api._endpoint import Call, endpoint
 from analytics.api._policies import Rule
 from analytics.service._results import Json, Paging
@@ -16,7 +17,14 @@ from analytics.service._status import status
 from ceilometer_tiered._core.times import parse_time
 
 
-@endpoint("GET", "/metrics", Rule.READ_METRICS, secret="metrics_secret", media_type="text/plain")
+@endpoint(
+    "GET",
+    "/metrics",
+    Rule.READ_METRICS,
+    secret="metrics_secret",
+    media_type="text/plain",
+    reply=replies.TEXT,
+)
 def show_metrics(call: Call) -> Response:
     """Give metrics, in Prometheus' text format."""
     text = generate_latest(_Snapshot(call.service))

@@ -1,5 +1,6 @@
 """Overrides, and pins among them."""
 
+from analytics.api import _replies as replies
 from analytics.api import _schemas as schemas
 from analytics.api._endpoint import Call, endpoint
 from analytics.api._policies import Rule
@@ -18,13 +19,26 @@ _TERMS = {
 }
 
 
-@endpoint("GET", "/v1/overrides", Rule.READ_OVERRIDES, _FILTERS | schemas.PAGING)
+@endpoint(
+    "GET",
+    "/v1/overrides",
+    Rule.READ_OVERRIDES,
+    _FILTERS | schemas.PAGING,
+    reply=replies.page(replies.OVERRIDE),
+)
 def list_overrides(call: Call) -> Page:
     """List the overrides in force."""
     return call.service.overrides.page(call.paging, **call.filters(*_FILTERS))
 
 
-@endpoint("POST", "/v1/overrides", Rule.PIN, body=schemas.only(_SELECTORS | _TERMS), status=201)
+@endpoint(
+    "POST",
+    "/v1/overrides",
+    Rule.PIN,
+    body=schemas.only(_SELECTORS | _TERMS),
+    status=201,
+    reply=replies.OVERRIDE,
+)
 def pin(call: Call) -> Json:
     """Pin series to a tier or an interval."""
     meter, resource, project = (tuple(call.body.get(part, ())) for part in _SELECTORS)

@@ -2,6 +2,7 @@
 
 import logging
 
+from analytics.api import _replies as replies
 from analytics.api._endpoint import Call, endpoint
 from analytics.api._openapi import openapi_document
 from analytics.api._policies import Rule
@@ -12,7 +13,7 @@ from analytics.store._database import Unavailable
 LOG = logging.getLogger(__name__)
 
 
-@endpoint("GET", "/healthcheck", None)
+@endpoint("GET", "/healthcheck", None, reply=replies.HEALTH)
 def check_health(call: Call) -> Json:
     """Check that the database is reachable and up to date."""
     try:
@@ -24,7 +25,7 @@ def check_health(call: Call) -> Json:
     return {"healthy": True}
 
 
-@endpoint("GET", "/v1/openapi.json", None)
+@endpoint("GET", "/v1/openapi.json", None, reply=replies.OPENAPI)
 def describe_api(call: Call) -> Json:
     """Describe this API."""
     # That package imports this module.
@@ -33,7 +34,7 @@ def describe_api(call: Call) -> Json:
     return openapi_document(ENDPOINTS)
 
 
-@endpoint("GET", "/v1/status", Rule.READ_STATUS)
+@endpoint("GET", "/v1/status", Rule.READ_STATUS, reply=replies.STATUS)
 def show_status(call: Call) -> Json:
     """Show the active plan, the service's key, savings, sources and warnings."""
     return status(call.service)

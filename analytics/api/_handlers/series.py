@@ -1,5 +1,6 @@
 """The series of a plan."""
 
+from analytics.api import _replies as replies
 from analytics.api import _schemas as schemas
 from analytics.api._endpoint import Call, endpoint
 from analytics.api._policies import Rule
@@ -10,13 +11,26 @@ _FILTERS = dict.fromkeys(("resource", "meter", "project", "tier"), schemas.TEXT)
 _KEY = dict.fromkeys(("resource", "meter"), schemas.TEXT)
 
 
-@endpoint("GET", "/v1/series", Rule.READ_SERIES, {"plan": schemas.PLAN} | _FILTERS | schemas.PAGING)
+@endpoint(
+    "GET",
+    "/v1/series",
+    Rule.READ_SERIES,
+    {"plan": schemas.PLAN} | _FILTERS | schemas.PAGING,
+    reply=replies.page(replies.SERIES),
+)
 def list_series(call: Call) -> Page:
     """List a plan's series."""
     return call.service.series.page(call.paging, call.plan, **call.filters(*_FILTERS))
 
 
-@endpoint("GET", "/v1/series/explain", Rule.READ_SERIES, _KEY, required=tuple(_KEY))
+@endpoint(
+    "GET",
+    "/v1/series/explain",
+    Rule.READ_SERIES,
+    _KEY,
+    required=tuple(_KEY),
+    reply=replies.EXPLANATION,
+)
 def explain_series(call: Call) -> Json:
     """Say why a series is polled as it is."""
     return call.service.series.explain(SeriesKey(call.given["resource"], call.given["meter"]))

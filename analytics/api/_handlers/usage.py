@@ -4,6 +4,7 @@ from itertools import chain
 
 from flask import Response
 
+from analytics.api import _replies as replies
 from analytics.api import _schemas as schemas
 from analytics.api._endpoint import Call, endpoint
 from analytics.api._policies import Rule
@@ -25,7 +26,7 @@ _WRITTEN = {
 _MONTH = {"month": schemas.TEXT}
 
 
-@endpoint("GET", "/v1/usage", Rule.READ_USAGE, _ASKED | _WRITTEN)
+@endpoint("GET", "/v1/usage", Rule.READ_USAGE, _ASKED | _WRITTEN, reply=replies.page(replies.TOTAL))
 def list_usage(call: Call) -> Json | Response:
     """Total the usage of the caller's project, or of all with all_usage:read."""
     usage, given = call.service.usage, call.given
@@ -43,25 +44,37 @@ def list_usage(call: Call) -> Json | Response:
     return response
 
 
-@endpoint("GET", "/v1/usage/status", Rule.READ_ALL_USAGE)
+@endpoint("GET", "/v1/usage/status", Rule.READ_ALL_USAGE, reply=replies.USAGE_STATUS)
 def show_usage_status(call: Call) -> Json:
     """Read every project's usage, and how far the ledger has got."""
     return call.service.usage.status()
 
 
-@endpoint("GET", "/v1/usage/set-aside", Rule.READ_ALL_USAGE, schemas.PAGING)
+@endpoint(
+    "GET",
+    "/v1/usage/set-aside",
+    Rule.READ_ALL_USAGE,
+    schemas.PAGING,
+    reply=replies.page(replies.SET_ASIDE),
+)
 def list_set_aside(call: Call) -> Page:
     """List the messages and samples that the ledger could not take."""
     return call.service.usage.set_aside(call.paging)
 
 
-@endpoint("GET", "/v1/usage/months", Rule.READ_ALL_USAGE, schemas.PAGING)
+@endpoint(
+    "GET",
+    "/v1/usage/months",
+    Rule.READ_ALL_USAGE,
+    schemas.PAGING,
+    reply=replies.page(replies.CLOSING),
+)
 def list_closings(call: Call) -> Page:
     """List the months that have been closed."""
     return call.service.usage.closings(call.paging)
 
 
-@endpoint("GET", "/v1/usage/months/{month}", Rule.READ_ALL_USAGE, _MONTH)
+@endpoint("GET", "/v1/usage/months/{month}", Rule.READ_ALL_USAGE, _MONTH, reply=replies.MONTH)
 def show_month(call: Call) -> Json:
     """Show a month's coverage, and its closing or what stands in the way."""
     return call.service.usage.month(call.given["month"])
@@ -73,6 +86,7 @@ def show_month(call: Call) -> Json:
     Rule.CLOSE_USAGE,
     _MONTH,
     body=schemas.only({"force": schemas.FLAG}),
+    reply=replies.MONTH,
 )
 def close_month(call: Call) -> Json:
     """Close a month, for good."""

@@ -2,7 +2,6 @@
 
 import re
 
-import jsonschema
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -146,20 +145,6 @@ def test_the_openapi_document_has_just_the_routes(api, site):
         for rule in site.app.url_map.iter_rules()
         for method in rule.methods - {"HEAD"}
     }
-
-
-def test_every_get_answers_as_documented(api, site):
-    site.apply(small_plan())
-    site.sync()
-    document = api.get("/v1/openapi.json").json
-    for path, operations in document["paths"].items():
-        if operation := operations.get("get"):
-            query = {"resource": "vm", "meter": "cpu"} if path.endswith("explain") else {}
-            address = re.sub(r"{\w+}", "1", path.replace("{month}", "2024-01"))
-            response = api.get(address, query_string=query)
-            content = operation["responses"][str(response.status_code)]["content"]
-            schema = content[response.mimetype]["schema"] | {"components": document["components"]}
-            jsonschema.validate(response.json if response.is_json else response.text, schema)
 
 
 def test_only_the_health_check_and_the_description_are_open_to_all():

@@ -1,0 +1,268 @@
+"""The JSON Schemas of replies. They leave objects open, since a later release may add keys."""
+
+from analytics.api._schemas import FLAG, ID, one_of
+from analytics.service._jobs import State
+from analytics.service._results import Json
+from ceilometer_tiered._core.override import Ground
+from ceilometer_tiered._core.plan import Keep
+from ceilometer_tiered._core.policy import Sampling, Storage
+from ceilometer_tiered._core.schedule import DAY_NAMES
+from ceilometer_tiered._core.series import Kind
+
+
+def _object(required: Json, optional: Json | None = None) -> Json:
+    return {"type": "object", "properties": required | (optional or {}), "required": list(required)}
+
+
+def _list(items: Json) -> Json:
+    return {"type": "array", "items": items}
+
+
+def _mapping(values: Json) -> Json:
+    return {"type": "object", "additionalProperties": values}
+
+
+def _or_null(schema: Json) -> Json:
+    return {"anyOf": [schema, {"type": "null"}]}
+
+
+def _each(schema: Json, *names: str) -> Json:
+    return dict.fromkeys(names, schema)
+
+
+def page(item: Json) -> Json:
+    return _object({"items": _list(item)} | _each(_COUNT, "total", "limit", "offset"))
+
+
+TEXT = {"type": "string"}
+_TEXTS = _list(TEXT)
+_TIME = TEXT | {"format": "date-time"}
+_COUNT = {"type": "integer", "minimum": 0}
+_SECONDS = _COUNT | {"description": "seconds"}
+_NUMBER = {"type": "number"}
+_KEY = _each(TEXT, "resource_id", "meter")
+_WORK = ("polls", "calls", "messages", "stored_points", "stored_points_without_restoring")
+_SAVINGS = _each(_or_null(_NUMBER), *_WORK)
+
+ERROR = _object({"error": _object({"status": _COUNT} | _each(TEXT, "cause", "remedy"))})
+HEALTH = _object({"healthy": FLAG})
+OPENAPI = _object({"openapi": TEXT} | _each({"type": "object"}, "info", "paths", "components"))
+
+# Profiles and overrides
+
+_MATCH = _object({}, _each(_TEXTS, "meter", "resource", "project") | {"metadata": _mapping(_TEXTS)})
+_PROFILE = {"name": TEXT, "source": TEXT, "flags": _mapping(FLAG)}
+PROFILE = _object(_PROFILE | {"match": _MATCH})
+SOURCE = _object(
+    {
+        "name": TEXT,
+        "role": one_of(("alarms", "billing", "other")),
+        "synced": _or_null(_TIME),
+        "profiles": _COUNT,
+        "error": _or_null(TEXT),
+        "warnings": _TEXTS,
+    }
+)
+OVERRIDE = _object(
+    {
+        "id": _or_null(ID),
+        "ground": one_of(Ground),
+        "match": _MATCH,
+        "reason": TEXT,
+        "until": _or_null(_TIME),
+        "tier": _or_null(TEXT),
+        "interval": _or_null(_SECONDS),
+        "created_by": _or_null(TEXT),
+    }
+)
+ALARM_TAKEN = _object({"incident": _or_null(OVERRIDE)})
+
+# What a plan holds
+
+_WINDOW = _object(
+    {"days": _list(one_of(DAY_NAMES)), "start": TEXT, "end": TEXT, "interval": _SECONDS}
+)
+_TIER = {"name": TEXT, "floor": _SECONDS, "windows": _list(_WINDOW)}
+_ASSIGNMENT = _KEY | {
+    "type": one_of(Kind),
+    "sampling": one_of(Sampling),
+    "tier": _or_null(TEXT),
+    "tolerance": _NUMBER,
+    "storage": _object(
+        {"rule": one_of(Keep)},
+        {"keep_alive": _SECONDS, "leader": TEXT} | _each(_NUMBER, "deadband", "slope", "intercept"),
+    ),
+}
+_UNLESS_EMPTY = _each(_TEXTS, "flags", "profiles") | _each(TEXT, "reason", "habit", "rhythm")
+_POLICY = _object(
+    {"when": _mapping(FLAG), "sampling": one_of(Sampling), "storage": one_of(Storage)}
+)
+_RULEBOOK = {
+    "mapping": _object({"flags": _TEXTS, "policies": _list(_POLICY)}),
+    "profiles": _list(_object({"name": TEXT, "match": _MATCH}) | _mapping(FLAG)),
+}
+_TUNING = (
+    _each(_SECONDS, "slot", "short_memory", "long_memory", "drift_memory")
+    | _each(_NUMBER, "threshold", "allowance")
+    | {"weights": _mapping(_NUMBER), "appetites": _list(_NUMBER)}
+)
+_LEARNED = _each(_TIME, "first", "last") | _each(TEXT, "method", "preset") | {"budget": _NUMBER}
+PLAN_DOCUMENT = _object(
+    {
+        "format": _COUNT,
+        "learned": _or_null(_object(_LEARNED)),
+        "expires": _or_null(_TIME),
+        "time_zone": TEXT,
+        "tick": _SECONDS,
+        "tuning": _object(_TUNING),
+        "rulebook": _or_null(_object(_RULEBOOK)),
+        "tiers": _list(_object(_TIER)),
+        "series": _list(_object(_ASSIGNMENT, _UNLESS_EMPTY)),
+    }
+)
+TIER = _object(_TIER | {"series": _COUNT, "polls": _NUMBER, "time_zone": TEXT})
+SERIES = _object(_ASSIGNMENT | _each(_or_null(TEXT), "project_id", "name"), _UNLESS_EMPTY)
+EXPLANATION = _object(
+    _KEY
+    | {
+        "plan": ID,
+        "suspended": FLAG,
+        "assignment": _or_null(SERIES),
+        "profiles": _list(_object(_PROFILE)),
+        "overrides": _list(OVERRIDE),
+        "next_poll": _TIME,
+        "next_poll_cause": TEXT,
+        "risk": _or_null(_NUMBER),
+    }
+)
+
+# Stored plans
+
+_MISSES = ("missed", "missed_of_anomalies", "missed_own", "missed_of_anomalies_own")
+_PREVIEW = _object(
+    {"series": _COUNT, "days": _NUMBER} | _SAVINGS | _each(_or_null(_NUMBER), *_MISSES)
+)
+PLAN = _object(
+    {
+        "id": ID,
+        "status": one_of(("candidate", "active", "suspended", "retired")),
+        "created": _TIME,
+        "origin": TEXT,
+        "based_on": _or_null(ID),
+        "series": _COUNT,
+        "tiers": _COUNT,
+        "preview": _or_null(_PREVIEW),
+        "applied": _or_null(_TIME),
+        "applied_by": _or_null(TEXT),
+        "replaced": _or_null(ID),
+    }
+)
+_STATE = {"plan": _or_null(ID), "suspended": FLAG}
+STATE = _object(_STATE)
+_SIDE = _object(
+    _each(_or_null(TEXT), "tier", "leader")
+    | {"sampling": one_of(Sampling), "storage": one_of(Keep)}
+)
+_CHANGES = {
+    "share_changed": _NUMBER,
+    "series_changed": _COUNT,
+    **_each(_TEXTS, "tiers_added", "tiers_removed", "tiers_rescheduled"),
+    "series": _list(_object(_KEY | _each(_or_null(_SIDE), "old", "new"))),
+}
+DIFF = _object({"from": _or_null(ID), "to": ID} | _CHANGES)
+
+# Jobs. Which arguments and which result one has depends on its kind.
+
+_ARGUMENTS = {
+    "sources": _TEXTS,
+    "selection": _object(_each(_TEXTS, "meters", "resources", "projects", "tiers")),
+    **_each(FLAG, "dry_run", "apply", "fresh"),
+}
+_JOB = {
+    "id": ID,
+    "kind": TEXT,
+    "state": one_of(State),
+    "arguments": _object({}, _ARGUMENTS),
+    "created": _TIME,
+    "created_by": TEXT,
+    "finished": _or_null(_TIME),
+    **_each(_or_null(TEXT), "worker", "error"),
+}
+_RESULT = {
+    "sources": _list(SOURCE),
+    "plan": _or_null(ID),
+    "applied": FLAG,
+    "note": TEXT,
+    "selected": _COUNT,
+    "preview": _PREVIEW,
+    "diff": _object(_CHANGES),
+    "kept": _list(_object(_KEY | {"reason": TEXT})),
+}
+LISTED_JOB = _object(_JOB)
+JOB = _object(_JOB | {"result": _or_null(_object({}, _RESULT))})
+
+# Agents, and the whole
+
+AGENT = _object(
+    {
+        "name": TEXT,
+        "last_contact": _TIME,
+        "silent": FLAG,
+        "plan": _or_null(ID),
+        "up_to_date": FLAG,
+        "shadow": _or_null(FLAG),
+        "since": _or_null(_TIME),
+        "stock": _or_null(_object(_each(_COUNT, *_WORK[:-1]))),
+        "tiered": _or_null(_object(_each(_COUNT, *_WORK))),
+        **_each(_or_null(_COUNT), "anomalies", "missed"),
+        "savings": _object(_SAVINGS),
+    }
+)
+STATUS = _object(
+    _STATE
+    | {
+        "candidate": _or_null(ID),
+        "service_key": TEXT,
+        **_each(_COUNT, "agents", "silent_agents", "drifting"),
+        "overrides": _object(_each(_COUNT, *map(str, Ground))),
+        "savings": _object(_SAVINGS),
+        "sources": _list(SOURCE),
+        "warnings": _TEXTS,
+    }
+)
+
+# Usage
+
+TOTAL = _object(
+    {
+        **_each(_TIME, "begin", "end"),
+        **_each(TEXT, "meter", "calculation", "unit"),
+        "quantity": _or_null(_NUMBER),
+        "exact": _or_null(TEXT),
+        **_each(_COUNT, "series", "samples"),
+        "coverage": _or_null(_NUMBER),
+        **_each(FLAG, "estimated", "closed"),
+        "adjusts": _or_null(TEXT),
+    },
+    _each(
+        TEXT | {"description": "if grouped by"}, "project_id", "user_id", "resource_id", "flavor"
+    ),
+)
+CLOSING = _object(
+    {"month": TEXT, "closed": _TIME, "closed_by": TEXT, "checksum": TEXT, "forced_past": _TEXTS}
+)
+MONTH = _object(
+    {
+        "month": TEXT,
+        "closed": FLAG,
+        "closing": _or_null(CLOSING),
+        "obstacles": _TEXTS,
+        "totals": _list(TOTAL),
+    }
+)
+SET_ASIDE = _object({"received": _TIME, "reason": TEXT, "content": TEXT})
+USAGE_STATUS = _object(
+    {"time_zone": TEXT, "has_queue": FLAG}
+    | _each(_COUNT, "samples_to_fold", "series_to_settle", "set_aside")
+    | _each(_or_null(_TIME), "queue_read_until", "closed_until", "adjustable_from")
+)

@@ -1,0 +1,122 @@
+"""Every reply against the OpenAPI document, from a service that has some of everything."""
+
+import copy
+
+import jsonschema
+import pytest
+
+from analytics.api._handlers import ENDPOINTS
+from tests.release import internals, questions
+from tests.release.conftest import pinned  # noqa: F401
+from tests.support.api import small_plan
+
+IN_PATH = {"plan": "1", "id": "2", "month": "2024-01"}
+QUERIES = {
+    "explain_series": "resource=db-é&meter=cpu",
+    "list_usage": "begin=2024-02&groupby=project,user,resource,flavor",
+    "take_alarm": "resource=web-1",
+    "forget_agent": "name=node-1/tiered.compute",
+}
+BODIES = {
+    "pin": {"meter": ["cpu"], "resource": ["web-1"], "project": ["shop"], "interval": 600},
+    "open_incident": {"resources": ["web-1"]},
+    "take_alarm": {"alarm_id": "0b1c", "current": "alarm"},
+    "reclassify": {"meter": ["none"]},
+    "close_month": {"force": True},
+}
+
+
+@pytest.fixture
+def full(pinned):  # noqa: F811
+    with questions.serving(internals, questions.load_sqlite()) as api:
+        yield api.client
+
+
+def closed(schema):
+    """Clients must allow for new keys, but here each has to be documented."""
+    if isinstance(schema, list):
+        return list(map(closed, schema))
+    if not isinstance(schema, dict):
+        return schema
+    rest = {"additionalProperties": False} if "properties" in schema else {}
+    return rest | {key: closed(value) for key, value in schema.items()}
+
+
+def reply_and_schema(client, endpoint, **in_path):
+    path = endpoint.path.format_map(IN_PATH | in_path)
+    body = BODIES.get(endpoint.name, {}) if endpoint.method == "POST" else None
+    query = QUERIES.get(endpoint.name)
+    reply = client.open(path, method=endpoint.method, query_string=query, json=body)
+    document = client.get("/v1/openapi.json").json
+    responses = document["paths"][endpoint.path][endpoint.method.lower()]["responses"]
+    response = responses.get(str(reply.status_code), responses["default"])
+    if "content" not in response:
+        return reply, {"const": ""}
+    schema = response["content"][reply.mimetype]["schema"] | {"components": document["components"]}
+    return reply, closed(schema)
+
+
+def check(client, endpoint, **in_path):
+    reply, schema = reply_and_schema(client, endpoint, **in_path)
+    content = reply.json if reply.is_json else reply.text
+    jsonschema.Draft202012Validator(schema).validate(content)
+    return reply.status_code, content
+
+
+def endpoints(*methods):
+    return [each for each in ENDPOINTS if each.method in methods]
+
+
+def test_every_get_answers_as_documented(full):
+    for endpoint in endpoints("GET"):
+        status, content = check(full, endpoint)
+        assert status == 200, endpoint.name
+        assert "limit" not in endpoint.parameters or content["items"], endpoint.name
+
+
+def test_every_change_answers_as_documented(full):
+    pin = full.post("/v1/overrides", json=BODIES["pin"]).json["id"]
+    for endpoint in endpoints("POST", "DELETE"):
+        status, _ = check(full, endpoint, id=pin, month="2024-02")
+        assert status == endpoint.status, endpoint.name
+
+
+def test_every_kind_of_job_is_shown_as_documented(full):
+    [show_job] = [each for each in ENDPOINTS if each.name == "show_job"]
+    full.post("/v1/jobs/reclassify", json=BODIES["reclassify"])
+    jobs = [check(full, show_job, id=job["id"])[1] for job in full.get("/v1/jobs").json["items"]]
+    assert {(job["kind"], job["state"]) for job in jobs} == {
+        ("sync", "done"),
+        ("reclassify", "done"),
+        ("reclassify", "failed"),
+    }
+
+
+def test_a_new_service_answers_and_refuses_as_documented(api, site):
+    assert {check(api, each)[0] for each in endpoints("GET")} == {200, 404}
+    site.apply(small_plan())
+    site.told("vm")
+    assert {check(api, each, id=1)[0] for each in endpoints("GET")} == {200, 404}
+
+
+def test_no_schema_lets_a_key_be_renamed(full):
+    for endpoint in endpoints("GET"):
+        reply, schema = reply_and_schema(full, endpoint)
+        if not reply.is_json:
+            continue
+        validator = jsonschema.Draft202012Validator(schema)
+        changed = copy.deepcopy(reply.json)
+        if "items" in changed:
+            del changed["items"][1:]
+        target = changed["items"][0] if "items" in changed else changed
+        for key in list(target):
+            target["renamed"] = target.pop(key)
+            assert not validator.is_valid(changed), (endpoint.name, key)
+            target[key] = target.pop("renamed")
+        assert validator.is_valid(changed)
+
+
+def test_every_schema_is_one():
+    for endpoint in ENDPOINTS:
+        assert (endpoint.reply is None) == (endpoint.status == 204), endpoint.name
+        jsonschema.Draft202012Validator.check_schema(endpoint.reply or {})
