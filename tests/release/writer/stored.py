@@ -40,8 +40,8 @@ def write_plan():
     assert any(each["storage"]["rule"] == "follow" for each in plan["series"])
 
 
-def write_samples_and_sync():
-    """A real agent's samples, over a step and an outage, and a request with its report."""
+def _run_agent(outage):
+    """A real agent's samples and report, over a step and an outage of so many ticks."""
     with tempfile.TemporaryDirectory() as folder, Agent(Path(folder)) as agent:
         vm = agent.hypervisor.boot()
         held = assign_stock(vm.id, "cpu", "memory.usage", keep_alive=3600)
@@ -51,20 +51,29 @@ def write_samples_and_sync():
         vm.rates["cpu"], vm.memory = 5000, 900
         agent.run(14)
         agent.hypervisor.failing.update(("inspect_instance", "inspect_vnics"))
-        agent.run(12)
+        agent.run(outage)
         agent.hypervisor.failing.clear()
         agent.run(14)
         agent.stop()
-        report = agent.report()
+        return agent.sent, agent.report()
+
+
+def _restores_around_a_gap(note):
+    return any(note["before"][0][0] < first < note["tick"] for first, _ in note.get("gaps", ()))
+
+
+def write_samples_and_sync():
+    # A long outage ends the grid, and a short one leaves a gap in it.
+    (sent, report), (more, _) = _run_agent(12), _run_agent(1)
     kept = ("name", "type", "unit", "volume", "user_id", "project_id", "resource_id", "timestamp")
     samples = [
         {key: getattr(each, key) for key in kept}
         | {"id": f"sample-{number}"}
         | {"resource_metadata": {k: v for k, v in each.resource_metadata.items() if k == "tiered"}}
-        for number, each in enumerate(agent.sent)
+        for number, each in enumerate(sent + more)
     ]
     notes = [each["resource_metadata"].get("tiered", {}) for each in samples]
-    assert any(note.get("gaps") for note in notes)
+    assert any(map(_restores_around_a_gap, notes))
     write_json("samples.json", samples)
 
     keys = [SeriesKey(name, "cpu") for name in ("web-1", "web-2", "db-é")]
