@@ -89,18 +89,18 @@ def _play_series(cast: Cast, block: Block, now: int, one: int, heard: float) -> 
         decisions.find_nothing(memory, orders, tick)
         return
     cast.unread[one] = 0.0
-    decisions.pay(memory, orders, tick, cause, cast.governor[0])
-    cast.spent[one] += cause >= decisions.DRIFT
-    level = decisions.level_of(memory, orders, value, block.times[now, one])
-    cast.stir[0].amount += decisions.weigh(memory, orders, tick, level, cause, every, habit)
-    if memory.drifting and not cast.drifted[one]:
-        cast.drifted[one] = tick.number
+    cast.spent[one] += decisions.is_unscheduled(cause)
     expected = memory.kept
     if cast.leaders[one] >= 0:
         led = cast.memories[cast.leaders[one]].kept
         expected = decisions.following(memory, led, cast.lines[one, 0], cast.lines[one, 1])
     soon = cast.windows[cast.tiers[one], tick.next_minute]
-    kept = decisions.keep(memory, orders, tick, level, cause, expected, soon)
+    governor, stir, at = cast.governor[0], cast.stir[0], block.times[now, one]
+    kept = decisions.observe(
+        memory, orders, tick, governor, stir, value, at, cause, expected, every, soon, habit
+    )
+    if memory.drifting and not cast.drifted[one]:
+        cast.drifted[one] = tick.number
     block.outcomes[now, one] = STORED if kept else POLLED
 
 

@@ -13,7 +13,7 @@ from ceilometer_tiered._agent.tracked import TrackedSeries
 from ceilometer_tiered._agent.wiring import Feed
 from ceilometer_tiered._core.sampler import Cause, is_reading
 from ceilometer_tiered._core.series import Kind
-from ceilometer_tiered._core.tick import Tick
+from ceilometer_tiered._core.step import PolledMeter
 from ceilometer_tiered._core.trail import Gap
 
 LOG = log.getLogger(__name__)
@@ -36,35 +36,19 @@ class Rota:
     samples: int = 0
 
 
-class Probe:
-    __slots__ = ("_counted", "_exposure", "_refused", "_rota", "call", "due", "feed", "series")
+class Probe(PolledMeter[TrackedSeries]):
+    __slots__ = ("_counted", "_exposure", "_refused", "_rota", "feed")
 
     def __init__(self, rota: Rota, exported: bool) -> None:
+        super().__init__(rota.feed.call)
         self.feed = rota.feed
-        self.call = rota.feed.call
-        self.due = False
-        self.series: tuple[TrackedSeries, ...] = ()
         self._rota = rota
         self._counted = 0
         self._exposure = Exposure() if exported else None
         self._refused = False
 
-    def decide(self, tick: Tick) -> bool:
-        due = not self.series and self._rota.stock_would_poll and not self._refused
-        for series in self.series:
-            series.cause = cause = series.sampler.due(tick)
-            if cause is not None:
-                due = True
-        self.due = due
-        return due
-
-    def is_woken(self, tick: Tick) -> bool:
-        """Decide again, now that its siblings have been polled."""
-        stirred = self.series and self.series[0].sampler.is_stirred
-        return bool(stirred) and self.decide(tick)
-
-    def follows(self) -> bool:
-        return any(series.sampler.orders.relation for series in self.series)
+    def seeks_series(self) -> bool:
+        return self._rota.stock_would_poll and not self._refused
 
     def wake(self) -> None:
         """Poll and store everything now, because the resource has changed."""

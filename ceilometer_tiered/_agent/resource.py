@@ -11,6 +11,7 @@ from ceilometer_tiered._agent.wiring import Feed
 from ceilometer_tiered._core.sampler import is_reading
 from ceilometer_tiered._core.series import Kind, SeriesKey
 from ceilometer_tiered._core.shadow import Reading
+from ceilometer_tiered._core.step import due_calls, poll_rounds
 from ceilometer_tiered._core.tick import Tick
 
 _POWER_STATE = "OS-EXT-STS:vm_state"
@@ -51,28 +52,21 @@ class Resource:
         self.decide(this.tick)
 
     def decide(self, tick: Tick) -> bool:
-        self._due_calls = {probe.call for probe in self._probes if probe.decide(tick)}
+        self._due_calls = due_calls(self._probes, tick)
         return bool(self._due_calls)
 
     def poll(self, this: Round, found: Any, seen: LastSeen) -> list[Any]:
         self._notice_changes(this, found, seen)
-        tick, calls = this.tick, self._due_calls
-        if not calls:
-            return []
-        samples = self._make_calls(this, found, seen, calls)
-        if woken := {p.call for p in self._probes if p.call not in calls and p.is_woken(tick)}:
-            samples += self._make_calls(this, found, seen, woken)
+        samples: list[Any] = []
+        rounds = poll_rounds(self._probes, self._due_calls, this.tick, this.roster.has_followers)
+        for calls, probes in rounds:
+            this.tally.tiered.calls += len(calls)
+            samples += self._read(this, found, seen, probes)
         return samples
 
-    def _make_calls(self, this: Round, found: Any, seen: LastSeen, calls: set[str]) -> list[Any]:
-        this.tally.tiered.calls += len(calls)
+    def _read(self, this: Round, found: Any, seen: LastSeen, probes: list[Probe]) -> list[Any]:
         own_cache: dict[str, Any] = {}
         at = read_clock()
-        # Once a call is made, its other meters cost nothing to look at, and deltas must be.
-        probes = [p for p in self._probes if p.call in calls and (p.due or p.series)]
-        if this.roster.has_followers:
-            # A follower is judged by what its leader has just stored.
-            probes.sort(key=Probe.follows)
         read = [
             (p, p.read(this.manager, found, _cache_for(p.feed, this, own_cache))) for p in probes
         ]

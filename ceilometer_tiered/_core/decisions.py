@@ -23,8 +23,9 @@ from ceilometer_tiered._core.risk import (
 )
 from ceilometer_tiered._core.tick import Tick
 
-# Why a series is polled. The budget's allowance pays for those from DRIFT on.
+# Why a series is polled.
 NOT_DUE, FULL, FLOOR, SCHEDULE, BOUNDARY, CHANGE, DRIFT, BURST, SIBLING, RISK = range(10)
+_FIRST_UNSCHEDULED = DRIFT
 
 # While the short memory is above this, a poll that risk asks for counts as part of a burst.
 _STILL_BURSTING = 0.02
@@ -96,12 +97,34 @@ def due(
     return SIBLING if stir else BURST if memory.short > _STILL_BURSTING else RISK
 
 
-def pay(memory: Memory, orders: Orders, tick: Tick, cause: int, governor: Governor) -> None:
-    """Settle with the budget for a reading, before it is weighed."""
-    if orders.budgeted and memory.polled_at:
-        cost = 1.0 if cause >= DRIFT or (cause == FULL and not orders.tiered) else 0.0
-        allowed = governor.allowance * orders.appetite * (tick.number - memory.polled_at)
-        governor.debt += cost - allowed
+def is_unscheduled(cause: int) -> bool:
+    """Whether the plan did not foresee a poll, so that the budget's allowance pays for it."""
+    return cause >= _FIRST_UNSCHEDULED
+
+
+def observe(
+    memory: Memory,
+    orders: Orders,
+    tick: Tick,
+    governor: Governor,
+    stir: Stir,
+    value: float,
+    at: float,
+    cause: int,
+    expected: float,
+    every: int,
+    soon: int,
+    habit: int,
+) -> bool:
+    """Take a reading made at a time in seconds. Return whether to store it.
+
+    `expected` is the level that a reader would assume otherwise, and `soon` is `every` at the next
+    tick.
+    """
+    _pay(memory, orders, tick, cause, governor)
+    level = _level_of(memory, orders, value, at)
+    stir.amount += _weigh(memory, orders, tick, level, cause, every, habit)
+    return _keep(memory, orders, tick, level, cause, expected, soon)
 
 
 def find_nothing(memory: Memory, orders: Orders, tick: Tick) -> None:
@@ -112,8 +135,30 @@ def find_nothing(memory: Memory, orders: Orders, tick: Tick) -> None:
     memory.kept = math.nan
 
 
-def level_of(memory: Memory, orders: Orders, value: float, at: float) -> float:
-    """Take a reading made at a time in seconds."""
+def following(memory: Memory, led: float, slope: float, intercept: float) -> float:
+    """What a reader expects of a follower, given its leader's last stored level."""
+    return slope * led + intercept if memory.kept == memory.kept else math.nan
+
+
+def compare_with_siblings(memory: Memory, number: int, stir: Stir) -> None:
+    """After a tick that stirred an owner, learn how far this series moves when the others do."""
+    others = stir.amount - memory.surprise
+    if memory.polled_at == number and others > 0:
+        others = others if others < _MOST_STIRS_AT_ONCE else _MOST_STIRS_AT_ONCE
+        fading = 1 - others / _STIRS_REMEMBERED
+        memory.stirred = memory.stirred * fading + others
+        memory.joined = memory.joined * fading + others * memory.last_step
+
+
+def _pay(memory: Memory, orders: Orders, tick: Tick, cause: int, governor: Governor) -> None:
+    """Settle with the budget for a reading, before it is weighed."""
+    if orders.budgeted and memory.polled_at:
+        cost = 1.0 if is_unscheduled(cause) or (cause == FULL and not orders.tiered) else 0.0
+        allowed = governor.allowance * orders.appetite * (tick.number - memory.polled_at)
+        governor.debt += cost - allowed
+
+
+def _level_of(memory: Memory, orders: Orders, value: float, at: float) -> float:
     if not (orders.cumulative or orders.delta):
         return value
     level = rate(memory.value, memory.read_at, value, at, orders.cumulative)
@@ -121,7 +166,7 @@ def level_of(memory: Memory, orders: Orders, value: float, at: float) -> float:
     return level
 
 
-def weigh(
+def _weigh(
     memory: Memory, orders: Orders, tick: Tick, level: float, cause: int, every: int, habit: int
 ) -> float:
     """Learn from a level. Return what it tells the series' siblings."""
@@ -150,13 +195,9 @@ def weigh(
     return memory.surprise
 
 
-def keep(
+def _keep(
     memory: Memory, orders: Orders, tick: Tick, level: float, cause: int, expected: float, soon: int
 ) -> bool:
-    """Whether to store a level that a reader would otherwise take for the one `expected`.
-
-    `soon` is `every` at the next tick.
-    """
     on_grid = not tick.number % orders.default
     store = (memory.owed and on_grid) or _is_news(
         memory, orders, tick, abs(level - expected), cause, soon
@@ -168,21 +209,6 @@ def keep(
         return False
     memory.kept, memory.kept_at, memory.kept_in_hour = level, tick.number, tick.hour
     return True
-
-
-def following(memory: Memory, led: float, slope: float, intercept: float) -> float:
-    """What a reader expects of a follower, given its leader's last stored level."""
-    return slope * led + intercept if memory.kept == memory.kept else math.nan
-
-
-def compare_with_siblings(memory: Memory, number: int, stir: Stir) -> None:
-    """After a tick that stirred an owner, learn how far this series moves when the others do."""
-    others = stir.amount - memory.surprise
-    if memory.polled_at == number and others > 0:
-        others = others if others < _MOST_STIRS_AT_ONCE else _MOST_STIRS_AT_ONCE
-        fading = 1 - others / _STIRS_REMEMBERED
-        memory.stirred = memory.stirred * fading + others
-        memory.joined = memory.joined * fading + others * memory.last_step
 
 
 def _advance(memory: Memory, orders: Orders, tick: Tick) -> None:

@@ -49,10 +49,7 @@ class Siblings(Stir):
 
 
 class Sampler(Memory):
-    """At each tick, ask `due`. After a poll, call `observe`, or `missing` if no sample came.
-
-    Once an owner's due series are observed, ask the others again: a surprise may have woken them.
-    """
+    """At each tick, ask `due`. After a poll, call `observe`, or `missing` if no sample came."""
 
     __slots__ = ("_resource_id", "_siblings", "held_delta", "kind", "orders")
 
@@ -98,15 +95,16 @@ class Sampler(Memory):
         """
         orders, siblings, code = self.orders, self._siblings, _CODES[cause]
         every, soon = orders.windows[tick.minute], orders.windows[tick.next_minute]
-        decisions.pay(self, orders, tick, code, siblings.governor)
-        level = decisions.level_of(self, orders, value, at)
         habit = orders.habit[tick.slot]
-        siblings.amount += decisions.weigh(self, orders, tick, level, code, every, habit)
         expected = self.kept if orders.relation is None else self._by_leader(orders.relation)
+        store = decisions.observe(
+            self, orders, tick, siblings.governor, siblings, value, at, code, expected, every, soon,
+            habit,
+        )  # fmt: skip
         if orders.delta:
             # What is held back rides on the next stored sample, so that sums stay right.
             value = self.held_delta = self.held_delta + value
-        if not decisions.keep(self, orders, tick, level, code, expected, soon):
+        if not store:
             return None
         self.held_delta = 0
         return value

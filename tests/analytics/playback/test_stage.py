@@ -1,15 +1,23 @@
 from dataclasses import replace
+from datetime import UTC, datetime
+from unittest import mock
 
 import numpy as np
 import pytest
+from ceilometer.sample import Sample
+from oslo_utils import timeutils
 
 from analytics.history._grid import regularise
 from analytics.playback._stage import set_stages
+from ceilometer_tiered._agent.group import Group
+from ceilometer_tiered._agent.round import Round
+from ceilometer_tiered._agent.wiring import Feed, Origin
 from ceilometer_tiered._core.directive import Directive
 from ceilometer_tiered._core.override import Ground, Override, only
 from ceilometer_tiered._core.plan import Keep, Relation, StorageRule, Tuning
 from ceilometer_tiered._core.roster import Roster
 from ceilometer_tiered._core.series import Kind
+from ceilometer_tiered._core.tally import Tally
 from ceilometer_tiered._core.times import DAY
 from tests.analytics.learning.workloads import MONDAY, series
 from tests.support.plans import assign, make_plan
@@ -30,7 +38,8 @@ def random_fleet(random):
             if kind is Kind.CUMULATIVE:
                 values = values.cumsum() % 2e6
             kept = random.random(len(TIMES)) > 0.02
-            kept[[0, -1]] = True
+            # After three empty polls in a row an agent forgets a series, and replay does not.
+            kept[::3] = kept[-1] = True
             one = series(f"vm-{owner}", TIMES[kept], values[kept], kind)
             one = replace(one, facts=replace(one.facts, key=one.key._replace(meter=meter)))
             assignment = assign(
@@ -50,28 +59,47 @@ def random_fleet(random):
     return fleet, make_plan(assignments, tuning=tuning)
 
 
-def as_an_agent_would(fleet, directives):
-    """The polled and the stored cells, from a roster of samplers run by plain Python."""
-    roster, unread = Roster(STEP), dict.fromkeys(fleet, 0.0)
-    polled, stored = ({one: [] for one in fleet} for _ in range(2))
-    for cell in range(len(TIMES)):
+class RecordedPollster:
+    """A stock pollster of one meter, with a call of its own, that answers from recorded series."""
+
+    def __init__(self, fleet, meter):
+        self.fleet = {one.facts.key.resource_id: one for one in fleet if one.facts.key[1] == meter}
+        self.polled = {one: [] for one in self.fleet.values()}
+        self.cell = 0
+
+    def get_samples(self, manager, cache, resources):
+        one, cell = self.fleet[resources[0]], self.cell
+        if np.isnan(one.values[cell]):
+            return
+        value, polled = float(one.values[cell]), self.polled[one]
+        if one.kind is Kind.DELTA:
+            value = float(np.nansum(one.values[polled[-1] + 1 if polled else 0 : cell + 1]))
+        polled.append(cell)
+        yield Sample(one.facts.key.meter, one.kind, "u", value, None, None, resources[0])
+
+
+def as_an_agent_does(fleet, directives):
+    """The polled and the stored cells, from the agent's own loop over its resources."""
+    pollsters = [RecordedPollster(fleet, meter) for meter in METERS]
+    feeds = [Feed(m, each, STEP, m, False) for m, each in zip(METERS, pollsters, strict=True)]
+    group = Group(Origin(None, (), tuple(pollsters[0].fleet)), feeds, STEP)
+    manager = mock.Mock(partition_coordinator=None, discover=lambda *_: [])
+    manager.conf.polling.enable_prometheus_exporter = False
+    roster, stored = Roster(STEP), {one.facts.key: [] for one in fleet}
+    for cell, now in enumerate(TIMES.tolist()):
         if cell in directives:
             roster.obey(directives[cell])
-            samplers = {one: roster.enrol(one.facts, one.kind, STEP) for one in fleet}
+            # An agent takes new orders with the series' next sample, and replay a moment sooner.
+            for one in fleet if cell else ():
+                roster.enrol(one.facts, one.kind, STEP)
+        for pollster in pollsters:
+            pollster.cell = cell
         tick = roster.begin(fleet[0].first + cell)
-        for one in fleet:
-            unread[one] += np.nan_to_num(one.values[cell])
-        for _ in ("due", "woken"):
-            for one, cause in [(one, samplers[one].due(tick)) for one in fleet]:
-                value = float(one.values[cell])
-                if cause and np.isnan(value):
-                    samplers[one].missing(tick)
-                elif cause:
-                    value, unread[one] = unread[one] if one.kind is Kind.DELTA else value, 0.0
-                    polled[one].append(cell)
-                    if samplers[one].observe(tick, value, int(TIMES[cell]), cause) is not None:
-                        stored[one].append(cell)
-    return list(polled.values()), list(stored.values())
+        with mock.patch.object(timeutils, "utcnow", return_value=datetime.fromtimestamp(now, UTC)):
+            for sample in group.poll(Round(manager, roster, tick, now, Tally.empty(), {}, None)):
+                stored[sample.resource_id, sample.name].append(cell)
+    polled = {one: cells for each in pollsters for one, cells in each.polled.items()}
+    return [polled[one] for one in fleet], list(stored.values())
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -87,7 +115,7 @@ def test_the_compiled_loop_decides_exactly_as_an_agent_does(seed):
         stage.obey(directive)
     stage.play(stage.end)
 
-    polled, stored = as_an_agent_would(fleet, {0: Directive(plan), **directives})
+    polled, stored = as_an_agent_does(fleet, {0: Directive(plan), **directives})
     assert [np.flatnonzero(track.polled).tolist() for track in tracks] == polled
     assert [np.flatnonzero(track.stored).tolist() for track in tracks] == stored
     assert 0.2 < np.mean([track.polled.mean() for track in tracks]) < 0.8
