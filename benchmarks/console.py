@@ -23,7 +23,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from urllib.parse import urlencode
 
-from analytics.api._app import create_app
+from analytics.daemon._application import create_app
 from analytics.daemon._config import load_config
 from analytics.demo._fleet import generate_fleet
 from analytics.learning._learn import learn

@@ -29,7 +29,7 @@ import sqlalchemy as sa
 from ceilometer.publisher.utils import meter_message_from_counter
 from ceilometer.sample import Sample
 
-from analytics.api._app import create_app
+from analytics.daemon._application import create_app
 from analytics.service._bookkeeper import Bookkeeper
 from analytics.usage._calendar import Period
 from ceilometer_tiered._core.times import DAY, format_time, parse_time

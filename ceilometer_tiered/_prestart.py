@@ -58,26 +58,30 @@ def _parser() -> argparse.ArgumentParser:
 
 def _check(args: argparse.Namespace) -> Iterator[Finding]:
     # Imported here so that a failure to import is reported like any other.
-    from ceilometer_tiered._checks import node, pipeline, plan, polling, publishers
+    from ceilometer_tiered._checks.node import DEFAULT_PIPELINE, find_file, read_conf, read_text
+    from ceilometer_tiered._checks.pipeline import parse_pipeline
+    from ceilometer_tiered._checks.plan import check_plan
+    from ceilometer_tiered._checks.polling import check_polling, parse_polling
+    from ceilometer_tiered._checks.publishers import check_publishers
 
     def locate(name: str) -> Path:
         # An agent looks in its working directory first, and systemd gives this check the same one.
-        found = Path(name) if Path(name).exists() else node.find_file(conf, name)
-        return found or (node.DEFAULT_PIPELINE if name == "pipeline.yaml" else Path(name))
+        found = Path(name) if Path(name).exists() else find_file(conf, name)
+        return found or (DEFAULT_PIPELINE if name == "pipeline.yaml" else Path(name))
 
     if args.notification:
-        conf = node.read_conf(args, "ceilometer-agent-notification")
+        conf = read_conf(args, "ceilometer-agent-notification")
         path = locate(conf.pipeline_cfg_file)
-        outlets = pipeline.parse_pipeline(path, node.read_text(path))
+        outlets = parse_pipeline(path, read_text(path))
         wrapped = [outlet for outlet in outlets if outlet.wrapped]
-        yield from publishers.check_publishers(conf, wrapped, args.timeout)
+        yield from check_publishers(conf, wrapped, args.timeout)
         return
-    conf = node.read_conf(args, "ceilometer-polling")
+    conf = read_conf(args, "ceilometer-polling")
     path = locate(conf.polling.cfg_file)
-    sources = polling.parse_polling(path, node.read_text(path))
+    sources = parse_polling(path, read_text(path))
     namespaces = [name.strip() for each in args.polling_namespaces for name in each.split(",")]
-    yield from polling.check_polling(conf, sources, namespaces)
+    yield from check_polling(conf, sources, namespaces)
     if sources.tiered:
-        _, faults = plan.check_plan(conf, time.time())
+        _, faults = check_plan(conf, time.time())
         # The agent fails open, and that is better than no agent.
         yield from (replace(each, severity=Severity.WARNING) for each in faults)

@@ -1,11 +1,8 @@
-"""The WSGI application."""
+"""The API as a Flask application."""
 
 from functools import partial
-from wsgiref.types import WSGIApplication
 
-from flask import Flask, Response, jsonify, redirect, request
-from werkzeug import Response as BaseResponse
-from werkzeug.middleware.dispatcher import DispatcherMiddleware
+from flask import Flask, Response, jsonify, request
 
 from analytics.api._auth import Gate
 from analytics.api._endpoint import Call, Endpoint
@@ -14,16 +11,12 @@ from analytics.api._handlers import ENDPOINTS
 from analytics.api._validation import read_body, read_parameters
 from analytics.service._results import Page
 from analytics.service._service import Service
-from analytics.web._app import create_console
-
-_CONSOLE = "/console"
 
 
-def create_app(service: Service) -> Flask:
+def create_api(service: Service, gate: Gate) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = LARGEST_BODY
     app.json.sort_keys = False  # type: ignore[attr-defined]
-    gate = Gate(service.context.conf)
     app.before_request(lambda: gate.require_reachable(request))
     app.register_error_handler(Exception, respond_to)
     for endpoint in ENDPOINTS:
@@ -34,16 +27,7 @@ def create_app(service: Service) -> Flask:
             methods=[endpoint.method],
             provide_automatic_options=False,
         )
-    # The console has its own routes, errors and cookie, so the API accepts nothing new.
-    app.before_request(_lead_to_console)
-    console: dict[str, WSGIApplication] = {_CONSOLE: create_console(service, gate)}
-    app.wsgi_app = DispatcherMiddleware(app.wsgi_app, console)  # type: ignore[method-assign]
     return app
-
-
-def _lead_to_console() -> BaseResponse | None:
-    is_at_root = request.path == "/" and request.method in ("GET", "HEAD")
-    return redirect(f"{request.script_root}{_CONSOLE}/") if is_at_root else None
 
 
 def _answer(service: Service, gate: Gate, endpoint: Endpoint, /, **_path: str) -> Response:

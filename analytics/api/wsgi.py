@@ -5,7 +5,7 @@ It reads /etc/ceilometer-tiered/ceilometer-tiered.conf, or the file that TIERED_
 
 import os
 
-from analytics.api._app import create_app
+from analytics.daemon._application import create_app
 from analytics.daemon._config import load_config, start_logging
 from analytics.service._service import Service
 

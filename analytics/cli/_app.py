@@ -14,7 +14,7 @@ from cliff import app, command, commandmanager
 from analytics.cli import _job, _override, _plan, _profile, _serve, _status, _usage, _usage_admin
 from analytics.cli._check import Check
 from analytics.cli._demo import Demo
-from analytics.cli._doctor import Doctor
+from analytics.cli._doctor import RunDoctor
 from analytics.cli._enable import Disable, Enable
 from analytics.cli._explain import Explain
 from analytics.cli._help import Help, print_help
@@ -33,7 +33,7 @@ _COMMANDS: dict[str, type[command.Command]] = {
     "db upgrade": _serve.UpgradeDatabase,
     "demo": Demo,
     "disable": Disable,
-    "doctor": Doctor,
+    "doctor": RunDoctor,
     "enable": Enable,
     "explain": Explain,
     "history show": ShowHistory,

@@ -16,7 +16,7 @@ from ceilometer_tiered._checks.findings import Finding, has_error
 LOG = logging.getLogger(__name__)
 
 
-class Doctor(Table):
+class RunDoctor(Table):
     """Find what would go wrong on this node, and say how to mend it."""
 
     columns = ("severity", "what", "remedy")
@@ -58,8 +58,10 @@ class Doctor(Table):
 
 
 def _examine(args: argparse.Namespace) -> list[Finding]:
-    from analytics.rollout import _consumers, _doctor, _site
+    from analytics.rollout._consumers import read_period
+    from analytics.rollout._doctor import Doctor
+    from analytics.rollout._site import find_site
 
-    site = _site.find_site(args)
-    period = _consumers.read_period(args.cloudkitty_period, args.cloudkitty_config)
-    return _doctor.Doctor(site, args.plan, period, args.timeout).examine(time.time())
+    site = find_site(args)
+    period = read_period(args.cloudkitty_period, args.cloudkitty_config)
+    return Doctor(site, args.plan, period, args.timeout).examine(time.time())

@@ -12,7 +12,7 @@ from flask import Flask
 from gunicorn.app.base import BaseApplication
 from oslo_config import cfg
 
-from analytics.api._app import create_app
+from analytics.daemon._application import create_app
 from analytics.daemon._workers import prepare, run_workers
 from analytics.http import is_loopback
 from analytics.service._service import Service
@@ -28,7 +28,6 @@ def serve(conf: cfg.ConfigOpts) -> None:
             f"the API would listen on {host} without authentication",
             "Set [api] auth = keystone, or leave [api] host at 127.0.0.1",
         )
-    # It connects to nothing until its first request, which is after the fork.
     app = create_app(Service(conf))
     with _listen(host, port) as listener:
         # Others may share a database server, so that is upgraded on purpose only.

@@ -11,12 +11,13 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from analytics.report import _figures, _svg
+from analytics.report import _figures
 from analytics.report._axes import compact
 from analytics.report._close_up import MOST_DOTS
 from analytics.report._cost import BYTES_A_POINT, GIGABYTE, MONTH, Assumptions, bill
 from analytics.report._findings import Findings
 from analytics.report._fleet import LARGEST_STEP
+from analytics.report._svg import BLUE, GREEN, ORANGE, PURPLE, RED
 from analytics.text import percent, plural, printable
 from ceilometer_tiered._core.times import format_duration
 from ceilometer_tiered._files.text import replacing
@@ -76,7 +77,13 @@ def render(findings: Findings, assumptions: Assumptions, preface: Preface) -> st
         largest_step=LARGEST_STEP,
         most_dots=MOST_DOTS,
         figures=_figures,
-        colours=_svg,
+        colours={
+            "BLUE": BLUE,
+            "GREEN": GREEN,
+            "ORANGE": ORANGE,
+            "PURPLE": PURPLE,
+            "RED": RED,
+        },
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         version=metadata.version("ceilometer-tiered"),

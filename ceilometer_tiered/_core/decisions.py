@@ -9,6 +9,7 @@ Busy paths avoid `min` and `max`, which are slow to call.
 """
 
 import math
+from enum import StrEnum
 
 from ceilometer_tiered._core.budget import Governor
 from ceilometer_tiered._core.levels import rate
@@ -23,8 +24,25 @@ from ceilometer_tiered._core.risk import (
 )
 from ceilometer_tiered._core.tick import Tick
 
-# Why a series is polled.
-NOT_DUE, FULL, FLOOR, SCHEDULE, BOUNDARY, CHANGE, DRIFT, BURST, SIBLING, RISK = range(10)
+
+class Cause(StrEnum):
+    """Why a series is polled at a tick."""
+
+    FULL = "full sampling"
+    FLOOR = "floor"
+    SCHEDULE = "schedule"
+    BOUNDARY = "billing boundary"
+    # Only a pollster gives this one, when discovery shows that an instance has changed.
+    CHANGE = "change of state"
+    DRIFT = "drift"
+    BURST = "burst"
+    SIBLING = "sibling"
+    RISK = "risk"
+
+
+# Compiled code knows a cause by its place here.
+CAUSES = (None, *Cause)
+NOT_DUE, FULL, FLOOR, SCHEDULE, BOUNDARY, CHANGE, DRIFT, BURST, SIBLING, RISK = range(len(CAUSES))
 _FIRST_UNSCHEDULED = DRIFT
 
 # While the short memory is above this, a poll that risk asks for counts as part of a burst.

@@ -1,34 +1,17 @@
 """The per-series sampler, as an agent holds it: the decisions, with their memory and orders."""
 
 import math
-from enum import StrEnum
 
 from ceilometer_tiered._core import decisions
 from ceilometer_tiered._core.budget import Governor
+from ceilometer_tiered._core.decisions import CAUSES, Cause
 from ceilometer_tiered._core.memory import Memory, Stir
 from ceilometer_tiered._core.orders import Orders
 from ceilometer_tiered._core.plan import Relation
 from ceilometer_tiered._core.series import Kind, SeriesKey
 from ceilometer_tiered._core.tick import Tick
 
-
-class Cause(StrEnum):
-    """Why a series is polled at a tick."""
-
-    FULL = "full sampling"
-    FLOOR = "floor"
-    SCHEDULE = "schedule"
-    BOUNDARY = "billing boundary"
-    # Only a pollster gives this one, when discovery shows that an instance has changed.
-    CHANGE = "change of state"
-    DRIFT = "drift"
-    BURST = "burst"
-    SIBLING = "sibling"
-    RISK = "risk"
-
-
-_CODES = {None: decisions.NOT_DUE} | {cause: getattr(decisions, cause.name) for cause in Cause}
-_CAUSES = tuple(sorted(_CODES, key=_CODES.__getitem__))
+_CODES = {cause: code for code, cause in enumerate(CAUSES)}
 
 
 class Siblings(Stir):
@@ -82,7 +65,7 @@ class Sampler(Memory):
         orders, stir = self.orders, self._siblings.amount
         every, habit = orders.windows[tick.minute], orders.habit[tick.slot]
         rhythm = orders.rhythm_at(tick.beat)
-        return _CAUSES[decisions.due(self, orders, tick, every, habit, rhythm, stir)]
+        return CAUSES[decisions.due(self, orders, tick, every, habit, rhythm, stir)]
 
     def missing(self, tick: Tick) -> None:
         decisions.find_nothing(self, self.orders, tick)

@@ -3,7 +3,7 @@
 import contextlib
 from unittest import mock
 
-from analytics.api._app import create_app
+from analytics.daemon._application import create_app
 from analytics.daemon._config import load_config
 from analytics.service._bookkeeper import Bookkeeper
 from analytics.service._context import Context

@@ -4,7 +4,7 @@ import pytest
 from keystonemiddleware import auth_token
 from keystonemiddleware.auth_token._exceptions import InvalidToken
 
-from analytics.api._app import create_app
+from analytics.daemon._application import create_app
 from analytics.service._status import brief_status
 from tests.analytics.web.clouds import bill, populate
 from tests.analytics.web.visiting import OWN_PAGE, Visitor

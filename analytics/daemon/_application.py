@@ -1,0 +1,30 @@
+"""The WSGI application: the API, with the console mounted beside it."""
+
+from wsgiref.types import WSGIApplication
+
+from flask import Flask, redirect, request
+from werkzeug import Response
+from werkzeug.middleware.dispatcher import DispatcherMiddleware
+
+from analytics.api._app import create_api
+from analytics.api._auth import Gate
+from analytics.service._service import Service
+from analytics.web._app import create_console
+
+_CONSOLE = "/console"
+
+
+def create_app(service: Service) -> Flask:
+    """Connects to nothing until its first request, so it can be made before a fork."""
+    gate = Gate(service.context.conf)
+    app = create_api(service, gate)
+    # The console has its own routes, errors and cookie, so the API accepts nothing new.
+    app.before_request(_lead_to_console)
+    console: dict[str, WSGIApplication] = {_CONSOLE: create_console(service, gate)}
+    app.wsgi_app = DispatcherMiddleware(app.wsgi_app, console)  # type: ignore[method-assign]
+    return app
+
+
+def _lead_to_console() -> Response | None:
+    is_at_root = request.path == "/" and request.method in ("GET", "HEAD")
+    return redirect(f"{request.script_root}{_CONSOLE}/") if is_at_root else None
