@@ -12,7 +12,7 @@ from typing import Any
 import openpyxl
 from openpyxl.utils import range_boundaries
 
-from ceilometer_tiered._files.text import FileError
+from ceilometer_tiered.files import FileError
 
 __all__ = ["NotWorkbookError", "open_workbook"]
 

@@ -14,20 +14,19 @@ from unittest import mock
 
 import numpy as np
 
-from analytics.history._sources import open_history
-from analytics.learning import _learn, _placement, _rehearsal
-from analytics.learning._clusters import Clusters
-from analytics.learning._learn import Forced
-from analytics.learning._settings import Method, Search, load_preset
-from analytics.playback._engine import SIGNS
-from analytics.replay._player import play
-from analytics.replay._replay import replay
-from analytics.replay._score import score
-from analytics.replay._trial import without_warnings
-from ceilometer_tiered._core.policy import Storage
-from ceilometer_tiered._core.series import owner_of
-from ceilometer_tiered._core.times import parse_time
-from ceilometer_tiered._files.loaders import load_rulebook
+from analytics.history.sources import open_history
+from analytics.learning import Forced, _learn
+from analytics.learning._risk import calibration as _rehearsal
+from analytics.learning._tiers import placement as _placement
+from analytics.learning._tiers.clusters import Clusters
+from analytics.presets import Search, TieringMethod, load_preset
+from analytics.replay import replay, score, without_warnings
+from analytics.replay._play import play
+from analytics.simulator._engine import PREDICTORS
+from ceilometer_tiered.core import owner_of
+from ceilometer_tiered.core.policy import Storage
+from ceilometer_tiered.core.times import parse_time
+from ceilometer_tiered.files import load_rule_set
 
 OWNERS_A_HOST = 25
 
@@ -37,24 +36,24 @@ def run(history, split, settings, *patches, relearn=False):
         for patch in patches:
             stack.enter_context(patch)
         forced = Forced(storage=Storage.AGGREGATED)
-        return replay(history, split, settings, load_rulebook(), forced, relearn=relearn)
+        return replay(history, split, settings, load_rule_set(), forced, relearn=relearn)
 
 
-def without_signs(*names):
+def without_predictors(*names):
     """The others are fitted without them, and the threshold is found again."""
     fit = _rehearsal.fit_weights
 
-    def fit_without(signs, *rest):
-        signs[:, [SIGNS.index(name) for name in names]] = 0
-        return replace(fit(signs, *rest), **dict.fromkeys(names, 0.0))
+    def fit_without(predictors, *rest):
+        predictors[:, [PREDICTORS.index(name) for name in names]] = 0
+        return replace(fit(predictors, *rest), **dict.fromkeys(names, 0.0))
 
     return mock.patch.object(_rehearsal, "fit_weights", fit_without)
 
 
-def on_hosts(played, split, appetites):
+def on_hosts(played, split, budget_weights):
     """The same plan, with an agent and so a governor for each few owners."""
     plan, fleet = played.plan, [track.series for track in played.tracks]
-    if not appetites:
+    if not budget_weights:
         plan = replace(plan, tuning=replace(plan.tuning, appetites=()))
     owners = [owner_of(series.facts.key.resource_id) for series in fleet]
     hosts = np.unique(owners, return_inverse=True)[1] // OWNERS_A_HOST
@@ -76,13 +75,13 @@ def variants(history, split, base):
     yield "no demotion or relearning", plain
     yield "no stability filter", partial(plain, stable)
     yield "no SSIM seeds", partial(plain, unseeded)
-    yield "variance bands", setting(method=Method.BANDS)
+    yield "variance bands", setting(method=TieringMethod.BANDS)
     yield "default weights", setting(fit_weights=False)
     yield "an hourly floor", setting(longest_floor=base.floor)
     for names in (["habit"], ["rhythm"], ["wait"], ["departure"], ["coupling"], ["lasting"]):
-        yield f"no {names[0]}", partial(plain, without_signs(*names))
-    yield "no recent activity", partial(plain, without_signs("last_step", "short", "long"))
-    yield "no siblings", partial(plain, without_signs("siblings", "coupling"))
+        yield f"no {names[0]}", partial(plain, without_predictors(*names))
+    yield "no recent activity", partial(plain, without_predictors("last_step", "short", "long"))
+    yield "no siblings", partial(plain, without_predictors("siblings", "coupling"))
     yield "an agent a host", lambda: on_hosts(plain(), split, appetites=True)
     yield "an agent a host, no appetites", lambda: on_hosts(plain(), split, appetites=False)
     for most in (1, 8, 64):

@@ -22,14 +22,14 @@ from unittest import mock
 import numpy as np
 
 from analytics.demo._fleet import START, STEP, generate_fleet
-from analytics.history._series import between
-from analytics.learning._learn import Forced, learn
-from analytics.learning._settings import load_preset
-from ceilometer_tiered._agent.probe import Probe
-from ceilometer_tiered._core.policy import Storage
-from ceilometer_tiered._core.series import SeriesKey, owner_of
-from ceilometer_tiered._core.times import WEEK
-from ceilometer_tiered._files.loaders import load_rulebook
+from analytics.history.series import between
+from analytics.learning import Forced, learn
+from analytics.presets import load_preset
+from ceilometer_tiered._agent.meter import MeterPoller
+from ceilometer_tiered.core import SeriesKey, owner_of
+from ceilometer_tiered.core.policy import Storage
+from ceilometer_tiered.core.times import WEEK
+from ceilometer_tiered.files import load_rule_set
 from tests.support.agent import Agent, tiered_source
 
 SPLIT = START + 3 * WEEK
@@ -73,7 +73,9 @@ class Fleet:
                 ids = {"disk": f"{vm.id}-vda", "network": vm.nic_id}
                 key = SeriesKey(ids.get(meter.split(".")[0], vm.id), meter)
                 learned = plan.series[model[source or "memory.usage"].key]
-                assignments[key] = learned if source else replace(learned, tier="quiet", habit=b"")
+                assignments[key] = (
+                    learned if source else replace(learned, tier="quiet", daily_profile=b"")
+                )
         agent.obey(replace(plan, series=assignments))
 
     def move_to(self, tick):
@@ -99,15 +101,15 @@ class Stopwatch:
 
     def timing_reads(self):
         """With plain arguments, as unpacking them would be a twentieth of what is measured."""
-        read = Probe.read
+        read = MeterPoller.read
 
-        def timed(probe, manager, resource, cache):
+        def timed(meter_poller, manager, resource, cache):
             self.seconds -= time.perf_counter()
-            samples = read(probe, manager, resource, cache)
+            samples = read(meter_poller, manager, resource, cache)
             self.seconds += time.perf_counter()
             return samples
 
-        return mock.patch.object(Probe, "read", timed)
+        return mock.patch.object(MeterPoller, "read", timed)
 
 
 def measure(history, plan, instances, ticks, trace_memory=False, count_points=False):
@@ -158,7 +160,7 @@ def main():
     for label in args.cases:
         storage = CASES[label]
         past = between(history, None, SPLIT)
-        plan = learn(past, load_preset(), load_rulebook(), Forced(storage=storage))
+        plan = learn(past, load_preset(), load_rule_set(), Forced(storage=storage))
         ticks = args.hours * 3600 // STEP
         costs, report, _ = measure(history, plan, args.instances, ticks)
         # Restoring takes longer than all the rest, and its share does not depend on the size.

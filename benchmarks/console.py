@@ -23,28 +23,24 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from urllib.parse import urlencode
 
-from analytics.daemon._application import create_app
-from analytics.daemon._config import load_config
+from analytics.daemon import create_app, load_config
 from analytics.demo._fleet import generate_fleet
-from analytics.learning._learn import learn
-from analytics.learning._selection import Selection
-from analytics.learning._settings import load_preset
-from analytics.profiling._answer import Answer, encode_answer
-from analytics.replay._preview import preview
-from analytics.service._drifts import record_drifts
-from analytics.service._jobs import Lane
-from analytics.service._service import Service
-from analytics.store._database import put
-from analytics.store._plans import save_plan
-from analytics.store._tables import SOURCES, hash_of
-from analytics.store._usage_tables import LINES, ROWS
-from analytics.usage._calendar import Period
+from analytics.learning import learn
+from analytics.presets import load_preset
+from analytics.profiling import Answer, encode_answer
+from analytics.replay import preview
+from analytics.revisions import Selection
+from analytics.service import JobQueue, Service
+from analytics.service._protection.drifts import record_drifts
+from analytics.store import put, save_plan
+from analytics.store.tables import SOURCES, hash_of
+from analytics.store.usage_tables import LINES, ROWS
+from analytics.usage import Period
 from analytics.usage._exact import ONE, SECOND
-from ceilometer_tiered._core.policy import Rulebook
-from ceilometer_tiered._core.profile import Profile, Selector
-from ceilometer_tiered._core.series import Facts, SeriesKey, owner_of
-from ceilometer_tiered._core.times import DAY, HOUR
-from ceilometer_tiered._delivery.request import SyncRequest
+from ceilometer_tiered.core import Facts, SeriesKey, owner_of
+from ceilometer_tiered.core.policy import Profile, RuleSet, Selector
+from ceilometer_tiered.core.times import DAY, HOUR
+from ceilometer_tiered.delivery import SyncRequest
 
 OWN_PAGE = {"Sec-Fetch-Site": "same-origin"}
 
@@ -76,7 +72,7 @@ def copies(history, size):
 def store_plans(service, history, series):
     facts = {each.key: each for each, _ in series}
     for based_on, preset in ((None, "balanced"), (1, "aggressive")):
-        plan = learn(history, load_preset(preset), Rulebook(service.context.mapping(), ()))
+        plan = learn(history, load_preset(preset), RuleSet(service.context.mapping(), ()))
         expected = asdict(preview(plan, history))
         # As after any learning, no tolerance is quite what it was.
         drift = 1.001 if based_on else 1
@@ -126,7 +122,7 @@ def finish_job(service, size, expected):
     diff = service.plans.diff(2)
     result = {"plan": 2, "applied": False, "selected": size, "preview": expected, "kept": []}
     result["diff"] = diff | {"series": diff["series"][:1000]}
-    service.jobs.finish(service.jobs.claim(Lane.LEARNING, "controller-1"), result)
+    service.jobs.finish(service.jobs.claim(JobQueue.LEARNING, "controller-1"), result)
 
 
 def record_usage(service, charged):

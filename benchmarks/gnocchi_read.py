@@ -21,8 +21,8 @@ from typing import Any
 
 import numpy as np
 
-from analytics.history._sources import open_history
-from ceilometer_tiered._core.times import DAY, format_time
+from analytics.history.sources import open_history
+from ceilometer_tiered.core.times import DAY, format_time
 from tests.live.stack.ports import LOOPBACK
 from tests.live.stack.servers import Servers
 

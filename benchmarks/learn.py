@@ -26,17 +26,16 @@ from replay import MEMORY_UNIT, TIERCTL, describe_machine
 from scipy.special import ndtri
 from skimage.metrics import structural_similarity
 
-from analytics._arrays import Floats
-from analytics._parallel import in_threads
+from analytics.compute.arrays import Floats
+from analytics.compute.parallel import in_threads
 from analytics.demo._fleet import generate_fleet
-from analytics.history._grid import meter_steps, regularise
-from analytics.history._reader import read_history
-from analytics.history._series import History, between, span
-from analytics.learning._fpop import segment_starts
-from analytics.learning._settings import Settings, load_preset
-from analytics.learning._tolerance import find_tolerances
-from ceilometer_tiered._core.series import Kind, SeriesKey, owner_of
-from ceilometer_tiered._core.times import DAY, WEEK
+from analytics.history._files.reader import read_history
+from analytics.history.series import History, between, meter_steps, regularise, span
+from analytics.learning import find_tolerances
+from analytics.learning._features.fpop import segment_starts
+from analytics.presets import Settings, load_preset
+from ceilometer_tiered.core import Kind, SeriesKey, owner_of
+from ceilometer_tiered.core.times import DAY, WEEK
 
 SERIES_A_FILE = 500
 ROWS_A_GROUP = 1 << 20

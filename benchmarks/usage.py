@@ -29,10 +29,10 @@ import sqlalchemy as sa
 from ceilometer.publisher.utils import meter_message_from_counter
 from ceilometer.sample import Sample
 
-from analytics.daemon._application import create_app
-from analytics.service._bookkeeper import Bookkeeper
-from analytics.usage._calendar import Period
-from ceilometer_tiered._core.times import DAY, format_time, parse_time
+from analytics.daemon import create_app
+from analytics.service import LedgerMaintenance
+from analytics.usage import Period
+from ceilometer_tiered.core.times import DAY, format_time, parse_time
 from tests.live.stack.ledger import Ledger
 from tests.live.stack.servers import Servers
 
@@ -108,7 +108,7 @@ def time_ingest(ledger: Ledger, resources: int, polls: int) -> None:
     taking = time.monotonic() - began
     worker.stop()
     began = time.monotonic()
-    Bookkeeper(ledger.service).fold()
+    LedgerMaintenance(ledger.service).fold()
     folding = time.monotonic() - began
     if (folded := count(ledger, FOLDED)) != total:
         raise SystemExit(f"{folded} of {total} samples are in the totals")
@@ -118,7 +118,7 @@ def time_ingest(ledger: Ledger, resources: int, polls: int) -> None:
 
 def time_fold(ledger: Ledger, resources: int, number: int) -> None:
     """The costliest case for each sample: a ledger that keeps up gets one of each series."""
-    keeper = Bookkeeper(ledger.service)
+    keeper = LedgerMaintenance(ledger.service)
     samples = [meter_message_from_counter(each, "") for each in poll(resources, number)]
     keeper.intake().take([{"payload": samples}])
     began = time.monotonic()

@@ -11,9 +11,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ceilometer_tiered._checks.arguments import add_conf, add_timeout
-from ceilometer_tiered._checks.findings import Finding, Severity, describe, finding_of, has_error
-from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.diagnostics import (
+    Finding,
+    Severity,
+    add_conf,
+    add_timeout,
+    describe,
+    finding_of,
+    has_error,
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -58,11 +65,15 @@ def _parser() -> argparse.ArgumentParser:
 
 def _check(args: argparse.Namespace) -> Iterator[Finding]:
     # Imported here so that a failure to import is reported like any other.
-    from ceilometer_tiered._checks.node import DEFAULT_PIPELINE, find_file, read_conf, read_text
-    from ceilometer_tiered._checks.pipeline import parse_pipeline
-    from ceilometer_tiered._checks.plan import check_plan
-    from ceilometer_tiered._checks.polling import check_polling, parse_polling
-    from ceilometer_tiered._checks.publishers import check_publishers
+    from ceilometer_tiered.checks import check_plan, check_polling, check_publishers
+    from ceilometer_tiered.config import (
+        DEFAULT_PIPELINE,
+        find_file,
+        parse_pipeline,
+        parse_polling,
+        read_conf,
+        read_text,
+    )
 
     def locate(name: str) -> Path:
         # An agent looks in its working directory first, and systemd gives this check the same one.

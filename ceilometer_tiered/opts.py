@@ -4,7 +4,9 @@ import copy
 
 from oslo_config import cfg
 
-from ceilometer_tiered._delivery.bus import DEFAULT_TOPIC
+from ceilometer_tiered.delivery import DEFAULT_TOPIC
+
+__all__ = ["list_opts", "register_opts"]
 
 _GROUP = "tiered"
 _OPTS = [
@@ -59,5 +61,5 @@ def list_opts() -> list[tuple[str, list[cfg.Opt]]]:
     return [(_GROUP, copy.deepcopy(list(_OPTS)))]
 
 
-def _register(conf: cfg.ConfigOpts) -> None:
+def register_opts(conf: cfg.ConfigOpts) -> None:
     conf.register_opts(_OPTS, _GROUP)

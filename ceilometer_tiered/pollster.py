@@ -24,7 +24,7 @@ class _TieredPollster(plugin_base.PollsterBase):
 
     def __init__(self, conf: cfg.ConfigOpts) -> None:
         # The agent's options are on the object that it hands over, not on the global one.
-        opts._register(conf)
+        opts.register_opts(conf)
         super().__init__(conf)
         self._poller: Poller | None = None
         self._claiming = threading.Lock()

@@ -10,12 +10,9 @@ from ceilometer import publisher
 from oslo_config import cfg
 from oslo_log import log
 
-from ceilometer_tiered._agent.clock import as_timestamp
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.sampler import is_reading
-from ceilometer_tiered._core.series import Kind
-from ceilometer_tiered._core.sink import parse_sink
-from ceilometer_tiered._core.trail import NOTE_KEY, Point, decode_note, grid_points
+from ceilometer_tiered.core import Kind, TieredError, is_reading
+from ceilometer_tiered.core.restore import NOTE_KEY, Point, decode_note, grid_points, parse_sink
+from ceilometer_tiered.core.times import as_timestamp
 
 __all__ = ["TieredPublisher"]
 

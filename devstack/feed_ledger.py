@@ -8,7 +8,7 @@ from pathlib import Path
 
 import yaml
 
-from ceilometer_tiered._checks.node import DEFAULT_PIPELINE
+from ceilometer_tiered.config import DEFAULT_PIPELINE
 
 NAME = "tiered_usage"
 

@@ -4,16 +4,15 @@ from functools import partial
 
 from flask import Flask, Response, jsonify, request
 
-from analytics.api._auth import Gate
-from analytics.api._endpoint import Call, Endpoint
+from analytics.api._auth import Authenticator
+from analytics.api._endpoint import ApiRequest, Endpoint
 from analytics.api._errors import LARGEST_BODY, respond_to
-from analytics.api._handlers import ENDPOINTS
 from analytics.api._validation import read_body, read_parameters
-from analytics.service._results import Page
-from analytics.service._service import Service
+from analytics.api.handlers import ENDPOINTS
+from analytics.service import Page, Service
 
 
-def create_api(service: Service, gate: Gate) -> Flask:
+def create_api(service: Service, gate: Authenticator) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = LARGEST_BODY
     app.json.sort_keys = False  # type: ignore[attr-defined]
@@ -30,9 +29,11 @@ def create_api(service: Service, gate: Gate) -> Flask:
     return app
 
 
-def _answer(service: Service, gate: Gate, endpoint: Endpoint, /, **_path: str) -> Response:
+def _answer(service: Service, gate: Authenticator, endpoint: Endpoint, /, **_path: str) -> Response:
     caller = gate.authorise(endpoint, request)
-    call = Call(service, caller, read_parameters(endpoint, request), read_body(endpoint, request))
+    call = ApiRequest(
+        service, caller, read_parameters(endpoint, request), read_body(endpoint, request)
+    )
     result = endpoint.handler(call)
     if isinstance(result, Page):
         paging = call.paging

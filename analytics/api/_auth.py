@@ -17,13 +17,13 @@ from analytics.api._endpoint import Endpoint
 from analytics.api._errors import Forbidden, Unauthenticated
 from analytics.api._policies import list_rules
 from analytics.http import is_loopback
-from analytics.store._database import Unavailable
-from ceilometer_tiered._core.errors import TieredError
+from analytics.store import Unavailable
+from ceilometer_tiered.core import TieredError
 
 _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Real-IP")
 
 
-class Gate:
+class Authenticator:
     def __init__(self, conf: cfg.ConfigOpts) -> None:
         self._options = conf.api
         self._keystone = _Keystone(conf) if conf.api.auth == "keystone" else None

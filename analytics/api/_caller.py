@@ -36,3 +36,15 @@ class Caller:
                 f"the policy {rule} does not allow this",
                 "Use an account with the admin role, or to read, a system reader's",
             )
+
+
+def visible_project(caller: Caller) -> str | None:
+    """The one project, or None for all. Every view of usage passes this to Usage.question."""
+    if caller.may(Rule.READ_ALL_USAGE):
+        return None
+    if caller.project_id and caller.may(Rule.READ_USAGE):
+        return caller.project_id
+    raise Forbidden(
+        f"the policy {Rule.READ_USAGE} does not allow this",
+        "Use a token for a project in which you have the reader role",
+    )

@@ -8,13 +8,12 @@ from flask import Response
 
 from analytics.api._caller import Caller
 from analytics.api._policies import Rule
-from analytics.api._schemas import NOTHING
-from analytics.service._results import Json, Page, Paging
-from analytics.service._service import Service
+from analytics.api.schemas import NOTHING
+from analytics.service import Json, Page, Paging, Service
 
 
 @dataclass(frozen=True)
-class Call:
+class ApiRequest:
     """A request that is authorised and valid. `given` has the path's and the query's values."""
 
     service: Service
@@ -36,7 +35,7 @@ class Call:
         return {name: self.given.get(name) for name in names}
 
 
-Handler = Callable[[Call], Json | Page | Response | None]
+Handler = Callable[[ApiRequest], Json | Page | Response | None]
 
 
 @dataclass(frozen=True)

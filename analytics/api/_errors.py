@@ -5,9 +5,9 @@ import logging
 from flask import Response, jsonify, request
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
-from analytics.service._results import Conflict, NotFound
-from analytics.store._database import Unavailable
-from ceilometer_tiered._core.errors import TieredError
+from analytics.service import Conflict, NotFound
+from analytics.store import Unavailable
+from ceilometer_tiered.core import TieredError
 
 LOG = logging.getLogger(__name__)
 

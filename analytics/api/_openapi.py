@@ -5,7 +5,7 @@ from http import HTTPStatus
 
 from analytics.api._endpoint import Endpoint
 from analytics.api._replies import ERROR, TEXT, page
-from analytics.service._results import Json
+from analytics.service import Json
 
 
 def openapi_document(endpoints: Iterable[Endpoint]) -> Json:

@@ -47,7 +47,7 @@ _OTHER_CHECKS = {
 def list_rules() -> list[policy.RuleDefault]:
     """The entry point for oslopolicy-sample-generator."""
     # The handlers import Rule.
-    from analytics.api._handlers import ENDPOINTS
+    from analytics.api.handlers import ENDPOINTS
 
     rules = [policy.RuleDefault(name, check, about) for name, check, about in _BASE_RULES]
     for rule in Rule:

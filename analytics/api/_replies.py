@@ -1,13 +1,11 @@
 """The JSON Schemas of replies. They leave objects open, since a later release may add keys."""
 
-from analytics.api._schemas import FLAG, ID, one_of
-from analytics.service._jobs import State
-from analytics.service._results import Json
-from ceilometer_tiered._core.override import Ground
-from ceilometer_tiered._core.plan import Keep
-from ceilometer_tiered._core.policy import Sampling, Storage
-from ceilometer_tiered._core.schedule import DAY_NAMES
-from ceilometer_tiered._core.series import Kind
+from analytics.api.schemas import FLAG, ID, one_of
+from analytics.service import JobState, Json
+from ceilometer_tiered.core import Kind
+from ceilometer_tiered.core.plan import OverrideKind, StorageMode
+from ceilometer_tiered.core.policy import Sampling, Storage
+from ceilometer_tiered.core.schedule import DAY_NAMES
 
 
 def _object(required: Json, optional: Json | None = None) -> Json:
@@ -66,7 +64,7 @@ SOURCE = _object(
 OVERRIDE = _object(
     {
         "id": _or_null(ID),
-        "ground": one_of(Ground),
+        "ground": one_of(OverrideKind),
         "match": _MATCH,
         "reason": TEXT,
         "until": _or_null(_TIME),
@@ -89,7 +87,7 @@ _ASSIGNMENT = _KEY | {
     "tier": _or_null(TEXT),
     "tolerance": _NUMBER,
     "storage": _object(
-        {"rule": one_of(Keep)},
+        {"rule": one_of(StorageMode)},
         {"keep_alive": _SECONDS, "leader": TEXT} | _each(_NUMBER, "deadband", "slope", "intercept"),
     ),
 }
@@ -97,7 +95,7 @@ _UNLESS_EMPTY = _each(_TEXTS, "flags", "profiles") | _each(TEXT, "reason", "habi
 _POLICY = _object(
     {"when": _mapping(FLAG), "sampling": one_of(Sampling), "storage": one_of(Storage)}
 )
-_RULEBOOK = {
+_RULE_SET = {
     "mapping": _object({"flags": _TEXTS, "policies": _list(_POLICY)}),
     "profiles": _list(_object({"name": TEXT, "match": _MATCH}) | _mapping(FLAG)),
 }
@@ -115,7 +113,7 @@ PLAN_DOCUMENT = _object(
         "time_zone": TEXT,
         "tick": _SECONDS,
         "tuning": _object(_TUNING),
-        "rulebook": _or_null(_object(_RULEBOOK)),
+        "rulebook": _or_null(_object(_RULE_SET)),
         "tiers": _list(_object(_TIER)),
         "series": _list(_object(_ASSIGNMENT, _UNLESS_EMPTY)),
     }
@@ -161,7 +159,7 @@ _STATE = {"plan": _or_null(ID), "suspended": FLAG}
 STATE = _object(_STATE)
 _SIDE = _object(
     _each(_or_null(TEXT), "tier", "leader")
-    | {"sampling": one_of(Sampling), "storage": one_of(Keep)}
+    | {"sampling": one_of(Sampling), "storage": one_of(StorageMode)}
 )
 _CHANGES = {
     "share_changed": _NUMBER,
@@ -181,7 +179,7 @@ _ARGUMENTS = {
 _JOB = {
     "id": ID,
     "kind": TEXT,
-    "state": one_of(State),
+    "state": one_of(JobState),
     "arguments": _object({}, _ARGUMENTS),
     "created": _TIME,
     "created_by": TEXT,
@@ -224,7 +222,7 @@ STATUS = _object(
         "candidate": _or_null(ID),
         "service_key": TEXT,
         **_each(_COUNT, "agents", "silent_agents", "drifting"),
-        "overrides": _object(_each(_COUNT, *map(str, Ground))),
+        "overrides": _object(_each(_COUNT, *map(str, OverrideKind))),
         "savings": _object(_SAVINGS),
         "sources": _list(SOURCE),
         "warnings": _TEXTS,

@@ -10,10 +10,9 @@ from jsonschema.exceptions import best_match
 from werkzeug.exceptions import UnsupportedMediaType
 
 from analytics.api._endpoint import Endpoint
-from analytics.api._schemas import only
-from analytics.service._results import Json
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.fields import suggest
+from analytics.api.schemas import only
+from analytics.service import Json
+from ceilometer_tiered.core import TieredError, suggest
 
 _INTEGER = re.compile(r"-?[0-9]{1,20}")
 # PostgreSQL stores neither.

@@ -5,9 +5,8 @@ It reads /etc/ceilometer-tiered/ceilometer-tiered.conf, or the file that TIERED_
 
 import os
 
-from analytics.daemon._application import create_app
-from analytics.daemon._config import load_config, start_logging
-from analytics.service._service import Service
+from analytics.daemon import create_app, load_config, start_logging
+from analytics.service import Service
 
 __all__ = ["application"]
 

@@ -11,27 +11,34 @@ from typing import Any
 
 from cliff import app, command, commandmanager
 
-from analytics.cli import _job, _override, _plan, _profile, _serve, _status, _usage, _usage_admin
-from analytics.cli._check import Check
-from analytics.cli._demo import Demo
-from analytics.cli._doctor import RunDoctor
-from analytics.cli._enable import Disable, Enable
-from analytics.cli._explain import Explain
+from analytics.cli._commands.offline.check import Check
+from analytics.cli._commands.offline.demo import RunDemo
+from analytics.cli._commands.offline.history import ShowHistory
+from analytics.cli._commands.offline.learn import Learn, RunReplay
+from analytics.cli._commands.offline.report import WriteReport
+from analytics.cli._commands.rollout.doctor import RunDoctor
+from analytics.cli._commands.rollout.enable import Disable, Enable
+from analytics.cli._commands.service import job as _job
+from analytics.cli._commands.service import override as _override
+from analytics.cli._commands.service import plan as _plan
+from analytics.cli._commands.service import profile as _profile
+from analytics.cli._commands.service import serve as _serve
+from analytics.cli._commands.service import status as _status
+from analytics.cli._commands.service.explain import Explain
+from analytics.cli._commands.service.reclassify import Reclassify
+from analytics.cli._commands.service.tier import ListTiers, ShowTier
+from analytics.cli._commands.usage import admin as _usage_admin
+from analytics.cli._commands.usage import query as _usage
+from analytics.cli._commands.usage.compute import ComputeUsage
 from analytics.cli._help import Help, print_help
-from analytics.cli._history import ShowHistory
-from analytics.cli._learn import Learn, Replay
-from analytics.cli._reclassify import Reclassify
-from analytics.cli._report import Report
-from analytics.cli._tier import ListTiers, ShowTier
-from analytics.cli._usage_compute import ComputeUsage
 from analytics.text import printable
-from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered.core import TieredError
 
 _COMMANDS: dict[str, type[command.Command]] = {
     "agent forget": _status.ForgetAgent,
     "check": Check,
     "db upgrade": _serve.UpgradeDatabase,
-    "demo": Demo,
+    "demo": RunDemo,
     "disable": Disable,
     "doctor": RunDoctor,
     "enable": Enable,
@@ -56,8 +63,8 @@ _COMMANDS: dict[str, type[command.Command]] = {
     "profile show": _profile.ShowProfile,
     "profile sync": _profile.SyncProfiles,
     "reclassify": Reclassify,
-    "replay": Replay,
-    "report": Report,
+    "replay": RunReplay,
+    "report": WriteReport,
     "serve": _serve.Serve,
     "status": _status.Status,
     "tier list": ListTiers,

@@ -10,15 +10,15 @@ from itertools import islice
 from typing import Any
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from analytics.http import Client as HttpClient
 from analytics.http import (
+    Client,
     StatusError,
     UnreachableError,
     add_auth_arguments,
     paged,
     session_from_args,
 )
-from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered.core import TieredError
 
 LOG = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ def add_service(parser: argparse.ArgumentParser) -> None:
     add_auth_arguments(parser)
 
 
-class Client:
+class ServiceClient:
     """Paths are below /v1. Values that are None are not sent."""
 
     def __init__(self, args: argparse.Namespace) -> None:
@@ -47,7 +47,7 @@ class Client:
         path = parts.path.rstrip("/").removesuffix("/v1")
         self._url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}"
         login = (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
-        self._http = HttpClient(self._url, f"{self._url}/v1", session_from_args(args), login=login)
+        self._http = Client(self._url, f"{self._url}/v1", session_from_args(args), login=login)
 
     def get(self, path: str, **query: object) -> Json:
         return self._call("GET", path, query)

@@ -1,14 +1,18 @@
 """Results in cliff's formats, with users' text kept as text in each."""
 
 import argparse
+import logging
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TextIO
 
 from cliff import command, lister, show
 from cliff.formatters.base import ListFormatter
 
-from analytics.text import printable, spreadsheet_text
+from analytics.text import plural, printable, spreadsheet_text
+from ceilometer_tiered.core.plan import Plan
+from ceilometer_tiered.core.policy import Sampling
 
 _SHELL_SPECIALS = re.compile(r"[\\$`]")
 
@@ -58,7 +62,7 @@ class Command(command.Command):
         return ""
 
 
-class Table(Command, lister.Lister):
+class TableCommand(Command, lister.Lister):
     """A command whose result is rows."""
 
     columns: Sequence[str]
@@ -79,7 +83,7 @@ class Table(Command, lister.Lister):
         return super().produce_output(parsed_args, column_names, data)
 
 
-class Record(Command, show.ShowOne):
+class RecordCommand(Command, show.ShowOne):
     """A command whose result is one object."""
 
     def fields(self, args: argparse.Namespace) -> Mapping[str, object]:
@@ -88,3 +92,34 @@ class Record(Command, show.ShowOne):
     def take_action(self, parsed_args: argparse.Namespace) -> tuple[Sequence[str], list[Any]]:
         fields = self.fields(parsed_args)
         return list(fields), [_inert(value, parsed_args.formatter) for value in fields.values()]
+
+
+LOG = logging.getLogger(__name__)
+
+_BY_POLICY = "by policy: its profile keeps it out of the tiers"
+
+
+def describe_size(plan: Plan) -> str:
+    return f"{len(plan.series)} series in {plural(len(plan.tiers), 'tier')}"
+
+
+def warn_if_mostly_untiered(plan: Plan, when: str = "") -> None:
+    """Otherwise a plan that saves nothing would look like a fault."""
+    # A reason is a kind, then a colon, then the series' own figures.
+    by_kind: dict[str, list[str]] = defaultdict(list)
+    for each in plan.series.values():
+        if each.tier is None:
+            reason = each.reason if each.sampling is Sampling.TIERED else _BY_POLICY
+            by_kind[reason.partition(":")[0]].append(reason)
+    untiered = sum(map(len, by_kind.values()))
+    if 2 * untiered <= len(plan.series):
+        return
+    commonest = max(by_kind.values(), key=len)
+    LOG.warning(
+        "%s%d of %d series stay at full sampling. The commonest reason (%d series) is %s",
+        when,
+        untiered,
+        len(plan.series),
+        len(commonest),
+        commonest[0],
+    )

@@ -8,16 +8,14 @@ from typing import Any
 
 from cliff.formatters.base import SingleFormatter
 
-from analytics.cli._client import Client, Json, add_service
-from analytics.cli._output import Command, Table
-from analytics.cli._values import argument_type
+from analytics.cli._client import Json, ServiceClient, add_service
+from analytics.cli._options.values import argument_type
+from analytics.cli._output import Command, TableCommand
 from analytics.http import UnreachableError
 from analytics.text import printable
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.fields import Field
-from ceilometer_tiered._core.plan import Plan
-from ceilometer_tiered._core.plan_format import decode_plan
-from ceilometer_tiered._core.times import DAY, HOUR, MINUTE, WEEK
+from ceilometer_tiered.core import Field, TieredError
+from ceilometer_tiered.core.plan import Plan, decode_plan
+from ceilometer_tiered.core.times import DAY, HOUR, MINUTE, WEEK
 
 _DURATION = re.compile(r"([0-9]{1,9}) ?(s|m|min|h|d|w|)")
 _UNITS = {"": 1, "s": 1, "m": MINUTE, "min": MINUTE, "h": HOUR, "d": DAY, "w": WEEK}
@@ -46,7 +44,7 @@ class Remote(Command):
         return parser
 
 
-class Report(Table):
+class DetailedTableCommand(TableCommand):
     """Rows with more to say. JSON and YAML get the whole document, as one object."""
 
     document: Json | None = None
@@ -120,7 +118,7 @@ def plan_file(args: argparse.Namespace) -> Path | None:
 def ask_in_place_of_file(args: argparse.Namespace, path: str, **query: object) -> Json:
     """Whoever has neither a plan file nor a service should hear of both."""
     try:
-        return Client(args).get(path, **query)
+        return ServiceClient(args).get(path, **query)
     except UnreachableError as error:
         if args.url:
             raise

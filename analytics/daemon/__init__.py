@@ -1,1 +1,7 @@
 """The service's processes, and their configuration."""
+
+from analytics.daemon._application import create_app
+from analytics.daemon._config import load_config, start_logging
+from analytics.daemon._serve import serve
+
+__all__ = ["create_app", "load_config", "serve", "start_logging"]

@@ -6,17 +6,16 @@ from flask import Flask, redirect, request
 from werkzeug import Response
 from werkzeug.middleware.dispatcher import DispatcherMiddleware
 
-from analytics.api._app import create_api
-from analytics.api._auth import Gate
-from analytics.service._service import Service
-from analytics.web._app import create_console
+from analytics.api import Authenticator, create_api
+from analytics.service import Service
+from analytics.web import create_console
 
 _CONSOLE = "/console"
 
 
 def create_app(service: Service) -> Flask:
     """Connects to nothing until its first request, so it can be made before a fork."""
-    gate = Gate(service.context.conf)
+    gate = Authenticator(service.context.conf)
     app = create_api(service, gate)
     # The console has its own routes, errors and cookie, so the API accepts nothing new.
     app.before_request(_lead_to_console)

@@ -10,17 +10,14 @@ import oslo_messaging
 from oslo_config import cfg
 from oslo_log import log
 
-from analytics.api._options import API_OPTIONS
+from analytics.api import API_OPTIONS
 from analytics.http import auth_options
-from analytics.learning._settings import load_preset
-from analytics.profiling._sources import source_options
-from analytics.service._context import Context, register_options
-from analytics.service._options import CREDENTIALS, OPTIONS
-from analytics.service._usage import Usage
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.policy import Sampling
-from ceilometer_tiered._core.profile import CHARGED
-from ceilometer_tiered._core.times import parse_zone
+from analytics.presets import load_preset
+from analytics.profile_sources import source_options
+from analytics.service import CREDENTIALS, OPTIONS, Context, Usage, register_options
+from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core.policy import CHARGED, Sampling
+from ceilometer_tiered.core.times import parse_zone
 
 PROJECT = "ceilometer-tiered"
 

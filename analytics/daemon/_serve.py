@@ -15,8 +15,8 @@ from oslo_config import cfg
 from analytics.daemon._application import create_app
 from analytics.daemon._workers import prepare, run_workers
 from analytics.http import is_loopback
-from analytics.service._service import Service
-from ceilometer_tiered._core.errors import TieredError
+from analytics.service import Service
+from ceilometer_tiered.core import TieredError
 
 LOG = logging.getLogger(__name__)
 

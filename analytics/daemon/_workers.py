@@ -21,12 +21,8 @@ from analytics.daemon._config import (
     require_usable,
     start_logging,
 )
-from analytics.service._consumer import LedgerWorker
-from analytics.service._context import Context
-from analytics.service._jobs import Lane
-from analytics.service._service import Service
-from analytics.service._worker import Worker
-from ceilometer_tiered._core.errors import TieredError
+from analytics.service import Context, JobQueue, LedgerWorker, Service, Worker
+from ceilometer_tiered.core import TieredError
 
 LOG = logging.getLogger(__name__)
 
@@ -58,14 +54,14 @@ class _AgentsProcess(_Process):
     name = "agents"
 
     def open_worker(self, service: Service) -> Worker:
-        return Worker(service, (Lane.ALARMS, Lane.PROFILES), serves_agents=True)
+        return Worker(service, (JobQueue.ALARMS, JobQueue.PROFILES), serves_agents=True)
 
 
 class _LearningProcess(_Process):
     name = "learning"
 
     def open_worker(self, service: Service) -> Worker:
-        return Worker(service, (Lane.LEARNING,), serves_agents=False)
+        return Worker(service, (JobQueue.LEARNING,), serves_agents=False)
 
 
 class _UsageProcess(_Process):

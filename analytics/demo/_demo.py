@@ -3,16 +3,15 @@
 from dataclasses import dataclass, replace
 
 from analytics.demo._fleet import START, STEP, generate_fleet
-from analytics.history._series import History
-from analytics.learning._learn import Forced
-from analytics.learning._settings import load_preset
-from analytics.replay._trial import Trial
-from analytics.report._findings import Findings, gather
-from analytics.report._outcome import Outcome, fixed_polling, outcome_of
-from ceilometer_tiered._core.plan import Plan
-from ceilometer_tiered._core.policy import Storage
-from ceilometer_tiered._core.times import WEEK, format_duration
-from ceilometer_tiered._files.loaders import load_rulebook
+from analytics.history.series import History
+from analytics.learning import Forced
+from analytics.presets import load_preset
+from analytics.replay import ReplaySetup
+from analytics.report import Findings, Outcome, fixed_polling, gather, outcome_of
+from ceilometer_tiered.core.plan import Plan
+from ceilometer_tiered.core.policy import Storage
+from ceilometer_tiered.core.times import WEEK, format_duration
+from ceilometer_tiered.files import load_rule_set
 
 # The report replays the fleet at every budget, and nobody should have to wait for a demo.
 _SHARE_OF_FLEET = 0.4
@@ -30,7 +29,7 @@ class Demo:
 
 def run_demo() -> Demo:
     history = generate_fleet(weeks=5, share=_SHARE_OF_FLEET)
-    trial = Trial(history, START + 3 * WEEK, load_preset(), load_rulebook())
+    trial = ReplaySetup(history, START + 3 * WEEK, load_preset(), load_rule_set())
     played = trial.run()
     findings = gather(trial, played)
     on_change = replace(trial, forced=Forced(storage=Storage.AGGREGATED)).run()

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.signal import lfilter
 
-from analytics._arrays import Floats, Ints, Mask
-from analytics.history._series import History, SeriesHistory
-from ceilometer_tiered._core.series import Facts, Kind, SeriesKey
-from ceilometer_tiered._core.times import DAY, HOUR, WEEK, parse_time
+from analytics.compute.arrays import Floats, Ints, Mask
+from analytics.history.series import History, SeriesHistory
+from ceilometer_tiered.core import Facts, Kind, SeriesKey
+from ceilometer_tiered.core.times import DAY, HOUR, WEEK, parse_time
 
 START = parse_time("2024-01-01T00:00:00Z")  # a Monday
 STEP = 300

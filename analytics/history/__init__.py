@@ -1,1 +1,11 @@
-"""Reading history, and putting it on a regular grid."""
+"""Where history is, and how its files are to be read. Quick to import, for --help.
+
+`series` has the recorded series, and `sources` reads them.
+"""
+
+from analytics.history._dialect import Dialect
+from analytics.history._files.inference.columns import parse_assignment
+from analytics.history._files.names import may_hold_history
+from analytics.history._location import InGnocchi, parse_location
+
+__all__ = ["Dialect", "InGnocchi", "may_hold_history", "parse_assignment", "parse_location"]

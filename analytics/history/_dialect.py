@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.series import Kind
+from ceilometer_tiered.core import Kind, TieredError
 
 # Tells the user of a guess, or of something left out.
 Notify = Callable[[str], None]

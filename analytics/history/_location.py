@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered.core import TieredError
 
 _GNOCCHI = "gnocchi:"
 _URL = re.compile(r"https?://", re.IGNORECASE)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered.core import TieredError
 
 KEYSTONE = "Keystone"
 

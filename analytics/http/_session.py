@@ -6,8 +6,8 @@ import argparse
 import os
 from typing import TYPE_CHECKING, Any
 
-from ceilometer_tiered._checks.arguments import seconds_argument
-from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.diagnostics import seconds_argument
 
 if TYPE_CHECKING:
     from keystoneauth1.session import Session

@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from analytics._parallel import in_threads
+from analytics.compute.parallel import in_threads
 
 _Item = TypeVar("_Item", bound=np.generic)
 

@@ -6,28 +6,27 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from analytics.history._series import History
-from analytics.history._shards import Shards, as_shards
-from analytics.learning._budget import longest_silence, with_affordable_floor
-from analytics.learning._correlation import find_correlations, profiles_for
-from analytics.learning._placement import Place, Placement, place_series
-from analytics.learning._rehearsal import rehearse
-from analytics.learning._settings import Settings
-from analytics.learning._storage import Rules, storage_rule, with_fleet_followers
-from analytics.learning._survey import Subject, Survey, survey_history
-from analytics.profiling._answer import Correlation
-from ceilometer_tiered._core.plan import Assignment, Plan, Provenance
-from ceilometer_tiered._core.policy import (
+from analytics.history.series import History, Shards, as_shards
+from analytics.learning._features.fleet import FleetFeatures, SeriesFeatures, extract_features
+from analytics.learning._risk.calibration import calibrate
+from analytics.learning._storage.correlation import find_correlations, profiles_for
+from analytics.learning._storage.rules import Rules, storage_rule, with_fleet_followers
+from analytics.learning._tiers.budget import longest_silence, with_affordable_floor
+from analytics.learning._tiers.placement import Place, Placement, place_series
+from analytics.presets import Settings
+from analytics.profiling import Correlation
+from ceilometer_tiered.core import SeriesKey, owner_of
+from ceilometer_tiered.core.plan import Assignment, Plan, Provenance
+from ceilometer_tiered.core.policy import (
     UNMATCHED,
     Policy,
-    Row,
-    Rulebook,
+    PolicyMatch,
+    PolicyRow,
+    RuleSet,
     Sampling,
     Storage,
-    Verdict,
 )
-from ceilometer_tiered._core.series import SeriesKey, owner_of
-from ceilometer_tiered._core.times import WEEK, format_time
+from ceilometer_tiered.core.times import WEEK, format_time
 
 LOG = logging.getLogger(__name__)
 
@@ -43,19 +42,19 @@ class Forced:
     sampling: Sampling | None = None
     storage: Storage | None = None
 
-    def onto(self, rulebook: Rulebook) -> Rulebook:
+    def onto(self, rule_set: RuleSet) -> RuleSet:
         def force(policy: Policy) -> Policy:
             return Policy(self.sampling or policy.sampling, self.storage or policy.storage)
 
-        rows = (*rulebook.mapping.rows, Row({}, UNMATCHED))
+        rows = (*rule_set.mapping.rows, PolicyRow({}, UNMATCHED))
         forced = tuple(replace(row, policy=force(row.policy)) for row in rows)
-        return replace(rulebook, mapping=replace(rulebook.mapping, rows=forced))
+        return replace(rule_set, mapping=replace(rule_set.mapping, rows=forced))
 
 
 def learn(
     history: History | Shards,
     settings: Settings,
-    rulebook: Rulebook,
+    rule_set: RuleSet,
     forced: Forced | None = None,
     correlations: Sequence[Correlation] = (),
 ) -> Plan:
@@ -63,8 +62,8 @@ def learn(
     shards = _recent(as_shards(history))
     tick = min(shards.steps.values())
     settings = with_affordable_floor(settings, tick)
-    survey = survey_history(shards, settings)
-    verdicts = _judge(survey.subjects, rulebook, forced)
+    survey = extract_features(shards, settings)
+    verdicts = _judge(survey.subjects, rule_set, forced)
     rules = {
         subject.facts.key: storage_rule(subject.tolerance, verdict, forced.storage, settings)
         for subject, verdict in zip(survey.subjects, verdicts, strict=True)
@@ -78,22 +77,22 @@ def learn(
         tiers=placement.schedules,
         series=_assignments(survey.subjects, verdicts, rules, placement),
         tuning=placement.tuning,
-        rulebook=rulebook,
+        rule_set=rule_set,
         learned=Provenance(
             survey.first, survey.last, settings.method, settings.name, settings.budget
         ),
     )
-    return replace(plan, tuning=rehearse(plan, survey, settings))
+    return replace(plan, tuning=calibrate(plan, survey, settings))
 
 
 def learn_with_correlations(
-    history: History | Shards, settings: Settings, rulebook: Rulebook, forced: Forced | None = None
+    history: History | Shards, settings: Settings, rule_set: RuleSet, forced: Forced | None = None
 ) -> Plan:
     """Learn, first marking as not independent each meter that moves with another."""
     shards = as_shards(history)
     found = find_correlations(shards)
-    rulebook = replace(rulebook, profiles=(*rulebook.profiles, *profiles_for(found)))
-    return learn(shards, settings, rulebook, forced, found)
+    rule_set = replace(rule_set, profiles=(*rule_set.profiles, *profiles_for(found)))
+    return learn(shards, settings, rule_set, forced, found)
 
 
 def _recent(shards: Shards) -> Shards:
@@ -109,22 +108,22 @@ def _recent(shards: Shards) -> Shards:
     return recent
 
 
-def _judge(subjects: list[Subject], rulebook: Rulebook, forced: Forced) -> list[Verdict]:
-    _warn_of_idle_profiles(rulebook, subjects)
-    verdicts = [rulebook.judge(subject.facts).for_kind(subject.kind) for subject in subjects]
+def _judge(subjects: list[SeriesFeatures], rule_set: RuleSet, forced: Forced) -> list[PolicyMatch]:
+    _warn_of_idle_profiles(rule_set, subjects)
+    verdicts = [rule_set.judge(subject.facts).for_kind(subject.kind) for subject in subjects]
     if forced.sampling is None:
         return verdicts
     return [replace(v, policy=replace(v.policy, sampling=forced.sampling)) for v in verdicts]
 
 
-def _tierable(survey: Survey, verdicts: list[Verdict], rules: Rules) -> Survey:
+def _tierable(survey: FleetFeatures, verdicts: list[PolicyMatch], rules: Rules) -> FleetFeatures:
     subjects = [replace(s, keep_alive=longest_silence(rules[s.facts.key])) for s in survey.subjects]
     tiered = np.array([verdict.policy.sampling is Sampling.TIERED for verdict in verdicts])
     return replace(survey, subjects=subjects).select(tiered)
 
 
 def _assignments(
-    subjects: list[Subject], verdicts: list[Verdict], rules: Rules, placement: Placement
+    subjects: list[SeriesFeatures], verdicts: list[PolicyMatch], rules: Rules, placement: Placement
 ) -> dict[SeriesKey, Assignment]:
     series = {}
     for subject, verdict in zip(subjects, verdicts, strict=True):
@@ -135,8 +134,8 @@ def _assignments(
             tier=place.tier,
             tolerance=subject.tolerance,
             storage=rules[subject.facts.key],
-            habit=place.habit,
-            rhythm=place.rhythm,
+            daily_profile=place.daily_profile,
+            intra_hour_profile=place.intra_hour_profile,
             reason=place.reason,
             flags=tuple(sorted(verdict.flags)),
             profiles=verdict.profiles,
@@ -144,8 +143,8 @@ def _assignments(
     return series
 
 
-def _warn_of_idle_profiles(rulebook: Rulebook, subjects: list[Subject]) -> None:
-    for profile in rulebook.profiles:
+def _warn_of_idle_profiles(rule_set: RuleSet, subjects: list[SeriesFeatures]) -> None:
+    for profile in rule_set.profiles:
         if not any(
             profile.selector.matches(subject.facts, owner_of(subject.facts.key.resource_id))
             for subject in subjects

@@ -4,9 +4,8 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
-from analytics.history._series import History
-from analytics.history._shards import Shards
-from ceilometer_tiered._core.series import SeriesKey, owner_of
+from analytics.history.series import History, Shards
+from ceilometer_tiered.core import SeriesKey, owner_of
 
 _MOST_SAMPLES = 6_000_000
 

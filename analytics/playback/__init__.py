@@ -1,1 +1,1 @@
-"""Recorded series, played through the decisions that agents run."""
+"""Released as an empty package, so it stays importable. See `analytics.simulator`."""

@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass
 from fractions import Fraction
 from typing import Any
 
-from ceilometer_tiered._core.fields import Field
-from ceilometer_tiered._core.profile import Globs, Profile, Selector
+from ceilometer_tiered.core import Field
+from ceilometer_tiered.core.policy import Globs, Profile, Selector
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,8 @@ from fractions import Fraction
 from importlib.metadata import entry_points
 
 from analytics.profiling._answer import Charge
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.fields import Field
-from ceilometer_tiered._core.profile import Profile
+from ceilometer_tiered.core import Field, TieredError
+from ceilometer_tiered.core.policy import Profile
 
 CALCULATIONS = ("sum", "min", "max", "last", "mean", "integral", "increase", "p95")
 CALCULATIONS_GROUP = "ceilometer_tiered.calculations"

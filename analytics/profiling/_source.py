@@ -1,40 +1,5 @@
-"""What a profile source is. Plugins subclass Source."""
+"""The first documented home of `analytics.profile_sources.Source`, which plugins still import."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Sequence
-from typing import Any, ClassVar, Literal
+from analytics.profile_sources import Source
 
-from keystoneauth1.session import Session
-from oslo_config import cfg
-
-from analytics.profiling._answer import Answer
-from ceilometer_tiered._core.errors import TieredError
-
-
-class Source(ABC):
-    """Opening one does no I/O, so a service starts while its sources are down."""
-
-    role: ClassVar[Literal["alarms", "billing", "other"]] = "other"
-    default_interval: ClassVar[int] = 600
-    opts: ClassVar[Sequence[cfg.Opt]] = ()
-
-    def __init__(
-        self, group: str, options: Any, session: Callable[[], Session], flags: Collection[str]
-    ) -> None:
-        self.group = group
-        self.options = options
-        self.session = session
-        self.flags = flags
-        self.interval: int = options.interval
-
-    @abstractmethod
-    def fetch(self) -> Answer:
-        """The whole answer, or a TieredError: a part of one would take protection away."""
-
-    def required(self, option: str) -> Any:
-        if not (value := self.options[option]):
-            raise TieredError(
-                f"[{self.group}] {option} is not set",
-                "Set it, or take this source out of [profiles] sources",
-            )
-        return value
+__all__ = ["Source"]

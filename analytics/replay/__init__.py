@@ -1,1 +1,23 @@
 """Playing history through the samplers that agents run, and scoring the result."""
+
+from analytics.replay._log import write_log
+from analytics.replay._miss_rate import budget_for
+from analytics.replay._preview import Preview, preview
+from analytics.replay._replay import Replay, ReplaySetup, replay, without_warnings
+from analytics.replay._savings import Savings, savings
+from analytics.replay._score import Score, score
+
+__all__ = [
+    "Preview",
+    "Replay",
+    "ReplaySetup",
+    "Savings",
+    "Score",
+    "budget_for",
+    "preview",
+    "replay",
+    "savings",
+    "score",
+    "without_warnings",
+    "write_log",
+]

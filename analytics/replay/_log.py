@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from analytics.playback._stage import Track
-from ceilometer_tiered._files.text import replacing
+from analytics.simulator import Track
+from ceilometer_tiered.files import replacing
 
 _SCHEMA = pa.schema(
     {

@@ -4,15 +4,14 @@ import logging
 from bisect import bisect_left
 from functools import cache
 
-from analytics.history._series import History, span
-from analytics.learning._budget import ImpossibleBudget
-from analytics.learning._learn import Forced
-from analytics.learning._settings import Basis, Settings
+from analytics.history.series import History, span
+from analytics.learning import Forced, ImpossibleBudget
+from analytics.presets import Basis, Settings
+from analytics.replay._replay import ReplaySetup, without_warnings
 from analytics.replay._score import score
-from analytics.replay._trial import Trial, without_warnings
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.policy import Rulebook
-from ceilometer_tiered._core.times import DAY, WEEK, format_duration
+from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core.policy import RuleSet
+from ceilometer_tiered.core.times import DAY, WEEK, format_duration
 
 LOG = logging.getLogger(__name__)
 
@@ -24,7 +23,7 @@ def budget_for(
     miss_rate: float,
     history: History,
     settings: Settings,
-    rulebook: Rulebook,
+    rule_set: RuleSet,
     forced: Forced | None = None,
 ) -> float:
     """The least budget, in whole points, that misses no more in a replay of the history's end."""
@@ -35,7 +34,7 @@ def budget_for(
             f"a miss rate needs nine days of history, and has {format_duration(last - first)}",
             "Give a longer history, or use --budget",
         )
-    trial = Trial(history, last - held_out + 1, settings, rulebook, forced)
+    trial = ReplaySetup(history, last - held_out + 1, settings, rule_set, forced)
     yardstick = Basis.OWN if settings.tolerances.default.basis is Basis.OWN else Basis.FLEET
 
     @cache

@@ -4,16 +4,22 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from analytics.history._grid import RegularSeries, meter_steps, regularise
-from analytics.history._series import History, SeriesHistory, between, span
-from analytics.learning._eligibility import too_slow
-from analytics.learning._sample import by_owner
-from analytics.learning._settings import Basis
-from analytics.replay._player import play
+from analytics.history.series import (
+    History,
+    RegularSeries,
+    SeriesHistory,
+    between,
+    meter_steps,
+    regularise,
+    span,
+)
+from analytics.learning import by_owner, too_slow
+from analytics.presets import Basis
+from analytics.replay._play import play
 from analytics.replay._savings import savings
 from analytics.replay._score import score
-from ceilometer_tiered._core.plan import Plan
-from ceilometer_tiered._core.times import DAY, WEEK
+from ceilometer_tiered.core.plan import Plan
+from ceilometer_tiered.core.times import DAY, WEEK
 
 _MOST_SAMPLES = 3_000_000
 # A series that was already tiered holds its surprises and little else, and would mislead.

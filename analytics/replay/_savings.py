@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analytics._arrays import Ints
-from analytics.playback._stage import Track
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.series import owner_of
+from analytics.compute.arrays import Ints
+from analytics.simulator import Track
+from ceilometer_tiered.core import TieredError, owner_of
 
 # The inspector method behind each of stock Ceilometer's compute pollsters.
 _METERS_OF_CALL = {

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analytics._arrays import Floats, Ints
-from analytics.learning._settings import Basis, ToleranceRule, Tolerances
-from analytics.learning._tolerance import find_tolerances
-from analytics.playback._stage import Track
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.series import SeriesKey
+from analytics.compute.arrays import Floats, Ints
+from analytics.learning import find_tolerances
+from analytics.presets import Basis, ToleranceRule, Tolerances
+from analytics.simulator import Track
+from ceilometer_tiered.core import SeriesKey, TieredError
 
 # Fixed, so that no preset can flatter itself by being more tolerant.
 _YARDSTICK_SHARE = 0.1

@@ -5,17 +5,23 @@ from string import ascii_lowercase
 
 import numpy as np
 
-from analytics._arrays import Floats, Ints, Mask
-from analytics.history._grid import RegularSeries
-from analytics.learning._calendar import Calendar
-from analytics.learning._change_points import find_changes
-from analytics.learning._sax import encode
-from analytics.learning._settings import Settings
-from analytics.report._axes import linear_axis, time_axis
-from analytics.report._line_chart import Dot, Line, LineChart, Strip
-from analytics.report._series import Account
-from analytics.report._svg import GREEN, PURPLE, RED
-from ceilometer_tiered._core.times import DAY, WEEK
+from analytics.charts import (
+    GREEN,
+    PURPLE,
+    RED,
+    ChartLine,
+    Dot,
+    LineChart,
+    Strip,
+    linear_axis,
+    time_axis,
+)
+from analytics.compute.arrays import Floats, Ints, Mask
+from analytics.history.series import RegularSeries
+from analytics.learning import WeekCalendar, encode_sax, find_changes
+from analytics.presets import Settings
+from analytics.report._series import SeriesResult
+from ceilometer_tiered.core.times import DAY, WEEK
 
 _MOST_LETTERS = 96
 MOST_DOTS = 300
@@ -23,13 +29,13 @@ _MOST_SHOWN = 6 * WEEK
 
 
 @dataclass(frozen=True)
-class CloseUp:
-    account: Account
+class SeriesDetail:
+    account: SeriesResult
     whole: LineChart
     day: LineChart
 
 
-def close_up(account: Account, settings: Settings, of_misses: bool) -> CloseUp:
+def series_detail(account: SeriesResult, settings: Settings, of_misses: bool) -> SeriesDetail:
     """The day is the one with the most misses, or else with the most polls."""
     track, series = account.track, account.track.series
     times, levels = np.arange(series.first, series.end) * series.step, series.levels()
@@ -56,7 +62,7 @@ def close_up(account: Account, settings: Settings, of_misses: bool) -> CloseUp:
             time_axis(first, end, settings.zone),
             linear_axis(np.nanmin(levels[inside]), np.nanmax(levels[inside]), steps=3),
             [
-                Line(
+                ChartLine(
                     list(zip(times[inside].tolist(), levels[inside].tolist(), strict=True)), width=1
                 )
             ],
@@ -71,7 +77,7 @@ def close_up(account: Account, settings: Settings, of_misses: bool) -> CloseUp:
     whole = draw(int(times[shown][0]), int(times[shown][-1]) + series.step, "over the replay", 80)
     day = draw(start, start + length, "on one day", 110)
     letters = _letters(series, activity, range(start, start + length, settings.slot), settings)
-    return CloseUp(
+    return SeriesDetail(
         account,
         replace(whole, divider=(start, "the day below")),
         replace(day, letters=letters),
@@ -80,7 +86,7 @@ def close_up(account: Account, settings: Settings, of_misses: bool) -> CloseUp:
 
 def _busiest(events: Ints, lively: Mask, length: int, settings: Settings) -> int:
     """The start of the day, or part of one, with the most events; lively ones break ties."""
-    calendar = Calendar(int(events[0]), int(events[-1]), settings.zone, 60)
+    calendar = WeekCalendar(int(events[0]), int(events[-1]), settings.zone, 60)
     seconds = calendar.slots_of(events) * 60 + events % 60
     parts = seconds // length
     first = int((parts == np.bincount(parts, 1 + lively / (len(events) + 1)).argmax()).argmax())
@@ -89,11 +95,11 @@ def _busiest(events: Ints, lively: Mask, length: int, settings: Settings) -> int
 
 def _letters(series: RegularSeries, activity: Floats, slots: range, settings: Settings) -> str:
     margin = 2 * series.step
-    calendar = Calendar(slots.start - margin, slots.stop + margin, settings.zone, settings.slot)
+    calendar = WeekCalendar(slots.start - margin, slots.stop + margin, settings.zone, settings.slot)
     first = max(slots.start // series.step - series.first, 0)
     cells = activity[first : slots.stop // series.step - series.first]
     means = calendar.mean_by_slot(series.first + first, series.step, cells)
-    letters = encode(means[None], settings.alphabet).letters.ravel()
+    letters = encode_sax(means[None], settings.alphabet).letters.ravel()
     return "".join(
         ascii_lowercase[letter] if letter < settings.alphabet else "?"
         for letter in letters[calendar.slots_of(np.array(slots))]

@@ -3,15 +3,26 @@
 import numpy as np
 from markupsafe import Markup
 
-from analytics.report._axes import Axis, linear_axis, log_axis, time_axis
-from analytics.report._bars import Bar, bar_chart
-from analytics.report._curve import Curve
+from analytics.charts import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    Axis,
+    Bar,
+    ChartLine,
+    Dot,
+    LineChart,
+    bar_chart,
+    fast_minutes,
+    linear_axis,
+    log_axis,
+    time_axis,
+    week_heat_map,
+)
 from analytics.report._findings import Findings
 from analytics.report._fleet import TierWeek
-from analytics.report._heat_map import fast_minutes, week_heat_map
-from analytics.report._line_chart import Dot, Line, LineChart
-from analytics.report._outcome import Outcome
-from analytics.report._svg import BLUE, GREEN, GREY, ORANGE
+from analytics.report._outcome import Curve, Outcome
 from analytics.text import percent
 
 
@@ -52,7 +63,7 @@ def curve_chart(findings: Findings, curve: Curve, own: bool) -> Markup:
         linear_axis(0, max(curve.outcomes), percent, steps=5),
         # The smallest budget can miss so much that the rest would look level.
         log_axis(least, most, percent) if 0 < 10 * least < most else _shares_up_to(most),
-        [Line(points, width=2)],
+        [ChartLine(points, width=2)],
         dots,
     ).draw()
 
@@ -69,7 +80,7 @@ def change_chart(findings: Findings) -> Markup:
         "The fleet's mean rate of change over time",
         time_axis(findings.span.start, findings.span.stop, findings.settings.zone),
         _shares_up_to(max(rates, default=0)),
-        [Line(findings.rate_of_change, width=1.25)],
+        [ChartLine(findings.rate_of_change, width=1.25)],
         divider=(findings.split, "the split"),
     ).draw()
 

@@ -2,16 +2,21 @@
 
 from dataclasses import dataclass
 
-from analytics.history._series import span
-from analytics.learning._settings import Settings
-from analytics.replay._replay import Replay
-from analytics.replay._trial import Trial
-from analytics.report._close_up import CloseUp, close_up
-from analytics.report._curve import Curve, budget_curve
+from analytics.history.series import span
+from analytics.presets import Settings
+from analytics.replay import Replay, ReplaySetup
+from analytics.report._close_up import SeriesDetail, series_detail
 from analytics.report._fleet import TierWeek, rate_of_change, tier_weeks
-from analytics.report._outcome import Outcome, as_cheap_as, fixed_polling, outcome_of
+from analytics.report._outcome import (
+    Curve,
+    Outcome,
+    as_cheap_as,
+    budget_curve,
+    fixed_polling,
+    outcome_of,
+)
 from analytics.report._series import Untiered, accounts_of, at_full_sampling, worst
-from ceilometer_tiered._core.times import WEEK
+from ceilometer_tiered.core.times import WEEK
 
 _CLOSE_UPS = 5
 _MOST_BEFORE_THE_SPLIT = 8 * WEEK
@@ -38,12 +43,12 @@ class Findings:
     curve: Curve | None
     tiers: list[TierWeek]
     rate_of_change: list[tuple[float, float]]
-    costliest: list[CloseUp]
-    most_missed: list[CloseUp]
+    costliest: list[SeriesDetail]
+    most_missed: list[SeriesDetail]
     untiered: list[Untiered]
 
 
-def gather(trial: Trial, played: Replay) -> Findings:
+def gather(trial: ReplaySetup, played: Replay) -> Findings:
     """`played` is what the trial gave."""
     settings, accounts = trial.settings, accounts_of(played)
     tiered = outcome_of(played.tracks)
@@ -70,11 +75,11 @@ def gather(trial: Trial, played: Replay) -> Findings:
         tiers=tiers,
         rate_of_change=rate_of_change(accounts, shown),
         costliest=[
-            close_up(account, settings, of_misses=False)
+            series_detail(account, settings, of_misses=False)
             for account in worst(accounts, lambda each: each.polls, _CLOSE_UPS)
         ],
         most_missed=[
-            close_up(account, settings, of_misses=True)
+            series_detail(account, settings, of_misses=True)
             for account in worst(accounts, lambda each: len(each.missed), _CLOSE_UPS)
         ],
         untiered=at_full_sampling(accounts),

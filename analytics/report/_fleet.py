@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analytics._arrays import Floats, Ints
-from analytics.learning._calendar import Calendar
-from analytics.report._series import Account
-from ceilometer_tiered._core.plan import Plan
-from ceilometer_tiered._core.schedule import Schedule
-from ceilometer_tiered._core.times import HOUR, MINUTE, WEEK
+from analytics.compute.arrays import Floats, Ints
+from analytics.learning import WeekCalendar
+from analytics.report._series import SeriesResult
+from ceilometer_tiered.core.plan import Plan
+from ceilometer_tiered.core.schedule import Schedule
+from ceilometer_tiered.core.times import HOUR, MINUTE, WEEK
 
 # In tolerances, so that one broken meter cannot flatten the rest of the chart.
 LARGEST_STEP = 10
@@ -29,7 +29,7 @@ class TierWeek:
     heat: Floats
 
 
-def rate_of_change(accounts: Sequence[Account], span: range) -> list[tuple[float, float]]:
+def rate_of_change(accounts: Sequence[SeriesResult], span: range) -> list[tuple[float, float]]:
     """The mean step in tolerances, by the hour, or by the step if that is longer."""
     width = max(HOUR, min(account.track.series.step for account in accounts))
     size = len(span) // width + 1
@@ -43,13 +43,13 @@ def rate_of_change(accounts: Sequence[Account], span: range) -> list[tuple[float
     return list(zip(middles.tolist(), _mean(totals, counts).tolist(), strict=True))
 
 
-def tier_weeks(plan: Plan, accounts: Sequence[Account], span: range) -> list[TierWeek]:
+def tier_weeks(plan: Plan, accounts: Sequence[SeriesResult], span: range) -> list[TierWeek]:
     """The largest tier comes first."""
     members = defaultdict(list)
     for account in accounts:
         if account.tier:
             members[account.tier].append(account)
-    calendar = Calendar(span.start, span.stop, plan.zone, _SLOT)
+    calendar = WeekCalendar(span.start, span.stop, plan.zone, _SLOT)
     weeks = []
     for name, group in sorted(members.items(), key=lambda pair: -len(pair[1])):
         samples = sum(account.samples for account in group)
@@ -59,7 +59,7 @@ def tier_weeks(plan: Plan, accounts: Sequence[Account], span: range) -> list[Tie
     return weeks
 
 
-def _heat(members: Sequence[Account], calendar: Calendar, span: range) -> Floats:
+def _heat(members: Sequence[SeriesResult], calendar: WeekCalendar, span: range) -> Floats:
     size = WEEK // _SLOT
     totals, counts = np.zeros(size), np.zeros(size)
     for account in members:
@@ -70,7 +70,7 @@ def _heat(members: Sequence[Account], calendar: Calendar, span: range) -> Floats
     return _mean(totals, counts)
 
 
-def _steps(account: Account, span: range) -> tuple[Ints, Floats]:
+def _steps(account: SeriesResult, span: range) -> tuple[Ints, Floats]:
     """When each known step was taken, and its size in tolerances."""
     series = account.track.series
     times = np.arange(series.first, series.end) * series.step

@@ -11,22 +11,21 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from analytics.charts import BLUE, GREEN, ORANGE, PURPLE, RED, compact
+from analytics.cost import BYTES_A_POINT, GIGABYTE, MONTH, Assumptions, bill
 from analytics.report import _figures
-from analytics.report._axes import compact
 from analytics.report._close_up import MOST_DOTS
-from analytics.report._cost import BYTES_A_POINT, GIGABYTE, MONTH, Assumptions, bill
 from analytics.report._findings import Findings
 from analytics.report._fleet import LARGEST_STEP
-from analytics.report._svg import BLUE, GREEN, ORANGE, PURPLE, RED
 from analytics.text import percent, plural, printable
-from ceilometer_tiered._core.times import format_duration
-from ceilometer_tiered._files.text import replacing
+from ceilometer_tiered.core.times import format_duration
+from ceilometer_tiered.files import replacing
 
 _MOST_DECIMALS = 8
 
 
 @dataclass(frozen=True)
-class Preface:
+class ReportHeader:
     """What the page says of how it was made. `options` are those that depart from the defaults."""
 
     title: str
@@ -35,13 +34,15 @@ class Preface:
     options: tuple[str, ...] = ()
 
 
-def write_page(path: Path, findings: Findings, assumptions: Assumptions, preface: Preface) -> None:
+def write_page(
+    path: Path, findings: Findings, assumptions: Assumptions, preface: ReportHeader
+) -> None:
     page = render(findings, assumptions, preface)
     with replacing(path) as scratch:
         scratch.write_text(page, encoding="utf-8")
 
 
-def render(findings: Findings, assumptions: Assumptions, preface: Preface) -> str:
+def render(findings: Findings, assumptions: Assumptions, preface: ReportHeader) -> str:
     def when(seconds: float, form: str = "%d %b %Y") -> str:
         return datetime.fromtimestamp(seconds, findings.settings.zone).strftime(form).lstrip("0")
 

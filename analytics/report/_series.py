@@ -7,16 +7,16 @@ from heapq import nlargest
 
 import numpy as np
 
-from analytics._arrays import Ints
-from analytics.playback._stage import Track
-from analytics.replay._replay import Replay
-from ceilometer_tiered._core.series import Facts
+from analytics.compute.arrays import Ints
+from analytics.replay import Replay
+from analytics.simulator import Track
+from ceilometer_tiered.core import Facts
 
 _NOT_PLANNED = "not in the plan: it has no sample in the weeks that were learned from"
 
 
 @dataclass(frozen=True)
-class Account:
+class SeriesResult:
     """One series' part of the replay. Anomalies are cells, found by its tolerance in the plan."""
 
     track: Track
@@ -38,14 +38,14 @@ class Untiered:
     """The series that are at full sampling for one kind of reason, with the most polled first."""
 
     kind: str
-    accounts: list[Account]
+    accounts: list[SeriesResult]
 
     @property
     def polls(self) -> int:
         return sum(account.polls for account in self.accounts)
 
 
-def accounts_of(played: Replay) -> list[Account]:
+def accounts_of(played: Replay) -> list[SeriesResult]:
     accounts = []
     for track in played.tracks:
         assignment = played.plan.series.get(track.series.facts.key)
@@ -54,7 +54,7 @@ def accounts_of(played: Replay) -> list[Account]:
         cells = track.start + np.flatnonzero(~np.isnan(levels[track.start :]))
         anomalies = cells[np.abs(np.diff(levels, prepend=np.nan)[cells]) > tolerance]
         accounts.append(
-            Account(
+            SeriesResult(
                 track,
                 assignment.tier if assignment else None,
                 assignment.reason if assignment else _NOT_PLANNED,
@@ -68,11 +68,13 @@ def accounts_of(played: Replay) -> list[Account]:
     return accounts
 
 
-def worst(accounts: Sequence[Account], by: Callable[[Account], int], count: int) -> list[Account]:
+def worst(
+    accounts: Sequence[SeriesResult], by: Callable[[SeriesResult], int], count: int
+) -> list[SeriesResult]:
     return nlargest(count, (each for each in accounts if each.tier and by(each)), by)
 
 
-def at_full_sampling(accounts: Sequence[Account]) -> list[Untiered]:
+def at_full_sampling(accounts: Sequence[SeriesResult]) -> list[Untiered]:
     kinds = defaultdict(list)
     for account in sorted(accounts, key=lambda each: -each.polls):
         if account.tier is None:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from analytics.history._series import History
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.times import DAY, HOUR, WEEK, format_duration
+from analytics.history.series import History
+from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core.times import DAY, HOUR, WEEK, format_duration
 
 _SHARE_LEARNED = 0.6
 _MOST_PLAYED = 4 * WEEK

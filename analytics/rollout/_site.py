@@ -6,9 +6,9 @@ from pathlib import Path
 
 from oslo_config import cfg
 
-from ceilometer_tiered._checks.node import DEFAULT_PIPELINE, find_file, read_conf
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._files.text import FileError
+from ceilometer_tiered.config import DEFAULT_PIPELINE, find_file, read_conf
+from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.files import FileError
 
 
 @dataclass(frozen=True)

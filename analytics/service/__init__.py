@@ -1,1 +1,36 @@
 """The analytics service: what its API offers, and the worker that keeps the loop closed."""
+
+from analytics.service._context import Context, register_options
+from analytics.service._jobs.queue import JobQueue, JobState
+from analytics.service._jobs.worker import Worker
+from analytics.service._options import CREDENTIALS, OPTIONS
+from analytics.service._plans.plans import NoActivePlan
+from analytics.service._results import Conflict, Json, NotFound, Page, Paging
+from analytics.service._service import Service
+from analytics.service._status import brief_status, shares_of_stock, status
+from analytics.service._usage.consumer import LedgerWorker
+from analytics.service._usage.maintenance import LedgerMaintenance
+from analytics.service._usage.queries import Usage
+
+__all__ = [
+    "CREDENTIALS",
+    "OPTIONS",
+    "Conflict",
+    "Context",
+    "JobQueue",
+    "JobState",
+    "Json",
+    "LedgerMaintenance",
+    "LedgerWorker",
+    "NoActivePlan",
+    "NotFound",
+    "Page",
+    "Paging",
+    "Service",
+    "Usage",
+    "Worker",
+    "brief_status",
+    "register_options",
+    "shares_of_stock",
+    "status",
+]

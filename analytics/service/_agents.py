@@ -7,19 +7,24 @@ from typing import Any
 import sqlalchemy as sa
 
 from analytics.service._context import Context
-from analytics.service._drifts import record_drifts
-from analytics.service._overrides import overrides_in_force
+from analytics.service._protection.drifts import record_drifts
+from analytics.service._protection.overrides import overrides_in_force
 from analytics.service._results import Json, NotFound, Page, Paging
-from analytics.store._database import put, read_state
-from analytics.store._plans import plan_document
-from analytics.store._tables import AGENTS, POLL_RECORDS, hash_of
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.override import Override
-from ceilometer_tiered._core.poll_record import PollRecord
-from ceilometer_tiered._core.selector_index import SelectorIndex
-from ceilometer_tiered._core.times import format_time
-from ceilometer_tiered._delivery.envelope import Lease, digest_of, seal, write_content
-from ceilometer_tiered._delivery.request import SyncRequest, unpack_record
+from analytics.store import plan_document, put, read_state
+from analytics.store.tables import AGENTS, POLL_RECORDS, hash_of
+from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core.plan import Override
+from ceilometer_tiered.core.policy import SelectorIndex
+from ceilometer_tiered.core.restore import PollRecord
+from ceilometer_tiered.core.times import format_time
+from ceilometer_tiered.delivery import (
+    Lease,
+    SyncRequest,
+    digest_of,
+    seal,
+    unpack_record,
+    write_content,
+)
 
 LOG = logging.getLogger(__name__)
 

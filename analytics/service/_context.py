@@ -9,12 +9,11 @@ from keystoneauth1.session import Session
 from oslo_config import cfg
 
 from analytics.http import register_auth_options, session_from_conf
-from analytics.profiling._source import Source
-from analytics.profiling._sources import open_sources, register_source_options
+from analytics.profile_sources import Source, open_sources, register_source_options
 from analytics.service._options import CREDENTIALS, OPTIONS
-from analytics.store._database import Database
-from ceilometer_tiered._core.policy import PolicyMapping
-from ceilometer_tiered._files.loaders import load_mapping
+from analytics.store import Database
+from ceilometer_tiered.core.policy import PolicyMapping
+from ceilometer_tiered.files import load_mapping
 
 
 def register_options(conf: cfg.ConfigOpts) -> None:

@@ -2,9 +2,8 @@
 
 from oslo_config import cfg, types
 
-from analytics.usage._queue import USAGE_TOPIC
-from ceilometer_tiered._core.times import DAY, HOUR, MINUTE, WEEK
-from ceilometer_tiered._delivery.bus import DEFAULT_TOPIC
+from ceilometer_tiered.core.times import DAY, HOUR, MINUTE, WEEK
+from ceilometer_tiered.delivery import DEFAULT_TOPIC, USAGE_TOPIC
 
 CREDENTIALS = "service_credentials"
 GUARDED_ROLES = ("alarms", "billing")

@@ -6,8 +6,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.times import format_time
+from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core.times import format_time
 
 Json = dict[str, Any]
 

@@ -6,17 +6,17 @@ from dataclasses import asdict
 
 from oslo_config import cfg
 
-from analytics.learning._selection import Selection
+from analytics.revisions import Selection
 from analytics.service._agents import Agents
 from analytics.service._context import Context
-from analytics.service._jobs import Jobs, Lane
-from analytics.service._overrides import Overrides
-from analytics.service._plans import Plans
-from analytics.service._profiles import Profiles
+from analytics.service._jobs.queue import JobQueue, Jobs
+from analytics.service._plans.plans import Plans
+from analytics.service._plans.series import Series
+from analytics.service._protection.overrides import Overrides
+from analytics.service._protection.profiles import Profiles
 from analytics.service._results import Json
-from analytics.service._series import Series
-from analytics.service._usage import Usage
-from ceilometer_tiered._core.errors import TieredError
+from analytics.service._usage.queries import Usage
+from ceilometer_tiered.core import TieredError
 
 
 class Service:
@@ -34,7 +34,7 @@ class Service:
         """Queue a job that asks these sources again, or all of them."""
         self.profiles.require_known(sources)
         names = list(sources or self.context.sources)
-        return self.jobs.submit("sync", Lane.PROFILES, {"sources": names}, by)
+        return self.jobs.submit("sync", JobQueue.PROFILES, {"sources": names}, by)
 
     def request_reclassify(
         self,
@@ -56,4 +56,4 @@ class Service:
             "apply": apply,
             "fresh": fresh,
         }
-        return self.jobs.submit("reclassify", Lane.LEARNING, arguments, by)
+        return self.jobs.submit("reclassify", JobQueue.LEARNING, arguments, by)

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 
 import sqlalchemy as sa
 
-from analytics.service._jobs import State
+from analytics.service._jobs.queue import JobState
 from analytics.service._results import Conflict, Json, Paging
 from analytics.service._service import Service
-from analytics.store._database import read_state
-from analytics.store._tables import DRIFTS, JOBS, OVERRIDES, PLANS
-from ceilometer_tiered._core.override import Ground
-from ceilometer_tiered._core.times import MINUTE
-from ceilometer_tiered._delivery.envelope import public_key_of
+from analytics.store import read_state
+from analytics.store.tables import DRIFTS, JOBS, OVERRIDES, PLANS
+from ceilometer_tiered.core.plan import OverrideKind
+from ceilometer_tiered.core.times import MINUTE
+from ceilometer_tiered.delivery import public_key_of
 
 _WORK = ("polls", "calls", "messages", "stored_points")
 # A worker queues housekeeping every minute.
@@ -28,7 +28,7 @@ def status(service: Service) -> Json:
     with service.context.database.reading() as connection:
         state = read_state(connection)
         grounds = _count_stored_overrides(connection, now)
-        grounds[Ground.DRIFT] += (drifting := _count_drifts(connection))
+        grounds[OverrideKind.DRIFT] += (drifting := _count_drifts(connection))
         waiting = sa.select(sa.func.max(PLANS.c.id)).filter_by(
             applied=None, based_on=state.active_plan
         )
@@ -40,7 +40,7 @@ def status(service: Service) -> Json:
             "agents": len(agents),
             "silent_agents": sum(agent["silent"] for agent in agents),
             "drifting": drifting,
-            "overrides": {str(ground): grounds[ground] for ground in Ground},
+            "overrides": {str(ground): grounds[ground] for ground in OverrideKind},
             "savings": shares_of_stock([a for a in agents if not (a["shadow"] or a["silent"])]),
             "sources": sources,
         }
@@ -103,5 +103,5 @@ def _service_warnings(service: Service, connection: sa.Connection, now: int) -> 
         yield "no worker is running, so agents get no plan and profiles are not synced"
     learning = sa.select(JOBS).filter_by(kind="learn").where(JOBS.c.finished.is_not(None))
     last = connection.execute(learning.order_by(JOBS.c.id.desc()).limit(1)).first()
-    if last and last.state == State.FAILED:
+    if last and last.state == JobState.FAILED:
         yield f"learning failed: {last.error}"

@@ -1,1 +1,37 @@
 """The service's state, in SQLite, PostgreSQL or MariaDB."""
+
+from analytics.store._bulk import Values, delete_by_key, upsert
+from analytics.store._database import (
+    Database,
+    Unavailable,
+    insert_for_id,
+    put,
+    read_state,
+    tell_agents,
+)
+from analytics.store._plans import (
+    delete_plan,
+    facts_in,
+    load_facts,
+    load_plan,
+    plan_document,
+    save_plan,
+)
+
+__all__ = [
+    "Database",
+    "Unavailable",
+    "Values",
+    "delete_by_key",
+    "delete_plan",
+    "facts_in",
+    "insert_for_id",
+    "load_facts",
+    "load_plan",
+    "plan_document",
+    "put",
+    "read_state",
+    "save_plan",
+    "tell_agents",
+    "upsert",
+]

@@ -11,9 +11,9 @@ from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
-from analytics.store._tables import STATE
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._delivery.envelope import new_signing_key
+from analytics.store.tables import STATE
+from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.delivery import new_signing_key
 
 _SQLITE_PATIENCE = 60
 

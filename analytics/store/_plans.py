@@ -9,11 +9,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from analytics.store._database import insert_for_id
-from analytics.store._tables import PLAN_SERIES, PLANS, hash_of
-from ceilometer_tiered._core.fields import Field
-from ceilometer_tiered._core.plan import Plan
-from ceilometer_tiered._core.plan_format import decode_plan, encode_plan
-from ceilometer_tiered._core.series import Facts, SeriesKey, owner_of
+from analytics.store.tables import PLAN_SERIES, PLANS, hash_of
+from ceilometer_tiered.core import Facts, Field, SeriesKey, owner_of
+from ceilometer_tiered.core.plan import Plan, decode_plan, encode_plan
 
 _BATCH = 900
 
@@ -26,7 +24,7 @@ def save_plan(
     **columns: object,
 ) -> int:
     """Its expiry and rulebook are dropped: leases and overrides take their place."""
-    head = json.loads(encode_plan(replace(plan, expires=None, rulebook=None)))
+    head = json.loads(encode_plan(replace(plan, expires=None, rule_set=None)))
     entries = head.pop("series")
     sizes = {"series": len(plan.series), "tiers": len(plan.tiers)}
     plan_id = insert_for_id(connection, PLANS, head=json.dumps(head), **sizes, **columns)

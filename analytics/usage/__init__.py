@@ -1,1 +1,10 @@
-"""Usage: exact aggregates of charged series, and the ledger that keeps them."""
+"""Usage: billing periods, exact amounts and queries. Quick to import, for --help.
+
+`ledger` keeps usage, and `calculation` is for plugins.
+"""
+
+from analytics.usage._calendar import BillingCalendar, Period
+from analytics.usage._exact import as_decimal, as_number
+from analytics.usage._query import UsageQuery, parse_query
+
+__all__ = ["BillingCalendar", "Period", "UsageQuery", "as_decimal", "as_number", "parse_query"]

@@ -6,8 +6,8 @@ from enum import StrEnum
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.times import HOUR
+from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core.times import HOUR
 
 _YEARS = range(1971, 9000)
 
@@ -18,7 +18,7 @@ class Period(StrEnum):
     MONTH = "month"
 
 
-class Calendar:
+class BillingCalendar:
     """Times are whole seconds since the epoch. A period holds its start, and not its end."""
 
     def __init__(self, zone: ZoneInfo) -> None:

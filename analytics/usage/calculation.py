@@ -6,9 +6,9 @@ Values and amounts are whole numbers of 10^-18 of the meter's unit, and times ar
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ceilometer_tiered._core.series import SeriesKey
+from ceilometer_tiered.core import SeriesKey
 
-__all__ = ["Calculation", "Foldable", "Part", "Subtotal"]
+__all__ = ["Calculation", "Foldable", "Part", "SeriesKey", "Subtotal"]
 
 
 @dataclass(slots=True)

@@ -3,19 +3,18 @@
 from flask import Flask, Response, g, request
 from jinja2 import StrictUndefined
 
-from analytics.api._auth import Gate
-from analytics.api._errors import LARGEST_BODY
-from analytics.service._service import Service
+from analytics.api import LARGEST_BODY, Authenticator
+from analytics.service import Service
 from analytics.web import _endpoints as endpoints
 from analytics.web._errors import show_error
 from analytics.web._formats import FILTERS
 from analytics.web._guards import add_guard_headers, require_own_origin
 from analytics.web._pages import BLUEPRINTS
 from analytics.web._session import Sessions
-from analytics.web._visit import Visit, link
+from analytics.web._visit import ConsoleRequest, link
 
 
-def create_console(service: Service, gate: Gate) -> Flask:
+def create_console(service: Service, gate: Authenticator) -> Flask:
     app = Flask(
         __name__, static_folder="_static", static_url_path="/static", template_folder="_templates"
     )
@@ -27,7 +26,7 @@ def create_console(service: Service, gate: Gate) -> Flask:
 
     @app.before_request
     def begin() -> None:
-        g.visit = Visit(service, gate, sessions)
+        g.visit = ConsoleRequest(service, gate, sessions)
         gate.require_reachable(request)
         require_own_origin(request)
 

@@ -2,19 +2,25 @@
 
 import sys
 
-from analytics.api import _schemas as schemas
-from analytics.api._endpoint import Call, endpoint
-from analytics.api._handlers.agents import forget_agent
-from analytics.api._handlers.jobs import list_jobs, reclassify, show_job
-from analytics.api._handlers.plans import apply_plan, list_plans, resume, show_plan, suspend
-from analytics.api._handlers.root import show_status
-from analytics.api._handlers.series import explain_series, list_series
-from analytics.api._handlers.usage import list_usage
-from analytics.api._policies import Rule
-from analytics.service._results import Json, Page, Paging
-from analytics.service._status import brief_status, shares_of_stock
-from ceilometer_tiered._core.fields import Field
-from ceilometer_tiered._core.plan_format import decode_plan
+from analytics.api import ApiRequest, Rule, endpoint, schemas
+from analytics.api.handlers import (
+    apply_plan,
+    explain_series,
+    forget_agent,
+    list_jobs,
+    list_plans,
+    list_series,
+    list_usage,
+    reclassify,
+    resume,
+    show_job,
+    show_plan,
+    show_status,
+    suspend,
+)
+from analytics.service import Json, Page, Paging, brief_status, shares_of_stock
+from ceilometer_tiered.core import Field
+from ceilometer_tiered.core.plan import decode_plan
 
 __all__ = [
     "apply_plan", "explain_series", "forget_agent", "list_jobs", "list_plans", "list_series",
@@ -34,13 +40,13 @@ _SEARCH = {
 
 
 @endpoint("GET", "", Rule.READ_STATUS)
-def show_state(call: Call) -> Json:
+def show_state(call: ApiRequest) -> Json:
     """Show the part of the status that is quick to find."""
     return brief_status(call.service)
 
 
 @endpoint("GET", "", Rule.READ_AGENTS, {"state": schemas.one_of(AGENT_STATES)} | schemas.PAGING)
-def survey_agents(call: Call) -> Json:
+def survey_agents(call: ApiRequest) -> Json:
     """Count agents by state, and list them, the most pressing first."""
     agents = call.service.agents.page(Paging(sys.maxsize >> 1)).items
     groups: dict[str, list[Json]] = {state: [] for state in AGENT_STATES}
@@ -57,7 +63,7 @@ def survey_agents(call: Call) -> Json:
 
 
 @endpoint("GET", "", Rule.READ_TIERS, {"plan": schemas.PLAN})
-def survey_tiers(call: Call) -> Json:
+def survey_tiers(call: ApiRequest) -> Json:
     """List a plan's tiers, the largest first, with the plan's head for their schedules."""
     plan = call.service.plans.show(call.plan)
     tiers = call.service.series.tiers(plan["id"])
@@ -70,7 +76,7 @@ def survey_tiers(call: Call) -> Json:
 
 
 @endpoint("GET", "", Rule.READ_SERIES, _SEARCH | schemas.PAGING)
-def search_series(call: Call) -> Json:
+def search_series(call: ApiRequest) -> Json:
     """Find series by parts of their names."""
     plan = call.service.plans.show(call.plan)
     page = call.service.series.search(
@@ -84,13 +90,13 @@ def search_series(call: Call) -> Json:
 
 
 @endpoint("GET", "", Rule.READ_PLANS, {"plan": schemas.ID, "against": schemas.ID} | schemas.PAGING)
-def compare_plans(call: Call) -> Json:
+def compare_plans(call: ApiRequest) -> Json:
     """Show a page of what a plan changes of another."""
     return call.service.plans.diff_page(call.paging, call.given["plan"], call.given.get("against"))
 
 
 @endpoint("POST", "", Rule.ROLL_BACK, {"plan": schemas.ID}, required=("plan",))
-def roll_back(call: Call) -> None:
+def roll_back(call: ApiRequest) -> None:
     """Roll back the plan that the person was looking at, and no other."""
     call.service.plans.rollback(only_from=call.given["plan"])
 

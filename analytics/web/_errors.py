@@ -6,7 +6,7 @@ from http import HTTPStatus
 from flask import redirect, request
 from werkzeug import Response
 
-from analytics.api._errors import respond_to
+from analytics.api import respond_to
 from analytics.web._visit import current_visit, link, render
 
 _TITLES = {

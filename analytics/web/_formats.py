@@ -6,10 +6,9 @@ from decimal import Decimal
 
 from markupsafe import Markup
 
-from analytics.report._axes import compact
-from analytics.report._svg import tag
+from analytics.charts import compact, tag
 from analytics.text import percent, plural
-from ceilometer_tiered._core.times import DAY, HOUR, MINUTE, format_duration, parse_time
+from ceilometer_tiered.core.times import DAY, HOUR, MINUTE, format_duration, parse_time
 
 _UNKNOWN = "\N{EN DASH}"
 

@@ -2,7 +2,7 @@
 
 from flask import Request, Response
 
-from analytics.api._errors import Forbidden
+from analytics.api import Forbidden
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; "

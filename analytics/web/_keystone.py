@@ -10,9 +10,9 @@ from keystoneauth1.identity import v3
 from keystoneauth1.session import Session
 from oslo_config import cfg
 
-from analytics.api._errors import Unauthenticated
-from analytics.store._database import Unavailable
-from ceilometer_tiered._core.errors import TieredError
+from analytics.api import Unauthenticated
+from analytics.store import Unavailable
+from ceilometer_tiered.core import TieredError
 
 LOG = logging.getLogger(__name__)
 

@@ -6,10 +6,10 @@ from functools import lru_cache
 
 from markupsafe import Markup
 
-from analytics.report._heat_map import week_heat_map
-from ceilometer_tiered._core.plan import Plan
-from ceilometer_tiered._core.schedule import Schedule, format_clock, format_days
-from ceilometer_tiered._core.times import format_duration
+from analytics.charts import week_heat_map
+from ceilometer_tiered.core.plan import Plan
+from ceilometer_tiered.core.schedule import Schedule, format_clock, format_days
+from ceilometer_tiered.core.times import format_duration
 
 
 @dataclass(frozen=True)

@@ -10,15 +10,15 @@ from cryptography.fernet import Fernet, InvalidToken
 from flask import Request
 from werkzeug import Response
 
-from analytics.service._context import Context
-from analytics.store._database import read_state
+from analytics.service import Context
+from analytics.store import read_state
 from analytics.web._keystone import Keystone
 
 COOKIE = "tiered_console"
 
 
 @dataclass(frozen=True)
-class Ticket:
+class SessionToken:
     """A token that its owner pasted may be in use elsewhere, so only ours are revoked."""
 
     token: str = field(repr=False)
@@ -32,15 +32,15 @@ class Sessions:
         self._database = context.database
         self.keystone = Keystone(context.conf)
 
-    def read(self, request: Request) -> Ticket | None:
+    def read(self, request: Request) -> SessionToken | None:
         if not (cookie := request.cookies.get(COOKIE)):
             return None
         try:
-            return Ticket(*json.loads(self._cipher.decrypt(cookie.encode(errors="replace"))))
+            return SessionToken(*json.loads(self._cipher.decrypt(cookie.encode(errors="replace"))))
         except InvalidToken:
             return None
 
-    def begin(self, request: Request, response: Response, ticket: Ticket) -> None:
+    def begin(self, request: Request, response: Response, ticket: SessionToken) -> None:
         response.set_cookie(
             COOKIE,
             self._cipher.encrypt(json.dumps(astuple(ticket)).encode()).decode(),

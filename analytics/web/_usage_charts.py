@@ -8,14 +8,20 @@ from typing import TypeVar
 
 from markupsafe import Markup
 
-from analytics.report._axes import Axis, compact, linear_axis
-from analytics.report._bars import Bar, bar_chart
-from analytics.report._line_chart import Dot, Line, LineChart
-from analytics.report._svg import GREY
-from analytics.service._results import Json
-from analytics.usage._calendar import Calendar, Period
-from analytics.usage._question import Question
-from ceilometer_tiered._core.times import parse_time
+from analytics.charts import (
+    GREY,
+    Axis,
+    Bar,
+    ChartLine,
+    Dot,
+    LineChart,
+    bar_chart,
+    compact,
+    linear_axis,
+)
+from analytics.service import Json
+from analytics.usage import BillingCalendar, Period, UsageQuery
+from ceilometer_tiered.core.times import parse_time
 
 _Key = TypeVar("_Key")
 
@@ -26,11 +32,11 @@ _MOST_DOTS = 62
 _PROJECTS_SHOWN = 5
 
 
-def name_of_period(begin: str, period: Period, calendar: Calendar) -> str:
+def name_of_period(begin: str, period: Period, calendar: BillingCalendar) -> str:
     return datetime.fromtimestamp(parse_time(begin), calendar.zone).strftime(_NAMES[period])
 
 
-def chart_by_period(totals: list[Json], question: Question, calendar: Calendar) -> Markup:
+def chart_by_period(totals: list[Json], question: UsageQuery, calendar: BillingCalendar) -> Markup:
     """A period without usage is a gap in the line, and not a zero."""
     period = question.period or Period.MONTH
     starts = calendar.starts(period, question.begin, question.end)
@@ -44,7 +50,7 @@ def chart_by_period(totals: list[Json], question: Question, calendar: Calendar) 
         f"Usage by the {period}. The table below has the figures",
         Axis(-0.5, len(starts) - 0.5, ticks),
         linear_axis(min(known.values(), default=0), max(known.values(), default=0)),
-        [Line(points, width=2)],
+        [ChartLine(points, width=2)],
         [Dot(x, y) for x, y in points if not math.isnan(y) and len(points) <= _MOST_DOTS],
         height=200,
     ).draw()

@@ -8,14 +8,16 @@ from typing import Any, cast
 
 from flask import Request, Response, current_app, g, render_template, request
 
-from analytics.api._auth import Gate
-from analytics.api._caller import Caller
-from analytics.api._endpoint import Call, Endpoint
-from analytics.api._errors import Unauthenticated
-from analytics.api._validation import read_body, read_parameters
-from analytics.service._plans import NoActivePlan
-from analytics.service._results import Json
-from analytics.service._service import Service
+from analytics.api import (
+    ApiRequest,
+    Authenticator,
+    Caller,
+    Endpoint,
+    Unauthenticated,
+    read_body,
+    read_parameters,
+)
+from analytics.service import Json, NoActivePlan, Service
 from analytics.web import _endpoints as endpoints
 from analytics.web._session import Sessions
 
@@ -42,10 +44,10 @@ _SECTIONS = (
 )
 
 
-class Visit:
+class ConsoleRequest:
     """Without `sessions`, there is no authentication."""
 
-    def __init__(self, service: Service, gate: Gate, sessions: Sessions | None) -> None:
+    def __init__(self, service: Service, gate: Authenticator, sessions: Sessions | None) -> None:
         self._service = service
         self._gate = gate
         self._caller: Caller | None = None
@@ -80,14 +82,14 @@ class Visit:
         if endpoint.rule:
             self.identify().require(endpoint.rule)
 
-    def check(self, endpoint: Endpoint, body: Json | None = None, /, **given: object) -> Call:
+    def check(self, endpoint: Endpoint, body: Json | None = None, /, **given: object) -> ApiRequest:
         """Authorise and validate as the API would. Blank values count as not given."""
         self.require(endpoint)
         query = {name: value for name, value in given.items() if value not in (None, "")}
         made = Request.from_values(method=endpoint.method, query_string=query, json=body or {})
         asked = cast(Request, made)
         parts = read_parameters(endpoint, asked), read_body(endpoint, asked)
-        return Call(self._service, self.identify(), *parts)
+        return ApiRequest(self._service, self.identify(), *parts)
 
     def ask(self, endpoint: Endpoint, body: Json | None = None, /, **given: object) -> Any:
         return endpoint.handler(self.check(endpoint, body, **given))
@@ -104,8 +106,8 @@ class Visit:
         return self.ask(endpoint, **given) if self.may(endpoint) else None
 
 
-def current_visit() -> Visit:
-    visit: Visit = g.visit
+def current_visit() -> ConsoleRequest:
+    visit: ConsoleRequest = g.visit
     return visit
 
 

@@ -13,15 +13,16 @@ import logging
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from analytics.cli import _arguments as arguments
-from analytics.learning._settings import Basis, load_preset
-from analytics.replay._trial import Trial, by_owner
+from analytics.cli._options import history as arguments
+from analytics.learning import by_owner
+from analytics.presets import Basis, load_preset
+from analytics.replay import ReplaySetup
 from benchmarks.rivals import _results
 from benchmarks.rivals._contest import PRESETS, contest, published_table
 from benchmarks.rivals._subjects import FORMS, in_form
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.times import format_time
-from ceilometer_tiered._files.loaders import load_rulebook
+from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core.times import format_time
+from ceilometer_tiered.files import load_rule_set
 
 _BUDGETS = (0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
 
@@ -46,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
     args.output.mkdir(parents=True, exist_ok=True)
     owners = by_owner(arguments.history_from(args))
     history = sorted((s for owner in owners[: args.owners] for s in owner), key=lambda s: s.key)
-    trial = Trial(history, args.split, load_preset(), load_rulebook())
+    trial = ReplaySetup(history, args.split, load_preset(), load_rule_set())
     sections = [
         f"{len(history):,} series of {len(owners[: args.owners]):,} owners out of {len(owners):,}, "
         f"split at {format_time(args.split)}.\n"

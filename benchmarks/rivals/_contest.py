@@ -11,15 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from analytics.learning._learn import Forced
-from analytics.learning._settings import Basis, load_preset
-from analytics.replay._score import Score, score
-from analytics.replay._trial import Trial
+from analytics.learning import Forced
+from analytics.presets import Basis, load_preset
+from analytics.replay import ReplaySetup, Score, score
 from benchmarks.rivals._frontier import Place, frontier, misses_at, neighbours
 from benchmarks.rivals._subjects import Subject, subjects_of
 from benchmarks.rivals._sweeps import AS_PUBLISHED, EVERY_TICK, LONGEST_WAIT, Setting, sweeps
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.policy import Sampling, Storage
+from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core.policy import Sampling, Storage
 
 LOG = logging.getLogger(__name__)
 
@@ -65,7 +64,7 @@ class TableRow:
     by_own: Score
 
 
-def contest(trial: Trial, form: str, yardstick: Basis, budgets: Sequence[float]) -> Contest:
+def contest(trial: ReplaySetup, form: str, yardstick: Basis, budgets: Sequence[float]) -> Contest:
     trial = replace(trial, settings=load_preset(PRESETS[yardstick]))
     scores, refused = {}, {}
     for budget in budgets:
@@ -108,7 +107,7 @@ def judge(budget: float, ours: Score, frontiers: dict[str, list[Entry]]) -> Matc
     return Match(budget, ours, rivals, verdict)
 
 
-def published_table(trial: Trial) -> list[TableRow]:
+def published_table(trial: ReplaySetup) -> list[TableRow]:
     rows = []
     samplings = (Sampling.CONSERVATIVE, Sampling.TIERED)
     storages = (Storage.CONSERVATIVE, Storage.AGGREGATED)

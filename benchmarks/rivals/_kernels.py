@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from analytics._arrays import Floats, Letters, Mask
-from analytics._compiled import compiled
+from analytics.compute.arrays import Floats, Letters, Mask
+from analytics.compute.jit import compiled
 
 _SYMBOL_WEIGHT = 0.1
 

@@ -7,9 +7,22 @@ import numpy as np
 from markupsafe import Markup
 from prettytable import PrettyTable
 
-from analytics.report._axes import Axis, linear_axis, log_axis
-from analytics.report._line_chart import Dot, Line, LineChart
-from analytics.report._svg import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, label, tag
+from analytics.charts import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    PURPLE,
+    RED,
+    Axis,
+    ChartLine,
+    Dot,
+    LineChart,
+    linear_axis,
+    log_axis,
+    tag,
+)
+from analytics.charts._svg import label
 from analytics.text import percent
 from benchmarks.rivals._contest import PRESETS, TABLE_PRESETS, Contest, TableRow, places
 from benchmarks.rivals._frontier import misses_at
@@ -133,7 +146,7 @@ def _panel(contest: Contest) -> Markup:
         _polls_axis(ours[0][0], ours[-1][0]),
         log_axis(max(least, 1e-4), 1, percent),
         [
-            Line(curves[name], colour, 3 if name == _PRODUCT else 2, dashes)
+            ChartLine(curves[name], colour, 3 if name == _PRODUCT else 2, dashes)
             for name, (colour, dashes) in reversed(_STYLES.items())
         ],
         [Dot(x, y, BLUE, 4) for x, y in ours],

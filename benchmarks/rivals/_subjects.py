@@ -6,19 +6,15 @@ from statistics import median
 
 import numpy as np
 
-from analytics._arrays import Floats, Letters, Mask
-from analytics.history._grid import RegularSeries, meter_steps, regularise
-from analytics.history._series import History, between, span
-from analytics.learning._calendar import Calendar
-from analytics.learning._change_points import find_changes
-from analytics.learning._learn import learn
-from analytics.learning._sax import encode
-from analytics.learning._settings import Settings
-from analytics.playback._stage import Track
-from analytics.replay._trial import Trial
-from ceilometer_tiered._core.plan import Plan
-from ceilometer_tiered._core.series import Kind
-from ceilometer_tiered._core.times import WEEK
+from analytics.compute.arrays import Floats, Letters, Mask
+from analytics.history.series import History, RegularSeries, between, meter_steps, regularise, span
+from analytics.learning import WeekCalendar, encode_sax, find_changes, learn
+from analytics.presets import Settings
+from analytics.replay import ReplaySetup
+from analytics.simulator import Track
+from ceilometer_tiered.core import Kind
+from ceilometer_tiered.core.plan import Plan
+from ceilometer_tiered.core.times import WEEK
 
 FORMS = {"gauges": Kind.GAUGE, "counters": Kind.CUMULATIVE}
 
@@ -75,14 +71,14 @@ def in_form(history: History, kind: Kind) -> History:
     return converted
 
 
-def subjects_of(trial: Trial) -> list[Subject]:
+def subjects_of(trial: ReplaySetup) -> list[Subject]:
     """Rivals get the product's own tolerances, and the published method gets its tiers too."""
-    plan = learn(between(trial.history, None, trial.split), trial.settings, trial.rulebook)
+    plan = learn(between(trial.history, None, trial.split), trial.settings, trial.rule_set)
     steps = meter_steps(trial.history)
     fleet = [regularise(series, steps[series.key.meter]) for series in trial.history]
     first, last = span(trial.history)
     margin = 2 * max(steps.values())
-    calendar = Calendar(first - margin, last + margin, trial.settings.zone, trial.settings.slot)
+    calendar = WeekCalendar(first - margin, last + margin, trial.settings.zone, trial.settings.slot)
     of_meter = defaultdict(list)
     for key, assignment in plan.series.items():
         of_meter[key.meter].append(assignment.tolerance)
@@ -121,7 +117,7 @@ def _start(series: RegularSeries, split: int) -> int:
 
 
 def _tiers_letters(
-    plan: Plan, fleet: list[RegularSeries], split: int, calendar: Calendar, settings: Settings
+    plan: Plan, fleet: list[RegularSeries], split: int, calendar: WeekCalendar, settings: Settings
 ) -> dict[str, Letters]:
     """For each tier and slot of the week, the highest letter of any member in any week."""
     highest: dict[str, Floats] = {}
@@ -133,6 +129,6 @@ def _tiers_letters(
             highest[placed.tier] = np.maximum(week, highest.get(placed.tier, week))
     # Letters rise with activity, so the highest activity has the highest letter.
     return {
-        tier: encode(week[None, None], settings.alphabet).letters.ravel()
+        tier: encode_sax(week[None, None], settings.alphabet).letters.ravel()
         for tier, week in highest.items()
     }

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from analytics._arrays import Mask
+from analytics.compute.arrays import Mask
 from benchmarks.rivals import _kernels
 from benchmarks.rivals._subjects import Subject
-from ceilometer_tiered._core.times import DAY, HOUR, MINUTE, WEEK
+from ceilometer_tiered.core.times import DAY, HOUR, MINUTE, WEEK
 
 LONGEST_WAIT = 6 * HOUR
 

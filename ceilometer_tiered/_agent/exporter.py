@@ -18,7 +18,7 @@ _Labelled = tuple[str, tuple[str, ...]]
 _OUR_METRICS: set[str] = set()
 
 
-class Exposure:
+class ExportedSeries:
     """What one probe has put in the exporter."""
 
     __slots__ = ("_shown",)

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from oslo_log import log
 
-from ceilometer_tiered._core.directive import AS_STOCK, Directive
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.times import format_time
-from ceilometer_tiered._files.loaders import load_plan
+from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core.plan import AS_STOCK, EffectivePlan
+from ceilometer_tiered.core.times import format_time
+from ceilometer_tiered.files import load_plan
 
 LOG = log.getLogger(__name__)
 
@@ -18,25 +18,25 @@ class PlanFile:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._stamp: object = object()
-        self._directive = AS_STOCK
+        self._effective_plan = AS_STOCK
 
-    def current(self, now: float) -> Directive:
+    def current(self, now: float) -> EffectivePlan:
         """What to obey. It has no plan if the file is missing, broken or expired."""
         stamp = self._read_stamp()
         if stamp != self._stamp:
             self._stamp = stamp
-            self._directive = AS_STOCK
+            self._effective_plan = AS_STOCK
             self._load()
-        plan = self._directive.plan
+        plan = self._effective_plan.plan
         if plan and plan.has_expired(now):
             expired = format_time(plan.expires or now)
             LOG.warning("The plan %s expired at %s. %s", self._path, expired, FULL_SAMPLING)
-            self._directive = AS_STOCK
-        return self._directive
+            self._effective_plan = AS_STOCK
+        return self._effective_plan
 
     def distrust(self) -> None:
         """Do without this plan until the file changes."""
-        self._directive = AS_STOCK
+        self._effective_plan = AS_STOCK
 
     def _read_stamp(self) -> object:
         try:
@@ -52,5 +52,5 @@ class PlanFile:
         except TieredError as error:
             LOG.warning("No usable plan: %s %s", error, FULL_SAMPLING)
         else:
-            self._directive = Directive(plan)
+            self._effective_plan = EffectivePlan(plan)
             LOG.info("Read %s, which has %d series.", self._path, len(plan.series))

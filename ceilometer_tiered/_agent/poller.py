@@ -10,18 +10,15 @@ from ceilometer.publisher.utils import meter_message_from_counter
 from oslo_config import cfg
 from oslo_log import log
 
-from ceilometer_tiered._agent.clock import read_clock
-from ceilometer_tiered._agent.group import Group
+from ceilometer_tiered._agent.context import TickContext, read_clock
+from ceilometer_tiered._agent.group import DiscoveryGroup
 from ceilometer_tiered._agent.plan_file import PlanFile
 from ceilometer_tiered._agent.report import Reporter
-from ceilometer_tiered._agent.round import Round
 from ceilometer_tiered._agent.service_link import ServiceLink
 from ceilometer_tiered._agent.wiring import Wiring
-from ceilometer_tiered._core.directive import AS_STOCK
-from ceilometer_tiered._core.roster import Roster
-from ceilometer_tiered._core.shadow import Shadow
-from ceilometer_tiered._core.tally import Tally
-from ceilometer_tiered._core.tick import TickCounter
+from ceilometer_tiered.core.decisions import TickCounter
+from ceilometer_tiered.core.plan import AS_STOCK
+from ceilometer_tiered.core.sampling import PollCounters, SamplerRegistry, Shadow
 
 LOG = log.getLogger(__name__)
 
@@ -43,10 +40,10 @@ class Poller:
             self._configure(name)
         except cfg.Error as error:
             LOG.error("Polling as stock does, as an option in [tiered] is bad: %s", error)
-        self._directive = AS_STOCK
+        self._effective_plan = AS_STOCK
         self._ticks = TickCounter(wiring.tick)
-        self._real, self._foreseen = Tally.empty(), Tally.empty()
-        self._last_round: Round | None = None
+        self._real, self._foreseen = PollCounters.empty(), PollCounters.empty()
+        self._last_round: TickContext | None = None
         self._unfinished = False
         self._start_afresh()
 
@@ -57,18 +54,18 @@ class Poller:
             return
         if self._unfinished:
             # The agent gave up on the last tick, so samples that count as stored never left.
-            self._roster.restart()
+            self._registry.restart()
         self._unfinished = True
         try:
             if self._link:
                 self._link.recorder.begin(now)
-            self._directive = self._plans.current(now) if self._plans else AS_STOCK
+            self._effective_plan = self._plans.current(now) if self._plans else AS_STOCK
             yield from self._run(number, now, cache)
         except Exception:
             LOG.exception("Tiered polling failed. Polling as stock does until the plan changes.")
             if self._plans:
                 self._plans.distrust()
-            self._directive = AS_STOCK
+            self._effective_plan = AS_STOCK
             self._start_afresh()
             self._shadows.clear()
             yield from self._run(number, now, cache)
@@ -85,11 +82,11 @@ class Poller:
         if last is None:
             return
         now = read_clock()
-        this = replace(last, now=now, agent_cache={}, discovered={}, backdated=[])
+        context = replace(last, now=now, agent_cache={}, discovered={}, backdated=[])
         deadline = time.monotonic() + _SECONDS_FOR_LAST_POLL
         for group in self._groups:
-            group.finish(this, self._ticks.position(now), deadline)
-            self._send_backdated(this)
+            group.finish(context, self._ticks.position(now), deadline)
+            self._send_backdated(context)
         self._report(now, last=True)
 
     def _configure(self, name: str) -> None:
@@ -103,43 +100,50 @@ class Poller:
         self._plans = self._link or PlanFile(Path(options["plan_file"]))
 
     def _start_afresh(self) -> None:
-        tick, feeds = self._wiring.tick, self._wiring.feeds
-        self._roster = Roster(tick)
-        self._groups = [Group(origin, each, tick) for origin, each in feeds.items()]
-        intervals = {feed.interval for each in feeds.values() for feed in each if self._in_shadow}
+        tick, wrapped_pollsters = self._wiring.tick, self._wiring.wrapped_pollsters
+        self._registry = SamplerRegistry(tick)
+        self._groups = [
+            DiscoveryGroup(origin, each, tick) for origin, each in wrapped_pollsters.items()
+        ]
+        intervals = {
+            wrapped.interval
+            for each in wrapped_pollsters.values()
+            for wrapped in each
+            if self._in_shadow
+        }
         self._shadows = {interval: Shadow(interval, self._foreseen) for interval in intervals}
 
     def _run(self, number: int, now: float, cache: dict[str, Any]) -> Iterator[Any]:
         if not self._in_shadow:
-            self._roster.obey(self._directive)
-        tick = self._roster.begin(number, now)
+            self._registry.obey(self._effective_plan)
+        tick = self._registry.begin(number, now)
         recorder = self._link.recorder if self._link else None
-        this = Round(self._manager, self._roster, tick, now, self._real, cache, recorder)
+        context = TickContext(self._manager, self._registry, tick, now, self._real, cache, recorder)
         for interval, shadow in self._shadows.items():
             stock_ticks, between = divmod(number, max(1, interval // self._wiring.tick))
             if not between:
-                shadow.begin(stock_ticks, now, self._directive)
-                this.shadows[interval] = shadow
+                shadow.begin(stock_ticks, now, self._effective_plan)
+                context.shadows[interval] = shadow
         # Without this tick's caches, which are large.
-        self._last_round = replace(this, agent_cache={}, discovered={}, backdated=[])
+        self._last_round = replace(context, agent_cache={}, discovered={}, backdated=[])
         for group in self._groups:
-            yield from group.poll(this)
-        self._send_backdated(this)
+            yield from group.poll(context)
+        self._send_backdated(context)
 
-    def _send_backdated(self, this: Round) -> None:
+    def _send_backdated(self, context: TickContext) -> None:
         conf = self._manager.conf
         secret = conf.publisher.telemetry_secret
-        messages = [meter_message_from_counter(sample, secret) for sample in this.backdated]
-        this.backdated.clear()
+        messages = [meter_message_from_counter(sample, secret) for sample in context.backdated]
+        context.backdated.clear()
         size = conf.polling.batch_size or 1
         for start in range(0, len(messages) if conf.polling.enable_notifications else 0, size):
             payload = {"samples": messages[start : start + size]}
             self._manager.notifier.sample({}, "telemetry.polling", payload)
 
     def _report(self, now: float, last: bool = False) -> None:
-        tally = self._foreseen if self._in_shadow else self._real
-        report = self._reporter.report(tally, now, self._directive.plan is not None, last)
+        counters = self._foreseen if self._in_shadow else self._real
+        report = self._reporter.report(counters, now, self._effective_plan.plan is not None, last)
         if self._link and last:
             self._link.close(_SECONDS_FOR_LAST_SYNC)
         elif self._link:
-            self._link.after_tick(self._roster, report)
+            self._link.after_tick(self._registry, report)

@@ -3,10 +3,10 @@
 from collections import deque
 from collections.abc import Iterable
 
-from ceilometer_tiered._core.poll_record import PollRecord
-from ceilometer_tiered._core.series import SeriesKey
-from ceilometer_tiered._core.times import HOUR
-from ceilometer_tiered._delivery.request import pack_record
+from ceilometer_tiered.core import SeriesKey
+from ceilometer_tiered.core.restore import PollRecord
+from ceilometer_tiered.core.times import HOUR
+from ceilometer_tiered.delivery import pack_record
 
 _MOST_TICKS = 60
 # While the service is away. It takes a hole between records as unknown, so older ones can go.

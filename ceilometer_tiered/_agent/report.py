@@ -6,10 +6,10 @@ from pathlib import Path
 
 from oslo_log import log
 
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.tally import Tally
-from ceilometer_tiered._core.times import HOUR, format_time
-from ceilometer_tiered._files.text import replacing
+from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core.sampling import PollCounters
+from ceilometer_tiered.core.times import HOUR, format_time
+from ceilometer_tiered.files import replacing
 
 LOG = log.getLogger(__name__)
 
@@ -22,40 +22,40 @@ class Reporter:
         self._failing = False
 
     def report(
-        self, tally: Tally, now: float, has_plan: bool, last: bool = False
+        self, counters: PollCounters, now: float, has_plan: bool, last: bool = False
     ) -> dict[str, object]:
         if last or abs(now - self._logged_at) >= HOUR:
             self._logged_at = now
-            LOG.info("%s", self._sentence(tally))
-        document = self._document(tally, now, has_plan)
+            LOG.info("%s", self._sentence(counters))
+        document = self._document(counters, now, has_plan)
         if self._path:
             self._write(self._path, document)
         return document
 
-    def _sentence(self, tally: Tally) -> str:
-        stock, tiered = tally.stock, tally.tiered
+    def _sentence(self, counters: PollCounters) -> str:
+        stock, tiered = counters.stock, counters.tiered
         verb = "would have made" if self._shadow else "made"
-        missed = f" It would have missed {tally.missed} of {tally.anomalies} anomalies."
+        missed = f" It would have missed {counters.missed} of {counters.anomalies} anomalies."
         return (
             f"Since {format_time(self._since)} tiered polling {verb} {tiered.polls} of stock's "
             f"{stock.polls} polls, {tiered.calls} of {stock.calls} calls and {tiered.messages} of "
             f"{stock.messages} messages. Restoring stores all of stock's points; without it, "
-            f"{tally.sparse_points}.{missed if self._shadow else ''}"
+            f"{counters.sparse_points}.{missed if self._shadow else ''}"
         )
 
-    def _document(self, tally: Tally, now: float, has_plan: bool) -> dict[str, object]:
-        points = tally.stock.messages
+    def _document(self, counters: PollCounters, now: float, has_plan: bool) -> dict[str, object]:
+        points = counters.stock.messages
         return {
             "format": 1,
             "shadow": self._shadow,
             "has_plan": has_plan,
             "since": format_time(self._since),
             "until": format_time(now),
-            "stock": asdict(tally.stock) | {"stored_points": points},
-            "tiered": asdict(tally.tiered)
-            | {"stored_points": points, "stored_points_without_restoring": tally.sparse_points},
-            "anomalies": tally.anomalies if self._shadow else None,
-            "missed": tally.missed if self._shadow else None,
+            "stock": asdict(counters.stock) | {"stored_points": points},
+            "tiered": asdict(counters.tiered)
+            | {"stored_points": points, "stored_points_without_restoring": counters.sparse_points},
+            "anomalies": counters.anomalies if self._shadow else None,
+            "missed": counters.missed if self._shadow else None,
         }
 
     def _write(self, path: Path, document: dict[str, object]) -> None:

@@ -3,16 +3,13 @@
 from collections.abc import Iterable
 from typing import Any
 
-from ceilometer_tiered._agent.clock import read_clock
-from ceilometer_tiered._agent.probe import LastSeen, Probe, Rota
-from ceilometer_tiered._agent.round import Round
-from ceilometer_tiered._agent.tracked import facts_of
-from ceilometer_tiered._agent.wiring import Feed
-from ceilometer_tiered._core.sampler import is_reading
-from ceilometer_tiered._core.series import Kind, SeriesKey
-from ceilometer_tiered._core.shadow import Reading
-from ceilometer_tiered._core.step import due_calls, poll_rounds
-from ceilometer_tiered._core.tick import Tick
+from ceilometer_tiered._agent.context import TickContext, read_clock
+from ceilometer_tiered._agent.meter import LastSeen, MeterPoller, PollsterSchedule
+from ceilometer_tiered._agent.series import facts_of
+from ceilometer_tiered._agent.wiring import WrappedPollster
+from ceilometer_tiered.core import Kind, SeriesKey, is_reading
+from ceilometer_tiered.core.decisions import Tick
+from ceilometer_tiered.core.sampling import ShadowSample, due_calls, poll_rounds
 
 _POWER_STATE = "OS-EXT-STS:vm_state"
 
@@ -42,77 +39,96 @@ def _condition(found: Any) -> tuple[object, object] | None:
     return getattr(found, _POWER_STATE), flavor.get("id")
 
 
-class Resource:
-    __slots__ = ("_condition", "_due_calls", "_probes")
+class PolledResource:
+    __slots__ = ("_condition", "_due_calls", "_meter_pollers")
 
-    def __init__(self, this: Round, found: Any, rotas: list[Rota]) -> None:
-        exported = this.manager.conf.polling.enable_prometheus_exporter
-        self._probes = [Probe(rota, exported) for rota in rotas]
+    def __init__(self, context: TickContext, found: Any, schedules: list[PollsterSchedule]) -> None:
+        exported = context.manager.conf.polling.enable_prometheus_exporter
+        self._meter_pollers = [MeterPoller(schedule, exported) for schedule in schedules]
         self._condition = _condition(found)
-        self.decide(this.tick)
+        self.decide(context.tick)
 
     def decide(self, tick: Tick) -> bool:
-        self._due_calls = due_calls(self._probes, tick)
+        self._due_calls = due_calls(self._meter_pollers, tick)
         return bool(self._due_calls)
 
-    def poll(self, this: Round, found: Any, seen: LastSeen) -> list[Any]:
-        self._notice_changes(this, found, seen)
+    def poll(self, context: TickContext, found: Any, seen: LastSeen) -> list[Any]:
+        self._notice_changes(context, found, seen)
         samples: list[Any] = []
-        rounds = poll_rounds(self._probes, self._due_calls, this.tick, this.roster.has_followers)
-        for calls, probes in rounds:
-            this.tally.tiered.calls += len(calls)
-            samples += self._read(this, found, seen, probes)
+        rounds = poll_rounds(
+            self._meter_pollers, self._due_calls, context.tick, context.registry.has_followers
+        )
+        for calls, meter_pollers in rounds:
+            context.counters.tiered.calls += len(calls)
+            samples += self._read(context, found, seen, meter_pollers)
         return samples
 
-    def _read(self, this: Round, found: Any, seen: LastSeen, probes: list[Probe]) -> list[Any]:
+    def _read(
+        self, context: TickContext, found: Any, seen: LastSeen, meter_pollers: list[MeterPoller]
+    ) -> list[Any]:
         own_cache: dict[str, Any] = {}
         at = read_clock()
         read = [
-            (p, p.read(this.manager, found, _cache_for(p.feed, this, own_cache))) for p in probes
+            (p, p.read(context.manager, found, _cache_for(p.wrapped, context, own_cache)))
+            for p in meter_pollers
         ]
-        for interval, shadow in this.shadows.items():
-            ours = (_readings(p.feed, got) for p, got in read if p.feed.interval == interval)
+        for interval, shadow in context.shadows.items():
+            ours = (_readings(p.wrapped, got) for p, got in read if p.wrapped.interval == interval)
             shadow.review([reading for each in ours for reading in each], at)
-        return [sample for probe, got in read for sample in probe.take(this, got, at, seen)]
+        return [
+            sample
+            for meter_poller, got in read
+            for sample in meter_poller.take(context, got, at, seen)
+        ]
 
-    def finish(self, this: Round, found: Any, position: float) -> None:
+    def finish(self, context: TickContext, found: Any, position: float) -> None:
         """Take a last reading of each series whose grid is not complete."""
         if _condition(found) != self._condition:
             return
         own_cache: dict[str, Any] = {}
-        for probe in self._probes:
-            behind = {each.key: each for each in probe.series if each.is_behind(this.tick.number)}
-            cache = _cache_for(probe.feed, this, own_cache)
-            for sample in probe.read(this.manager, found, cache) if behind else ():
+        for meter_poller in self._meter_pollers:
+            behind = {
+                each.key: each
+                for each in meter_poller.series
+                if each.is_behind(context.tick.number)
+            }
+            cache = _cache_for(meter_poller.wrapped, context, own_cache)
+            for sample in meter_poller.read(context.manager, found, cache) if behind else ():
                 series = behind.pop(SeriesKey(sample.resource_id, sample.name), None)
                 if series and is_reading(sample.volume):
-                    series.close_with(this, sample, position)
+                    series.close_with(context, sample, position)
 
-    def forget(self, this: Round, seen: LastSeen | None) -> None:
-        for probe in self._probes:
-            probe.forget(this, seen)
+    def forget(self, context: TickContext, seen: LastSeen | None) -> None:
+        for meter_poller in self._meter_pollers:
+            meter_poller.forget(context, seen)
 
-    def _notice_changes(self, this: Round, found: Any, seen: LastSeen) -> None:
+    def _notice_changes(self, context: TickContext, found: Any, seen: LastSeen) -> None:
         before, self._condition = self._condition, _condition(found)
         if before == self._condition:
             return
         if before and self._condition and before[1] != self._condition[1]:
             # A resize restarts the counters, so nothing may be restored across it.
-            self.forget(this, seen)
-        for probe in self._probes:
-            probe.wake()
-        self._due_calls = {probe.call for probe in self._probes if probe.due}
+            self.forget(context, seen)
+        for meter_poller in self._meter_pollers:
+            meter_poller.wake()
+        self._due_calls = {
+            meter_poller.call for meter_poller in self._meter_pollers if meter_poller.due
+        }
 
 
-def _cache_for(feed: Feed, this: Round, own_cache: dict[str, Any]) -> dict[str, Any]:
+def _cache_for(
+    wrapped: WrappedPollster, context: TickContext, own_cache: dict[str, Any]
+) -> dict[str, Any]:
     # Swift's pollsters cache one result for whatever tenants they were first given, so each
     # resource gets a cache of its own. libvirt's cache by instance, and can share the agent's.
-    return this.agent_cache if feed.call.startswith("inspect_") else own_cache
+    return context.agent_cache if wrapped.call.startswith("inspect_") else own_cache
 
 
-def _readings(feed: Feed, samples: list[Any]) -> list[Reading]:
+def _readings(wrapped: WrappedPollster, samples: list[Any]) -> list[ShadowSample]:
     return [
-        Reading(facts_of(sample, with_metadata=True), Kind(sample.type), sample.volume, feed.call)
+        ShadowSample(
+            facts_of(sample, with_metadata=True), Kind(sample.type), sample.volume, wrapped.call
+        )
         for sample in samples
         if isinstance(sample.resource_id, str) and is_reading(sample.volume)
     ]

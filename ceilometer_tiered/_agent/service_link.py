@@ -11,15 +11,13 @@ from typing import Any
 import oslo_messaging
 from oslo_log import log
 
-from ceilometer_tiered._agent.grant import GrantKeeper
 from ceilometer_tiered._agent.plan_file import FULL_SAMPLING
 from ceilometer_tiered._agent.recorder import Recorder
-from ceilometer_tiered._core.directive import AS_STOCK, Directive
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.roster import Roster
-from ceilometer_tiered._core.times import format_time
-from ceilometer_tiered._delivery.bus import agents_target, service_target
-from ceilometer_tiered._delivery.request import SyncRequest
+from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core.plan import AS_STOCK, EffectivePlan
+from ceilometer_tiered.core.sampling import SamplerRegistry
+from ceilometer_tiered.core.times import format_time
+from ceilometer_tiered.delivery import LeaseStore, SyncRequest, agents_target, service_target
 
 LOG = log.getLogger(__name__)
 
@@ -33,7 +31,7 @@ _RECORDS_A_CALL = 8
 class ServiceLink:
     def __init__(self, conf: Any, pollster: str) -> None:
         self._conf = conf
-        self._keeper = GrantKeeper(conf, pollster)
+        self._keeper = LeaseStore(conf, pollster)
         self._name = self._keeper.agent
         self.recorder = Recorder()
         self._request = SyncRequest(self._name)
@@ -43,7 +41,7 @@ class ServiceLink:
         self._wake = threading.Event()
         self._syncing = threading.Thread(target=self._keep_in_sync, daemon=True)
 
-    def current(self, now: float) -> Directive:
+    def current(self, now: float) -> EffectivePlan:
         grant = self._keeper.grant
         if grant is None:
             return AS_STOCK
@@ -57,8 +55,8 @@ class ServiceLink:
                     FULL_SAMPLING,
                 )
             return AS_STOCK
-        if grant.directive is not self._granted:
-            self._granted = self._obeyed = grant.directive
+        if grant.effective_plan is not self._granted:
+            self._granted = self._obeyed = grant.effective_plan
         self._obeyed = self._obeyed.at(now)
         return self._obeyed
 
@@ -66,14 +64,14 @@ class ServiceLink:
         """Do without this plan until the service sends another."""
         self._obeyed = AS_STOCK
 
-    def after_tick(self, roster: Roster, report: Mapping[str, object]) -> None:
+    def after_tick(self, registry: SamplerRegistry, report: Mapping[str, object]) -> None:
         before = self._request
         self._request = request = SyncRequest(
             self._name,
-            owners=tuple(sorted(roster.owners)),
-            drifting=tuple(roster.drifting()),
+            owners=tuple(sorted(registry.owners)),
+            drifting=tuple(registry.drifting()),
             report=report,
-            records=(self.recorder.end(roster.keys),),
+            records=(self.recorder.end(registry.keys),),
         )
         if not self._started:
             # Not before the first tick, which finds the owners to ask about.
@@ -144,7 +142,7 @@ class ServiceLink:
             LOG.info(
                 "Took %s, with %d overrides.",
                 "no plan" if renewed.lease.plan is None else f"plan {renewed.lease.plan}",
-                len(renewed.directive.overrides),
+                len(renewed.effective_plan.overrides),
             )
             # Call again, so that the service knows at once which plan is in force here.
             if not self._expired:

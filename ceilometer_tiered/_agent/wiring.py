@@ -4,34 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ceilometer.polling.manager import PollingSource
 from oslo_log import log
 
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.fields import Field, Scalar
-from ceilometer_tiered._core.profile import decode_globs
+from ceilometer_tiered.config import SOURCE_KEY, WRAPPERS, WrappedSource, decode_wrapped, is_tiered
+from ceilometer_tiered.core import Field, TieredError
 
 LOG = log.getLogger(__name__)
 
-WRAPPERS = ("tiered.central", "tiered.compute", "tiered.ipmi")
-SOURCE_KEY = "tiered"
-
-
-@dataclass(frozen=True)
-class WrappedSource:
-    """A stock source, moved under a tiered one. Its interval is the default interval."""
-
-    meters: tuple[str, ...]
-    interval: int
-    discovery: tuple[str, ...] = ()
-    resources: tuple[str, ...] = ()
-
-    def selects(self, pollster: str) -> bool:
-        return bool(PollingSource.is_supported(self.meters, pollster))
-
 
 @dataclass(frozen=True, slots=True)
-class Feed:
+class WrappedPollster:
     """One stock pollster. Those with the same `call` share one request for each resource."""
 
     name: str
@@ -42,7 +24,7 @@ class Feed:
 
 
 @dataclass(frozen=True)
-class Origin:
+class ResourceOrigin:
     """Where a group of pollsters gets its resources."""
 
     default_discovery: str | None
@@ -53,28 +35,7 @@ class Origin:
 @dataclass(frozen=True)
 class Wiring:
     tick: int
-    feeds: dict[Origin, list[Feed]]
-
-
-def decode_wrapped(entries: Field, tick: int) -> list[WrappedSource]:
-    sources = []
-    for entry in entries.items():
-        entry.allow(("name", "meters", "interval", "discovery", "resources"))
-        interval = entry["interval"]
-        if isinstance(interval.value, str):
-            # Ceilometer takes a quoted interval too.
-            interval = Field(Scalar(interval.value), interval.location)
-        sources.append(
-            WrappedSource(
-                decode_globs(entry["meters"]),
-                interval.integer(1, default=tick),
-                tuple(url.text() for url in entry["discovery"].items()),
-                tuple(url.text() for url in entry["resources"].items()),
-            )
-        )
-    if not sources:
-        entries.fail(f"'{SOURCE_KEY}' lists no source", "Add one with meters and interval")
-    return sources
+    wrapped_pollsters: dict[ResourceOrigin, list[WrappedPollster]]
 
 
 def wire(manager: Any, wrapper: str) -> Wiring:
@@ -85,11 +46,11 @@ def wire(manager: Any, wrapper: str) -> Wiring:
     ours = [
         source
         for source in sources
-        if _is_tiered(source) and next(filter(source.support_meter, loaded), None) == wrapper
+        if is_tiered(source) and next(filter(source.support_meter, loaded), None) == wrapper
     ]
     polled_by_agent = {e.name: e for e in stock if any(s.support_meter(e.name) for s in sources)}
     other_calls = {_call_of(each) for each in polled_by_agent.values()}
-    feeds: dict[Origin, dict[str, Feed]] = {}
+    wrapped_pollsters: dict[ResourceOrigin, dict[str, WrappedPollster]] = {}
     wrapped = [each for source in ours for each in _wrapped_in(source, list(polled_by_agent))]
     # Slowest first, so that the fastest of two sources with one meter wins.
     for source in sorted(wrapped, key=lambda each: -each.interval):
@@ -103,17 +64,16 @@ def wire(manager: Any, wrapper: str) -> Wiring:
                     SOURCE_KEY,
                 )
             call = _call_of(extension)
-            origin = Origin(extension.obj.default_discovery, source.discovery, source.resources)
-            feeds.setdefault(origin, {})[extension.name] = Feed(
+            origin = ResourceOrigin(
+                extension.obj.default_discovery, source.discovery, source.resources
+            )
+            wrapped_pollsters.setdefault(origin, {})[extension.name] = WrappedPollster(
                 extension.name, extension.obj, source.interval, call, call in other_calls
             )
     tick = min((source.get_interval() for source in ours), default=1)
-    return Wiring(tick, {origin: list(by_name.values()) for origin, by_name in feeds.items()})
-
-
-def _is_tiered(source: Any) -> bool:
-    """A source that selects a wrapper only by '*' is a stock one, so installing changes nothing."""
-    return SOURCE_KEY in source.cfg or any(m.startswith("tiered.") for m in source.meters)
+    return Wiring(
+        tick, {origin: list(by_name.values()) for origin, by_name in wrapped_pollsters.items()}
+    )
 
 
 def _wrapped_in(source: Any, polled_by_agent: Sequence[str]) -> list[WrappedSource]:

@@ -7,19 +7,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analytics.history._parquet import write_parquet
-from analytics.learning._settings import Basis
-from analytics.replay._score import Score
-from analytics.replay._trial import Trial
+from analytics.history.sources import write_parquet
+from analytics.presets import Basis
+from analytics.replay import ReplaySetup, Score
 from benchmarks.rivals import __main__ as command
 from benchmarks.rivals import _contest, _kernels, _sweeps
 from benchmarks.rivals._frontier import frontier, misses_at, neighbours
 from benchmarks.rivals._subjects import in_form, subjects_of
-from ceilometer_tiered._core.series import Kind
-from ceilometer_tiered._core.times import DAY, HOUR, WEEK, format_time
-from ceilometer_tiered._files.loaders import load_rulebook
-from tests.analytics.learning import workloads
-from tests.analytics.learning.workloads import MONDAY
+from ceilometer_tiered.core import Kind
+from ceilometer_tiered.core.times import DAY, HOUR, WEEK, format_time
+from ceilometer_tiered.files import load_rule_set
+from tests.support import workloads
+from tests.support.workloads import MONDAY
 
 SPLIT = MONDAY + WEEK
 REACTIVE = {
@@ -125,7 +124,7 @@ def test_a_counter_has_the_gauge_as_its_rate_and_runs_on_through_a_gap():
 
 @pytest.mark.parametrize("kind", [Kind.GAUGE, Kind.CUMULATIVE])
 def test_rivals_learn_from_the_past_and_the_quick_count_agrees_with_the_scorer(history, kind):
-    trial = Trial(in_form(history, kind), SPLIT, workloads.settings_with(), load_rulebook())
+    trial = ReplaySetup(in_form(history, kind), SPLIT, workloads.settings_with(), load_rule_set())
     subjects = job, idle, _ = subjects_of(trial)
     banded = _sweeps.Setting(_sweeps.bands, {"edges": (0.01, 0.1), "ticks": (360, 3, 2)})
     assert [banded.poll(each).sum() for each in (job, idle)] == [DAY // 300, 8]

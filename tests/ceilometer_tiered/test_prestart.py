@@ -5,7 +5,7 @@ import pytest
 
 from ceilometer_tiered import pollster
 from ceilometer_tiered._prestart import main
-from tests.analytics.rollout.nodes import POLLING, Node, publishing_to, tiered
+from tests.support.nodes import POLLING, Node, publishing_to, tiered
 
 
 @pytest.fixture
@@ -61,8 +61,8 @@ def test_a_plugin_that_does_not_load_stops_only_an_agent_that_uses_it(check, mon
 
 
 def test_a_plugin_that_cannot_be_imported_stops_the_agent(check, monkeypatch):
-    monkeypatch.delattr("ceilometer_tiered._checks.polling", raising=False)
-    monkeypatch.setitem(sys.modules, "ceilometer_tiered._checks.polling", None)
+    monkeypatch.delattr("ceilometer_tiered.checks", raising=False)
+    monkeypatch.setitem(sys.modules, "ceilometer_tiered.checks", None)
     status, said = check()
     assert status == 1
     assert said.startswith("error: the plugin does not work with this Ceilometer")

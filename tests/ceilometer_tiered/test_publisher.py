@@ -6,8 +6,8 @@ from ceilometer import publisher
 from ceilometer.sample import Sample
 from oslo_config import cfg, generator
 
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.sink import Sink, format_sink, parse_sink
+from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core.restore import Sink, format_sink, parse_sink
 
 MIDNIGHT = 1_704_067_200
 

@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-from analytics.daemon._config import load_config, require_usable
-from analytics.rollout._ledger import feeds_ledger
-from analytics.service._bookkeeper import Bookkeeper
-from analytics.service._service import Service
-from tests.analytics.rollout.nodes import PIPELINE, POLLING, Node
+from analytics.daemon import load_config
+from analytics.daemon._config import require_usable
+from analytics.rollout._doctor.ledger import feeds_ledger
+from analytics.service import LedgerMaintenance, Service
+from tests.support.nodes import PIPELINE, POLLING, Node
 from tests.support.usage import JANUARY, series
 
 PLUGIN = Path(__file__).parents[2] / "devstack"
@@ -125,7 +125,7 @@ def test_the_ledger_is_configured_fed_started_and_cleaned(devstack, tmp_path):
     require_usable(service.context)
     service.context.database.upgrade()
     service.profiles.sync("files")
-    keeper = Bookkeeper(service)
+    keeper = LedgerMaintenance(service)
     sent = series(JANUARY, [0, 2**30], meter="network.outgoing.bytes", kind="cumulative")
     keeper.intake().take([{"payload": sent}])
     keeper.fold()

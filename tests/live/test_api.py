@@ -13,7 +13,7 @@ from keystoneauth1.identity import v3
 from keystoneauth1.session import Session
 from oslo_utils import netutils
 
-from analytics.api._handlers import ENDPOINTS
+from analytics.api.handlers import ENDPOINTS
 from tests.live.stack.ini import write_ini
 from tests.live.stack.ports import LOOPBACK, answers, free_port
 from tests.live.stack.programs import python_program

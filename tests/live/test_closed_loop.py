@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 import pytest
 import requests
 
-from ceilometer_tiered._core.times import WEEK
+from ceilometer_tiered.core.times import WEEK
 from tests.live.stack.analytics import Analytics
 from tests.live.stack.waiting import wait_until
 from tests.live.test_tiered_polling import poll, report, waits

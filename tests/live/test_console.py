@@ -10,12 +10,16 @@ from keystoneauth1.identity import v3
 from keystoneauth1.session import Session
 from playwright.sync_api import expect
 
-from ceilometer_tiered._core.times import DAY, format_time
-from tests.analytics.web.clouds import bill, populate
-from tests.live.stack.browser import NARROW, browser, chromium  # noqa: F401
+from ceilometer_tiered.core.times import DAY, format_time
+from tests.live.stack.browser import (
+    NARROW,
+    browser,  # noqa: F401
+    chromium,  # noqa: F401
+)
 from tests.live.stack.ini import write_ini
 from tests.live.stack.ports import LOOPBACK, answers, free_port
 from tests.live.stack.programs import python_program
+from tests.support.clouds import bill, populate
 from tests.support.service import NOON, Site
 
 # ruff: noqa: F811

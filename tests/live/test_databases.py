@@ -8,10 +8,10 @@ import pytest
 from tests.analytics.service.test_state import *  # noqa: F403
 from tests.analytics.usage.conftest import books  # noqa: F401
 from tests.analytics.usage.test_ledger import *  # noqa: F403
-from tests.analytics.web.test_reads import (  # noqa: F401
-    test_a_name_with_half_a_character_is_found,
-    test_a_search_is_filtered_exactly_and_paged_in_order,
-    test_words_are_found_literally_in_ids_and_names_only,
+from tests.analytics.web.test_reads import (
+    test_a_name_with_half_a_character_is_found,  # noqa: F401
+    test_a_search_is_filtered_exactly_and_paged_in_order,  # noqa: F401
+    test_words_are_found_literally_in_ids_and_names_only,  # noqa: F401
 )
 from tests.live.stack.mariadb import MariaDB
 from tests.live.stack.processes import Supervisor

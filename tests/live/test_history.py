@@ -12,15 +12,15 @@ from ceilometer.publisher.gnocchi import GnocchiPublisher
 from oslo_config import cfg
 from oslo_utils import netutils
 
-from analytics.history import _gnocchi_api
-from analytics.history._sources import open_history
+from analytics.history._servers.gnocchi import api as _gnocchi_api
+from analytics.history.sources import open_history
 from analytics.http import session_from_conf
-from ceilometer_tiered._core.times import DAY, format_time
-from tests.analytics.cli.invoking import error_of, json_of
+from ceilometer_tiered.core.times import DAY, format_time
 from tests.live.stack.ini import write_ini
 from tests.live.stack.ports import LOOPBACK, free_port
 from tests.live.stack.programs import system_program
 from tests.live.stack.prometheus import Prometheus
+from tests.support.cli import error_of, json_of
 
 PROJECT = uuid.uuid4().hex
 VM, GONE = str(uuid.uuid4()), str(uuid.uuid4())

@@ -6,10 +6,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from analytics.profiling import _aodh, _gnocchi_index
-from ceilometer_tiered._core.errors import TieredError
-from tests.analytics.profiling.sources import protected, source
+from analytics.profile_sources._alarms import aodh as _aodh
+from analytics.profile_sources._alarms import gnocchi_index as _gnocchi_index
+from ceilometer_tiered.core import TieredError
 from tests.live.stack.waiting import wait_until
+from tests.support.profile_sources import protected, source
 
 RESOURCE = "gnocchi_resources_threshold"
 METRICS = "gnocchi_aggregation_by_metrics_threshold"

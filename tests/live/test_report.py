@@ -2,9 +2,14 @@
 
 import pytest
 
-from tests.analytics.report.histories import small_fleet
-from tests.analytics.report.pages import MARKUP, report_on
-from tests.live.stack.browser import NARROW, WIDE, browser, chromium  # noqa: F401
+from tests.live.stack.browser import (
+    NARROW,
+    WIDE,
+    browser,  # noqa: F401
+    chromium,  # noqa: F401
+)
+from tests.support.report_histories import small_fleet
+from tests.support.report_pages import MARKUP, report_on
 
 LONG = "unbroken" * 40
 

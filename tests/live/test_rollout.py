@@ -4,9 +4,9 @@ import json
 import subprocess
 
 from ceilometer_tiered import _prestart
-from tests.analytics.cli.invoking import invoke, output_of
-from tests.analytics.rollout.nodes import write_plan
 from tests.live.stack.waiting import wait_until
+from tests.support.cli import invoke, output_of
+from tests.support.nodes import write_plan
 
 POLLING = """\
 # Saved on Windows.\r

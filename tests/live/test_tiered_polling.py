@@ -8,11 +8,12 @@ import pytest
 from ceilometer import publisher, service
 from ceilometer.sample import Sample
 
-from ceilometer_tiered._core.plan import Tuning
-from ceilometer_tiered._core.risk import Weights
-from ceilometer_tiered._core.series import Kind
-from ceilometer_tiered._core.trail import Note, Point
-from ceilometer_tiered._files.loaders import save_plan
+from ceilometer_tiered.core import Kind
+from ceilometer_tiered.core.plan import Tuning
+from ceilometer_tiered.core.restore import Point
+from ceilometer_tiered.core.restore._note import Note
+from ceilometer_tiered.core.risk import Weights
+from ceilometer_tiered.files import save_plan
 from tests.live.stack.waiting import wait_until
 from tests.support.agent import tiered_source
 from tests.support.plans import assign_stock, make_plan

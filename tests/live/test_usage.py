@@ -14,17 +14,16 @@ import pytest
 import requests
 from ceilometer.sample import Sample
 
-from analytics.daemon._config import load_config
-from analytics.service._bookkeeper import Bookkeeper
-from analytics.service._results import Paging
-from ceilometer_tiered._core.times import DAY, format_time
-from tests.analytics.cli.invoking import json_of
+from analytics.daemon import load_config
+from analytics.service import LedgerMaintenance, Paging
+from ceilometer_tiered.core.times import DAY, format_time
 from tests.analytics.rollout.test_doctor import enabled, findings
 from tests.live.stack.ini import write_ini
 from tests.live.stack.ledger import QUEUE, Ledger
 from tests.live.stack.ports import LOOPBACK, answers, free_port
 from tests.live.stack.programs import python_program
 from tests.live.stack.waiting import wait_until
+from tests.support.cli import json_of
 from tests.support.usage import JANUARY, sample
 
 PROFILES = """\
@@ -163,7 +162,7 @@ def test_a_reader_sees_one_project_and_billing_sees_all_and_closes(ledger, keyst
     keystone.create_role("billing")
     ledger.service.profiles.sync("files")
     ledger.service.context.conf.set_override("telemetry_secret", None, "ledger")
-    keeper = Bookkeeper(ledger.service)
+    keeper = LedgerMaintenance(ledger.service)
     made = [sample(JANUARY + n, n, resource=p, project=p) for p in (ours, theirs) for n in (0, 9)]
     keeper.intake().take([{"payload": made}])
     keeper.fold()

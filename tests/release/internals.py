@@ -3,14 +3,9 @@
 import contextlib
 from unittest import mock
 
-from analytics.daemon._application import create_app
-from analytics.daemon._config import load_config
-from analytics.service._bookkeeper import Bookkeeper
-from analytics.service._context import Context
-from analytics.service._jobs import Lane
-from analytics.service._service import Service
-from analytics.service._worker import Worker
-from ceilometer_tiered._delivery.request import decode_request
+from analytics.daemon import create_app, load_config
+from analytics.service import Context, JobQueue, LedgerMaintenance, Service, Worker
+from ceilometer_tiered.delivery import decode_request
 from tests.support.agent import Agent, tiered_source
 
 
@@ -35,12 +30,12 @@ class Running:
         ]
 
     def fold(self):
-        keeper = Bookkeeper(self.service)
+        keeper = LedgerMaintenance(self.service)
         keeper.fold()
         keeper.settle()
 
     def _work(self, _error):
-        for lane in Lane:
+        for lane in JobQueue:
             Worker(self.service, [], serves_agents=False).run_jobs(lane)
 
 

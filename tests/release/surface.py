@@ -109,7 +109,11 @@ def _describe(name, value):
 
 
 def _parameters(name, function):
-    parameters = inspect.signature(function).parameters.values()
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except ValueError:
+        # It is a subclass of a built-in type.
+        return
     for place, each in enumerate(parameters, 1):
         yield f"parameter {name} {'*' if each.kind is each.KEYWORD_ONLY else place} {each.name}"
     needed = (

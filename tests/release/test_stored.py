@@ -5,10 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from ceilometer_tiered._agent.grant import GrantKeeper
-from ceilometer_tiered._core.override import encode_override
-from ceilometer_tiered._core.plan_format import encode_plan
-from ceilometer_tiered._files.loaders import load_plan
+from ceilometer_tiered.core.plan import encode_override, encode_plan
+from ceilometer_tiered.delivery import LeaseStore
+from ceilometer_tiered.files import load_plan
 from tests.release import internals, questions
 from tests.release.comparing import losses
 from tests.release.questions import read
@@ -57,11 +56,11 @@ def test_the_lease_on_an_agents_disk_is_verified_and_read_whole(tmp_path):
     key = Path("service.key").read_text().strip()
     with Agent(tmp_path) as agent:
         agent.start(tiered_source("cpu"), options=f"service_keys = {key}\nstate_folder = .")
-        grant = GrantKeeper(agent.conf, "tiered.compute").grant
+        grant = LeaseStore(agent.conf, "tiered.compute").grant
     lease = json.loads(read("tiered.compute.lease.json")["lease"])
     content = {
-        "plan": json.loads(encode_plan(grant.directive.plan)),
-        "overrides": list(map(encode_override, grant.directive.overrides)),
+        "plan": json.loads(encode_plan(grant.effective_plan.plan)),
+        "overrides": list(map(encode_override, grant.effective_plan.overrides)),
     }
     assert {name: getattr(grant.lease, name) for name in lease} == lease
     assert list(losses(read("tiered.compute.content.json"), content)) == []

@@ -14,7 +14,7 @@ from ceilometer.telemetry.notifications import TelemetryIpc
 from oslo_messaging.notify import _impl_test as bus
 from oslo_utils import timeutils
 
-from ceilometer_tiered._files.loaders import save_plan
+from ceilometer_tiered.files import save_plan
 from tests.support.hypervisor import Hypervisor
 
 # A Monday, a little after the hour, because real ticks are not aligned to the clock.

@@ -2,8 +2,8 @@
 
 import socket
 
-from analytics.api._options import API_OPTIONS
-from analytics.daemon._application import create_app
+from analytics.api import API_OPTIONS
+from analytics.daemon import create_app
 from tests.support.plans import assign_stock, make_plan
 from tests.support.service import Site
 

@@ -2,20 +2,21 @@
 
 from zoneinfo import ZoneInfo
 
-from ceilometer_tiered._core.meters import STOCK_KINDS
-from ceilometer_tiered._core.plan import Assignment, Keep, Plan, StorageRule
-from ceilometer_tiered._core.policy import Sampling
-from ceilometer_tiered._core.schedule import Schedule, Window
-from ceilometer_tiered._core.series import Kind, SeriesKey
+from ceilometer_tiered.core import STOCK_KINDS, Kind, SeriesKey
+from ceilometer_tiered.core.plan import Assignment, Plan, StorageMode, StorageRule
+from ceilometer_tiered.core.policy import Sampling
+from ceilometer_tiered.core.schedule import Schedule, Window
 
 EVERY_DAY = tuple(range(7))
 
 
-def assign(tier="quiet", kind=Kind.GAUGE, tolerance=10, keep_alive=None, habit="", **rest):
+def assign(tier="quiet", kind=Kind.GAUGE, tolerance=10, keep_alive=None, daily_profile="", **rest):
     """A keep-alive means storage on change, with the tolerance as its deadband."""
-    storage = StorageRule(Keep.ON_CHANGE, tolerance, keep_alive) if keep_alive else StorageRule()
+    storage = (
+        StorageRule(StorageMode.ON_CHANGE, tolerance, keep_alive) if keep_alive else StorageRule()
+    )
     sampling = Sampling.TIERED if tier else Sampling.CONSERVATIVE
-    return Assignment(kind, sampling, tier, tolerance, storage, habit.encode(), **rest)
+    return Assignment(kind, sampling, tier, tolerance, storage, daily_profile.encode(), **rest)
 
 
 def assign_stock(resource_id, *meters, **options):

@@ -4,15 +4,12 @@ from dataclasses import dataclass, field
 
 from oslo_config import cfg
 
-from analytics.profiling._answer import Answer
-from analytics.service._context import register_options
-from analytics.service._jobs import Lane
-from analytics.service._service import Service
-from analytics.service._worker import Worker
-from analytics.store._plans import save_plan
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._delivery.envelope import read_content
-from ceilometer_tiered._delivery.request import SyncRequest
+from analytics.profiling import Answer
+from analytics.service import JobQueue, Service, Worker, register_options
+from analytics.store import save_plan
+from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.delivery import SyncRequest
+from ceilometer_tiered.delivery._envelope import read_content
 
 NOON = 1_704_110_400
 
@@ -53,7 +50,7 @@ class Site:
         return self.finish(job)
 
     def finish(self, job):
-        for lane in Lane:
+        for lane in JobQueue:
             Worker(self.service, [], serves_agents=False).run_jobs(lane)
         return self.service.jobs.show(job["id"])
 

@@ -3,11 +3,10 @@
 from datetime import UTC, datetime
 from fractions import Fraction
 
-from analytics.profiling._answer import Charge
-from analytics.service._bookkeeper import Bookkeeper
-from analytics.service._results import Paging
-from ceilometer_tiered._core.profile import Profile, Selector
-from ceilometer_tiered._core.times import DAY
+from analytics.profiling import Charge
+from analytics.service import LedgerMaintenance, Paging
+from ceilometer_tiered.core.policy import Profile, Selector
+from ceilometer_tiered.core.times import DAY
 
 JANUARY = 1_704_067_200
 FEBRUARY = JANUARY + 31 * DAY
@@ -41,7 +40,7 @@ class Books:
 
     @property
     def keeper(self):
-        return Bookkeeper(self.site.service)
+        return LedgerMaintenance(self.site.service)
 
     def charge(self, *calculations, unit="", factor=None, evidence=(), meter="m*"):
         profiles = [Profile("all", Selector((meter,)), {"charged": True})]

@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from analytics.store._usage_tables import LEDGER
+from analytics.store.usage_tables import LEDGER
 
 context.configure(
     connection=context.config.attributes["connection"],

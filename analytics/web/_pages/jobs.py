@@ -3,12 +3,12 @@
 from flask import Blueprint, request
 from werkzeug import Response
 
-from analytics.api._errors import Forbidden, Unauthenticated
-from analytics.service._results import Json
+from analytics.api import Forbidden, Unauthenticated
+from analytics.service import Json
 from analytics.web import _endpoints as endpoints
 from analytics.web._errors import Problem, problem_of
 from analytics.web._visit import current_visit, render, see
-from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered.core import TieredError
 
 pages = Blueprint("jobs", __name__)
 

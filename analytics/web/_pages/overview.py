@@ -3,9 +3,8 @@
 from flask import Blueprint, redirect
 from werkzeug import Response
 
-from analytics.report._bars import Bar, bar_chart
-from analytics.report._svg import GREY
-from analytics.service._results import Json
+from analytics.charts import GREY, Bar, bar_chart
+from analytics.service import Json
 from analytics.web import _endpoints as endpoints
 from analytics.web._formats import count
 from analytics.web._visit import current_visit, link, render

@@ -3,7 +3,7 @@
 from flask import Blueprint, request
 from werkzeug import Response
 
-from analytics.service._results import Page
+from analytics.service import Page
 from analytics.web import _endpoints as endpoints
 from analytics.web._visit import asked_for, current_visit, paging, render, see
 

@@ -6,7 +6,7 @@ from werkzeug import Response
 from analytics.web import _endpoints as endpoints
 from analytics.web._schedules import week_of
 from analytics.web._visit import asked_for, current_visit, paging, render
-from ceilometer_tiered._core.series import owner_of
+from ceilometer_tiered.core import owner_of
 
 pages = Blueprint("series", __name__, url_prefix="/series")
 

@@ -8,12 +8,12 @@ from flask import Blueprint, redirect, request
 from werkzeug import Response
 from werkzeug.exceptions import NotFound
 
-from analytics.api._errors import Unauthenticated
+from analytics.api import Unauthenticated
 from analytics.web._errors import Problem, problem_of
 from analytics.web._keystone import Login
-from analytics.web._session import Sessions, Ticket
+from analytics.web._session import Sessions, SessionToken
 from analytics.web._visit import current_visit, render, see
-from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered.core import TieredError
 
 pages = Blueprint("session", __name__)
 
@@ -54,16 +54,16 @@ def _sessions() -> Sessions:
     raise NotFound
 
 
-def _issued(sessions: Sessions) -> Ticket:
+def _issued(sessions: Sessions) -> SessionToken:
     user, domain, project = (request.form.get(n, "").strip() for n in ("user", "domain", "project"))
     password = request.form.get("password", "")
     if not (user and password):
         raise TieredError("the user name or the password is missing", "Give both")
     login = Login(user, domain or "Default", project, password)
-    return Ticket(sessions.keystone.issue(login), is_ours=True)
+    return SessionToken(sessions.keystone.issue(login), is_ours=True)
 
 
-def _pasted() -> Ticket:
+def _pasted() -> SessionToken:
     token = request.form["token"].strip()
     remedy = "Get a new one with 'openstack token issue -f value -c id'"
     if not _TOKEN.fullmatch(token):
@@ -74,7 +74,7 @@ def _pasted() -> Ticket:
         raise Unauthenticated(
             "Keystone did not accept that token", remedy, error.challenge
         ) from None
-    return Ticket(token, is_ours=False)
+    return SessionToken(token, is_ours=False)
 
 
 def _form(problem: Problem | None) -> Response:

@@ -5,15 +5,14 @@ from datetime import date, datetime, timedelta
 from flask import Blueprint, request
 from werkzeug import Response
 
-from analytics.api._scope import visible_project
-from analytics.service._results import Json, Page, Paging
-from analytics.usage._calendar import Period
-from analytics.usage._question import Question
+from analytics.api import visible_project
+from analytics.service import Json, Page, Paging
+from analytics.usage import Period, UsageQuery
 from analytics.web import _endpoints as endpoints
 from analytics.web._errors import problem_of
 from analytics.web._usage_charts import chart_by_period, chart_by_project, name_of_period
 from analytics.web._visit import ROWS, asked_for, current_visit, paging, render
-from ceilometer_tiered._core.errors import TieredError
+from ceilometer_tiered.core import TieredError
 
 pages = Blueprint("usage", __name__)
 
@@ -64,7 +63,7 @@ class _Choice:
             "filters": [f"{name}:{value}" for name, value in filters.items() if value],
         }
 
-    def question(self, *groupby: str, **filters: str) -> Question:
+    def question(self, *groupby: str, **filters: str) -> UsageQuery:
         asked = self._asked(*groupby, **filters)
         given = self._visit.check(endpoints.list_usage, **asked).given
         valid = {name: given[name] for name in asked if name in given}

@@ -5,7 +5,7 @@ import copy
 import jsonschema
 import pytest
 
-from analytics.api._handlers import ENDPOINTS
+from analytics.api.handlers import ENDPOINTS
 from tests.release import internals, questions
 from tests.release.conftest import pinned  # noqa: F401
 from tests.support.api import small_plan

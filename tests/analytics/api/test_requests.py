@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from analytics.api._handlers import ENDPOINTS
-from analytics.api._policies import Rule
+from analytics.api import Rule
+from analytics.api.handlers import ENDPOINTS
 from tests.support.api import site_with_api, small_plan
 
 

@@ -1,8 +1,8 @@
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from analytics.service._results import Paging
-from ceilometer_tiered._delivery.request import SyncRequest
+from analytics.service import Paging
+from ceilometer_tiered.delivery import SyncRequest
 from tests.support.api import REPORT, small_plan
 from tests.support.service import NOON
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from analytics.cli import main
-from ceilometer_tiered._files.loaders import SHIPPED
+from ceilometer_tiered.files import SHIPPED
 
 PROFILE = "profiles:\n  - match: {meter: cpu}\n    critical: true\n"
 ROW = "  - {sampling: tiered, storage: aggregated}\n"

@@ -7,12 +7,11 @@ from pathlib import Path
 import pytest
 from werkzeug.serving import make_server
 
-from analytics.service._jobs import Lane
-from analytics.service._worker import Worker
-from ceilometer_tiered._core.profile import Profile, Selector
-from tests.analytics.cli.invoking import error_of, invoke, json_of, output_of
-from tests.analytics.cli.plans import write_plan
+from analytics.service import JobQueue, Worker
+from ceilometer_tiered.core.policy import Profile, Selector
 from tests.support.api import REPORT, site_with_api, small_plan
+from tests.support.cli import error_of, invoke, json_of, output_of
+from tests.support.plan_files import write_plan
 
 GOLD = Profile("gold", Selector(resource=("vm",)), {"critical": True})
 
@@ -26,7 +25,7 @@ def site(tmp_path, monkeypatch, no_service, caplog):
 
     @site.app.teardown_request
     def work(_):
-        for lane in Lane:
+        for lane in JobQueue:
             worker.run_jobs(lane)
 
     server = make_server("127.0.0.1", 0, site.app)

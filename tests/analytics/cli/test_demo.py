@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from tests.analytics.cli.invoking import error_of, json_of, output_of
-from tests.analytics.report.pages import Page
+from tests.support.cli import error_of, json_of, output_of
+from tests.support.report_pages import Page
 
 
 def percentages(printed, policy):

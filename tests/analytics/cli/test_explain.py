@@ -1,5 +1,5 @@
-from tests.analytics.cli.invoking import invoke, json_of
-from tests.analytics.cli.plans import write_plan
+from tests.support.cli import invoke, json_of
+from tests.support.plan_files import write_plan
 
 # 01:31 in Amsterdam.
 AT = ("--at", "2024-01-15T00:31:00Z")

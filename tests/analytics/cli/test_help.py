@@ -7,7 +7,7 @@ import pytest
 
 from analytics.cli._app import Tierctl
 from analytics.cli._output import Command
-from tests.analytics.cli.invoking import output_of
+from tests.support.cli import output_of
 
 PROGRAM = """
 import importlib.metadata, sys

@@ -8,11 +8,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from analytics.demo._fleet import generate_fleet
-from analytics.history._parquet import write_parquet
-from ceilometer_tiered._core.times import format_time, parse_time
-from ceilometer_tiered._files.loaders import load_plan
-from tests.analytics.cli.invoking import error_of, invoke, json_of, output_of
-from tests.analytics.learning.workloads import idle, job, ticks
+from analytics.history.sources import write_parquet
+from ceilometer_tiered.core.times import format_time, parse_time
+from ceilometer_tiered.files import load_plan
+from tests.support.cli import error_of, invoke, json_of, output_of
+from tests.support.workloads import idle, job, ticks
 
 SPLIT = "2024-01-15T00:00:00Z"
 LEARN = ("learn", "history.parquet", "-o", "plan.json")

@@ -8,11 +8,11 @@ import sys
 import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
 
-from analytics import _cluster
+from analytics.compute import cluster as _cluster
 from analytics.demo._fleet import generate_fleet
-from analytics.history import _stream, _stream_parquet
-from analytics.history._parquet import write_parquet
-from tests.analytics.cli.invoking import error_of, output_of
+from analytics.history._streaming import parquet as _stream_parquet
+from analytics.history.sources import _stream, write_parquet
+from tests.support.cli import error_of, output_of
 
 
 def cluster_of(workers):

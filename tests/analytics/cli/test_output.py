@@ -3,8 +3,8 @@ import subprocess
 
 import pytest
 
-from tests.analytics.cli.invoking import error_of, json_of, output_of
-from tests.analytics.cli.plans import write_plan
+from tests.support.cli import error_of, json_of, output_of
+from tests.support.plan_files import write_plan
 
 STEERING = "red\x1b[31m\nnext\u202e"
 

@@ -2,19 +2,19 @@ from dataclasses import replace
 
 import pytest
 
-from analytics.history._parquet import write_parquet
-from ceilometer_tiered._core.plan import Keep, Provenance, Relation, StorageRule
-from ceilometer_tiered._core.profile import Profile, Selector
-from ceilometer_tiered._files.loaders import load_plan, load_rulebook, save_plan
-from tests.analytics.cli.invoking import error_of, json_of
-from tests.analytics.learning.workloads import MONDAY, job, key, only, ticks
+from analytics.history.sources import write_parquet
+from ceilometer_tiered.core.plan import Provenance, Relation, StorageMode, StorageRule
+from ceilometer_tiered.core.policy import Profile, Selector
+from ceilometer_tiered.files import load_plan, load_rule_set, save_plan
+from tests.support.cli import error_of, json_of
 from tests.support.plans import assign, make_plan
+from tests.support.workloads import MONDAY, job, key, only, ticks
 
 TIMES = ticks(1)
 GOLD = Profile("gold", Selector(resource=("db",)), {"critical": True})
 PLAN = make_plan(
     {key(name): assign() for name in ("backup", "db", "young")},
-    rulebook=replace(load_rulebook(), profiles=(GOLD,)),
+    rule_set=replace(load_rule_set(), profiles=(GOLD,)),
     learned=Provenance(MONDAY, MONDAY, "similarity", "balanced", 0.4),
 )
 
@@ -38,7 +38,7 @@ def test_each_series_that_changed_or_was_kept_has_a_row_under_the_plans_own_rule
     assert rows[2]["reason"].startswith("keeps its tier; too short: 1 d of history")
     written = load_plan(tmp_path / "plan.json", strict=True)
     assert (written.series[key("backup")].tier, written.learned.budget) == ("nightly", 0.4)
-    assert written.rulebook == PLAN.rulebook
+    assert written.rule_set == PLAN.rule_set
 
 
 @pytest.mark.parametrize("option", [("--dry-run",), ("-o", "new.json")])
@@ -72,11 +72,11 @@ def test_a_preset_file_must_be_named_again(command, tmp_path):
 
 
 def test_a_follower_stays_one_and_explain_gives_its_line(command, tmp_path):
-    rule = StorageRule(Keep.FOLLOW, 10, 3600, Relation("bytes", 0.5, -3))
+    rule = StorageRule(StorageMode.FOLLOW, 10, 3600, Relation("bytes", 0.5, -3))
     series = {key("young"): replace(assign(), storage=rule), key("young", "bytes"): assign()}
     derived = Profile("derived", Selector(meter=("load",)), {"independent": False})
-    rulebook = replace(PLAN.rulebook, profiles=(derived,))
-    save_plan(replace(PLAN, series=series, rulebook=rulebook), tmp_path / "plan.json")
+    rule_set = replace(PLAN.rule_set, profiles=(derived,))
+    save_plan(replace(PLAN, series=series, rule_set=rule_set), tmp_path / "plan.json")
     assert json_of(*command, "--resource", "young")[0]["new_storage"] == "follow bytes"
     assert json_of("explain", "young", "load")["storage"] == (
         "follow: when it departs from 0.5 x bytes - 3 by more than 10, and at least every 1 h"

@@ -3,13 +3,13 @@ import re
 import numpy as np
 import pytest
 
-from analytics.history._parquet import write_parquet
+from analytics.history.sources import write_parquet
 from analytics.text import percent
-from ceilometer_tiered._core.times import DAY, HOUR, format_time
-from tests.analytics.cli.invoking import error_of, json_of
-from tests.analytics.learning.workloads import as_counter, idle, job, only, series, ticks
-from tests.analytics.report.histories import SPLIT, small_fleet
-from tests.analytics.report.pages import MARKUP, report_on
+from ceilometer_tiered.core.times import DAY, HOUR, format_time
+from tests.support.cli import error_of, json_of
+from tests.support.report_histories import SPLIT, small_fleet
+from tests.support.report_pages import MARKUP, report_on
+from tests.support.workloads import as_counter, idle, job, only, series, ticks
 
 TIMES = ticks(weeks=9 / 7)
 PRICES = "--store documents --price 2 --currency € --months-kept 1 --cloud-series 1000"

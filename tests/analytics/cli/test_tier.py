@@ -1,5 +1,5 @@
-from tests.analytics.cli.invoking import error_of, json_of, output_of
-from tests.analytics.cli.plans import write_plan
+from tests.support.cli import error_of, json_of, output_of
+from tests.support.plan_files import write_plan
 
 
 def test_the_list_has_each_tier_and_each_reason_for_full_sampling(tmp_path):

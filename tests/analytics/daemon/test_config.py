@@ -1,7 +1,8 @@
 import pytest
 
-from analytics.daemon._config import load_config, misplaced_boundaries
-from analytics.service._context import Context
+from analytics.daemon import load_config
+from analytics.daemon._config import misplaced_boundaries
+from analytics.service import Context
 
 OPT_IN = "- {when: {charged: true, raw_evidence: false}, sampling: tiered, storage: aggregated}"
 PROTECTED = "- {when: {charged: true}, sampling: conservative, storage: aggregated}"

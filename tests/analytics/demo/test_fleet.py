@@ -1,9 +1,8 @@
 import numpy as np
 
 from analytics.demo._fleet import START, STEP, generate_fleet
-from ceilometer_tiered._core.meters import STOCK_KINDS
-from ceilometer_tiered._core.series import Kind, owner_of
-from ceilometer_tiered._core.times import DAY, HOUR
+from ceilometer_tiered.core import STOCK_KINDS, Kind, owner_of
+from ceilometer_tiered.core.times import DAY, HOUR
 
 
 def contents(history):

@@ -2,7 +2,7 @@ import contextlib
 
 import pytest
 
-from tests.analytics.history.servers import Server
+from tests.support.history_servers import Server
 
 
 @pytest.fixture

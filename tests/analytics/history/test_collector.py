@@ -2,9 +2,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from analytics.history._dialect import Dialect
-from analytics.history._reader import read_history
-from ceilometer_tiered._core.errors import TieredError
+from analytics.history import Dialect
+from analytics.history._files.reader import read_history
+from ceilometer_tiered.core import TieredError
 
 T = 1705881600
 

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from analytics.history._dialect import Dialect
-from analytics.history._reader import read_history
-from ceilometer_tiered._core.errors import TieredError
+from analytics.history import Dialect
+from analytics.history._files.reader import read_history
+from ceilometer_tiered.core import TieredError
 
 HEADER = "timestamp,resource_id,meter,value"
 CLEAN = f"{HEADER}\n2024-01-22T00:00:00Z,café,m,1234.5\n2024-01-22T00:05:00Z,café,m,-2\n"

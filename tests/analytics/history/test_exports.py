@@ -12,10 +12,10 @@ from ceilometer.publisher.file import FilePublisher
 from cliff.formatters import commaseparated, json_format, table, value
 from gnocchiclient.v1.metric_cli import CliMeasuresShow
 
-from analytics.history._dialect import Dialect
-from analytics.history._reader import read_history
-from ceilometer_tiered._core.errors import TieredError
-from tests.analytics.history.reading import AT, T, lines, read, write
+from analytics.history import Dialect
+from analytics.history._files.reader import read_history
+from ceilometer_tiered.core import TieredError
+from tests.support.history_files import AT, T, lines, read, write
 
 A, B = AT
 POINTS = {0: 1.5, 300: 2}

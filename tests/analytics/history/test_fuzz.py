@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from analytics.history._reader import read_history
-from ceilometer_tiered._core.errors import TieredError
-from tests.analytics.history.reading import AT, T, read, write
+from analytics.history._files.reader import read_history
+from ceilometer_tiered.core import TieredError
 from tests.analytics.history.test_exports import DOCUMENTS, SADF
 from tests.analytics.history.test_layouts import TABLES
+from tests.support.history_files import AT, T, read, write
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "0"))
 fuzz = settings(

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from keystoneauth1.session import Session
 
-from analytics.history._sources import open_history
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.times import DAY, HOUR, WEEK, format_time, parse_time
+from analytics.history.sources import open_history
+from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core.times import DAY, HOUR, WEEK, format_time, parse_time
 
 NOW = int(time.time()) // DAY * DAY
 OLD, NEW = NOW - 5 * DAY, NOW - HOUR

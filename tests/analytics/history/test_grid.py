@@ -5,10 +5,9 @@ from hypothesis import strategies as st
 from numpy import nan
 from numpy.testing import assert_array_equal
 
-from analytics.history._grid import _regularise_any, meter_steps, regularise
-from analytics.history._series import SeriesHistory
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.series import Facts, Kind, SeriesKey
+from analytics.history.series import SeriesHistory, meter_steps, regularise
+from analytics.history.series._grid import _regularise_any
+from ceilometer_tiered.core import Facts, Kind, SeriesKey, TieredError
 
 T = 1705881600
 

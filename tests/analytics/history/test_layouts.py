@@ -4,12 +4,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from analytics.history._dialect import Dialect
-from analytics.history._reader import read_history
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.series import Kind
-from tests.analytics.cli.invoking import error_of, json_of
-from tests.analytics.history.reading import AT, T, read, workbook, write
+from analytics.history import Dialect
+from analytics.history._files.reader import read_history
+from ceilometer_tiered.core import Kind, TieredError
+from tests.support.cli import error_of, json_of
+from tests.support.history_files import AT, T, read, workbook, write
 
 A, B = AT
 FIRST, SECOND = {0: 1.5, 300: 2}, {0: 3, 300: 4}

@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from analytics.history import _unpack
-from ceilometer_tiered._core.errors import TieredError
-from tests.analytics.history.reading import T, lines, read, workbook, write
+from analytics.history._files import unpack as _unpack
+from ceilometer_tiered.core import TieredError
+from tests.support.history_files import T, lines, read, workbook, write
 
 ROWS = f"time,value\n{T},1\n{T + 300},2\n"
 

@@ -2,11 +2,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analytics.history._grid import meter_steps
-from analytics.history._masking import mask_history
-from analytics.history._series import SeriesHistory
-from ceilometer_tiered._core.poll_record import PollRecord
-from ceilometer_tiered._core.series import Facts, Kind, SeriesKey
+from analytics.history.series import SeriesHistory, mask_history, meter_steps
+from ceilometer_tiered.core import Facts, Kind, SeriesKey
+from ceilometer_tiered.core.restore import PollRecord
 
 STEP = 300
 KEY, OTHER = SeriesKey("vm", "m"), SeriesKey("other", "m")

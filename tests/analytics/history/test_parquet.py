@@ -5,9 +5,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from analytics.history import _parquet
-from analytics.history._reader import read_history
-from ceilometer_tiered._core.errors import TieredError
+from analytics.history._files.formats import parquet as _parquet
+from analytics.history._files.reader import read_history
+from ceilometer_tiered.core import TieredError
 
 T = 1705881600
 TIMES = [T, T + 300]

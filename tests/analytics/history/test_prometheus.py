@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from analytics.history._sources import open_history
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.times import DAY
+from analytics.history.sources import open_history
+from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core.times import DAY
 
 START = int(time.time()) // DAY * DAY - 5 * DAY
 LAST = DAY - 300

@@ -2,10 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from analytics.history._location import Address, InGnocchi, InPrometheus, parse_location
-from analytics.history._sources import open_history
-from ceilometer_tiered._core.errors import TieredError
-from tests.analytics.cli.invoking import error_of, json_of
+from analytics.history import InGnocchi, parse_location
+from analytics.history._location import Address, InPrometheus
+from analytics.history.sources import open_history
+from ceilometer_tiered.core import TieredError
+from tests.support.cli import error_of, json_of
 
 ROWS = "timestamp,resource_id,meter,value\n" + "".join(
     f"2024-01-0{day}T00:00:00Z,vm,{meter},{day}\n" for day in (1, 2, 3) for meter in ("a.x", "b.x")

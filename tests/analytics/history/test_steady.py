@@ -2,9 +2,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analytics.history._series import Points
-from analytics.history._steady import spans_around, steady_spans, with_steady
-from ceilometer_tiered._core.times import DAY
+from analytics.history._servers.gnocchi.steady import spans_around, steady_spans, with_steady
+from analytics.history.series import Points
+from ceilometer_tiered.core.times import DAY
 
 STEP = 60
 SLOTS = st.sets(st.integers(0, 8 * DAY // STEP - 1), max_size=4)

@@ -9,19 +9,14 @@ import pyarrow.parquet as pq
 import pytest
 from keystoneauth1.session import Session
 
-from analytics.history import (
-    _stream,
-    _stream_parquet,
-    _stream_pieces,
-    _stream_rows,
-    _stream_servers,
-)
-from analytics.history._dialect import Dialect
-from analytics.history._sources import open_history
-from analytics.history._stream import Workplace, stream_history
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.series import Kind, owner_of
-from ceilometer_tiered._core.times import DAY
+from analytics.history import Dialect
+from analytics.history._streaming import parquet as _stream_parquet
+from analytics.history._streaming import pieces as _stream_pieces
+from analytics.history._streaming import rows as _stream_rows
+from analytics.history._streaming import servers as _stream_servers
+from analytics.history.sources import Workspace, _stream, open_history, stream_history
+from ceilometer_tiered.core import Kind, TieredError, owner_of
+from ceilometer_tiered.core.times import DAY
 from tests.analytics.history.test_gnocchi import NEW, OLD, Gnocchi
 from tests.analytics.history.test_prometheus import START, serve
 
@@ -188,14 +183,14 @@ def test_a_bad_row_is_refused_and_no_temporary_file_is_left(column, cell, messag
     table[400] = typed | {column: cell}
     path = write(pa.Table.from_pylist(table), tmp_path / "a.parquet")
     with pytest.raises(TieredError, match=message):
-        streamed(source_of(path), place=Workplace(scratch=tmp_path))
+        streamed(source_of(path), place=Workspace(scratch=tmp_path))
     assert list(tmp_path.iterdir()) == [path]
 
 
 def test_a_scratch_folder_that_is_missing_is_named(tmp_path):
     source = source_of(write(rows(0), tmp_path / "a.parquet"))
     with pytest.raises(TieredError, match=r"temporary files cannot be kept in .*absent"):
-        streamed(source, place=Workplace(scratch=tmp_path / "absent"))
+        streamed(source, place=Workspace(scratch=tmp_path / "absent"))
 
 
 def test_gnocchi_is_read_in_parts_and_joined_to_files(server, tmp_path):

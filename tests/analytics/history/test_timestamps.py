@@ -3,8 +3,9 @@ from zoneinfo import ZoneInfo
 import pyarrow as pa
 import pytest
 
-from analytics.history._dialect import CellError, Dialect
-from analytics.history._timestamps import UNKNOWN, parse_timestamps
+from analytics.history import Dialect
+from analytics.history._dialect import CellError
+from analytics.history._files.inference.timestamps import UNKNOWN, parse_timestamps
 
 T = 1705928700  # 2024-01-22T13:05:00Z
 AMSTERDAM = ZoneInfo("Europe/Amsterdam")

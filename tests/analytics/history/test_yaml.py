@@ -1,8 +1,8 @@
 import pytest
 
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._files.loaders import SHIPPED
-from tests.analytics.history.reading import AT, read
+from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.files import SHIPPED
+from tests.support.history_files import AT, read
 
 MEASURES = f"- granularity: 300.0\n  timestamp: '{AT[0]}'\n  value: 1.5\n"
 

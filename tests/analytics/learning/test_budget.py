@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from analytics.demo._fleet import generate_fleet
-from analytics.learning._learn import Forced
-from analytics.learning._settings import Method
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.policy import Storage
-from tests.analytics.learning.workloads import idle, job, key, only, plan_for, ticks, working
+from analytics.learning import Forced
+from analytics.presets import TieringMethod
+from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core.policy import Storage
+from tests.support.workloads import idle, job, key, only, plan_for, ticks, working
 
 TIMES = ticks()
 FLEETS = {
@@ -34,7 +34,7 @@ def test_the_polls_that_a_keep_alive_needs_are_paid_from_the_budget():
     assert plan_for(FLEETS["office"], keep_alive=900).tiers
 
 
-@pytest.mark.parametrize("method", Method)
+@pytest.mark.parametrize("method", TieringMethod)
 @pytest.mark.parametrize("budget", [0.1, 0.25, 0.6, 0.99])
 @pytest.mark.parametrize("fleet", FLEETS)
 def test_schedules_and_allowance_never_exceed_the_budget(fleet, budget, method):
@@ -60,7 +60,7 @@ def test_a_budget_too_small_for_the_changes_is_reported(budget, warned, caplog):
     assert ("much will be missed" in caplog.text) is warned
 
 
-@pytest.mark.parametrize("method", Method)
+@pytest.mark.parametrize("method", TieringMethod)
 def test_a_budget_too_small_for_equally_busy_slots_is_shared_among_the_days(method):
     plan = plan_for(FLEETS["office"], method=method)
     minutes = np.array(plan.tiers[plan.series[key("office-0")].tier].intervals()) > 0

@@ -3,8 +3,8 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 
-from analytics.learning._calendar import Calendar
-from ceilometer_tiered._core.times import HOUR, parse_time
+from analytics.learning import WeekCalendar
+from ceilometer_tiered.core.times import HOUR, parse_time
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,7 @@ from ceilometer_tiered._core.times import HOUR, parse_time
     ],
 )
 def test_weeks_run_from_monday_to_sunday_on_the_zones_clock(zone, time, week_day_slot):
-    calendar = Calendar(parse_time("2024-03-20"), parse_time("2024-04-03"), ZoneInfo(zone), 900)
+    calendar = WeekCalendar(parse_time("2024-03-20"), parse_time("2024-04-03"), ZoneInfo(zone), 900)
     (slot,) = calendar.slots_of(np.array([parse_time(time)]))
     assert calendar.shape == (3, 7, 96)
     assert np.unravel_index(slot, calendar.shape) == week_day_slot
@@ -40,6 +40,6 @@ def test_weeks_run_from_monday_to_sunday_on_the_zones_clock(zone, time, week_day
 )
 def test_each_slot_has_the_mean_of_the_samples_that_cover_it(zone, start, step, expected):
     first = parse_time(start)
-    calendar = Calendar(first, first + 4 * step, ZoneInfo(zone), HOUR)
+    calendar = WeekCalendar(first, first + 4 * step, ZoneInfo(zone), HOUR)
     means = calendar.mean_by_slot(first // step, step, np.array([1.0, 3, 5, 7]))
     np.testing.assert_array_equal(means[0, 6, :5], expected)

@@ -7,12 +7,12 @@ import ruptures
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from analytics.history._grid import regularise
-from analytics.learning._change_points import find_changes, find_starts
-from analytics.learning._settings import COSTS, ChangePointSettings, Search
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.series import Kind
-from tests.analytics.learning.workloads import STEP, series
+from analytics.history.series import regularise
+from analytics.learning import find_changes
+from analytics.learning._features.change_points import find_starts
+from analytics.presets import COSTS, ChangePointSettings, Search
+from ceilometer_tiered.core import Kind, TieredError
+from tests.support.workloads import STEP, series
 
 NAN = np.nan
 EXACT = ChangePointSettings(Search.EXACT, "l2", 0.05, 4)

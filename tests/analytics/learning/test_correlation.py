@@ -6,17 +6,20 @@ import jsonschema
 import numpy as np
 import pytest
 
-from analytics.learning._correlation import correlations_in, find_correlations, profiles_for
-from analytics.learning._learn import Forced, learn
-from analytics.learning._reclassify import reclassify
-from analytics.profiling._answer import Correlation
-from ceilometer_tiered._core.plan import Keep
-from ceilometer_tiered._core.plan_format import encode_plan
-from ceilometer_tiered._core.policy import Storage
-from ceilometer_tiered._core.profile import Profile, Selector
-from ceilometer_tiered._core.series import Facts
-from ceilometer_tiered._files.loaders import load_rulebook
-from tests.analytics.learning.workloads import as_counter, key, only, series, settings_with, ticks
+from analytics.learning import (
+    Forced,
+    correlations_in,
+    find_correlations,
+    learn,
+    profiles_for,
+    reclassify,
+)
+from analytics.profiling import Correlation
+from ceilometer_tiered.core import Facts
+from ceilometer_tiered.core.plan import StorageMode, encode_plan
+from ceilometer_tiered.core.policy import Profile, Selector, Storage
+from ceilometer_tiered.files import load_rule_set
+from tests.support.workloads import as_counter, key, only, series, settings_with, ticks
 
 TIMES = ticks(0.5)
 EVERYWHERE = Correlation("bytes", "packets", Selector())
@@ -31,13 +34,13 @@ def nic(name="nic", **levels):
     return [series(name, TIMES, values, meter=meter) for meter, values in levels.items()]
 
 
-def rulebook_for(correlations, *profiles):
-    return replace(load_rulebook(), profiles=(*profiles_for(correlations), *profiles))
+def rule_set_for(correlations, *profiles):
+    return replace(load_rule_set(), profiles=(*profiles_for(correlations), *profiles))
 
 
 def plan_of(history, correlations=(EVERYWHERE,), *profiles, forced=None):
-    rulebook = rulebook_for(correlations, *profiles)
-    return learn(history, settings_with(), rulebook, forced, correlations)
+    rule_set = rule_set_for(correlations, *profiles)
+    return learn(history, settings_with(), rule_set, forced, correlations)
 
 
 def rule_of(plan, meter="packets"):
@@ -78,9 +81,9 @@ def test_no_history_has_no_correlations():
 
 
 def test_only_the_follower_on_the_very_resource_stops_being_independent():
-    rulebook = rulebook_for(find_correlations(nic("nic*")))
+    rule_set = rule_set_for(find_correlations(nic("nic*")))
     judged = [key("nic*", "packets"), key("nic*", "bytes"), key("nic2", "packets")]
-    verdicts = [rulebook.judge(Facts(each)) for each in judged]
+    verdicts = [rule_set.judge(Facts(each)) for each in judged]
     assert ["independent" in each.flags for each in verdicts] == [False, True, True]
     assert verdicts[0].profiles == ("correlation: packets follows bytes",)
 
@@ -88,7 +91,10 @@ def test_only_the_follower_on_the_very_resource_stops_being_independent():
 def test_a_follower_gets_its_line_and_the_plan_remembers_the_correlation():
     plan = plan_of(nic(), find_correlations(nic()))
     relation = rule_of(plan).relation
-    assert (rule_of(plan).keep, rule_of(plan, "bytes").keep) == (Keep.FOLLOW, Keep.ALL)
+    assert (rule_of(plan).keep, rule_of(plan, "bytes").keep) == (
+        StorageMode.FOLLOW,
+        StorageMode.ALL,
+    )
     assert relation.leader == "bytes"
     assert (relation.slope, relation.intercept) == pytest.approx((2, 7))
     assert correlations_in(plan) == find_correlations(nic())
@@ -104,28 +110,36 @@ def test_the_schema_takes_a_follower_only_with_its_line():
 
 
 def test_a_claim_that_the_history_belies_gives_storage_on_change():
-    assert rule_of(plan_of(nic(bytes=noise(1), packets=noise(2)))).keep is Keep.ON_CHANGE
+    assert rule_of(plan_of(nic(bytes=noise(1), packets=noise(2)))).keep is StorageMode.ON_CHANGE
 
 
 def test_a_series_too_calm_to_gain_is_stored_on_change():
     calm = nic(bytes=1e4 + noise(1), packets=1e4 + noise(1))
     assert find_correlations(calm)
-    assert rule_of(plan_of(calm)).keep is Keep.ON_CHANGE
+    assert rule_of(plan_of(calm)).keep is StorageMode.ON_CHANGE
 
 
-@pytest.mark.parametrize(("flag", "keep"), [("charged", Keep.USAGE), ("critical", Keep.ALL)])
+@pytest.mark.parametrize(
+    ("flag", "keep"), [("charged", StorageMode.USAGE), ("critical", StorageMode.ALL)]
+)
 def test_a_protected_series_never_follows(flag, keep):
     protected = Profile(flag, Selector(meter=("packets",)), {flag: True})
     assert rule_of(plan_of(nic(), [EVERYWHERE], protected)).keep is keep
 
 
 def test_forced_storage_means_on_change():
-    assert rule_of(plan_of(nic(), forced=Forced(storage=Storage.AGGREGATED))).keep is Keep.ON_CHANGE
+    assert (
+        rule_of(plan_of(nic(), forced=Forced(storage=Storage.AGGREGATED))).keep
+        is StorageMode.ON_CHANGE
+    )
 
 
 def test_of_two_that_are_said_to_follow_each_other_one_leads():
     plan = plan_of(nic(), [EVERYWHERE, Correlation("packets", "bytes", Selector())])
-    assert (rule_of(plan, "bytes").keep, rule_of(plan).keep) == (Keep.ON_CHANGE, Keep.FOLLOW)
+    assert (rule_of(plan, "bytes").keep, rule_of(plan).keep) == (
+        StorageMode.ON_CHANGE,
+        StorageMode.FOLLOW,
+    )
 
 
 def test_reclassifying_keeps_a_line_until_it_is_belied_or_no_longer_claimed():
@@ -133,10 +147,10 @@ def test_reclassifying_keeps_a_line_until_it_is_belied_or_no_longer_claimed():
 
     def after(history, correlations=(EVERYWHERE,)):
         return rule_of(
-            reclassify(plan, history, settings_with(), plan.rulebook, {}, correlations).plan
+            reclassify(plan, history, settings_with(), plan.rule_set, {}, correlations).plan
         )
 
     assert after(nic()[1:]) == rule_of(plan)
     assert after(nic(bytes=noise(1), packets=noise(1))).relation.slope == pytest.approx(1)
-    assert after(nic(bytes=noise(1), packets=noise(2))).keep is Keep.ON_CHANGE
-    assert after(nic(), ()).keep is Keep.ON_CHANGE
+    assert after(nic(bytes=noise(1), packets=noise(2))).keep is StorageMode.ON_CHANGE
+    assert after(nic(), ()).keep is StorageMode.ON_CHANGE

@@ -4,15 +4,14 @@ from dataclasses import replace
 
 import pytest
 
-from analytics.learning._diff import PlanDiff, SeriesChange, Standing, diff_plans
-from analytics.learning._selection import Selection
-from ceilometer_tiered._core.schedule import Schedule
-from ceilometer_tiered._core.series import Facts, SeriesKey
+from analytics.revisions import AssignmentSummary, PlanDiff, Selection, SeriesChange, diff_plans
+from ceilometer_tiered.core import Facts, SeriesKey
+from ceilometer_tiered.core.schedule import Schedule
 from tests.support.plans import assign, make_plan
 
 VM = "0b1c2d3e-0000-4000-8000-000000000001"
 A, B, C, D = (SeriesKey(name, "cpu") for name in "abcd")
-QUIET = Standing("quiet", "tiered", "conservative")
+QUIET = AssignmentSummary("quiet", "tiered", "conservative")
 
 
 def test_series_that_move_come_and_go_are_listed():
@@ -20,7 +19,7 @@ def test_series_that_move_come_and_go_are_listed():
     new = make_plan({A: assign(tolerance=11), B: assign("busy", keep_alive=60), D: assign()})
     assert diff_plans(old, new) == PlanDiff(
         (
-            SeriesChange(B, QUIET, Standing("busy", "tiered", "on_change")),
+            SeriesChange(B, QUIET, AssignmentSummary("busy", "tiered", "on_change")),
             SeriesChange(C, QUIET, None),
             SeriesChange(D, None, QUIET),
         ),
@@ -55,8 +54,5 @@ def test_a_selection_picks_a_series_that_fits_every_part(selection, picked):
 
 
 def test_diffs_and_selections_need_no_numpy():
-    code = (
-        "import sys; sys.modules['numpy'] = None;"
-        "import analytics.learning._diff, analytics.learning._selection"
-    )
+    code = "import sys; sys.modules['numpy'] = None;import analytics.revisions"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -4,17 +4,15 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 
-from analytics.learning._learn import Forced
-from analytics.learning._settings import Basis, Method, ToleranceRule, Tolerances
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.plan import Keep, StorageRule
-from ceilometer_tiered._core.policy import Rulebook, Sampling, Storage
-from ceilometer_tiered._core.profile import Profile, Selector
-from ceilometer_tiered._core.schedule import Window
-from ceilometer_tiered._core.series import Kind
-from ceilometer_tiered._core.times import DAY, HOUR, WEEK, parse_time
-from ceilometer_tiered._files.loaders import load_mapping, load_plan, save_plan
-from tests.analytics.learning.workloads import (
+from analytics.learning import Forced
+from analytics.presets import Basis, TieringMethod, ToleranceRule, Tolerances
+from ceilometer_tiered.core import Kind, TieredError
+from ceilometer_tiered.core.plan import StorageMode, StorageRule
+from ceilometer_tiered.core.policy import Profile, RuleSet, Sampling, Selector, Storage
+from ceilometer_tiered.core.schedule import Window
+from ceilometer_tiered.core.times import DAY, HOUR, WEEK, parse_time
+from ceilometer_tiered.files import load_mapping, load_plan, save_plan
+from tests.support.workloads import (
     MONDAY,
     as_counter,
     idle,
@@ -133,7 +131,7 @@ def test_there_are_no_more_tiers_than_the_cap(most, count):
 
 def test_the_bands_split_the_range_of_mean_change_in_three():
     history = [job("half", TIMES, 0, 12), working("web", TIMES, True), BACKUP, *idle(12, TIMES)]
-    plan = plan_for(history, method=Method.BANDS)
+    plan = plan_for(history, method=TieringMethod.BANDS)
     tiers = tiers_by_resource(plan)
     assert [tiers[name] for name in ("idle-0", "backup", "half", "web")] == [
         "low variance", "low variance", "medium variance", "high variance",
@@ -142,20 +140,20 @@ def test_the_bands_split_the_range_of_mean_change_in_three():
 
 
 def test_equal_series_are_all_in_the_lowest_band():
-    assert list(plan_for(idle(2, TIMES), method=Method.BANDS).tiers) == ["low variance"]
+    assert list(plan_for(idle(2, TIMES), method=TieringMethod.BANDS).tiers) == ["low variance"]
 
 
 def test_the_bands_refuse_a_cap_under_three():
     with pytest.raises(TieredError, match="--max-tiers 3"):
-        plan_for([BACKUP], method=Method.BANDS, most_tiers=2)
+        plan_for([BACKUP], method=TieringMethod.BANDS, most_tiers=2)
 
 
-def rulebook(**flags_by_resource):
+def rule_set(**flags_by_resource):
     profiles = (
         Profile(name, Selector(resource=(name,)), flags)
         for name, flags in flags_by_resource.items()
     )
-    return Rulebook(load_mapping(), tuple(profiles))
+    return RuleSet(load_mapping(), tuple(profiles))
 
 
 @pytest.mark.parametrize(
@@ -164,13 +162,13 @@ def rulebook(**flags_by_resource):
         ({"critical": True, "charged": True}, None, StorageRule()),
         ({"dependency_root": True}, None, StorageRule()),
         ({"charged": True, "raw_evidence": True}, None, StorageRule()),
-        ({"charged": True}, None, StorageRule(Keep.USAGE)),
+        ({"charged": True}, None, StorageRule(StorageMode.USAGE)),
         ({"independent": True}, NIGHTLY, StorageRule()),
-        ({"independent": False}, NIGHTLY, StorageRule(Keep.ON_CHANGE, 9, 3600)),
+        ({"independent": False}, NIGHTLY, StorageRule(StorageMode.ON_CHANGE, 9, 3600)),
     ],
 )
 def test_each_policy_row_reaches_the_plan(flags, tier, storage):
-    assignment = plan_for([BACKUP, *idle(1, TIMES)], rulebook(backup=flags)).series[key("backup")]
+    assignment = plan_for([BACKUP, *idle(1, TIMES)], rule_set(backup=flags)).series[key("backup")]
     assert (assignment.tier, assignment.storage) == (tier, storage)
     assert assignment.sampling is (Sampling.TIERED if tier else Sampling.CONSERVATIVE)
     assert assignment.profiles == ("backup",)
@@ -178,12 +176,12 @@ def test_each_policy_row_reaches_the_plan(flags, tier, storage):
 
 def test_forced_rules_outrank_profiles():
     forced = Forced(Sampling.TIERED, Storage.AGGREGATED)
-    assignment = plan_for([BACKUP], rulebook(backup={"charged": True}), forced).series[BACKUP.key]
-    assert (assignment.tier, assignment.storage.keep) == (NIGHTLY, Keep.ON_CHANGE)
+    assignment = plan_for([BACKUP], rule_set(backup={"charged": True}), forced).series[BACKUP.key]
+    assert (assignment.tier, assignment.storage.keep) == (NIGHTLY, StorageMode.ON_CHANGE)
 
 
 def test_a_profile_that_selects_nothing_is_reported(caplog):
-    plan_for([BACKUP], rulebook(bakcup={"critical": True}))
+    plan_for([BACKUP], rule_set(bakcup={"critical": True}))
     assert "'bakcup' selects nothing" in caplog.text
 
 

@@ -5,43 +5,45 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from analytics.learning._budget import with_affordable_floor
-from analytics.learning._learn import learn
-from analytics.learning._settings import load_preset
-from analytics.learning._weights import fit_weights
-from ceilometer_tiered._core.risk import Weights
-from ceilometer_tiered._core.times import HOUR
-from ceilometer_tiered._files.loaders import load_rulebook
-from tests.analytics.learning.workloads import idle, series, settings_with, ticks
+from analytics.learning import learn
+from analytics.learning._risk.weights import fit_weights
+from analytics.learning._tiers.budget import with_affordable_floor
+from analytics.presets import load_preset
+from ceilometer_tiered.core.risk import Weights
+from ceilometer_tiered.core.times import HOUR
+from ceilometer_tiered.files import load_rule_set
+from tests.support.workloads import idle, series, settings_with, ticks
 
 
 def test_a_fit_moves_half_way_to_the_truth_and_never_below_zero():
     random = np.random.default_rng(0)
-    signs = random.uniform(0, 4, (100_000, 10))
-    truth = replace(Weights(), wait=0.2, habit=1.3, rhythm=-0.5, base=-9)
+    predictors = random.uniform(0, 4, (100_000, 10))
+    truth = replace(Weights(), wait=0.2, daily_profile=1.3, intra_hour_profile=-0.5, base=-9)
     base, *rest = astuple(truth)
-    surprised = random.random(len(signs)) < expit(base + signs @ rest)
+    surprised = random.random(len(predictors)) < expit(base + predictors @ rest)
 
-    fitted = fit_weights(signs, surprised, np.ones(len(signs)))
+    fitted = fit_weights(predictors, surprised, np.ones(len(predictors)))
 
-    assert (fitted.wait, fitted.habit, fitted.short) == pytest.approx((0.5, 0.8, 0.4), abs=0.05)
-    assert fitted.rhythm == Weights().rhythm / 2
+    assert (fitted.wait, fitted.daily_profile, fitted.short) == pytest.approx(
+        (0.5, 0.8, 0.4), abs=0.05
+    )
+    assert fitted.intra_hour_profile == Weights().intra_hour_profile / 2
 
 
 def test_a_fleet_with_no_surprise_keeps_the_default_weights():
-    assert learn(idle(3, ticks(2)), settings_with(), load_rulebook()).tuning.weights == Weights()
+    assert learn(idle(3, ticks(2)), settings_with(), load_rule_set()).tuning.weights == Weights()
 
 
 def test_an_hourly_job_shows_in_the_rhythm_on_the_local_clock():
     times = ticks(2)
     history = [series("cron", times, 100.0 * (times % HOUR == 600)), *idle(1, times)]
 
-    def rhythms(**changes):
-        plan = learn(history, settings_with(**changes), load_rulebook())
-        return [plan.series[each.key].rhythm for each in history]
+    def intra_hour_profiles(**changes):
+        plan = learn(history, settings_with(**changes), load_rule_set())
+        return [plan.series[each.key].intra_hour_profile for each in history]
 
-    assert rhythms() == [b"aassaaaaaaaa", b""]
-    assert rhythms(zone=ZoneInfo("Asia/Kolkata"))[0] == b"aaaaaaaassaa"
+    assert intra_hour_profiles() == [b"aassaaaaaaaa", b""]
+    assert intra_hour_profiles(zone=ZoneInfo("Asia/Kolkata"))[0] == b"aaaaaaaassaa"
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from analytics.learning._naming import name_tiers
+from analytics.learning._tiers.naming import name_tiers
 
 DAILY = range(7)
 

@@ -7,17 +7,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from analytics.learning._diff import Standing, diff_plans
-from analytics.learning._learn import learn
-from analytics.learning._reclassify import reclassify
-from analytics.learning._settings import load_preset
-from ceilometer_tiered._core.fields import Field
-from ceilometer_tiered._core.plan import Keep, Tuning
-from ceilometer_tiered._core.plan_format import decode_plan, encode_plan
-from ceilometer_tiered._core.profile import Profile, Selector
-from ceilometer_tiered._core.times import DAY, HOUR, MINUTE, WEEK
-from ceilometer_tiered._files.loaders import load_rulebook
-from tests.analytics.learning.workloads import (
+from analytics.learning import learn, reclassify
+from analytics.presets import load_preset
+from analytics.revisions import AssignmentSummary, diff_plans
+from ceilometer_tiered.core import Field
+from ceilometer_tiered.core.plan import StorageMode, Tuning, decode_plan, encode_plan
+from ceilometer_tiered.core.policy import Profile, Selector
+from ceilometer_tiered.core.times import DAY, HOUR, MINUTE, WEEK
+from ceilometer_tiered.files import load_rule_set
+from tests.support.plans import assign, make_plan
+from tests.support.workloads import (
     MONDAY,
     as_counter,
     idle,
@@ -30,13 +29,12 @@ from tests.analytics.learning.workloads import (
     ticks,
     working,
 )
-from tests.support.plans import assign, make_plan
 
 TIMES = ticks()
 END = MONDAY + 2 * WEEK
 NIGHTLY = "nightly 01:00-03:00"
 FLEET = [*idle(18, TIMES), job("backup", TIMES), job("dump", TIMES)]
-RULEBOOK = load_rulebook()
+RULE_SET = load_rule_set()
 
 
 @cache
@@ -44,9 +42,9 @@ def learned():
     return replace(plan_for(FLEET), expires=END + WEEK)
 
 
-def again(*history, plan=None, drifted=None, rulebook=RULEBOOK, **changes):
+def again(*history, plan=None, drifted=None, rule_set=RULE_SET, **changes):
     since = {each.key: drifted for each in history if drifted}
-    return reclassify(plan or learned(), list(history), settings_with(**changes), rulebook, since)
+    return reclassify(plan or learned(), list(history), settings_with(**changes), rule_set, since)
 
 
 def tier_of(result, name):
@@ -58,7 +56,7 @@ def hourly_until(whole, moment):
 
 
 def flagged(**flags):
-    return replace(RULEBOOK, profiles=(Profile("marked", Selector(meter=("*",)), flags),))
+    return replace(RULE_SET, profiles=(Profile("marked", Selector(meter=("*",)), flags),))
 
 
 def test_the_same_history_changes_nothing():
@@ -123,7 +121,7 @@ def test_the_first_series_of_a_meter_is_not_held_to_the_tolerance_of_its_first_h
 
 def test_a_presets_memories_reach_the_plan(tmp_path):
     (tmp_path / "live.yaml").write_text("sampler: {short_memory: 5, drift_memory: 60}")
-    tuning = learn(FLEET[-4:], load_preset(str(tmp_path / "live.yaml")), RULEBOOK).tuning
+    tuning = learn(FLEET[-4:], load_preset(str(tmp_path / "live.yaml")), RULE_SET).tuning
     assert (tuning.short_memory, tuning.long_memory, tuning.drift_memory) == (5, 14400, 60)
     assert load_preset().tuning == Tuning()
 
@@ -170,12 +168,16 @@ def test_without_word_of_drift_unlike_weeks_are_unstable():
 
 @pytest.mark.parametrize("samples", [0, 1, 300])
 def test_too_little_history_keeps_tier_and_habit_but_policy_still_applies(samples):
-    plan = make_plan({key("vm"): assign("nightly", habit="m" * 96)})
+    plan = make_plan({key("vm"): assign("nightly", daily_profile="m" * 96)})
     little = only(working("vm", TIMES, False), slice(samples))
-    result = again(little, plan=plan, rulebook=flagged(independent=False))
+    result = again(little, plan=plan, rule_set=flagged(independent=False))
     assert result.kept[key("vm")].startswith("too short")
     kept = result.plan.series[key("vm")]
-    assert (kept.tier, kept.habit, kept.storage.keep) == ("nightly", b"m" * 96, Keep.ON_CHANGE)
+    assert (kept.tier, kept.daily_profile, kept.storage.keep) == (
+        "nightly",
+        b"m" * 96,
+        StorageMode.ON_CHANGE,
+    )
 
 
 def test_history_polled_at_the_floor_is_not_taken_for_flat():
@@ -185,8 +187,8 @@ def test_history_polled_at_the_floor_is_not_taken_for_flat():
 
 
 def test_a_series_that_became_critical_loses_its_tier_whatever_its_history():
-    result = again(only(FLEET[0], slice(1)), rulebook=flagged(critical=True))
-    assert result.changes[0].new == Standing(None, "conservative", "conservative")
+    result = again(only(FLEET[0], slice(1)), rule_set=flagged(critical=True))
+    assert result.changes[0].new == AssignmentSummary(None, "conservative", "conservative")
     assert result.kept == {}
 
 

@@ -1,14 +1,15 @@
 import numpy as np
 import pytest
 
-from analytics.learning._sax import UNKNOWN, encode
-from analytics.learning._survey import survey_history
-from tests.analytics.learning.workloads import job, series, settings_with, ticks
+from analytics.learning import encode_sax
+from analytics.learning._features.fleet import extract_features
+from analytics.learning._features.sax import UNKNOWN
+from tests.support.workloads import job, series, settings_with, ticks
 
 
 def weeks_of(*days, alphabet=8):
     """A series for each day given, which has that day seven times."""
-    return encode(np.array([[[day] * 7] for day in days], float), alphabet)
+    return encode_sax(np.array([[[day] * 7] for day in days], float), alphabet)
 
 
 @pytest.mark.parametrize(
@@ -35,5 +36,5 @@ def test_unknown_is_never_a_letter():
 def test_one_shape_is_flat_below_the_tolerance_and_spiky_above_it():
     large = job("large", ticks(1))
     small = series("small", large.times, large.values / 100)
-    weeks = survey_history([large, small], settings_with()).weeks
+    weeks = extract_features([large, small], settings_with()).weeks
     assert np.where(weeks.known, weeks.letters, 0).max((1, 2, 3)).tolist() == [7, 0]

@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 
 from analytics.demo._fleet import generate_fleet
-from analytics.history import _shards
-from analytics.history._shards import Shards
-from analytics.learning import _blocks, _high_level, _sample, _survey
-from analytics.learning._high_level import fleet_high_levels
-from analytics.learning._learn import learn_with_correlations
-from analytics.learning._survey import survey_history
-from ceilometer_tiered._core.plan_format import encode_plan
-from ceilometer_tiered._core.series import owner_of
-from ceilometer_tiered._files.loaders import load_rulebook
-from tests.analytics.learning.workloads import MONDAY, STEP, series, settings_with
+from analytics.history.series import Shards, _shards
+from analytics.learning import _blocks, _sample, learn_with_correlations
+from analytics.learning._features import fleet as _survey
+from analytics.learning._features import high_level as _high_level
+from analytics.learning._features.fleet import extract_features
+from analytics.learning._features.high_level import fleet_high_levels
+from ceilometer_tiered.core import owner_of
+from ceilometer_tiered.core.plan import encode_plan
+from ceilometer_tiered.files import load_rule_set
+from tests.support.workloads import MONDAY, STEP, series, settings_with
 
 DRAWS = {
     "wide": lambda random, size: (
@@ -56,7 +56,7 @@ def test_the_fleets_percentile_is_numpys_to_the_last_bit(draw, few, monkeypatch)
 
 def test_the_plan_does_not_depend_on_shards_blocks_or_order(fleet, monkeypatch):
     def learned(history):
-        return encode_plan(learn_with_correlations(history, settings_with(), load_rulebook()))
+        return encode_plan(learn_with_correlations(history, settings_with(), load_rule_set()))
 
     whole = learned(fleet)
     assert '"leader"' in whole
@@ -74,5 +74,5 @@ def test_the_sample_is_whole_owners_in_hash_order(fleet, room, owners, shard, mo
     ranked = sorted(
         (hashlib.sha256(owner_of(s.key.resource_id).encode()).digest(), s.key) for s in fleet
     )
-    sample = survey_history(fleet, settings_with()).sample
+    sample = extract_features(fleet, settings_with()).sample
     assert [each.facts.key for each in sample] == [key for _, key in ranked[: 5 * owners]]

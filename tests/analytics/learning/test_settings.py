@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from analytics.learning._settings import Basis, ToleranceRule, load_preset
-from ceilometer_tiered._core.errors import TieredError
+from analytics.presets import Basis, ToleranceRule, load_preset
+from ceilometer_tiered.core import TieredError
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from skimage.metrics import structural_similarity
 
-from analytics.learning._similarity import similarities, similarity
+from analytics.learning._tiers.similarity import similarities, similarity
 
 
 @settings(max_examples=40)

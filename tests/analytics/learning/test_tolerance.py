@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from analytics.learning._settings import Basis, ToleranceRule, Tolerances
-from analytics.learning._tolerance import find_tolerances
+from analytics.learning import find_tolerances
+from analytics.presets import Basis, ToleranceRule, Tolerances
 
 FLEET = ToleranceRule(Basis.FLEET, 0.1)
 

@@ -3,27 +3,23 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from analytics.history._grid import regularise
-from analytics.learning._learn import Forced
-from analytics.playback._stage import Track
-from analytics.replay._loop import Upkeep
-from analytics.replay._miss_rate import budget_for
-from analytics.replay._recorded import as_recorded
-from analytics.replay._replay import replay
-from analytics.replay._score import score
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.policy import Storage
-from ceilometer_tiered._core.series import Kind
-from ceilometer_tiered._core.times import DAY, HOUR, WEEK
-from ceilometer_tiered._files.loaders import load_rulebook
-from tests.analytics.learning.workloads import MONDAY, idle, job, only, series, settings_with, ticks
+from analytics.history.series import regularise
+from analytics.learning import Forced
+from analytics.replay import budget_for, replay, score
+from analytics.replay._play import DriftCounts, as_recorded
+from analytics.simulator import Track
+from ceilometer_tiered.core import Kind, TieredError
+from ceilometer_tiered.core.policy import Storage
+from ceilometer_tiered.core.times import DAY, HOUR, WEEK
+from ceilometer_tiered.files import load_rule_set
+from tests.support.workloads import MONDAY, idle, job, only, series, settings_with, ticks
 
 SPLIT = MONDAY + 2 * WEEK
 TIMES = ticks(4)
 
 
 def replayed(history, budget=0.25, **options):
-    return replay(history, SPLIT, settings_with(budget=budget), load_rulebook(), **options)
+    return replay(history, SPLIT, settings_with(budget=budget), load_rule_set(), **options)
 
 
 def share_polled(track, start, end):
@@ -41,7 +37,7 @@ def test_a_drifting_series_is_at_full_sampling_for_a_week_and_then_gets_a_new_ti
     played = replayed(history, 0.06, forced=Forced(storage=Storage.AGGREGATED))
 
     track = played.tracks[0]
-    assert (played.plan.series[changed.key].tier, played.upkeep) == ("quiet", Upkeep(1, 1))
+    assert (played.plan.series[changed.key].tier, played.upkeep) == ("quiet", DriftCounts(1, 1))
     assert share_polled(track, SPLIT + 2 * DAY, SPLIT + WEEK) == 1
     last_day = SPLIT + 13 * DAY
     assert share_polled(track, last_day, last_day + 12 * HOUR) == 1
@@ -91,10 +87,10 @@ def test_a_miss_rate_gives_the_least_budget_that_meets_it():
     history, settings = spiky_fleet(ticks(2)), settings_with()
 
     def missed(budget):
-        played = replay(history, MONDAY + WEEK, replace(settings, budget=budget), load_rulebook())
+        played = replay(history, MONDAY + WEEK, replace(settings, budget=budget), load_rule_set())
         return score(played.tracks).missed
 
-    budget = budget_for(0.01, history, settings, load_rulebook())
+    budget = budget_for(0.01, history, settings, load_rule_set())
 
     assert missed(budget) <= 0.0105
     assert missed(budget - 0.1) > 0.01
@@ -102,7 +98,7 @@ def test_a_miss_rate_gives_the_least_budget_that_meets_it():
 
 def test_a_miss_rate_needs_history_to_try_it_on():
     with pytest.raises(TieredError, match="needs nine days of history, and has 7 d"):
-        budget_for(0.01, spiky_fleet(ticks(1)), settings_with(), load_rulebook())
+        budget_for(0.01, spiky_fleet(ticks(1)), settings_with(), load_rule_set())
 
 
 @pytest.mark.parametrize("budget", [0.05, 0.15, 0.4])
@@ -110,6 +106,6 @@ def test_the_budget_holds_when_a_fleet_changes_far_more_than_it_can_poll(budget)
     random, times = np.random.default_rng(1), ticks(3)
     history = [series(f"vm-{n}", times, random.uniform(0, 100, len(times))) for n in range(12)]
 
-    played = replay(history, SPLIT, settings_with(budget=budget), load_rulebook())
+    played = replay(history, SPLIT, settings_with(budget=budget), load_rule_set())
 
     assert budget - 0.03 < score(played.tracks).polls <= budget + 0.02

@@ -4,14 +4,13 @@ from dataclasses import asdict, replace
 import numpy as np
 import pytest
 
-from analytics.history._grid import regularise
-from analytics.replay._player import play
-from analytics.replay._preview import Preview, preview
-from analytics.replay._score import score
-from ceilometer_tiered._core.plan import Keep, Relation, StorageRule
-from ceilometer_tiered._core.times import HOUR
-from tests.analytics.learning.workloads import MONDAY, idle, key, only, series, ticks, working
+from analytics.history.series import regularise
+from analytics.replay import Preview, preview, score
+from analytics.replay._play import play
+from ceilometer_tiered.core.plan import Relation, StorageMode, StorageRule
+from ceilometer_tiered.core.times import HOUR
 from tests.support.plans import assign, make_plan
+from tests.support.workloads import MONDAY, idle, key, only, series, ticks, working
 
 TIMES = ticks()
 QUIET = make_plan({key(f"idle-{number}"): assign() for number in range(6)})
@@ -50,7 +49,7 @@ def test_sparse_history_gives_no_figures(kept):
 
 def test_a_follower_is_played_after_its_leader_and_stored_only_where_it_departs():
     times = MONDAY + 300 * np.arange(6)
-    rule = StorageRule(Keep.FOLLOW, 1, HOUR, Relation("bytes", 2, 0))
+    rule = StorageRule(StorageMode.FOLLOW, 1, HOUR, Relation("bytes", 2, 0))
     plan = make_plan(
         {
             key("nic", "packets"): replace(assign("busy"), storage=rule),

@@ -6,26 +6,15 @@ import pyarrow.parquet as pq
 import pytest
 
 from analytics.demo._fleet import generate_fleet
-from analytics.learning._learn import Forced
-from analytics.playback import _stage
-from analytics.replay import _log
-from analytics.replay._log import write_log
-from analytics.replay._player import play
-from analytics.replay._replay import replay
-from analytics.replay._score import score
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.policy import Sampling, Storage
-from ceilometer_tiered._core.times import DAY, HOUR, WEEK
-from ceilometer_tiered._files.loaders import load_rulebook
-from tests.analytics.learning.workloads import (
-    MONDAY,
-    idle,
-    job,
-    only,
-    settings_with,
-    ticks,
-    working,
-)
+from analytics.learning import Forced
+from analytics.replay import _log, replay, score, write_log
+from analytics.replay._play import play
+from analytics.simulator import _simulator as _stage
+from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core.policy import Sampling, Storage
+from ceilometer_tiered.core.times import DAY, HOUR, WEEK
+from ceilometer_tiered.files import load_rule_set
+from tests.support.workloads import MONDAY, idle, job, only, settings_with, ticks, working
 
 SPLIT = MONDAY + 2 * WEEK
 TIMES = ticks(3)
@@ -34,7 +23,7 @@ FLEET = generate_fleet(3, share=0.1)
 
 
 def replayed(history, forced=None, split=SPLIT, **changes):
-    return replay(history, split, settings_with(**changes), load_rulebook(), forced)
+    return replay(history, split, settings_with(**changes), load_rule_set(), forced)
 
 
 def decisions(tracks):
@@ -43,7 +32,7 @@ def decisions(tracks):
 
 @pytest.fixture(scope="module")
 def played():
-    return replay(FLEET, SPLIT, settings_with(), load_rulebook(), ON_CHANGE, relearn=False)
+    return replay(FLEET, SPLIT, settings_with(), load_rule_set(), ON_CHANGE, relearn=False)
 
 
 def test_a_regular_job_is_caught_whole_with_few_polls():

@@ -1,9 +1,9 @@
 import numpy as np
 
-from analytics.history._grid import RegularSeries
-from analytics.playback._stage import Track
-from analytics.replay._savings import Savings, savings
-from ceilometer_tiered._core.series import Facts, Kind, SeriesKey
+from analytics.history.series import RegularSeries
+from analytics.replay import Savings, savings
+from analytics.simulator import Track
+from ceilometer_tiered.core import Facts, Kind, SeriesKey
 
 VM = "0b1c2d3e-0000-4000-8000-000000000001"
 

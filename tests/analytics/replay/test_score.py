@@ -5,12 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from analytics.history._grid import RegularSeries
-from analytics.learning._settings import Basis
-from analytics.playback._stage import Track
-from analytics.replay._score import Score, score
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.series import Facts, Kind, SeriesKey
+from analytics.history.series import RegularSeries
+from analytics.presets import Basis
+from analytics.replay import Score, score
+from analytics.simulator import Track
+from ceilometer_tiered.core import Facts, Kind, SeriesKey, TieredError
 
 
 def track(values, events, meter="load", kind=Kind.GAUGE):

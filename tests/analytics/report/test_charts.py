@@ -6,14 +6,22 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analytics.report._axes import linear_axis, log_axis, time_axis
-from analytics.report._bars import Bar, bar_chart
-from analytics.report._heat_map import fast_minutes, week_heat_map
-from analytics.report._line_chart import Dot, Line, LineChart
+from analytics.charts import (
+    Bar,
+    ChartLine,
+    Dot,
+    LineChart,
+    bar_chart,
+    fast_minutes,
+    linear_axis,
+    log_axis,
+    time_axis,
+    week_heat_map,
+)
 from analytics.text import percent
-from ceilometer_tiered._core.schedule import Schedule, Window
-from ceilometer_tiered._core.times import DAY, parse_time
-from tests.analytics.report.pages import MARKUP
+from ceilometer_tiered.core.schedule import Schedule, Window
+from ceilometer_tiered.core.times import DAY, parse_time
+from tests.support.report_pages import MARKUP
 
 finite = st.floats(allow_nan=False, allow_infinity=False)
 
@@ -24,7 +32,7 @@ def attributes(svg, tag, name):
 
 def drawn(points, right, top):
     axes = linear_axis(0, right), linear_axis(0, top)
-    (path,) = attributes(LineChart("t", *axes, [Line(points)], height=100).draw(), "path", "d")
+    (path,) = attributes(LineChart("t", *axes, [ChartLine(points)], height=100).draw(), "path", "d")
     return path
 
 

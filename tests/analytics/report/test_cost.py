@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from analytics.report._cost import BYTES_A_POINT, Assumptions, bill
+from analytics.cost import BYTES_A_POINT, Assumptions, bill
 
 DOCUMENTS = Assumptions(bytes_a_point=BYTES_A_POINT["documents"], price=0.07)
 SAVED_A_SECOND = 100 * 1000 * 0.8

@@ -3,20 +3,19 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from analytics.replay._trial import Trial, by_owner
-from analytics.report._curve import budget_curve
-from analytics.report._findings import gather
-from analytics.report._outcome import outcome_of
-from analytics.report._split import choose_split
-from ceilometer_tiered._core.times import DAY, HOUR, WEEK
-from ceilometer_tiered._files.loaders import load_rulebook
-from tests.analytics.learning.workloads import MONDAY, series, settings_with, ticks
-from tests.analytics.report.histories import SPLIT, small_fleet
+from analytics.learning import by_owner
+from analytics.replay import ReplaySetup
+from analytics.report import choose_split, gather, outcome_of
+from analytics.report._outcome import budget_curve
+from ceilometer_tiered.core.times import DAY, HOUR, WEEK
+from ceilometer_tiered.files import load_rule_set
+from tests.support.report_histories import SPLIT, small_fleet
+from tests.support.workloads import MONDAY, series, settings_with, ticks
 
 
 @pytest.fixture(scope="module")
 def trial():
-    return Trial(small_fleet(), SPLIT, settings_with(budget=0.25), load_rulebook())
+    return ReplaySetup(small_fleet(), SPLIT, settings_with(budget=0.25), load_rule_set())
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +75,7 @@ def test_a_big_history_has_a_curve_of_whole_owners_without_warnings(trial, findi
     assert 1 < curve.owners < 4
     sample = [each for owner in by_owner(trial.history)[: curve.owners] for each in owner]
     assert not caplog.records
-    alone = Trial(sample, SPLIT, trial.settings, trial.rulebook).run()
+    alone = ReplaySetup(sample, SPLIT, trial.settings, trial.rule_set).run()
     assert curve.outcomes[0.25] == outcome_of(alone.tracks)
 
 

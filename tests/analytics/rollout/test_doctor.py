@@ -7,13 +7,13 @@ from dataclasses import replace
 import pytest
 from ceilometer.publisher import test as test_publisher
 
-from analytics.learning._budget import with_affordable_floor
-from analytics.learning._settings import DEFAULT_PRESET, load_preset
-from analytics.rollout._archives import parse_timespan
-from ceilometer_tiered._core.plan import Keep, Relation, StorageRule
-from ceilometer_tiered._core.series import SeriesKey
-from ceilometer_tiered._files.loaders import save_plan
-from tests.analytics.rollout.nodes import POLLING, Node, publishing_to, tiered
+from analytics.learning._tiers.budget import with_affordable_floor
+from analytics.presets import DEFAULT_PRESET, load_preset
+from analytics.rollout._doctor.archives import parse_timespan
+from ceilometer_tiered.core import SeriesKey
+from ceilometer_tiered.core.plan import Relation, StorageMode, StorageRule
+from ceilometer_tiered.files import save_plan
+from tests.support.nodes import POLLING, Node, publishing_to, tiered
 from tests.support.plans import assign, assign_stock, make_plan
 
 RESOURCES = """\
@@ -260,7 +260,7 @@ def test_the_back_window_grows_with_the_floor_of_a_tight_budget(tmp_path, budget
 
 def test_a_follower_comes_as_late_as_its_keep_alive(tmp_path):
     node = with_gnocchi(tmp_path, back_window=24)
-    rule = StorageRule(Keep.FOLLOW, 1, 6 * 3600, Relation("cpu", 1, 0))
+    rule = StorageRule(StorageMode.FOLLOW, 1, 6 * 3600, Relation("cpu", 1, 0))
     follower = {SeriesKey("one", "memory.usage"): replace(assign(), storage=rule)}
     save_plan(make_plan(assign_stock("one", "cpu") | follower), node.plan)
     [found] = findings(node, about="'rates'")

@@ -2,10 +2,10 @@
 
 import pytest
 
-from analytics.rollout._pipeline import enable_pipeline
-from tests.analytics.rollout.nodes import publishing_to
+from analytics.rollout._editing.pipeline import enable_pipeline
 from tests.analytics.rollout.test_doctor import enabled, findings
 from tests.support.api import unused_port
+from tests.support.nodes import publishing_to
 
 TOPIC = "topic=ceilometer-tiered-usage"
 

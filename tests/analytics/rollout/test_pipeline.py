@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from analytics.rollout._pipeline import disable_pipeline, enable_pipeline
-from ceilometer_tiered._core.errors import TieredError
-from tests.analytics.rollout.nodes import PIPELINE
+from analytics.rollout._editing.pipeline import disable_pipeline, enable_pipeline
+from ceilometer_tiered.core import TieredError
+from tests.support.nodes import PIPELINE
 
 PATH = Path("pipeline.yaml")
 SOURCES = "sources: [{name: all, meters: ['*'], sinks: [s]}]\n"

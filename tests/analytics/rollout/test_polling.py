@@ -5,9 +5,9 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analytics.rollout._polling import disable_polling, enable_polling
-from ceilometer_tiered._core.errors import TieredError
-from tests.analytics.rollout.nodes import POLLING, tiered
+from analytics.rollout._editing.polling import disable_polling, enable_polling
+from ceilometer_tiered.core import TieredError
+from tests.support.nodes import POLLING, tiered
 
 PATH = Path("polling.yaml")
 ENABLED = """\

@@ -7,11 +7,11 @@ import sys
 import pytest
 import yaml
 
-from analytics.rollout._change import Change
+from analytics.rollout import Change
 from ceilometer_tiered import pollster
-from ceilometer_tiered._core.errors import TieredError
-from tests.analytics.cli.invoking import error_of, output_of
-from tests.analytics.rollout.nodes import PIPELINE, POLLING, Node, publishing_to
+from ceilometer_tiered.core import TieredError
+from tests.support.cli import error_of, output_of
+from tests.support.nodes import PIPELINE, POLLING, Node, publishing_to
 
 
 @pytest.fixture

@@ -7,14 +7,12 @@ from dataclasses import replace
 import oslo_messaging
 import pytest
 
-from analytics.service._results import Paging
-from analytics.service._status import status
-from analytics.service._worker import Worker
+from analytics.service import Paging, Worker, status
 from ceilometer_tiered._agent import service_link
-from ceilometer_tiered._checks.plan import check_plan
-from ceilometer_tiered._core.profile import Selector
-from ceilometer_tiered._core.series import SeriesKey
-from ceilometer_tiered._delivery.envelope import new_signing_key, public_key_of
+from ceilometer_tiered.checks import check_plan
+from ceilometer_tiered.core import SeriesKey
+from ceilometer_tiered.core.policy import Selector
+from ceilometer_tiered.delivery import new_signing_key, public_key_of
 from tests.live.stack.waiting import wait_until
 from tests.support.agent import Agent, tiered_source
 from tests.support.plans import assign, make_plan
@@ -61,7 +59,7 @@ class Cloud:
 @pytest.fixture
 def cloud(tmp_path, monkeypatch):
     monkeypatch.setattr(service_link, "_MOST_JITTER", 0)
-    monkeypatch.setattr("analytics.service._worker._PAUSE", 0.05)
+    monkeypatch.setattr("analytics.service._jobs.worker._PAUSE", 0.05)
     with Agent(tmp_path) as agent:
         site = Site(f"sqlite:///{tmp_path}/tiered.db", clock=lambda: agent.now.timestamp())
         oslo_messaging.get_rpc_transport(site.conf, "fake://")

@@ -3,17 +3,16 @@
 import numpy as np
 import pytest
 
-from analytics.history._parquet import write_parquet
-from analytics.history._series import SeriesHistory
-from analytics.learning._selection import Selection
-from analytics.service._jobs import Lane
-from analytics.service._results import Paging
-from analytics.service._tasks import queue_periodic_jobs
-from ceilometer_tiered._core.poll_record import PollRecord
-from ceilometer_tiered._core.profile import Profile, Selector
-from ceilometer_tiered._core.series import Facts, Kind, SeriesKey
-from ceilometer_tiered._core.times import DAY, HOUR, WEEK
-from ceilometer_tiered._delivery.request import pack_record
+from analytics.history.series import SeriesHistory
+from analytics.history.sources import write_parquet
+from analytics.revisions import Selection
+from analytics.service import JobQueue, Paging
+from analytics.service._jobs.tasks import queue_periodic_jobs
+from ceilometer_tiered.core import Facts, Kind, SeriesKey
+from ceilometer_tiered.core.policy import Profile, Selector
+from ceilometer_tiered.core.restore import PollRecord
+from ceilometer_tiered.core.times import DAY, HOUR, WEEK
+from ceilometer_tiered.delivery import pack_record
 from tests.support.service import NOON
 
 NAMES = [f"vm-{number}" for number in range(12)]
@@ -44,7 +43,7 @@ def write(site, tmp_path):
 
 
 def unasked(site):
-    job = site.finish(site.service.jobs.submit("learn", Lane.LEARNING, {}, "service"))
+    job = site.finish(site.service.jobs.submit("learn", JobQueue.LEARNING, {}, "service"))
     assert job["error"] is None
     return job["result"]
 

@@ -6,22 +6,19 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
-from analytics.profiling._answer import Answer, Dependency
-from analytics.service import _profiles
-from analytics.service._drifts import active_drifts
-from analytics.service._jobs import Lane
-from analytics.service._results import Conflict, NotFound, Paging
-from analytics.service._status import status
-from analytics.service._tasks import queue_periodic_jobs
-from analytics.store._plans import load_plan
-from analytics.store._tables import METADATA
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.override import Ground
-from ceilometer_tiered._core.poll_record import PollRecord
-from ceilometer_tiered._core.profile import Profile, Selector
-from ceilometer_tiered._core.series import Facts, SeriesKey
-from ceilometer_tiered._core.times import DAY, HOUR, WEEK
-from ceilometer_tiered._delivery.request import SyncRequest, pack_record
+from analytics.profiling import Answer, Dependency
+from analytics.service import Conflict, JobQueue, NotFound, Paging, status
+from analytics.service._jobs.tasks import queue_periodic_jobs
+from analytics.service._protection import profiles as _profiles
+from analytics.service._protection.drifts import active_drifts
+from analytics.store import load_plan
+from analytics.store.tables import METADATA
+from ceilometer_tiered.core import Facts, SeriesKey, TieredError
+from ceilometer_tiered.core.plan import OverrideKind
+from ceilometer_tiered.core.policy import Profile, Selector
+from ceilometer_tiered.core.restore import PollRecord
+from ceilometer_tiered.core.times import DAY, HOUR, WEEK
+from ceilometer_tiered.delivery import SyncRequest, pack_record
 from tests.support.plans import assign, make_plan
 from tests.support.service import NOON
 
@@ -37,8 +34,8 @@ def profile(name="alarm cpu-high", resource=VM, **flags):
     return Profile(name, Selector(resource=(resource,)), flags or {"critical": True})
 
 
-def grounds(directive):
-    return [override.ground for override in directive.overrides]
+def grounds(effective_plan):
+    return [override.ground for override in effective_plan.overrides]
 
 
 def test_the_migrations_make_the_declared_tables_and_can_be_repeated(site):
@@ -102,7 +99,7 @@ def test_rollbacks_walk_back_to_stock_and_overrides_survive_them(site):
     assert [site.service.plans.rollback()["id"] for _ in range(2)] == [second, first]
     assert site.told(VM).plan.series[LOAD].tier == "quiet"
     assert site.service.plans.rollback() is None
-    assert (site.told(VM).plan, grounds(site.told(VM))) == (None, [Ground.PIN])
+    assert (site.told(VM).plan, grounds(site.told(VM))) == (None, [OverrideKind.PIN])
     with pytest.raises(Conflict, match="no plan to roll back"):
         site.service.plans.rollback()
 
@@ -123,7 +120,7 @@ def test_suspending_restores_stock_until_resumed(site):
     assert (site.told(VM).plan, site.told(VM).overrides) == (None, ())
 
     site.service.plans.resume()
-    assert (len(site.told(VM).plan.series), grounds(site.told(VM))) == (2, [Ground.INCIDENT])
+    assert (len(site.told(VM).plan.series), grounds(site.told(VM))) == (2, [OverrideKind.INCIDENT])
 
 
 def test_a_diff_names_what_changes(site):
@@ -160,7 +157,7 @@ def test_a_source_that_is_down_keeps_its_last_answer_and_raises_a_warning(site):
 
     site.sync()
 
-    assert grounds(site.told(VM)) == [Ground.ALARM]
+    assert grounds(site.told(VM)) == [OverrideKind.ALARM]
     assert "the source aodh is down: it is down. Start it." in status(site.service)["warnings"]
 
 
@@ -170,7 +167,7 @@ def test_an_alarm_that_is_deleted_gives_its_series_back_to_its_tier(site):
     site.apply(plan_with())
     source.answer = Answer((profile(),))
     site.sync()
-    assert grounds(site.told(VM)) == [Ground.ALARM]
+    assert grounds(site.told(VM)) == [OverrideKind.ALARM]
 
     source.answer = Answer()
     site.sync()
@@ -196,7 +193,7 @@ def test_a_change_of_policy_does_too(site, tmp_path):
 
     site.sync()
 
-    assert grounds(site.told(VM)) == [Ground.PROFILE] * 2
+    assert grounds(site.told(VM)) == [OverrideKind.PROFILE] * 2
 
 
 def test_explaining_a_series_names_each_profiles_source_and_what_outranks_the_plan(site):
@@ -259,15 +256,15 @@ def test_only_pins_and_incidents_can_be_removed(site):
         site.service.overrides.remove(pin["id"] - 1)
     site.service.overrides.remove(pin["id"])
 
-    assert grounds(site.told(VM)) == [Ground.ALARM]
+    assert grounds(site.told(VM)) == [OverrideKind.ALARM]
 
 
 def test_drift_holds_until_a_plan_that_learned_from_it_is_applied(site):
     plan_id = site.apply(plan_with())
-    assert grounds(site.told(VM, plan=plan_id, drifting=(LOAD,))) == [Ground.DRIFT]
+    assert grounds(site.told(VM, plan=plan_id, drifting=(LOAD,))) == [OverrideKind.DRIFT]
 
     site.apply(plan_with(), relearned={DISK})
-    assert grounds(site.told(VM)) == [Ground.DRIFT]
+    assert grounds(site.told(VM)) == [OverrideKind.DRIFT]
 
     site.apply(plan_with("busy"), relearned={LOAD})
     assert grounds(site.told(VM, plan=plan_id, drifting=(LOAD,))) == []
@@ -320,7 +317,7 @@ def test_workers_that_race_queue_each_turn_once_and_claim_each_job_once(site):
 
     def work(name):
         queue_periodic_jobs(site.service)
-        return [job.id for lane in Lane if (job := jobs.claim(lane, str(name)))]
+        return [job.id for lane in JobQueue if (job := jobs.claim(lane, str(name)))]
 
     with ThreadPoolExecutor(6) as pool:
         claimed = [job for each in pool.map(work, range(6)) for job in each]
@@ -332,16 +329,16 @@ def test_workers_that_race_queue_each_turn_once_and_claim_each_job_once(site):
 def test_a_dead_workers_job_is_given_up_and_cannot_write_its_result(site):
     jobs = site.service.jobs
     for _ in range(2):
-        jobs.submit("reclassify", Lane.LEARNING, {}, "admin")
-    dead = jobs.claim(Lane.LEARNING, "dead")
+        jobs.submit("reclassify", JobQueue.LEARNING, {}, "admin")
+    dead = jobs.claim(JobQueue.LEARNING, "dead")
     site.now += 290
     jobs.beat(dead)
     site.now += 290
-    assert jobs.claim(Lane.LEARNING, "alive") is None
+    assert jobs.claim(JobQueue.LEARNING, "alive") is None
 
     site.now += 20
 
-    assert jobs.claim(Lane.LEARNING, "alive").id == dead.id + 1
+    assert jobs.claim(JobQueue.LEARNING, "alive").id == dead.id + 1
     assert jobs.show(dead.id)["error"] == "its worker, dead, stopped answering"
     with site.service.context.database.writing() as connection, pytest.raises(Conflict):
         jobs.require_running(connection, dead)

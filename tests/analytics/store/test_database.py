@@ -1,8 +1,8 @@
 import pytest
 import sqlalchemy as sa
 
-from analytics.store._database import Database
-from ceilometer_tiered._core.errors import TieredError
+from analytics.store import Database
+from ceilometer_tiered.core import TieredError
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,10 @@ import threading
 import pytest
 from werkzeug.serving import make_server
 
-from ceilometer_tiered._core.times import format_time
+from ceilometer_tiered.core.times import format_time
 from tests.analytics.cli.conftest import no_service  # noqa: F401
-from tests.analytics.cli.invoking import error_of, invoke, json_of, output_of
 from tests.support.api import site_with_api
+from tests.support.cli import error_of, invoke, json_of, output_of
 from tests.support.service import Site
 from tests.support.usage import FEBRUARY, JANUARY, Books, sample, series
 

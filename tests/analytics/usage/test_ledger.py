@@ -7,12 +7,11 @@ from fractions import Fraction
 import pytest
 import sqlalchemy as sa
 
-from analytics.service._results import Conflict, Paging
-from analytics.store._usage_tables import BLOCKS, LINES, ROWS
-from analytics.usage._backup import back_up, restore
-from analytics.usage._queue import MARKER
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.times import DAY, HOUR
+from analytics.service import Conflict, Paging
+from analytics.store.usage_tables import BLOCKS, LINES, ROWS
+from analytics.usage.ledger import MARKER, back_up, restore
+from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core.times import DAY, HOUR
 from tests.support.service import Site
 from tests.support.usage import APRIL, FEBRUARY, JANUARY, MARCH, Books, sample, series
 

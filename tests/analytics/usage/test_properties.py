@@ -10,8 +10,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from analytics.profiling._charges import CALCULATIONS
-from ceilometer_tiered._core.times import DAY, HOUR, format_time, parse_time
+from analytics.profiling import CALCULATIONS
+from ceilometer_tiered.core.times import DAY, HOUR, format_time, parse_time
 from tests.support.usage import FEBRUARY, sample
 
 # Each share of a rise is cut at the 18th place.

@@ -6,15 +6,16 @@ from zoneinfo import ZoneInfo
 import pytest
 from ceilometer.publisher.utils import compute_signature
 
-from analytics.service._results import Conflict
-from analytics.usage import _calculations
-from analytics.usage._calendar import Calendar, Period
-from analytics.usage._units import method_for
+from analytics.service import Conflict
+from analytics.usage import BillingCalendar, Period
+from analytics.usage._aggregate import calculations as _calculations
+from analytics.usage._aggregate.units import method_for
 from analytics.usage.calculation import Calculation, Subtotal
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.times import DAY, HOUR
-from ceilometer_tiered._core.trail import Note, Point
-from tests.analytics.profiling.conftest import fake  # noqa: F401
+from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core.restore import Point
+from ceilometer_tiered.core.restore._note import Note
+from ceilometer_tiered.core.times import DAY, HOUR
+from tests.analytics.profile_sources.conftest import fake  # noqa: F401
 from tests.support.service import Site
 from tests.support.usage import JANUARY, Books, sample, series
 
@@ -134,7 +135,7 @@ def test_a_unit_that_cannot_be_converted_is_never_mislabelled(books, caplog):
     ],
 )
 def test_a_day_on_which_the_clocks_change_is_made_of_its_hours(zone, day, count, length):
-    calendar = Calendar(ZoneInfo(zone))
+    calendar = BillingCalendar(ZoneInfo(zone))
     start, end = calendar.around(Period.DAY, calendar.parse(f"{day}T12:00"))
 
     assert (len(calendar.starts(Period.HOUR, start, end)), (end - start) / HOUR) == (count, length)

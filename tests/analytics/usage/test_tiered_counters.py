@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 from ceilometer.publisher.utils import meter_message_from_counter
 
-from ceilometer_tiered._core.times import HOUR, parse_time
+from ceilometer_tiered.core.times import HOUR, parse_time
 from tests.support.agent import START, Agent, seconds_of, stock_source, tiered_source
 from tests.support.plans import assign_stock, make_plan
 from tests.support.service import Site

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.analytics.web.visiting import Visitor
 from tests.support.api import site_with_api
+from tests.support.console import Visitor
 
 
 @pytest.fixture

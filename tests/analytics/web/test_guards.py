@@ -2,9 +2,9 @@
 
 import pytest
 
-from analytics.service._status import brief_status
-from ceilometer_tiered._core.series import Facts
-from tests.analytics.web.clouds import CPU, bill, plan_of, populate
+from analytics.service import brief_status
+from ceilometer_tiered.core import Facts
+from tests.support.clouds import CPU, bill, plan_of, populate
 
 CHANGES = [
     "/plans/2/apply", "/plans/1/rollback", "/plans/suspend", "/plans/resume", "/reclassify",

@@ -2,14 +2,13 @@
 
 import pytest
 
-from analytics.service._jobs import Lane
-from analytics.service._status import brief_status
+from analytics.service import JobQueue, brief_status
 from analytics.web._formats import FILTERS, relative, sentence
-from ceilometer_tiered._core.profile import Selector
-from ceilometer_tiered._core.series import SeriesKey
-from ceilometer_tiered._delivery.request import SyncRequest
-from tests.analytics.web.clouds import plan_of, populate
+from ceilometer_tiered.core import SeriesKey
+from ceilometer_tiered.core.policy import Selector
+from ceilometer_tiered.delivery import SyncRequest
 from tests.support.api import REPORT
+from tests.support.clouds import plan_of, populate
 from tests.support.plans import assign, make_plan
 from tests.support.service import NOON
 
@@ -152,7 +151,7 @@ def test_the_services_refusal_is_shown_with_its_remedy(admin, site):
 def test_a_job_is_followed_from_its_form_to_its_end(admin, site):
     form = {"resource": "a b\r\n\r\n c*", "tier": ["x, y"], "outcome": "dry_run"}
     assert "No worker is running" in admin.post("/reclassify", **form).text
-    job = site.service.jobs.claim(Lane.LEARNING, "host:7")
+    job = site.service.jobs.claim(JobQueue.LEARNING, "host:7")
     selection = {"meters": [], "resources": ["a b", "c*"], "projects": [], "tiers": ["x, y"]}
     assert job.arguments == {
         "selection": selection,
@@ -183,7 +182,7 @@ def test_a_refused_form_keeps_what_was_typed(admin, site):
     assert page.status == 400
     assert "A fresh plan covers every series. Leave out the selectors." in page.text
     assert "disk.*.rate" in page.text
-    assert site.service.jobs.claim(Lane.LEARNING, "test") is None
+    assert site.service.jobs.claim(JobQueue.LEARNING, "test") is None
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,11 @@ import pytest
 from keystonemiddleware import auth_token
 from keystonemiddleware.auth_token._exceptions import InvalidToken
 
-from analytics.daemon._application import create_app
-from analytics.service._status import brief_status
-from tests.analytics.web.clouds import bill, populate
-from tests.analytics.web.visiting import OWN_PAGE, Visitor
+from analytics.daemon import create_app
+from analytics.service import brief_status
 from tests.support.api import unused_port
+from tests.support.clouds import bill, populate
+from tests.support.console import OWN_PAGE, Visitor
 
 DOMAIN = {"id": "default", "name": "Default"}
 SYSTEM = {"system": {"all": True}}

@@ -3,17 +3,17 @@
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from analytics.service._plans import describe_diff
-from analytics.service._results import Paging
-from ceilometer_tiered._core.plan import Assignment, Keep, Relation, StorageRule
-from ceilometer_tiered._core.policy import Sampling
-from ceilometer_tiered._core.series import Facts, Kind, SeriesKey
+from analytics.service import Paging
+from analytics.service._plans.plans import describe_diff
+from ceilometer_tiered.core import Facts, Kind, SeriesKey
+from ceilometer_tiered.core.plan import Assignment, Relation, StorageMode, StorageRule
+from ceilometer_tiered.core.policy import Sampling
 from tests.support.plans import assign, make_plan
 
 RULES = [
     StorageRule(),
-    StorageRule(Keep.ON_CHANGE, 1),
-    *(StorageRule(Keep.FOLLOW, 1, relation=Relation(leader, 1, 0)) for leader in "ab"),
+    StorageRule(StorageMode.ON_CHANGE, 1),
+    *(StorageRule(StorageMode.FOLLOW, 1, relation=Relation(leader, 1, 0)) for leader in "ab"),
 ]
 ASSIGNMENTS = st.just(assign(None)) | st.builds(
     Assignment,

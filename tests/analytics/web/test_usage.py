@@ -5,9 +5,9 @@ import io
 
 import pytest
 
-from analytics.api._auth import Gate
-from ceilometer_tiered._core.times import DAY
-from tests.analytics.web.clouds import bill
+from analytics.api import Authenticator
+from ceilometer_tiered.core.times import DAY
+from tests.support.clouds import bill
 from tests.support.usage import JANUARY, sample
 
 
@@ -80,7 +80,9 @@ def test_a_bad_choice_is_explained_beside_the_form(admin, query, cause):
 
 
 def test_the_api_checks_a_token_once_for_usage(site, monkeypatch):
-    checks, identify = [], Gate.identify
-    monkeypatch.setattr(Gate, "identify", lambda *given: checks.append(1) or identify(*given))
+    checks, identify = [], Authenticator.identify
+    monkeypatch.setattr(
+        Authenticator, "identify", lambda *given: checks.append(1) or identify(*given)
+    )
     assert site.app.test_client().get("/v1/usage").status_code == 200
     assert len(checks) == 1

@@ -7,12 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from ceilometer_tiered._core import decisions
-from ceilometer_tiered._core.policy import Rulebook
-from ceilometer_tiered._core.profile import Profile, Selector
-from ceilometer_tiered._core.sampler import Sampler
-from ceilometer_tiered._core.series import SeriesKey
-from ceilometer_tiered._files.loaders import load_mapping
+from ceilometer_tiered.core import SeriesKey
+from ceilometer_tiered.core.decisions import _rules as decisions
+from ceilometer_tiered.core.policy import Profile, RuleSet, Selector
+from ceilometer_tiered.core.sampling import Sampler
+from ceilometer_tiered.files import load_mapping
 from tests.support.agent import START, points, seconds_of, stock_source, tiered_source
 from tests.support.plans import assign, assign_stock, make_plan
 
@@ -244,7 +243,7 @@ def test_metadata_seen_only_by_the_agent_adds_protection(agent):
     gold = Profile(
         "gold", Selector(metadata={"user_metadata.level": ("gold",)}), {"critical": True}
     )
-    vm = quiet_memory(agent, rulebook=Rulebook(load_mapping(), (gold,)))
+    vm = quiet_memory(agent, rule_set=RuleSet(load_mapping(), (gold,)))
     agent.start(tiered_source("memory.usage"))
     assert len(agent.run(HOUR + 1)) == 2
 
@@ -258,7 +257,7 @@ def test_a_profile_seen_only_by_the_agent_takes_no_protection_away(agent):
     vm = agent.hypervisor.boot()
     loose = Profile("loose", Selector(project=("*",)), {"independent": False})
     plan = make_plan(assign_stock(vm.id, "vcpus", tier=None))
-    agent.obey(replace(plan, rulebook=Rulebook(load_mapping(), (loose,))))
+    agent.obey(replace(plan, rule_set=RuleSet(load_mapping(), (loose,))))
     agent.start(tiered_source("vcpus"))
 
     assert len(agent.run(HOUR)) == HOUR
@@ -286,12 +285,12 @@ def test_wrapped_meters_keep_their_heartbeats(agent, monkeypatch):
     quiet_memory(agent)
     agent.start(tiered_source("memory.usage"))
     agent.run()
-    beats = []
-    monkeypatch.setattr(agent.manager, "heartbeat", lambda name, _: beats.append(name))
+    minutes = []
+    monkeypatch.setattr(agent.manager, "heartbeat", lambda name, _: minutes.append(name))
 
     agent.run(3)
 
-    assert beats.count("memory.usage") == 3
+    assert minutes.count("memory.usage") == 3
 
 
 def test_late_ticks_keep_the_floor(agent):

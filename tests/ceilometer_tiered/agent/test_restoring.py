@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pytest
 
-from ceilometer_tiered._core.plan import Keep, Relation, StorageRule
-from ceilometer_tiered._core.series import SeriesKey
+from ceilometer_tiered.core import SeriesKey
+from ceilometer_tiered.core.plan import Relation, StorageMode, StorageRule
 from tests.support.agent import points, tiered_source
 from tests.support.plans import assign, assign_stock, make_plan
 
@@ -166,7 +166,7 @@ def test_restoring_is_turned_off_meter_by_meter(agent):
 
 def test_a_follower_is_sent_only_where_it_departs_and_is_still_restored_exactly(agent):
     vm = agent.hypervisor.boot()
-    rule = StorageRule(Keep.FOLLOW, 10, 3600, Relation("memory.usage", 1, 0))
+    rule = StorageRule(StorageMode.FOLLOW, 10, 3600, Relation("memory.usage", 1, 0))
     follower = {SeriesKey(vm.id, "memory.resident"): replace(assign(None), storage=rule)}
     agent.obey(make_plan(follower | assign_stock(vm.id, "memory.usage", tier=None)))
     agent.start(tiered_source("memory.resident", "memory.usage"))

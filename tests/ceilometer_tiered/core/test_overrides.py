@@ -2,23 +2,27 @@ from dataclasses import replace
 
 import pytest
 
-from ceilometer_tiered._core.directive import Directive
-from ceilometer_tiered._core.fields import Field
-from ceilometer_tiered._core.override import Ground, Override, decode_override, encode_override
-from ceilometer_tiered._core.profile import Selector
-from ceilometer_tiered._core.roster import Roster
-from ceilometer_tiered._core.series import Facts, Kind, SeriesKey
+from ceilometer_tiered.core import Facts, Field, Kind, SeriesKey
+from ceilometer_tiered.core.plan import (
+    EffectivePlan,
+    Override,
+    OverrideKind,
+    decode_override,
+    encode_override,
+)
+from ceilometer_tiered.core.policy import Selector
+from ceilometer_tiered.core.sampling import SamplerRegistry
 from tests.support.plans import assign, make_plan
 
 KEY, NEIGHBOUR = SeriesKey("vm", "load"), SeriesKey("other", "load")
 PLAN = make_plan({key: assign(keep_alive=3600) for key in (KEY, NEIGHBOUR)})
 VM = Selector(resource=("vm",))
-ALARM, INCIDENT = Override(Ground.ALARM, VM), Override(Ground.INCIDENT, VM)
-DRIFT = Override(Ground.DRIFT, VM)
+ALARM, INCIDENT = Override(OverrideKind.ALARM, VM), Override(OverrideKind.INCIDENT, VM)
+DRIFT = Override(OverrideKind.DRIFT, VM)
 
 
 def pin(**to):
-    return Override(Ground.PIN, VM, **to)
+    return Override(OverrideKind.PIN, VM, **to)
 
 
 @pytest.mark.parametrize(
@@ -45,37 +49,37 @@ def pin(**to):
 def test_overrides_outrank_the_plan_and_protection_outranks_a_pin(
     plan, overrides, tier, minutes, holds_back
 ):
-    roster = Roster(60)
-    roster.obey(Directive(plan, tuple(overrides)))
+    registry = SamplerRegistry(60)
+    registry.obey(EffectivePlan(plan, tuple(overrides)))
 
-    orders = roster.enrol(Facts(KEY), Kind.GAUGE, 300).orders
+    config = registry.register(Facts(KEY), Kind.GAUGE, 300).config
 
-    assert (orders.tiered, any(orders.windows)) == (tier is not None, tier == "busy")
-    assert (orders.floor, orders.holds) == (minutes, holds_back)
+    assert (config.tiered, any(config.windows)) == (tier is not None, tier == "busy")
+    assert (config.floor, config.holds) == (minutes, holds_back)
 
 
 def test_a_new_override_brings_its_series_due_at_once_and_no_other():
-    roster = Roster(300, PLAN)
-    samplers = [roster.enrol(Facts(key), Kind.GAUGE, 300) for key in (KEY, NEIGHBOUR)]
-    number = next(n for n in range(12, 24) if all((n + 1 - s.orders.phase) % 12 for s in samplers))
-    tick = roster.begin(number)
+    registry = SamplerRegistry(300, PLAN)
+    samplers = [registry.register(Facts(key), Kind.GAUGE, 300) for key in (KEY, NEIGHBOUR)]
+    number = next(n for n in range(12, 24) if all((n + 1 - s.config.phase) % 12 for s in samplers))
+    tick = registry.begin(number)
     for sampler in samplers:
         sampler.observe(tick, 1, 0, sampler.due(tick))
 
-    roster.obey(Directive(replace(PLAN), (ALARM,)))
+    registry.obey(EffectivePlan(replace(PLAN), (ALARM,)))
 
-    tick = roster.begin(number + 1)
+    tick = registry.begin(number + 1)
     assert [bool(sampler.due(tick)) for sampler in samplers] == [True, False]
 
 
 def test_an_override_lapses_at_its_time():
-    directive = Directive(PLAN, (replace(INCIDENT, until=100), ALARM))
+    effective_plan = EffectivePlan(PLAN, (replace(INCIDENT, until=100), ALARM))
 
-    assert directive.at(99) is directive
-    assert directive.at(100).overrides == (ALARM,)
+    assert effective_plan.at(99) is effective_plan
+    assert effective_plan.at(100).overrides == (ALARM,)
 
 
 def test_a_ground_from_a_newer_service_still_protects():
     newer = encode_override(ALARM) | {"ground": "audit"}
 
-    assert decode_override(Field(newer)) == replace(ALARM, ground=Ground.PROFILE)
+    assert decode_override(Field(newer)) == replace(ALARM, ground=OverrideKind.PROFILE)

@@ -9,16 +9,30 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.fields import Field
-from ceilometer_tiered._core.plan import Assignment, Keep, Plan, Provenance, StorageRule, Tuning
-from ceilometer_tiered._core.plan_format import decode_plan, encode_plan
-from ceilometer_tiered._core.policy import Policy, PolicyMapping, Row, Rulebook, Sampling
-from ceilometer_tiered._core.profile import BUILT_IN_FLAGS, Profile, Selector
-from ceilometer_tiered._core.risk import Weights
-from ceilometer_tiered._core.schedule import Schedule, Window
-from ceilometer_tiered._core.series import Kind, SeriesKey
-from ceilometer_tiered._files.loaders import load_mapping, load_plan
+from ceilometer_tiered.core import Field, Kind, SeriesKey, TieredError
+from ceilometer_tiered.core.plan import (
+    Assignment,
+    Plan,
+    Provenance,
+    StorageMode,
+    StorageRule,
+    Tuning,
+    decode_plan,
+    encode_plan,
+)
+from ceilometer_tiered.core.policy import (
+    Policy,
+    PolicyMapping,
+    PolicyRow,
+    Profile,
+    RuleSet,
+    Sampling,
+    Selector,
+)
+from ceilometer_tiered.core.policy._profile import BUILT_IN_FLAGS
+from ceilometer_tiered.core.risk import Weights
+from ceilometer_tiered.core.schedule import Schedule, Window
+from ceilometer_tiered.files import load_mapping, load_plan
 
 # Never edit this file: it stands for the plans that are already on people's nodes.
 FORMAT_1 = Path(__file__).with_name("plan-format-1.json")
@@ -69,8 +83,8 @@ profiles = st.builds(
     st.builds(Selector, globs, globs, globs, st.dictionaries(names, globs, max_size=2)),
     st.dictionaries(st.sampled_from(BUILT_IN_FLAGS), st.booleans(), min_size=1),
 )
-rules = st.sampled_from([StorageRule(), StorageRule(Keep.USAGE)]) | st.builds(
-    StorageRule, st.just(Keep.ON_CHANGE), amounts, seconds
+rules = st.sampled_from([StorageRule(), StorageRule(StorageMode.USAGE)]) | st.builds(
+    StorageRule, st.just(StorageMode.ON_CHANGE), amounts, seconds
 )
 
 
@@ -100,7 +114,7 @@ def plans(draw):
         series,
         tuning,
         draw(st.none() | times),
-        draw(st.none() | st.builds(Rulebook, st.just(MAPPING), tuples(profiles))),
+        draw(st.none() | st.builds(RuleSet, st.just(MAPPING), tuples(profiles))),
         draw(st.none() | st.builds(Provenance, times, times, names, names, st.floats(0, 1))),
     )
 
@@ -113,7 +127,7 @@ def test_a_format_1_plan_still_opens():
         series={
             ("007", "cpu"): Assignment(
                 "cumulative", "tiered", "nights", 1.5, StorageRule("on_change", 0.75, 7200),
-                habit=b"zaam", rhythm=b"mpk", flags=("independent",),
+                daily_profile=b"zaam", intra_hour_profile=b"mpk", flags=("independent",),
             ),
             ("vol-1", "volume.size"): Assignment(
                 "gauge", "conservative", None, 10, StorageRule("usage"),
@@ -124,11 +138,11 @@ def test_a_format_1_plan_still_opens():
             21600, 0.05, 0.1, 600, 7200, 86400, Weights(-9.5, *(n / 10 for n in range(1, 11)))
         ),
         expires=4859740800,
-        rulebook=Rulebook(
+        rule_set=RuleSet(
             PolicyMapping(
                 (
-                    Row({"audited": True}, Policy("conservative", "aggregated")),
-                    Row({}, Policy("tiered", "aggregated")),
+                    PolicyRow({"audited": True}, Policy("conservative", "aggregated")),
+                    PolicyRow({}, Policy("tiered", "aggregated")),
                 ),
                 ("audited",),
             ),

@@ -2,10 +2,9 @@ from itertools import compress, product
 
 import pytest
 
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.fields import Field
-from ceilometer_tiered._core.policy import Policy, decode_mapping
-from ceilometer_tiered._files.loaders import load_mapping
+from ceilometer_tiered.core import Field, TieredError
+from ceilometer_tiered.core.policy import Policy, decode_mapping
+from ceilometer_tiered.files import load_mapping
 
 FLAGS = ("critical", "dependency_root", "charged", "independent", "raw_evidence")
 # One letter for each flag: yes, no or either. No two rows overlap.

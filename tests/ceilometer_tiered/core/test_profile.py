@@ -1,23 +1,22 @@
 import pytest
 
-from ceilometer_tiered._core.errors import TieredError
-from ceilometer_tiered._core.series import Facts, SeriesKey
-from ceilometer_tiered._files.loaders import load_rulebook
+from ceilometer_tiered.core import Facts, SeriesKey, TieredError
+from ceilometer_tiered.files import load_rule_set
 
 INSTANCE = "7d1c0a9e-5b3f-4c2e-8a6d-9f0b1c2e3a4d"
 DISK = Facts(SeriesKey(f"{INSTANCE}-vda", "disk.read"), "0123", {"a.b": "gold", "name": "db[1]"})
 
 
 @pytest.fixture
-def rulebook(tmp_path):
-    def rulebook(*profiles):
+def rule_set(tmp_path):
+    def rule_set(*profiles):
         """Each profile is in a file of its own."""
         paths = [tmp_path / f"{number}.yaml" for number in range(len(profiles))]
         for path, profile in zip(paths, profiles, strict=True):
             path.write_text(f"profiles:\n  - {{{profile}}}")
-        return load_rulebook(profiles=paths)
+        return load_rule_set(profiles=paths)
 
-    return rulebook
+    return rule_set
 
 
 @pytest.mark.parametrize(
@@ -40,13 +39,13 @@ def rulebook(tmp_path):
         ("meter: 'disk.*', project: other", False),
     ],
 )
-def test_a_selector_needs_all_of_its_parts_and_any_of_their_globs(rulebook, match, selected):
-    verdict = rulebook(f"match: {{{match}}}, critical: yes").judge(DISK)
+def test_a_selector_needs_all_of_its_parts_and_any_of_their_globs(rule_set, match, selected):
+    verdict = rule_set(f"match: {{{match}}}, critical: yes").judge(DISK)
     assert ("critical" in verdict.flags) == selected
 
 
-def test_an_unknown_project_fits_no_glob(rulebook):
-    assert rulebook("match: {project: '*'}, critical: yes").judge(Facts(DISK.key)).profiles == ()
+def test_an_unknown_project_fits_no_glob(rule_set):
+    assert rule_set("match: {project: '*'}, critical: yes").judge(Facts(DISK.key)).profiles == ()
 
 
 @pytest.mark.parametrize(
@@ -60,14 +59,14 @@ def test_an_unknown_project_fits_no_glob(rulebook):
         (["critical: on, independent: off", "charged: yes"], {"critical", "charged"}),
     ],
 )
-def test_flags_combine_by_or_in_any_order(rulebook, claims, flags):
+def test_flags_combine_by_or_in_any_order(rule_set, claims, flags):
     profiles = [f"match: {{meter: '*'}}, {claim}" for claim in claims]
-    assert rulebook(*profiles).judge(DISK).flags == flags
-    assert rulebook(*reversed(profiles)).judge(DISK).flags == flags
+    assert rule_set(*profiles).judge(DISK).flags == flags
+    assert rule_set(*reversed(profiles)).judge(DISK).flags == flags
 
 
-def test_namesakes_are_told_apart(rulebook):
-    both = rulebook("match: {meter: '*'}, charged: no", "match: {project: '*'}, critical: yes")
+def test_namesakes_are_told_apart(rule_set):
+    both = rule_set("match: {meter: '*'}, charged: no", "match: {project: '*'}, critical: yes")
     assert both.judge(DISK).profiles == ("profile 1", "profile 1 (2)")
 
 
@@ -84,6 +83,6 @@ def test_namesakes_are_told_apart(rulebook):
         ("match: {meter: cpu}, critical: maybe", "Write true or false"),
     ],
 )
-def test_a_profile_that_cannot_mean_what_was_intended_is_refused(rulebook, profile, message):
+def test_a_profile_that_cannot_mean_what_was_intended_is_refused(rule_set, profile, message):
     with pytest.raises(TieredError, match=message):
-        rulebook(profile)
+        rule_set(profile)

@@ -1,8 +1,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ceilometer_tiered._core.schedule import Schedule, Window, format_days, windows_over
-from ceilometer_tiered._core.tick import TickCounter
+from ceilometer_tiered.core.decisions import TickCounter
+from ceilometer_tiered.core.schedule import Schedule, Window, format_days, windows_over
 
 
 def test_a_window_runs_from_sunday_night_into_monday():

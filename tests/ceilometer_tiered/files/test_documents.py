@@ -2,9 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ceilometer_tiered._files.documents import read_json, read_yaml
-from ceilometer_tiered._files.loaders import load_mapping, load_profiles
-from ceilometer_tiered._files.text import FileError
+from ceilometer_tiered.files import FileError, load_mapping, load_profiles, read_json, read_yaml
 
 ALIAS_BOMB = "- &0 x\n" + "".join(f"- &{n + 1} [{f'*{n},' * 9}]\n" for n in range(12))
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from ceilometer_tiered._files.text import FileError, decode, replacing
+from ceilometer_tiered.files import FileError, decode, replacing
 
 
 @pytest.mark.parametrize(

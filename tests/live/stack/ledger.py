@@ -4,9 +4,9 @@ import uuid
 
 from ceilometer import publisher, service
 
-from analytics.daemon._config import load_config
-from analytics.service._service import Service
-from analytics.usage._queue import USAGE_TOPIC
+from analytics.daemon import load_config
+from analytics.service import Service
+from ceilometer_tiered.delivery import USAGE_TOPIC
 from tests.live.stack.ini import write_ini
 from tests.live.stack.ports import LOOPBACK
 from tests.live.stack.programs import python_program

@@ -1,9 +1,0 @@
-"""Short names for the array types in use."""
-
-import numpy as np
-from numpy.typing import NDArray
-
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
-Mask = NDArray[np.bool_]
-Letters = NDArray[np.uint8]

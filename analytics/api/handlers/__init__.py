@@ -1,0 +1,58 @@
+"""One module for each resource."""
+
+from analytics.api._endpoint import Endpoint
+from analytics.api.handlers import (
+    _agents,
+    _incidents,
+    _jobs,
+    _metrics,
+    _overrides,
+    _plans,
+    _profiles,
+    _root,
+    _series,
+    _tiers,
+    _usage,
+)
+from analytics.api.handlers._agents import forget_agent
+from analytics.api.handlers._jobs import list_jobs, reclassify, show_job
+from analytics.api.handlers._plans import apply_plan, list_plans, resume, show_plan, suspend
+from analytics.api.handlers._root import show_status
+from analytics.api.handlers._series import explain_series, list_series
+from analytics.api.handlers._usage import list_usage
+
+__all__ = [
+    "ENDPOINTS",
+    "apply_plan",
+    "explain_series",
+    "forget_agent",
+    "list_jobs",
+    "list_plans",
+    "list_series",
+    "list_usage",
+    "reclassify",
+    "resume",
+    "show_job",
+    "show_plan",
+    "show_status",
+    "suspend",
+]
+
+ENDPOINTS = [
+    value
+    for module in (
+        _root,
+        _metrics,
+        _series,
+        _profiles,
+        _tiers,
+        _plans,
+        _overrides,
+        _incidents,
+        _jobs,
+        _agents,
+        _usage,
+    )
+    for value in vars(module).values()
+    if isinstance(value, Endpoint)
+]

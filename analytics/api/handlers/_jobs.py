@@ -1,0 +1,41 @@
+"""Jobs, and reclassification among them."""
+
+from analytics.api import _replies as replies
+from analytics.api import schemas
+from analytics.api._endpoint import ApiRequest, endpoint
+from analytics.api._policies import Rule
+from analytics.revisions import Selection
+from analytics.service import JobState, Json, Page
+
+_FILTERS = {"state": schemas.one_of(JobState), "kind": schemas.TEXT}
+_SELECTORS = dict.fromkeys(("meter", "resource", "project", "tier"), schemas.TEXTS)
+_MODES = dict.fromkeys(("dry_run", "apply", "fresh"), schemas.FLAG)
+_RECLASSIFY = schemas.only(_SELECTORS | _MODES)
+
+
+@endpoint(
+    "GET",
+    "/v1/jobs",
+    Rule.READ_JOBS,
+    _FILTERS | schemas.PAGING,
+    reply=replies.page(replies.LISTED_JOB),
+)
+def list_jobs(call: ApiRequest) -> Page:
+    """List jobs, newest first."""
+    return call.service.jobs.page(call.paging, **call.filters(*_FILTERS))
+
+
+@endpoint("GET", "/v1/jobs/{id}", Rule.READ_JOBS, {"id": schemas.ID}, reply=replies.JOB)
+def show_job(call: ApiRequest) -> Json:
+    """Show a job, with its result."""
+    return call.service.jobs.show(call.given["id"])
+
+
+@endpoint(
+    "POST", "/v1/jobs/reclassify", Rule.RECLASSIFY, body=_RECLASSIFY, status=202, reply=replies.JOB
+)
+def reclassify(call: ApiRequest) -> Json:
+    """Queue a job that learns some series again, or all, and makes a plan."""
+    selection = Selection(*(tuple(call.body.get(part, ())) for part in _SELECTORS))
+    modes = {name: call.body.get(name, False) for name in _MODES}
+    return call.service.request_reclassify(call.caller.name, selection, **modes)

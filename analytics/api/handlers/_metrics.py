@@ -1,0 +1,94 @@
+"""Metrics for Prometheus. All come from the database, so every API process gives the same."""
+
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+
+from flask import Response
+from prometheus_client import generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from analytics.api import _replies as replies
+from analytics.api._endpoint import ApiRequest, endpoint
+from analytics.api._policies import Rule
+from analytics.service import Json, Paging, Service, status
+from ceilometer_tiered.core.times import parse_time
+
+
+@endpoint(
+    "GET",
+    "/metrics",
+    Rule.READ_METRICS,
+    secret="metrics_secret",
+    media_type="text/plain",
+    reply=replies.TEXT,
+)
+def show_metrics(call: ApiRequest) -> Response:
+    """Give metrics, in Prometheus' text format."""
+    text = generate_latest(_Snapshot(call.service))
+    return Response(text, content_type="text/plain; version=0.0.4; charset=utf-8")
+
+
+class _Snapshot(Collector):
+    def __init__(self, service: Service) -> None:
+        self._status = status(service)
+        self._usage = service.usage.status()
+        self._agents = service.agents.page(Paging(sys.maxsize >> 1)).items
+
+    def collect(self) -> Iterator[Metric]:
+        state = self._status
+        for name, meaning, value in (
+            ("active_plan", "The active plan's id, or 0.", state["plan"] or 0),
+            ("suspended", "Whether plans are suspended.", state["suspended"]),
+            ("drifting_series", "Series that wait to be learned again.", state["drifting"]),
+            ("warnings", "How many warnings 'tierctl status' shows.", len(state["warnings"])),
+        ):
+            yield GaugeMetricFamily(f"tiered_{name}", meaning, value)
+        yield _gauge("overrides", "Overrides in force.", "ground", state["overrides"])
+        yield _gauge("share_of_stock", "Work as a share of stock's.", "work", state["savings"])
+        yield from _agent_gauges(self._agents)
+        yield from _source_gauges(state["sources"])
+        yield from _usage_gauges(self._usage)
+
+
+def _usage_gauges(usage: Json) -> Iterable[Metric]:
+    for name, meaning in (
+        ("samples_to_fold", "Samples that are committed, but in no total yet."),
+        ("series_to_settle", "Series that wait for a p95, a class at a URL or an adjustment."),
+        ("set_aside", "Messages and samples that the ledger could not take."),
+    ):
+        yield GaugeMetricFamily(f"tiered_usage_{name}", meaning, usage[name])
+    if usage["has_queue"]:
+        yield GaugeMetricFamily(
+            "tiered_usage_queue_read_timestamp_seconds",
+            "The time up to which the ledger's queue has been read, or 0.",
+            parse_time(usage["queue_read_until"]) if usage["queue_read_until"] else 0,
+        )
+
+
+def _agent_gauges(agents: list[Json]) -> Iterable[Metric]:
+    for name, meaning, values in (
+        ("last_contact_timestamp_seconds", "Its last sync.", _times(agents, "last_contact")),
+        ("silent", "Whether it has stopped syncing.", {a["name"]: a["silent"] for a in agents}),
+        ("plan", "The plan that it obeys, or 0.", {a["name"]: a["plan"] or 0 for a in agents}),
+    ):
+        yield _gauge(f"agent_{name}", meaning, "agent", values)
+
+
+def _source_gauges(sources: list[Json]) -> Iterable[Metric]:
+    is_up = {each["name"]: bool(each["synced"] and not each["error"]) for each in sources}
+    yield _gauge("source_up", "Whether it answered when last asked.", "source", is_up)
+    synced = _times(sources, "synced")
+    yield _gauge("source_synced_timestamp_seconds", "Its last answer, or 0.", "source", synced)
+
+
+def _times(items: list[Json], key: str) -> dict[str, int]:
+    return {each["name"]: parse_time(each[key]) if each[key] else 0 for each in items}
+
+
+def _gauge(name: str, meaning: str, label: str, values: Mapping[str, float | None]) -> Metric:
+    gauge = GaugeMetricFamily(f"tiered_{name}", meaning, labels=[label])
+    for key, value in values.items():
+        if value is not None:
+            gauge.add_metric([key], value)
+    return gauge

@@ -1,0 +1,82 @@
+"""Plans."""
+
+from analytics.api import _replies as replies
+from analytics.api import schemas
+from analytics.api._endpoint import ApiRequest, endpoint
+from analytics.api._policies import Rule
+from analytics.service import Json, Page
+from analytics.store import read_state
+
+_PLAN = {"plan": schemas.PLAN}
+_SERIES = {"series": schemas.one_of(("all", "none")) | {"default": "all"}}
+
+
+@endpoint("GET", "/v1/plans", Rule.READ_PLANS, schemas.PAGING, reply=replies.page(replies.PLAN))
+def list_plans(call: ApiRequest) -> Page:
+    """List plans, newest first."""
+    return call.service.plans.page(call.paging)
+
+
+@endpoint("GET", "/v1/plans/{plan}", Rule.READ_PLANS, _PLAN, reply=replies.PLAN)
+def show_plan(call: ApiRequest) -> Json:
+    """Show a plan's state and its expected savings and misses."""
+    return call.service.plans.show(call.plan)
+
+
+@endpoint(
+    "GET",
+    "/v1/plans/{plan}/document",
+    Rule.READ_PLANS,
+    _PLAN | _SERIES,
+    reply=replies.PLAN_DOCUMENT,
+)
+def export_plan(call: ApiRequest) -> Json:
+    """Give a plan in the format of a plan file."""
+    return call.service.plans.document(call.plan, None if call.given["series"] == "all" else ())
+
+
+@endpoint(
+    "GET",
+    "/v1/plans/{plan}/diff",
+    Rule.READ_PLANS,
+    {"plan": schemas.ID, "against": schemas.ID},
+    reply=replies.DIFF,
+)
+def diff_plan(call: ApiRequest) -> Json:
+    """Show what a plan changes of another, by default the active one."""
+    return call.service.plans.diff(call.given["plan"], call.given.get("against"))
+
+
+@endpoint(
+    "POST", "/v1/plans/{plan}/apply", Rule.APPLY_PLAN, {"plan": schemas.ID}, reply=replies.PLAN
+)
+def apply_plan(call: ApiRequest) -> Json:
+    """Make a plan the active one, and end a suspension."""
+    return call.service.plans.apply(call.given["plan"], call.caller.name)
+
+
+@endpoint("POST", "/v1/plans/rollback", Rule.ROLL_BACK, reply=replies.STATE)
+def roll_back(call: ApiRequest) -> Json:
+    """Go back to the plan that the active one replaced, or to none."""
+    call.service.plans.rollback()
+    return _state(call)
+
+
+@endpoint("POST", "/v1/plans/suspend", Rule.SUSPEND, reply=replies.STATE)
+def suspend(call: ApiRequest) -> Json:
+    """Have every agent poll and store as stock does."""
+    call.service.plans.suspend()
+    return _state(call)
+
+
+@endpoint("POST", "/v1/plans/resume", Rule.RESUME, reply=replies.STATE)
+def resume(call: ApiRequest) -> Json:
+    """End a suspension."""
+    call.service.plans.resume()
+    return _state(call)
+
+
+def _state(call: ApiRequest) -> Json:
+    with call.service.context.database.reading() as connection:
+        state = read_state(connection)
+    return {"plan": state.active_plan, "suspended": state.suspended}

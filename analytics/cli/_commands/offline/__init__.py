@@ -1,0 +1,1 @@
+"""Commands that work on history and files, with no service."""

@@ -1,0 +1,156 @@
+"""`tierctl report`."""
+
+import argparse
+import logging
+import math
+from pathlib import Path
+
+from analytics.cli._options.history import add_history, history_from
+from analytics.cli._options.learning import add_learning, rule_set_from, settings_from
+from analytics.cli._options.values import (
+    argument_type,
+    count_argument,
+    require_writable,
+    time_argument,
+)
+from analytics.cli._output import Command
+from analytics.cost import BYTES_A_POINT, Assumptions
+from analytics.history import parse_location
+from analytics.text import percent
+from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core.policy import Storage
+from ceilometer_tiered.core.times import format_time
+
+LOG = logging.getLogger(__name__)
+
+_LARGEST = 1e12
+_SOURCES_NAMED = 3
+
+
+class WriteReport(Command):
+    """Write one page that shows what tiering would save and miss on a history."""
+
+    def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
+        parser = super().get_parser(prog_name)
+        add_history(parser)
+        add_learning(parser)
+        parser.add_argument(
+            "-o", "--output", type=Path, required=True, metavar="FILE", help="the page to write"
+        )
+        parser.add_argument(
+            "--split",
+            type=time_argument,
+            metavar="TIME",
+            help="where learning ends (default: after whole weeks, about 60%% of the history)",
+        )
+        parser.add_argument(
+            "--storage",
+            choices=list(map(str, Storage)),
+            help="put every series under this rule; aggregated means on change",
+        )
+        parser.add_argument(
+            "--correlate", action="store_true", help="find meters that move together, as learn does"
+        )
+        parser.add_argument("--title", help="what to call the history (default: its files' names)")
+        _add_assumptions(parser)
+        return parser
+
+    def take_action(self, parsed_args: argparse.Namespace) -> None:
+        from analytics.learning import Forced
+        from analytics.replay import ReplaySetup
+        from analytics.report import ReportHeader, choose_split, gather, write_page
+
+        args = parsed_args
+        settings, rule_set = settings_from(args), rule_set_from(args)
+        require_writable(args.output, args)
+        history = history_from(args)
+        if (split := args.split) is None:
+            split = choose_split(history)
+            LOG.info("Learning up to %s; --split sets another time.", format_time(split))
+        forced = Forced(storage=args.storage and Storage(args.storage))
+        trial = ReplaySetup(history, split, settings, rule_set, forced, args.correlate)
+        findings = gather(trial, trial.run())
+        preface = ReportHeader(
+            args.title or _title(args), args.split is None, options=_options(args)
+        )
+        write_page(args.output, findings, _assumptions(args), preface)
+        outcome = findings.tiered
+        LOG.info(
+            "Wrote %s. Polls saved: %s. Anomalies missed: %s by the fleet yardstick, "
+            "%s by each series' own.",
+            args.output,
+            percent(1 - outcome.savings.polls),
+            percent(outcome.by_fleet.missed_of_anomalies),
+            percent(outcome.by_own.missed_of_anomalies),
+        )
+
+
+def _add_assumptions(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("money", "The page can change these too.")
+    usual, amount = Assumptions(), argument_type(_parse_amount)
+    size = group.add_mutually_exclusive_group()
+    size.add_argument(
+        "--store",
+        choices=list(BYTES_A_POINT),
+        default="gnocchi",
+        help="gnocchi, the default, takes 8 bytes a point; whole documents take 1,024",
+    )
+    size.add_argument("--bytes-per-point", type=amount, metavar="BYTES", help="for another store")
+    group.add_argument(
+        "--price",
+        type=amount,
+        default=usual.price,
+        help="of a gigabyte for a month (default: %(default)s)",
+    )
+    group.add_argument(
+        "--currency", default=usual.currency, metavar="SIGN", help="default: %(default)s"
+    )
+    group.add_argument(
+        "--months-kept",
+        type=count_argument,
+        default=usual.months_kept,
+        metavar="N",
+        help="how long points are stored (default: %(default)s)",
+    )
+    group.add_argument(
+        "--cloud-series",
+        type=count_argument,
+        metavar="N",
+        help="the series in the whole cloud, if the history is a part of it",
+    )
+
+
+def _parse_amount(text: str) -> float:
+    try:
+        amount = float(text)
+    except ValueError:
+        amount = math.nan
+    if not 0 <= amount <= _LARGEST:
+        raise TieredError(f"{text!r} is not an amount", "Give a plain number, such as 8 or 0.07")
+    return amount
+
+
+def _assumptions(args: argparse.Namespace) -> Assumptions:
+    size = BYTES_A_POINT[args.store] if args.bytes_per_point is None else args.bytes_per_point
+    return Assumptions(size, args.price, args.months_kept, args.cloud_series, args.currency)
+
+
+def _title(args: argparse.Namespace) -> str:
+    """The page gets passed round, so it names no folder and no URL, which may hold a password."""
+    places = map(parse_location, args.history)
+    names = list({p.resolve().name if isinstance(p, Path) else "a server": 0 for p in places})
+    more = len(names) - _SOURCES_NAMED
+    return ", ".join(names[:_SOURCES_NAMED]) + (f" and {more} more" if more > 0 else "")
+
+
+def _options(args: argparse.Namespace) -> tuple[str, ...]:
+    """The options that shape the figures, besides those that the page gives in words."""
+    given = [
+        *(("meter", glob) for glob in args.meter),
+        *(("profiles", path.name) for path in args.profiles),
+        ("policies", args.policies and args.policies.name),
+        *((name, getattr(args, name)) for name in ("storage", "method", "search", "cost")),
+        ("max-tiers", args.max_tiers),
+    ]
+    options = tuple(f"--{name} {value}" for name, value in given if value)
+    return (*options, "--correlate") if args.correlate else options

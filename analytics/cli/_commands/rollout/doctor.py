@@ -1,0 +1,64 @@
+"""`tierctl doctor`."""
+
+import argparse
+import logging
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from analytics.cli._commands.rollout.enable import add_site
+from analytics.cli._options.values import count_argument
+from analytics.cli._output import TableCommand
+from analytics.text import printable
+from ceilometer_tiered.diagnostics import Finding, add_timeout, has_error
+
+LOG = logging.getLogger(__name__)
+
+
+class RunDoctor(TableCommand):
+    """Find what would go wrong on this node, and say how to mend it."""
+
+    columns = ("severity", "what", "remedy")
+
+    def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
+        parser = super().get_parser(prog_name)
+        add_site(parser)
+        parser.add_argument("--plan", type=Path, metavar="FILE", help="default: this node's plan")
+        period = parser.add_mutually_exclusive_group()
+        period.add_argument(
+            "--cloudkitty-config", type=Path, metavar="FILE", help="default: in /etc/cloudkitty"
+        )
+        period.add_argument(
+            "--cloudkitty-period",
+            type=count_argument,
+            metavar="SECONDS",
+            help="default: from cloudkitty.conf, else 3600",
+        )
+        add_timeout(parser)
+        parser.set_defaults(fit_width=True)
+        return parser
+
+    def run(self, parsed_args: argparse.Namespace) -> int:
+        self._findings = _examine(parsed_args)
+        super().run(parsed_args)
+        if not self._findings:
+            LOG.info("Found nothing wrong.")
+        if parsed_args.formatter == "table":
+            # In a cell, a command would be wrapped and could not be copied.
+            for command in filter(None, (each.command for each in self._findings)):
+                print(f"\n{printable(command)}", file=self.app.stdout)
+        return 1 if has_error(self._findings) else 0
+
+    def rows(self, args: argparse.Namespace) -> Iterable[list[object]]:
+        for each in self._findings:
+            command = "the command below" if args.formatter == "table" else each.command
+            remedy = f"{each.remedy} with: {command}" if each.command else each.remedy
+            yield [str(each.severity), each.what, remedy]
+
+
+def _examine(args: argparse.Namespace) -> list[Finding]:
+    from analytics.rollout import Doctor, find_site, read_period
+
+    site = find_site(args)
+    period = read_period(args.cloudkitty_period, args.cloudkitty_config)
+    return Doctor(site, args.plan, period, args.timeout).examine(time.time())

@@ -1,0 +1,166 @@
+"""`tierctl plan ...`."""
+
+import argparse
+import json
+import logging
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from analytics.cli._client import Json, ServiceClient
+from analytics.cli._options.values import count_argument
+from analytics.cli._output import RecordCommand, TableCommand
+from analytics.cli._remote import DetailedTableCommand, Remote, is_structured, rows_of
+from ceilometer_tiered.files import replacing
+
+LOG = logging.getLogger(__name__)
+
+CHANGE_COLUMNS = (
+    "resource_id", "meter", "outcome", "old_tier", "new_tier", "old_storage", "new_storage",
+)  # fmt: skip
+_COSTS = {
+    "polls": "polls",
+    "calls": "calls",
+    "messages": "messages",
+    "stored_points": "stored points",
+    "stored_points_without_restoring": "stored points without restoring",
+}
+
+
+def describe_costs(shares: Json) -> str:
+    known = (name for name in _COSTS if shares.get(name) is not None)
+    return ", ".join(f"{shares[name]:.1%} of {_COSTS[name]}" for name in known)
+
+
+def describe_preview(preview: Json | None) -> list[str]:
+    if not preview or preview["polls"] is None:
+        return ["There was too little history at full sampling for a preview."]
+    misses = f"{preview['missed'] or 0:.3%} of samples"
+    if preview["missed_of_anomalies"] is not None:
+        misses += f", which is {preview['missed_of_anomalies']:.1%} of anomalies"
+    return [
+        f"Expected, of stock's work: {describe_costs(preview)}.",
+        f"Expected misses: {misses}.",
+        f"From a replay of {preview['series']} series over {preview['days']:.3g} days that the "
+        "plan learned from, so it is optimistic.",
+    ]
+
+
+def change_rows(diff: Json) -> Iterator[tuple[object, ...]]:
+    for change in diff["series"]:
+        old, new = change["old"], change["new"]
+        outcome = "added" if old is None else "removed" if new is None else "changed"
+        tiers = (each and each["tier"] for each in (old, new))
+        storages = (
+            each and f"{each['storage']} {each['leader'] or ''}".strip() for each in (old, new)
+        )
+        yield change["resource_id"], change["meter"], outcome, *tiers, *storages
+
+
+def describe_diff(diff: Json) -> Iterator[str]:
+    yield f"{diff['series_changed']} series changed; {diff['share_changed']:.1%} are affected."
+    for how in ("added", "removed", "rescheduled"):
+        if names := diff[f"tiers_{how}"]:
+            yield f"Tiers {how}: {', '.join(names)}"
+
+
+def _plan_fields(plan: Json, args: argparse.Namespace) -> Json:
+    return plan if is_structured(args) else plan | {"preview": describe_preview(plan["preview"])}
+
+
+def _add_optional_id(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("id", nargs="?", type=count_argument, help="default: the active plan")
+
+
+class ListPlans(Remote, TableCommand):
+    """List the service's plans, newest first."""
+
+    columns = ("id", "status", "created", "origin", "based_on", "series", "tiers", "applied")
+
+    def rows(self, args: argparse.Namespace) -> Iterable[Sequence[object]]:
+        return rows_of(ServiceClient(args).items("plans"), self.columns, args)
+
+
+class ShowPlan(Remote, RecordCommand):
+    """Show a plan, with its expected savings and misses."""
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        _add_optional_id(parser)
+
+    def fields(self, args: argparse.Namespace) -> Mapping[str, object]:
+        return _plan_fields(ServiceClient(args).get(f"plans/{args.id or 'active'}"), args)
+
+
+class DiffPlans(Remote, DetailedTableCommand):
+    """Show what a plan changes of another."""
+
+    columns = CHANGE_COLUMNS
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("id", type=count_argument)
+        parser.add_argument(
+            "--against", type=count_argument, metavar="ID", help="default: the active plan"
+        )
+
+    def rows(self, args: argparse.Namespace) -> Iterable[Sequence[object]]:
+        self.document = ServiceClient(args).get(f"plans/{args.id}/diff", against=args.against)
+        self.notes = list(describe_diff(self.document))
+        return change_rows(self.document)
+
+
+class ApplyPlan(Remote, RecordCommand):
+    """Send a plan to every agent. This also ends a suspension."""
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("id", type=count_argument, help="as 'tierctl plan list' gives it")
+
+    def fields(self, args: argparse.Namespace) -> Mapping[str, object]:
+        return _plan_fields(ServiceClient(args).post(f"plans/{args.id}/apply"), args)
+
+
+class _SuspendOrResume(Remote, RecordCommand):
+    path: str
+
+    def fields(self, args: argparse.Namespace) -> Mapping[str, object]:
+        state = ServiceClient(args).post(self.path)
+        if state["suspended"]:
+            LOG.info("Agents poll as stock does, until 'tierctl plan resume' or 'plan apply'.")
+        elif state["plan"] is None:
+            LOG.info("No plan is active, so agents poll as stock does.")
+        return state
+
+
+class RollBack(_SuspendOrResume):
+    """Go back to the plan that the active one replaced. Overrides stay."""
+
+    path = "plans/rollback"
+
+
+class Suspend(_SuspendOrResume):
+    """Have every agent poll and store as stock does, at once."""
+
+    path = "plans/suspend"
+
+
+class Resume(_SuspendOrResume):
+    """End a suspension."""
+
+    path = "plans/resume"
+
+
+class ExportPlan(Remote):
+    """Write one of the service's plans as a plan file."""
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        _add_optional_id(parser)
+        parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: stdout")
+        parser.add_argument("-f", "--format", choices=["json"], help="a plan is always JSON")
+
+    def take_action(self, parsed_args: argparse.Namespace) -> None:
+        document = ServiceClient(parsed_args).get(f"plans/{parsed_args.id or 'active'}/document")
+        text = json.dumps(document, indent=1) + "\n"
+        if parsed_args.output:
+            with replacing(parsed_args.output) as scratch:
+                scratch.write_text(text, encoding="utf-8")
+        else:
+            self.app.stdout.write(text)
+        LOG.warning("an exported plan never expires, and has no overrides for later alarms")

@@ -1,0 +1,49 @@
+"""`tierctl serve` and `tierctl db upgrade`."""
+
+import argparse
+from contextlib import closing
+
+from analytics.cli._output import Command
+
+
+class Configured(Command):
+    def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
+        parser = super().get_parser(prog_name)
+        parser.add_argument(
+            "--config-file",
+            action="append",
+            default=[],
+            metavar="FILE",
+            help="may be repeated (default: /etc/ceilometer-tiered/ceilometer-tiered.conf, if any)",
+        )
+        return parser
+
+
+class Serve(Configured):
+    """Run the service: its API and its workers."""
+
+    def take_action(self, parsed_args: argparse.Namespace) -> None:
+        from analytics.daemon import load_config, serve
+
+        conf = load_config(parsed_args.config_file)
+        if self.app.options.debug:
+            conf.set_override("debug", True)
+        serve(conf)
+
+
+class UpgradeDatabase(Configured):
+    """Create or upgrade the service's database, and print the key that agents need."""
+
+    def take_action(self, parsed_args: argparse.Namespace) -> None:
+        from analytics.daemon import load_config
+        from analytics.store import Database, read_state
+        from ceilometer_tiered.delivery import public_key_of
+
+        with closing(
+            Database(load_config(parsed_args.config_file).database.connection)
+        ) as database:
+            database.upgrade()
+            with database.reading() as connection:
+                key = public_key_of(read_state(connection).signing_key)
+        self.app.LOG.info("The database is up to date. Agents need this line in [tiered]:")
+        self.app.stdout.write(f"service_keys = {key}\n")

@@ -1,0 +1,68 @@
+"""`tierctl status` and `tierctl agent forget`."""
+
+import argparse
+import logging
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from analytics.cli._client import Json, ServiceClient
+from analytics.cli._commands.service.plan import describe_costs
+from analytics.cli._output import RecordCommand
+from analytics.cli._remote import DetailedTableCommand, Remote
+
+LOG = logging.getLogger(__name__)
+
+_WORK = ("polls", "calls", "messages", "stored_points", "stored_points_without_restoring")
+
+
+class Status(Remote, DetailedTableCommand):
+    """Show the active plan, and each agent's plan, last contact and work as a share of stock's."""
+
+    columns = ("agent", "state", "plan", "last_contact", *_WORK)
+
+    def rows(self, args: argparse.Namespace) -> Iterable[Sequence[object]]:
+        client = ServiceClient(args)
+        status, agents = client.get("status"), client.items("agents")
+        self.document = status | {"agents": agents}
+        self.notes = list(_summarise(status))
+        for warning in status["warnings"]:
+            LOG.warning("%s", warning)
+        return [
+            (
+                *(agent["name"], _state_of(agent), agent["plan"], agent["last_contact"]),
+                *(_rounded(agent["savings"][name]) for name in _WORK),
+            )
+            for agent in agents
+        ]
+
+
+class ForgetAgent(Remote, RecordCommand):
+    """Forget the agent of a host that was retired, so that it no longer counts as silent."""
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("name", help="as 'tierctl status' gives it")
+
+    def fields(self, args: argparse.Namespace) -> Mapping[str, object]:
+        ServiceClient(args).delete("agents", name=args.name)
+        return {"forgotten": args.name}
+
+
+def _rounded(share: float | None) -> float | None:
+    return None if share is None else round(share, 3)
+
+
+def _state_of(agent: Json) -> str:
+    if agent["silent"]:
+        return "silent"
+    return "shadow" if agent["shadow"] else "up to date" if agent["up_to_date"] else "updating"
+
+
+def _summarise(status: Json) -> Iterator[str]:
+    yield f"Active plan: {status['plan'] or 'none'}{' (suspended)' if status['suspended'] else ''}"
+    if candidate := status["candidate"]:
+        yield f"Candidate: {candidate}; see 'tierctl plan show {candidate}'"
+    yield f"Agents: {status['agents']}, of which {status['silent_agents']} silent"
+    if costs := describe_costs(status["savings"]):
+        yield f"Of stock's work: {costs}"
+    counts = [f"{count} {ground}" for ground, count in status["overrides"].items() if count]
+    yield f"Overrides: {', '.join(counts) or 'none'}"
+    yield f"Service key: {status['service_key']}"

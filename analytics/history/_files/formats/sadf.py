@@ -1,0 +1,97 @@
+"""What sysstat's `sadf -d` prints: a table for each activity, between restarts and comments."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from analytics.history._files.formats.delimited import split_line
+from analytics.history._files.intake import TableImporter
+from analytics.history._files.table import Table, column_of, errors_at
+from ceilometer_tiered.files import FileError
+
+# A spreadsheet may have saved it again, with quotes and another separator.
+_HEADER = re.compile(
+    r'^[#" ]*+hostname[" ]*+([;,\t])[" ]*+interval[" ]*+\1[" ]*+timestamp[" ]*+\1',
+    re.MULTILINE | re.IGNORECASE,
+)
+_EVENT = re.compile(r"LINUX-RESTART|COM ")
+# Columns that say which part of the host a row is of.
+_PARTS = {
+    "BAT", "BUS", "CPU", "DEV", "DEVICE", "FAN", "FCHOST", "FILESYSTEM", "IFACE", "IN", "INTR",
+    "MOUNTPOINT", "TEMP", "TTY",
+}  # fmt: skip
+_WHOLE_HOST = ("-1", "-1.0", "all", "sum")
+_FIXED = 3
+
+
+@dataclass
+class _Activity:
+    lines: list[int] = field(default_factory=list)
+    rows: list[list[str]] = field(default_factory=list)
+
+
+def is_sadf(text: str) -> bool:
+    return bool(_HEADER.search(text, 0, 10_000))
+
+
+def read_sadf(intake: TableImporter, text: str) -> None:
+    activities: dict[tuple[str, ...], _Activity] = defaultdict(_Activity)
+    for line, header, cells in _rows(intake, text):
+        activities[header].lines.append(line)
+        activities[header].rows.append(cells)
+    for header, activity in activities.items():
+        if header[_FIXED] == "manufact" or "idvendor" in header:
+            intake.notify("the list of USB devices is not read")
+        else:
+            intake.add(_table(intake, header, activity))
+
+
+def _rows(intake: TableImporter, text: str) -> Iterator[tuple[int, tuple[str, ...], list[str]]]:
+    header: tuple[str, ...] = ()
+    separator = ";"
+    for number, line in enumerate(text.split("\n"), 1):
+        if titles := _HEADER.match(line):
+            separator = titles[1]
+        cells = [cell.strip() for cell in split_line(line, separator)]
+        while len(cells) > (0 if titles else len(header)) and not cells[-1]:
+            cells.pop()
+        if titles and len(cells) > _FIXED:
+            header = tuple(cells)
+            if "[...]" in line:
+                cause = "has all its activities on one line"
+                raise FileError(intake.path, number, cause, "Run sadf -d without -h")
+        elif len(cells) > _FIXED and _EVENT.match(cells[_FIXED]):
+            continue
+        elif header and line.strip(f" {separator}") and not line.startswith("#"):
+            if header[-1].endswith("*"):
+                # Interrupts have a count for all processors, then one for each.
+                del cells[len(header) :]
+            if len(cells) != len(header):
+                cause = f"the header has {len(header)} cells, but this row has {len(cells)}"
+                raise FileError(intake.path, number, cause, "Mend the row, or run sadf -d again")
+            yield number, header, cells
+
+
+def _table(intake: TableImporter, header: tuple[str, ...], activity: _Activity) -> Table:
+    parts = [index for index, name in enumerate(header) if name.upper() in _PARTS]
+    meters = {index: header[index] for index in range(_FIXED, len(header)) if index not in parts}
+    if header[-1].endswith("*") and len(header) - 1 in meters:
+        meters[len(header) - 1] = "intr/s"
+        intake.notify("interrupts are read for all processors together")
+    if "atmptf/s" in header:
+        # NFS has a retrans/s too, and later releases of sysstat give TCP's this name.
+        meters = {index: name.replace("retrans", "retrseg") for index, name in meters.items()}
+    resources = [
+        "/".join([row[0], *(_part(header[i], row[i]) for i in parts if row[i] not in _WHOLE_HOST)])
+        for row in activity.rows
+    ]
+    columns = [column_of([row[index] for row in activity.rows]) for index in (2, *meters)]
+    error = errors_at(intake.path, lambda row: activity.lines[row or 0])
+    return Table(
+        ["resource_id", "timestamp", *meters.values()], [column_of(resources), *columns], error
+    )
+
+
+def _part(column: str, name: str) -> str:
+    return f"{column.lower()}{name}" if name.isdigit() else name.lstrip("/") or "root"

@@ -1,0 +1,1 @@
+"""History that does not fit in memory, by way of temporary files."""

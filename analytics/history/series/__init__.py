@@ -1,0 +1,30 @@
+"""Recorded series, as they were sampled and on a regular grid."""
+
+from analytics.history.series._grid import RegularSeries, meter_steps, regularise
+from analytics.history.series._masking import mask_history
+from analytics.history.series._series import (
+    NO_POINTS,
+    History,
+    Points,
+    SeriesHistory,
+    between,
+    overlay,
+    span,
+)
+from analytics.history.series._shards import Shards, as_shards
+
+__all__ = [
+    "NO_POINTS",
+    "History",
+    "Points",
+    "RegularSeries",
+    "SeriesHistory",
+    "Shards",
+    "as_shards",
+    "between",
+    "mask_history",
+    "meter_steps",
+    "overlay",
+    "regularise",
+    "span",
+]

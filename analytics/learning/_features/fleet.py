@@ -1,0 +1,131 @@
+"""The stages that take one series at a time: regularise, find change points, encode."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import compress
+
+import numpy as np
+
+from analytics.compute.arrays import Floats, Letters, Mask
+from analytics.history.series import History, RegularSeries, Shards, as_shards, regularise
+from analytics.learning._features.bands import mean_change
+from analytics.learning._features.calendar import WeekCalendar
+from analytics.learning._features.change_points import find_changes
+from analytics.learning._features.daily_profiles import find_intra_hour_profile
+from analytics.learning._features.eligibility import has_ended, shortcoming
+from analytics.learning._features.sax import Weeks, encode_sax
+from analytics.learning._features.tolerance import fleet_levels, tolerance_of
+from analytics.learning._sample import sampled_owners
+from analytics.presets import Settings
+from ceilometer_tiered.core import Facts, Kind, owner_of
+from ceilometer_tiered.core.times import WEEK
+
+_SERIES_ENCODED_AT_ONCE = 128
+
+
+@dataclass(frozen=True)
+class SeriesFeatures:
+    """What learning keeps of a series besides its letters."""
+
+    facts: Facts
+    kind: Kind
+    step: int
+    tolerance: float
+    ended: bool
+    shortcoming: str
+    changes_a_week: float
+    mean_change: float
+    intra_hour_profile: bytes
+    # Storing on change needs a poll within each keep-alive, even if the floor is longer.
+    keep_alive: int = WEEK
+
+
+@dataclass(frozen=True, eq=False)
+class FleetFeatures:
+    """Subjects are by resource and meter. The sample is whole owners, in the order of a hash."""
+
+    subjects: list[SeriesFeatures]
+    weeks: Weeks
+    first: int
+    last: int
+    sample: list[RegularSeries]
+    calendar: WeekCalendar
+
+    def select(self, chosen: Mask) -> "FleetFeatures":
+        """The sample stays whole, since series that are not chosen still wake their siblings."""
+        if chosen.all():
+            return self
+        subjects = list(compress(self.subjects, chosen))
+        return replace(self, subjects=subjects, weeks=self.weeks.select(chosen))
+
+
+@dataclass(frozen=True, eq=False)
+class _Fleet:
+    """What the study of one series needs to know of all the others."""
+
+    settings: Settings
+    steps: Mapping[str, int]
+    levels: Mapping[str, float]
+    calendar: WeekCalendar
+    last: int
+    # The place in the sample of each owner that is in it.
+    sampled: Mapping[str, int]
+
+
+def extract_features(history: History | Shards, settings: Settings) -> FleetFeatures:
+    shards = as_shards(history)
+    first, last = shards.span
+    margin = 2 * max(shards.steps.values())
+    calendar = WeekCalendar(first - margin, last + margin, settings.zone, settings.slot)
+    sampled = {owner: place for place, owner in enumerate(sampled_owners(shards))}
+    levels = fleet_levels(shards, settings.tolerances)
+    fleet = _Fleet(settings, shards.steps, levels, calendar, last, sampled)
+
+    rows = {each.facts.key: row for row, each in enumerate(shards.extents)}
+    letters = np.empty((len(rows), *calendar.shape), np.uint8)
+    subjects: list[SeriesFeatures] = []
+    sample: list[RegularSeries] = []
+    for found, spelt, kept in shards.map(partial(_survey_shard, fleet), "finding change points"):
+        letters[[rows[subject.facts.key] for subject in found]] = spelt
+        subjects += found
+        sample += kept
+    subjects.sort(key=lambda subject: subject.facts.key)
+    sample.sort(key=lambda each: (sampled[owner_of(each.facts.key.resource_id)], each.facts.key))
+    return FleetFeatures(subjects, Weeks(letters, settings.alphabet), first, last, sample, calendar)
+
+
+def _survey_shard(
+    fleet: _Fleet, history: History
+) -> tuple[list[SeriesFeatures], Letters, list[RegularSeries]]:
+    subjects: list[SeriesFeatures] = []
+    sample: list[RegularSeries] = []
+    letters = np.empty((len(history), *fleet.calendar.shape), np.uint8)
+    for start in range(0, len(history), _SERIES_ENCODED_AT_ONCE):
+        block = slice(start, start + _SERIES_ENCODED_AT_ONCE)
+        regular = [regularise(each, fleet.steps[each.key.meter]) for each in history[block]]
+        found, activity = zip(*(_study(series, fleet) for series in regular), strict=True)
+        letters[block] = encode_sax(np.array(activity), fleet.settings.alphabet).letters
+        subjects += found
+        sample += [s for s in regular if owner_of(s.facts.key.resource_id) in fleet.sampled]
+    return subjects, letters, sample
+
+
+def _study(series: RegularSeries, fleet: _Fleet) -> tuple[SeriesFeatures, Floats]:
+    """All that is learned from one series' samples, with its activity by week, day and slot."""
+    settings, meter, levels = fleet.settings, series.facts.key.meter, series.levels()
+    tolerance = tolerance_of(levels, settings.tolerances.rule_for(meter), fleet.levels[meter])
+    changes = find_changes(levels, tolerance, settings.change_points)
+    activity = fleet.calendar.mean_by_slot(series.first, series.step, changes.activity)
+    subject = SeriesFeatures(
+        facts=series.facts,
+        kind=series.kind,
+        step=series.step,
+        tolerance=tolerance,
+        ended=has_ended(series, fleet.last),
+        shortcoming=shortcoming(series, ~np.isnan(activity), fleet.last, settings.floor),
+        changes_a_week=changes.count * WEEK / (len(series.values) * series.step),
+        mean_change=mean_change(levels, tolerance),
+        intra_hour_profile=find_intra_hour_profile(series, changes.activity, fleet.calendar),
+    )
+    return subject, activity

@@ -1,0 +1,113 @@
+"""The 99th percentile of sizes, or the peak of something that is zero nearly always.
+
+For a whole fleet it is found exactly, without holding the fleet. The bits of floats that have no
+sign sort as the floats do, so a pass counts the sizes by their leading bits, and the next looks
+more closely at those that share the percentile's. Two passes nearly always do, and three always.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from analytics.compute.arrays import Floats, Ints
+from analytics.history.series import History, Shards, regularise
+
+_QUANTILE = 0.99
+_BITS_A_PASS = 22
+_FEW_ENOUGH_TO_LIST = 1 << 20
+
+
+@dataclass(frozen=True)
+class _PercentileSearch:
+    """The percentile is between two of the sizes whose bits are from `low` to `high`."""
+
+    low: int = 0
+    high: int = np.iinfo(np.int64).max
+    ignored_bits: int = 2 * _BITS_A_PASS
+    # Where it comes among those sizes, and how far it is towards the next. The first pass tells.
+    rank: int | None = None
+    fraction: float = 0
+
+
+@dataclass(frozen=True, eq=False)
+class _Histogram:
+    prefixes: Ints
+    counts: Ints
+    peak: float
+
+    def __add__(self, other: "_Histogram") -> "_Histogram":
+        prefixes, places = np.unique(np.append(self.prefixes, other.prefixes), return_inverse=True)
+        counts = np.zeros(len(prefixes), np.int64)
+        np.add.at(counts, places, np.append(self.counts, other.counts))
+        return _Histogram(prefixes, counts, max(self.peak, other.peak))
+
+
+def high_level(levels: Floats) -> float:
+    sizes = _sizes(levels)
+    if not len(sizes):
+        return 0.0
+    return float(np.quantile(sizes, _QUANTILE, overwrite_input=True)) or float(sizes.max())
+
+
+def fleet_high_levels(shards: Shards, meters: Collection[str]) -> dict[str, float]:
+    """For each meter, the `high_level` of all its series' levels together."""
+    found = dict.fromkeys(meters, 0.0)
+    searches = dict.fromkeys(meters, _PercentileSearch())
+    while searches:
+        totals: dict[str, _Histogram] = {}
+        for tallies in shards.map(partial(_count, shards.steps, searches), "finding tolerances"):
+            for meter, tally in tallies.items():
+                totals[meter] = totals[meter] + tally if meter in totals else tally
+        outcomes = {meter: _narrow(searches[meter], total) for meter, total in totals.items()}
+        found |= {meter: each for meter, each in outcomes.items() if isinstance(each, float)}
+        searches = {
+            meter: each for meter, each in outcomes.items() if isinstance(each, _PercentileSearch)
+        }
+    return found
+
+
+def _sizes(levels: Floats) -> Floats:
+    return np.abs(levels[~np.isnan(levels)], dtype=np.float64)
+
+
+def _count(
+    steps: Mapping[str, int], searches: Mapping[str, _PercentileSearch], history: History
+) -> dict[str, _Histogram]:
+    levels = defaultdict(list)
+    for series in history:
+        if series.key.meter in searches:
+            levels[series.key.meter].append(regularise(series, steps[series.key.meter]).levels())
+    tallies = {}
+    for meter, each in levels.items():
+        search, sizes = searches[meter], _sizes(np.concatenate(each))
+        if len(sizes):
+            bits = sizes.view(np.int64)
+            prefixes = bits[(bits >= search.low) & (bits <= search.high)] >> search.ignored_bits
+            tallies[meter] = _Histogram(
+                *np.unique(prefixes, return_counts=True), float(sizes.max())
+            )
+    return tallies
+
+
+def _narrow(search: _PercentileSearch, tally: _Histogram) -> _PercentileSearch | float:
+    ends = np.cumsum(tally.counts)
+    rank, fraction = search.rank, search.fraction
+    if rank is None:
+        position = (int(ends[-1]) - 1) * _QUANTILE
+        rank, fraction = int(position), position % 1
+    below, above = np.searchsorted(ends, [rank, min(rank + 1, ends[-1] - 1)], "right")
+    if not search.ignored_bits:
+        neighbours = tally.prefixes[[below, above]].view(np.float64)
+        return float(np.quantile(neighbours, fraction)) or tally.peak
+    passed = int(ends[below] - tally.counts[below])
+    few = ends[above] - passed <= _FEW_ENOUGH_TO_LIST
+    return _PercentileSearch(
+        low=int(tally.prefixes[below]) << search.ignored_bits,
+        high=(int(tally.prefixes[above]) + 1 << search.ignored_bits) - 1,
+        ignored_bits=0 if few else search.ignored_bits - _BITS_A_PASS,
+        rank=rank - passed,
+        fraction=fraction,
+    )

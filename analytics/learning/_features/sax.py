@@ -1,0 +1,68 @@
+"""Activity as SAX letters. Letter 0 is flat, and the top letter is a surprise at every tick."""
+
+import threading
+import warnings
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from analytics.compute.arrays import Floats, Ints, Letters, Mask
+
+UNKNOWN = 255
+# Threads that catch warnings at the same time restore each other's filters.
+_IMPORTING = threading.Lock()
+
+
+@dataclass(frozen=True, eq=False)
+class Weeks:
+    """Letters by series, week, day and slot."""
+
+    letters: Letters
+    alphabet: int
+
+    def __len__(self) -> int:
+        return len(self.letters)
+
+    @property
+    def known(self) -> Mask:
+        return np.asarray(self.letters != UNKNOWN)
+
+    def activity(self) -> Floats:
+        """The middle of what each letter stands for. Both flat and unknown give 0."""
+        table = np.zeros(UNKNOWN + 1)
+        table[1 : self.alphabet] = ((np.arange(1, self.alphabet) + 0.5) / self.alphabet) ** 2
+        return table[self.letters]
+
+    def select(self, series: Mask | Ints | slice) -> "Weeks":
+        return Weeks(self.letters[series], self.alphabet)
+
+
+def encode_sax(activity: Floats, alphabet: int) -> Weeks:
+    """Encode the mean activity of each slot, given by series, week, day and slot.
+
+    SAX expects normal data and has Gaussian breakpoints. Scaling each series by itself would turn
+    idle noise into spikes, so all share one map instead, anchored to the tolerance: the square
+    root of activity, which gives a lone spike a letter of its own, as a normal quantile.
+    """
+    letters = np.isnan(activity) * np.uint8(UNKNOWN)
+    # Most slots are flat, and need no work.
+    if (active := activity > 0).any():
+        scores = ndtri(np.clip(np.sqrt(activity[active]), 1e-9, 1 - 1e-9))
+        # Slots go in as the channels of one row, because tslearn loops over rows in Python.
+        sax = _sax_class()(1, alphabet, scale=False)
+        # It finds its backend by printing the array, which for a short one takes most of the time.
+        with np.printoptions(threshold=0, edgeitems=1):
+            letters[active] = sax.fit_transform(scores[None, None]).ravel()
+    return Weeks(letters, alphabet)
+
+
+@cache
+def _sax_class() -> Any:
+    # tslearn takes seconds to import, and warns of optional packages that SAX never uses.
+    with _IMPORTING, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        from tslearn.piecewise import SymbolicAggregateApproximation
+    return SymbolicAggregateApproximation

@@ -1,0 +1,1 @@
+"""Learning some series again, within a plan that otherwise stands."""

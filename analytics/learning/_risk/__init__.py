@@ -1,0 +1,1 @@
+"""Fitting the model of the next change, and its threshold."""

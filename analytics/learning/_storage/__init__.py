@@ -1,0 +1,1 @@
+"""Storage rules, and the correlations that followers rely on."""

@@ -1,0 +1,1 @@
+"""Clustering the fleet into tiers, and scheduling them within the budget."""

@@ -1,0 +1,1 @@
+"""Aodh's alarms, and the series that they read."""

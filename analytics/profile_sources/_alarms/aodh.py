@@ -1,0 +1,202 @@
+"""Aodh's alarms: a series under one needs a fresh point in every bucket."""
+
+import glob
+import json
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
+
+from keystoneauth1.session import Session
+from oslo_config import cfg
+
+from analytics.http import StatusError
+from analytics.profile_sources._alarms.gnocchi_index import Found, GnocchiIndex
+from analytics.profile_sources._alarms.rules import (
+    OfMetric,
+    OfPrometheus,
+    OfResource,
+    OfSearch,
+    Target,
+    Unknown,
+    scope_of,
+    targets_of,
+)
+from analytics.profile_sources._promql import PREFIX, meter_glob, reads_of
+from analytics.profile_sources._rest import (
+    CATALOG_OPTS,
+    CatalogService,
+    batches,
+    listed,
+    listing,
+    reply_of,
+)
+from analytics.profile_sources._source import Source
+from analytics.profile_sources._text import capped, is_name, literals, shown
+from analytics.profiling import Answer
+from ceilometer_tiered.core import Field, FieldError
+from ceilometer_tiered.core.policy import Globs, Profile, Selector, matches_any
+
+_PAGE = 500
+_HISTORIES_PER_QUERY = 100
+_EVERY_METER = "*"
+
+
+class _AlarmScope(NamedTuple):
+    """Globs of the series to protect. A doubt says why they are wider than the alarm."""
+
+    meter: str
+    resources: Globs = ()
+    projects: Globs = ()
+    doubt: str = ""
+
+
+class AodhSource(Source):
+    role = "alarms"
+    default_interval = 60
+    opts = (
+        cfg.ListOpt(
+            "other_metrics",
+            default=["up", "node_*"],
+            help="Globs of Prometheus metrics that owe nothing to Ceilometer. Any other name "
+            "without the prefix ceilometer_ may be a recording rule, so an alarm on it protects "
+            "every meter.",
+        ),
+        *CATALOG_OPTS,
+    )
+
+    def __init__(
+        self, group: str, options: Any, session: Callable[[], Session], flags: Collection[str]
+    ) -> None:
+        super().__init__(group, options, session, flags)
+        self._aodh = CatalogService("Aodh", "alarming", self)
+        self._index = GnocchiIndex(CatalogService("Gnocchi", "metric", self))
+        self._scopes: dict[tuple[str, str], str | None] = {}
+
+    def fetch(self) -> Answer:
+        with reply_of("Aodh"):
+            alarms = [a for a in listing("Aodh", self._page, "alarm_id") if a["enabled"].boolean()]
+            self._learn_scopes([each for each in alarms if each["type"].value == "prometheus"])
+            targets = {_name(each): self._targets(each) for each in alarms}
+        found = self._index.resolve(each for group in targets.values() for each in group)
+        profiles: list[Profile] = []
+        doubts: list[tuple[bool, str]] = []
+        for name, group in targets.items():
+            claims: list[_AlarmScope] = []
+            for target in group:
+                if isinstance(target, OfPrometheus):
+                    claims += _prometheus_claims(target, tuple(self.options.other_metrics))
+                elif isinstance(target, Unknown):
+                    claims.append(_AlarmScope(_EVERY_METER, doubt=target.reason))
+                else:
+                    claims += _gnocchi_claims(target, found[target])
+            profiles += [Profile(name, each, {"critical": True}) for each in _selectors(claims)]
+            doubts += [(c.meter != _EVERY_METER, _warning(name, c)) for c in claims if c.doubt]
+        # The alarms that cost the most come first.
+        return Answer(tuple(profiles), warnings=capped(text for _, text in sorted(doubts)))
+
+    def _page(self, marker: str | None) -> list[Field]:
+        everyone = {"q.field": "all_projects", "q.op": "eq", "q.value": "true"}
+        params = {**everyone, "sort": "alarm_id:asc", "limit": _PAGE, "marker": marker}
+        return listed(self._aodh.ask("/v2/alarms", params))
+
+    def _targets(self, alarm: Field) -> list[Target]:
+        scope = self._scopes.get(_revision(alarm))
+        return [
+            OfPrometheus(each.query, scope) if scope and isinstance(each, OfPrometheus) else each
+            for each in targets_of(alarm)
+        ]
+
+    def _learn_scopes(self, alarms: Sequence[Field]) -> None:
+        """Aodh confines a tenant's Prometheus query, but shows that only in the history."""
+        scopes = {key: self._scopes[key] for key in map(_revision, alarms) if key in self._scopes}
+        new = [each for each in alarms if _revision(each) not in scopes]
+        for batch in batches(new, _HISTORIES_PER_QUERY):
+            # Without its history an alarm counts as unconfined, which only protects more.
+            with suppress(StatusError):
+                rules = self._recorded_rules([each["alarm_id"].text() for each in batch])
+                for alarm in batch:
+                    rule = rules.get(alarm["alarm_id"].text(), Field(None))
+                    current = rule["query"].value == alarm["prometheus_rule"]["query"].value
+                    scopes[_revision(alarm)] = scope_of(rule) if current else None
+        self._scopes = scopes
+
+    def _recorded_rules(self, alarm_ids: Sequence[str]) -> dict[str, Field]:
+        wanted = [{"in": {"alarm_id": alarm_ids}}, {"in": {"type": ["creation", "rule change"]}}]
+        body = {"filter": json.dumps({"and": wanted}), "orderby": '[{"timestamp": "asc"}]'}
+        rules = {}
+        for change in listed(self._aodh.ask("/v2/query/alarms/history", body=body)):
+            with suppress(ValueError, RecursionError, FieldError):
+                if (rule := Field(json.loads(change["detail"].text()))["rule"]).entries():
+                    rules[change["alarm_id"].text()] = rule
+        return rules
+
+
+def _name(alarm: Field) -> str:
+    return f"alarm {shown(alarm['name'].text(''))} ({alarm['alarm_id'].text()})"
+
+
+def _revision(alarm: Field) -> tuple[str, str]:
+    return alarm["alarm_id"].text(), alarm["timestamp"].text("")
+
+
+def _gnocchi_claims(target: OfResource | OfMetric | OfSearch, found: Found) -> list[_AlarmScope]:
+    if found is None:
+        return _unresolved(target)
+    series = []
+    for resource in found:
+        if isinstance(target, OfMetric):
+            meters = list(resource.metrics)
+        elif isinstance(target, OfSearch) and glob.has_magic(target.metric):
+            meters = [each for each in resource.metrics if fnmatchcase(each, target.metric)]
+        else:
+            meters = [target.metric]
+        series += [
+            _AlarmScope(glob.escape(each), resource.globs) for each in meters if is_name(each)
+        ]
+    return series
+
+
+def _unresolved(target: OfResource | OfMetric | OfSearch) -> list[_AlarmScope]:
+    if isinstance(target, OfMetric):
+        return [_AlarmScope(_EVERY_METER, doubt=f"Gnocchi has no metric {shown(target.metric_id)}")]
+    if not is_name(target.metric):
+        return []
+    meter = glob.escape(target.metric)
+    if isinstance(target, OfResource):
+        return [_AlarmScope(meter, doubt=f"Gnocchi has no resource {shown(target.resource_id)}")]
+    meter = _EVERY_METER if glob.has_magic(target.metric) else meter
+    projects = literals(filter(None, [target.project]))
+    return [_AlarmScope(meter, (), projects, "its query cannot be run in Gnocchi")]
+
+
+def _prometheus_claims(target: OfPrometheus, others: Globs) -> Iterator[_AlarmScope]:
+    scope = literals(filter(None, [target.project]))
+    if (reads := reads_of(target.query)) is None:
+        yield _AlarmScope(_EVERY_METER, (), scope, "its query cannot be read")
+    for read in reads or ():
+        if not read.names:
+            yield _AlarmScope(_EVERY_METER, (), scope, "its query names no metric")
+        for name in read.names:
+            if name.startswith(PREFIX) and ":" not in name and name != PREFIX:
+                projects = scope or literals(filter(is_name, read.projects))
+                yield _AlarmScope(meter_glob(name), literals(read.resources), projects)
+            elif not matches_any(name, others):
+                doubt = f"{shown(name)} may be a recording rule, and is not in other_metrics"
+                yield _AlarmScope(_EVERY_METER, (), scope, doubt)
+
+
+def _selectors(claims: Sequence[_AlarmScope]) -> Iterator[Selector]:
+    merged: dict[tuple[str, Globs], list[Globs]] = defaultdict(list)
+    for claim in claims:
+        merged[claim.meter, claim.projects].append(claim.resources)
+    for (meter, projects), parts in sorted(merged.items()):
+        resources = sorted({each for part in parts for each in part}) if all(parts) else ()
+        yield Selector((meter,), tuple(resources), projects)
+
+
+def _warning(name: str, claim: _AlarmScope) -> str:
+    what = "every meter" if claim.meter == _EVERY_METER else f"all of {shown(claim.meter)}"
+    where = f"project {shown(claim.projects[0])}" if claim.projects else "every project"
+    return f"{name} protects {what} in {where}, as {claim.doubt}"

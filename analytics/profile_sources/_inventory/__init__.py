@@ -1,0 +1,1 @@
+"""Inventories, in each of their formats."""

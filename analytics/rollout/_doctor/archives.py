@@ -1,0 +1,107 @@
+"""Gnocchi's archive policies, and which of them each meter is stored under."""
+
+import json
+import re
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import parse_qs, quote, urlsplit
+
+from oslo_config import cfg
+
+from ceilometer_tiered.checks import connect_to_gnocchi, within
+from ceilometer_tiered.core.times import DAY, HOUR, MINUTE, WEEK
+
+_CLOCK = re.compile(r"(?:(\d+):)?(\d+):([\d.]+)$")
+_AMOUNT = re.compile(r"([\d.]+)\s*([a-z]*)")
+_UNITS = {"": 1, "s": 1, "m": MINUTE, "h": HOUR, "d": DAY, "w": WEEK}
+
+
+@dataclass(frozen=True)
+class Archive:
+    """An archive policy. It has an address if it came from Gnocchi and not from a file."""
+
+    name: str
+    granularities: tuple[float, ...]
+    back_window: int
+    has_rate: bool
+    definition: list[dict[str, Any]]
+    address: str | None = None
+
+    def command_to_raise(self, back_window: int) -> str:
+        """Gnocchi's own client cannot set a back window, and its API wants the definition too."""
+        kept = [
+            {key: item[key] for key in ("granularity", "points") if item.get(key)}
+            for item in self.definition
+        ]
+        body = json.dumps({"back_window": back_window, "definition": kept})
+        return (
+            'curl -fsS -X PATCH -H "X-Auth-Token: $(openstack token issue -f value -c id)" '
+            f"-H 'Content-Type: application/json' -d {shlex.quote(body)} "
+            f"{shlex.quote(self.address or '')}"
+        )
+
+
+def ask_gnocchi(conf: cfg.ConfigOpts, timeout: float) -> dict[str, Archive]:
+    def ask() -> dict[str, Archive]:
+        client = connect_to_gnocchi(conf, timeout)
+        root = f"{client.api.get_endpoint().rstrip('/')}/v1/archive_policy"
+        return {
+            each["name"]: decode_archive(each, f"{root}/{quote(each['name'], safe='')}")
+            for each in client.archive_policy.list()
+        }
+
+    return within(timeout, ask)
+
+
+def read_definitions(
+    conf: cfg.ConfigOpts, url: str
+) -> tuple[Mapping[str, str], dict[str, Archive]]:
+    """From a publisher's gnocchi_resources.yaml: each meter's policy, and the policies."""
+    # Imported here because a site without Gnocchi need not have its client.
+    from ceilometer.publisher.gnocchi import GnocchiPublisher
+
+    options = {name: values[-1] for name, values in parse_qs(urlsplit(url).query).items()}
+    resources, policies = GnocchiPublisher._load_definitions(
+        conf,
+        options.get("archive_policy"),
+        options.get("resources_definition_file", "gnocchi_resources.yaml"),
+    )
+    return (
+        {
+            meter: settings["archive_policy_name"]
+            for resource in resources
+            for meter, settings in resource.metrics.items()
+        },
+        {each["name"]: decode_archive(each) for each in policies},
+    )
+
+
+def decode_archive(policy: Mapping[str, Any], address: str | None = None) -> Archive:
+    return Archive(
+        policy["name"],
+        tuple(sorted(map(_granularity, policy["definition"]))),
+        int(policy.get("back_window", 0)),
+        any(each.lstrip("+").startswith("rate:") for each in policy.get("aggregation_methods", ())),
+        policy["definition"],
+        address,
+    )
+
+
+def _granularity(item: Mapping[str, Any]) -> float:
+    if item.get("granularity"):
+        return parse_timespan(item["granularity"])
+    return round(parse_timespan(item["timespan"]) / int(item["points"]))
+
+
+def parse_timespan(value: object) -> float:
+    """Gnocchi writes '1 day, 0:05:00', and takes 300, '5min' and '5 minutes' as well."""
+    text, seconds = str(value).strip().lower(), 0.0
+    if clock := _CLOCK.search(text):
+        seconds = int(clock[1] or 0) * HOUR + int(clock[2]) * MINUTE + float(clock[3])
+        text = text[: clock.start()]
+    seconds += sum(float(amount) * _UNITS[unit[:1]] for amount, unit in _AMOUNT.findall(text))
+    if not seconds:
+        raise ValueError(f"{value!r} is not a time span")
+    return seconds

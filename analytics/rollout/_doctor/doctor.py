@@ -1,0 +1,149 @@
+"""Every check of a node, in the order that samples travel."""
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from analytics.rollout._doctor.consumers import (
+    RatingPeriod,
+    check_billing,
+    check_exporter,
+    check_outlet,
+)
+from analytics.rollout._doctor.coverage import check_coverage, intervals_of
+from analytics.rollout._doctor.gnocchi import check_gnocchi
+from analytics.rollout._doctor.ledger import check_ledger, feeds_ledger
+from analytics.rollout._doctor.meters import Meter, survey
+from analytics.rollout._editing.polling import disable_polling
+from analytics.rollout._site import Site
+from ceilometer_tiered.checks import check_plan, check_polling, check_publishers
+from ceilometer_tiered.config import (
+    DEFAULT_PIPELINE,
+    NAMESPACES,
+    SinkPublisher,
+    parse_pipeline,
+    parse_polling,
+    read_text,
+    require_options,
+    scheme_of,
+    stock_pollsters,
+)
+from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.diagnostics import Finding, Severity, finding_of
+
+
+class Doctor:
+    """Before the plugin is enabled, a node is judged as it would be after."""
+
+    def __init__(
+        self, site: Site, plan_file: Path | None, period: RatingPeriod, timeout: float
+    ) -> None:
+        self._site = site
+        self._conf = site.conf
+        self._plan_file = plan_file
+        self._period = period
+        self._timeout = timeout
+        self._enabled = False
+        self._intervals: Mapping[str, int | None] | None = None
+        self._tick: int | None = None
+
+    def examine(self, now: float) -> list[Finding]:
+        """The findings, worst first."""
+        plan, findings = check_plan(self._conf, now, self._plan_file)
+        if self._site.polling:
+            findings += _guarded(self._polling(self._site.polling))
+        elif plan is None:
+            findings += _guarded(self._assume_everything_is_polled())
+        meters = survey(self._intervals, self._tick, plan)
+        findings += check_billing(meters, self._period)
+        if self._site.pipeline:
+            findings += _guarded(self._pipeline(self._site.pipeline, meters))
+        if self._site.polling and self._conf.polling.enable_prometheus_exporter:
+            findings += check_exporter(meters)
+        findings += _guarded(self._options())
+        return sorted(dict.fromkeys(findings), key=lambda f: list(Severity).index(f.severity))
+
+    def _assume_everything_is_polled(self) -> Iterator[Finding]:
+        self._intervals = dict.fromkeys(stock_pollsters(self._conf))
+        yield Finding(
+            Severity.NOTE,
+            "with neither polling.yaml nor a plan, every installed pollster is taken as wrapped",
+            "Give --polling or --plan for a closer look",
+        )
+
+    def _options(self) -> Iterator[Finding]:
+        require_options(self._conf)
+        if not self._site.polling:
+            return
+        folder = self._conf.tiered.report_folder
+        if folder and not (os.access(folder, os.W_OK | os.X_OK) and Path(folder).is_dir()):
+            what = f"[tiered] report_folder, {folder}, is not a folder that this user can write to"
+            yield Finding(Severity.WARNING, what, "Make it, with the agents' user as its owner")
+        if self._conf.tiered.shadow:
+            what = "shadow mode is on, so the plan is only reported on, and nothing is saved"
+            remedy = "To apply it, set [tiered] shadow = false and restart the polling agents"
+            yield Finding(Severity.NOTE, what, remedy)
+
+    def _polling(self, path: Path) -> Iterator[Finding]:
+        text = read_text(path)
+        polling = parse_polling(path, text)
+        self._enabled = bool(polling.tiered)
+        for namespace in NAMESPACES:
+            yield from check_polling(self._conf, polling, [namespace])
+        installed = stock_pollsters(self._conf)
+        entries = [entry for entry in polling.entries() if entry.tick or not self._enabled]
+        self._intervals = intervals_of(entries, installed)
+        self._tick = min((entry.tick for entry in entries if entry.tick), default=None)
+        yield from check_coverage(polling, installed)
+        if not self._enabled:
+            yield Finding(Severity.NOTE, f"{path} has no tiered source", "Run 'tierctl enable'")
+        try:
+            disable_polling(path, text)
+        except TieredError as error:
+            yield Finding(
+                Severity.WARNING, f"'tierctl disable' would refuse: {error.cause}", error.remedy
+            )
+
+    def _pipeline(self, path: Path, meters: list[Meter]) -> Iterator[Finding]:
+        if not path.exists() and self._enabled:
+            yield Finding(
+                Severity.WARNING,
+                f"there is no {path}, so a notification agent on this node would use Ceilometer's "
+                "default, which is not wrapped",
+                "Run 'tierctl enable --only pipeline', or give --only polling if there is none",
+            )
+            return
+        source = path if path.exists() else DEFAULT_PIPELINE
+        outlets = parse_pipeline(source, read_text(source))
+        yield from check_publishers(self._conf, outlets, self._timeout)
+        outlets = list(filter(_is_well_formed, outlets))
+        ledgers = [outlet for outlet in outlets if feeds_ledger(outlet.sink().inner)]
+        yield from check_ledger(self._conf, ledgers, meters, self._timeout)
+        for outlet in (each for each in outlets if each not in ledgers):
+            if outlet.wrapped:
+                yield from check_outlet(outlet, meters)
+            elif any(outlet.takes(meter.name) for meter in meters):
+                yield Finding(
+                    Severity.ERROR if self._enabled else Severity.WARNING,
+                    f"{outlet} is not wrapped, so it takes sparse and fast samples as they come",
+                    "Run 'tierctl enable' here before a tiered polling agent starts",
+                )
+        gnocchis = [outlet for outlet in outlets if scheme_of(outlet.sink().inner) == "gnocchi"]
+        if gnocchis and meters:
+            yield from check_gnocchi(self._conf, gnocchis, meters, self._timeout)
+
+
+def _guarded(findings: Iterator[Finding]) -> Iterator[Finding]:
+    """A file that cannot be read is one more finding, and the other checks go on."""
+    try:
+        yield from findings
+    except TieredError as error:
+        yield finding_of(error)
+
+
+def _is_well_formed(outlet: SinkPublisher) -> bool:
+    try:
+        outlet.sink()
+    except TieredError:
+        return False
+    return True

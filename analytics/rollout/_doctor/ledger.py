@@ -1,0 +1,94 @@
+"""The publisher that feeds the usage ledger, whose exactness starts at a durable queue."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from typing import Any
+from urllib.parse import parse_qs
+
+from ceilometer import publisher
+from oslo_config import cfg
+
+from analytics.rollout._doctor.meters import Meter, names_of
+from ceilometer_tiered.checks import within
+from ceilometer_tiered.config import SinkPublisher, scheme_of
+from ceilometer_tiered.delivery import USAGE_TOPIC
+from ceilometer_tiered.diagnostics import Finding, Severity, describe
+
+_SEE = "as docs/billing.md shows"
+
+
+def feeds_ledger(url: str) -> bool:
+    return scheme_of(url) == "notifier" and _option(url, "topic").startswith(USAGE_TOPIC)
+
+
+def check_ledger(
+    conf: cfg.ConfigOpts, outlets: Sequence[SinkPublisher], meters: Sequence[Meter], timeout: float
+) -> Iterator[Finding]:
+    if unfed := [m for m in meters if m.charged and not any(o.takes(m.name) for o in outlets)]:
+        yield Finding(
+            Severity.WARNING if outlets else Severity.NOTE,
+            f"the usage ledger is not sent these charged meters: {names_of(unfed)}",
+            f"To bill from it, send them to notifier://?topic={USAGE_TOPIC}, {_SEE}",
+        )
+    for outlet in outlets:
+        url = outlet.sink().inner
+        if outlet.wrapped:
+            what = f"{outlet} is wrapped, so the usage ledger loses samples and their notes"
+            yield Finding(Severity.ERROR, what, "Leave only what follows to=")
+        if _option(url, "policy") in ("drop", "queue"):
+            what = f"{outlet} can lose charged samples while the broker is down"
+            yield Finding(Severity.ERROR, what, "Take policy= out, so that it waits")
+        try:
+            yield from _check_queue(conf, url, timeout)
+        except Exception as error:
+            what = f"it is unknown whether the usage ledger's queue is durable: {describe(error)}"
+            yield Finding(Severity.WARNING, what, "Check the broker, and the publisher's URL")
+
+
+def _option(url: str, name: str) -> str:
+    return parse_qs(url.partition("?")[2]).get(name, [""])[-1]
+
+
+def _check_queue(conf: cfg.ConfigOpts, url: str, timeout: float) -> Iterator[Finding]:
+    # Only the driver knows what comes of the URL's options and the file's together.
+    loaded = publisher.get_publisher(conf, url, "ceilometer.sample.publisher")
+    driver, queue = loaded.notifier.transport._driver, f"{_option(url, 'topic')}.sample"
+    if type(driver).__name__ != "RabbitDriver":
+        what = "the usage ledger's bus is not RabbitMQ, so its durability cannot be checked"
+        yield Finding(Severity.WARNING, what, "See that it keeps messages through a restart")
+        return
+    options = driver.conf.oslo_messaging_rabbit
+    if not (options.amqp_durable_queues or options.rabbit_quorum_queue):
+        yield Finding(
+            Severity.ERROR,
+            f"the queue {queue} is not set to be durable, so a broker's restart would lose usage",
+            f"Set amqp_durable_queues=true here and in [ledger] transport_url, {_SEE}",
+        )
+    elif finding := within(timeout, lambda: _ask_broker(driver, queue)):
+        yield finding
+
+
+def _ask_broker(driver: Any, queue: str) -> Finding | None:
+    import amqp
+
+    # A listener's connection is its own, so an error on it spoils no pool.
+    with closing(driver._get_connection("listen", retry=0)) as connection:
+        channel = connection.channel
+        try:
+            state = channel.queue_declare(queue, passive=True)
+            # This changes nothing, and AMQP has no other way to ask.
+            channel.queue_declare(queue, durable=True, auto_delete=False)
+        except amqp.NotFound:
+            what = f"the queue {queue} does not exist yet, so it may not turn out durable"
+            return Finding(Severity.WARNING, what, "Start the service, and run this again")
+        except amqp.PreconditionFailed as error:
+            if "'durable'" in str(error):
+                return Finding(
+                    Severity.ERROR,
+                    f"the broker's queue {queue} is not durable, so a restart would lose usage",
+                    f"Give the ledger a new virtual host, with durable queues, {_SEE}",
+                )
+    if not state.consumer_count:
+        what = f"nothing reads the queue {queue}, where {state.message_count} messages wait"
+        return Finding(Severity.WARNING, what, "Check the service's [ledger] transport_url")
+    return None

@@ -1,0 +1,86 @@
+"""What polling.yaml and the plan do to each meter, as far as its consumers can tell."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from ceilometer_tiered.core import STOCK_KINDS, Kind
+from ceilometer_tiered.core.plan import Assignment, Plan, StorageMode
+from ceilometer_tiered.core.policy import CHARGED
+from ceilometer_tiered.core.times import DAY, HOUR
+from ceilometer_tiered.diagnostics import listing
+
+# The floor and the keep-alive of the default preset, assumed until there is a plan.
+USUAL_SILENCE = HOUR
+
+
+@dataclass(frozen=True)
+class Meter:
+    """`silence` is the most seconds between two samples of a series, or 0 if none is thinned.
+
+    `spared` is the most points a day that are stored only because they are restored.
+    """
+
+    name: str
+    kind: Kind
+    interval: int | None
+    tick: int | None
+    silence: int
+    spared: float = 0
+    charged: bool = False
+    assumed: bool = False
+
+    @property
+    def is_counter(self) -> bool:
+        return self.kind is Kind.CUMULATIVE
+
+
+def names_of(meters: Iterable[Meter]) -> str:
+    return listing(meter.name for meter in meters)
+
+
+def survey(
+    intervals: Mapping[str, int | None] | None, tick: int | None, plan: Plan | None
+) -> list[Meter]:
+    """The wrapped meters. A node with no polling.yaml has no intervals, and goes by the plan."""
+    if plan is None:
+        return [
+            Meter(name, _stock_kind(name), interval, tick, USUAL_SILENCE, assumed=True)
+            for name, interval in sorted((intervals or {}).items())
+        ]
+    series = defaultdict(list)
+    for key, assignment in plan.series.items():
+        series[key.meter].append(assignment)
+    return [
+        _planned(name, series[name], plan, (intervals or {}).get(name), tick)
+        for name in sorted(series if intervals is None else intervals)
+    ]
+
+
+def _stock_kind(name: str) -> Kind:
+    return STOCK_KINDS.get(name, Kind.GAUGE)
+
+
+def _planned(
+    name: str, series: list[Assignment], plan: Plan, interval: int | None, tick: int | None
+) -> Meter:
+    step = interval or plan.tick
+    shares = {tier: plan.tiers[tier].share(step) for tier in {s.tier for s in series} if tier}
+    silence, spared = 0, 0.0
+    for each in series:
+        sent = shares[each.tier] if each.tier else 1.0
+        if each.tier:
+            silence = max(silence, plan.tiers[each.tier].floor)
+        if each.storage.keep in (StorageMode.ON_CHANGE, StorageMode.FOLLOW):
+            silence = max(silence, each.storage.keep_alive)
+            sent = 1 / max(1, each.storage.keep_alive // step)
+        spared += (1 - sent) * DAY / step
+    return Meter(
+        name,
+        series[0].kind if series else _stock_kind(name),
+        interval,
+        tick,
+        silence if silence > step else 0,
+        spared,
+        charged=any(CHARGED in each.flags for each in series),
+    )

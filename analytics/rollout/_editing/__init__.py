@@ -1,0 +1,1 @@
+"""Editing polling.yaml and pipeline.yaml, with their comments and layout kept."""

@@ -1,0 +1,127 @@
+"""A worker's loops. Any number of workers can run, on any hosts, against one database."""
+
+import logging
+import os
+import socket
+import threading
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+import oslo_messaging
+import sqlalchemy as sa
+
+from analytics.service._jobs.queue import HEARTBEAT, Job, JobQueue
+from analytics.service._jobs.tasks import perform, queue_periodic_jobs
+from analytics.service._results import Json
+from analytics.service._service import Service
+from analytics.store import read_state
+from analytics.store.tables import STATE
+from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.delivery import agents_target, decode_request, service_target
+
+LOG = logging.getLogger(__name__)
+
+_PAUSE = 1
+_SYNC_THREADS = 4
+
+
+def repeat(step: Callable[[], None], pause: float, stopping: threading.Event) -> None:
+    """In a thread of its own, whatever fails."""
+
+    def loop() -> None:
+        complaint = None
+        while not stopping.is_set():
+            try:
+                step()
+                complaint = None
+            except Exception as error:
+                if complaint != str(error):
+                    LOG.warning(
+                        "Will retry: %s", error, exc_info=not isinstance(error, TieredError)
+                    )
+                complaint = str(error)
+            stopping.wait(pause if complaint is None else min(pause, HEARTBEAT))
+
+    threading.Thread(target=loop, daemon=True).start()
+
+
+class Worker:
+    """Runs the jobs of some lanes. The one that `serves_agents` also queues periodic jobs."""
+
+    def __init__(self, service: Service, lanes: Iterable[JobQueue], serves_agents: bool) -> None:
+        self._service = service
+        self._lanes = list(lanes)
+        self._serves_agents = serves_agents
+        self._name = f"{socket.gethostname()}:{os.getpid()}"
+        self._stopping = threading.Event()
+        self._running: dict[JobQueue, Job] = {}
+        self._server: Any = None
+
+    def start(self) -> None:
+        for lane in self._lanes:
+            self._repeat(partial(self.run_jobs, lane), _PAUSE)
+        self._repeat(self._beat, HEARTBEAT)
+        if self._serves_agents:
+            conf = self._service.context.conf
+            transport = oslo_messaging.get_rpc_transport(conf)
+            agents = oslo_messaging.get_rpc_client(transport, agents_target(conf.agents.topic))
+            self._repeat(partial(queue_periodic_jobs, self._service), _PAUSE)
+            self._repeat(partial(self._announce, agents), _PAUSE)
+            self._repeat(partial(self._listen, transport), HEARTBEAT)
+
+    def stop(self) -> None:
+        """Jobs in progress are handed back, for another worker or the next start."""
+        self._stopping.set()
+        for job in list(self._running.values()):
+            self._service.jobs.release(job)
+
+    def run_jobs(self, lane: JobQueue) -> None:
+        """Run the lane's jobs until there are none."""
+        jobs = self._service.jobs
+        while not self._stopping.is_set() and (job := jobs.claim(lane, self._name)):
+            self._running[lane] = job
+            try:
+                jobs.finish(job, perform(self._service, job))
+            except Exception as error:
+                expected = isinstance(error, TieredError)
+                LOG.warning(
+                    "Job %d, %s, failed: %s", job.id, job.kind, error, exc_info=not expected
+                )
+                jobs.finish(
+                    job, None, str(error) if expected else f"{type(error).__name__}: {error}"
+                )
+            finally:
+                del self._running[lane]
+
+    def _repeat(self, step: Callable[[], None], pause: float) -> None:
+        repeat(step, pause, self._stopping)
+
+    def _beat(self) -> None:
+        for job in list(self._running.values()):
+            self._service.jobs.beat(job)
+
+    def _listen(self, transport: Any) -> None:
+        if self._server is None:
+            target = service_target(self._service.context.conf.agents.topic, socket.gethostname())
+            server = oslo_messaging.get_rpc_server(transport, target, [_Endpoint(self._service)])
+            server.start(override_pool_size=_SYNC_THREADS)
+            self._server = server
+
+    def _announce(self, agents: Any) -> None:
+        """The API only writes a change down, so that it works while the broker does not."""
+        database = self._service.context.database
+        with database.reading() as connection:
+            state = read_state(connection)
+        if state.serial > state.announced:
+            agents.prepare(fanout=True, retry=0).cast({}, "changed")
+            with database.writing() as connection:
+                connection.execute(sa.update(STATE).values(announced=state.serial))
+
+
+class _Endpoint:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+
+    def sync(self, context: object, request: object) -> Json:
+        return self._service.agents.sync(decode_request(request))

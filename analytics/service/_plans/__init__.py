@@ -1,0 +1,1 @@
+"""Stored plans, and their series and tiers."""

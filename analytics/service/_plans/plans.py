@@ -1,0 +1,199 @@
+"""Plans: listing, comparing, applying and going back."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import sqlalchemy as sa
+
+from analytics.revisions import PlanDiff, SeriesChange, diff_plans
+from analytics.service._context import Context
+from analytics.service._plans.comparison import compare_plans
+from analytics.service._protection.drifts import end_drifts
+from analytics.service._protection.profiles import Profiles
+from analytics.service._results import Conflict, Json, NotFound, Page, Paging, time_or_none
+from analytics.store import delete_plan, plan_document, read_state, tell_agents
+from analytics.store.tables import PLANS
+from ceilometer_tiered.core.plan import Plan
+
+_SUMMARY = [column for column in PLANS.c if column.name not in ("head", "findings")]
+_DIFFS_KEPT = 2
+
+
+class NoActivePlan(NotFound):
+    """As on a service's first day."""
+
+
+def find_plan(connection: sa.Connection, plan_id: int | None) -> sa.Row[Any]:
+    """A plan's row. Without an id, the active plan's."""
+    wanted = read_state(connection).active_plan if plan_id is None else plan_id
+    if wanted is None:
+        raise NoActivePlan("no plan is active", "Name one from 'tierctl plan list', or apply one")
+    row = connection.execute(sa.select(*_SUMMARY).filter_by(id=wanted)).first()
+    if row is None:
+        raise NotFound(f"there is no plan {wanted}", "See 'tierctl plan list'")
+    return row
+
+
+class Plans:
+    def __init__(self, context: Context, profiles: Profiles) -> None:
+        self._context = context
+        self._database = context.database
+        self._profiles = profiles
+        # A stored plan never changes, and its id is never used again.
+        self._compare = lru_cache(_DIFFS_KEPT)(self._compare_afresh)
+
+    def page(self, paging: Paging) -> Page:
+        with self._database.reading() as connection:
+            state = read_state(connection)
+            newest_first = sa.select(*_SUMMARY).order_by(PLANS.c.id.desc())
+            return paging.query(connection, newest_first, lambda row: _describe(row, state))
+
+    def show(self, plan_id: int | None) -> Json:
+        with self._database.reading() as connection:
+            return _describe(find_plan(connection, plan_id), read_state(connection))
+
+    def document(self, plan_id: int | None, owners: tuple[str, ...] | None = None) -> Json:
+        with self._database.reading() as connection:
+            return plan_document(connection, find_plan(connection, plan_id).id, owners)
+
+    def diff(self, plan_id: int, against: int | None = None) -> Json:
+        """What changes from another plan, by default the active one, to this one."""
+        against, diff = self._find_diff(plan_id, against)
+        return {"from": against, "to": plan_id, **_describe_diff(diff, diff.series)}
+
+    def diff_page(self, paging: Paging, plan_id: int, against: int | None = None) -> Json:
+        """A diff with some of its series, and how many in all go from each tier to each other."""
+        against, diff = self._find_diff(plan_id, against)
+        shown = diff.series[paging.offset : paging.offset + paging.limit]
+        moves = Counter(
+            (each.old.tier, each.new.tier)
+            for each in diff.series
+            if each.old and each.new and each.old.tier != each.new.tier
+        )
+        return {
+            "from": against,
+            "to": plan_id,
+            **_describe_diff(diff, shown),
+            "series_added": sum(each.added for each in diff.series),
+            "series_removed": sum(each.removed for each in diff.series),
+            "moves": [{"old": a, "new": b, "series": n} for (a, b), n in moves.most_common()],
+        }
+
+    def apply(self, plan_id: int, by: str, unless_overtaken: bool = False) -> Json:
+        """Also ends a suspension, unless the service is applying the plan by itself."""
+        with self._database.reading() as connection:
+            self._profiles.prepare_overrides(connection, find_plan(connection, plan_id).id)
+        with self._database.changing() as (connection, state):
+            row = find_plan(connection, plan_id)
+            self._profiles.require_guards(connection)
+            if unless_overtaken and (state.suspended or row.based_on != state.active_plan):
+                raise Conflict(
+                    "plans were suspended, applied or rolled back meanwhile", "Apply it by hand"
+                )
+            if plan_id != state.active_plan:
+                # It leaves its old place in the chain, so that rolling back never goes in a circle.
+                successors = sa.update(PLANS).filter_by(replaced=plan_id)
+                connection.execute(successors.values(replaced=row.replaced))
+                marks = {"applied": self._context.now(), "applied_by": by}
+                updating = sa.update(PLANS).filter_by(id=plan_id)
+                connection.execute(updating.values(replaced=state.active_plan, **marks))
+            if row.applied is None:
+                end_drifts(connection, plan_id, row.created)
+            self._activate(connection, plan_id, suspended=False)
+        return self.show(plan_id)
+
+    def rollback(self, only_from: int | None = None) -> Json | None:
+        """Go back to the plan that the active one replaced, or to none. Overrides stay.
+
+        With `only_from`, asking twice does not go back twice.
+        """
+        with self._database.reading() as connection:
+            if (active := read_state(connection).active_plan) is not None:
+                self._profiles.prepare_overrides(connection, find_plan(connection, active).replaced)
+        with self._database.changing() as (connection, state):
+            if state.active_plan is None:
+                raise Conflict("there is no plan to roll back", "Agents already poll as stock does")
+            if only_from not in (None, state.active_plan):
+                raise Conflict(
+                    f"the active plan is {state.active_plan} by now, and not {only_from}",
+                    "Look at the plans again, and decide whether to roll this one back too",
+                )
+            earlier = find_plan(connection, state.active_plan).replaced
+            self._activate(connection, earlier, state.suspended)
+        return self.show(earlier) if earlier else None
+
+    def suspend(self) -> None:
+        """Every agent polls and stores just as stock does, until a plan is applied or resumed."""
+        with self._database.changing() as (connection, _):
+            tell_agents(connection, suspended=True)
+
+    def resume(self) -> None:
+        with self._database.changing() as (connection, state):
+            if state.active_plan is not None:
+                self._profiles.require_guards(connection)
+            self._activate(connection, state.active_plan, suspended=False)
+
+    def prune(self) -> None:
+        """Keep the newest plans, and apart from those as many to roll back through."""
+        keep = self._context.conf.plans.keep
+        with self._database.changing() as (connection, state):
+            rows = connection.execute(sa.select(PLANS.c.id, PLANS.c.replaced).order_by("id"))
+            replaced = {row.id: row.replaced for row in rows}
+            chain = [state.active_plan]
+            while len(chain) < keep and replaced.get(chain[-1]):
+                chain.append(replaced[chain[-1]])
+            for plan_id in set(list(replaced)[:-keep]) - set(chain):
+                delete_plan(connection, plan_id)
+                connection.execute(
+                    sa.update(PLANS).filter_by(replaced=plan_id).values(replaced=None)
+                )
+
+    def _find_diff(self, plan_id: int, against: int | None) -> tuple[int | None, PlanDiff]:
+        with self._database.reading() as connection:
+            against = against or read_state(connection).active_plan
+            for each in filter(None, (plan_id, against)):
+                find_plan(connection, each)
+        return against, self._compare(against, plan_id)
+
+    def _compare_afresh(self, old_id: int | None, new_id: int) -> PlanDiff:
+        with self._database.reading() as connection:
+            return compare_plans(connection, old_id, new_id)
+
+    def _activate(self, connection: sa.Connection, plan_id: int | None, suspended: bool) -> None:
+        # In one transaction, so that no agent gets the plan without the overrides that it needs.
+        self._profiles.derive_overrides(connection, plan_id)
+        tell_agents(connection, active_plan=plan_id, suspended=suspended)
+
+
+def describe_diff(old: Plan | None, new: Plan) -> Json:
+    diff = diff_plans(old or Plan(new.tick, new.zone, {}, {}), new)
+    return _describe_diff(diff, diff.series)
+
+
+def _describe_diff(diff: PlanDiff, shown: Sequence[SeriesChange]) -> Json:
+    series = [
+        {
+            **each.key._asdict(),
+            "old": each.old and dict(vars(each.old)),
+            "new": each.new and dict(vars(each.new)),
+        }
+        for each in shown
+    ]
+    return {
+        "share_changed": diff.share_changed,
+        "series_changed": len(diff.series),
+        "tiers_added": list(diff.tiers_added),
+        "tiers_removed": list(diff.tiers_removed),
+        "tiers_rescheduled": list(diff.tiers_rescheduled),
+        "series": series,
+    }
+
+
+def _describe(row: sa.Row[Any], state: sa.Row[Any]) -> Json:
+    status = "candidate" if row.applied is None else "retired"
+    if row.id == state.active_plan:
+        status = "suspended" if state.suspended else "active"
+    times = {"created": time_or_none(row.created), "applied": time_or_none(row.applied)}
+    return {"id": row.id, "status": status} | row._asdict() | times

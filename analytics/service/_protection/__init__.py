@@ -1,0 +1,1 @@
+"""What outranks a plan: overrides, drift and profiles."""

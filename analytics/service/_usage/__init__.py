@@ -1,0 +1,1 @@
+"""The usage ledger, as the service runs it."""

@@ -1,0 +1,222 @@
+"""One agent, polling recorded series that share a step."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from analytics.compute.arrays import Floats, Mask
+from analytics.history.series import RegularSeries
+from analytics.simulator._engine import PREDICTORS, SKIPPED, STORED, Block, SimulatorState, run
+from analytics.simulator._records import as_records
+from ceilometer_tiered.core import SeriesKey, decisions, owner_of
+from ceilometer_tiered.core.decisions import (
+    NEVER,
+    BudgetController,
+    SamplerConfig,
+    SamplerState,
+    SiblingActivity,
+    Tick,
+    make_tick,
+)
+from ceilometer_tiered.core.plan import EffectivePlan, Plan, Relation, Tuning
+from ceilometer_tiered.core.sampling import SamplerConfigFactory, affected_series
+from ceilometer_tiered.core.schedule import WEEK_MINUTES
+from ceilometer_tiered.core.times import DAY
+
+_CELLS_A_BLOCK = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """What happened at each cell of a series. Those before `start` were only learned from."""
+
+    series: RegularSeries
+    start: int
+    polled: Mask
+    stored: Mask
+    relation: Relation | None = None
+
+
+class Simulator:
+    """Fills in its tracks as it plays. Later plans must keep the first one's zone and slot."""
+
+    def __init__(self, plan: Plan, tracks: Sequence[Track]) -> None:
+        self.tracks = tracks
+        self.step = tracks[0].series.step
+        self.next = min(track.series.first + track.start for track in tracks)
+        self.end = max(track.series.end for track in tracks)
+        self._plan = plan
+        self._effective_plan = EffectivePlan(plan)
+        self._keys = [track.series.facts.key for track in tracks]
+        self._rows = {key: row for row, key in enumerate(self._keys)}
+        self._tiers: dict[bytes, int] = {}
+        book = SamplerConfigFactory(self._effective_plan, self.step)
+        self.config = [self._config_for(row, book) for row in range(len(tracks))]
+        self._sim = self._assemble()
+        for row, config in enumerate(self.config):
+            self._look_up(row, config)
+        self._line_up()
+        self.tune(plan.tuning)
+
+    def tune(self, tuning: Tuning) -> None:
+        self._tuning = tuning
+        controller = self._sim.controller
+        controller.planned, controller.allowance = tuning.threshold, tuning.allowance
+        controller.series = sum(config.budgeted for config in self.config)
+
+    def obey(self, effective_plan: EffectivePlan) -> None:
+        """As a roster does: each series that the change may touch comes due at the next tick."""
+        touches, book = (
+            affected_series(self._effective_plan, effective_plan),
+            SamplerConfigFactory(effective_plan, self.step),
+        )
+        self._effective_plan = effective_plan
+        sim = self._sim
+        rows = [row for row, key in enumerate(self._keys) if touches(key)]
+        sim.states.full_at[rows] = self.next
+        for row in rows:
+            config = self._config_for(row, book)
+            if config != self.config[row]:
+                self.config[row], sim.config[row] = config, as_records(SamplerConfig, [config])[0]
+                decisions.take_config(sim.states[row], config)
+                self._look_up(row, config)
+        self._line_up()
+        self.tune(effective_plan.plan.tuning if effective_plan.plan else self._tuning)
+
+    def take_drifts(self) -> dict[SeriesKey, int]:
+        """The series that began to drift since the last call, and when."""
+        drifted = self._sim.drifted
+        found = {self._keys[row]: int(drifted[row]) * self.step for row in np.flatnonzero(drifted)}
+        drifted[:] = 0
+        return found
+
+    def play(self, until: int) -> None:
+        """Play up to a tick number."""
+        for ticks in self._blocks(until):
+            self._play_block(ticks, with_predictors=False)
+
+    def play_with_predictors(self) -> Iterator[tuple[range, Block]]:
+        """Play to the end, and show what each decision went by."""
+        return ((ticks, self._play_block(ticks, True)) for ticks in self._blocks(self.end))
+
+    def spend_freely(self) -> Floats:
+        """Play to the end with the threshold held still. Count each series' unscheduled polls."""
+        # No debt is large enough to move the threshold of so many series.
+        self._sim.controller.series = NEVER
+        self.play(self.end)
+        return self._sim.spent
+
+    def _blocks(self, until: int) -> Iterator[range]:
+        until = min(until, self.end)
+        length = max(1, _CELLS_A_BLOCK // len(self.tracks))
+        while self.next < until:
+            ticks = range(self.next, min(self.next + length, until))
+            self.next = ticks.stop
+            yield ticks
+
+    def _play_block(self, ticks: range, with_predictors: bool) -> Block:
+        step, zone = self.step, self._plan.zone
+        shape = len(ticks), len(self.tracks)
+        block = Block(
+            as_records(Tick, (make_tick(n, n * step, step, zone, self._tuning, 0) for n in ticks)),
+            np.full(shape, np.nan),
+            np.zeros(shape),
+            np.zeros(shape, np.uint8),
+            np.full((*(shape if with_predictors else (0, 0)), len(PREDICTORS)), np.nan, np.float32),
+        )
+        overlaps = [overlap(track, ticks) for track in self.tracks]
+        for index, (track, (cells, rows)) in enumerate(zip(self.tracks, overlaps, strict=True)):
+            block.values[rows, index] = track.series.values[cells]
+            block.times[rows, index] = track.series.times[cells]
+        run(self._sim, block)
+        polled, stored = block.outcomes != SKIPPED, block.outcomes == STORED
+        for index, (track, (cells, rows)) in enumerate(zip(self.tracks, overlaps, strict=True)):
+            track.polled[cells], track.stored[cells] = polled[rows, index], stored[rows, index]
+        return block
+
+    def _config_for(self, row: int, book: SamplerConfigFactory) -> SamplerConfig:
+        series = self.tracks[row].series
+        return book.config_for(series.facts, series.kind, self.step)
+
+    def _assemble(self) -> SimulatorState:
+        count = len(self.tracks)
+        states = [SamplerState() for _ in range(count)]
+        for state, config in zip(states, self.config, strict=True):
+            decisions.restart(state, config)
+        return SimulatorState(
+            states=as_records(SamplerState, states),
+            config=as_records(SamplerConfig, self.config),
+            lineup=np.empty(0, np.int64),
+            owners=np.empty(0, np.int64),
+            windows=np.empty((0, WEEK_MINUTES), np.int64),
+            tiers=np.zeros(count, np.int64),
+            daily_profiles=np.zeros((count, DAY // self._plan.tuning.slot), np.uint8),
+            intra_hour_profiles=np.zeros((count, 60), np.uint8),
+            leaders=np.full(count, -1),
+            lines=np.zeros((count, 2)),
+            unread=np.zeros(count),
+            drifted=np.zeros(count, np.int64),
+            spent=np.zeros(count),
+            controller=as_records(BudgetController, [BudgetController(DAY / self.step)]),
+            sibling_activity=as_records(SiblingActivity, [SiblingActivity()]),
+        )
+
+    def _look_up(self, row: int, config: SamplerConfig) -> None:
+        """Copy into arrays the parts of a series' orders that are not numbers."""
+        sim, schedule = self._sim, bytes(config.windows)
+        if schedule not in self._tiers:
+            self._tiers[schedule] = len(sim.windows)
+            windows = np.vstack([sim.windows, np.fromiter(config.windows, np.int64)])
+            self._sim = sim._replace(windows=windows)
+        sim.tiers[row] = self._tiers[schedule]
+        sim.daily_profiles[row] = np.frombuffer(
+            config.daily_profile, np.uint8, sim.daily_profiles.shape[1]
+        )
+        minutes = np.arange(60) * len(config.intra_hour_profile) // 60
+        sim.intra_hour_profiles[row] = np.frombuffer(config.intra_hour_profile, np.uint8)[minutes]
+        sim.leaders[row] = -1
+        if line := config.relation:
+            leader = self._rows.get(self._keys[row]._replace(meter=line.leader))
+            # Without its leader, nothing is expected of a follower.
+            sim.leaders[row] = row if leader is None else leader
+            sim.lines[row] = line.slope, np.nan if leader is None else line.intercept
+
+    def _line_up(self) -> None:
+        """Within a tick, a follower is judged by what its leader has just stored."""
+        owners = np.unique([owner_of(key.resource_id) for key in self._keys], return_inverse=True)[
+            1
+        ]
+        lineup = np.lexsort((self._sim.leaders >= 0, owners))
+        starts = np.searchsorted(owners[lineup], np.arange(owners.max() + 2))
+        self._sim = self._sim._replace(lineup=lineup, owners=starts)
+
+
+def make_simulators(
+    plan: Plan, fleet: Sequence[RegularSeries], split: int
+) -> tuple[list[Track], list[Simulator]]:
+    """Empty tracks from the split on, and a stage to fill them for each step."""
+    tracks = []
+    for series in fleet:
+        later = series.times >= split
+        start = int(later.argmax()) if later.any() else len(later)
+        tracks.append(Track(series, start, np.zeros_like(later), np.zeros_like(later)))
+    live = [track for track in tracks if track.start < len(track.polled)]
+    steps = sorted({track.series.step for track in live})
+    simulators = [
+        Simulator(plan, [track for track in live if track.series.step == step]) for step in steps
+    ]
+    relations = {
+        track: config.relation
+        for simulator in simulators
+        for track, config in zip(simulator.tracks, simulator.config, strict=True)
+    }
+    return [replace(track, relation=relations.get(track)) for track in tracks], simulators
+
+
+def overlap(track: Track, ticks: range) -> tuple[slice, slice]:
+    """The track's played cells that fall in these ticks, and the rows that they fall on."""
+    first = max(track.series.first + track.start, ticks.start)
+    end = max(min(track.series.end, ticks.stop), first)
+    offset = track.series.first
+    return slice(first - offset, end - offset), slice(first - ticks.start, end - ticks.start)

@@ -1,0 +1,162 @@
+"""The tables. Times are seconds since the epoch.
+
+Ids from tenants can be longer than MariaDB will index, so rows are keyed by their hashes.
+"""
+
+import hashlib
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import mysql
+
+__all__ = [
+    "AGENTS",
+    "DRIFTS",
+    "HASH",
+    "JOBS",
+    "LONG_TEXT",
+    "OVERRIDES",
+    "PLANS",
+    "PLAN_SERIES",
+    "POLL_RECORDS",
+    "SOURCES",
+    "STATE",
+    "hash_of",
+    "required",
+    "table",
+]
+
+METADATA = sa.MetaData()
+
+HASH = sa.String(32)
+LONG_TEXT = sa.Text().with_variant(mysql.LONGTEXT(), "mysql", "mariadb")
+
+
+def hash_of(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:32]
+
+
+def table(name: str, *columns: Any) -> sa.Table:
+    # MariaDB's default collation would take two ids that differ in case for one.
+    options: dict[str, Any] = {
+        f"{dialect}_{key}": value
+        for dialect in ("mysql", "mariadb")
+        for key, value in (("charset", "utf8mb4"), ("collate", "utf8mb4_bin"))
+    }
+    return sa.Table(name, METADATA, *columns, sqlite_autoincrement=True, **options)
+
+
+def required(name: str, kind: Any) -> sa.Column[Any]:
+    return sa.Column(name, kind, nullable=False)
+
+
+# One row. `serial` counts the changes that agents must hear of.
+STATE = table(
+    "state",
+    sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("active_plan", sa.Integer),
+    required("suspended", sa.Boolean),
+    required("serial", sa.BigInteger),
+    required("announced", sa.BigInteger),
+    required("signing_key", sa.Text),
+)
+
+# `head` is the plan's JSON without its series. `replaced` is the plan to roll back to.
+PLANS = table(
+    "plans",
+    sa.Column("id", sa.Integer, primary_key=True),
+    required("created", sa.BigInteger),
+    required("origin", sa.Text),
+    sa.Column("based_on", sa.Integer),
+    required("head", LONG_TEXT),
+    required("series", sa.Integer),
+    required("tiers", sa.Integer),
+    sa.Column("preview", sa.JSON(none_as_null=True)),
+    sa.Column("findings", sa.JSON(none_as_null=True)),
+    sa.Column("applied", sa.BigInteger),
+    sa.Column("applied_by", sa.Text),
+    sa.Column("replaced", sa.Integer),
+)
+
+PLAN_SERIES = table(
+    "plan_series",
+    sa.Column("plan_id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("series_hash", HASH, primary_key=True),
+    required("owner_hash", HASH),
+    required("resource_id", sa.Text),
+    required("meter", sa.Text),
+    sa.Column("project_id", sa.Text),
+    sa.Column("tier", sa.Text),
+    required("relearned", sa.Boolean),
+    required("entry", sa.Text),
+    required("resource_metadata", sa.JSON),
+    sa.Index("plan_series_by_owner", "plan_id", "owner_hash"),
+)
+
+# Derived overrides follow from profiles, and are replaced as a whole when those change.
+OVERRIDES = table(
+    "overrides",
+    sa.Column("id", sa.Integer, primary_key=True),
+    required("derived", sa.Boolean),
+    required("created", sa.BigInteger),
+    required("created_by", sa.Text),
+    sa.Column("until", sa.BigInteger),
+    required("entry", LONG_TEXT),
+)
+
+# A row outlives its drift, to count how often the series has swung.
+DRIFTS = table(
+    "drifts",
+    sa.Column("series_hash", HASH, primary_key=True),
+    required("resource_id", sa.Text),
+    required("meter", sa.Text),
+    required("since", sa.BigInteger),
+    required("active", sa.Boolean),
+    required("swings", sa.Integer),
+)
+
+SOURCES = table(
+    "sources",
+    sa.Column("name", sa.String(128), primary_key=True),
+    sa.Column("answer", LONG_TEXT),
+    sa.Column("synced", sa.BigInteger),
+    sa.Column("error", sa.Text),
+)
+
+AGENTS = table(
+    "agents",
+    sa.Column("name_hash", HASH, primary_key=True),
+    required("name", sa.Text),
+    required("last_contact", sa.BigInteger),
+    sa.Column("plan_id", sa.Integer),
+    required("up_to_date", sa.Boolean),
+    required("report", sa.JSON),
+)
+
+POLL_RECORDS = table(
+    "poll_records",
+    sa.Column("name_hash", HASH, primary_key=True),
+    sa.Column("first_ms", sa.BigInteger, primary_key=True, autoincrement=False),
+    required("last", sa.BigInteger),
+    required("packed", LONG_TEXT),
+    sa.Index("poll_records_by_time", "last"),
+)
+
+# `turn` is set on a periodic job, so that two workers cannot both queue it.
+JOBS = table(
+    "jobs",
+    sa.Column("id", sa.Integer, primary_key=True),
+    required("kind", sa.String(32)),
+    required("lane", sa.String(32)),
+    sa.Column("turn", sa.String(191), unique=True),
+    required("arguments", sa.JSON),
+    required("state", sa.String(16)),
+    required("created", sa.BigInteger),
+    required("created_by", sa.Text),
+    sa.Column("worker", sa.Text),
+    sa.Column("heartbeat", sa.BigInteger),
+    sa.Column("finished", sa.BigInteger),
+    sa.Column("result", sa.JSON(none_as_null=True)),
+    sa.Column("error", sa.Text),
+    sa.Index("jobs_by_state", "state", "lane"),
+)

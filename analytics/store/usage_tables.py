@@ -1,0 +1,150 @@
+"""The usage ledger's tables. Times are seconds since the epoch."""
+
+from decimal import Decimal
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import mysql
+
+from analytics.store.tables import HASH, LONG_TEXT, required, table
+
+__all__ = [
+    "BLOCKS",
+    "CLOSINGS",
+    "EVIDENCE",
+    "INBOX",
+    "LEDGER",
+    "LINES",
+    "PENDING",
+    "QUEUE",
+    "ROWS",
+    "SET_ASIDE",
+    "USAGE_TABLES",
+    "sum_of_amounts",
+]
+
+
+class Amount(sa.TypeDecorator[int]):
+    """A whole number of up to 65 digits. SQLite would round one, so there it is text."""
+
+    impl = sa.Numeric(65, 0).with_variant(sa.Text(), "sqlite")
+    cache_ok = True
+
+    def process_bind_param(self, value: int | None, dialect: sa.Dialect) -> Any:
+        if value is None:
+            return None
+        return str(value) if dialect.name == "sqlite" else Decimal(value)
+
+    def process_result_value(self, value: Any, dialect: sa.Dialect) -> int | None:
+        if isinstance(value, str):
+            return sum(map(int, value.split(",")))
+        return None if value is None else int(value)
+
+
+def sum_of_amounts(column: sa.ColumnElement[Any], dialect: sa.Dialect) -> sa.ColumnElement[int]:
+    """SQLite lists them, for `Amount` to add."""
+    total = sa.func.group_concat(column) if dialect.name == "sqlite" else sa.func.sum(column)
+    return sa.type_coerce(total, Amount)
+
+
+def _key(name: str, kind: Any) -> sa.Column[Any]:
+    return sa.Column(name, kind, primary_key=True, autoincrement=False)
+
+
+def _times(*names: str) -> list[sa.Column[Any]]:
+    return [required(name, sa.BigInteger) for name in names]
+
+
+# SQLite's INTEGER has 64 bits, and a lone key must be one.
+_ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+_PACKED = sa.LargeBinary().with_variant(mysql.LONGBLOB(), "mysql", "mariadb")
+
+# One row, locked by whoever changes usage. `serial` counts the folds.
+# A sealed month takes no more late samples. Nothing is kept from before a `_from`.
+LEDGER = table(
+    "usage_ledger",
+    _key("id", sa.Integer),
+    sa.Column("zone", sa.Text),
+    *_times("serial", "closed_until", "sealed_until"),
+    *_times("hour_from", "day_from", "month_from", "evidence_from"),
+)
+
+# One row: all that was put on the queue before this time has been read.
+QUEUE = table("usage_queue", _key("id", sa.Integer), *_times("read_until"))
+
+# Samples that are acknowledged but not yet folded. Consumers only append, so they never wait.
+INBOX = table(
+    "usage_inbox",
+    sa.Column("id", _ID, primary_key=True),
+    required("shard", sa.Integer),
+    required("samples", sa.Integer),
+    *_times("oldest"),
+    required("packed", _PACKED),
+    sa.Index("usage_inbox_by_shard", "shard", "id"),
+)
+
+# A series' readings on one UTC day, for as long as a late or repeated sample could come.
+BLOCKS = table(
+    "usage_blocks",
+    _key("series_hash", HASH),
+    _key("day", sa.BigInteger),
+    required("packed", _PACKED),
+    sa.Index("usage_blocks_by_day", "day"),
+)
+
+# The series whose blocks are kept as evidence, and from which month on they are complete.
+EVIDENCE = table("usage_evidence", _key("series_hash", HASH), *_times("since"))
+
+LINES = table(
+    "usage_lines",
+    _key("id", _ID),
+    required("series_hash", HASH),
+    *(required(name, sa.Text) for name in ("resource_id", "meter")),
+    *(required(name, sa.Text) for name in ("project_id", "user_id", "flavor")),
+    required("estimated", sa.Boolean),
+    *(required(name, sa.Text) for name in ("calculation", "unit", "factor")),
+    required("additive", sa.Boolean),
+    sa.Index("usage_lines_by_series", "series_hash"),
+)
+
+# The key starts with the period, so a month's totals read that month's rows and no others.
+# `adjusts` is 0, or the closed month that the row corrects. `covered` is in microseconds.
+ROWS = table(
+    "usage_rows",
+    _key("period", sa.String(5)),
+    _key("start", sa.BigInteger),
+    _key("line_id", sa.BigInteger),
+    _key("adjusts", sa.BigInteger),
+    *(required(name, sa.BigInteger) for name in ("samples", "covered")),
+    sa.Column("amount", Amount),
+    required("weight", sa.BigInteger),
+)
+
+# A series' month that has to be worked out whole, as its samples have changed from `since` on.
+PENDING = table(
+    "usage_pending",
+    _key("series_hash", HASH),
+    _key("month", sa.BigInteger),
+    *(required(name, sa.Text) for name in ("resource_id", "meter")),
+    *_times("since", "serial"),
+)
+
+CLOSINGS = table(
+    "usage_closings",
+    _key("month", _ID),
+    *_times("closed"),
+    required("closed_by", sa.Text),
+    required("checksum", sa.String(64)),
+    required("forced_past", sa.JSON),
+)
+
+# Keyed by content, so that a message that is delivered twice counts once.
+SET_ASIDE = table(
+    "usage_set_aside",
+    _key("content_hash", HASH),
+    *_times("received"),
+    required("reason", sa.Text),
+    required("content", LONG_TEXT),
+)
+
+USAGE_TABLES = (LEDGER, QUEUE, INBOX, BLOCKS, EVIDENCE, LINES, ROWS, PENDING, CLOSINGS, SET_ASIDE)

@@ -1,0 +1,1 @@
+"""From a series' readings to its quantities. Knows no database."""

@@ -1,0 +1,129 @@
+"""The calculations that ship, and finding any by its name."""
+
+from fractions import Fraction
+from functools import cache
+from typing import Any
+
+from stevedore import driver, exception
+
+from analytics.profiling import CALCULATIONS_GROUP, calculation_names
+from analytics.usage._aggregate.readings import ChargeMethod
+from analytics.usage._exact import ONE, SECOND
+from analytics.usage.calculation import Calculation, Foldable, Part, Subtotal
+from ceilometer_tiered.core import TieredError, suggest
+from ceilometer_tiered.core.times import HOUR
+
+
+class Additive(Foldable):
+    """The database can add these up itself."""
+
+    def merge(self, first: Subtotal, second: Subtotal) -> Subtotal:
+        return Subtotal(first.amount + second.amount)
+
+
+class _Sum(Additive):
+    def measure(self, part: Part) -> Subtotal | None:
+        return Subtotal(sum(value for _, value in part.samples)) if part.samples else None
+
+
+class _Accrued(Additive):
+    def measure(self, part: Part) -> Subtotal | None:
+        return Subtotal(part.accrued) if part.known else None
+
+
+class _Integral(_Accrued):
+    divisor = HOUR * SECOND
+    unit_suffix = "-hours"
+
+
+class _Increase(_Accrued):
+    of_counter = True
+
+
+class _Min(Foldable):
+    def measure(self, part: Part) -> Subtotal | None:
+        return Subtotal(min(value for _, value in part.samples)) if part.samples else None
+
+    def merge(self, first: Subtotal, second: Subtotal) -> Subtotal:
+        return min(first, second)
+
+
+class _Max(Foldable):
+    def measure(self, part: Part) -> Subtotal | None:
+        return Subtotal(max(value for _, value in part.samples)) if part.samples else None
+
+    def merge(self, first: Subtotal, second: Subtotal) -> Subtotal:
+        return max(first, second)
+
+
+class _Last(Foldable):
+    """The weight is the sample's time."""
+
+    def measure(self, part: Part) -> Subtotal | None:
+        return Subtotal(*reversed(max(part.samples))) if part.samples else None
+
+    def merge(self, first: Subtotal, second: Subtotal) -> Subtotal:
+        return max(first, second, key=lambda each: (each.weight, each.amount))
+
+
+class _Mean(Foldable):
+    """The weight is the time. Where none is known, it is minus the number of lone samples."""
+
+    def measure(self, part: Part) -> Subtotal | None:
+        if part.known:
+            return Subtotal(part.accrued, part.known)
+        lone = [value for _, value in part.samples]
+        return Subtotal(sum(lone), -len(lone)) if lone else None
+
+    def merge(self, first: Subtotal, second: Subtotal) -> Subtotal:
+        if (first.weight > 0) != (second.weight > 0):
+            return first if first.weight > 0 else second
+        return Subtotal(first.amount + second.amount, first.weight + second.weight)
+
+    def finish(self, subtotal: Subtotal) -> int:
+        weight = abs(subtotal.weight)
+        return (2 * subtotal.amount + weight) // (2 * weight)
+
+
+class _P95(Calculation):
+    """By nearest rank, as carriers bill: the highest once the top 5% are left out."""
+
+    def measure(self, part: Part) -> Subtotal | None:
+        values = sorted(value for _, value in part.samples)
+        return Subtotal(values[-1 - len(values) // 20]) if values else None
+
+
+_SHIPPED: dict[str, Calculation] = {
+    "sum": _Sum(),
+    "min": _Min(),
+    "max": _Max(),
+    "last": _Last(),
+    "mean": _Mean(),
+    "integral": _Integral(),
+    "increase": _Increase(),
+    "p95": _P95(),
+}
+
+
+@cache
+def find_calculation(name: str) -> Calculation:
+    """A class at a URL is only a stand-in here, which says how its results are to be read."""
+    if name in _SHIPPED:
+        return _SHIPPED[name]
+    if "://" in name:
+        return Calculation()
+    try:
+        manager: Any = driver.DriverManager(
+            CALCULATIONS_GROUP, name, invoke_on_load=True, warn_on_missing_entrypoint=False
+        )
+    except exception.NoMatches:
+        remedy = suggest(name, calculation_names())
+        raise TieredError(f"there is no calculation {name!r}", remedy) from None
+    found: Calculation = manager.driver
+    return found
+
+
+def quantity_of(amount: int, method: ChargeMethod) -> Fraction:
+    """A finished amount, in the unit that is charged."""
+    divisor = find_calculation(method.calculation).divisor
+    return Fraction(amount, ONE * divisor) * Fraction(method.factor)

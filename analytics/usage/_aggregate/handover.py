@@ -1,0 +1,120 @@
+"""One account of a series that several hosts, or a backfill, have reported on."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from itertools import pairwise
+
+from analytics.usage._aggregate.readings import Reading
+from analytics.usage._aggregate.steps import Step, is_punctual, rise
+from analytics.usage._exact import SECOND
+from ceilometer_tiered.core import Kind
+from ceilometer_tiered.core.times import HOUR
+
+# No rule here looks further than this, which is what lets the ledger fold a little at a time.
+NEARBY = 2 * HOUR * SECOND
+
+
+def is_plain(readings: Sequence[Reading]) -> bool:
+    """Whether none of these rules has anything to do."""
+    sorts = {(r.origin.host, r.origin.bare, r.origin.estimated) for r in readings}
+    return len(sorts) <= 1 and not any(estimated for _, _, estimated in sorts)
+
+
+def completed(readings: Sequence[Reading]) -> Sequence[Reading]:
+    """Estimates give way to samples, and a bare sample takes the host and flavor before it."""
+    if is_plain(readings):
+        return readings
+    real = [reading.time for reading in readings if not reading.origin.estimated]
+    kept = [r for r in readings if not (r.origin.estimated and _is_near_any(r, real))]
+    return kept[:1] + [_inheriting(before, reading) for before, reading in pairwise(kept)]
+
+
+def from_one_host(readings: Sequence[Reading]) -> Sequence[Reading]:
+    """A gauge's readings. While two hosts report it, the first by name counts."""
+    hosts = _by_host(readings)
+    if len(hosts) < 2:
+        return readings
+    return [
+        reading
+        for reading in readings
+        if reading.origin.kind == Kind.DELTA
+        or not any(host < reading.origin.host and _spans(hosts[host], reading) for host in hosts)
+    ]
+
+
+def rises(readings: Sequence[Reading], reach: float) -> Iterator[Step]:
+    """A counter's steps. Each host has its own counter, and at any moment the faster counts."""
+    readings = list({(each.time, each.origin.host): each for each in readings}.values())
+    hosts = _by_host(readings)
+    pairs = pairwise(readings) if len(hosts) < 2 else _pairs(readings, hosts)
+    steps = (step for a, b in pairs if b.time - a.time <= reach for step in rise(a, b))
+    return steps if len(hosts) < 2 else _fastest(sorted(steps, key=lambda step: step.start))
+
+
+def _is_near_any(estimate: Reading, times: Sequence[int]) -> bool:
+    near = min(estimate.origin.interval * SECOND, NEARBY)
+    return bisect_left(times, estimate.time - near + 1) < bisect_left(times, estimate.time + near)
+
+
+def _inheriting(before: Reading, reading: Reading) -> Reading:
+    if not reading.origin.bare or reading.time - before.time > NEARBY:
+        return reading
+    origin = reading.origin._replace(host=before.origin.host, flavor=before.origin.flavor)
+    return reading._replace(origin=origin)
+
+
+def _by_host(readings: Sequence[Reading]) -> dict[str, list[Reading]]:
+    hosts = defaultdict(list)
+    for reading in readings:
+        hosts[reading.origin.host].append(reading)
+    return hosts
+
+
+def _spans(own: Sequence[Reading], other: Reading) -> bool:
+    """Whether a host was reporting at the time of another's reading."""
+    place = bisect_left(own, other.time, key=lambda reading: reading.time)
+    if place < len(own) and own[place].time == other.time:
+        return True
+    if not 0 < place < len(own):
+        return False
+    before, after = own[place - 1], own[place]
+    return is_punctual(before, after) and after.time - before.time <= NEARBY
+
+
+def _pairs(
+    readings: Sequence[Reading], hosts: dict[str, list[Reading]]
+) -> Iterator[tuple[Reading, Reading]]:
+    """Each host's successive readings, and the handovers across time that those leave out."""
+    linked_until: dict[int, int] = {}
+    for own in hosts.values():
+        for before, after in pairwise(own):
+            if after.time - before.time <= NEARBY:
+                linked_until[before.time] = max(after.time, linked_until.get(before.time, 0))
+                yield before, after
+    latest: dict[str, Reading] = {}
+    reached = 0
+    for before, after in pairwise(readings):
+        latest[before.origin.host] = before
+        reached = max(reached, before.time, linked_until.get(before.time, 0))
+        if reached < after.time:
+            same = latest.get(after.origin.host, before)
+            yield (same if before.time - same.time <= NEARBY else before), after
+
+
+def _fastest(steps: Sequence[Step]) -> Iterator[Step]:
+    active: list[Step] = []
+    taken = 0
+    for start, end in pairwise(sorted({time for s in steps for time in (s.start, s.end)})):
+        while taken < len(steps) and steps[taken].start <= start:
+            active.append(steps[taken])
+            taken += 1
+        if active := [step for step in active if step.end > start]:
+            covered = any(step.covered for step in active)
+            yield max(active, key=_pace)._replace(start=start, end=end, covered=covered)
+
+
+def _pace(step: Step) -> tuple[Fraction, str, int]:
+    rate = Fraction(-1 if step.total is None else step.total, step.until - step.since)
+    return rate, step.origin.host, step.since

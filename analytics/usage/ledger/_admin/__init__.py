@@ -1,0 +1,1 @@
+"""Closing, auditing, backing up and expiring."""

@@ -1,0 +1,158 @@
+"""Working a month out again from its samples, and comparing that with its rows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import sqlalchemy as sa
+
+from analytics.compute.progress import progress
+from analytics.store.tables import hash_of
+from analytics.store.usage_tables import BLOCKS, CLOSINGS, EVIDENCE, LINES, PENDING, ROWS
+from analytics.usage._aggregate.calculations import quantity_of
+from analytics.usage._aggregate.periods import Finder, UsageAggregate, aggregate_periods, methods_of
+from analytics.usage._aggregate.readings import Reading, RowLabels
+from analytics.usage._calendar import BillingCalendar, Period
+from analytics.usage._exact import SECOND, as_decimal
+from analytics.usage.ledger._admin.closing import checksum
+from analytics.usage.ledger._ingest.settling import billed_for, difference, finished
+from analytics.usage.ledger._ledger import Ledger, State
+from analytics.usage.ledger._storage.blocks import load_around
+from analytics.usage.ledger._storage.rows import LedgerRows, Sheet, Slot
+from ceilometer_tiered.core import Facts, SeriesKey, owner_of
+from ceilometer_tiered.core.policy import Selector
+from ceilometer_tiered.core.times import format_time
+
+
+@dataclass
+class Audit:
+    """`checksum_holds` is None for a month that has no closing."""
+
+    checksum_holds: bool | None = None
+    series: int = 0
+    rows: int = 0
+    without_evidence: int = 0
+    pending: int = 0
+    differences: list[str] = field(default_factory=list)
+
+
+def audit(ledger: Ledger, month: int, selector: Selector, find: Finder) -> Audit:
+    result = Audit()
+    with ledger.reading() as (connection, state):
+        if recorded := connection.scalar(sa.select(CLOSINGS.c.checksum).filter_by(month=month)):
+            result.checksum_holds = recorded == checksum(connection, month)
+        auditor = _Auditor(connection, state, ledger.calendar, month, find)
+        pending = set(connection.scalars(sa.select(PENDING.c.series_hash).filter_by(month=month)))
+        chosen = [s for s in auditor.series() if selector.matches(Facts(s), owner_of(s[0]))]
+        for series in progress(chosen, "auditing", "series"):
+            if hash_of(*series) in pending:
+                result.pending += 1
+            elif not auditor.has_evidence(series):
+                result.without_evidence += 1
+            else:
+                result.series += 1
+                for problem in auditor.compare(series):
+                    result.rows += 1
+                    result.differences += [problem] if problem else []
+    return result
+
+
+class _Auditor:
+    def __init__(
+        self,
+        connection: sa.Connection,
+        state: State,
+        calendar: BillingCalendar,
+        month: int,
+        find: Finder,
+    ) -> None:
+        self._connection = connection
+        self._state = state
+        self._calendar = calendar
+        self._month = month
+        self._end = calendar.end(Period.MONTH, month)
+        self._find = find
+        periods = [period for period in Period if month >= getattr(state, f"{period}_from")]
+        self._bounds = {period: calendar.bounds(period, month, self._end) for period in periods}
+
+    def series(self) -> list[SeriesKey]:
+        """Those with rows, and those with samples, in case their rows are what is missing."""
+        sampled = sa.select(BLOCKS.c.series_hash).where(
+            BLOCKS.c.day.between(self._month, self._end - 1)
+        )
+        billed = sa.select(ROWS.c.line_id).filter_by(period=str(Period.MONTH), start=self._month)
+        query = sa.select(LINES.c.resource_id, LINES.c.meter).where(
+            LINES.c.id.in_(billed) | LINES.c.series_hash.in_(sampled)
+        )
+        return sorted({SeriesKey(*row) for row in self._connection.execute(query)})
+
+    def has_evidence(self, series: SeriesKey) -> bool:
+        if self._month >= self._state.sealed_until:
+            return True
+        kept = sa.select(EVIDENCE.c.since).filter_by(series_hash=hash_of(*series))
+        since = self._connection.scalar(kept)
+        return since is not None and self._month >= max(since, self._state.evidence_from)
+
+    def compare(self, series: SeriesKey) -> Iterator[str | None]:
+        """For each row, what is wrong with it."""
+        readings = load_around(self._connection, hash_of(*series), self._month, self._end)
+        later = self._calendar.starts(Period.MONTH, self._month, self._state.closed_until + 1)
+        starts = {period: bounds[:-1] for period, bounds in self._bounds.items()}
+        starts[Period.MONTH] = [self._month, *later]
+        sheet = LedgerRows(self._connection, [series], starts).of(series)
+        # A closed month's rows come from the readings that were there when it closed.
+        in_time = [each for each in readings if each.origin.closed_until <= self._month]
+        for period, bounds in self._bounds.items():
+            worked_out = self._work_out(series, in_time, bounds)
+            held = {
+                (line, start): tally
+                for start in bounds[:-1]
+                for line, tally in sheet[Slot(period, start)].items()
+            }
+            for key in sorted(held.keys() | worked_out.keys()):
+                where = f"{series}, the {period} of {format_time(key[1])}"
+                yield _contrast(where, key[0], held.get(key), worked_out.get(key))
+        if self._month < self._state.closed_until:
+            yield from self._compare_adjustments(series, readings, sheet)
+
+    def _compare_adjustments(
+        self, series: SeriesKey, readings: Sequence[Reading], sheet: Sheet
+    ) -> Iterator[str | None]:
+        billed = billed_for(sheet, self._month, self._state.closed_until + 1)
+        owed = self._work_out(series, readings, [self._month, self._end])
+        for line in sorted(billed.keys() | {line for line, _ in owed}):
+            tally = owed.get((line, self._month))
+            lacking = difference([finished(line, tally)] if tally else [], billed[line])
+            if any(lacking):
+                quantity = as_decimal(quantity_of(lacking.amount or 0, line.method))
+                yield (
+                    f"{series}, the month with its adjustments, {line.method.calculation}: "
+                    f"the samples give {quantity} more, and are {lacking.samples} more"
+                )
+            elif len(billed[line]) > 1:
+                yield None
+
+    def _work_out(
+        self, series: SeriesKey, readings: Sequence[Reading], bounds: list[int]
+    ) -> dict[tuple[RowLabels, int], UsageAggregate]:
+        return {
+            key: tally
+            for method in methods_of(readings)
+            for key, tally in aggregate_periods(
+                series, readings, method, bounds, self._find
+            ).items()
+        }
+
+
+def _contrast(
+    where: str, line: RowLabels, held: UsageAggregate | None, worked_out: UsageAggregate | None
+) -> str | None:
+    def told(tally: UsageAggregate | None) -> str:
+        if tally is None:
+            return "no row"
+        quantity = as_decimal(quantity_of(finished(line, tally).amount or 0, line.method))
+        return f"{quantity} from {tally.samples} samples over {tally.covered // SECOND} s"
+
+    if held == worked_out:
+        return None
+    what = f"{where}, {line.method.calculation}"
+    return f"{what}: the ledger has {told(held)}, and the samples give {told(worked_out)}"

@@ -1,0 +1,1 @@
+"""From samples on the bus to rows."""

@@ -1,0 +1,34 @@
+"""Totals as CSV, in which tenants' text stays text."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from analytics.text import spreadsheet_text
+from analytics.usage._query import UsageQuery
+from analytics.usage.ledger._query.totals import Total
+
+_FIGURES = ("quantity", "series", "samples", "coverage", "estimated", "closed", "adjusts")
+_ROWS_AT_ONCE = 500
+
+
+def as_csv(question: UsageQuery, totals: Iterable[Total]) -> Iterator[str]:
+    """In pieces. The first comes only once the query has begun to answer."""
+    texts = (*question.labels, "calculation", "unit")
+    rows = (
+        [
+            total["begin"],
+            total["end"],
+            *(spreadsheet_text(total[name]) for name in texts),
+            total["exact"],
+            *(total[name] for name in _FIGURES[1:]),
+        ]
+        for total in totals
+    )
+    some = [["begin", "end", *texts, *_FIGURES], *islice(rows, _ROWS_AT_ONCE)]
+    while some:
+        piece = io.StringIO()
+        csv.writer(piece).writerows(some)
+        yield piece.getvalue()
+        some = list(islice(rows, _ROWS_AT_ONCE))

@@ -1,0 +1,210 @@
+"""Totals from the fewest rows: whole months, then whole days, then hours."""
+
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from fractions import Fraction
+from itertools import groupby
+from typing import Any
+
+import sqlalchemy as sa
+
+from analytics.store.usage_tables import LINES, ROWS, sum_of_amounts
+from analytics.usage._aggregate.calculations import Additive, find_calculation, quantity_of
+from analytics.usage._aggregate.periods import UsageAggregate, merged
+from analytics.usage._aggregate.readings import ChargeMethod
+from analytics.usage._calendar import BillingCalendar, Period
+from analytics.usage._exact import SECOND, as_decimal, as_number
+from analytics.usage._query import UsageQuery
+from analytics.usage.calculation import Foldable
+from analytics.usage.ledger._ledger import State
+from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core.times import format_time
+
+Total = dict[str, Any]
+
+_FINEST_LAST = (Period.MONTH, Period.DAY, Period.HOUR)
+
+
+class Totals:
+    """A total is each series' own quantity over the time, added up across series."""
+
+    def __init__(
+        self,
+        connection: sa.Connection,
+        state: State,
+        calendar: BillingCalendar,
+        question: UsageQuery,
+        now: int,
+    ) -> None:
+        self._connection = connection
+        self._state = state
+        self._calendar = calendar
+        self._question = question
+        self._now = now
+        self._keys = ("begin", *question.labels, *ChargeMethod._fields, "adjusts")
+        self._rows = self._labelled_rows()
+
+    def each(self) -> Generator[Total, None, None]:
+        """By period, and then by label. It holds one total in memory at a time."""
+        rows = self._rows
+        # The database adds up what it can. Other rows come one by one, together by series.
+        apart = [rows.c.series_apart, rows.c.line_apart, rows.c.part_apart]
+        keys = [*(rows.c[key] for key in self._keys), *apart]
+        query = sa.select(
+            *keys,
+            *_sums(rows, self._connection.dialect),
+            sa.func.max(rows.c.estimated).label("estimated"),
+            sa.func.count(rows.c.series_hash.distinct()).label("series"),
+        )
+        query = query.group_by(*keys).order_by(*keys).execution_options(yield_per=2000)
+        with self._connection.execute(query) as found:
+            for key, group in groupby(found, lambda row: row[: len(self._keys)]):
+                yield self._total(dict(zip(self._keys, key, strict=True)), group)
+
+    def count(self) -> int:
+        groups = sa.select(*(self._rows.c[key] for key in self._keys)).distinct().subquery()
+        return self._connection.execute(sa.select(sa.func.count()).select_from(groups)).scalar_one()
+
+    def _total(self, key: Total, rows: Iterable[Sequence[Any]]) -> Total:
+        method = ChargeMethod(key["calculation"], key["unit"], key.pop("factor"))
+        calculation, adjusts = find_calculation(method.calculation), key.pop("adjusts")
+        is_added = adjusts or isinstance(calculation, Additive)
+        amounts, series, samples, covered, estimated = [], 0, 0, 0, False
+        place = len(self._keys)
+        for _, group in groupby(rows, lambda row: row[place]):
+            parts = [row[place + 3 :] for row in group]
+            tallies = (UsageAggregate(int(s), int(c), a, int(w)) for s, c, a, w, _, _ in parts)
+            tally = merged(tallies, calculation)
+            amounts.append(tally.amount if is_added else tally.finished(calculation))
+            series, samples = series + parts[0][-1], samples + tally.samples
+            covered += tally.covered
+            is_bound = len(parts) > 1 and not isinstance(calculation, Foldable)
+            estimated = estimated or is_bound or any(part[-2] for part in parts)
+        known = [amount for amount in amounts if amount is not None]
+        quantity = quantity_of(sum(known), method) if known else None
+        begin, end = self._span(key.pop("begin"))
+        elapsed = series * max(min(end, self._now) - begin, 1) * SECOND
+        return {
+            "begin": format_time(begin),
+            "end": format_time(end),
+            **key,
+            **_written(quantity),
+            "series": series,
+            "samples": samples,
+            "coverage": None if adjusts else min(covered / elapsed, 1.0),
+            "estimated": estimated,
+            "closed": (begin + 1 if adjusts else end) <= self._state.closed_until,
+            "adjusts": self._calendar.name_of_month(adjusts) if adjusts else None,
+        }
+
+    def _span(self, begin: int) -> tuple[int, int]:
+        period, end = self._question.period, self._question.end
+        return begin, min(self._calendar.end(period, begin), end) if period else end
+
+    def _labelled_rows(self) -> sa.Subquery:
+        question, rows = self._question, self._chosen_rows()
+        month = self._calendar.around(Period.MONTH, question.begin)
+        # Otherwise a line has about one row in each total, and there is nothing to add.
+        if question.period is None and (question.begin, question.end) != month:
+            rows = self._added_by_line(rows)
+
+        def apart(column: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
+            return sa.case((~LINES.c.additive & (rows.c.adjusts == 0), column))
+
+        return self._of_chosen_lines(
+            rows,
+            *(rows.c[name] for name in ("begin", "adjusts", *UsageAggregate._fields)),
+            *(LINES.c[name] for name in (*question.labels, *ChargeMethod._fields, "series_hash")),
+            sa.cast(LINES.c.estimated, sa.Integer).label("estimated"),
+            apart(LINES.c.series_hash).label("series_apart"),
+            apart(rows.c.line_id).label("line_apart"),
+            apart(rows.c.part).label("part_apart"),
+        )
+
+    def _added_by_line(self, rows: sa.Subquery) -> sa.Subquery:
+        """Grouping by numbers is far quicker than by labels, so it comes first."""
+        part = sa.case(
+            (LINES.c.additive | (rows.c.adjusts != 0), 0),
+            # Means add up too, if all or none of them are weighted by time.
+            (LINES.c.calculation == "mean", sa.case((rows.c.weight > 0, 1), else_=0)),
+            else_=rows.c.part,
+        )
+        others = (column for column in rows.c if column.name != "part")
+        rows = self._of_chosen_lines(rows, *others, part.label("part"))
+        keys = [rows.c[name] for name in ("line_id", "begin", "adjusts", "part")]
+        return sa.select(*keys, *_sums(rows, self._connection.dialect)).group_by(*keys).subquery()
+
+    def _of_chosen_lines(self, rows: sa.Subquery, *columns: sa.ColumnElement[Any]) -> sa.Subquery:
+        question = self._question
+        conditions: list[sa.ColumnElement[bool]]
+        conditions = [LINES.c[name].in_(values) for name, values in question.filters.items()]
+        if question.project is not None:
+            conditions.append(LINES.c.project_id == question.project)
+        joined = sa.select(*columns).join_from(rows, LINES, rows.c.line_id == LINES.c.id)
+        return joined.where(*conditions).subquery()
+
+    def _chosen_rows(self) -> sa.Subquery:
+        question = self._question
+        is_adjustment = ROWS.c.adjusts != 0
+        periods = _FINEST_LAST[_FINEST_LAST.index(question.period or Period.MONTH) :]
+        tiles = [
+            _starting(*tile) & ~is_adjustment
+            for tile in self._tiles(periods, question.begin, question.end)
+        ]
+        adjustments = _starting(Period.MONTH, question.begin, question.end) & is_adjustment
+        chosen = sa.select(
+            self._begin_of_group().label("begin"),
+            *(ROWS.c[name] for name in ("line_id", "adjusts", *UsageAggregate._fields)),
+            ROWS.c.start.label("part"),
+        )
+        return chosen.where(sa.or_(*tiles, adjustments)).subquery()
+
+    def _begin_of_group(self) -> sa.ColumnElement[int]:
+        period, begin, end = self._question.period, self._question.begin, self._question.end
+        if period is None:
+            return sa.literal(begin, sa.BigInteger)
+        first, last = self._calendar.ceiling(period, begin), self._calendar.start(period, end)
+        start = ROWS.c.start
+        return sa.case((start < first, begin), (start >= last, last), else_=start)
+
+    def _tiles(
+        self, periods: tuple[Period, ...], begin: int, end: int
+    ) -> Iterator[tuple[Period, int, int]]:
+        if begin >= end:
+            return
+        period, finer = periods[0], periods[1:]
+        first, last = self._calendar.ceiling(period, begin), self._calendar.start(period, end)
+        if first >= last:
+            yield from self._tiles(finer, begin, end)
+            return
+        self._require_kept(period, first)
+        yield from self._tiles(finer, begin, first)
+        yield period, first, last
+        yield from self._tiles(finer, last, end)
+
+    def _require_kept(self, period: Period, start: int) -> None:
+        if start < (kept := getattr(self._state, f"{period}_from")):
+            coarser = {Period.HOUR: ", or for whole days", Period.DAY: ", or for whole months"}
+            raise TieredError(
+                f"usage by the {period} is kept only from {self._calendar.name_of_month(kept)} on",
+                f"Ask for a later time{coarser.get(period, '')}",
+            )
+
+
+def _sums(rows: sa.Subquery, dialect: sa.Dialect) -> list[sa.Label[int]]:
+    """In the order of a tally's fields."""
+    return [
+        sa.func.sum(rows.c.samples).label("samples"),
+        sa.func.sum(rows.c.covered).label("covered"),
+        sum_of_amounts(rows.c.amount, dialect).label("amount"),
+        sa.func.sum(rows.c.weight).label("weight"),
+    ]
+
+
+def _starting(period: Period, begin: int, end: int) -> sa.ColumnElement[bool]:
+    return (ROWS.c.period == str(period)) & (ROWS.c.start >= begin) & (ROWS.c.start < end)
+
+
+def _written(quantity: Fraction | None) -> Total:
+    if quantity is None:
+        return {"quantity": None, "exact": None}
+    return {"quantity": as_number(quantity), "exact": as_decimal(quantity)}

@@ -1,0 +1,73 @@
+"""Samples between their acknowledgement and their fold, and those that are set aside."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+import sqlalchemy as sa
+
+from analytics.store import upsert
+from analytics.store.tables import hash_of
+from analytics.store.usage_tables import INBOX, SET_ASIDE
+from analytics.usage._aggregate.readings import (
+    Reading,
+    decode_readings,
+    encode_readings,
+    pack,
+    unpack,
+)
+from analytics.usage._exact import SECOND
+from ceilometer_tiered.core import SeriesKey
+
+# A fold takes one shard, so the longer the backlog, the more of each series it does at once.
+SHARDS = 16
+_MOST_SAMPLES = 50_000
+_MOST_ROWS = 5000
+
+Arrivals = Mapping[SeriesKey, Sequence[Reading]]
+
+
+def append(connection: sa.Connection, arrivals: Arrivals) -> None:
+    shards: dict[int, list[SeriesKey]] = defaultdict(list)
+    for series in arrivals:
+        shards[int(hash_of(*series)[:8], 16) % SHARDS].append(series)
+    rows = []
+    for shard, keys in shards.items():
+        readings = [reading for key in keys for reading in arrivals[key]]
+        packed = pack([[(*key, len(arrivals[key])) for key in keys], encode_readings(readings)])
+        oldest = min(reading.time for reading in readings) // SECOND
+        rows.append({"shard": shard, "samples": len(readings), "oldest": oldest, "packed": packed})
+    if rows:
+        connection.execute(sa.insert(INBOX), rows)
+
+
+def take(connection: sa.Connection, shard: int, last: int) -> dict[SeriesKey, list[Reading]]:
+    """Remove a shard's oldest samples, from the rows up to the last, and return them."""
+    waiting = sa.select(INBOX.c.id, INBOX.c.samples).filter_by(shard=shard).order_by(INBOX.c.id)
+    ids, samples = [], 0
+    for row in connection.execute(waiting.where(INBOX.c.id <= last).limit(_MOST_ROWS)).all():
+        if samples < _MOST_SAMPLES:
+            ids.append(row.id)
+            samples += row.samples
+    arrivals: dict[SeriesKey, list[Reading]] = defaultdict(list)
+    # By id and not by range, since a consumer may commit an earlier id at any moment.
+    chosen = INBOX.c.id.in_(ids)
+    for packed in connection.scalars(sa.select(INBOX.c.packed).where(chosen).order_by(INBOX.c.id)):
+        keys, encoded = unpack(packed)
+        readings, place = decode_readings(encoded), 0
+        for resource_id, meter, count in keys:
+            arrivals[SeriesKey(resource_id, meter)] += readings[place : place + count]
+            place += count
+    connection.execute(sa.delete(INBOX).where(chosen))
+    return arrivals
+
+
+def set_aside(connection: sa.Connection, refused: Iterable[tuple[str, object]], now: int) -> None:
+    """Keep each thing with the reason for which it was refused."""
+    rows = {}
+    for reason, thing in refused:
+        content = json.dumps(thing, default=repr)
+        key = hash_of(content)
+        rows[key] = {"content_hash": key, "received": now, "reason": reason, "content": content}
+    # In one order, so that two consumers cannot deadlock.
+    upsert(connection, SET_ASIDE, [rows[key] for key in sorted(rows)])

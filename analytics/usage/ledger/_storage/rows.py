@@ -1,0 +1,122 @@
+"""Some series' rows, read together, changed in memory, and written back where they differ."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from analytics.store import Values, delete_by_key, upsert
+from analytics.store.tables import hash_of
+from analytics.store.usage_tables import LINES, ROWS
+from analytics.usage._aggregate.calculations import Additive, find_calculation
+from analytics.usage._aggregate.periods import UsageAggregate
+from analytics.usage._aggregate.readings import ChargeMethod, RowLabels
+from analytics.usage._calendar import Period
+from ceilometer_tiered.core import SeriesKey
+
+
+class Slot(NamedTuple):
+    period: str
+    start: int
+    adjusts: int = 0
+
+
+Sheet = dict[Slot, dict[RowLabels, UsageAggregate]]
+
+
+def line_of(row: sa.Row[Any]) -> RowLabels:
+    method = ChargeMethod(row.calculation, row.unit, row.factor)
+    return RowLabels(row.project_id, row.user_id, row.flavor, row.estimated, method)
+
+
+class LedgerRows:
+    def __init__(
+        self,
+        connection: sa.Connection,
+        series: Collection[SeriesKey],
+        starts: Mapping[Period, Collection[int]],
+    ) -> None:
+        self._connection = connection
+        self._sheets: dict[SeriesKey, Sheet] = {key: defaultdict(dict) for key in series}
+        self._changed: set[tuple[SeriesKey, Slot, RowLabels]] = set()
+        theirs = sa.select(LINES).where(LINES.c.series_hash.in_([hash_of(*key) for key in series]))
+        lines = {
+            row.id: (SeriesKey(row.resource_id, row.meter), line_of(row))
+            for row in connection.execute(theirs)
+        }
+        self._ids = {named: number for number, named in lines.items()}
+        for period, chosen in starts.items():
+            # Each start is named, so that the key is searched and not scanned.
+            wanted = ROWS.c.period == period, ROWS.c.start.in_(chosen), ROWS.c.line_id.in_(lines)
+            found = connection.execute(sa.select(ROWS).where(*wanted))
+            for _, start, line_id, adjusts, *tally in found:
+                key, line = lines[line_id]
+                self._sheets[key][Slot(period, start, adjusts)][line] = UsageAggregate(*tally)
+
+    def of(self, series: SeriesKey) -> Sheet:
+        return self._sheets[series]
+
+    def replace(
+        self,
+        series: SeriesKey,
+        slot: Slot,
+        method: ChargeMethod,
+        tallies: Mapping[RowLabels, UsageAggregate],
+    ) -> None:
+        """Make these the only rows of this method in the slot."""
+        held = self._sheets[series][slot]
+        for line in [line for line in held if line.method == method and line not in tallies]:
+            del held[line]
+            self._changed.add((series, slot, line))
+        for line, tally in tallies.items():
+            if held.get(line) != tally:
+                held[line] = tally
+                self._changed.add((series, slot, line))
+
+    def replace_periods(
+        self,
+        series: SeriesKey,
+        period: Period,
+        starts: Iterable[int],
+        method: ChargeMethod,
+        tallies: Mapping[tuple[RowLabels, int], UsageAggregate],
+    ) -> None:
+        by_start: dict[int, dict[RowLabels, UsageAggregate]] = {start: {} for start in starts}
+        for (line, start), tally in tallies.items():
+            by_start[start][line] = tally
+        for start, lines in by_start.items():
+            self.replace(series, Slot(period, start), method, lines)
+
+    def save(self) -> None:
+        """The caller holds the ledger's lock."""
+        self._add_lines({(series, line) for series, _, line in self._changed} - self._ids.keys())
+        kept: list[Values] = []
+        gone: list[Values] = []
+        for series, slot, line in self._changed:
+            key = {
+                "period": str(slot.period),
+                "start": slot.start,
+                "line_id": self._ids[series, line],
+                "adjusts": slot.adjusts,
+            }
+            if (tally := self._sheets[series][slot].get(line)) is None:
+                gone.append(key)
+            else:
+                kept.append(key | tally._asdict())
+        upsert(self._connection, ROWS, kept)
+        delete_by_key(self._connection, ROWS, gone)
+
+    def _add_lines(self, lines: set[tuple[SeriesKey, RowLabels]]) -> None:
+        if not lines:
+            return
+        last = self._connection.scalar(sa.select(sa.func.max(LINES.c.id))) or 0
+        rows = []
+        for number, (series, line) in enumerate(sorted(lines), last + 1):
+            self._ids[series, line] = number
+            labels = series._asdict() | line._asdict() | line.method._asdict()
+            additive = isinstance(find_calculation(labels.pop("method").calculation), Additive)
+            rows.append(
+                labels | {"id": number, "series_hash": hash_of(*series), "additive": additive}
+            )
+        self._connection.execute(sa.insert(LINES), rows)

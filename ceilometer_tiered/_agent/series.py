@@ -1,0 +1,129 @@
+"""One series as an agent follows it: its sampler, and its trail for the publisher."""
+
+import sys
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from ceilometer.sample import Sample
+
+from ceilometer_tiered._agent.context import TickContext
+from ceilometer_tiered.core import Facts, Kind, SeriesKey, flatten_metadata
+from ceilometer_tiered.core.decisions import Cause
+from ceilometer_tiered.core.restore import NOTE_KEY, Gap, Point, RestoreBuffer
+from ceilometer_tiered.core.sampling import Sampler
+from ceilometer_tiered.core.times import HOUR, as_timestamp
+
+# A project or metadata can change, and with it the profile.
+_FACTS_GO_STALE = HOUR // 2
+
+
+def facts_of(sample: Any, with_metadata: bool) -> Facts:
+    metadata = flatten_metadata(sample.resource_metadata) if with_metadata else {}
+    # The plan has this same id, and so has each of the resource's other series.
+    key = SeriesKey(sys.intern(str(sample.resource_id)), sample.name)
+    return Facts(key, sample.project_id, metadata)
+
+
+@lru_cache(maxsize=4096)
+def _shared(*labels: str | None) -> tuple[str | None, ...]:
+    """One tuple for all the series that have these labels, to save memory."""
+    return labels
+
+
+class TrackedSeries:
+    __slots__ = (
+        "_generation",
+        "_interval",
+        "_labels",
+        "_outages",
+        "_registered_at",
+        "absences",
+        "buffer",
+        "cause",
+        "key",
+        "sampler",
+    )  # fmt: skip
+
+    def __init__(
+        self, context: TickContext, sample: Any, interval: int, outages: Sequence[Gap]
+    ) -> None:
+        self._outages = outages
+        self._interval = interval
+        self.cause: Cause | None = Cause.FULL
+        self.absences = 0
+        self._labels = _shared(sample.unit, sample.user_id, sample.project_id)
+        self.buffer = RestoreBuffer()
+        self._register(context, sample)
+
+    def take(self, context: TickContext, sample: Any, at: float) -> bool:
+        """Judge a fresh sample. If it is to be sent, make it ready."""
+        registry = context.registry
+        stale = registry.has_selectors and abs(context.now - self._registered_at) >= _FACTS_GO_STALE
+        if stale or self._generation != registry.generation:
+            self._register(context, sample)
+        self.absences = 0
+        sampler, number = self.sampler, context.tick.number
+        volume = sampler.observe(context.tick, sample.volume, at, self.cause)
+        context.counters.tiered.polls += self.cause is not None
+        if context.recorder:
+            context.recorder.mark(self.key)
+        if volume is None:
+            held = Point(number, context.now, sampler.held_delta or sample.volume)
+            # A follower moves while it is held, so its last reading would not restore it.
+            self.buffer.hold(held, keep_earlier=sampler.config.relation is not None)
+            return False
+        self._prepare(context, sample, Point(number, context.now, volume))
+        if self._labels != (labels := (sample.unit, sample.user_id, sample.project_id)):
+            self._labels = _shared(*labels)
+        return True
+
+    def miss(self, context: TickContext) -> None:
+        self.absences += 1
+        self.sampler.missing(context.tick)
+        self.buffer.gaps += ((context.tick.number, context.tick.number),)
+
+    def is_behind(self, number: int) -> bool:
+        behind = self.buffer.is_behind(number, self.sampler.config.default)
+        return behind or bool(self.sampler.held_delta)
+
+    def close_with(self, context: TickContext, sample: Any, position: float) -> None:
+        """Send a last reading, taken between ticks, that completes the grid."""
+        volume = sample.volume + self.sampler.held_delta
+        self._send_backdated(context, sample, Point(position, context.now, volume))
+
+    def close(self, context: TickContext, last_seen: tuple[int, float] | None = None) -> None:
+        """Send what was held back. A gauge holds until its resource was last seen."""
+        point = self.buffer.held[-1] if self.buffer.held else None
+        latest = point or self.buffer.sent
+        if latest and last_seen and self.sampler.kind is Kind.GAUGE and not self.absences:
+            point = Point(*last_seen, latest.value) if last_seen[0] > latest.tick else point
+        if point and self.is_behind(int(point.tick)):
+            unit, user, project = self._labels
+            # No metadata: old values would undo a resize or a migration on Gnocchi's resource.
+            kind, (resource_id, meter) = self.sampler.kind, self.key
+            sample = Sample(meter, kind, unit, point.value, user, project, resource_id)
+            self._send_backdated(context, sample, point)
+        self.buffer.cut()
+
+    def _register(self, context: TickContext, sample: Any) -> None:
+        facts = facts_of(sample, context.registry.reads_metadata)
+        self.key: SeriesKey = facts.key
+        self.sampler: Sampler = context.registry.register(facts, Kind(sample.type), self._interval)
+        self._generation: int = context.registry.generation
+        self._registered_at: float = context.now
+
+    def _prepare(self, context: TickContext, sample: Any, point: Point) -> None:
+        every = self.sampler.config.default
+        note = self.buffer.send(point, self.sampler.kind, every, self._outages)
+        sample.volume = point.value
+        if note is not None:
+            sample.resource_metadata = sample.resource_metadata | {NOTE_KEY: note.encode()}
+        context.counters.tiered.messages += 1
+        context.counters.sparse_points += note is None or note.on_grid or bool(note.before)
+
+    def _send_backdated(self, context: TickContext, sample: Any, point: Point) -> None:
+        sample.timestamp = as_timestamp(point.time)
+        self._prepare(context, sample, point)
+        self.sampler.held_delta = 0
+        context.backdated.append(sample)

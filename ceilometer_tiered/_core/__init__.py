@@ -1,1 +1,0 @@
-"""Every decision, and no clock, file or socket: the pollster and replay both run this."""

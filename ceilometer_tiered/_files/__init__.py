@@ -1,1 +1,0 @@
-"""Reading and writing the documents that people and agents share."""

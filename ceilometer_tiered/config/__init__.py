@@ -1,0 +1,50 @@
+"""A node's ceilometer.conf, polling.yaml and pipeline.yaml, read as its agents read them."""
+
+from ceilometer_tiered.config._conf import (
+    DEFAULT_PIPELINE,
+    find_file,
+    load_yaml,
+    parse_conf,
+    read_conf,
+    read_text,
+    require_options,
+)
+from ceilometer_tiered.config._pipeline import SinkPublisher, completed, parse_pipeline, scheme_of
+from ceilometer_tiered.config._polling import (
+    NAMESPACES,
+    SOURCE_KEY,
+    WRAPPERS,
+    PollingEntry,
+    PollingFile,
+    WrappedSource,
+    as_wrapped,
+    decode_wrapped,
+    is_tiered,
+    parse_polling,
+    stock_pollsters,
+)
+
+__all__ = [
+    "DEFAULT_PIPELINE",
+    "NAMESPACES",
+    "SOURCE_KEY",
+    "WRAPPERS",
+    "PollingEntry",
+    "PollingFile",
+    "SinkPublisher",
+    "WrappedSource",
+    "as_wrapped",
+    "completed",
+    "decode_wrapped",
+    "find_file",
+    "is_tiered",
+    "load_yaml",
+    "parse_conf",
+    "parse_pipeline",
+    "parse_polling",
+    "read_conf",
+    "read_text",
+    "require_options",
+    "scheme_of",
+    "stock_pollsters",
+]

@@ -1,0 +1,92 @@
+"""pipeline.yaml, as the notification agent reads it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from ceilometer.agent import Source
+from ceilometer.pipeline import sample
+
+from ceilometer_tiered.config._conf import load_yaml, refused
+from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core.restore import SCHEME, Sink, parse_sink
+from ceilometer_tiered.diagnostics import masked
+from ceilometer_tiered.files import FileError
+
+
+@dataclass(frozen=True)
+class SinkPublisher:
+    """One publisher of one sink, and the meters of each source that feeds it."""
+
+    path: Path
+    sink_name: str
+    url: str
+    feeds: tuple[tuple[str, ...], ...]
+
+    def __str__(self) -> str:
+        return f"publisher {masked(self.url)} of sink {self.sink_name!r}"
+
+    @property
+    def wrapped(self) -> bool:
+        return scheme_of(self.url) == SCHEME
+
+    def sink(self) -> Sink:
+        """How samples reach it. An unwrapped publisher takes them all as they come."""
+        if not self.wrapped:
+            return Sink(self.url, sparse=("*",), fast=True)
+        try:
+            return parse_sink(self.url)
+        except TieredError as error:
+            raise self.fault(f"is malformed: {error.cause}", error.remedy) from None
+
+    def takes(self, meter: str) -> bool:
+        return any(Source.is_supported(meters, meter) for meters in self.feeds)
+
+    def fault(self, cause: str, remedy: str) -> FileError:
+        return FileError(self.path, None, f"{self} {cause}", remedy)
+
+
+def scheme_of(url: str) -> str:
+    return url.partition(":")[0].lower()
+
+
+def completed(url: str) -> str:
+    """Ceilometer takes a bare name for a URL."""
+    return url if "://" in url else f"{url}://"
+
+
+def parse_pipeline(path: Path, text: str) -> list[SinkPublisher]:
+    document = load_yaml(path, text)
+    try:
+        pipelines = _Unloaded(document).pipelines
+        return [
+            SinkPublisher(
+                path,
+                str(sink["name"]),
+                completed(url),
+                tuple(tuple(p.source.meters) for p in pipelines if p.sink.name == sink["name"]),
+            )
+            for sink in document["sinks"]
+            for url in sink["publishers"]
+        ]
+    except Exception as error:
+        shape = "List 'sources' with name, meters and sinks, and 'sinks' with name and publishers"
+        raise refused(path, error, shape) from None
+
+
+class _Unloaded(sample.SamplePipelineManager):  # type: ignore[misc]
+    """Ceilometer's own validation, with no publisher loaded."""
+
+    def __init__(self, document: Any) -> None:
+        self._document = document
+        super().__init__(SimpleNamespace(pipeline_cfg_file=None))
+
+    def load_config(self, cfg_file: object) -> Any:
+        return self._document
+
+    def pm_sink(self, conf: object, definition: Any, publishers: object) -> Any:
+        urls = definition.get("publishers") or []
+        if not isinstance(urls, list) or not all(isinstance(url, str) for url in urls):
+            raise TypeError
+        return sample.SampleSink(conf, definition, {})

@@ -1,0 +1,57 @@
+"""When to poll a series and what to store, as functions of numbers that numba can compile."""
+
+from ceilometer_tiered.core.decisions._budget import BudgetController, current_threshold
+from ceilometer_tiered.core.decisions._predictors import passing_predictors, standing_predictors
+from ceilometer_tiered.core.decisions._rules import (
+    CAUSES,
+    NOT_DUE,
+    Cause,
+    compare_with_siblings,
+    due,
+    find_nothing,
+    following,
+    is_unscheduled,
+    observe,
+    restart,
+    take_config,
+)
+from ceilometer_tiered.core.decisions._state import (
+    NEVER,
+    NO_DAILY_PROFILE,
+    NO_INTRA_HOUR_PROFILE,
+    NO_WINDOWS,
+    SamplerConfig,
+    SamplerState,
+    SiblingActivity,
+    rate,
+)
+from ceilometer_tiered.core.decisions._tick import Tick, TickCounter, make_tick
+
+__all__ = [
+    "CAUSES",
+    "NEVER",
+    "NOT_DUE",
+    "NO_DAILY_PROFILE",
+    "NO_INTRA_HOUR_PROFILE",
+    "NO_WINDOWS",
+    "BudgetController",
+    "Cause",
+    "SamplerConfig",
+    "SamplerState",
+    "SiblingActivity",
+    "Tick",
+    "TickCounter",
+    "compare_with_siblings",
+    "current_threshold",
+    "due",
+    "find_nothing",
+    "following",
+    "is_unscheduled",
+    "make_tick",
+    "observe",
+    "passing_predictors",
+    "rate",
+    "restart",
+    "standing_predictors",
+    "take_config",
+]

@@ -1,0 +1,99 @@
+"""What the decisions remember. Every field is a number, so that replay can keep them in arrays."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ceilometer_tiered.core.plan import Relation
+from ceilometer_tiered.core.risk import AVERAGE, QUIETEST
+from ceilometer_tiered.core.schedule import DAY_MINUTES, WEEK_MINUTES
+
+NEVER = 1 << 62
+
+
+@dataclass(slots=True, eq=False)
+class SamplerState:
+    """Of one series. Moments are tick numbers, and a level that is not known is NaN."""
+
+    polled_at: int = 0
+    kept_at: int = 0
+    kept_in_hour: int = 0
+    floor_at: int = 0
+    full_at: int = NEVER
+    burst_until: int = 0
+    # News from between two ticks of the stock grid is stored again at the next.
+    owed: bool = False
+
+    # The last reading and its time in seconds, for the rate of a counter or a delta.
+    value: float = 0
+    read_at: float = math.inf
+    level: float = math.nan
+    kept: float = math.nan
+    # Where the level has lately been. One that has left it is likely to come back.
+    baseline: float = math.nan
+
+    # Activity: of the last step, and its mean over each of the three memories.
+    last_step: float = 0.0
+    short: float = 0.0
+    long: float = 0.0
+    lasting: float = 0.0
+    # What the last step told the siblings; how much they have told it; how much it joined in.
+    surprise: float = 0.0
+    siblings_changed: float = 0.0
+    joined: float = 0.0
+    # The part of the risk that changes only at a poll.
+    risk: float = 0.0
+
+    excess: float = 0.0
+    drifting: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class SiblingActivity:
+    """Of one owner: the surprises that its series have found at this tick."""
+
+    amount: float = 0.0
+
+
+def rate(before: float, since: float, value: float, at: float, cumulative: bool) -> float:
+    """Per second, of a counter or else a delta, between two readings and their times.
+
+    It is NaN where none can be known: at first, across a reset, or if the clock went back.
+    """
+    if at <= since or (cumulative and value < before):
+        return math.nan
+    return (value - before if cumulative else value) / (at - since)
+
+
+NO_WINDOWS = bytes(WEEK_MINUTES)
+NO_DAILY_PROFILE = bytes([QUIETEST]) * DAY_MINUTES
+NO_INTRA_HOUR_PROFILE = bytes([AVERAGE])
+
+
+@dataclass(frozen=True, slots=True)
+class SamplerConfig:
+    """All intervals are in ticks. Without a tier, a series is polled at its floor alone."""
+
+    default: int
+    floor: int
+    cumulative: bool = False
+    delta: bool = False
+    tiered: bool = False
+    # Whether the budget pays for its polls. It does for a series that drift took off its tier.
+    budgeted: bool = False
+    charged: bool = False
+    phase: int = 0
+    windows: Sequence[int] = NO_WINDOWS
+    daily_profile: bytes = NO_DAILY_PROFILE
+    usual: float = QUIETEST
+    budget_weight: float = 1.0
+    intra_hour_profile: bytes = NO_INTRA_HOUR_PROFILE
+    tolerance: float = 0.0
+    # Whether samples within the deadband are held back.
+    holds: bool = False
+    deadband: float = 0.0
+    keep_alive: int = 0
+    relation: Relation | None = None
+
+    def intra_hour_profile_at(self, minute: int) -> int:
+        return self.intra_hour_profile[minute * len(self.intra_hour_profile) // 60]

@@ -1,0 +1,55 @@
+"""Profiles, which say what a series is for, and the policies that follow from them."""
+
+from ceilometer_tiered.core.policy._mapping import (
+    UNMATCHED,
+    Policy,
+    PolicyMapping,
+    PolicyMatch,
+    PolicyRow,
+    RuleSet,
+    Sampling,
+    Storage,
+    decode_mapping,
+    encode_mapping,
+)
+from ceilometer_tiered.core.policy._profile import (
+    CHARGED,
+    INDEPENDENT,
+    Globs,
+    Profile,
+    Selector,
+    combine_flags,
+    decode_globs,
+    decode_profiles,
+    decode_selector,
+    encode_profiles,
+    encode_selector,
+    matches_any,
+)
+from ceilometer_tiered.core.policy._selector_index import SelectorIndex
+
+__all__ = [
+    "CHARGED",
+    "INDEPENDENT",
+    "UNMATCHED",
+    "Globs",
+    "Policy",
+    "PolicyMapping",
+    "PolicyMatch",
+    "PolicyRow",
+    "Profile",
+    "RuleSet",
+    "Sampling",
+    "Selector",
+    "SelectorIndex",
+    "Storage",
+    "combine_flags",
+    "decode_globs",
+    "decode_mapping",
+    "decode_profiles",
+    "decode_selector",
+    "encode_mapping",
+    "encode_profiles",
+    "encode_selector",
+    "matches_any",
+]

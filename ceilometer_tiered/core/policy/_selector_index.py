@@ -1,0 +1,41 @@
+"""Finding the few selectors that match a series among thousands, such as one for each alarm."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Generic, Protocol, TypeVar
+
+from ceilometer_tiered.core import Facts, owner_of
+from ceilometer_tiered.core.policy._profile import Selector
+
+
+class _Selecting(Protocol):
+    @property
+    def selector(self) -> Selector: ...
+
+
+_T = TypeVar("_T", bound=_Selecting)
+
+
+class SelectorIndex(Generic[_T]):
+    def __init__(self, items: Iterable[_T]) -> None:
+        self._items = list(items)
+        self._general: list[int] = []
+        self._by_owner: dict[str, list[int]] = defaultdict(list)
+        for position, item in enumerate(self._items):
+            named = () if item.selector.resource_globs else item.selector.resource
+            owners = {owner_of(resource) for resource in named}
+            for owner in owners:
+                self._by_owner[owner].append(position)
+            if not owners:
+                self._general.append(position)
+
+    def near(self, owners: Iterable[str]) -> list[_T]:
+        """In their given order, the items that could match a series of these owners."""
+        named = (position for owner in owners for position in self._by_owner.get(owner, ()))
+        return [self._items[position] for position in sorted({*self._general, *named})]
+
+    def matching(self, facts: Facts) -> list[_T]:
+        if not self._items:
+            return []
+        owner = owner_of(facts.key.resource_id)
+        return [item for item in self.near((owner,)) if item.selector.matches(facts, owner)]

@@ -1,0 +1,39 @@
+"""Which ticks an agent really polled. Gnocchi cannot tell a restored point from a real one."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ceilometer_tiered.core import Field, SeriesKey
+
+
+@dataclass(frozen=True)
+class PollRecord:
+    """`times` are when a run of ticks began. Bit i of a series is set if it was read at tick i.
+
+    Every series that the agent followed during those ticks is there, polled or not.
+    """
+
+    times: tuple[float, ...]
+    polled: Mapping[SeriesKey, int]
+
+
+def encode_record(record: PollRecord) -> dict[str, object]:
+    """Siblings are mostly polled together, so each resource lists its meters by their bits."""
+    resources: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for key, bits in record.polled.items():
+        resources[key.resource_id][f"{bits:x}"].append(key.meter)
+    return {"times": list(record.times), "polled": {r: dict(m) for r, m in resources.items()}}
+
+
+def decode_record(record: Field) -> PollRecord:
+    times = tuple(time.number(0, 1e10) for time in record["times"].items())
+    if not times:
+        record["times"].fail("a poll record has no ticks", "Check what sent it")
+    polled: dict[SeriesKey, int] = {}
+    for resource_id, by_bits in record["polled"].entries():
+        for bits, meters in by_bits.entries():
+            if not bits or bits.strip("0123456789abcdef"):
+                meters.fail(f"{bits[:40]!r} is not hexadecimal", "Check what sent it")
+            polled |= {SeriesKey(resource_id, m.text()): int(bits, 16) for m in meters.items()}
+    return PollRecord(times, polled)

@@ -1,0 +1,23 @@
+"""The decisions as an agent drives them: samplers, their registry, and the poll step."""
+
+from ceilometer_tiered.core.sampling._config import SamplerConfigFactory
+from ceilometer_tiered.core.sampling._counters import PollCounters
+from ceilometer_tiered.core.sampling._forecast import next_poll
+from ceilometer_tiered.core.sampling._registry import SamplerRegistry, affected_series
+from ceilometer_tiered.core.sampling._sampler import Sampler
+from ceilometer_tiered.core.sampling._shadow import Shadow, ShadowSample
+from ceilometer_tiered.core.sampling._step import PolledMeter, due_calls, poll_rounds
+
+__all__ = [
+    "PollCounters",
+    "PolledMeter",
+    "Sampler",
+    "SamplerConfigFactory",
+    "SamplerRegistry",
+    "Shadow",
+    "ShadowSample",
+    "affected_series",
+    "due_calls",
+    "next_poll",
+    "poll_rounds",
+]

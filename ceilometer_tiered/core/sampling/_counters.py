@@ -1,0 +1,28 @@
+"""What tiering saved, with each kind of saving counted apart."""
+
+from dataclasses import dataclass
+
+
+@dataclass(slots=True)
+class PollCost:
+    """A message is one sample on the bus, and a call is one request to libvirt or an API."""
+
+    polls: int = 0
+    calls: int = 0
+    messages: int = 0
+
+
+@dataclass(slots=True)
+class PollCounters:
+    """Anomalies are known only in shadow mode, where everything is polled."""
+
+    stock: PollCost
+    tiered: PollCost
+    anomalies: int = 0
+    missed: int = 0
+    # With restoring, the store gets all of stock's points. Without, it gets only these.
+    sparse_points: int = 0
+
+    @classmethod
+    def empty(cls) -> "PollCounters":
+        return cls(PollCost(), PollCost())

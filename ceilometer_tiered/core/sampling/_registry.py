@@ -1,0 +1,140 @@
+"""The samplers of one agent, under one plan and one budget."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+from datetime import UTC
+
+from ceilometer_tiered.core import Facts, Kind, SeriesKey, owner_of
+from ceilometer_tiered.core.decisions import BudgetController, Tick, current_threshold, make_tick
+from ceilometer_tiered.core.plan import AS_STOCK, EffectivePlan, Override, Plan, Tuning
+from ceilometer_tiered.core.policy import SelectorIndex
+from ceilometer_tiered.core.sampling._config import SamplerConfigFactory
+from ceilometer_tiered.core.sampling._sampler import Sampler, Siblings
+from ceilometer_tiered.core.times import DAY
+
+
+class SamplerRegistry:
+    """Both the pollster and replay drive their samplers through this."""
+
+    def __init__(self, tick_seconds: int, plan: Plan | None = None) -> None:
+        self._seconds = tick_seconds
+        self._controller = BudgetController(DAY / tick_seconds)
+        self._siblings: dict[str, Siblings] = {}
+        self._last_number = 0
+        self.generation = 0
+        self._adopt(AS_STOCK if plan is None else EffectivePlan(plan))
+
+    @property
+    def owners(self) -> Collection[str]:
+        return self._siblings.keys()
+
+    @property
+    def keys(self) -> Iterator[SeriesKey]:
+        return (key for key, _ in self._members())
+
+    def drifting(self) -> list[SeriesKey]:
+        return [key for key, sampler in self._members() if sampler.drifting]
+
+    def obey(self, effective_plan: EffectivePlan) -> None:
+        """Every series that the change may touch comes due at the next tick.
+
+        Enrol each series again, with its next sample's facts, before that is observed.
+        """
+        if effective_plan is self.effective_plan:
+            return
+        touches = affected_series(self.effective_plan, effective_plan)
+        self._adopt(effective_plan)
+        for key, sampler in self._members():
+            if touches(key):
+                sampler.recall(self._last_number)
+
+    def begin(self, number: int, now: float | None = None) -> Tick:
+        """Start a tick. Without a time, it is taken to run on the dot."""
+        for siblings in self._siblings.values():
+            if siblings.amount:
+                siblings.settle(self._last_number)
+        if number <= self._last_number:
+            # The clock went back, so every deadline lies too far ahead.
+            self.restart()
+        self._last_number = number
+        plan = self.effective_plan.plan
+        zone, tuning = (plan.zone, plan.tuning) if plan else (UTC, Tuning())
+        now = number * self._seconds if now is None else now
+        return make_tick(
+            number, now, self._seconds, zone, tuning, current_threshold(self._controller)
+        )
+
+    def restart(self) -> None:
+        """Poll and store every series at the next tick."""
+        for _, sampler in self._members():
+            sampler.restart()
+
+    def register(self, facts: Facts, kind: Kind, default_interval: int) -> Sampler:
+        """The series' sampler, with orders that fit these facts."""
+        key = facts.key
+        config = self._book.config_for(facts, kind, default_interval)
+        siblings = self._siblings.setdefault(owner_of(key.resource_id), Siblings(self._controller))
+        sampler = siblings.samplers.get(key)
+        self._controller.series += config.budgeted - bool(sampler and sampler.config.budgeted)
+        if sampler is None or sampler.kind is not kind:
+            sampler = Sampler(key.resource_id, kind, config, siblings)
+            siblings.samplers[key] = sampler
+        sampler.obey(config)
+        return sampler
+
+    def forget(self, key: SeriesKey) -> None:
+        owner = owner_of(key.resource_id)
+        siblings = self._siblings.get(owner)
+        if siblings and key in siblings.samplers:
+            self._controller.series -= siblings.samplers.pop(key).config.budgeted
+            if not siblings.samplers:
+                del self._siblings[owner]
+
+    def _members(self) -> Iterator[tuple[SeriesKey, Sampler]]:
+        return (pair for each in self._siblings.values() for pair in each.samplers.items())
+
+    def _adopt(self, effective_plan: EffectivePlan) -> None:
+        plan = effective_plan.plan
+        profiles = plan.rule_set.profiles if plan and plan.rule_set else ()
+        selectors = [each.selector for each in profiles] + [
+            o.selector for o in effective_plan.overrides
+        ]
+        self.effective_plan = effective_plan
+        self.generation += 1
+        self.has_selectors = bool(selectors)
+        self.reads_metadata = any(selector.metadata for selector in selectors)
+        self.has_followers = bool(plan and any(a.storage.relation for a in plan.series.values()))
+        self._book = SamplerConfigFactory(effective_plan, self._seconds)
+        tuning = plan.tuning if plan else Tuning()
+        self._controller.planned, self._controller.allowance = tuning.threshold, tuning.allowance
+
+
+def affected_series(old: EffectivePlan, new: EffectivePlan) -> Callable[[SeriesKey], bool]:
+    """Whether a series' orders may differ, so that one new alarm does not wake a whole host."""
+    before, after = old.plan, new.plan
+    if before is None or after is None:
+        if before is not after:
+            return lambda _: True
+    elif _common_ground(before) != _common_ground(after):
+        return lambda _: True
+    changed = SelectorIndex(
+        _by_key_alone(override)
+        for ours, theirs in ((old, new), (new, old))
+        for override in ours.overrides
+        if override not in theirs.overrides
+    )
+
+    def touches(key: SeriesKey) -> bool:
+        reassigned = before and after and before.series.get(key) != after.series.get(key)
+        return bool(reassigned or changed.matching(Facts(key)))
+
+    return touches
+
+
+def _common_ground(plan: Plan) -> tuple[object, ...]:
+    return plan.tiers, plan.tuning.slot, plan.tuning.appetites, plan.rule_set
+
+
+def _by_key_alone(override: Override) -> Override:
+    """Projects and metadata are known only from a sample, so any series may have them."""
+    return replace(override, selector=replace(override.selector, project=(), metadata={}))

@@ -1,0 +1,70 @@
+"""What an agent sends with each sync."""
+
+import base64
+import json
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from ceilometer_tiered.core import Field, SeriesKey, TieredError
+from ceilometer_tiered.core.restore import PollRecord, decode_record, encode_record
+
+_FORMAT = 1
+_LARGEST_RECORD = 256 << 20
+
+
+@dataclass(frozen=True)
+class SyncRequest:
+    """`digest` and `plan` are what the agent holds, and `records` are packed poll records."""
+
+    agent: str
+    nonce: str = "-"
+    digest: str | None = None
+    plan: int | None = None
+    owners: tuple[str, ...] = ()
+    drifting: tuple[SeriesKey, ...] = ()
+    report: Mapping[str, object] = field(default_factory=dict)
+    records: tuple[str, ...] = ()
+
+    def encode(self) -> dict[str, object]:
+        return {
+            "format": _FORMAT,
+            "agent": self.agent,
+            "nonce": self.nonce,
+            "digest": self.digest,
+            "plan": self.plan,
+            "owners": list(self.owners),
+            "drifting": [key._asdict() for key in self.drifting],
+            "report": dict(self.report),
+            "records": list(self.records),
+        }
+
+
+def decode_request(value: object) -> SyncRequest:
+    request = Field(value, strict=False)
+    request.require_format(_FORMAT)
+    return SyncRequest(
+        agent=request["agent"].text(),
+        nonce=request["nonce"].text(),
+        digest=request["digest"].text() if request["digest"] else None,
+        plan=request["plan"].integer(1, 2**31 - 1) if request["plan"] else None,
+        owners=tuple(owner.text() for owner in request["owners"].items()),
+        drifting=tuple(
+            SeriesKey(each["resource_id"].text(), each["meter"].text())
+            for each in request["drifting"].items()
+        ),
+        report={key: each.value for key, each in request["report"].entries()},
+        records=tuple(record.text() for record in request["records"].items()),
+    )
+
+
+def pack_record(record: PollRecord) -> str:
+    return base64.b64encode(zlib.compress(json.dumps(encode_record(record)).encode())).decode()
+
+
+def unpack_record(packed: str) -> PollRecord:
+    try:
+        data = zlib.decompressobj().decompress(base64.b64decode(packed), _LARGEST_RECORD)
+        return decode_record(Field(json.loads(data), strict=False))
+    except (ValueError, zlib.error) as error:
+        raise TieredError(f"a poll record is damaged: {error}", "Check what sent it") from None

@@ -1,0 +1,38 @@
+"""Reading and writing the documents that people and agents share."""
+
+from ceilometer_tiered.files._documents import json_line, read_json, read_yaml, sniff_json
+from ceilometer_tiered.files._loaders import (
+    SHIPPED,
+    load_mapping,
+    load_plan,
+    load_profiles,
+    load_rule_set,
+    save_plan,
+)
+from ceilometer_tiered.files._text import (
+    FileError,
+    decode,
+    read_bytes,
+    replacing,
+    unfenced,
+    unreadable,
+)
+
+__all__ = [
+    "SHIPPED",
+    "FileError",
+    "decode",
+    "json_line",
+    "load_mapping",
+    "load_plan",
+    "load_profiles",
+    "load_rule_set",
+    "read_bytes",
+    "read_json",
+    "read_yaml",
+    "replacing",
+    "save_plan",
+    "sniff_json",
+    "unfenced",
+    "unreadable",
+]

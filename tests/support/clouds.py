@@ -1,0 +1,74 @@
+"""A small site with something on every page."""
+
+from analytics.revisions import Selection
+from analytics.service import JobQueue
+from ceilometer_tiered.core import Facts, SeriesKey
+from ceilometer_tiered.core.policy import Profile, Selector
+from ceilometer_tiered.core.times import DAY, HOUR
+from ceilometer_tiered.delivery import SyncRequest
+from tests.support.api import REPORT
+from tests.support.plans import assign, make_plan
+from tests.support.usage import FEBRUARY, JANUARY, Books, sample
+
+CPU = SeriesKey("vm-1", "cpu")
+PREVIEW = {
+    "series": 2,
+    "days": 7.0,
+    "polls": 0.2,
+    "calls": 0.3,
+    "messages": 0.1,
+    "stored_points_without_restoring": 0.1,
+    "missed": 0.00125,
+    "missed_of_anomalies": 0.02,
+}
+
+
+def plan_of(tier, text="box"):
+    return make_plan(
+        {
+            CPU: assign(tier, keep_alive=3600, reason="it has 3 change points a week"),
+            SeriesKey(text, text): assign(None, reason=f"too little history: {text}"),
+        }
+    )
+
+
+def bill(site, shop="shop", mill="mill", days=(JANUARY, JANUARY + DAY, FEBRUARY)):
+    """Two projects' usage. The shop's comes to 3,500 over three days."""
+    books = Books(site)
+    site.now = days[-1] + 2 * DAY
+    books.charge("sum")
+    used = [
+        (days[0], 1000, "m", shop),
+        (days[1], 2000, "m", shop),
+        (days[2], 500, "m", shop),
+        (days[0], 0.25, "more", shop),
+        (days[0], 7, "m", mill),
+    ]
+    books.feed(
+        sample(day + HOUR, value, meter, f"vm-of-{project}", project, "delta")
+        for day, value, meter, project in used
+    )
+    return books
+
+
+def populate(site, text="box"):
+    """Plan 1 is active and 2 a candidate. `text` goes wherever a tenant or a node gives a name."""
+    alarm = Profile(f"alarm {text}", Selector(resource=(text,)), {"critical": True})
+    paired = Profile("paired", Selector(resource=(CPU.resource_id,)), {"independent": False})
+    site.add_source("aodh", "alarms", profiles=(alarm, paired), warnings=(text,))
+    site.sync()
+    key = SeriesKey(text, text)
+    facts = {
+        CPU: Facts(CPU, "shop", {"display_name": "web-1"}),
+        key: Facts(key, text, {"display_name": text}),
+    }
+    site.apply(plan_of("nightly", text), facts=facts)
+    site.store(plan_of("busy", text), facts=facts)
+    site.service.agents.sync(SyncRequest(text, report=REPORT))
+    site.now += 3600
+    site.service.agents.sync(SyncRequest("node-1", plan=1, report=REPORT))
+    site.service.request_reclassify(text, Selection(resources=(text,)))
+    kept = [{"resource_id": text, "meter": text, "reason": text}]
+    result = {"plan": 2, "applied": False, "selected": 2, "preview": PREVIEW, "kept": kept}
+    jobs = site.service.jobs
+    jobs.finish(jobs.claim(JobQueue.LEARNING, text), result | {"diff": site.service.plans.diff(2)})

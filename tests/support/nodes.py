@@ -1,0 +1,81 @@
+"""A folder that stands for /etc/ceilometer. It has no credentials, so nothing can be reached."""
+
+import json
+from zoneinfo import ZoneInfo
+
+from ceilometer_tiered.core import Kind, SeriesKey
+from ceilometer_tiered.core.plan import Assignment, Plan, StorageMode, StorageRule
+from ceilometer_tiered.core.policy import Sampling
+from ceilometer_tiered.core.schedule import Schedule
+from ceilometer_tiered.files import save_plan
+from tests.support.cli import invoke
+
+POLLING = """\
+---
+sources:
+    # What the dashboards show.
+    - name: some_pollsters
+      interval: 300
+      meters:
+        - cpu  # in nanoseconds
+        - memory.usage
+"""
+PIPELINE = """\
+---
+sources:
+    - name: meter_source
+      meters: ["*"]
+      sinks: [meter_sink]
+sinks:
+    - name: meter_sink
+      publishers:
+          - gnocchi://
+"""
+
+
+def tiered(wrapped="[{name: a, interval: 300, meters: [cpu, memory.usage]}]", tick=300, rest=""):
+    """A polling.yaml with a tiered source."""
+    head = f"sources:\n- name: tiered\n  interval: {tick}\n  meters: ['tiered.*']\n"
+    return f"{head}  tiered: {wrapped}\n{rest}"
+
+
+def publishing_to(url):
+    return PIPELINE.replace("gnocchi://", json.dumps(url))
+
+
+def write_plan(path, floor=3600, keep_alive=None, expires=None, flags=()):
+    """Two instances' cpu and memory.usage, in one quiet tier."""
+    rule = StorageRule(StorageMode.ON_CHANGE, 1, keep_alive) if keep_alive else StorageRule()
+    series = {
+        SeriesKey(instance, meter): Assignment(kind, Sampling.TIERED, "quiet", 1, rule, flags=flags)
+        for instance in ("one", "two")
+        for meter, kind in (("cpu", Kind.CUMULATIVE), ("memory.usage", Kind.GAUGE))
+    }
+    save_plan(Plan(300, ZoneInfo("UTC"), {"quiet": Schedule(floor)}, series, expires=expires), path)
+    return path
+
+
+class Node:
+    def __init__(self, folder, polling=POLLING, pipeline=PIPELINE, conf=""):
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder = folder
+        self.polling = folder / "polling.yaml"
+        self.pipeline = folder / "pipeline.yaml"
+        self.plan = folder / "plan.json"
+        self.config_file = folder / "ceilometer.conf"
+        self.config_file.write_text(
+            f"[DEFAULT]\npollsters_definitions_dirs = {folder}/pollsters.d\n"
+            f"[tiered]\nplan_file = {self.plan}\n{conf}"
+        )
+        for path, text in ((self.polling, polling), (self.pipeline, pipeline)):
+            if text is not None:
+                path.write_bytes(text.encode())
+
+    def write_plan(self, **options):
+        return write_plan(self.plan, **options)
+
+    def tierctl(self, *arguments):
+        return invoke(*arguments, "--config-file", self.config_file)
+
+    def files(self):
+        return {path.name: path.read_bytes() for path in self.folder.iterdir()}
