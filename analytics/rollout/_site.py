@@ -13,7 +13,7 @@ from ceilometer_tiered.files import FileError
 
 @dataclass(frozen=True)
 class Site:
-    """A node may lack either file. A pipeline that does not exist stands for the default one."""
+    """A node's options and files. It may lack either file; a missing pipeline is the default."""
 
     conf: cfg.ConfigOpts
     polling: Path | None

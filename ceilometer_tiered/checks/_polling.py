@@ -35,11 +35,11 @@ def check_polling(
             named = [each for each in namespaces if source.support_meter(f"tiered.{each}")]
             for namespace in named:
                 require_pollster(conf, namespace)
-            orphans = set() if named else stock_pollsters(conf, namespaces)
+            unwrapped = set() if named else stock_pollsters(conf, namespaces)
         except TieredError as error:
             yield finding_of(error)
             continue
-        if lost := [name for name in orphans if any(e.source.selects(name) for e in entries)]:
+        if lost := [name for name in unwrapped if any(e.source.selects(name) for e in entries)]:
             yield Finding(
                 Severity.ERROR,
                 f"{polling.path}: source {source.name!r} names no tiered pollster of the "

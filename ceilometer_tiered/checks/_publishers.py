@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from ceilometer import publisher
+from ceilometer.publisher import get_publisher
 from oslo_config import cfg
 from stevedore import driver
 
@@ -27,7 +27,7 @@ _GROUP = "ceilometer.sample.publisher"
 
 
 def within(seconds: float, work: Callable[[], _T]) -> _T:
-    """Give up on work that takes too long. An executor's thread would hold up the exit."""
+    """The result of `work`, under a timeout. An executor's thread would hold up the exit."""
     outcome: Future[_T] = Future()
 
     def run() -> None:
@@ -61,24 +61,24 @@ def require_publisher() -> None:
 
 
 def check_publishers(
-    conf: cfg.ConfigOpts, outlets: Iterable[SinkPublisher], timeout: float
+    conf: cfg.ConfigOpts, publishers: Iterable[SinkPublisher], timeout: float
 ) -> Iterator[Finding]:
-    for outlet in outlets:
+    for publisher in publishers:
         try:
-            _require_loading(conf, outlet, timeout)
+            _require_loading(conf, publisher, timeout)
         except TieredError as error:
             yield finding_of(error)
 
 
-def _require_loading(conf: cfg.ConfigOpts, outlet: SinkPublisher, timeout: float) -> None:
-    sink = outlet.sink()
-    if outlet.wrapped:
+def _require_loading(conf: cfg.ConfigOpts, publisher: SinkPublisher, timeout: float) -> None:
+    sink = publisher.sink()
+    if publisher.wrapped:
         require_publisher()
 
     def load() -> None:
         inner = _load_inner(conf, sink.inner, timeout)
-        if outlet.wrapped:
-            publisher.get_publisher(conf, format_sink(replace(sink, inner=inner)), _GROUP)
+        if publisher.wrapped:
+            get_publisher(conf, format_sink(replace(sink, inner=inner)), _GROUP)
 
     try:
         with _ignoring_unused_plugins():
@@ -87,7 +87,7 @@ def _require_loading(conf: cfg.ConfigOpts, outlet: SinkPublisher, timeout: float
         remedy = "Check its URL"
         if scheme_of(sink.inner) == "gnocchi":
             remedy = "Check [service_credentials], and that Keystone is up and lists Gnocchi"
-        raise outlet.fault(
+        raise publisher.fault(
             f"does not load, so its samples would be thrown away: {describe(error)}",
             error.remedy if isinstance(error, TieredError) else remedy,
         ) from None
@@ -95,7 +95,7 @@ def _require_loading(conf: cfg.ConfigOpts, outlet: SinkPublisher, timeout: float
 
 @contextmanager
 def _ignoring_unused_plugins() -> Iterator[None]:
-    """oslo.cache tries every backend, and one that is not installed is logged as an error."""
+    """Mute stevedore, which logs an error for each oslo.cache backend that is not installed."""
     logger = logging.getLogger("stevedore.extension")
     level = logger.level
     logger.setLevel(logging.CRITICAL)
@@ -114,7 +114,7 @@ def _load_inner(conf: cfg.ConfigOpts, url: str, timeout: float) -> str:
         parts = urlsplit(url)
         _require_writable(Path(parts.path))
         url = f"file://{os.devnull}?{parts.query}"
-    loaded = publisher.get_publisher(conf, url, _GROUP)
+    loaded = get_publisher(conf, url, _GROUP)
     # The file publisher does not raise on bad options. It loads, and writes nothing.
     if getattr(loaded, "publisher_logger", True) is None:
         raise TieredError("its options are wrong", "Give max_bytes and backup_count as numbers")

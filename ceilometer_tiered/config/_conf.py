@@ -51,7 +51,7 @@ def parse_conf(
 
 
 def require_options(conf: cfg.ConfigOpts) -> None:
-    """oslo.config finds a bad value only when it is first used, which would be during a tick."""
+    """Check [tiered] now. oslo.config would find a bad value at its first use, during a tick."""
     try:
         dict(conf.tiered)
     except (cfg.Error, ValueError) as error:
@@ -77,7 +77,7 @@ def read_text(path: Path) -> str:
 
 
 def load_yaml(path: Path, text: str) -> Any:
-    """Ceilometer's reading, which allows things that our own documents do not."""
+    """Parse YAML as Ceilometer does, which allows things that our own documents do not."""
     try:
         return yaml.safe_load(text)
     except yaml.MarkedYAMLError as error:

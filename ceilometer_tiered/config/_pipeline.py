@@ -52,14 +52,14 @@ def scheme_of(url: str) -> str:
 
 
 def completed(url: str) -> str:
-    """Ceilometer takes a bare name for a URL."""
+    """The URL in full, since Ceilometer also takes a bare name."""
     return url if "://" in url else f"{url}://"
 
 
 def parse_pipeline(path: Path, text: str) -> list[SinkPublisher]:
     document = load_yaml(path, text)
     try:
-        pipelines = _Unloaded(document).pipelines
+        pipelines = _ValidatingManager(document).pipelines
         return [
             SinkPublisher(
                 path,
@@ -75,7 +75,7 @@ def parse_pipeline(path: Path, text: str) -> list[SinkPublisher]:
         raise refused(path, error, shape) from None
 
 
-class _Unloaded(sample.SamplePipelineManager):  # type: ignore[misc]
+class _ValidatingManager(sample.SamplePipelineManager):  # type: ignore[misc]
     """Ceilometer's own validation, with no publisher loaded."""
 
     def __init__(self, document: Any) -> None:

@@ -53,7 +53,7 @@ def decode_wrapped(entries: Field, tick: int) -> list[WrappedSource]:
 
 
 def is_tiered(source: Any) -> bool:
-    """A source that selects a wrapper only by '*' is a stock one, so installing changes nothing."""
+    """Whether a source names the plugin. '*' alone does not, so installing changes nothing."""
     return SOURCE_KEY in source.cfg or any(m.startswith("tiered.") for m in source.meters)
 
 

@@ -19,7 +19,7 @@ _UNITS = {"": 1, "s": 1, "m": MINUTE, "h": HOUR, "d": DAY, "w": WEEK}
 
 
 @dataclass(frozen=True)
-class Archive:
+class ArchivePolicy:
     """An archive policy. It has an address if it came from Gnocchi and not from a file."""
 
     name: str
@@ -30,7 +30,8 @@ class Archive:
     address: str | None = None
 
     def command_to_raise(self, back_window: int) -> str:
-        """Gnocchi's own client cannot set a back window, and its API wants the definition too."""
+        """A curl command that sets the back window, which Gnocchi's own client cannot do."""
+        # The API wants the definition too.
         kept = [
             {key: item[key] for key in ("granularity", "points") if item.get(key)}
             for item in self.definition
@@ -43,12 +44,12 @@ class Archive:
         )
 
 
-def ask_gnocchi(conf: cfg.ConfigOpts, timeout: float) -> dict[str, Archive]:
-    def ask() -> dict[str, Archive]:
+def ask_gnocchi(conf: cfg.ConfigOpts, timeout: float) -> dict[str, ArchivePolicy]:
+    def ask() -> dict[str, ArchivePolicy]:
         client = connect_to_gnocchi(conf, timeout)
         root = f"{client.api.get_endpoint().rstrip('/')}/v1/archive_policy"
         return {
-            each["name"]: decode_archive(each, f"{root}/{quote(each['name'], safe='')}")
+            each["name"]: decode_archive_policy(each, f"{root}/{quote(each['name'], safe='')}")
             for each in client.archive_policy.list()
         }
 
@@ -57,7 +58,7 @@ def ask_gnocchi(conf: cfg.ConfigOpts, timeout: float) -> dict[str, Archive]:
 
 def read_definitions(
     conf: cfg.ConfigOpts, url: str
-) -> tuple[Mapping[str, str], dict[str, Archive]]:
+) -> tuple[Mapping[str, str], dict[str, ArchivePolicy]]:
     """From a publisher's gnocchi_resources.yaml: each meter's policy, and the policies."""
     # Imported here because a site without Gnocchi need not have its client.
     from ceilometer.publisher.gnocchi import GnocchiPublisher
@@ -74,12 +75,12 @@ def read_definitions(
             for resource in resources
             for meter, settings in resource.metrics.items()
         },
-        {each["name"]: decode_archive(each) for each in policies},
+        {each["name"]: decode_archive_policy(each) for each in policies},
     )
 
 
-def decode_archive(policy: Mapping[str, Any], address: str | None = None) -> Archive:
-    return Archive(
+def decode_archive_policy(policy: Mapping[str, Any], address: str | None = None) -> ArchivePolicy:
+    return ArchivePolicy(
         policy["name"],
         tuple(sorted(map(_granularity, policy["definition"]))),
         int(policy.get("back_window", 0)),
@@ -96,7 +97,7 @@ def _granularity(item: Mapping[str, Any]) -> float:
 
 
 def parse_timespan(value: object) -> float:
-    """Gnocchi writes '1 day, 0:05:00', and takes 300, '5min' and '5 minutes' as well."""
+    """A time span in seconds. Gnocchi writes '1 day, 0:05:00', and takes 300 or '5min' too."""
     text, seconds = str(value).strip().lower(), 0.0
     if clock := _CLOCK.search(text):
         seconds = int(clock[1] or 0) * HOUR + int(clock[2]) * MINUTE + float(clock[3])

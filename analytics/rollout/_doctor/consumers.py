@@ -44,50 +44,55 @@ def read_period(seconds: int | None, config_file: Path | None) -> RatingPeriod:
 
 
 def check_billing(meters: Sequence[Meter], period: RatingPeriod) -> Iterator[Finding]:
-    if quiet := [meter for meter in meters if meter.silence > period.seconds and not meter.assumed]:
+    if sparse := [
+        meter for meter in meters if meter.max_gap > period.seconds and not meter.assumed
+    ]:
         yield Finding(
             Severity.WARNING if period.assumed else Severity.ERROR,
-            f"a floor or keep-alive of {_longest(quiet)} is longer than CloudKitty's "
+            f"a floor or keep-alive of {_longest(sparse)} is longer than CloudKitty's "
             f"{'default ' if period.assumed else ''}period of {format_duration(period.seconds)}, "
-            f"and it bills nothing for a period that has no point yet: {names_of(quiet)}",
+            f"and it bills nothing for a period that has no point yet: {names_of(sparse)}",
             f"Mark the meters that it bills as charged, or set floor and keep_alive to at most "
             f"{period.seconds} in the preset, and learn again",
         )
 
 
 def check_exporter(meters: Sequence[Meter]) -> Iterator[Finding]:
-    yield from _jumping([m for m in meters if m.silence], "under the Prometheus exporter")
+    yield from _jumping([m for m in meters if m.max_gap], "under the Prometheus exporter")
 
 
-def check_outlet(outlet: SinkPublisher, meters: Sequence[Meter]) -> Iterator[Finding]:
-    taken = [meter for meter in meters if outlet.takes(meter.name)]
-    sink = outlet.sink()
-    sparse = [meter for meter in taken if meter.silence and not sink.restores(meter.name)]
+def check_sink(publisher: SinkPublisher, meters: Sequence[Meter]) -> Iterator[Finding]:
+    taken = [meter for meter in meters if publisher.takes(meter.name)]
+    sink = publisher.sink()
+    sparse = [meter for meter in taken if meter.max_gap and not sink.restores(meter.name)]
     if scheme_of(sink.inner) == NEVER_RESTORED:
         if "*" not in sink.sparse:
-            what = f"{outlet} is a push gateway, which cannot take backdated points"
+            what = f"{publisher} is a push gateway, which cannot take backdated points"
             yield Finding(Severity.ERROR, what, "Put sparse=*& before to=")
-        yield from _jumping(sparse, f"at {outlet}")
+        yield from _jumping(sparse, f"at {publisher}")
         return
     for kind, effect in _WHEN_SPARSE.items():
         if chosen := [meter for meter in sparse if meter.kind is kind]:
             yield Finding(
                 Severity.WARNING,
-                f"{outlet} gets {kind} meters with gaps of up to {_longest(chosen)}: {effect}, "
+                f"{publisher} gets {kind} meters with gaps of up to {_longest(chosen)}: {effect}, "
                 f"and alarms lack data: {names_of(chosen)}",
                 "If anything reads them in that way, take them out of sparse=",
             )
-    yield from _advice(outlet, [m for m in taken if m.silence and sink.restores(m.name)])
+    yield from _advice(publisher, [m for m in taken if m.max_gap and sink.restores(m.name)])
 
 
-def _advice(outlet: SinkPublisher, restored: Sequence[Meter]) -> Iterator[Finding]:
-    free = [m for m in restored if m.spared >= 1 and not m.is_counter and not m.charged]
-    for meter in sorted(free, key=lambda each: -each.spared):
+def _advice(publisher: SinkPublisher, restored: Sequence[Meter]) -> Iterator[Finding]:
+    optional = [
+        m for m in restored if m.restored_points >= 1 and not m.is_counter and not m.charged
+    ]
+    for meter in sorted(optional, key=lambda each: -each.restored_points):
         yield Finding(
             Severity.NOTE,
-            f"restoring can be turned off for {meter.name} at sink {outlet.sink_name!r} "
-            f"({scheme_of(outlet.sink().inner)}), to save up to {meter.spared:,.0f} stored points "
-            "a day (an estimate from the plan, before bursts and changes)",
+            f"restoring can be turned off for {meter.name} at sink {publisher.sink_name!r} "
+            f"({scheme_of(publisher.sink().inner)}), to save up to "
+            f"{meter.restored_points:,.0f} stored points a day (an estimate from the plan, before "
+            "bursts and changes)",
             f"Add {meter.name} to sparse= if no alarm, dashboard or bill needs a point at every "
             "interval. This command cannot see those",
         )
@@ -100,4 +105,4 @@ def _jumping(meters: Sequence[Meter], where: str) -> Iterator[Finding]:
 
 
 def _longest(meters: Sequence[Meter]) -> str:
-    return format_duration(max(meter.silence for meter in meters))
+    return format_duration(max(meter.max_gap for meter in meters))

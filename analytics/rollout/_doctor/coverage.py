@@ -47,17 +47,17 @@ def _twice(entries: list[PollingEntry], installed: Collection[str]) -> Iterator[
 
 
 def _unmatched(entry: PollingEntry, installed: Collection[str]) -> Iterator[Finding]:
-    idle = [
+    unmatched = [
         glob
         for glob in entry.source.meters
         if not glob.startswith("!")
         and not any(map(replace(entry.source, meters=(glob,)).selects, installed))
     ]
-    if idle:
+    if unmatched:
         yield Finding(
             Severity.WARNING,
-            f"not polled at all: {listing(idle)} in source {entry.name!r} matches no pollster that "
-            "is installed here",
+            f"not polled at all: {listing(unmatched)} in source {entry.name!r} matches no "
+            "pollster that is installed here",
             "Check the spelling, or remove it if no other node has that pollster",
         )
 

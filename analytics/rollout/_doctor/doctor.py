@@ -8,12 +8,12 @@ from analytics.rollout._doctor.consumers import (
     RatingPeriod,
     check_billing,
     check_exporter,
-    check_outlet,
+    check_sink,
 )
 from analytics.rollout._doctor.coverage import check_coverage, intervals_of
 from analytics.rollout._doctor.gnocchi import check_gnocchi
 from analytics.rollout._doctor.ledger import check_ledger, feeds_ledger
-from analytics.rollout._doctor.meters import Meter, survey
+from analytics.rollout._doctor.meters import Meter, describe_meters
 from analytics.rollout._editing.polling import disable_polling
 from analytics.rollout._site import Site
 from ceilometer_tiered.checks import check_plan, check_polling, check_publishers
@@ -33,7 +33,7 @@ from ceilometer_tiered.diagnostics import Finding, Severity, finding_of
 
 
 class Doctor:
-    """Before the plugin is enabled, a node is judged as it would be after."""
+    """Checks one node. Before the plugin is enabled, it is judged as it would be after."""
 
     def __init__(
         self, site: Site, plan_file: Path | None, period: RatingPeriod, timeout: float
@@ -54,7 +54,7 @@ class Doctor:
             findings += _guarded(self._polling(self._site.polling))
         elif plan is None:
             findings += _guarded(self._assume_everything_is_polled())
-        meters = survey(self._intervals, self._tick, plan)
+        meters = describe_meters(self._intervals, self._tick, plan)
         findings += check_billing(meters, self._period)
         if self._site.pipeline:
             findings += _guarded(self._pipeline(self._site.pipeline, meters))
@@ -68,7 +68,7 @@ class Doctor:
         yield Finding(
             Severity.NOTE,
             "with neither polling.yaml nor a plan, every installed pollster is taken as wrapped",
-            "Give --polling or --plan for a closer look",
+            "Give --polling or --plan for a more exact check",
         )
 
     def _options(self) -> Iterator[Finding]:
@@ -114,36 +114,38 @@ class Doctor:
             )
             return
         source = path if path.exists() else DEFAULT_PIPELINE
-        outlets = parse_pipeline(source, read_text(source))
-        yield from check_publishers(self._conf, outlets, self._timeout)
-        outlets = list(filter(_is_well_formed, outlets))
-        ledgers = [outlet for outlet in outlets if feeds_ledger(outlet.sink().inner)]
+        publishers = parse_pipeline(source, read_text(source))
+        yield from check_publishers(self._conf, publishers, self._timeout)
+        publishers = list(filter(_is_well_formed, publishers))
+        ledgers = [publisher for publisher in publishers if feeds_ledger(publisher.sink().inner)]
         yield from check_ledger(self._conf, ledgers, meters, self._timeout)
-        for outlet in (each for each in outlets if each not in ledgers):
-            if outlet.wrapped:
-                yield from check_outlet(outlet, meters)
-            elif any(outlet.takes(meter.name) for meter in meters):
+        for publisher in (each for each in publishers if each not in ledgers):
+            if publisher.wrapped:
+                yield from check_sink(publisher, meters)
+            elif any(publisher.takes(meter.name) for meter in meters):
                 yield Finding(
                     Severity.ERROR if self._enabled else Severity.WARNING,
-                    f"{outlet} is not wrapped, so it takes sparse and fast samples as they come",
+                    f"{publisher} is not wrapped, so it takes sparse and fast samples as they come",
                     "Run 'tierctl enable' here before a tiered polling agent starts",
                 )
-        gnocchis = [outlet for outlet in outlets if scheme_of(outlet.sink().inner) == "gnocchi"]
+        gnocchis = [
+            publisher for publisher in publishers if scheme_of(publisher.sink().inner) == "gnocchi"
+        ]
         if gnocchis and meters:
             yield from check_gnocchi(self._conf, gnocchis, meters, self._timeout)
 
 
 def _guarded(findings: Iterator[Finding]) -> Iterator[Finding]:
-    """A file that cannot be read is one more finding, and the other checks go on."""
+    """A check's findings, with an error as one more, so that the other checks go on."""
     try:
         yield from findings
     except TieredError as error:
         yield finding_of(error)
 
 
-def _is_well_formed(outlet: SinkPublisher) -> bool:
+def _is_well_formed(publisher: SinkPublisher) -> bool:
     try:
-        outlet.sink()
+        publisher.sink()
     except TieredError:
         return False
     return True

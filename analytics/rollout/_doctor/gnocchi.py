@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from oslo_config import cfg
 
-from analytics.rollout._doctor.archives import Archive, ask_gnocchi, read_definitions
+from analytics.rollout._doctor.archives import ArchivePolicy, ask_gnocchi, read_definitions
 from analytics.rollout._doctor.meters import Meter, names_of
 from ceilometer_tiered.config import SinkPublisher
 from ceilometer_tiered.core.restore import Sink
@@ -15,7 +15,10 @@ from ceilometer_tiered.diagnostics import Finding, Severity, describe
 
 
 def check_gnocchi(
-    conf: cfg.ConfigOpts, outlets: Sequence[SinkPublisher], meters: Sequence[Meter], timeout: float
+    conf: cfg.ConfigOpts,
+    publishers: Sequence[SinkPublisher],
+    meters: Sequence[Meter],
+    timeout: float,
 ) -> Iterator[Finding]:
     live = None
     try:
@@ -27,24 +30,27 @@ def check_gnocchi(
             f"gnocchi_resources.yaml and may differ from the real ones: {describe(error)}",
             "Run this where [service_credentials] can reach Gnocchi",
         )
-    for outlet in outlets:
+    for publisher in publishers:
         # An unwrapped publisher is judged as 'tierctl enable' would leave it.
-        sink = outlet.sink() if outlet.wrapped else Sink(outlet.url)
+        sink = publisher.sink() if publisher.wrapped else Sink(publisher.url)
         try:
             names, defined = read_definitions(conf, sink.inner)
         except Exception as error:
-            what = f"the gnocchi_resources.yaml of {outlet} cannot be read: {describe(error)}"
+            what = f"the gnocchi_resources.yaml of {publisher} cannot be read: {describe(error)}"
             yield Finding(Severity.ERROR, what, "Mend that file")
             continue
         stored = defaultdict(list)
         for meter in meters:
-            if meter.name in names and outlet.takes(meter.name):
+            if meter.name in names and publisher.takes(meter.name):
                 stored[names[meter.name]].append(meter)
         yield from _check_policies(sink, stored, defined | (live or {}), asked=live is not None)
 
 
 def _check_policies(
-    sink: Sink, stored: Mapping[str, list[Meter]], archives: Mapping[str, Archive], asked: bool
+    sink: Sink,
+    stored: Mapping[str, list[Meter]],
+    archives: Mapping[str, ArchivePolicy],
+    asked: bool,
 ) -> Iterator[Finding]:
     for name, meters in sorted(stored.items()):
         if name in archives:
@@ -57,8 +63,8 @@ def _check_policies(
             yield Finding(Severity.WARNING, what, "Run this where Gnocchi can be asked")
 
 
-def check_archive(archive: Archive, sink: Sink, meters: Sequence[Meter]) -> Iterator[Finding]:
-    yield from _back_window(archive, [m for m in meters if m.silence and sink.restores(m.name)])
+def check_archive(archive: ArchivePolicy, sink: Sink, meters: Sequence[Meter]) -> Iterator[Finding]:
+    yield from _back_window(archive, [m for m in meters if m.max_gap and sink.restores(m.name)])
     policy = f"archive policy {archive.name!r}"
     sizes = ", ".join(map(format_duration, archive.granularities))
     for interval in sorted({meter.interval for meter in meters if meter.interval}):
@@ -71,32 +77,34 @@ def check_archive(archive: Archive, sink: Sink, meters: Sequence[Meter]) -> Iter
                 "Use an interval that divides a granularity, or another policy",
             )
     fast = [m for m in meters if sink.fast and m.tick and m.interval and m.tick < m.interval]
-    if blurred := [m for m in fast if m.interval and archive.granularities[0] >= m.interval]:
+    if averaged := [m for m in fast if m.interval and archive.granularities[0] >= m.interval]:
         yield Finding(
             Severity.WARNING,
-            f"a tick of {blurred[0].tick} s does not fit {policy} ({sizes}), which averages its "
-            f"faster points away: {names_of(blurred)}",
+            f"a tick of {averaged[0].tick} s does not fit {policy} ({sizes}), which averages its "
+            f"faster points away: {names_of(averaged)}",
             "Remove fast=true, or use a policy with the tick as a granularity",
         )
     rated = [meter for meter in meters if archive.has_rate and meter.is_counter]
-    if squeezed := [meter for meter in rated if meter in fast]:
+    if fast_counters := [meter for meter in rated if meter in fast]:
         yield Finding(
             Severity.ERROR,
             f"fast=true shrinks rate:mean in {policy} during every burst, because it is not "
-            f"divided by time: {names_of(squeezed)}",
+            f"divided by time: {names_of(fast_counters)}",
             "Send these counters through a sink without fast=true",
         )
-    if starved := [meter for meter in rated if meter.silence and not sink.restores(meter.name)]:
+    if sparse_counters := [
+        meter for meter in rated if meter.max_gap and not sink.restores(meter.name)
+    ]:
         yield Finding(
             Severity.ERROR,
             f"rate:mean in {policy} would have gaps and inflated points, since these counters "
-            f"are sparse: {names_of(starved)}",
+            f"are sparse: {names_of(sparse_counters)}",
             "Take them out of sparse=",
         )
 
 
-def _back_window(archive: Archive, restored: Sequence[Meter]) -> Iterator[Finding]:
-    late = max((meter.silence for meter in restored), default=0)
+def _back_window(archive: ArchivePolicy, restored: Sequence[Meter]) -> Iterator[Finding]:
+    late = max((meter.max_gap for meter in restored), default=0)
     block = archive.granularities[-1]
     if archive.back_window * block >= late:
         return

@@ -5,7 +5,7 @@ from contextlib import closing
 from typing import Any
 from urllib.parse import parse_qs
 
-from ceilometer import publisher
+from ceilometer.publisher import get_publisher
 from oslo_config import cfg
 
 from analytics.rollout._doctor.meters import Meter, names_of
@@ -22,21 +22,24 @@ def feeds_ledger(url: str) -> bool:
 
 
 def check_ledger(
-    conf: cfg.ConfigOpts, outlets: Sequence[SinkPublisher], meters: Sequence[Meter], timeout: float
+    conf: cfg.ConfigOpts,
+    publishers: Sequence[SinkPublisher],
+    meters: Sequence[Meter],
+    timeout: float,
 ) -> Iterator[Finding]:
-    if unfed := [m for m in meters if m.charged and not any(o.takes(m.name) for o in outlets)]:
+    if unsent := [m for m in meters if m.charged and not any(p.takes(m.name) for p in publishers)]:
         yield Finding(
-            Severity.WARNING if outlets else Severity.NOTE,
-            f"the usage ledger is not sent these charged meters: {names_of(unfed)}",
+            Severity.WARNING if publishers else Severity.NOTE,
+            f"the usage ledger is not sent these charged meters: {names_of(unsent)}",
             f"To bill from it, send them to notifier://?topic={USAGE_TOPIC}, {_SEE}",
         )
-    for outlet in outlets:
-        url = outlet.sink().inner
-        if outlet.wrapped:
-            what = f"{outlet} is wrapped, so the usage ledger loses samples and their notes"
+    for publisher in publishers:
+        url = publisher.sink().inner
+        if publisher.wrapped:
+            what = f"{publisher} is wrapped, so the usage ledger loses samples and their notes"
             yield Finding(Severity.ERROR, what, "Leave only what follows to=")
         if _option(url, "policy") in ("drop", "queue"):
-            what = f"{outlet} can lose charged samples while the broker is down"
+            what = f"{publisher} can lose charged samples while the broker is down"
             yield Finding(Severity.ERROR, what, "Take policy= out, so that it waits")
         try:
             yield from _check_queue(conf, url, timeout)
@@ -51,7 +54,7 @@ def _option(url: str, name: str) -> str:
 
 def _check_queue(conf: cfg.ConfigOpts, url: str, timeout: float) -> Iterator[Finding]:
     # Only the driver knows what comes of the URL's options and the file's together.
-    loaded = publisher.get_publisher(conf, url, "ceilometer.sample.publisher")
+    loaded = get_publisher(conf, url, "ceilometer.sample.publisher")
     driver, queue = loaded.notifier.transport._driver, f"{_option(url, 'topic')}.sample"
     if type(driver).__name__ != "RabbitDriver":
         what = "the usage ledger's bus is not RabbitMQ, so its durability cannot be checked"

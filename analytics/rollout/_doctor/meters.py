@@ -11,22 +11,23 @@ from ceilometer_tiered.core.times import DAY, HOUR
 from ceilometer_tiered.diagnostics import listing
 
 # The floor and the keep-alive of the default preset, assumed until there is a plan.
-USUAL_SILENCE = HOUR
+DEFAULT_MAX_GAP = HOUR
 
 
 @dataclass(frozen=True)
 class Meter:
-    """`silence` is the most seconds between two samples of a series, or 0 if none is thinned.
+    """One wrapped meter, as its consumers get it.
 
-    `spared` is the most points a day that are stored only because they are restored.
+    `max_gap` is the most seconds between two samples of a series, or 0 if none is sparse.
+    `restored_points` is the most points a day that are stored only because they are restored.
     """
 
     name: str
     kind: Kind
     interval: int | None
     tick: int | None
-    silence: int
-    spared: float = 0
+    max_gap: int
+    restored_points: float = 0
     charged: bool = False
     assumed: bool = False
 
@@ -39,13 +40,13 @@ def names_of(meters: Iterable[Meter]) -> str:
     return listing(meter.name for meter in meters)
 
 
-def survey(
+def describe_meters(
     intervals: Mapping[str, int | None] | None, tick: int | None, plan: Plan | None
 ) -> list[Meter]:
     """The wrapped meters. A node with no polling.yaml has no intervals, and goes by the plan."""
     if plan is None:
         return [
-            Meter(name, _stock_kind(name), interval, tick, USUAL_SILENCE, assumed=True)
+            Meter(name, _stock_kind(name), interval, tick, DEFAULT_MAX_GAP, assumed=True)
             for name, interval in sorted((intervals or {}).items())
         ]
     series = defaultdict(list)
@@ -66,21 +67,21 @@ def _planned(
 ) -> Meter:
     step = interval or plan.tick
     shares = {tier: plan.tiers[tier].share(step) for tier in {s.tier for s in series} if tier}
-    silence, spared = 0, 0.0
+    max_gap, restored_points = 0, 0.0
     for each in series:
         sent = shares[each.tier] if each.tier else 1.0
         if each.tier:
-            silence = max(silence, plan.tiers[each.tier].floor)
+            max_gap = max(max_gap, plan.tiers[each.tier].floor)
         if each.storage.keep in (StorageMode.ON_CHANGE, StorageMode.FOLLOW):
-            silence = max(silence, each.storage.keep_alive)
+            max_gap = max(max_gap, each.storage.keep_alive)
             sent = 1 / max(1, each.storage.keep_alive // step)
-        spared += (1 - sent) * DAY / step
+        restored_points += (1 - sent) * DAY / step
     return Meter(
         name,
         series[0].kind if series else _stock_kind(name),
         interval,
         tick,
-        silence if silence > step else 0,
-        spared,
+        max_gap if max_gap > step else 0,
+        restored_points,
         charged=any(CHARGED in each.flags for each in series),
     )

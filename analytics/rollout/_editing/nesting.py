@@ -99,7 +99,7 @@ def _lines_around(outline: Outline, sequence: Node, first: int, last: int) -> tu
 
 
 def _end_of(outline: Outline, item: Node) -> int:
-    """Meters that are commented out at an item's end move with it, to stay fit for use."""
+    """Where an item ends, with any meters that are commented out there, so that they move too."""
     end = position = outline.line_end(item.end)
     for line in lines_of(outline.text[end:]):
         position += len(line)

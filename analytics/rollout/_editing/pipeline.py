@@ -26,8 +26,8 @@ _OUR_QUOTES = "!!str "
 def enable_pipeline(path: Path, text: str) -> str:
     before = parse_pipeline(path, text)
     wanted = [each if each.wrapped else replace(each, url=_wrapped(each.url)) for each in before]
-    for outlet in wanted:
-        outlet.sink()
+    for publisher in wanted:
+        publisher.sink()
     edited = _edit(text, _wrap)
     _require_same(path, edited, wanted)
     if disable_pipeline(path, edited) != disable_pipeline(path, text):
@@ -37,12 +37,14 @@ def enable_pipeline(path: Path, text: str) -> str:
 
 def disable_pipeline(path: Path, text: str) -> str:
     wanted = []
-    for outlet in parse_pipeline(path, text):
+    for publisher in parse_pipeline(path, text):
         # Not parse_sink, so that a mistake in our own options never stands in the way.
-        wrapper = _WRAPPER.match(outlet.url)
-        if outlet.wrapped and not wrapper:
-            raise outlet.fault("wraps nothing", "Put the stock publisher in its place")
-        wanted.append(replace(outlet, url=outlet.url[wrapper.end() :]) if wrapper else outlet)
+        wrapper = _WRAPPER.match(publisher.url)
+        if publisher.wrapped and not wrapper:
+            raise publisher.fault("wraps nothing", "Put the stock publisher in its place")
+        wanted.append(
+            replace(publisher, url=publisher.url[wrapper.end() :]) if wrapper else publisher
+        )
     edited = _edit(text, _unwrap)
     _require_same(path, edited, wanted)
     return edited
@@ -55,8 +57,8 @@ def _wrapped(url: str) -> str:
 
 
 def _require_same(path: Path, edited: str, wanted: list[SinkPublisher]) -> None:
-    def meaning(outlets: list[SinkPublisher]) -> list[SinkPublisher]:
-        return [replace(each, url=re.sub(r"://$", ":", each.url)) for each in outlets]
+    def meaning(publishers: list[SinkPublisher]) -> list[SinkPublisher]:
+        return [replace(each, url=re.sub(r"://$", ":", each.url)) for each in publishers]
 
     try:
         if meaning(parse_pipeline(path, edited)) == meaning(wanted):

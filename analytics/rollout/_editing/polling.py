@@ -32,7 +32,10 @@ def enable_polling(path: Path, text: str, tick: int | None = None) -> str:
     if not ticks and len(obstacles) == len(stock):
         reasons = "".join(f"; {source.name!r} {why}" for source, why in obstacles.items())
         raise FileError(
-            path, None, f"no source can be wrapped{reasons}", "Add a source that can, or mend one"
+            path,
+            None,
+            f"no source can be wrapped{reasons}",
+            "Add a source that can, or mend one",
         )
     for source, why in obstacles.items():
         LOG.warning("%s: source %r stays as it is, since it %s.", path, source.name, why)

@@ -20,7 +20,7 @@ def require_plugin(site: Site) -> None:
 
 
 def enabling(site: Site, tick: int | None) -> list[Change]:
-    """Publishers come first, so that no sparse sample meets an unwrapped one."""
+    """The edits that enable. Publishers come first, so no sparse sample meets an unwrapped one."""
     changes = []
     if path := site.pipeline:
         before = read_text(path) if path.exists() else None
@@ -35,7 +35,7 @@ def enabling(site: Site, tick: int | None) -> list[Change]:
 
 
 def disabling(site: Site) -> list[Change]:
-    """Publishers come last, for the same reason."""
+    """The edits that disable. Publishers come last, for the same reason."""
     changes = []
     if path := site.polling:
         before = read_text(path)

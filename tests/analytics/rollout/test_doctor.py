@@ -41,7 +41,7 @@ def with_gnocchi(folder, options="", back_window=12, definition="[{granularity: 
 
 
 def findings(node, *arguments, about=""):
-    """Each as one line. The exit status has to agree with them."""
+    """Doctor's findings, each as one line. The exit status has to agree with them."""
     status, stdout, stderr = node.tierctl("doctor", "-f", "json", *arguments)
     rows = json.loads(stdout or pytest.fail(stderr))
     assert status == any(row["severity"] == "error" for row in rows)
@@ -174,7 +174,7 @@ def test_a_broken_or_expired_plan_is_an_error(tmp_path):
 
 
 @pytest.mark.parametrize("plan", [{"floor": 7200}, {"keep_alive": 7200}])
-def test_silence_longer_than_cloudkittys_period_is_found(tmp_path, plan):
+def test_a_gap_longer_than_cloudkittys_period_is_found(tmp_path, plan):
     node = enabled(tmp_path, **plan)
     (tmp_path / "cloudkitty.conf").write_text("[collect]\nperiod = 1800\n")
 
