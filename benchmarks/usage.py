@@ -118,11 +118,11 @@ def time_ingest(ledger: Ledger, resources: int, polls: int) -> None:
 
 def time_fold(ledger: Ledger, resources: int, number: int) -> None:
     """The costliest case for each sample: a ledger that keeps up gets one of each series."""
-    keeper = LedgerMaintenance(ledger.service)
+    maintenance = LedgerMaintenance(ledger.service)
     samples = [meter_message_from_counter(each, "") for each in poll(resources, number)]
-    keeper.intake().take([{"payload": samples}])
+    maintenance.intake().take([{"payload": samples}])
     began = time.monotonic()
-    keeper.fold()
+    maintenance.fold()
     print(f"folding one poll of {len(samples):,} series: {time.monotonic() - began:.1f} s")
 
 

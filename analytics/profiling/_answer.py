@@ -11,7 +11,7 @@ from ceilometer_tiered.core.policy import Globs, Profile, Selector
 
 @dataclass(frozen=True)
 class Dependency:
-    """Both are resource ids."""
+    """One resource's dependence on another, by their ids."""
 
     dependent: str
     depends_on: str
@@ -41,7 +41,7 @@ class Charge:
 
 @dataclass(frozen=True)
 class Answer:
-    """Each profile's name says where it came from, such as 'alarm cpu-high (0b1c...)'."""
+    """All that one source says. A profile's name tells its origin: 'alarm cpu-high (0b1c...)'."""
 
     profiles: tuple[Profile, ...] = ()
     dependencies: tuple[Dependency, ...] = ()
@@ -51,7 +51,7 @@ class Answer:
 
 
 def encode_answer(answer: Answer) -> dict[str, Any]:
-    """Plain values that JSON gives back unchanged."""
+    """An answer as plain values, which JSON gives back unchanged."""
     return {"format": 1, **_plain(asdict(answer))}
 
 

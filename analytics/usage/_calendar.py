@@ -19,7 +19,7 @@ class Period(StrEnum):
 
 
 class BillingCalendar:
-    """Times are whole seconds since the epoch. A period holds its start, and not its end."""
+    """The periods of one zone, in seconds since the epoch. Each holds its start, not its end."""
 
     def __init__(self, zone: ZoneInfo) -> None:
         self.zone = zone

@@ -1,4 +1,4 @@
-"""Amounts are whole numbers of a tiny unit, so no sum depends on the order of its terms."""
+"""Exact amounts: whole numbers of a tiny unit, so no sum depends on the order of its terms."""
 
 from decimal import Decimal
 from fractions import Fraction
@@ -17,7 +17,7 @@ _WHOLE_FLOATS = 2**53
 # Each reading is asked for twice, and gauges repeat themselves.
 @lru_cache(maxsize=4096, typed=True)
 def amount_of(value: float) -> int:
-    """A float counts as the decimal that it is written as, so that 0.1 and 0.2 make 0.3."""
+    """The amount of a value. A float counts as it is written, so that 0.1 and 0.2 make 0.3."""
     if isinstance(value, int):
         return value * ONE
     return round(Decimal(repr(value)).scaleb(PLACES))

@@ -1,4 +1,4 @@
-"""What is asked of the ledger, in CloudKitty's words."""
+"""A query of the ledger, in CloudKitty's words."""
 
 import re
 from collections import defaultdict
@@ -30,7 +30,7 @@ _NEXT_FILTER = re.compile(rf",(?=(?:{'|'.join(_FILTER_NAMES)}):)")
 
 @dataclass(frozen=True)
 class UsageQuery:
-    """Both ends are the start of an hour. `project` is the only one that the asker may see."""
+    """A range of whole hours, with its grouping. `project` is the only one the caller may see."""
 
     begin: int
     end: int
@@ -50,7 +50,7 @@ def parse_query(
     groupby: Iterable[str] = (),
     filters: Iterable[str] = (),
 ) -> UsageQuery:
-    """An hour counts if it starts in the range, so adjacent ranges never share one."""
+    """Read a query. An hour counts if it starts in the range, so adjacent ranges share none."""
     if begin:
         first = calendar.parse(begin)
     else:

@@ -27,14 +27,14 @@ class Part:
 
 
 class Subtotal(NamedTuple):
-    """The weight is the calculation's own, for what `merge` needs besides the amount."""
+    """A calculation's result for one row. The weight is whatever else `merge` needs."""
 
     amount: int
     weight: int = 0
 
 
 class Calculation:
-    """One that needs all of a period's samples at once."""
+    """A calculation that needs all of a period's samples at once."""
 
     # Whether `accrued` is to be the rise of a counter.
     of_counter = False
@@ -43,7 +43,7 @@ class Calculation:
     unit_suffix = ""
 
     def measure(self, part: Part) -> Subtotal | None:
-        """None means that the quantity is unknown."""
+        """The subtotal of one row, or None if its quantity is unknown."""
         raise NotImplementedError
 
     def finish(self, subtotal: Subtotal) -> int:
@@ -51,7 +51,7 @@ class Calculation:
 
 
 class Foldable(Calculation):
-    """One whose days follow from its hours, in any order, and its months from its days."""
+    """A calculation whose days follow from its hours, in any order, and months from days."""
 
     def merge(self, first: Subtotal, second: Subtotal) -> Subtotal:
         raise NotImplementedError

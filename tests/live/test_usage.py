@@ -50,8 +50,8 @@ def ledger(supervisor, tmp_path, rabbitmq, postgres, virtual_host):
 
 def totals(ledger, **asked):
     usage = ledger.service.usage
-    question = usage.question(project=None, **{"begin": "2024-01", "end": "2100-01"} | asked)
-    return usage.page(question, Paging()).items
+    query = usage.query(project=None, **{"begin": "2024-01", "end": "2100-01"} | asked)
+    return usage.page(query, Paging()).items
 
 
 def counted(ledger):
@@ -162,10 +162,10 @@ def test_a_reader_sees_one_project_and_billing_sees_all_and_closes(ledger, keyst
     keystone.create_role("billing")
     ledger.service.profiles.sync("files")
     ledger.service.context.conf.set_override("telemetry_secret", None, "ledger")
-    keeper = LedgerMaintenance(ledger.service)
+    maintenance = LedgerMaintenance(ledger.service)
     made = [sample(JANUARY + n, n, resource=p, project=p) for p in (ours, theirs) for n in (0, 9)]
-    keeper.intake().take([{"payload": made}])
-    keeper.fold()
+    maintenance.intake().take([{"payload": made}])
+    maintenance.fold()
     port = free_port()
     url = f"http://{LOOPBACK}:{port}"
     token = {"www_authenticate_uri": keystone.url, **keystone.admin_credentials}

@@ -39,7 +39,7 @@ class Books:
         site.now = FEBRUARY + 2 * DAY
 
     @property
-    def keeper(self):
+    def maintenance(self):
         return LedgerMaintenance(self.site.service)
 
     def charge(self, *calculations, unit="", factor=None, evidence=(), meter="m*"):
@@ -52,20 +52,20 @@ class Books:
         self.site.service.profiles.sync("prices")
 
     def receive(self, samples):
-        self.keeper.intake().take([{"event_type": "metering", "payload": list(samples)}])
+        self.maintenance.intake().take([{"event_type": "metering", "payload": list(samples)}])
 
     def feed(self, samples):
         self.receive(samples)
-        self.keeper.fold()
-        self.keeper.settle()
+        self.maintenance.fold()
+        self.maintenance.settle()
 
     def totals(self, begin="2024-01", end=None, *groupby, filters=(), project=None):
         asked = {"begin": begin, "end": end, "groupby": groupby, "filters": filters}
-        question = self.usage.question(project=project, **asked)
-        return self.usage.page(question, Paging(100_000)).items
+        query = self.usage.query(project=project, **asked)
+        return self.usage.page(query, Paging(100_000)).items
 
     def quantities(self, *arguments, **options):
         return [t["exact"] and Fraction(t["exact"]) for t in self.totals(*arguments, **options)]
 
     def audit(self, month="2024-01"):
-        return self.keeper.audit(month, Selector())
+        return self.maintenance.audit(month, Selector())

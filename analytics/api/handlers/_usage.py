@@ -31,11 +31,11 @@ def list_usage(call: ApiRequest) -> Json | Response:
     """Total the usage of the caller's project, or of all with all_usage:read."""
     usage, given = call.service.usage, call.given
     asked = {name: given[name] for name in _ASKED if name in given}
-    question = usage.question(project=visible_project(call.caller), **asked)
+    query = usage.query(project=visible_project(call.caller), **asked)
     if given["format"] == "json":
         paging = Paging(given.get("limit", Paging.limit), given["offset"])
-        return vars(usage.page(question, paging)) | vars(paging)
-    pieces = usage.csv(question, given["offset"], given.get("limit"))
+        return vars(usage.page(query, paging)) | vars(paging)
+    pieces = usage.csv(query, given["offset"], given.get("limit"))
     # Up to the first piece, a failure can still be told as one.
     response = Response(chain([next(pieces)], pieces), mimetype="text/csv")
     response.call_on_close(pieces.close)

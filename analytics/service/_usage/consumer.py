@@ -37,14 +37,14 @@ def open_transport(conf: cfg.ConfigOpts) -> Any:
 
 
 class Consumer:
-    """Stands in for oslo's dispatcher, which sends a whole batch back for one odd message."""
+    """The queue's listener and dispatcher. oslo's would requeue a batch for one odd message."""
 
     supported_priorities = ("sample",)
 
     def __init__(
-        self, conf: cfg.ConfigOpts, keeper: LedgerMaintenance, stopping: threading.Event
+        self, conf: cfg.ConfigOpts, maintenance: LedgerMaintenance, stopping: threading.Event
     ) -> None:
-        self._keeper = keeper
+        self._maintenance = maintenance
         self._stopping = stopping
         self._transport = open_transport(conf)
         self._topic = conf.ledger.topic
@@ -65,17 +65,17 @@ class Consumer:
             )
             server.start(override_pool_size=1)
             self._server = server
-        self._notifier.sample({}, MARKER, self._keeper.ledger.now())
+        self._notifier.sample({}, MARKER, self._maintenance.ledger.now())
 
     def dispatch(self, incoming: Sequence[Any]) -> set[Any]:
-        """Returns the messages that go back to the queue.
+        """Commit a batch, and return the messages that go back to the queue.
 
         It waits out an outage, since a quorum queue drops a message that comes back too often.
         """
         complaint = None
         while not self._stopping.is_set():
             try:
-                self._keeper.intake().take(each.message for each in incoming)
+                self._maintenance.intake().take(each.message for each in incoming)
                 return set()
             except Exception as error:
                 if complaint != str(error):
@@ -87,20 +87,20 @@ class Consumer:
 
 
 class LedgerWorker:
-    """Any number can run. Whatever is not acknowledged when one stops is delivered again."""
+    """Consumes, folds, settles and expires. Any number can run, and stop at any moment."""
 
     def __init__(self, service: Service) -> None:
         self._conf = service.context.conf
-        self._keeper = LedgerMaintenance(service)
+        self._maintenance = LedgerMaintenance(service)
         self._stopping = threading.Event()
 
     def start(self) -> None:
-        options, keeper, stopping = self._conf.ledger, self._keeper, self._stopping
-        repeat(keeper.fold, options.fold_interval, stopping)
-        repeat(keeper.settle, options.settle_interval, stopping)
-        repeat(keeper.expire, HOUR, stopping)
+        options, maintenance, stopping = self._conf.ledger, self._maintenance, self._stopping
+        repeat(maintenance.fold, options.fold_interval, stopping)
+        repeat(maintenance.settle, options.settle_interval, stopping)
+        repeat(maintenance.expire, HOUR, stopping)
         if options.transport_url:
-            repeat(Consumer(self._conf, keeper, stopping).listen, MINUTE, stopping)
+            repeat(Consumer(self._conf, maintenance, stopping).listen, MINUTE, stopping)
 
     def stop(self) -> None:
         self._stopping.set()

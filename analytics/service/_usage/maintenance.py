@@ -34,7 +34,7 @@ class LedgerMaintenance:
         self._charging: tuple[object, Charging] | None = None
 
     def charging(self) -> Charging:
-        """Refused until it is known what is charged, since other samples are thrown away."""
+        """What is charged. Refused until that is known, since other samples are thrown away."""
         sources = {n: s for n, s in self._service.context.sources.items() if s.role != "alarms"}
         with self.ledger.database.reading() as connection:
             query = sa.select(SOURCES.c.name, SOURCES.c.answer).where(SOURCES.c.name.in_(sources))

@@ -36,27 +36,27 @@ class Usage:
         calendar = BillingCalendar(parse_zone(self._context.conf.ledger.time_zone))
         return Ledger(self._context.database, calendar, self._context.now)
 
-    def question(self, *, project: str | None, **asked: Any) -> UsageQuery:
-        """Takes begin, end, groupby and filters. With a project, no other can be seen."""
+    def query(self, *, project: str | None, **asked: Any) -> UsageQuery:
+        """A query from begin, end, groupby and filters. With a project, no other is seen."""
         return parse_query(self.ledger.calendar, self._context.now(), project=project, **asked)
 
-    def page(self, question: UsageQuery, paging: Paging) -> Page:
+    def page(self, query: UsageQuery, paging: Paging) -> Page:
         with self.ledger.reading() as (connection, state):
-            totals = self._totals(connection, state, question)
+            totals = self._totals(connection, state, query)
             with closing(totals.each()) as each:
                 items = list(islice(each, paging.offset, paging.offset + paging.limit))
             is_last = 0 < len(items) < paging.limit
             return Page(items, paging.offset + len(items) if is_last else totals.count())
 
     def csv(
-        self, question: UsageQuery, offset: int = 0, limit: int | None = None
+        self, query: UsageQuery, offset: int = 0, limit: int | None = None
     ) -> Generator[str, None, None]:
-        """It holds a connection until it is exhausted or closed."""
+        """The totals as CSV. It holds a connection until it is exhausted or closed."""
         with (
             self.ledger.reading() as (connection, state),
-            closing(self._totals(connection, state, question).each()) as each,
+            closing(self._totals(connection, state, query).each()) as each,
         ):
-            yield from as_csv(question, islice(each, offset, limit and offset + limit))
+            yield from as_csv(query, islice(each, offset, limit and offset + limit))
 
     def month(self, name: str) -> Json:
         """A month's totals and coverage, and its closing or what stands in the way of that."""
@@ -122,8 +122,8 @@ class Usage:
             pass
         raise TieredError(f"{name!r} is not a month", "Write it like 2024-01")
 
-    def _totals(self, connection: sa.Connection, state: State, question: UsageQuery) -> Totals:
-        return Totals(connection, state, self.ledger.calendar, question, self._context.now())
+    def _totals(self, connection: sa.Connection, state: State, query: UsageQuery) -> Totals:
+        return Totals(connection, state, self.ledger.calendar, query, self._context.now())
 
     def _end_of(self, month: int) -> int:
         return self.ledger.calendar.end(Period.MONTH, month)
@@ -144,7 +144,7 @@ class Usage:
             "closing": record and self._closing(record),
             "obstacles": obstacles,
             "totals": list(
-                self._totals(connection, state, self.question(project=None, begin=name)).each()
+                self._totals(connection, state, self.query(project=None, begin=name)).each()
             ),
         }
 
@@ -153,7 +153,7 @@ class Usage:
         return row._asdict() | {"month": month, "closed": format_time(row.closed)}
 
     def _require_closable(self, connection: sa.Connection, state: State, month: int) -> None:
-        """Not even force gets past these."""
+        """Refuse a month that not even force can close."""
         name_of = self.ledger.calendar.name_of_month
         if month < state.closed_until:
             raise Conflict(f"{name_of(month)} is closed already", "Name an open month")

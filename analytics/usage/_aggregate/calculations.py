@@ -15,7 +15,7 @@ from ceilometer_tiered.core.times import HOUR
 
 
 class Additive(Foldable):
-    """The database can add these up itself."""
+    """A calculation whose rows the database can add up itself."""
 
     def merge(self, first: Subtotal, second: Subtotal) -> Subtotal:
         return Subtotal(first.amount + second.amount)
@@ -57,7 +57,7 @@ class _Max(Foldable):
 
 
 class _Last(Foldable):
-    """The weight is the sample's time."""
+    """The latest sample. The weight is its time."""
 
     def measure(self, part: Part) -> Subtotal | None:
         return Subtotal(*reversed(max(part.samples))) if part.samples else None
@@ -67,7 +67,7 @@ class _Last(Foldable):
 
 
 class _Mean(Foldable):
-    """The weight is the time. Where none is known, it is minus the number of lone samples."""
+    """The mean over time. The weight is that time, or else minus the number of samples."""
 
     def measure(self, part: Part) -> Subtotal | None:
         if part.known:
@@ -86,7 +86,7 @@ class _Mean(Foldable):
 
 
 class _P95(Calculation):
-    """By nearest rank, as carriers bill: the highest once the top 5% are left out."""
+    """The 95th percentile by nearest rank, as carriers bill: the top 5% are left out."""
 
     def measure(self, part: Part) -> Subtotal | None:
         values = sorted(value for _, value in part.samples)
@@ -107,7 +107,7 @@ _SHIPPED: dict[str, Calculation] = {
 
 @cache
 def find_calculation(name: str) -> Calculation:
-    """A class at a URL is only a stand-in here, which says how its results are to be read."""
+    """The calculation of this name. For a URL it is a placeholder that only reads results."""
     if name in _SHIPPED:
         return _SHIPPED[name]
     if "://" in name:

@@ -7,7 +7,7 @@ from fractions import Fraction
 from itertools import pairwise
 
 from analytics.usage._aggregate.readings import Reading
-from analytics.usage._aggregate.steps import Step, is_punctual, rise
+from analytics.usage._aggregate.steps import Step, is_on_time, rise
 from analytics.usage._exact import SECOND
 from ceilometer_tiered.core import Kind
 from ceilometer_tiered.core.times import HOUR
@@ -18,16 +18,16 @@ NEARBY = 2 * HOUR * SECOND
 
 def is_plain(readings: Sequence[Reading]) -> bool:
     """Whether none of these rules has anything to do."""
-    sorts = {(r.origin.host, r.origin.bare, r.origin.estimated) for r in readings}
+    sorts = {(r.labels.host, r.labels.bare, r.labels.estimated) for r in readings}
     return len(sorts) <= 1 and not any(estimated for _, _, estimated in sorts)
 
 
 def completed(readings: Sequence[Reading]) -> Sequence[Reading]:
-    """Estimates give way to samples, and a bare sample takes the host and flavor before it."""
+    """The readings less estimates near samples. One with no metadata inherits host and flavor."""
     if is_plain(readings):
         return readings
-    real = [reading.time for reading in readings if not reading.origin.estimated]
-    kept = [r for r in readings if not (r.origin.estimated and _is_near_any(r, real))]
+    real = [reading.time for reading in readings if not reading.labels.estimated]
+    kept = [r for r in readings if not (r.labels.estimated and _is_near_any(r, real))]
     return kept[:1] + [_inheriting(before, reading) for before, reading in pairwise(kept)]
 
 
@@ -39,14 +39,14 @@ def from_one_host(readings: Sequence[Reading]) -> Sequence[Reading]:
     return [
         reading
         for reading in readings
-        if reading.origin.kind == Kind.DELTA
-        or not any(host < reading.origin.host and _spans(hosts[host], reading) for host in hosts)
+        if reading.labels.kind == Kind.DELTA
+        or not any(host < reading.labels.host and _spans(hosts[host], reading) for host in hosts)
     ]
 
 
 def rises(readings: Sequence[Reading], reach: float) -> Iterator[Step]:
     """A counter's steps. Each host has its own counter, and at any moment the faster counts."""
-    readings = list({(each.time, each.origin.host): each for each in readings}.values())
+    readings = list({(each.time, each.labels.host): each for each in readings}.values())
     hosts = _by_host(readings)
     pairs = pairwise(readings) if len(hosts) < 2 else _pairs(readings, hosts)
     steps = (step for a, b in pairs if b.time - a.time <= reach for step in rise(a, b))
@@ -54,21 +54,21 @@ def rises(readings: Sequence[Reading], reach: float) -> Iterator[Step]:
 
 
 def _is_near_any(estimate: Reading, times: Sequence[int]) -> bool:
-    near = min(estimate.origin.interval * SECOND, NEARBY)
+    near = min(estimate.labels.interval * SECOND, NEARBY)
     return bisect_left(times, estimate.time - near + 1) < bisect_left(times, estimate.time + near)
 
 
 def _inheriting(before: Reading, reading: Reading) -> Reading:
-    if not reading.origin.bare or reading.time - before.time > NEARBY:
+    if not reading.labels.bare or reading.time - before.time > NEARBY:
         return reading
-    origin = reading.origin._replace(host=before.origin.host, flavor=before.origin.flavor)
-    return reading._replace(origin=origin)
+    labels = reading.labels._replace(host=before.labels.host, flavor=before.labels.flavor)
+    return reading._replace(labels=labels)
 
 
 def _by_host(readings: Sequence[Reading]) -> dict[str, list[Reading]]:
     hosts = defaultdict(list)
     for reading in readings:
-        hosts[reading.origin.host].append(reading)
+        hosts[reading.labels.host].append(reading)
     return hosts
 
 
@@ -80,7 +80,7 @@ def _spans(own: Sequence[Reading], other: Reading) -> bool:
     if not 0 < place < len(own):
         return False
     before, after = own[place - 1], own[place]
-    return is_punctual(before, after) and after.time - before.time <= NEARBY
+    return is_on_time(before, after) and after.time - before.time <= NEARBY
 
 
 def _pairs(
@@ -96,10 +96,10 @@ def _pairs(
     latest: dict[str, Reading] = {}
     reached = 0
     for before, after in pairwise(readings):
-        latest[before.origin.host] = before
+        latest[before.labels.host] = before
         reached = max(reached, before.time, linked_until.get(before.time, 0))
         if reached < after.time:
-            same = latest.get(after.origin.host, before)
+            same = latest.get(after.labels.host, before)
             yield (same if before.time - same.time <= NEARBY else before), after
 
 
@@ -112,9 +112,9 @@ def _fastest(steps: Sequence[Step]) -> Iterator[Step]:
             taken += 1
         if active := [step for step in active if step.end > start]:
             covered = any(step.covered for step in active)
-            yield max(active, key=_pace)._replace(start=start, end=end, covered=covered)
+            yield max(active, key=_rate)._replace(start=start, end=end, covered=covered)
 
 
-def _pace(step: Step) -> tuple[Fraction, str, int]:
+def _rate(step: Step) -> tuple[Fraction, str, int]:
     rate = Fraction(-1 if step.total is None else step.total, step.until - step.since)
-    return rate, step.origin.host, step.since
+    return rate, step.labels.host, step.since

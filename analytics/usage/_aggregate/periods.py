@@ -35,22 +35,22 @@ class UsageAggregate(NamedTuple):
 
 
 def methods_of(readings: Iterable[Reading]) -> set[ChargeMethod]:
-    return {method for origin in {r.origin for r in readings} for method in origin.methods}
+    return {method for labels in {r.labels for r in readings} for method in labels.methods}
 
 
 def is_foldable(method: ChargeMethod) -> bool:
     return isinstance(find_calculation(method.calculation), Foldable)
 
 
-def merged(tallies: Iterable[UsageAggregate], calculation: Calculation) -> UsageAggregate:
-    """Where a calculation cannot be merged the highest is taken, which bounds a percentile."""
+def merged(aggregates: Iterable[UsageAggregate], calculation: Calculation) -> UsageAggregate:
+    """Several rows as one. Of those that cannot merge the highest counts, an upper bound."""
     merge = calculation.merge if isinstance(calculation, Foldable) else max
     samples = covered = 0
     total: Subtotal | None = None
-    for tally in tallies:
-        samples, covered = samples + tally.samples, covered + tally.covered
-        if tally.amount is not None:
-            subtotal = Subtotal(tally.amount, tally.weight)
+    for aggregate in aggregates:
+        samples, covered = samples + aggregate.samples, covered + aggregate.covered
+        if aggregate.amount is not None:
+            subtotal = Subtotal(aggregate.amount, aggregate.weight)
             total = subtotal if total is None else merge(total, subtotal)
     return UsageAggregate(samples, covered, *(total or ()))
 
@@ -93,33 +93,33 @@ class _Parts:
 
     def add_samples(self, readings: Iterable[Reading]) -> None:
         first, last = self._bounds[0], self._bounds[-1]
-        for time, value, origin, _ in readings:
-            if first <= time < last and self._method in origin.methods:
-                self._at(time, origin).samples.append((time, amount_of(value)))
+        for time, value, labels, _ in readings:
+            if first <= time < last and self._method in labels.methods:
+                self._at(time, labels).samples.append((time, amount_of(value)))
 
     def add_steps(self, steps: Iterable[Step]) -> None:
         first, last = self._bounds[0], self._bounds[-1]
         for step in steps:
-            if self._method not in step.origin.methods or (step.total is None and not step.covered):
+            if self._method not in step.labels.methods or (step.total is None and not step.covered):
                 continue
             start = step.start if step.start > first else first
             stop = step.end if step.end < last else last
             while start < stop:
-                part = self._at(start, step.origin)
+                part = self._at(start, step.labels)
                 end = stop if stop < part.end else part.end
                 part.accrued += step.between(start, end)
                 part.known += end - start
                 part.covered += end - start if step.covered else 0
                 start = end
 
-    def _at(self, time: int, origin: ReadingLabels) -> Part:
-        if self._latest and self._latest[0] is origin:
+    def _at(self, time: int, labels: ReadingLabels) -> Part:
+        if self._latest and self._latest[0] is labels:
             part = self._latest[1]
             if part.start <= time < part.end:
                 return part
         index = bisect_right(self._bounds, time) - 1
-        key = origin.line(self._method), index
+        key = labels.line(self._method), index
         if key not in self.found:
             self.found[key] = Part(self._series, self._bounds[index], self._bounds[index + 1])
-        self._latest = origin, self.found[key]
+        self._latest = labels, self.found[key]
         return self.found[key]

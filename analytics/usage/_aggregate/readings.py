@@ -52,47 +52,47 @@ class ReadingLabels(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """`watched` is the time before a sparse sample in which the agent skipped polls on purpose."""
+    """A sample's time and value. In `skipped`, the agent left polls out before it on purpose."""
 
     time: int
     value: float
-    origin: ReadingLabels
+    labels: ReadingLabels
     skipped: tuple[Span, ...] = ()
 
 
 def identity(reading: Reading) -> tuple[Any, ...]:
-    """Equal for duplicates, and the order of readings.
+    """The key that orders readings, and is equal for duplicates.
 
     Not the message id, since a notification that is handled twice makes samples with new ids.
     """
-    time, value, origin, _ = reading
-    if origin.estimated:
+    time, value, labels, _ = reading
+    if labels.estimated:
         return time, True
-    return time, False, origin.host, value, origin.project_id, origin.user_id, origin.flavor
+    return time, False, labels.host, value, labels.project_id, labels.user_id, labels.flavor
 
 
 def distinct(readings: Iterable[Reading]) -> list[Reading]:
-    """In order, with the first of any duplicates."""
+    """The readings in order, with only the first of any duplicates."""
     found: dict[tuple[Any, ...], Reading] = {}
     for reading in readings:
         found.setdefault(identity(reading), reading)
     return [found[key] for key in sorted(found)]
 
 
-def decode_origin(fields: Sequence[Any]) -> ReadingLabels:
+def decode_labels(fields: Sequence[Any]) -> ReadingLabels:
     return ReadingLabels(tuple(ChargeMethod(*method) for method in fields[0]), *fields[1:])
 
 
 def encode_readings(readings: Sequence[Reading]) -> list[Any]:
-    times, values, origins, skipped = zip(*readings, strict=True)
+    times, values, label_sets, skipped = zip(*readings, strict=True)
     numbers: dict[ReadingLabels, int] = {}
-    chosen = [numbers.setdefault(origin, len(numbers)) for origin in origins]
+    chosen = [numbers.setdefault(labels, len(numbers)) for labels in label_sets]
     return [list(numbers), chosen, [b - a for a, b in pairwise((0, *times))], values, skipped]
 
 
 def decode_readings(encoded: Sequence[Any]) -> list[Reading]:
-    origins, chosen, waits, values, skipped = encoded
-    known = [decode_origin(fields) for fields in origins]
+    label_sets, chosen, waits, values, skipped = encoded
+    known = [decode_labels(fields) for fields in label_sets]
     spans = [tuple(map(tuple, each)) if each else () for each in skipped]
     return list(map(Reading, accumulate(waits), values, map(known.__getitem__, chosen), spans))
 

@@ -21,24 +21,24 @@ class Step(NamedTuple):
 
     start: int
     end: int
-    origin: ReadingLabels
+    labels: ReadingLabels
     covered: bool
     total: int | None
     since: int
     until: int
 
     def between(self, start: int, end: int) -> int:
-        """Both ends are rounded from `since`, so the pieces add up to the total exactly."""
+        """The share of this time. Both ends are rounded from `since`, so shares add up exactly."""
         total, length = self.total or 0, self.until - self.since
         if end - start == length:
             return total
         return total * (end - self.since) // length - total * (start - self.since) // length
 
 
-def is_punctual(before: Reading, after: Reading) -> bool:
+def is_on_time(before: Reading, after: Reading) -> bool:
     """Whether no sample can be missing between the two."""
     wait = 2 * (after.time - before.time)
-    return wait <= 3 * SECOND * before.origin.interval or wait <= 3 * SECOND * after.origin.interval
+    return wait <= 3 * SECOND * before.labels.interval or wait <= 3 * SECOND * after.labels.interval
 
 
 def hold(before: Reading, after: Reading) -> Iterator[Step]:
@@ -67,16 +67,16 @@ def rise(before: Reading, after: Reading) -> Iterator[Step]:
 
 
 def _owner(reading: Reading, other: Reading) -> ReadingLabels:
-    """What rests on an estimate is one."""
-    if other.origin.estimated:
-        return reading.origin._replace(estimated=True)
-    return reading.origin
+    """The labels of a step, which is an estimate if either end is."""
+    if other.labels.estimated:
+        return reading.labels._replace(estimated=True)
+    return reading.labels
 
 
 def _pieces(before: Reading, after: Reading) -> Sequence[tuple[int, int, bool]]:
     if before.time == after.time:
         return []
-    if is_punctual(before, after):
+    if is_on_time(before, after):
         return [(before.time, after.time, True)]
     skipped = _skipped(before, after)
     cuts = sorted({before.time, after.time, *(time for span in skipped for time in span)})
@@ -85,6 +85,6 @@ def _pieces(before: Reading, after: Reading) -> Sequence[tuple[int, int, bool]]:
 
 def _skipped(before: Reading, after: Reading) -> list[Span]:
     # The agent stamps a sample a little before or after the time that the next note gives it.
-    near = before.time + after.origin.interval * SECOND // 2
+    near = before.time + after.labels.interval * SECOND // 2
     spans = [(before.time if a < near else a, min(b, after.time)) for a, b in after.skipped]
     return [(a, b) for a, b in spans if a < b]

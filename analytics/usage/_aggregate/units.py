@@ -36,7 +36,7 @@ _FAMILIES = (
 
 
 def method_for(calculation: str, given: str, wanted: str, factor: Fraction | None) -> ChargeMethod:
-    """With a factor, the wanted unit is only a label. Without one, it is converted to."""
+    """The method that converts to the wanted unit. With a factor, that unit is only a label."""
     suffix = find_calculation(calculation).unit_suffix
     if factor is not None and wanted:
         return ChargeMethod(calculation, wanted, str(factor))

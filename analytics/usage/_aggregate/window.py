@@ -26,7 +26,7 @@ class FoldWindow:
 def window_of(
     readings: Sequence[Reading], new: Sequence[Reading], calendar: BillingCalendar
 ) -> FoldWindow:
-    """Both are in order, and the new are among the readings."""
+    """The window around the new readings. Both lists are in order, and `readings` has them too."""
     times = [reading.time for reading in readings]
     margin = 0 if is_plain(readings) else _HANDOVER
 

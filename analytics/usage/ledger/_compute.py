@@ -13,10 +13,10 @@ from analytics.usage._exact import SECOND
 from ceilometer_tiered.core.times import HOUR
 
 
-def readings_of(series: SeriesHistory, origin: ReadingLabels) -> list[Reading]:
+def readings_of(series: SeriesHistory, labels: ReadingLabels) -> list[Reading]:
     values = series.values if series.exact is None else series.exact
     return [
-        Reading(time * SECOND, int(value) if value % 1 == 0 else value, origin)
+        Reading(time * SECOND, int(value) if value % 1 == 0 else value, labels)
         for time, value in zip(series.times.tolist(), values.tolist(), strict=True)
     ]
 
@@ -33,8 +33,10 @@ def compute(
         series, ReadingLabels((method,), interval or series.step or HOUR, series.kind)
     )
     bounds = calendar.bounds(period, int(series.times[0]), int(series.times[-1]) + 1)
-    tallies = aggregate_periods(series.key, readings, method, bounds, reach=math.inf)
-    for start, tally in sorted((start, tally) for (_, start), tally in tallies.items()):
-        if (amount := tally.finished(find_calculation(method.calculation))) is not None:
+    aggregates = aggregate_periods(series.key, readings, method, bounds, reach=math.inf)
+    for start, aggregate in sorted(
+        (start, aggregate) for (_, start), aggregate in aggregates.items()
+    ):
+        if (amount := aggregate.finished(find_calculation(method.calculation))) is not None:
             length = (calendar.end(period, start) - start) * SECOND
-            yield start, quantity_of(amount, method), tally.samples, tally.covered / length
+            yield start, quantity_of(amount, method), aggregate.samples, aggregate.covered / length

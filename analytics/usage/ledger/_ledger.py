@@ -1,4 +1,4 @@
-"""What every part of the ledger is given."""
+"""The ledger's database, calendar and clock."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -29,7 +29,7 @@ class Ledger:
 
     @contextmanager
     def changing(self) -> Iterator[tuple[sa.Connection, State]]:
-        """Usage has one writer at a time, on whichever host."""
+        """A transaction under the ledger's lock: there is one writer at a time, on any host."""
         with self.database.writing() as connection:
             state = connection.execute(sa.select(LEDGER).with_for_update()).one()
             yield connection, self.checked(state)

@@ -67,7 +67,7 @@ class _Choice:
         asked = self._asked(*groupby, **filters)
         given = self._visit.check(endpoints.list_usage, **asked).given
         valid = {name: given[name] for name in asked if name in given}
-        return self._usage.question(project=self.own_project, **valid)
+        return self._usage.query(project=self.own_project, **valid)
 
     def totals(self, *groupby: str, part: Paging = _EVERY, **filters: str) -> Page:
         return self._usage.page(self.question(*groupby, **filters), part)

@@ -72,10 +72,10 @@ def test_a_range_is_cut_into_periods_and_pages(books):
     assert books.quantities(*asked) == [53]
     assert books.quantities(*asked, "day") == [2, 24, 24, 3]
     assert books.quantities(*asked, "month") == [26, 27]
-    question = books.usage.question(project=None, begin=asked[0], end=asked[1], groupby=["hour"])
-    pages = [books.usage.page(question, Paging(50, offset)) for offset in (0, 50, 100)]
+    query = books.usage.query(project=None, begin=asked[0], end=asked[1], groupby=["hour"])
+    pages = [books.usage.page(query, Paging(50, offset)) for offset in (0, 50, 100)]
     assert [(len(page.items), page.total) for page in pages] == [(50, 53), (3, 53), (0, 53)]
-    assert "".join(books.usage.csv(question)).count("\r\n") == 54
+    assert "".join(books.usage.csv(query)).count("\r\n") == 54
 
 
 def test_two_consumers_and_two_folders_count_each_sample_once(books):
@@ -105,13 +105,13 @@ def test_what_cannot_be_read_is_set_aside_once_and_the_rest_is_taken(books):
     messages = [{"payload": [*bad, "text", good, *others]}, {"payload": None}, None]
 
     for _ in range(2):
-        books.keeper.intake().take(messages)
-    books.keeper.fold()
+        books.maintenance.intake().take(messages)
+    books.maintenance.fold()
 
     assert books.quantities() == [12]
     assert books.usage.status()["set_aside"] == len(bad) + 3
     books.site.now = JANUARY + 7 * 365 * DAY
-    assert books.keeper.intake().retry() == (len(bad) + 3, len(bad) + 2)
+    assert books.maintenance.intake().retry() == (len(bad) + 3, len(bad) + 2)
 
 
 def test_closing_waits_for_the_grace_period_and_the_backlog_unless_forced(books):
@@ -131,11 +131,11 @@ def test_closing_waits_for_the_grace_period_and_the_backlog_unless_forced(books)
     books.site.now += 1
     assert "grace" not in refusal()
     assert "1 samples are waiting" in refusal()
-    books.keeper.fold()
+    books.maintenance.fold()
     assert "1 series are waiting" in refusal()
-    books.keeper.settle()
+    books.maintenance.settle()
     assert refusal().endswith("the queue has been read by no consumer yet")
-    books.keeper.intake().take([{"event_type": MARKER, "payload": books.site.now}])
+    books.maintenance.intake().take([{"event_type": MARKER, "payload": books.site.now}])
     assert books.usage.month("2024-01")["obstacles"] == []
     books.site.now = MARCH
     assert "2024-01 is still open" in refusal("2024-02", force=True)
@@ -188,7 +188,7 @@ def test_closed_usage_rolls_up_with_age_and_evidence_outlasts_other_samples(book
 
     def at(time):
         books.site.now = time
-        books.keeper.expire()
+        books.maintenance.expire()
 
     at(JANUARY + 3000 * DAY)
     assert books.quantities("2024-01", None, "hour") == [14]

@@ -28,7 +28,7 @@ def deliver(books, samples, rng, batches=8):
     for start, end in pairwise([0, *cuts, len(samples)]):
         books.receive(samples[start:end])
         if rng.random() < 0.8:
-            books.keeper.fold()
+            books.maintenance.fold()
     books.feed([])
 
 

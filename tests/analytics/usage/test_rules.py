@@ -167,7 +167,7 @@ def test_a_sample_with_the_wrong_signature_waits_for_the_right_secret(books):
     assert books.totals() == []
 
     books.site.set("ledger", telemetry_secret="secret")
-    assert books.keeper.intake().retry() == (1, 0)
+    assert books.maintenance.intake().retry() == (1, 0)
     books.feed([])
     assert books.quantities() == [1.5]
 

@@ -14,7 +14,7 @@ from tests.support.service import Site
 from tests.support.usage import Books
 
 HOURS = 3
-# No change of pace is a surprise at this tolerance, so only the floor and the boundaries poll.
+# No change of rate passes this tolerance, so only the floor and the boundaries poll.
 CALM = 10**9
 
 

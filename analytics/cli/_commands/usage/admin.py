@@ -26,7 +26,9 @@ class _OnLedger(Configured, RecordCommand):
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         """Most have some of their own."""
 
-    def work(self, keeper: LedgerMaintenance, args: argparse.Namespace) -> Mapping[str, object]:
+    def work(
+        self, maintenance: LedgerMaintenance, args: argparse.Namespace
+    ) -> Mapping[str, object]:
         raise NotImplementedError
 
     def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
@@ -62,8 +64,12 @@ class AuditUsage(_OnLedger):
             raise TieredError("there was nothing to audit", "Check the month and the selectors")
         return 0
 
-    def work(self, keeper: LedgerMaintenance, args: argparse.Namespace) -> Mapping[str, object]:
-        self._audit = keeper.audit(args.month, Selector(tuple(args.meter), tuple(args.resource)))
+    def work(
+        self, maintenance: LedgerMaintenance, args: argparse.Namespace
+    ) -> Mapping[str, object]:
+        self._audit = maintenance.audit(
+            args.month, Selector(tuple(args.meter), tuple(args.resource))
+        )
         return asdict(self._audit)
 
 
@@ -73,26 +79,32 @@ class BackUpUsage(_OnLedger):
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("file", type=Path, metavar="FILE")
 
-    def work(self, keeper: LedgerMaintenance, args: argparse.Namespace) -> Mapping[str, object]:
+    def work(
+        self, maintenance: LedgerMaintenance, args: argparse.Namespace
+    ) -> Mapping[str, object]:
         from analytics.usage.ledger import back_up
 
-        return {"rows": back_up(keeper.ledger, args.file)}
+        return {"rows": back_up(maintenance.ledger, args.file)}
 
 
 class RestoreUsage(BackUpUsage):
     """Fill an empty usage ledger from a backup."""
 
-    def work(self, keeper: LedgerMaintenance, args: argparse.Namespace) -> Mapping[str, object]:
+    def work(
+        self, maintenance: LedgerMaintenance, args: argparse.Namespace
+    ) -> Mapping[str, object]:
         from analytics.usage.ledger import restore
 
-        return {"rows": restore(keeper.ledger, args.file)}
+        return {"rows": restore(maintenance.ledger, args.file)}
 
 
 class RetryUsage(_OnLedger):
     """Read again the samples that the usage ledger has set aside."""
 
-    def work(self, keeper: LedgerMaintenance, args: argparse.Namespace) -> Mapping[str, object]:
-        return dict(zip(("tried", "still_set_aside"), keeper.intake().retry(), strict=True))
+    def work(
+        self, maintenance: LedgerMaintenance, args: argparse.Namespace
+    ) -> Mapping[str, object]:
+        return dict(zip(("tried", "still_set_aside"), maintenance.intake().retry(), strict=True))
 
 
 def _parse_unit(text: str) -> tuple[str, str]:
@@ -116,15 +128,17 @@ class BackfillUsage(_OnLedger):
         )
         add_history(parser)
 
-    def work(self, keeper: LedgerMaintenance, args: argparse.Namespace) -> Mapping[str, object]:
+    def work(
+        self, maintenance: LedgerMaintenance, args: argparse.Namespace
+    ) -> Mapping[str, object]:
         from analytics.usage.ledger import backfill
 
-        charging = keeper.charging()
+        charging = maintenance.charging()
         args.meter = args.meter or charging.meters
         history, units = history_from(args), _units_in_gnocchi(args) | dict(args.unit)
-        points = backfill(keeper.ledger, charging, history, units)
-        keeper.fold()
-        keeper.settle()
+        points = backfill(maintenance.ledger, charging, history, units)
+        maintenance.fold()
+        maintenance.settle()
         return {"series": len(points), "points": sum(points)}
 
 

@@ -19,7 +19,7 @@ _NO_TOTALS = ("begin", "end", "meter", "calculation", "unit", "quantity", "sampl
 _NEWEST = 10
 
 
-def _add_question(parser: argparse.ArgumentParser) -> None:
+def _add_query(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--begin", metavar="TIME", help="a month, date or time (default: this month)"
     )
@@ -40,7 +40,7 @@ def _add_question(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _question(args: argparse.Namespace) -> Json:
+def _query(args: argparse.Namespace) -> Json:
     return {name: getattr(args, name) for name in ("begin", "end", "groupby", "filters")}
 
 
@@ -62,12 +62,12 @@ class ShowUsage(_Totals):
     """Show totals from the usage ledger."""
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        _add_question(parser)
+        _add_query(parser)
         parser.add_argument("--limit", type=count_argument, default=1000, help="default: 1000")
 
     def rows(self, args: argparse.Namespace) -> Iterable[Sequence[object]]:
         # One request, since totals move between pages while a month is open.
-        page = ServiceClient(args).get("usage", limit=args.limit, **_question(args))
+        page = ServiceClient(args).get("usage", limit=args.limit, **_query(args))
         if page["total"] > len(page["items"]):
             self.notes = [
                 f"These are {len(page['items'])} of {page['total']} totals. "
@@ -80,13 +80,11 @@ class ExportUsage(Remote):
     """Write totals from the usage ledger as CSV."""
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        _add_question(parser)
+        _add_query(parser)
         parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: stdout")
 
     def take_action(self, parsed_args: argparse.Namespace) -> None:
-        pieces = ServiceClient(parsed_args).download(
-            "usage", format="csv", **_question(parsed_args)
-        )
+        pieces = ServiceClient(parsed_args).download("usage", format="csv", **_query(parsed_args))
         if parsed_args.output is None:
             self.app.stdout.writelines(codecs.iterdecode(pieces, "utf-8"))
             return

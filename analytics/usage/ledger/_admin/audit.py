@@ -17,7 +17,7 @@ from analytics.usage.ledger._admin.closing import checksum
 from analytics.usage.ledger._ingest.settling import billed_for, difference, finished
 from analytics.usage.ledger._ledger import Ledger, State
 from analytics.usage.ledger._storage.blocks import load_around
-from analytics.usage.ledger._storage.rows import LedgerRows, Sheet, Slot
+from analytics.usage.ledger._storage.rows import LedgerRows, SeriesRows, Slot
 from ceilometer_tiered.core import Facts, SeriesKey, owner_of
 from ceilometer_tiered.core.policy import Selector
 from ceilometer_tiered.core.times import format_time
@@ -25,7 +25,7 @@ from ceilometer_tiered.core.times import format_time
 
 @dataclass
 class Audit:
-    """`checksum_holds` is None for a month that has no closing."""
+    """An audit's findings. `checksum_holds` is None for a month that has no closing."""
 
     checksum_holds: bool | None = None
     series: int = 0
@@ -98,30 +98,30 @@ class _Auditor:
         later = self._calendar.starts(Period.MONTH, self._month, self._state.closed_until + 1)
         starts = {period: bounds[:-1] for period, bounds in self._bounds.items()}
         starts[Period.MONTH] = [self._month, *later]
-        sheet = LedgerRows(self._connection, [series], starts).of(series)
+        series_rows = LedgerRows(self._connection, [series], starts).of(series)
         # A closed month's rows come from the readings that were there when it closed.
-        in_time = [each for each in readings if each.origin.closed_until <= self._month]
+        in_time = [each for each in readings if each.labels.closed_until <= self._month]
         for period, bounds in self._bounds.items():
             worked_out = self._work_out(series, in_time, bounds)
             held = {
-                (line, start): tally
+                (line, start): aggregate
                 for start in bounds[:-1]
-                for line, tally in sheet[Slot(period, start)].items()
+                for line, aggregate in series_rows[Slot(period, start)].items()
             }
             for key in sorted(held.keys() | worked_out.keys()):
                 where = f"{series}, the {period} of {format_time(key[1])}"
-                yield _contrast(where, key[0], held.get(key), worked_out.get(key))
+                yield _describe_difference(where, key[0], held.get(key), worked_out.get(key))
         if self._month < self._state.closed_until:
-            yield from self._compare_adjustments(series, readings, sheet)
+            yield from self._compare_adjustments(series, readings, series_rows)
 
     def _compare_adjustments(
-        self, series: SeriesKey, readings: Sequence[Reading], sheet: Sheet
+        self, series: SeriesKey, readings: Sequence[Reading], series_rows: SeriesRows
     ) -> Iterator[str | None]:
-        billed = billed_for(sheet, self._month, self._state.closed_until + 1)
+        billed = billed_for(series_rows, self._month, self._state.closed_until + 1)
         owed = self._work_out(series, readings, [self._month, self._end])
         for line in sorted(billed.keys() | {line for line, _ in owed}):
-            tally = owed.get((line, self._month))
-            lacking = difference([finished(line, tally)] if tally else [], billed[line])
+            aggregate = owed.get((line, self._month))
+            lacking = difference([finished(line, aggregate)] if aggregate else [], billed[line])
             if any(lacking):
                 quantity = as_decimal(quantity_of(lacking.amount or 0, line.method))
                 yield (
@@ -135,22 +135,22 @@ class _Auditor:
         self, series: SeriesKey, readings: Sequence[Reading], bounds: list[int]
     ) -> dict[tuple[RowLabels, int], UsageAggregate]:
         return {
-            key: tally
+            key: aggregate
             for method in methods_of(readings)
-            for key, tally in aggregate_periods(
+            for key, aggregate in aggregate_periods(
                 series, readings, method, bounds, self._find
             ).items()
         }
 
 
-def _contrast(
+def _describe_difference(
     where: str, line: RowLabels, held: UsageAggregate | None, worked_out: UsageAggregate | None
 ) -> str | None:
-    def told(tally: UsageAggregate | None) -> str:
-        if tally is None:
+    def told(aggregate: UsageAggregate | None) -> str:
+        if aggregate is None:
             return "no row"
-        quantity = as_decimal(quantity_of(finished(line, tally).amount or 0, line.method))
-        return f"{quantity} from {tally.samples} samples over {tally.covered // SECOND} s"
+        quantity = as_decimal(quantity_of(finished(line, aggregate).amount or 0, line.method))
+        return f"{quantity} from {aggregate.samples} samples over {aggregate.covered // SECOND} s"
 
     if held == worked_out:
         return None

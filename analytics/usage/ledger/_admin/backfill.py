@@ -18,21 +18,21 @@ def backfill(
     ledger: Ledger, charging: Charging, history: History, units: Mapping[str, str]
 ) -> list[int]:
     """How many points of each charged series went to the inbox. A sealed month takes none."""
-    origins = [(series, _origin(series, charging, units)) for series in history]
-    charged = [(series, origin) for series, origin in origins if origin]
+    label_sets = [(series, _labels_of(series, charging, units)) for series in history]
+    charged = [(series, labels) for series, labels in label_sets if labels]
     if not charged:
         raise TieredError("no series in this history is charged", "See 'tierctl profile list'")
     counts = []
-    for series, origin in progress(charged, "backfilling", "series"):
+    for series, labels in progress(charged, "backfilling", "series"):
         with ledger.changing() as (connection, state):
-            readings = readings_of(series.between(state.sealed_until, ledger.now()), origin)
+            readings = readings_of(series.between(state.sealed_until, ledger.now()), labels)
             if readings := [reading for reading in readings if abs(reading.value) < LARGEST]:
                 _inbox.append(connection, {series.key: readings})
                 counts.append(len(readings))
     return counts
 
 
-def _origin(
+def _labels_of(
     series: SeriesHistory, charging: Charging, units: Mapping[str, str]
 ) -> ReadingLabels | None:
     facts, meter = series.facts, series.key.meter

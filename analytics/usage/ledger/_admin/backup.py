@@ -42,7 +42,7 @@ def back_up(ledger: Ledger, path: Path) -> int:
 
 
 def restore(ledger: Ledger, path: Path) -> int:
-    """All of it or nothing, into a ledger that has no usage. Returns the rows read."""
+    """Fill a ledger that has no usage, in one transaction. Returns the rows read."""
     count = 0
     with ledger.changing() as (connection, state):
         if state.serial or state.closed_until:

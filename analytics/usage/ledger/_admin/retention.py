@@ -13,7 +13,7 @@ from ceilometer_tiered.core.times import DAY
 
 @dataclass(frozen=True)
 class Retention:
-    """In seconds. `late` counts from a month's closing, and the others from its end."""
+    """Seconds to keep things. `late` counts from a month's closing, the others from its end."""
 
     late: int
     hours: int
@@ -24,7 +24,7 @@ class Retention:
 
 
 def expire(ledger: Ledger, retention: Retention) -> None:
-    """The limits move first, so that no query is answered from a month that is half gone."""
+    """Drop what is old. The limits move first, so no query reads a month that is half gone."""
     limits = _move_limits(ledger, retention)
     for period in Period:
         _drop(ledger, ROWS.c.start, limits[f"{period}_from"], ROWS.c.period == str(period))
@@ -69,7 +69,7 @@ def _move_limits(ledger: Ledger, retention: Retention) -> dict[str, int]:
 
 
 def _drop(ledger: Ledger, time: sa.Column[int], before: int, which: sa.ColumnElement[bool]) -> None:
-    """A day at a time, to keep transactions short."""
+    """Delete a day at a time, to keep transactions short."""
     while True:
         with ledger.database.writing() as connection:
             first = connection.scalar(sa.select(sa.func.min(time)).where(which, time < before))

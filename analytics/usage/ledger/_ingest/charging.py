@@ -33,7 +33,7 @@ class ChargeTerms:
 
 
 class Charging:
-    """`intervals` maps globs of meters to the seconds between their samples."""
+    """What the profile sources charge. `intervals` maps globs of meters to seconds."""
 
     def __init__(self, answers: Iterable[Answer], intervals: Mapping[str, int]) -> None:
         answers = list(answers)

@@ -106,10 +106,10 @@ class _Fold:
                 self._refold(windows)
 
     def _stamp(self, reading: Reading) -> Reading:
-        time, value, origin, skipped = reading
-        if origin not in self._stamped:
-            self._stamped[origin] = origin._replace(closed_until=self._state.closed_until)
-        return Reading(time, value, self._stamped[origin], skipped)
+        time, value, labels, skipped = reading
+        if labels not in self._stamped:
+            self._stamped[labels] = labels._replace(closed_until=self._state.closed_until)
+        return Reading(time, value, self._stamped[labels], skipped)
 
     def _store_readings(
         self, changes: Sequence[_Change], first: int, last: int
@@ -138,7 +138,7 @@ class _Fold:
         return windows
 
     def _note_evidence(self, changes: Sequence[_Change]) -> None:
-        if hashes := {c.series_hash for c in changes if any(r.origin.evidence for r in c.new)}:
+        if hashes := {c.series_hash for c in changes if any(r.labels.evidence for r in c.new)}:
             known = sa.select(EVIDENCE.c.series_hash).where(EVIDENCE.c.series_hash.in_(hashes))
             hashes -= set(self._connection.scalars(known))
             rows = [{"series_hash": each, "since": self._state.sealed_until} for each in hashes]
@@ -190,15 +190,15 @@ class _Fold:
         calendar, calculation = self._calendar, find_calculation(method.calculation)
         begin = max(window.begin, self._state.closed_until)
         hours = calendar.bounds(Period.HOUR, begin, window.end)
-        tallies = aggregate_periods(series, window.readings, method, hours)
-        rows.replace_periods(series, Period.HOUR, hours[:-1], method, tallies)
+        aggregates = aggregate_periods(series, window.readings, method, hours)
+        rows.replace_periods(series, Period.HOUR, hours[:-1], method, aggregates)
         for whole, part in ((Period.DAY, Period.HOUR), (Period.MONTH, Period.DAY)):
             bounds = calendar.bounds(whole, begin, window.end)
             found: dict[tuple[RowLabels, int], list[UsageAggregate]] = defaultdict(list)
             for (period, start, _), lines in rows.of(series).items():
                 if period == part and bounds[0] <= start < bounds[-1]:
-                    for line, tally in lines.items():
+                    for line, aggregate in lines.items():
                         if line.method == method:
-                            found[line, calendar.start(whole, start)].append(tally)
+                            found[line, calendar.start(whole, start)].append(aggregate)
             totals = {key: merged(parts, calculation) for key, parts in found.items()}
             rows.replace_periods(series, whole, bounds[:-1], method, totals)

@@ -23,7 +23,7 @@ _RETRIED_AT_ONCE = 1000
 
 
 class SampleReceiver:
-    """With a secret, only samples that Ceilometer signed with it are taken."""
+    """Stores charged samples. With a secret, it takes only those that Ceilometer signed."""
 
     def __init__(self, ledger: Ledger, charging: Charging, secret: str | None = None) -> None:
         self._ledger = ledger

@@ -29,7 +29,7 @@ class Unreadable(Exception):
 
 
 def read_sample(sample: Any, charging: Charging, now: int) -> tuple[SeriesKey, Reading] | None:
-    """None for one that is not charged, or that the tiered:// publisher made up."""
+    """A sample's series and reading, or None if it is not charged or tiered:// restored it."""
     if not isinstance(sample, dict):
         raise Unreadable("it is not a sample")
     metadata = sample.get("resource_metadata") or {}
@@ -44,7 +44,7 @@ def read_sample(sample: Any, charging: Charging, now: int) -> tuple[SeriesKey, R
     )
     if not (terms := charging.terms(facts, kind, label(sample.get("counter_unit")))):
         return None
-    origin = ReadingLabels(
+    labels = ReadingLabels(
         terms.methods,
         terms.interval,
         kind,
@@ -57,11 +57,11 @@ def read_sample(sample: Any, charging: Charging, now: int) -> tuple[SeriesKey, R
     )
     time = _time(sample, now)
     skipped = _skipped(metadata[NOTE_KEY], time) if NOTE_KEY in metadata else ()
-    return series, Reading(time, _value(sample), origin, skipped)
+    return series, Reading(time, _value(sample), labels, skipped)
 
 
 def flavor_in(metadata: dict[str, Any]) -> str:
-    """Pollsters, notifications and Gnocchi each have their own key for it."""
+    """The flavor's name. Pollsters, notifications and Gnocchi each have their own key for it."""
     flavor = metadata.get("flavor")
     named = flavor.get("name") if isinstance(flavor, dict) else metadata.get("flavor.name")
     return label(named or metadata.get("flavor_name") or metadata.get("instance_type"))
@@ -75,7 +75,7 @@ def _id(sample: dict[str, Any], key: str) -> str:
 
 
 def label(value: object) -> str:
-    """An odd name is no reason not to bill."""
+    """A value as text that any database stores. An odd name is no reason not to bill."""
     return "" if value is None else _storable(str(value))
 
 

@@ -21,7 +21,7 @@ from analytics.usage._aggregate.readings import ChargeMethod, Reading, RowLabels
 from analytics.usage._calendar import BillingCalendar, Period
 from analytics.usage.ledger._ledger import Ledger
 from analytics.usage.ledger._storage.blocks import load_around
-from analytics.usage.ledger._storage.rows import LedgerRows, Sheet, Slot
+from analytics.usage.ledger._storage.rows import LedgerRows, SeriesRows, Slot
 from ceilometer_tiered.core import SeriesKey, TieredError
 
 LOG = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ _Results = dict[tuple[ChargeMethod, Period], dict[tuple[RowLabels, int], UsageAg
 
 
 def settle(ledger: Ledger, find: Finder = find_calculation) -> None:
-    """A series that fails stays pending, and holds up no other."""
+    """Work out all that is pending. A series that fails stays so, and holds up no other."""
     with ledger.database.reading() as connection:
         keys = connection.execute(sa.select(PENDING.c.series_hash, PENDING.c.month)).all()
     failures = set()
@@ -64,8 +64,8 @@ def _settle(ledger: Ledger, series_hash: str, month: int, find: Finder) -> None:
             rows = _adjusted(connection, calendar, pending, state.closed_until, results)
         else:
             rows = LedgerRows(connection, [series], {p: each[:-1] for p, each in bounds.items()})
-            for (method, period), tallies in results.items():
-                rows.replace_periods(series, period, bounds[period][:-1], method, tallies)
+            for (method, period), aggregates in results.items():
+                rows.replace_periods(series, period, bounds[period][:-1], method, aggregates)
         rows.save()
         connection.execute(sa.delete(PENDING).filter_by(series_hash=series_hash, month=month))
 
@@ -97,32 +97,34 @@ def _adjusted(
     months = calendar.starts(Period.MONTH, month, booked + 1)
     rows = LedgerRows(connection, [series], {Period.MONTH: months})
     billed = billed_for(rows.of(series), month, booked)
-    for (method, _), tallies in results.items():
-        owed = {line: [finished(line, tally)] for (line, _), tally in tallies.items()}
+    for (method, _), aggregates in results.items():
+        owed = {line: [finished(line, aggregate)] for (line, _), aggregate in aggregates.items()}
         differences = {
             line: difference(owed.get(line, []), billed.get(line, []))
             for line in owed.keys() | {line for line in billed if line.method == method}
         }
-        changed = {line: tally for line, tally in differences.items() if any(tally)}
+        changed = {line: aggregate for line, aggregate in differences.items() if any(aggregate)}
         rows.replace(series, Slot(Period.MONTH, booked, month), method, changed)
     return rows
 
 
-def finished(line: RowLabels, tally: UsageAggregate) -> UsageAggregate:
-    """In the form that an adjustment has, which can be added and subtracted."""
-    amount = tally.finished(find_calculation(line.method.calculation))
-    return UsageAggregate(tally.samples, tally.covered, amount or 0)
+def finished(line: RowLabels, aggregate: UsageAggregate) -> UsageAggregate:
+    """A row in the form of an adjustment, which can be added and subtracted."""
+    amount = aggregate.finished(find_calculation(line.method.calculation))
+    return UsageAggregate(aggregate.samples, aggregate.covered, amount or 0)
 
 
-def billed_for(sheet: Sheet, month: int, until: int) -> dict[RowLabels, list[UsageAggregate]]:
+def billed_for(
+    series_rows: SeriesRows, month: int, until: int
+) -> dict[RowLabels, list[UsageAggregate]]:
     """A month's rows, and its adjustments in the months before `until`."""
     billed = defaultdict(list)
-    for slot, lines in sheet.items():
-        for line, tally in lines.items():
+    for slot, lines in series_rows.items():
+        for line, aggregate in lines.items():
             if slot == Slot(Period.MONTH, month):
-                billed[line].append(finished(line, tally))
+                billed[line].append(finished(line, aggregate))
             elif slot.adjusts == month and slot.start < until:
-                billed[line].append(tally)
+                billed[line].append(aggregate)
     return billed
 
 

@@ -13,9 +13,9 @@ _FIGURES = ("quantity", "series", "samples", "coverage", "estimated", "closed", 
 _ROWS_AT_ONCE = 500
 
 
-def as_csv(question: UsageQuery, totals: Iterable[Total]) -> Iterator[str]:
-    """In pieces. The first comes only once the query has begun to answer."""
-    texts = (*question.labels, "calculation", "unit")
+def as_csv(query: UsageQuery, totals: Iterable[Total]) -> Iterator[str]:
+    """The CSV in pieces. The first comes only once the query has begun to answer."""
+    texts = (*query.labels, "calculation", "unit")
     rows = (
         [
             total["begin"],

@@ -25,26 +25,26 @@ _FINEST_LAST = (Period.MONTH, Period.DAY, Period.HOUR)
 
 
 class Totals:
-    """A total is each series' own quantity over the time, added up across series."""
+    """A query's totals: each series' own quantity over the time, added up across series."""
 
     def __init__(
         self,
         connection: sa.Connection,
         state: State,
         calendar: BillingCalendar,
-        question: UsageQuery,
+        query: UsageQuery,
         now: int,
     ) -> None:
         self._connection = connection
         self._state = state
         self._calendar = calendar
-        self._question = question
+        self._query = query
         self._now = now
-        self._keys = ("begin", *question.labels, *ChargeMethod._fields, "adjusts")
+        self._keys = ("begin", *query.labels, *ChargeMethod._fields, "adjusts")
         self._rows = self._labelled_rows()
 
     def each(self) -> Generator[Total, None, None]:
-        """By period, and then by label. It holds one total in memory at a time."""
+        """The totals by period and then by label, with one in memory at a time."""
         rows = self._rows
         # The database adds up what it can. Other rows come one by one, together by series.
         apart = [rows.c.series_apart, rows.c.line_apart, rows.c.part_apart]
@@ -72,11 +72,11 @@ class Totals:
         place = len(self._keys)
         for _, group in groupby(rows, lambda row: row[place]):
             parts = [row[place + 3 :] for row in group]
-            tallies = (UsageAggregate(int(s), int(c), a, int(w)) for s, c, a, w, _, _ in parts)
-            tally = merged(tallies, calculation)
-            amounts.append(tally.amount if is_added else tally.finished(calculation))
-            series, samples = series + parts[0][-1], samples + tally.samples
-            covered += tally.covered
+            aggregates = (UsageAggregate(int(s), int(c), a, int(w)) for s, c, a, w, _, _ in parts)
+            aggregate = merged(aggregates, calculation)
+            amounts.append(aggregate.amount if is_added else aggregate.finished(calculation))
+            series, samples = series + parts[0][-1], samples + aggregate.samples
+            covered += aggregate.covered
             is_bound = len(parts) > 1 and not isinstance(calculation, Foldable)
             estimated = estimated or is_bound or any(part[-2] for part in parts)
         known = [amount for amount in amounts if amount is not None]
@@ -97,14 +97,14 @@ class Totals:
         }
 
     def _span(self, begin: int) -> tuple[int, int]:
-        period, end = self._question.period, self._question.end
+        period, end = self._query.period, self._query.end
         return begin, min(self._calendar.end(period, begin), end) if period else end
 
     def _labelled_rows(self) -> sa.Subquery:
-        question, rows = self._question, self._chosen_rows()
-        month = self._calendar.around(Period.MONTH, question.begin)
+        query, rows = self._query, self._chosen_rows()
+        month = self._calendar.around(Period.MONTH, query.begin)
         # Otherwise a line has about one row in each total, and there is nothing to add.
-        if question.period is None and (question.begin, question.end) != month:
+        if query.period is None and (query.begin, query.end) != month:
             rows = self._added_by_line(rows)
 
         def apart(column: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
@@ -113,7 +113,7 @@ class Totals:
         return self._of_chosen_lines(
             rows,
             *(rows.c[name] for name in ("begin", "adjusts", *UsageAggregate._fields)),
-            *(LINES.c[name] for name in (*question.labels, *ChargeMethod._fields, "series_hash")),
+            *(LINES.c[name] for name in (*query.labels, *ChargeMethod._fields, "series_hash")),
             sa.cast(LINES.c.estimated, sa.Integer).label("estimated"),
             apart(LINES.c.series_hash).label("series_apart"),
             apart(rows.c.line_id).label("line_apart"),
@@ -121,7 +121,7 @@ class Totals:
         )
 
     def _added_by_line(self, rows: sa.Subquery) -> sa.Subquery:
-        """Grouping by numbers is far quicker than by labels, so it comes first."""
+        """The rows summed by line id, which is far quicker than grouping by labels."""
         part = sa.case(
             (LINES.c.additive | (rows.c.adjusts != 0), 0),
             # Means add up too, if all or none of them are weighted by time.
@@ -134,23 +134,23 @@ class Totals:
         return sa.select(*keys, *_sums(rows, self._connection.dialect)).group_by(*keys).subquery()
 
     def _of_chosen_lines(self, rows: sa.Subquery, *columns: sa.ColumnElement[Any]) -> sa.Subquery:
-        question = self._question
+        query = self._query
         conditions: list[sa.ColumnElement[bool]]
-        conditions = [LINES.c[name].in_(values) for name, values in question.filters.items()]
-        if question.project is not None:
-            conditions.append(LINES.c.project_id == question.project)
+        conditions = [LINES.c[name].in_(values) for name, values in query.filters.items()]
+        if query.project is not None:
+            conditions.append(LINES.c.project_id == query.project)
         joined = sa.select(*columns).join_from(rows, LINES, rows.c.line_id == LINES.c.id)
         return joined.where(*conditions).subquery()
 
     def _chosen_rows(self) -> sa.Subquery:
-        question = self._question
+        query = self._query
         is_adjustment = ROWS.c.adjusts != 0
-        periods = _FINEST_LAST[_FINEST_LAST.index(question.period or Period.MONTH) :]
+        periods = _FINEST_LAST[_FINEST_LAST.index(query.period or Period.MONTH) :]
         tiles = [
             _starting(*tile) & ~is_adjustment
-            for tile in self._tiles(periods, question.begin, question.end)
+            for tile in self._tiles(periods, query.begin, query.end)
         ]
-        adjustments = _starting(Period.MONTH, question.begin, question.end) & is_adjustment
+        adjustments = _starting(Period.MONTH, query.begin, query.end) & is_adjustment
         chosen = sa.select(
             self._begin_of_group().label("begin"),
             *(ROWS.c[name] for name in ("line_id", "adjusts", *UsageAggregate._fields)),
@@ -159,7 +159,7 @@ class Totals:
         return chosen.where(sa.or_(*tiles, adjustments)).subquery()
 
     def _begin_of_group(self) -> sa.ColumnElement[int]:
-        period, begin, end = self._question.period, self._question.begin, self._question.end
+        period, begin, end = self._query.period, self._query.begin, self._query.end
         if period is None:
             return sa.literal(begin, sa.BigInteger)
         first, last = self._calendar.ceiling(period, begin), self._calendar.start(period, end)
@@ -191,7 +191,7 @@ class Totals:
 
 
 def _sums(rows: sa.Subquery, dialect: sa.Dialect) -> list[sa.Label[int]]:
-    """In the order of a tally's fields."""
+    """The sums, in the order of an aggregate's fields."""
     return [
         sa.func.sum(rows.c.samples).label("samples"),
         sa.func.sum(rows.c.covered).label("covered"),

@@ -22,7 +22,7 @@ class Slot(NamedTuple):
     adjusts: int = 0
 
 
-Sheet = dict[Slot, dict[RowLabels, UsageAggregate]]
+SeriesRows = dict[Slot, dict[RowLabels, UsageAggregate]]
 
 
 def line_of(row: sa.Row[Any]) -> RowLabels:
@@ -38,7 +38,7 @@ class LedgerRows:
         starts: Mapping[Period, Collection[int]],
     ) -> None:
         self._connection = connection
-        self._sheets: dict[SeriesKey, Sheet] = {key: defaultdict(dict) for key in series}
+        self._rows: dict[SeriesKey, SeriesRows] = {key: defaultdict(dict) for key in series}
         self._changed: set[tuple[SeriesKey, Slot, RowLabels]] = set()
         theirs = sa.select(LINES).where(LINES.c.series_hash.in_([hash_of(*key) for key in series]))
         lines = {
@@ -50,28 +50,28 @@ class LedgerRows:
             # Each start is named, so that the key is searched and not scanned.
             wanted = ROWS.c.period == period, ROWS.c.start.in_(chosen), ROWS.c.line_id.in_(lines)
             found = connection.execute(sa.select(ROWS).where(*wanted))
-            for _, start, line_id, adjusts, *tally in found:
+            for _, start, line_id, adjusts, *aggregate in found:
                 key, line = lines[line_id]
-                self._sheets[key][Slot(period, start, adjusts)][line] = UsageAggregate(*tally)
+                self._rows[key][Slot(period, start, adjusts)][line] = UsageAggregate(*aggregate)
 
-    def of(self, series: SeriesKey) -> Sheet:
-        return self._sheets[series]
+    def of(self, series: SeriesKey) -> SeriesRows:
+        return self._rows[series]
 
     def replace(
         self,
         series: SeriesKey,
         slot: Slot,
         method: ChargeMethod,
-        tallies: Mapping[RowLabels, UsageAggregate],
+        aggregates: Mapping[RowLabels, UsageAggregate],
     ) -> None:
         """Make these the only rows of this method in the slot."""
-        held = self._sheets[series][slot]
-        for line in [line for line in held if line.method == method and line not in tallies]:
+        held = self._rows[series][slot]
+        for line in [line for line in held if line.method == method and line not in aggregates]:
             del held[line]
             self._changed.add((series, slot, line))
-        for line, tally in tallies.items():
-            if held.get(line) != tally:
-                held[line] = tally
+        for line, aggregate in aggregates.items():
+            if held.get(line) != aggregate:
+                held[line] = aggregate
                 self._changed.add((series, slot, line))
 
     def replace_periods(
@@ -80,16 +80,16 @@ class LedgerRows:
         period: Period,
         starts: Iterable[int],
         method: ChargeMethod,
-        tallies: Mapping[tuple[RowLabels, int], UsageAggregate],
+        aggregates: Mapping[tuple[RowLabels, int], UsageAggregate],
     ) -> None:
         by_start: dict[int, dict[RowLabels, UsageAggregate]] = {start: {} for start in starts}
-        for (line, start), tally in tallies.items():
-            by_start[start][line] = tally
+        for (line, start), aggregate in aggregates.items():
+            by_start[start][line] = aggregate
         for start, lines in by_start.items():
             self.replace(series, Slot(period, start), method, lines)
 
     def save(self) -> None:
-        """The caller holds the ledger's lock."""
+        """Write the changes. The caller holds the ledger's lock."""
         self._add_lines({(series, line) for series, _, line in self._changed} - self._ids.keys())
         kept: list[Values] = []
         gone: list[Values] = []
@@ -100,10 +100,10 @@ class LedgerRows:
                 "line_id": self._ids[series, line],
                 "adjusts": slot.adjusts,
             }
-            if (tally := self._sheets[series][slot].get(line)) is None:
+            if (aggregate := self._rows[series][slot].get(line)) is None:
                 gone.append(key)
             else:
-                kept.append(key | tally._asdict())
+                kept.append(key | aggregate._asdict())
         upsert(self._connection, ROWS, kept)
         delete_by_key(self._connection, ROWS, gone)
 
