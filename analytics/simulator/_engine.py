@@ -19,12 +19,12 @@ _SIBLINGS = PREDICTORS.index("siblings")
 
 
 class SimulatorState(NamedTuple):
-    """One row for each series, unless it says otherwise."""
+    """The arrays that the compiled loop works on. Most have one row for each series."""
 
     states: Records
     config: Records
     # The series by owner, leaders before followers, and where each owner starts in that list.
-    lineup: Ints
+    order: Ints
     owners: Ints
     # By tier and minute of the week; and each series' row in that.
     windows: Ints
@@ -47,7 +47,7 @@ class SimulatorState(NamedTuple):
 
 
 class Block(NamedTuple):
-    """By tick and series. `signs`, unless empty, gets what each decision by risk went by."""
+    """By tick and series. `predictors`, unless empty, gets the model's inputs at each decision."""
 
     ticks: Records
     values: Floats
@@ -140,16 +140,16 @@ def _note_predictors(
     intra_hour_profile: int,
     heard: float,
 ) -> None:
-    """The second round adds only the siblings' sign, since a poll has changed the others."""
+    """The second round adds only the siblings' predictor, since a poll has changed the others."""
     own = state.surprise if state.polled_at == number else 0.0
     wait = max(number - state.polled_at, 1)
-    passing = decisions.passing_predictors(
+    passing = decisions.tick_predictors(
         wait, daily_profile, config.usual, intra_hour_profile, heard - own
     )
     if heard:
         predictors[_SIBLINGS] = passing[-1]
         return
-    for place, sign in enumerate(decisions.standing_predictors(state, config.tolerance) + passing):
+    for place, sign in enumerate(decisions.poll_predictors(state, config.tolerance) + passing):
         predictors[place] = sign
 
 
@@ -161,7 +161,7 @@ def _build(core: int) -> Callable[[SimulatorState, Block], int]:
         for now in range(len(block.ticks)):
             block.ticks[now].threshold = decisions.current_threshold(sim.controller[0])
             for owner in range(len(sim.owners) - 1):
-                members = sim.lineup[sim.owners[owner] : sim.owners[owner + 1]]
+                members = sim.order[sim.owners[owner] : sim.owners[owner + 1]]
                 _play_owner(sim, block, now, members)
         return core
 

@@ -39,7 +39,7 @@ class Track:
 
 
 class Simulator:
-    """Fills in its tracks as it plays. Later plans must keep the first one's zone and slot."""
+    """Plays series and fills in their tracks. Later plans must keep the first's zone and slot."""
 
     def __init__(self, plan: Plan, tracks: Sequence[Track]) -> None:
         self.tracks = tracks
@@ -56,7 +56,7 @@ class Simulator:
         self._sim = self._assemble()
         for row, config in enumerate(self.config):
             self._look_up(row, config)
-        self._line_up()
+        self._sort_by_owner()
         self.tune(plan.tuning)
 
     def tune(self, tuning: Tuning) -> None:
@@ -66,7 +66,7 @@ class Simulator:
         controller.series = sum(config.budgeted for config in self.config)
 
     def obey(self, effective_plan: EffectivePlan) -> None:
-        """As a roster does: each series that the change may touch comes due at the next tick."""
+        """As an agent does: each series that the change may touch comes due at the next tick."""
         touches, book = (
             affected_series(self._effective_plan, effective_plan),
             SamplerConfigFactory(effective_plan, self.step),
@@ -81,7 +81,7 @@ class Simulator:
                 self.config[row], sim.config[row] = config, as_records(SamplerConfig, [config])[0]
                 decisions.take_config(sim.states[row], config)
                 self._look_up(row, config)
-        self._line_up()
+        self._sort_by_owner()
         self.tune(effective_plan.plan.tuning if effective_plan.plan else self._tuning)
 
     def take_drifts(self) -> dict[SeriesKey, int]:
@@ -147,7 +147,7 @@ class Simulator:
         return SimulatorState(
             states=as_records(SamplerState, states),
             config=as_records(SamplerConfig, self.config),
-            lineup=np.empty(0, np.int64),
+            order=np.empty(0, np.int64),
             owners=np.empty(0, np.int64),
             windows=np.empty((0, WEEK_MINUTES), np.int64),
             tiers=np.zeros(count, np.int64),
@@ -163,7 +163,7 @@ class Simulator:
         )
 
     def _look_up(self, row: int, config: SamplerConfig) -> None:
-        """Copy into arrays the parts of a series' orders that are not numbers."""
+        """Copy into arrays the parts of a series' config that are not numbers."""
         sim, schedule = self._sim, bytes(config.windows)
         if schedule not in self._tiers:
             self._tiers[schedule] = len(sim.windows)
@@ -182,20 +182,20 @@ class Simulator:
             sim.leaders[row] = row if leader is None else leader
             sim.lines[row] = line.slope, np.nan if leader is None else line.intercept
 
-    def _line_up(self) -> None:
+    def _sort_by_owner(self) -> None:
         """Within a tick, a follower is judged by what its leader has just stored."""
         owners = np.unique([owner_of(key.resource_id) for key in self._keys], return_inverse=True)[
             1
         ]
-        lineup = np.lexsort((self._sim.leaders >= 0, owners))
-        starts = np.searchsorted(owners[lineup], np.arange(owners.max() + 2))
-        self._sim = self._sim._replace(lineup=lineup, owners=starts)
+        order = np.lexsort((self._sim.leaders >= 0, owners))
+        starts = np.searchsorted(owners[order], np.arange(owners.max() + 2))
+        self._sim = self._sim._replace(order=order, owners=starts)
 
 
 def make_simulators(
     plan: Plan, fleet: Sequence[RegularSeries], split: int
 ) -> tuple[list[Track], list[Simulator]]:
-    """Empty tracks from the split on, and a stage to fill them for each step."""
+    """Empty tracks from the split on, and a simulator to fill them for each step."""
     tracks = []
     for series in fleet:
         later = series.times >= split

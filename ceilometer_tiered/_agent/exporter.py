@@ -19,7 +19,7 @@ _OUR_METRICS: set[str] = set()
 
 
 class ExportedSeries:
-    """What one probe has put in the exporter."""
+    """The series of one meter and resource that are in the exporter."""
 
     __slots__ = ("_shown",)
 

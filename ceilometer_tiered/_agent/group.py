@@ -71,11 +71,11 @@ class DiscoveryGroup:
         self._forget_all(context)
 
     def _advance(self, context: TickContext) -> None:
-        """Note for each feed whether its default interval has come round."""
+        """Note for each pollster whether its default interval has come round."""
         last, number = self._last_number, context.tick.number
         self._last_number = number
         if last is not None and number <= last:
-            # The clock went back, so no trail leads here.
+            # The clock went back, so nothing can be restored across it.
             self._forget_all(context)
             self._outages.clear()
             last = None

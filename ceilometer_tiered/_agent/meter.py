@@ -26,7 +26,7 @@ LastSeen = tuple[int, float]
 
 @dataclass(slots=True)
 class PollsterSchedule:
-    """What the probes of one feed share. Stock polls it `every` so many ticks."""
+    """A stock pollster's schedule, shared by its resources. Stock runs it `every` so many ticks."""
 
     wrapped: WrappedPollster
     every: int

@@ -1,4 +1,4 @@
-"""A tiered pollster from tick to tick: its plan, its failures and its last words."""
+"""A tiered pollster from tick to tick: its plan, its failures and its last samples."""
 
 import time
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""One discovered resource, such as an instance, and the probes on it."""
+"""One discovered resource, such as an instance, and its meters."""
 
 from collections.abc import Iterable
 from typing import Any

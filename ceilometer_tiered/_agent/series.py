@@ -1,4 +1,4 @@
-"""One series as an agent follows it: its sampler, and its trail for the publisher."""
+"""One series as an agent follows it: its sampler, and what the publisher needs to restore it."""
 
 import sys
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""A last word when the agent stops."""
+"""A hook for sending held values when the agent stops."""
 
 import threading
 from collections.abc import Callable

@@ -29,7 +29,8 @@ HIGHEST_THRESHOLD = 1e3
 # Steps below the tolerance hint at larger ones, but noise must count for next to nothing.
 ACTIVITY_POWER = 3
 
-# A habit's letters run from no activity to 1. A rhythm's are multiples of the series' own mean.
+# A daily profile's letters run from no activity to 1. An intra-hour profile's are multiples of the
+# series' own mean.
 QUIETEST, BUSIEST = b"az"
 AVERAGE = ord("m")
 FAINTEST = 2.0**-10
@@ -41,14 +42,14 @@ class Weights:
     """Learning fits these to each fleet, starting from the defaults. All but the base are >= 0."""
 
     base: float = -11.0
-    # The standing signs.
+    # Of the predictors that change only at a poll.
     last_step: float = 0.2
     short: float = 0.4
     long: float = 0.4
     lasting: float = 0.2
     coupling: float = 0.2
     departure: float = 0.2
-    # The passing signs.
+    # Of those that change at each tick.
     wait: float = 0.8
     habit: float = 0.3
     rhythm: float = 0.8
@@ -61,7 +62,7 @@ def letter_activity(letter: float) -> float:
 
 @lru_cache(maxsize=2048)
 def usual_letter(daily_profile: bytes) -> float:
-    """A habit's mean activity, as a letter or between two."""
+    """A daily profile's mean activity, as a letter or between two."""
     total = sum(
         letter_activity(letter) * daily_profile.count(letter)
         for letter in sorted(set(daily_profile))

@@ -1,7 +1,7 @@
 """When to poll a series and what to store, as functions of numbers that numba can compile."""
 
 from ceilometer_tiered.core.decisions._budget import BudgetController, current_threshold
-from ceilometer_tiered.core.decisions._predictors import passing_predictors, standing_predictors
+from ceilometer_tiered.core.decisions._predictors import poll_predictors, tick_predictors
 from ceilometer_tiered.core.decisions._rules import (
     CAUSES,
     NOT_DUE,
@@ -49,9 +49,9 @@ __all__ = [
     "is_unscheduled",
     "make_tick",
     "observe",
-    "passing_predictors",
+    "poll_predictors",
     "rate",
     "restart",
-    "standing_predictors",
     "take_config",
+    "tick_predictors",
 ]

@@ -18,7 +18,7 @@ _STEEPNESS = 8.0
 
 @dataclass(slots=True, eq=False)
 class BudgetController:
-    """`planned` and `allowance` are the plan's. The debt is in polls, of this many series."""
+    """Feedback on the risk threshold. The debt is the polls overspent by this many series."""
 
     ticks_a_day: float
     planned: float = 1.0

@@ -1,8 +1,7 @@
-"""The model of the next change, and the scale on which change is measured.
+"""The predictors of the model of the next change.
 
-Activity is how much of a surprise a step is, from 0 to 1. Risk is the log of the odds of a step
-past the tolerance at this tick: a weighted sum of signs, each of which is a logarithm too. So a
-sign multiplies the odds, and a series that has never moved shows none.
+Risk is a weighted sum of predictors, each of which is a logarithm. So each multiplies the odds of
+a change, and all are zero for a series that has never moved.
 
 An agent runs this for every series, so where it can it avoids `min` and `math.log`, which are slow.
 """
@@ -19,10 +18,10 @@ _MOST_SIBLING_ACTIVITY = 8.0
 _FARTHEST_DEPARTURE = 3.0
 
 
-def standing_predictors(
+def poll_predictors(
     state: SamplerState, tolerance: float
 ) -> tuple[float, float, float, float, float, float]:
-    """What the polls so far have shown. Each is measured against what would be negligible."""
+    """The predictors that change only at a poll, each scaled by what would be negligible."""
     departure = abs(state.level - state.baseline) / tolerance if tolerance else 0.0
     departure = _FARTHEST_DEPARTURE if departure > _FARTHEST_DEPARTURE else departure
     return (
@@ -30,15 +29,15 @@ def standing_predictors(
         math.log1p(state.short / 1e-3),
         math.log1p(state.long / 3e-4),
         math.log1p(state.lasting / 1e-4),
-        math.log((1 + (state.joined + state.lasting) / 1e-3) / (1 + state.siblings_changed)),
+        math.log((1 + (state.joined + state.lasting) / 1e-3) / (1 + state.sibling_changes)),
         math.log1p(departure / 0.05) if departure > 0 else 0.0,
     )
 
 
-def passing_predictors(
+def tick_predictors(
     wait: int, daily_profile: int, usual: float, intra_hour_profile: int, sibling_activity: float
 ) -> tuple[float, float, float, float]:
-    """What belongs to this tick. `usual` is the series' mean activity, in a habit's letters."""
+    """The predictors that change at each tick. `usual` is the mean activity, as a letter."""
     return (
         math.log1p((wait if wait < _LONGEST_WAIT else _LONGEST_WAIT) - 1),
         (daily_profile - usual) * PER_LETTER,
@@ -56,8 +55,8 @@ def passing_predictors(
     )
 
 
-def standing_risk(state: SamplerState, tolerance: float, weights: Weights) -> float:
-    last_step, short, long, lasting, coupling, departure = standing_predictors(state, tolerance)
+def risk_after_poll(state: SamplerState, tolerance: float, weights: Weights) -> float:
+    last_step, short, long, lasting, coupling, departure = poll_predictors(state, tolerance)
     return (
         weights.base
         + weights.last_step * last_step
@@ -69,7 +68,7 @@ def standing_risk(state: SamplerState, tolerance: float, weights: Weights) -> fl
     )
 
 
-def passing_risk(predictors: tuple[float, float, float, float], weights: Weights) -> float:
+def risk_at_tick(predictors: tuple[float, float, float, float], weights: Weights) -> float:
     wait, daily_profile, intra_hour_profile, siblings = predictors
     return (
         weights.wait * wait

@@ -3,7 +3,7 @@
 An agent runs these functions as they stand, and replay compiles these same ones. So they use only
 numbers, `math`, each other, and the numeric fields of their arguments. What is looked up for a
 tick is passed in: `every`, the ticks between polls in the open window, or 0 outside any; and the
-letters of the series' `habit` and `rhythm`.
+letters of the series' daily and intra-hour profiles.
 
 Busy paths avoid `min` and `max`, which are slow to call.
 """
@@ -13,9 +13,9 @@ from enum import StrEnum
 
 from ceilometer_tiered.core.decisions._budget import BudgetController
 from ceilometer_tiered.core.decisions._predictors import (
-    passing_predictors,
-    passing_risk,
-    standing_risk,
+    risk_after_poll,
+    risk_at_tick,
+    tick_predictors,
 )
 from ceilometer_tiered.core.decisions._state import (
     NEVER,
@@ -51,8 +51,8 @@ _FIRST_UNSCHEDULED = DRIFT
 # While the short memory is above this, a poll that risk asks for counts as part of a burst.
 _STILL_BURSTING = 0.02
 
-# Drift starts when activity beyond this multiple of the habit, averaged over the drift memory,
-# passes the first mark, and ends when it is back under the second.
+# Drift starts when activity beyond this multiple of the daily profile, averaged over the drift
+# memory, passes the first mark, and ends when it is back under the second.
 _DRIFT_MARGIN = 2
 _DRIFT_STARTS = 0.15
 _DRIFT_ENDS = 0.05
@@ -74,7 +74,7 @@ def restart(state: SamplerState, config: SamplerConfig) -> None:
     """Poll and store at the next tick, and forget everything that was timed in ticks."""
     state.polled_at = state.kept_at = state.burst_until = state.floor_at = 0
     state.full_at = NEVER
-    state.owed = False
+    state.resend = False
     state.level = state.kept = state.baseline = math.nan
     state.last_step = state.short = 0.0
     state.long = state.lasting = letter_activity(config.usual)
@@ -116,15 +116,15 @@ def due(
         return BURST
     if (
         sibling_activity > _CLEAR_SIBLING_ACTIVITY
-        and state.siblings_changed < _SIBLING_CHANGES_ON_TRUST
+        and state.sibling_changes < _SIBLING_CHANGES_ON_TRUST
     ):
         return SIBLING
     if not (sibling_activity or state.long or state.lasting):
         return NOT_DUE
-    predictors = passing_predictors(
+    predictors = tick_predictors(
         wait, daily_profile, config.usual, intra_hour_profile, sibling_activity
     )
-    if state.risk + passing_risk(predictors, tick.weights) < tick.threshold:
+    if state.risk + risk_at_tick(predictors, tick.weights) < tick.threshold:
         return NOT_DUE
     return SIBLING if sibling_activity else BURST if state.short > _STILL_BURSTING else RISK
 
@@ -175,12 +175,12 @@ def following(state: SamplerState, led: float, slope: float, intercept: float) -
 def compare_with_siblings(
     state: SamplerState, number: int, sibling_activity: SiblingActivity
 ) -> None:
-    """After a tick that stirred an owner, learn how far this series moves when the others do."""
+    """After a tick at which an owner's series moved, learn how far this one moves with them."""
     others = sibling_activity.amount - state.surprise
     if state.polled_at == number and others > 0:
         others = others if others < _MOST_SIBLING_CHANGES_AT_ONCE else _MOST_SIBLING_CHANGES_AT_ONCE
         fading = 1 - others / _SIBLING_CHANGES_REMEMBERED
-        state.siblings_changed = state.siblings_changed * fading + others
+        state.sibling_changes = state.sibling_changes * fading + others
         state.joined = state.joined * fading + others * state.last_step
 
 
@@ -233,7 +233,7 @@ def _weigh(
         _remember(state, tick, 1.0, every, daily_profile, span)
     elif step * 10 > config.tolerance:
         _remember(state, tick, (step / config.tolerance) ** ACTIVITY_POWER, every, daily_profile, 1)
-    state.risk = standing_risk(state, config.tolerance, tick.weights)
+    state.risk = risk_after_poll(state, config.tolerance, tick.weights)
     return state.surprise
 
 
@@ -247,12 +247,12 @@ def _keep(
     soon: int,
 ) -> bool:
     on_grid = not tick.number % config.default
-    store = (state.owed and on_grid) or _is_news(
+    store = (state.resend and on_grid) or _is_worth_storing(
         state, config, tick, abs(level - expected), cause, soon
     )
-    # Most sinks take only points on the stock grid, so news from between two is repeated.
-    state.owed = not on_grid and (store or state.owed)
-    state.full_at = _next_full(config, tick.number) if state.owed or state.drifting else NEVER
+    # Most sinks take only points on the stock grid, so a change between two is sent again.
+    state.resend = not on_grid and (store or state.resend)
+    state.full_at = _next_full(config, tick.number) if state.resend or state.drifting else NEVER
     if not store or (config.delta and not on_grid):
         return False
     state.kept, state.kept_at, state.kept_in_hour = level, tick.number, tick.hour
@@ -299,7 +299,7 @@ def _remember(
             state.drifting = True
 
 
-def _is_news(
+def _is_worth_storing(
     state: SamplerState, config: SamplerConfig, tick: Tick, error: float, cause: int, soon: int
 ) -> bool:
     if cause == CHANGE:

@@ -1,4 +1,4 @@
-"""What the decisions remember. Every field is a number, so that replay can keep them in arrays."""
+"""Samplers' state and config. Replay keeps their numeric fields in arrays."""
 
 import math
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ NEVER = 1 << 62
 
 @dataclass(slots=True, eq=False)
 class SamplerState:
-    """Of one series. Moments are tick numbers, and a level that is not known is NaN."""
+    """What is remembered of one series. Moments are ticks, and an unknown level is NaN."""
 
     polled_at: int = 0
     kept_at: int = 0
@@ -21,8 +21,8 @@ class SamplerState:
     floor_at: int = 0
     full_at: int = NEVER
     burst_until: int = 0
-    # News from between two ticks of the stock grid is stored again at the next.
-    owed: bool = False
+    # A change from between two ticks of the stock grid is stored again at the next.
+    resend: bool = False
 
     # The last reading and its time in seconds, for the rate of a counter or a delta.
     value: float = 0
@@ -39,7 +39,7 @@ class SamplerState:
     lasting: float = 0.0
     # What the last step told the siblings; how much they have told it; how much it joined in.
     surprise: float = 0.0
-    siblings_changed: float = 0.0
+    sibling_changes: float = 0.0
     joined: float = 0.0
     # The part of the risk that changes only at a poll.
     risk: float = 0.0
@@ -50,7 +50,7 @@ class SamplerState:
 
 @dataclass(slots=True, eq=False)
 class SiblingActivity:
-    """Of one owner: the surprises that its series have found at this tick."""
+    """The activity that one owner's series have found at this tick."""
 
     amount: float = 0.0
 
@@ -72,7 +72,7 @@ NO_INTRA_HOUR_PROFILE = bytes([AVERAGE])
 
 @dataclass(frozen=True, slots=True)
 class SamplerConfig:
-    """All intervals are in ticks. Without a tier, a series is polled at its floor alone."""
+    """A series' assignment, in ticks. Without a tier, it is polled at its floor alone."""
 
     default: int
     floor: int

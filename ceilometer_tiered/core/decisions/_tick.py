@@ -18,7 +18,7 @@ _BASELINE_OVER_SHORT = 4
 
 @dataclass(frozen=True, slots=True)
 class Tick:
-    """Intervals are counted in tick numbers. Schedules go by the local minute of the week."""
+    """One run of the pollster. Intervals count ticks, and schedules the local minutes of a week."""
 
     number: int
     minute: int

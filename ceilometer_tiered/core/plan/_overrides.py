@@ -1,4 +1,4 @@
-"""Overrides: instructions that outrank the plan, travel apart from it and apply at once."""
+"""Overrides, which outrank the plan, travel apart from it and apply at once."""
 
 import glob
 from dataclasses import dataclass, replace
@@ -25,7 +25,7 @@ class OverrideKind(StrEnum):
 
 @dataclass(frozen=True)
 class Override:
-    """A pin has a tier or an interval in seconds."""
+    """An instruction that protects some series. A pin has a tier or an interval in seconds."""
 
     ground: OverrideKind
     selector: Selector
@@ -54,7 +54,7 @@ def encode_override(override: Override) -> dict[str, object]:
 
 
 def decode_override(entry: Field) -> Override:
-    # A ground from a newer service is still an override, and so it protects.
+    # A kind from a newer service is still an override, and so it protects.
     named = entry["ground"].text()
     ground = OverrideKind(named) if named in list(OverrideKind) else OverrideKind.PROFILE
     override = Override(
@@ -72,6 +72,8 @@ def decode_override(entry: Field) -> Override:
 
 @dataclass(frozen=True, eq=False)
 class EffectivePlan:
+    """All that an agent has been told: a plan, and the overrides that outrank it."""
+
     plan: Plan | None = None
     overrides: tuple[Override, ...] = ()
 

@@ -1,7 +1,8 @@
 """What a sparse sample carries so that the grid can be restored without any state.
 
-The agent keeps a trail for each series, and writes it into a note on the next sample that it
-sends. Each note covers the ticks since the sample before, so notes can arrive in any order.
+The agent buffers what it holds back of each series, and writes that into a note on the next
+sample that it sends.
+Each note covers the ticks since the sample before, so notes can arrive in any order.
 """
 
 import math
@@ -13,7 +14,7 @@ from ceilometer_tiered.core import Field, Kind
 
 NOTE_KEY = "tiered"
 _FORMAT = 1
-# Two weeks at 60 s. Only a jump of the clock makes a longer trail.
+# Two weeks at 60 s. Only a jump of the clock makes a longer span.
 _MOST_POINTS = 20_160
 # Looking up an enum member takes a good part of the time to send a sample.
 _DELTA = Kind.DELTA

@@ -33,7 +33,7 @@ def hashed_phase(owner: str, floor: int, default: int) -> int:
 
 
 class SamplerConfigFactory:
-    """Issues orders. With no plan, everything is polled and stored at least as stock does."""
+    """Configures samplers. With no plan, everything is polled and stored at least as stock does."""
 
     def __init__(self, effective_plan: EffectivePlan, tick_seconds: int) -> None:
         self._plan = effective_plan.plan

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(slots=True)
 class PollCost:
-    """A message is one sample on the bus, and a call is one request to libvirt or an API."""
+    """Polls, calls to libvirt or an API, and messages, each of which is one sample on the bus."""
 
     polls: int = 0
     calls: int = 0
@@ -14,7 +14,7 @@ class PollCost:
 
 @dataclass(slots=True)
 class PollCounters:
-    """Anomalies are known only in shadow mode, where everything is polled."""
+    """Stock's costs and ours. Anomalies are known only in shadow mode, which polls everything."""
 
     stock: PollCost
     tiered: PollCost

@@ -4,7 +4,7 @@ import math
 from dataclasses import asdict, dataclass
 
 from ceilometer_tiered.core import Facts, Kind
-from ceilometer_tiered.core.decisions import Cause, Tick, passing_predictors, standing_predictors
+from ceilometer_tiered.core.decisions import Cause, Tick, poll_predictors, tick_predictors
 from ceilometer_tiered.core.plan import EffectivePlan
 from ceilometer_tiered.core.sampling._registry import SamplerRegistry
 from ceilometer_tiered.core.sampling._sampler import Sampler
@@ -60,7 +60,7 @@ def next_poll(
 def _spell_out(sampler: Sampler, tick: Tick) -> list[str]:
     config, weights = sampler.config, asdict(tick.weights)
     wait, daily_profile = tick.number - sampler.polled_at, config.daily_profile[tick.slot]
-    predictors = standing_predictors(sampler, config.tolerance) + passing_predictors(
+    predictors = poll_predictors(sampler, config.tolerance) + tick_predictors(
         wait, daily_profile, config.usual, config.intra_hour_profile_at(tick.minute_of_hour), 0
     )
     base = weights.pop("base")

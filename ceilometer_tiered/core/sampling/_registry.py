@@ -14,7 +14,7 @@ from ceilometer_tiered.core.times import DAY
 
 
 class SamplerRegistry:
-    """Both the pollster and replay drive their samplers through this."""
+    """Creates samplers, and gives them each new plan and each tick."""
 
     def __init__(self, tick_seconds: int, plan: Plan | None = None) -> None:
         self._seconds = tick_seconds
@@ -38,7 +38,7 @@ class SamplerRegistry:
     def obey(self, effective_plan: EffectivePlan) -> None:
         """Every series that the change may touch comes due at the next tick.
 
-        Enrol each series again, with its next sample's facts, before that is observed.
+        Register each series again, with its next sample's facts, before that is observed.
         """
         if effective_plan is self.effective_plan:
             return
@@ -70,7 +70,7 @@ class SamplerRegistry:
             sampler.restart()
 
     def register(self, facts: Facts, kind: Kind, default_interval: int) -> Sampler:
-        """The series' sampler, with orders that fit these facts."""
+        """The series' sampler, configured for these facts."""
         key = facts.key
         config = self._book.config_for(facts, kind, default_interval)
         siblings = self._siblings.setdefault(owner_of(key.resource_id), Siblings(self._controller))
@@ -110,7 +110,7 @@ class SamplerRegistry:
 
 
 def affected_series(old: EffectivePlan, new: EffectivePlan) -> Callable[[SeriesKey], bool]:
-    """Whether a series' orders may differ, so that one new alarm does not wake a whole host."""
+    """Whether a series' config may differ, so that one new alarm does not wake a whole host."""
     before, after = old.plan, new.plan
     if before is None or after is None:
         if before is not after:

@@ -1,4 +1,4 @@
-"""The per-series sampler, as an agent holds it: the decisions, with their memory and orders."""
+"""The per-series sampler, as an agent holds it: the decisions, with their state and config."""
 
 import math
 
@@ -18,7 +18,7 @@ _CODES = {cause: code for code, cause in enumerate(CAUSES)}
 
 
 class Siblings(SiblingActivity):
-    """The series of one owner, and the governor that they answer to."""
+    """The series of one owner, and the budget that they share."""
 
     __slots__ = ("controller", "samplers")
 
@@ -28,7 +28,7 @@ class Siblings(SiblingActivity):
         self.samplers: dict[SeriesKey, Sampler] = {}
 
     def settle(self, number: int) -> None:
-        """End a tick at which they were stirred."""
+        """End a tick at which some of them moved."""
         for sampler in self.samplers.values():
             decisions.compare_with_siblings(sampler, number, self)
         self.amount = 0.0
@@ -51,7 +51,7 @@ class Sampler(SamplerState):
         self.restart()
 
     @property
-    def is_siblings_changed(self) -> bool:
+    def has_active_sibling(self) -> bool:
         return self._siblings.amount > 0
 
     def restart(self) -> None:
@@ -83,7 +83,7 @@ class Sampler(SamplerState):
         """Take a reading made at a time in seconds. Return the volume to store, if any.
 
         The cause is what `due` said. With none, the reading came free with another series' poll,
-        and is stored only if it is news.
+        and is stored only if it has moved.
         """
         config, siblings, code = self.config, self._siblings, _CODES[cause]
         every, soon = config.windows[tick.minute], config.windows[tick.next_minute]

@@ -47,9 +47,7 @@ class PolledMeter(Generic[_S]):
 
     def is_woken(self, tick: Tick) -> bool:
         """Decide again, now that the resource's other meters have been polled."""
-        return (
-            bool(self.series) and self.series[0].sampler.is_siblings_changed and self.decide(tick)
-        )
+        return bool(self.series) and self.series[0].sampler.has_active_sibling and self.decide(tick)
 
     def follows(self) -> bool:
         return any(series.sampler.config.relation for series in self.series)

@@ -39,7 +39,7 @@ def test_a_surprise_wakes_siblings_on_other_calls(agent, vm):
     assert {sample.name for sample in agent.run()} >= {"memory.usage", WRITES}
 
 
-def test_a_free_look_is_sent_only_if_it_is_news(agent):
+def test_a_free_look_is_sent_only_if_it_is_worth_storing(agent):
     vm = agent.hypervisor.boot()
     agent.obey(
         make_plan(assign_stock(vm.id, "cpu", tier=None) | assign_stock(vm.id, "memory.usage"))

@@ -133,7 +133,7 @@ def test_a_plan_is_dropped_at_the_moment_it_expires(agent, caplog):
 def test_a_fault_in_the_sampler_means_full_sampling(agent, monkeypatch):
     agent.expects_failure = True
     quiet_memory(agent)
-    monkeypatch.setattr(decisions, "standing_risk", lambda *_: 1 / 0)
+    monkeypatch.setattr(decisions, "risk_after_poll", lambda *_: 1 / 0)
     agent.start(tiered_source("memory.usage"))
     agent.run(HOUR + 1)
 
