@@ -1,4 +1,4 @@
-"""What each stage and each addition buys, and how the settings matter.
+"""What each step and each addition buys, and how the settings matter.
 
     python -m benchmarks.ablation HISTORY --split TIME --budget 0.21 [--only TEXT] [--owners N]
 
@@ -16,8 +16,8 @@ import numpy as np
 
 from analytics.history.sources import open_history
 from analytics.learning import Forced, _learn
-from analytics.learning._risk import calibration as _rehearsal
-from analytics.learning._tiers import placement as _placement
+from analytics.learning._risk import calibration
+from analytics.learning._tiers import placement
 from analytics.learning._tiers.clusters import Clusters
 from analytics.presets import Search, TieringMethod, load_preset
 from analytics.replay import replay, score, without_warnings
@@ -41,17 +41,17 @@ def run(history, split, settings, *patches, relearn=False):
 
 def without_predictors(*names):
     """The others are fitted without them, and the threshold is found again."""
-    fit = _rehearsal.fit_weights
+    fit = calibration.fit_weights
 
     def fit_without(predictors, *rest):
         predictors[:, [PREDICTORS.index(name) for name in names]] = 0
         return replace(fit(predictors, *rest), **dict.fromkeys(names, 0.0))
 
-    return mock.patch.object(_rehearsal, "fit_weights", fit_without)
+    return mock.patch.object(calibration, "fit_weights", fit_without)
 
 
 def on_hosts(played, split, budget_weights):
-    """The same plan, with an agent and so a governor for each few owners."""
+    """The same plan, with an agent and so a budget controller for each few owners."""
     plan, fleet = played.plan, [track.series for track in played.tracks]
     if not budget_weights:
         plan = replace(plan, tuning=replace(plan.tuning, appetites=()))
@@ -69,7 +69,7 @@ def variants(history, split, base):
         return setting(change_points=replace(base.change_points, **changes))
 
     plain = setting()
-    stable = mock.patch.object(_placement, "instabilities", lambda weeks, _: [""] * len(weeks))
+    stable = mock.patch.object(placement, "instabilities", lambda weeks, _: [""] * len(weeks))
     unseeded = mock.patch.object(Clusters, "usual", lambda self: np.zeros(len(self.of_week), int))
     yield "the defaults", partial(plain, relearn=True)
     yield "no demotion or relearning", plain
@@ -78,12 +78,17 @@ def variants(history, split, base):
     yield "variance bands", setting(method=TieringMethod.BANDS)
     yield "default weights", setting(fit_weights=False)
     yield "an hourly floor", setting(longest_floor=base.floor)
-    for names in (["habit"], ["rhythm"], ["wait"], ["departure"], ["coupling"], ["lasting"]):
-        yield f"no {names[0]}", partial(plain, without_predictors(*names))
+    yield "no daily profile", partial(plain, without_predictors("habit"))
+    yield "no intra-hour profile", partial(plain, without_predictors("rhythm"))
+    for name in ("wait", "departure", "coupling", "lasting"):
+        yield f"no {name}", partial(plain, without_predictors(name))
     yield "no recent activity", partial(plain, without_predictors("last_step", "short", "long"))
     yield "no siblings", partial(plain, without_predictors("siblings", "coupling"))
-    yield "an agent a host", lambda: on_hosts(plain(), split, appetites=True)
-    yield "an agent a host, no appetites", lambda: on_hosts(plain(), split, appetites=False)
+    yield "an agent a host", lambda: on_hosts(plain(), split, budget_weights=True)
+    yield (
+        "an agent a host, no budget weights",
+        lambda: on_hosts(plain(), split, budget_weights=False),
+    )
     for most in (1, 8, 64):
         yield f"at most {most} tiers", setting(most_tiers=most)
     for alphabet in (3, 26):
@@ -96,18 +101,18 @@ def variants(history, split, base):
         yield f"window search {window}", searching(search=Search.WINDOW, window=window)
 
 
-def reusing_surveys():
-    """Most rows differ only after the survey, which takes half the time."""
-    survey, known = _learn.survey_history, {}
+def reusing_features():
+    """Most rows differ only after the features are extracted, which takes half the time."""
+    extract, known = _learn.extract_features, {}
 
-    def survey_once(shards, settings):
+    def extract_once(shards, settings):
         key = settings.change_points, settings.slot, settings.alphabet
         if key not in known:
             known.clear()
-            known[key] = survey(shards, settings)
+            known[key] = extract(shards, settings)
         return known[key]
 
-    return mock.patch.object(_learn, "survey_history", survey_once)
+    return mock.patch.object(_learn, "extract_features", extract_once)
 
 
 def main():
@@ -122,7 +127,7 @@ def main():
     owners = sorted({owner_of(series.key.resource_id) for series in history})[: args.owners]
     history = [series for series in history if owner_of(series.key.resource_id) in owners]
     print("| Change | Polls | Anomalies missed | Stale |\n|---|---|---|---|")
-    with without_warnings(), reusing_surveys():
+    with without_warnings(), reusing_features():
         base = replace(load_preset(), budget=args.budget)
         for name, variant in variants(history, args.split, base):
             if any(text in name for text in args.only) if args.only else "window" not in name:

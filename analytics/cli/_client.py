@@ -40,7 +40,7 @@ def add_service(parser: argparse.ArgumentParser) -> None:
 
 
 class ServiceClient:
-    """Paths are below /v1. Values that are None are not sent."""
+    """A client of the API. Paths are below /v1, and values that are None are not sent."""
 
     def __init__(self, args: argparse.Namespace) -> None:
         parts = _split(args.url or os.getenv("TIERED_URL") or DEFAULT_URL)

@@ -37,7 +37,7 @@ def _inert(value: object, style: str) -> object:
 
 
 class _InertRows(ListFormatter):
-    """Goes round a formatter, so that --sort-column sees the values and not their written form."""
+    """A formatter that escapes cells last, so that --sort-column sees the values themselves."""
 
     def __init__(self, formatter: ListFormatter) -> None:
         self._formatter = formatter
@@ -104,7 +104,7 @@ def describe_size(plan: Plan) -> str:
 
 
 def warn_if_mostly_untiered(plan: Plan, when: str = "") -> None:
-    """Otherwise a plan that saves nothing would look like a fault."""
+    """Say why most series have no tier, or a plan that saves nothing would seem a fault."""
     # A reason is a kind, then a colon, then the series' own figures.
     by_kind: dict[str, list[str]] = defaultdict(list)
     for each in plan.series.values():

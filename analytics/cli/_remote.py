@@ -35,7 +35,7 @@ class Remote(Command):
     """A command that calls the service."""
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        """Most have some of their own."""
+        """Add the command's own arguments."""
 
     def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
         parser = super().get_parser(prog_name)
@@ -76,7 +76,7 @@ def is_structured(args: argparse.Namespace) -> bool:
 
 
 def shown(value: object, args: argparse.Namespace) -> object:
-    """A mapping stays one in JSON and YAML, and elsewhere becomes a line for each key."""
+    """A value for output. Outside JSON and YAML, a mapping becomes a line for each key."""
     if is_structured(args) or not isinstance(value, Mapping):
         return value
     return [f"{key}: {_in_line(each)}" for key, each in value.items()]
@@ -109,14 +109,14 @@ def add_plan_or_service(parser: argparse.ArgumentParser) -> None:
 
 
 def plan_file(args: argparse.Namespace) -> Path | None:
-    """None means that the service is to be asked."""
+    """The plan file to read, or None if the service is to be asked."""
     if args.plan and args.url:
         raise TieredError("--plan and --url name two plans", "Give one of the two")
     return args.plan or (_USUAL_PLAN if not args.url and _USUAL_PLAN.exists() else None)
 
 
 def ask_in_place_of_file(args: argparse.Namespace, path: str, **query: object) -> Json:
-    """Whoever has neither a plan file nor a service should hear of both."""
+    """Ask the service. If there is none, the error says that a plan file would do too."""
     try:
         return ServiceClient(args).get(path, **query)
     except UnreachableError as error:

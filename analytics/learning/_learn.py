@@ -62,27 +62,27 @@ def learn(
     shards = _recent(as_shards(history))
     tick = min(shards.steps.values())
     settings = with_affordable_floor(settings, tick)
-    survey = extract_features(shards, settings)
-    verdicts = _judge(survey.subjects, rule_set, forced)
+    fleet = extract_features(shards, settings)
+    matches = _judge(fleet.series, rule_set, forced)
     rules = {
-        subject.facts.key: storage_rule(subject.tolerance, verdict, forced.storage, settings)
-        for subject, verdict in zip(survey.subjects, verdicts, strict=True)
+        each.facts.key: storage_rule(each.tolerance, match, forced.storage, settings)
+        for each, match in zip(fleet.series, matches, strict=True)
     }
     if forced.storage is None:
         rules = with_fleet_followers(rules, shards, correlations)
-    placement = place_series(_tierable(survey, verdicts, rules), settings, tick)
+    placement = place_series(_tierable(fleet, matches, rules), settings, tick)
     plan = Plan(
         tick=tick,
         zone=settings.zone,
         tiers=placement.schedules,
-        series=_assignments(survey.subjects, verdicts, rules, placement),
+        series=_assignments(fleet.series, matches, rules, placement),
         tuning=placement.tuning,
         rule_set=rule_set,
         learned=Provenance(
-            survey.first, survey.last, settings.method, settings.name, settings.budget
+            fleet.first, fleet.last, settings.method, settings.name, settings.budget
         ),
     )
-    return replace(plan, tuning=calibrate(plan, survey, settings))
+    return replace(plan, tuning=calibrate(plan, fleet, settings))
 
 
 def learn_with_correlations(
@@ -108,46 +108,46 @@ def _recent(shards: Shards) -> Shards:
     return recent
 
 
-def _judge(subjects: list[SeriesFeatures], rule_set: RuleSet, forced: Forced) -> list[PolicyMatch]:
-    _warn_of_idle_profiles(rule_set, subjects)
-    verdicts = [rule_set.judge(subject.facts).for_kind(subject.kind) for subject in subjects]
+def _judge(features: list[SeriesFeatures], rule_set: RuleSet, forced: Forced) -> list[PolicyMatch]:
+    _warn_of_idle_profiles(rule_set, features)
+    matches = [rule_set.judge(each.facts).for_kind(each.kind) for each in features]
     if forced.sampling is None:
-        return verdicts
-    return [replace(v, policy=replace(v.policy, sampling=forced.sampling)) for v in verdicts]
+        return matches
+    return [replace(v, policy=replace(v.policy, sampling=forced.sampling)) for v in matches]
 
 
-def _tierable(survey: FleetFeatures, verdicts: list[PolicyMatch], rules: Rules) -> FleetFeatures:
-    subjects = [replace(s, keep_alive=longest_silence(rules[s.facts.key])) for s in survey.subjects]
-    tiered = np.array([verdict.policy.sampling is Sampling.TIERED for verdict in verdicts])
-    return replace(survey, subjects=subjects).select(tiered)
+def _tierable(fleet: FleetFeatures, matches: list[PolicyMatch], rules: Rules) -> FleetFeatures:
+    features = [replace(s, keep_alive=longest_silence(rules[s.facts.key])) for s in fleet.series]
+    tiered = np.array([match.policy.sampling is Sampling.TIERED for match in matches])
+    return replace(fleet, series=features).select(tiered)
 
 
 def _assignments(
-    subjects: list[SeriesFeatures], verdicts: list[PolicyMatch], rules: Rules, placement: Placement
+    features: list[SeriesFeatures], matches: list[PolicyMatch], rules: Rules, placement: Placement
 ) -> dict[SeriesKey, Assignment]:
     series = {}
-    for subject, verdict in zip(subjects, verdicts, strict=True):
-        place = placement.places.get(subject.facts.key, BY_POLICY)
-        series[subject.facts.key] = Assignment(
-            kind=subject.kind,
-            sampling=verdict.policy.sampling,
+    for each, match in zip(features, matches, strict=True):
+        place = placement.places.get(each.facts.key, BY_POLICY)
+        series[each.facts.key] = Assignment(
+            kind=each.kind,
+            sampling=match.policy.sampling,
             tier=place.tier,
-            tolerance=subject.tolerance,
-            storage=rules[subject.facts.key],
+            tolerance=each.tolerance,
+            storage=rules[each.facts.key],
             daily_profile=place.daily_profile,
             intra_hour_profile=place.intra_hour_profile,
             reason=place.reason,
-            flags=tuple(sorted(verdict.flags)),
-            profiles=verdict.profiles,
+            flags=tuple(sorted(match.flags)),
+            profiles=match.profiles,
         )
     return series
 
 
-def _warn_of_idle_profiles(rule_set: RuleSet, subjects: list[SeriesFeatures]) -> None:
+def _warn_of_idle_profiles(rule_set: RuleSet, features: list[SeriesFeatures]) -> None:
     for profile in rule_set.profiles:
         if not any(
-            profile.selector.matches(subject.facts, owner_of(subject.facts.key.resource_id))
-            for subject in subjects
+            profile.selector.matches(each.facts, owner_of(each.facts.key.resource_id))
+            for each in features
         ):
             LOG.warning(
                 "the profile %r selects nothing in this history; agents still apply it to the "

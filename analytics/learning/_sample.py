@@ -19,12 +19,12 @@ def by_owner(history: History) -> list[History]:
 
 
 def _shuffled(owners: Iterable[str]) -> list[str]:
-    """By a hash, so that the order is the same in every run and whoever else is in the fleet."""
+    """Owners in the order of a hash, which is the same in every run and in every fleet."""
     return sorted(owners, key=lambda name: hashlib.sha256(name.encode(errors="replace")).digest())
 
 
 def sampled_owners(shards: Shards, most_samples: int | None = None) -> list[str]:
-    """Whole owners, since siblings wake each other, in the order of their hash. At least one."""
+    """The first owners by hash, and at least one. They are whole, as siblings wake each other."""
     ticks: Counter[str] = Counter()
     for each in shards.extents:
         key = each.facts.key

@@ -1,4 +1,4 @@
-# Judges each series by its own level, so that small series are watched as well as large ones.
+# Judges each series by its own level, so that small series count as much as large ones.
 format: 1
 
 budget: 0.48

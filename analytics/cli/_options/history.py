@@ -89,7 +89,7 @@ def history_from(args: argparse.Namespace) -> History:
 
 
 def end_for(source: HistorySource, args: argparse.Namespace) -> int | None:
-    """Files are read to their end, so that a command can say where an --until should have been."""
+    """Where to stop reading. Files are read whole, so that an error can suggest an --until."""
     return getattr(args, "until", None) if source.is_remote else None
 
 

@@ -1,4 +1,4 @@
-"""Where a series changes, and by how much of a surprise."""
+"""Where a series changes, and by how much of its tolerance."""
 
 import warnings
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ _FARTHEST = 1e100
 
 @dataclass(frozen=True, eq=False)
 class Changes:
-    """The activity at each cell: 0 within a segment, up to 1 at a change point, NaN if unknown."""
+    """A series' change points, as activity: 0 within a segment, up to 1 at one, NaN if unknown."""
 
     activity: Floats
     count: int

@@ -11,7 +11,7 @@ from analytics.learning._features.sax import Weeks
 from ceilometer_tiered.core.risk import AVERAGE, BUSIEST, FAINTEST, PER_LETTER, QUIETEST
 from ceilometer_tiered.core.times import HOUR, MINUTE
 
-# Added to each part of the hour, in surprises, so that one stray spike is no rhythm.
+# Added to each part of the hour, in changes, so that one stray spike is no pattern.
 _BENEFIT_OF_DOUBT = 0.5
 
 
@@ -22,7 +22,7 @@ def find_daily_profiles(weeks: Weeks, fast: Mask) -> Floats:
         block = weeks.select(rows)
         return mean_where(block.activity(), block.known & ~fast[rows, None], (1, 2))
 
-    return in_blocks(daily_profiles, len(weeks), "finding habits")
+    return in_blocks(daily_profiles, len(weeks), "finding daily profiles")
 
 
 def spell_daily_profile(daily_profile: Floats) -> bytes:
@@ -33,12 +33,12 @@ def find_intra_hour_profile(
     series: RegularSeries, activity: Floats, calendar: WeekCalendar
 ) -> bytes:
     """Activity in each part of the hour, against the mean. Jobs that cron starts show here."""
-    beats = HOUR // max(series.step, MINUTE)
+    parts = HOUR // max(series.step, MINUTE)
     moved = np.flatnonzero(activity > 0)
-    if beats < 2 or not len(moved):
+    if parts < 2 or not len(moved):
         return b""
     minutes = calendar.local((series.first + moved) * series.step) % HOUR // MINUTE
-    totals = np.bincount(minutes * beats // 60, activity[moved], beats) + _BENEFIT_OF_DOUBT
+    totals = np.bincount(minutes * parts // 60, activity[moved], parts) + _BENEFIT_OF_DOUBT
     return _spell(np.log(totals / totals.mean()), AVERAGE)
 
 

@@ -1,4 +1,4 @@
-"""The stages that take one series at a time: regularise, find change points, encode."""
+"""The steps that take one series at a time: regularise, find change points, encode."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -43,9 +43,12 @@ class SeriesFeatures:
 
 @dataclass(frozen=True, eq=False)
 class FleetFeatures:
-    """Subjects are by resource and meter. The sample is whole owners, in the order of a hash."""
+    """Every series' features and letters, in order of resource and meter.
 
-    subjects: list[SeriesFeatures]
+    `sample` has the samples of some whole owners, in the order of a hash, for calibration.
+    """
+
+    series: list[SeriesFeatures]
     weeks: Weeks
     first: int
     last: int
@@ -53,16 +56,16 @@ class FleetFeatures:
     calendar: WeekCalendar
 
     def select(self, chosen: Mask) -> "FleetFeatures":
-        """The sample stays whole, since series that are not chosen still wake their siblings."""
+        """The chosen series. The sample stays whole, since the others still wake their siblings."""
         if chosen.all():
             return self
-        subjects = list(compress(self.subjects, chosen))
-        return replace(self, subjects=subjects, weeks=self.weeks.select(chosen))
+        series = list(compress(self.series, chosen))
+        return replace(self, series=series, weeks=self.weeks.select(chosen))
 
 
 @dataclass(frozen=True, eq=False)
 class _Fleet:
-    """What the study of one series needs to know of all the others."""
+    """What is known of the whole fleet before any one series is worked on."""
 
     settings: Settings
     steps: Mapping[str, int]
@@ -84,40 +87,42 @@ def extract_features(history: History | Shards, settings: Settings) -> FleetFeat
 
     rows = {each.facts.key: row for row, each in enumerate(shards.extents)}
     letters = np.empty((len(rows), *calendar.shape), np.uint8)
-    subjects: list[SeriesFeatures] = []
+    features: list[SeriesFeatures] = []
     sample: list[RegularSeries] = []
-    for found, spelt, kept in shards.map(partial(_survey_shard, fleet), "finding change points"):
-        letters[[rows[subject.facts.key] for subject in found]] = spelt
-        subjects += found
+    for found, spelt, kept in shards.map(
+        partial(_extract_from_shard, fleet), "finding change points"
+    ):
+        letters[[rows[each.facts.key] for each in found]] = spelt
+        features += found
         sample += kept
-    subjects.sort(key=lambda subject: subject.facts.key)
+    features.sort(key=lambda each: each.facts.key)
     sample.sort(key=lambda each: (sampled[owner_of(each.facts.key.resource_id)], each.facts.key))
-    return FleetFeatures(subjects, Weeks(letters, settings.alphabet), first, last, sample, calendar)
+    return FleetFeatures(features, Weeks(letters, settings.alphabet), first, last, sample, calendar)
 
 
-def _survey_shard(
+def _extract_from_shard(
     fleet: _Fleet, history: History
 ) -> tuple[list[SeriesFeatures], Letters, list[RegularSeries]]:
-    subjects: list[SeriesFeatures] = []
+    features: list[SeriesFeatures] = []
     sample: list[RegularSeries] = []
     letters = np.empty((len(history), *fleet.calendar.shape), np.uint8)
     for start in range(0, len(history), _SERIES_ENCODED_AT_ONCE):
         block = slice(start, start + _SERIES_ENCODED_AT_ONCE)
         regular = [regularise(each, fleet.steps[each.key.meter]) for each in history[block]]
-        found, activity = zip(*(_study(series, fleet) for series in regular), strict=True)
+        found, activity = zip(*(_extract(series, fleet) for series in regular), strict=True)
         letters[block] = encode_sax(np.array(activity), fleet.settings.alphabet).letters
-        subjects += found
+        features += found
         sample += [s for s in regular if owner_of(s.facts.key.resource_id) in fleet.sampled]
-    return subjects, letters, sample
+    return features, letters, sample
 
 
-def _study(series: RegularSeries, fleet: _Fleet) -> tuple[SeriesFeatures, Floats]:
+def _extract(series: RegularSeries, fleet: _Fleet) -> tuple[SeriesFeatures, Floats]:
     """All that is learned from one series' samples, with its activity by week, day and slot."""
     settings, meter, levels = fleet.settings, series.facts.key.meter, series.levels()
     tolerance = tolerance_of(levels, settings.tolerances.rule_for(meter), fleet.levels[meter])
     changes = find_changes(levels, tolerance, settings.change_points)
     activity = fleet.calendar.mean_by_slot(series.first, series.step, changes.activity)
-    subject = SeriesFeatures(
+    features = SeriesFeatures(
         facts=series.facts,
         kind=series.kind,
         step=series.step,
@@ -128,4 +133,4 @@ def _study(series: RegularSeries, fleet: _Fleet) -> tuple[SeriesFeatures, Floats
         mean_change=mean_change(levels, tolerance),
         intra_hour_profile=find_intra_hour_profile(series, changes.activity, fleet.calendar),
     )
-    return subject, activity
+    return features, activity

@@ -1,8 +1,8 @@
 """The 99th percentile of sizes, or the peak of something that is zero nearly always.
 
 For a whole fleet it is found exactly, without holding the fleet. The bits of floats that have no
-sign sort as the floats do, so a pass counts the sizes by their leading bits, and the next looks
-more closely at those that share the percentile's. Two passes nearly always do, and three always.
+sign sort as the floats do, so a pass counts the sizes by their leading bits, and the next counts
+more finely those that share the percentile's. Two passes nearly always do, and three always.
 """
 
 from collections import defaultdict
@@ -58,9 +58,9 @@ def fleet_high_levels(shards: Shards, meters: Collection[str]) -> dict[str, floa
     searches = dict.fromkeys(meters, _PercentileSearch())
     while searches:
         totals: dict[str, _Histogram] = {}
-        for tallies in shards.map(partial(_count, shards.steps, searches), "finding tolerances"):
-            for meter, tally in tallies.items():
-                totals[meter] = totals[meter] + tally if meter in totals else tally
+        for histograms in shards.map(partial(_count, shards.steps, searches), "finding tolerances"):
+            for meter, histogram in histograms.items():
+                totals[meter] = totals[meter] + histogram if meter in totals else histogram
         outcomes = {meter: _narrow(searches[meter], total) for meter, total in totals.items()}
         found |= {meter: each for meter, each in outcomes.items() if isinstance(each, float)}
         searches = {
@@ -80,33 +80,33 @@ def _count(
     for series in history:
         if series.key.meter in searches:
             levels[series.key.meter].append(regularise(series, steps[series.key.meter]).levels())
-    tallies = {}
+    histograms = {}
     for meter, each in levels.items():
         search, sizes = searches[meter], _sizes(np.concatenate(each))
         if len(sizes):
             bits = sizes.view(np.int64)
             prefixes = bits[(bits >= search.low) & (bits <= search.high)] >> search.ignored_bits
-            tallies[meter] = _Histogram(
+            histograms[meter] = _Histogram(
                 *np.unique(prefixes, return_counts=True), float(sizes.max())
             )
-    return tallies
+    return histograms
 
 
-def _narrow(search: _PercentileSearch, tally: _Histogram) -> _PercentileSearch | float:
-    ends = np.cumsum(tally.counts)
+def _narrow(search: _PercentileSearch, histogram: _Histogram) -> _PercentileSearch | float:
+    ends = np.cumsum(histogram.counts)
     rank, fraction = search.rank, search.fraction
     if rank is None:
         position = (int(ends[-1]) - 1) * _QUANTILE
         rank, fraction = int(position), position % 1
     below, above = np.searchsorted(ends, [rank, min(rank + 1, ends[-1] - 1)], "right")
     if not search.ignored_bits:
-        neighbours = tally.prefixes[[below, above]].view(np.float64)
-        return float(np.quantile(neighbours, fraction)) or tally.peak
-    passed = int(ends[below] - tally.counts[below])
+        neighbours = histogram.prefixes[[below, above]].view(np.float64)
+        return float(np.quantile(neighbours, fraction)) or histogram.peak
+    passed = int(ends[below] - histogram.counts[below])
     few = ends[above] - passed <= _FEW_ENOUGH_TO_LIST
     return _PercentileSearch(
-        low=int(tally.prefixes[below]) << search.ignored_bits,
-        high=(int(tally.prefixes[above]) + 1 << search.ignored_bits) - 1,
+        low=int(histogram.prefixes[below]) << search.ignored_bits,
+        high=(int(histogram.prefixes[above]) + 1 << search.ignored_bits) - 1,
         ignored_bits=0 if few else search.ignored_bits - _BITS_A_PASS,
         rank=rank - passed,
         fraction=fraction,

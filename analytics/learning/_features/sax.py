@@ -1,4 +1,4 @@
-"""Activity as SAX letters. Letter 0 is flat, and the top letter is a surprise at every tick."""
+"""Activity as SAX letters. Letter 0 is flat; the top one passes the tolerance at every tick."""
 
 import threading
 import warnings

@@ -27,18 +27,18 @@ _ASSUMED_IN_WINDOWS = 0.5
 
 @dataclass(frozen=True, eq=False)
 class ActivityForecast:
-    """Activity by day and slot: `expected` earns windows, and `usual` becomes the habit."""
+    """Activity by day and slot: `expected` earns windows, `usual` is the daily profile."""
 
     expected: Floats
     usual: Floats
-    grounds: str
+    evidence: str
     intra_hour_profile: bytes
     provisional: bool = False
 
 
 @dataclass(frozen=True)
 class NoForecast:
-    """Why there is no outlook. Only a `conclusive` one takes a tier away."""
+    """Why there is no forecast. Only a `conclusive` one takes a tier away."""
 
     reason: str
     conclusive: bool = False
@@ -55,7 +55,7 @@ class _Seen:
 
 @dataclass(frozen=True, eq=False)
 class Forecaster:
-    """`windows` has each tier's fast slots, by day and slot."""
+    """Forecasts one series at a time. `windows` has each tier's fast slots, by day and slot."""
 
     settings: Settings
     now: int
@@ -64,7 +64,7 @@ class Forecaster:
     def forecast(
         self, series: SeriesHistory, step: int, new: Assignment, drifted: int | None
     ) -> ActivityForecast | NoForecast:
-        """`new` has the tolerance to judge by, with the tier and habit that the series had."""
+        """A series' forecast. `new` has the tolerance to use, and its old tier and profiles."""
         seen = self._study(series.between(drifted, None), step, new.tolerance)
         since = "" if drifted is None else f" since it drifted at {format_time(drifted)}"
         if seen is None:
@@ -99,7 +99,7 @@ class Forecaster:
             regular, activity, weeks, fault, find_intra_hour_profile(regular, activity, calendar)
         )
 
-    def _learned(self, seen: _Seen, grounds: str) -> ActivityForecast | NoForecast:
+    def _learned(self, seen: _Seen, evidence: str) -> ActivityForecast | NoForecast:
         weeks = seen.weeks
         if self.settings.method is TieringMethod.SIMILARITY:
             [unstable] = instabilities(weeks, cluster_weeks(weeks, self.settings.most_tiers))
@@ -109,11 +109,11 @@ class Forecaster:
         daily = mean_where(activity, known, (1, 2))
         usual = np.where(known.any(1), mean_where(activity, known, (1,)), daily)
         return ActivityForecast(
-            expected_activity(weeks)[0], usual[0], grounds, seen.intra_hour_profile
+            expected_activity(weeks)[0], usual[0], evidence, seen.intra_hour_profile
         )
 
     def _past(self, series: SeriesHistory, step: int, old: Assignment, drifted: int) -> Floats:
-        """From the history if it is whole. A tiered series' is mostly bursts, so ask the plan."""
+        """Its activity before it drifted: from the history if that is whole, else from the plan."""
         seen = replace(self, now=drifted)._study(series, step, old.tolerance)
         if seen and not seen.shortcoming:
             return np.asarray(expected_activity(seen.weeks)[0])
@@ -130,5 +130,5 @@ def _blend(seen: _Seen, past: Floats | float, since: str) -> ActivityForecast:
     guess = np.where(known.any((0, 1)), recent, mean)
     expected = np.where(known.any(0), recent, np.maximum(past, guess))
     length = format_duration(len(seen.activity) * seen.series.step)
-    grounds = f"its mean activity is {mean:.2f} in the {length}{since}"
-    return ActivityForecast(expected, expected, grounds, seen.intra_hour_profile, provisional=True)
+    evidence = f"its mean activity is {mean:.2f} in the {length}{since}"
+    return ActivityForecast(expected, expected, evidence, seen.intra_hour_profile, provisional=True)

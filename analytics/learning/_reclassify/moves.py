@@ -48,7 +48,7 @@ def move_series(
     held: Collection[str],
     settings: Settings,
 ) -> Moves:
-    """`held` are the tiers that keep members whatever these series do."""
+    """A tier for each series, opening any that pay. `held` tiers keep members regardless."""
     if not forecasts:
         return Moves({}, {})
     # The threshold is the odds at which a poll just pays, under the plan's budget.
@@ -108,4 +108,4 @@ def _place(tier: str, shares: Floats, forecast: ActivityForecast) -> Place:
     fast = shares.reshape(7, -1) > 0
     cover = describe_cover(forecast.expected, fast) if forecast.expected.any() else "it is flat"
     daily_profile = spell_daily_profile(mean_where(forecast.usual, ~fast, (0,)))
-    return Place(tier, f"{forecast.grounds}; {cover}", daily_profile, forecast.intra_hour_profile)
+    return Place(tier, f"{forecast.evidence}; {cover}", daily_profile, forecast.intra_hour_profile)

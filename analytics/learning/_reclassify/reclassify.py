@@ -23,7 +23,7 @@ from ceilometer_tiered.core.policy import PolicyMatch, RuleSet, Sampling
 
 @dataclass(frozen=True)
 class Reclassified:
-    """`kept` has the tiered series that there was too little history to judge, and why."""
+    """The new plan and its changes. `kept` says why a tiered series could not be judged."""
 
     plan: Plan
     changes: tuple[SeriesChange, ...]
@@ -97,7 +97,7 @@ def _steps(history: History, tick: int) -> dict[str, int]:
 def _tolerances(
     plan: Plan, history: History, steps: Mapping[str, int], settings: Settings
 ) -> dict[SeriesKey, float]:
-    """Without samples, a series that the plan knows is left out, and so keeps its tolerance."""
+    """New tolerances. A planned series without samples is left out, and so keeps its own."""
     chosen = [each for each in history if len(each.times) or each.key not in plan.series]
     levels = [
         regularise(each, steps[each.key.meter]).levels() if len(each.times) else each.values
@@ -111,22 +111,22 @@ def _judged(
     plan: Plan,
     series: SeriesHistory,
     tolerance: float | None,
-    verdict: PolicyMatch,
+    match: PolicyMatch,
     settings: Settings,
 ) -> Assignment:
     """The series under its policy, still in its old place. With no tolerance, it keeps the old."""
-    old, verdict = plan.series.get(series.key), verdict.for_kind(series.kind)
+    old, match = plan.series.get(series.key), match.for_kind(series.kind)
     # What was learned for another type of series is in other units.
     if old is None or old.kind is not series.kind:
-        old = Assignment(series.kind, verdict.policy.sampling, None, 0.0)
+        old = Assignment(series.kind, match.policy.sampling, None, 0.0)
     tolerance = old.tolerance if tolerance is None else tolerance
     return replace(
         old,
-        sampling=verdict.policy.sampling,
+        sampling=match.policy.sampling,
         tolerance=tolerance,
-        storage=storage_rule(tolerance, verdict, None, settings),
-        flags=tuple(sorted(verdict.flags)),
-        profiles=verdict.profiles,
+        storage=storage_rule(tolerance, match, None, settings),
+        flags=tuple(sorted(match.flags)),
+        profiles=match.profiles,
     )
 
 

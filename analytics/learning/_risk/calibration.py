@@ -27,13 +27,13 @@ from ceilometer_tiered.core.times import WEEK
 _MOST_ROWS_OF_A_KIND = 100_000
 
 
-def calibrate(plan: Plan, survey: FleetFeatures, settings: Settings) -> Tuning:
+def calibrate(plan: Plan, features: FleetFeatures, settings: Settings) -> Tuning:
     """The plan's tuning, with this fleet's weights and the threshold that spends the allowance."""
-    fleet = [series for series in survey.sample if plan.series[series.facts.key].tier]
+    fleet = [series for series in features.sample if plan.series[series.facts.key].tier]
     if not fleet or settings.budget >= 1:
         return plan.tuning
-    start = survey.last - min(WEEK, (survey.last - survey.first) // 3)
-    trial = _as_learned_by(start, plan, fleet, survey, settings)
+    start = features.last - min(WEEK, (features.last - features.first) // 3)
+    trial = _as_learned_by(start, plan, fleet, features, settings)
     if settings.fit_weights:
         weights = _fit(make_simulators(trial, fleet, start)[1])
         trial = replace(trial, tuning=replace(plan.tuning, weights=weights))
@@ -45,14 +45,17 @@ def _as_learned_by(
     start: int,
     plan: Plan,
     fleet: Sequence[RegularSeries],
-    survey: FleetFeatures,
+    features: FleetFeatures,
     settings: Settings,
 ) -> Plan:
-    """Habits and rhythms that had seen the rehearsal would be trusted far too much."""
+    """The plan, with daily and intra-hour profiles learned only from before `start`.
+
+    Profiles that had seen the days that are played would be trusted far too much.
+    """
     keys = {series.facts.key for series in fleet}
-    chosen = survey.select(np.array([subject.facts.key in keys for subject in survey.subjects]))
+    chosen = features.select(np.array([each.facts.key in keys for each in features.series]))
     letters = chosen.weeks.letters.copy()
-    letters.reshape(len(keys), -1)[:, survey.calendar.slots_of(np.array([start]))[0] :] = UNKNOWN
+    letters.reshape(len(keys), -1)[:, features.calendar.slots_of(np.array([start]))[0] :] = UNKNOWN
     windows = windows_by_slot(plan)
     fast = np.array([windows[plan.series[key].tier or ""] > 0 for key in sorted(keys)])
     found = find_daily_profiles(replace(chosen.weeks, letters=letters), fast)
@@ -61,7 +64,7 @@ def _as_learned_by(
     for each in fleet:
         key, earlier = each.facts.key, each.levels()[: max(start // each.step - each.first, 0)]
         changes = find_changes(earlier, plan.series[key].tolerance, settings.quick_search)
-        intra_hour_profile = find_intra_hour_profile(each, changes.activity, survey.calendar)
+        intra_hour_profile = find_intra_hour_profile(each, changes.activity, features.calendar)
         series[key] = replace(
             plan.series[key],
             daily_profile=daily_profiles[key],
@@ -71,8 +74,8 @@ def _as_learned_by(
 
 
 def _fit(simulators: Sequence[Simulator]) -> Weights:
-    """Samplers see only what they poll, but here every tick's outcome is known."""
-    predictors, surprised = [], []
+    """The weights, fitted to every tick's outcome, where a sampler knows only those it polls."""
+    predictors, changed = [], []
     for simulator in simulators:
         steps = [
             _steps(track.series, config.tolerance)
@@ -85,23 +88,23 @@ def _fit(simulators: Sequence[Simulator]) -> Weights:
                 outcomes[rows, index] = steps[index][cells]
             counted = ~np.isnan(outcomes) & ~np.isnan(block.predictors[:, :, 0])
             predictors.append(block.predictors[counted])
-            surprised.append(outcomes[counted] > 0)
+            changed.append(outcomes[counted] > 0)
     if not predictors:
         return Weights()
-    moved = np.concatenate(surprised)
+    moved = np.concatenate(changed)
     drawn, counts = _thin(moved)
     return fit_weights(np.concatenate(predictors)[drawn].astype(float), moved[drawn], counts)
 
 
 def _steps(series: RegularSeries, tolerance: float) -> Floats:
-    """1 at a surprise, 0 at any other step, and NaN where there is no step to judge."""
+    """1 at a step past the tolerance, 0 at any other, and NaN where there is no step."""
     sizes = np.abs(np.diff(series.levels(), prepend=np.nan))
     return np.where(np.isnan(sizes), np.nan, sizes > tolerance)
 
 
-def _thin(surprised: Mask) -> tuple[Mask, Floats]:
+def _thin(changed: Mask) -> tuple[Mask, Floats]:
     """A bounded draw of each kind of row, and how many rows each one drawn stands for."""
-    totals = np.where(surprised, surprised.sum(), (~surprised).sum())
+    totals = np.where(changed, changed.sum(), (~changed).sum())
     counts = np.maximum(totals / _MOST_ROWS_OF_A_KIND, 1)
-    drawn = np.random.default_rng(0).random(len(surprised)) * counts < 1
+    drawn = np.random.default_rng(0).random(len(changed)) * counts < 1
     return drawn, counts[drawn]

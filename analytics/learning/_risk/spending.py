@@ -39,7 +39,10 @@ class Spending:
 def find_threshold(
     plan: Plan, fleet: Sequence[RegularSeries], start: int
 ) -> tuple[float, Spending]:
-    """By secants on logarithms, within a bracket. The governor corrects what is left."""
+    """The threshold that spends the allowance, by secants on logarithms within a bracket.
+
+    The agent's budget controller corrects what is left.
+    """
     allowance = plan.tuning.allowance
     kept = Spending(np.zeros(_LETTERS), np.zeros(_LETTERS))
     lowest = math.log(LOWEST_THRESHOLD)
@@ -66,7 +69,7 @@ def find_threshold(
 
 
 def find_budget_weights(spending: Spending, plan: Plan) -> tuple[float, ...]:
-    """They rise with activity, and their mean over the plan's tiered series is 1."""
+    """A budget weight for each letter of activity: rising, and 1 on average over the plan."""
     seen = np.flatnonzero(spending.ticks)
     if not spending.polls.any():
         return ()

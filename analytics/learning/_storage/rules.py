@@ -23,11 +23,11 @@ _FEWEST_TO_REFIT = 288
 
 
 def storage_rule(
-    tolerance: float, verdict: PolicyMatch, forced: Storage | None, settings: Settings
+    tolerance: float, match: PolicyMatch, forced: Storage | None, settings: Settings
 ) -> StorageRule:
-    if (forced or verdict.policy.storage) is Storage.CONSERVATIVE:
+    if (forced or match.policy.storage) is Storage.CONSERVATIVE:
         return StorageRule()
-    if CHARGED in verdict.flags and forced is None:
+    if CHARGED in match.flags and forced is None:
         return StorageRule(StorageMode.USAGE)
     return StorageRule(StorageMode.ON_CHANGE, settings.deadband * tolerance, settings.keep_alive)
 

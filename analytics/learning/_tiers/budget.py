@@ -24,12 +24,12 @@ _FOR_CHANGES = 1 / 6
 
 
 class ImpossibleBudget(TieredError):
-    """The floor alone takes more."""
+    """A budget that is less than the floor alone takes."""
 
 
 @dataclass(frozen=True, eq=False)
 class PollBudget:
-    """In polls a second. A cost is what a series adds by leaving the floor for every tick."""
+    """The budget in polls a second. A series' cost is what every tick adds to its floor."""
 
     spare: float
     costs: Floats
@@ -49,9 +49,9 @@ def with_affordable_floor(settings: Settings, tick: int) -> Settings:
 def make_budget(
     tiered: Sequence[SeriesFeatures], untiered: Sequence[SeriesFeatures], budget: float, floor: int
 ) -> PollBudget:
-    """`untiered` are the series that policy would tier, but that stay at full sampling."""
-    steps = np.array([subject.step for subject in tiered])
-    waits = np.minimum([subject.keep_alive for subject in tiered], floor)
+    """The budget in polls. `untiered` stay at full sampling, though policy would tier them."""
+    steps = np.array([each.step for each in tiered])
+    waits = np.minimum([each.keep_alive for each in tiered], floor)
     floors = 1 / (steps * np.maximum(waits // steps, 1))
     every_tick = float((1 / steps).sum())
     floor_share = float(floors.sum()) / every_tick
@@ -63,7 +63,7 @@ def make_budget(
             f"takes {least:g}",
             f"Use --budget {least:g} or more, or a preset with a longer {limit}",
         )
-    full = sum(1 / subject.step for subject in untiered if not subject.ended)
+    full = sum(1 / each.step for each in untiered if not each.ended)
     spare = budget * (every_tick + full) - full - float(floors.sum())
     if spare < -1e-9 * every_tick:
         # Starving the tiered series would not meet the budget, and would only miss more.
@@ -86,7 +86,7 @@ def warn_if_restless(poll_budget: PollBudget, activity: Floats) -> None:
 
 
 def longest_silence(rule: StorageRule) -> int:
-    """A rule that holds samples back needs a poll within each keep-alive."""
+    """The longest wait between polls that a rule allows: its keep-alive, if it withholds any."""
     return rule.keep_alive if rule.keep in (StorageMode.ON_CHANGE, StorageMode.FOLLOW) else WEEK
 
 

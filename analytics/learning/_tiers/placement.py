@@ -1,4 +1,4 @@
-"""The stages that look at the whole fleet: cluster, filter, schedule."""
+"""The steps that take the whole fleet: cluster, filter, schedule."""
 
 from dataclasses import dataclass, field, replace
 
@@ -37,58 +37,56 @@ class Placement:
     schedules: dict[str, Schedule] = field(default_factory=dict)
 
 
-def place_series(survey: FleetFeatures, settings: Settings, tick: int) -> Placement:
+def place_series(fleet: FleetFeatures, settings: Settings, tick: int) -> Placement:
     """Find a tier, or the reason for having none, for each series that policy would tier."""
     if settings.method is TieringMethod.BANDS and settings.most_tiers < len(BAND_NAMES):
         raise TieredError(
             f"the bands are three tiers, and the most allowed is {settings.most_tiers}",
             "Use --max-tiers 3 or more, or --method similarity",
         )
-    refused = {s.facts.key: s.shortcoming for s in survey.subjects if s.shortcoming}
-    chosen = survey.select(np.array([not s.shortcoming for s in survey.subjects], bool))
+    refused = {s.facts.key: s.shortcoming for s in fleet.series if s.shortcoming}
+    chosen = fleet.select(np.array([not s.shortcoming for s in fleet.series], bool))
     of_week: Ints = np.empty((0, 0), np.int64)
     seeds = np.empty(0, np.int64)
-    if chosen.subjects and settings.method is TieringMethod.SIMILARITY:
+    if chosen.series and settings.method is TieringMethod.SIMILARITY:
         clusters = cluster_weeks(chosen.weeks, settings.most_tiers)
         reasons = instabilities(chosen.weeks, clusters)
-        refused |= {
-            s.facts.key: why for s, why in zip(chosen.subjects, reasons, strict=True) if why
-        }
+        refused |= {s.facts.key: why for s, why in zip(chosen.series, reasons, strict=True) if why}
         stable = np.array([not why for why in reasons])
         chosen = chosen.select(stable)
         of_week, seeds = clusters.of_week[stable], clusters.usual()[stable]
     places = {key: Place(None, why) for key, why in refused.items()}
-    if not chosen.subjects:
+    if not chosen.series:
         return Placement(places, settings.tuning)
     if settings.budget >= 1:
         place = Place(_EVERY_TICK, "the budget pays for a poll at every tick")
-        places |= {subject.facts.key: place for subject in chosen.subjects}
+        places |= {features.facts.key: place for features in chosen.series}
         whole_week = Schedule(settings.floor, windows_over([True] * 7, tick))
         return Placement(places, settings.tuning, {_EVERY_TICK: whole_week})
 
-    untiered = [subject for subject in survey.subjects if subject.facts.key in refused]
-    poll_budget = make_budget(chosen.subjects, untiered, settings.budget, settings.floor)
-    expected = expected_activity(chosen.weeks).reshape(len(chosen.subjects), -1)
+    untiered = [features for features in fleet.series if features.facts.key in refused]
+    poll_budget = make_budget(chosen.series, untiered, settings.budget, settings.floor)
+    expected = expected_activity(chosen.weeks).reshape(len(chosen.series), -1)
     warn_if_restless(poll_budget, expected.mean(1))
     if settings.method is TieringMethod.SIMILARITY:
         tiers = fit_tiers(
             expected, seeds, poll_budget.costs, poll_budget.spare, settings.most_tiers
         )
         names = name_tiers(fast.reshape(7, -1) for fast in tiers.fast)
-        grounds = [_describe_clusters(weeks) for weeks in of_week.tolist()]
+        evidence = [_describe_clusters(weeks) for weeks in of_week.tolist()]
     else:
-        changes = np.array([subject.mean_change for subject in chosen.subjects])
+        changes = np.array([features.mean_change for features in chosen.series])
         tiers = schedule_groups(expected, band_of(changes), poll_budget.costs, poll_budget.spare)
         names = list(BAND_NAMES)
-        grounds = [f"its mean step is {change:.2g} tolerances" for change in changes]
+        evidence = [f"its mean step is {change:.2g} tolerances" for change in changes]
 
     fast = tiers.fast[tiers.of_series]
     daily_profiles = find_daily_profiles(chosen.weeks, fast.reshape(len(fast), 7, -1))
-    for index, subject in enumerate(chosen.subjects):
-        reason = _describe_fit(subject, grounds[index], expected[index], fast[index])
+    for index, features in enumerate(chosen.series):
+        reason = _describe_fit(features, evidence[index], expected[index], fast[index])
         name = names[tiers.of_series[index]]
-        places[subject.facts.key] = Place(
-            name, reason, spell_daily_profile(daily_profiles[index]), subject.intra_hour_profile
+        places[features.facts.key] = Place(
+            name, reason, spell_daily_profile(daily_profiles[index]), features.intra_hour_profile
         )
     schedules = {
         names[tier]: Schedule(settings.floor, windows_over(tiers.fast[tier].tolist(), tick))
@@ -119,8 +117,8 @@ def describe_cover(expected: Floats, fast: Mask) -> str:
     return "no tier's windows would pay for themselves under this budget"
 
 
-def _describe_fit(subject: SeriesFeatures, grounds: str, expected: Floats, fast: Mask) -> str:
-    if not subject.changes_a_week:
-        return f"no change points; {grounds}"
+def _describe_fit(features: SeriesFeatures, evidence: str, expected: Floats, fast: Mask) -> str:
+    if not features.changes_a_week:
+        return f"no change points; {evidence}"
     fit = describe_cover(expected, fast)
-    return f"{round(subject.changes_a_week, 1):g} change points a week; {grounds}; {fit}"
+    return f"{round(features.changes_a_week, 1):g} change points a week; {evidence}; {fit}"

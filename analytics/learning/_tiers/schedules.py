@@ -8,8 +8,8 @@ from analytics.compute.arrays import Floats, Ints, Mask
 from analytics.compute.jit import compiled
 from analytics.learning._blocks import at_most, in_blocks
 
-# Schedules take the slots that are clearly busy, and leave the marginal ones to habits and bursts,
-# which can tell one member from another.
+# Schedules take the slots that are clearly busy, and leave the marginal ones to daily profiles
+# and bursts, which can tell one member from another.
 _BAR_OVER_MARGIN = 5
 _LOWEST_BAR, _HIGHEST_BAR = 0.3, 0.7
 _MOST_OF_SPARE = 0.85

@@ -25,8 +25,8 @@ def site(tmp_path, monkeypatch, no_service, caplog):
 
     @site.app.teardown_request
     def work(_):
-        for lane in JobQueue:
-            worker.run_jobs(lane)
+        for queue in JobQueue:
+            worker.run_jobs(queue)
 
     server = make_server("127.0.0.1", 0, site.app)
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()

@@ -18,23 +18,21 @@ from tests.support.workloads import idle, series, settings_with, ticks
 def test_a_fit_moves_half_way_to_the_truth_and_never_below_zero():
     random = np.random.default_rng(0)
     predictors = random.uniform(0, 4, (100_000, 10))
-    truth = replace(Weights(), wait=0.2, daily_profile=1.3, intra_hour_profile=-0.5, base=-9)
+    truth = replace(Weights(), wait=0.2, habit=1.3, rhythm=-0.5, base=-9)
     base, *rest = astuple(truth)
-    surprised = random.random(len(predictors)) < expit(base + predictors @ rest)
+    changed = random.random(len(predictors)) < expit(base + predictors @ rest)
 
-    fitted = fit_weights(predictors, surprised, np.ones(len(predictors)))
+    fitted = fit_weights(predictors, changed, np.ones(len(predictors)))
 
-    assert (fitted.wait, fitted.daily_profile, fitted.short) == pytest.approx(
-        (0.5, 0.8, 0.4), abs=0.05
-    )
-    assert fitted.intra_hour_profile == Weights().intra_hour_profile / 2
+    assert (fitted.wait, fitted.habit, fitted.short) == pytest.approx((0.5, 0.8, 0.4), abs=0.05)
+    assert fitted.rhythm == Weights().rhythm / 2
 
 
-def test_a_fleet_with_no_surprise_keeps_the_default_weights():
+def test_a_fleet_with_no_change_keeps_the_default_weights():
     assert learn(idle(3, ticks(2)), settings_with(), load_rule_set()).tuning.weights == Weights()
 
 
-def test_an_hourly_job_shows_in_the_rhythm_on_the_local_clock():
+def test_an_hourly_job_shows_in_the_intra_hour_profile_on_the_local_clock():
     times = ticks(2)
     history = [series("cron", times, 100.0 * (times % HOUR == 600)), *idle(1, times)]
 

@@ -167,7 +167,7 @@ def test_without_word_of_drift_unlike_weeks_are_unstable():
 
 
 @pytest.mark.parametrize("samples", [0, 1, 300])
-def test_too_little_history_keeps_tier_and_habit_but_policy_still_applies(samples):
+def test_too_little_history_keeps_tier_and_daily_profile_but_policy_still_applies(samples):
     plan = make_plan({key("vm"): assign("nightly", daily_profile="m" * 96)})
     little = only(working("vm", TIMES, False), slice(samples))
     result = again(little, plan=plan, rule_set=flagged(independent=False))

@@ -9,7 +9,7 @@ import pytest
 from analytics.demo._fleet import generate_fleet
 from analytics.history.series import Shards, _shards
 from analytics.learning import _blocks, _sample, learn_with_correlations
-from analytics.learning._features import fleet as _survey
+from analytics.learning._features import fleet as fleet_features
 from analytics.learning._features import high_level as _high_level
 from analytics.learning._features.fleet import extract_features
 from analytics.learning._features.high_level import fleet_high_levels
@@ -62,7 +62,7 @@ def test_the_plan_does_not_depend_on_shards_blocks_or_order(fleet, monkeypatch):
     assert '"leader"' in whole
     monkeypatch.setattr(_shards, "_SAMPLES_A_SHARD", 1)
     monkeypatch.setattr(_blocks, "_SERIES_A_BLOCK", 3)
-    monkeypatch.setattr(_survey, "_SERIES_ENCODED_AT_ONCE", 2)
+    monkeypatch.setattr(fleet_features, "_SERIES_ENCODED_AT_ONCE", 2)
     assert learned(fleet[::-1]) == whole
 
 

@@ -86,7 +86,7 @@ def _kind_at(path: Path) -> str:
 
 
 def _kind_of_json(document: Field) -> str:
-    """JSON is YAML too, so a script may have written any of the four."""
+    """Which kind of file a JSON document is. JSON is YAML too, so it may be any of the four."""
     keys = {key for key, _ in document.entries()} - {"format"}
     is_plan = not keys or keys & {"tick", "series"} or isinstance(document["tiers"].value, list)
     return "plan" if is_plan else _kind_of(document)

@@ -19,7 +19,7 @@ _LEGEND = """\
 points      stored by default, when the publisher restores those that were skipped
 unrestored  stored with restoring off
 missed      anomalies not polled: steps of a tenth of the meter's high level in the fleet
-own         the same by each series' own level, which the default preset does not watch
+own         the same by each series' own level, which the default preset does not aim at
 """
 
 

@@ -136,7 +136,7 @@ def _assumptions(args: argparse.Namespace) -> Assumptions:
 
 
 def _title(args: argparse.Namespace) -> str:
-    """The page gets passed round, so it names no folder and no URL, which may hold a password."""
+    """The history's name, with no folder and no URL: the page gets passed round."""
     places = map(parse_location, args.history)
     names = list({p.resolve().name if isinstance(p, Path) else "a server": 0 for p in places})
     more = len(names) - _SOURCES_NAMED

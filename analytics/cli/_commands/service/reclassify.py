@@ -152,7 +152,7 @@ def _selected(args: argparse.Namespace, plan: Plan) -> History:
 
 
 def _settings(args: argparse.Namespace, plan: Plan) -> Settings:
-    """A preset that is named brings its own budget and floor. Otherwise the plan's stand."""
+    """The settings, with the plan's budget and floor unless a preset is named."""
     if args.preset:
         settings = load_preset(args.preset)
     else:
@@ -172,7 +172,7 @@ def _settings(args: argparse.Namespace, plan: Plan) -> Settings:
 
 
 def _rule_set(args: argparse.Namespace, plan: Plan) -> RuleSet:
-    """--policies replaces the plan's mapping and --profiles its profiles, each by itself."""
+    """The plan's rule set, with whichever of --policies and --profiles is given in its place."""
     own = plan.rule_set or RuleSet(load_mapping())
     mapping = load_mapping(args.policies) if args.policies else own.mapping
     if args.profiles:

@@ -63,6 +63,6 @@ def _summarise(status: Json) -> Iterator[str]:
     yield f"Agents: {status['agents']}, of which {status['silent_agents']} silent"
     if costs := describe_costs(status["savings"]):
         yield f"Of stock's work: {costs}"
-    counts = [f"{count} {ground}" for ground, count in status["overrides"].items() if count]
+    counts = [f"{count} {kind}" for kind, count in status["overrides"].items() if count]
     yield f"Overrides: {', '.join(counts) or 'none'}"
     yield f"Service key: {status['service_key']}"

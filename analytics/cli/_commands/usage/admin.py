@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 class _OnLedger(Configured, RecordCommand):
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        """Most have some of their own."""
+        """Add the command's own arguments."""
 
     def work(
         self, maintenance: LedgerMaintenance, args: argparse.Namespace

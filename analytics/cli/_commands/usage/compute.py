@@ -16,7 +16,7 @@ from ceilometer_tiered.core.times import format_time, parse_zone
 
 
 def shown_quantity(quantity: Fraction, args: argparse.Namespace) -> object:
-    """A number in every format. A float would be cut to six digits in a table."""
+    """A quantity for output, in full: a table would cut a float to six digits."""
     if is_structured(args):
         return as_number(quantity)
     return Decimal(as_decimal(round(quantity, 6) if args.formatter == "table" else quantity))

@@ -93,7 +93,7 @@ class ExportUsage(Remote):
 
 
 class CloseUsage(_Totals):
-    """Close a month for good, after a look at its coverage."""
+    """Close a month for good, after checking its coverage."""
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("month", metavar="MONTH", help="such as 2024-01")
