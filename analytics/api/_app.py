@@ -12,25 +12,27 @@ from analytics.api.handlers import ENDPOINTS
 from analytics.service import Page, Service
 
 
-def create_api(service: Service, gate: Authenticator) -> Flask:
+def create_api(service: Service, authenticator: Authenticator) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = LARGEST_BODY
     app.json.sort_keys = False  # type: ignore[attr-defined]
-    app.before_request(lambda: gate.require_reachable(request))
+    app.before_request(lambda: authenticator.require_reachable(request))
     app.register_error_handler(Exception, respond_to)
     for endpoint in ENDPOINTS:
         app.add_url_rule(
             endpoint.path.replace("{", "<").replace("}", ">"),
             endpoint.name,
-            partial(_answer, service, gate, endpoint),
+            partial(_answer, service, authenticator, endpoint),
             methods=[endpoint.method],
             provide_automatic_options=False,
         )
     return app
 
 
-def _answer(service: Service, gate: Authenticator, endpoint: Endpoint, /, **_path: str) -> Response:
-    caller = gate.authorise(endpoint, request)
+def _answer(
+    service: Service, authenticator: Authenticator, endpoint: Endpoint, /, **_path: str
+) -> Response:
+    caller = authenticator.authorise(endpoint, request)
     call = ApiRequest(
         service, caller, read_parameters(endpoint, request), read_body(endpoint, request)
     )

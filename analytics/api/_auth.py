@@ -29,7 +29,7 @@ class Authenticator:
         self._keystone = _Keystone(conf) if conf.api.auth == "keystone" else None
 
     def require_reachable(self, request: Request) -> None:
-        """Without authentication, only programs on this host are served, and no other site."""
+        """Without authentication, refuse other hosts, and other sites in a local browser."""
         if self._keystone:
             return
         remedy = "Call it at 127.0.0.1 from its own host, or set [api] auth = keystone"
@@ -53,7 +53,7 @@ class Authenticator:
         return caller
 
     def identify(self, request: Request, token: str | None = None) -> Caller:
-        """A token that is given here takes the place of the request's own."""
+        """Find who is calling. A token given here takes the place of the request's own."""
         if self._keystone is None:
             return Caller("local", unrestricted=True)
         return self._keystone.identify(request, token)
@@ -67,9 +67,10 @@ class Authenticator:
 
 
 class _Keystone:
-    """The middleware is asked about a request, not put round the application.
+    """Checks tokens with keystonemiddleware.
 
-    So open paths work while Keystone is down, and its refusals look like every other error.
+    The middleware is called for a request, and does not wrap the application. So open paths work
+    while Keystone is down, and its refusals have the form of every other error.
     """
 
     def __init__(self, conf: cfg.ConfigOpts) -> None:

@@ -11,7 +11,7 @@ from analytics.api._policies import Rule
 
 @dataclass(frozen=True)
 class Caller:
-    """`name` is what changes are recorded under.
+    """Who makes a request. Changes are recorded under `name`.
 
     One whom Keystone did not name is granted no rule, unless there is no authentication at all.
     """
@@ -39,7 +39,7 @@ class Caller:
 
 
 def visible_project(caller: Caller) -> str | None:
-    """The one project, or None for all. Every view of usage passes this to Usage.question."""
+    """The project whose usage the caller may see, or None for all. Every usage query takes it."""
     if caller.may(Rule.READ_ALL_USAGE):
         return None
     if caller.project_id and caller.may(Rule.READ_USAGE):

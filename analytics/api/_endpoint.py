@@ -27,7 +27,7 @@ class ApiRequest:
 
     @property
     def plan(self) -> int | None:
-        """None is the active plan."""
+        """The id of the plan asked for, or None for the active one."""
         plan = self.given.get("plan")
         return plan if isinstance(plan, int) else None
 
@@ -40,7 +40,10 @@ Handler = Callable[[ApiRequest], Json | Page | Response | None]
 
 @dataclass(frozen=True)
 class Endpoint:
-    """With no rule it is open to all. `secret` names an [api] option that stands in for a token."""
+    """A route with its policy rule and schemas.
+
+    With no rule it is open to all. `secret` names an [api] option that stands in for a token.
+    """
 
     method: str
     path: str

@@ -5,9 +5,7 @@ from collections.abc import Iterable
 from analytics.service import Json
 from ceilometer_tiered.core.times import DAY
 
-__all__ = ["ID", "PAGING", "PLAN", "TEXT", "TEXTS", "one_of"]
-
-__all__ = ["FLAG", "ID", "NOTHING", "one_of", "only"]
+__all__ = ["FLAG", "ID", "NOTHING", "PAGING", "PLAN", "TEXT", "TEXTS", "one_of", "only"]
 
 # The largest INTEGER in PostgreSQL and MariaDB.
 _LARGEST = 2**31 - 1

@@ -14,12 +14,12 @@ _CONSOLE = "/console"
 
 
 def create_app(service: Service) -> Flask:
-    """Connects to nothing until its first request, so it can be made before a fork."""
-    gate = Authenticator(service.context.conf)
-    app = create_api(service, gate)
+    """Build the application. It connects only at its first request, so a fork may follow."""
+    authenticator = Authenticator(service.context.conf)
+    app = create_api(service, authenticator)
     # The console has its own routes, errors and cookie, so the API accepts nothing new.
     app.before_request(_lead_to_console)
-    console: dict[str, WSGIApplication] = {_CONSOLE: create_console(service, gate)}
+    console: dict[str, WSGIApplication] = {_CONSOLE: create_console(service, authenticator)}
     app.wsgi_app = DispatcherMiddleware(app.wsgi_app, console)  # type: ignore[method-assign]
     return app
 

@@ -43,7 +43,7 @@ def list_opts() -> list[tuple[str, list[cfg.Opt]]]:
 
 
 def load_config(files: Sequence[str | Path]) -> cfg.ConfigOpts:
-    """With no files, those in oslo.config's usual places are read, if there are any."""
+    """Read these configuration files or, with none, any in oslo.config's usual places."""
     conf = cfg.ConfigOpts()
     log.register_options(conf)
     register_options(conf)
@@ -106,7 +106,7 @@ def require_same_zone(context: Context) -> None:
 
 
 def misplaced_boundaries(context: Context) -> Iterator[str]:
-    """Agents poll a tiered charged counter around the hours of the plan's zone."""
+    """Warn if billing hours are not the plan's, around which agents poll charged counters."""
     conf, mapping = context.conf, context.mapping()
     planned, billed = load_preset(conf.learning.preset).zone, parse_zone(conf.ledger.time_zone)
     year = (datetime.fromtimestamp(context.now(), UTC) + timedelta(30 * n) for n in range(12))

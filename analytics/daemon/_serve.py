@@ -63,15 +63,15 @@ class _Workers:
     """The workers' manager. It stops when its pipe closes, so even SIGKILL leaves no orphan."""
 
     def __init__(self, conf: cfg.ConfigOpts, listener: socket.socket) -> None:
-        lifeline, self._held = os.pipe()
+        read_end, self._write_end = os.pipe()
         self._pid = os.fork()
         if self._pid:
-            os.close(lifeline)
+            os.close(read_end)
             return
         try:
             listener.close()
-            os.close(self._held)
-            threading.Thread(target=_stop_at_end_of, args=(lifeline,), daemon=True).start()
+            os.close(self._write_end)
+            threading.Thread(target=_stop_at_end_of, args=(read_end,), daemon=True).start()
             run_workers(conf)
         except Exception:
             LOG.exception("The workers failed")
@@ -79,14 +79,14 @@ class _Workers:
             os._exit(0)
 
     def stop(self) -> None:
-        os.close(self._held)
+        os.close(self._write_end)
         # gunicorn reaps every child, and so may have been first.
         with suppress(ChildProcessError):
             os.waitpid(self._pid, 0)
 
 
-def _stop_at_end_of(lifeline: int) -> None:
-    os.read(lifeline, 1)
+def _stop_at_end_of(read_end: int) -> None:
+    os.read(read_end, 1)
     os.kill(os.getpid(), signal.SIGTERM)
 
 

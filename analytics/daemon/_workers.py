@@ -26,13 +26,13 @@ from ceilometer_tiered.core import TieredError
 
 LOG = logging.getLogger(__name__)
 
-_PATIENCE = 10
+_TIMEOUT = 10
 
 
 class _Process(cotyledon.Service):
-    """Made after the fork, so that no connection is shared between processes."""
+    """A worker process. It is made after the fork, so that no connection is shared."""
 
-    graceful_shutdown_timeout = _PATIENCE
+    graceful_shutdown_timeout = _TIMEOUT
 
     def __init__(self, worker_id: WorkerId, conf: cfg.ConfigOpts) -> None:
         super().__init__(worker_id)

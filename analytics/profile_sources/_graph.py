@@ -8,7 +8,7 @@ from analytics.profiling import Dependency
 
 
 def graph_of(dependencies: Iterable[Dependency]) -> "nx.DiGraph[str]":
-    """Edges run from a resource to what it depends on."""
+    """The graph whose edges run from a resource to what it depends on."""
     return nx.DiGraph([(each.dependent, each.depends_on) for each in dependencies])
 
 

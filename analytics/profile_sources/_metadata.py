@@ -20,7 +20,7 @@ _PREFIX = "tiered:"
 
 
 class _Marked(NamedTuple):
-    """The oldest sorts first, so a new instance never displaces one that is protected."""
+    """A marked instance. The oldest sorts first, so a new one never displaces another."""
 
     created: str
     id: str

@@ -26,7 +26,7 @@ _KEYWORDS = (*_BEFORE_LABELS, "and", "or", "unless", "atan2", "bool", "offset", 
 
 
 class Read(NamedTuple):
-    """Each part lists exact values, and is empty where the query leaves it open."""
+    """One selector of a query. Each part lists exact values, or is empty if left open."""
 
     names: tuple[str, ...]
     resources: tuple[str, ...]
@@ -34,12 +34,12 @@ class Read(NamedTuple):
 
 
 def meter_glob(name: str) -> str:
-    """The exporter writes a meter's dots as underscores, so each could have been either."""
+    """A glob of the meter behind an exported name, whose underscores may have been dots."""
     return re.sub(r"[\W_]", "[._]", name.removeprefix(PREFIX))
 
 
 def reads_of(query: str) -> list[Read] | None:
-    """None if the query cannot be read."""
+    """A query's selectors, or None if it cannot be read."""
     try:
         return list(_reads(_tokens(query)))
     except ValueError:

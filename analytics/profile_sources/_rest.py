@@ -39,7 +39,7 @@ class NotInCatalogError(HttpError):
 
 
 class CatalogService:
-    """Takes paths and never links from replies, so Keystone's token goes to the catalog's URL."""
+    """A service in the catalog. It follows no links, so Keystone's token goes nowhere else."""
 
     def __init__(self, name: str, service_type: str, source: Source) -> None:
         self.name = name
@@ -100,7 +100,7 @@ def listed(value: Field) -> list[Field]:
 
 
 def listing(server: str, ask: Callable[[str | None], list[Field]], key: str) -> Iterator[Field]:
-    """Asks until a page is empty, since a server may cap pages below the size asked for."""
+    """Every item of a listing. It ends at an empty page, since a server may cap page sizes."""
 
     def page(marker: str | None) -> tuple[list[Field], str | None]:
         items = ask(marker)

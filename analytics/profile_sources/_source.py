@@ -12,7 +12,7 @@ from ceilometer_tiered.core import TieredError
 
 
 class Source(ABC):
-    """Opening one does no I/O, so a service starts while its sources are down."""
+    """A source of profiles. Opening one does no I/O, so a service starts while it is down."""
 
     role: ClassVar[Literal["alarms", "billing", "other"]] = "other"
     default_interval: ClassVar[int] = 600
@@ -32,6 +32,7 @@ class Source(ABC):
         """The whole answer, or a TieredError: a part of one would take protection away."""
 
     def required(self, option: str) -> Any:
+        """An option's value, or an error that says to set it."""
         if not (value := self.options[option]):
             raise TieredError(
                 f"[{self.group}] {option} is not set",

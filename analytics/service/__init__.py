@@ -1,4 +1,4 @@
-"""The analytics service: what its API offers, and the worker that keeps the loop closed."""
+"""The analytics service: what its API offers, and the workers that run its jobs."""
 
 from analytics.service._context import Context, register_options
 from analytics.service._jobs.queue import JobQueue, JobState

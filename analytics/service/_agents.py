@@ -57,7 +57,7 @@ class Agents:
         expires = now + self._context.conf.agents.lease
         lease = Lease(request.agent, request.nonce, digest_of(content), expires, plan_id)
         up_to_date = (request.digest, request.plan) == (lease.digest, plan_id)
-        self._note(request, now, up_to_date)
+        self._save_report(request, now, up_to_date)
         return seal(lease, None if request.digest == lease.digest else content, state.signing_key)
 
     def page(self, paging: Paging) -> Page:
@@ -65,7 +65,7 @@ class Agents:
             return paging.query(connection, sa.select(AGENTS).order_by("name"), self._describe)
 
     def forget(self, name: str) -> None:
-        """For a host that was retired. Its poll records stay, as history needs them."""
+        """Remove a retired host's agent. Its poll records stay, as history needs them."""
         with self._database.writing() as connection:
             if not connection.execute(
                 sa.delete(AGENTS).filter_by(name_hash=hash_of(name))
@@ -73,7 +73,7 @@ class Agents:
                 raise NotFound(f"there is no agent {name!r}", "See 'tierctl status'")
 
     def poll_records(self, since: int) -> Iterator[PollRecord]:
-        """Oldest first, a few at a time, since together they can be larger than memory."""
+        """The poll records, oldest first. They are read in batches, as all may not fit memory."""
         records = POLL_RECORDS.c
         order = (records.first_ms, records.name_hash)
         with self._database.reading() as connection:
@@ -95,7 +95,7 @@ class Agents:
             cached = self._overrides = (serial, SelectorIndex(overrides))
         return cached[1]
 
-    def _note(self, request: SyncRequest, now: int, up_to_date: bool) -> None:
+    def _save_report(self, request: SyncRequest, now: int, up_to_date: bool) -> None:
         agent = {"name_hash": hash_of(request.agent)}
         with self._database.writing() as connection:
             put(

@@ -38,7 +38,7 @@ class Context:
         return self._session
 
     def mapping(self) -> PolicyMapping:
-        """Read afresh, so that an edit takes effect at the next sync."""
+        """The policy mapping, read afresh so that an edit takes effect at the next sync."""
         path = self.conf.learning.policies
         return load_mapping(Path(path) if path else None)
 

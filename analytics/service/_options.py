@@ -6,7 +6,7 @@ from ceilometer_tiered.core.times import DAY, HOUR, MINUTE, WEEK
 from ceilometer_tiered.delivery import DEFAULT_TOPIC, USAGE_TOPIC
 
 CREDENTIALS = "service_credentials"
-GUARDED_ROLES = ("alarms", "billing")
+REQUIRED_ROLES = ("alarms", "billing")
 
 OPTIONS: dict[str, list[cfg.Opt]] = {
     "database": [
@@ -33,25 +33,27 @@ OPTIONS: dict[str, list[cfg.Opt]] = {
             "interval",
             default=DAY,
             min=0,
-            help="Seconds between looks for series to learn: new ones, drifted ones, and those "
-            "whose profile changed. With 0, nothing is learned unasked.",
+            help="Seconds between runs of learning, for new series, drifted ones, and those "
+            "whose profile changed. With 0, learning runs only on request.",
         ),
         cfg.IntOpt(
             "relearn_after",
             default=WEEK,
             min=1,
             help="Seconds of full sampling before a drifted series is learned again. It doubles "
-            "each time that the series swings, up to four times as long.",
+            "each time that the series drifts again, up to four times as long.",
         ),
         cfg.BoolOpt(
             "find_correlations",
             default=True,
-            help="Look in history for meters that move together, and store only the leader whole.",
+            help="Search history for meters that move together, and store only the leader whole.",
         ),
     ],
     "plans": [
         cfg.BoolOpt(
-            "auto_apply", default=False, help="Apply a plan unasked if it is within the limits."
+            "auto_apply",
+            default=False,
+            help="Apply a plan automatically if it is within the limits.",
         ),
         cfg.FloatOpt(
             "auto_apply_most_missed",
@@ -72,7 +74,7 @@ OPTIONS: dict[str, list[cfg.Opt]] = {
     "profiles": [
         cfg.ListOpt(
             "absent",
-            item_type=types.String(choices=GUARDED_ROLES),
+            item_type=types.String(choices=REQUIRED_ROLES),
             default=[],
             help="Which of alarms and billing this cloud does not have. No plan is applied until "
             "each has either a source that has synced or a place in this list.",

@@ -27,8 +27,8 @@ def status(service: Service) -> Json:
     sources = service.profiles.sources()
     with service.context.database.reading() as connection:
         state = read_state(connection)
-        grounds = _count_stored_overrides(connection, now)
-        grounds[OverrideKind.DRIFT] += (drifting := _count_drifts(connection))
+        kinds = _count_stored_overrides(connection, now)
+        kinds[OverrideKind.DRIFT] += (drifting := _count_drifts(connection))
         waiting = sa.select(sa.func.max(PLANS.c.id)).filter_by(
             applied=None, based_on=state.active_plan
         )
@@ -40,7 +40,7 @@ def status(service: Service) -> Json:
             "agents": len(agents),
             "silent_agents": sum(agent["silent"] for agent in agents),
             "drifting": drifting,
-            "overrides": {str(ground): grounds[ground] for ground in OverrideKind},
+            "overrides": {str(kind): kinds[kind] for kind in OverrideKind},
             "savings": shares_of_stock([a for a in agents if not (a["shadow"] or a["silent"])]),
             "sources": sources,
         }
@@ -76,7 +76,7 @@ def shares_of_stock(agents: list[Json]) -> dict[str, float | None]:
 
 
 def _count_stored_overrides(connection: sa.Connection, now: int) -> Counter[str]:
-    """By ground. There can be one for each alarm, and decoding them all would take a while."""
+    """The number of overrides of each kind, found without decoding them all."""
     until = OVERRIDES.c.until
     live = sa.select(OVERRIDES.c.entry).where(until.is_(None) | (until > now))
     return Counter(json.loads(entry)["ground"] for entry in connection.scalars(live))
@@ -96,7 +96,7 @@ def _has_worker(connection: sa.Connection, now: int) -> bool:
 
 def _service_warnings(service: Service, connection: sa.Connection, now: int) -> Iterator[str]:
     try:
-        service.profiles.require_guards(connection)
+        service.profiles.require_alarms_and_billing(connection)
     except Conflict as refusal:
         yield str(refusal)
     if not _has_worker(connection, now):

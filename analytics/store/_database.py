@@ -15,7 +15,7 @@ from analytics.store.tables import STATE
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.delivery import new_signing_key
 
-_SQLITE_PATIENCE = 60
+_SQLITE_TIMEOUT = 60
 
 
 class Unavailable(TieredError):
@@ -28,7 +28,7 @@ class Database:
             address = sa.make_url(url)
             self._sqlite = address.get_backend_name() == "sqlite"
             options: dict[str, Any] = (
-                {"connect_args": {"timeout": _SQLITE_PATIENCE, "isolation_level": None}}
+                {"connect_args": {"timeout": _SQLITE_TIMEOUT, "isolation_level": None}}
                 if self._sqlite
                 else {"pool_pre_ping": True, "isolation_level": "READ COMMITTED"}
             )

@@ -23,7 +23,7 @@ def save_plan(
     relearned: Collection[SeriesKey],
     **columns: object,
 ) -> int:
-    """Its expiry and rulebook are dropped: leases and overrides take their place."""
+    """Store a plan, without its expiry and rule set: leases and overrides take their place."""
     head = json.loads(encode_plan(replace(plan, expires=None, rule_set=None)))
     entries = head.pop("series")
     sizes = {"series": len(plan.series), "tiers": len(plan.tiers)}
@@ -80,7 +80,7 @@ def load_facts(connection: sa.Connection, plan_id: int) -> dict[SeriesKey, Facts
 
 
 def _whole(text: str) -> str:
-    """MariaDB refuses JSON with half a character in it, which a tenant's metadata can hold."""
+    """Text without lone surrogates, which tenants' metadata can hold and MariaDB refuses."""
     return text.encode(errors="replace").decode()
 
 

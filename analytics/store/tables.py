@@ -104,7 +104,7 @@ OVERRIDES = table(
     required("entry", LONG_TEXT),
 )
 
-# A row outlives its drift, to count how often the series has swung.
+# A row outlives its drift, to count, in `swings`, how often the series has drifted again.
 DRIFTS = table(
     "drifts",
     sa.Column("series_hash", HASH, primary_key=True),
@@ -142,7 +142,7 @@ POLL_RECORDS = table(
     sa.Index("poll_records_by_time", "last"),
 )
 
-# `turn` is set on a periodic job, so that two workers cannot both queue it.
+# `lane` is the job's queue. `turn` is set on a periodic job, so that no two workers both add it.
 JOBS = table(
     "jobs",
     sa.Column("id", sa.Integer, primary_key=True),

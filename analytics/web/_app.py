@@ -8,13 +8,13 @@ from analytics.service import Service
 from analytics.web import _endpoints as endpoints
 from analytics.web._errors import show_error
 from analytics.web._formats import FILTERS
-from analytics.web._guards import add_guard_headers, require_own_origin
 from analytics.web._pages import BLUEPRINTS
+from analytics.web._request import ConsoleRequest, link
+from analytics.web._security import add_security_headers, require_own_origin
 from analytics.web._session import Sessions
-from analytics.web._visit import ConsoleRequest, link
 
 
-def create_console(service: Service, gate: Authenticator) -> Flask:
+def create_console(service: Service, authenticator: Authenticator) -> Flask:
     app = Flask(
         __name__, static_folder="_static", static_url_path="/static", template_folder="_templates"
     )
@@ -26,13 +26,13 @@ def create_console(service: Service, gate: Authenticator) -> Flask:
 
     @app.before_request
     def begin() -> None:
-        g.visit = ConsoleRequest(service, gate, sessions)
-        gate.require_reachable(request)
+        g.console = ConsoleRequest(service, authenticator, sessions)
+        authenticator.require_reachable(request)
         require_own_origin(request)
 
     @app.after_request
     def end(response: Response) -> Response:
-        return add_guard_headers(response, may_keep=request.endpoint == "static")
+        return add_security_headers(response, may_keep=request.endpoint == "static")
 
     app.register_error_handler(Exception, show_error)
     for blueprint in BLUEPRINTS:

@@ -46,7 +46,7 @@ def show_state(call: ApiRequest) -> Json:
 
 
 @endpoint("GET", "", Rule.READ_AGENTS, {"state": schemas.one_of(AGENT_STATES)} | schemas.PAGING)
-def survey_agents(call: ApiRequest) -> Json:
+def summarise_agents(call: ApiRequest) -> Json:
     """Count agents by state, and list them, the most pressing first."""
     agents = call.service.agents.page(Paging(sys.maxsize >> 1)).items
     groups: dict[str, list[Json]] = {state: [] for state in AGENT_STATES}
@@ -63,7 +63,7 @@ def survey_agents(call: ApiRequest) -> Json:
 
 
 @endpoint("GET", "", Rule.READ_TIERS, {"plan": schemas.PLAN})
-def survey_tiers(call: ApiRequest) -> Json:
+def summarise_tiers(call: ApiRequest) -> Json:
     """List a plan's tiers, the largest first, with the plan's head for their schedules."""
     plan = call.service.plans.show(call.plan)
     tiers = call.service.series.tiers(plan["id"])

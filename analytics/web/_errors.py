@@ -7,7 +7,7 @@ from flask import redirect, request
 from werkzeug import Response
 
 from analytics.api import respond_to
-from analytics.web._visit import current_visit, link, render
+from analytics.web._request import console_request, link, render
 
 _TITLES = {
     400: "That is not valid",
@@ -42,7 +42,7 @@ def show_error(error: Exception) -> Response:
 
 
 def _sign_in_link() -> str:
-    sessions = current_visit().sessions
+    sessions = console_request().sessions
     had_signed_in = sessions and sessions.read(request)
     here = request.full_path.rstrip("?") if request.method == "GET" else ""
     return link("session.ask", then=here.lstrip("/"), why="expired" if had_signed_in else "")

@@ -26,13 +26,13 @@ def quantity(value: float) -> str:
 
 
 def amount(exact: str) -> str:
-    """With the same number of decimals all down a column, unless that would leave only zeros."""
+    """A quantity with two decimals, or more if that would leave only zeros."""
     value = Decimal(exact)
     return f"{float(value):.2g}" if 0 < abs(value) < 0.01 else f"{value:,.2f}"
 
 
 def sentence(text: str) -> str:
-    """Only a plain word takes a capital, since a name or an option must stay as it is spelt."""
+    """Text as a sentence. Only a plain word takes a capital: names stay as they are spelt."""
     is_word = text.partition(" ")[0].rstrip(",:;").isalpha()
     start = text[:1].upper() if is_word else text[:1]
     return f"{start}{text[1:].rstrip('.')}."

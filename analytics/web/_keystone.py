@@ -16,7 +16,7 @@ from ceilometer_tiered.core import TieredError
 
 LOG = logging.getLogger(__name__)
 
-_PATIENCE = 30
+_TIMEOUT = 30
 _PROJECTS_NAMED = 10
 
 
@@ -29,7 +29,7 @@ class Login:
 
 
 class Keystone:
-    """It is reached just as the middleware reaches it."""
+    """The Keystone of [keystone_authtoken], reached just as the middleware reaches it."""
 
     def __init__(self, conf: cfg.ConfigOpts) -> None:
         self._options = options = conf.keystone_authtoken
@@ -38,7 +38,7 @@ class Keystone:
         self._url = f"{url.rstrip('/').removesuffix('/v3')}/v3"
 
     def issue(self, login: Login) -> str:
-        """With no project named, the token is for the system, or else the user's only project."""
+        """Get a token. With no project named it is for the system, or the user's only project."""
         password = v3.Password(
             self._url,
             username=login.user,
@@ -88,7 +88,7 @@ class Keystone:
             key=options.keyfile,
             cacert=options.cafile,
             insecure=options.insecure,
-            timeout=options.http_connect_timeout or _PATIENCE,
+            timeout=options.http_connect_timeout or _TIMEOUT,
         )
         try:
             with closing(session.session):

@@ -19,14 +19,14 @@ COOKIE = "tiered_console"
 
 @dataclass(frozen=True)
 class SessionToken:
-    """A token that its owner pasted may be in use elsewhere, so only ours are revoked."""
+    """A session's Keystone token. A pasted one may be in use elsewhere, so is never revoked."""
 
     token: str = field(repr=False)
     is_ours: bool
 
 
 class Sessions:
-    """The token is encrypted, so that a stolen cookie opens nothing else in the cloud."""
+    """Sessions, kept in cookies. They are encrypted, so a stolen one opens nothing else."""
 
     def __init__(self, context: Context) -> None:
         self._database = context.database
@@ -40,10 +40,10 @@ class Sessions:
         except InvalidToken:
             return None
 
-    def begin(self, request: Request, response: Response, ticket: SessionToken) -> None:
+    def begin(self, request: Request, response: Response, session: SessionToken) -> None:
         response.set_cookie(
             COOKIE,
-            self._cipher.encrypt(json.dumps(astuple(ticket)).encode()).decode(),
+            self._cipher.encrypt(json.dumps(astuple(session)).encode()).decode(),
             path=request.script_root,
             # Behind a proxy, only the browser may know that it used TLS.
             secure=request.is_secure or (request.origin or "").startswith("https:"),
@@ -52,13 +52,13 @@ class Sessions:
         )
 
     def end(self, request: Request, response: Response) -> None:
-        if (ticket := self.read(request)) and ticket.is_ours:
-            self.keystone.revoke(ticket.token)
+        if (session := self.read(request)) and session.is_ours:
+            self.keystone.revoke(session.token)
         response.delete_cookie(COOKIE, path=request.script_root)
 
     @cached_property
     def _cipher(self) -> Fernet:
-        """Its key comes from the database, so that every API process has the same."""
+        """The cookies' cipher. Its key comes from the database, so every process has the same."""
         with self._database.reading() as connection:
             secret = read_state(connection).signing_key
         key = hmac.digest(secret.encode(), b"console cookie", "sha256")

@@ -50,8 +50,8 @@ class Site:
         return self.finish(job)
 
     def finish(self, job):
-        for lane in JobQueue:
-            Worker(self.service, [], serves_agents=False).run_jobs(lane)
+        for queue in JobQueue:
+            Worker(self.service, [], serves_agents=False).run_jobs(queue)
         return self.service.jobs.show(job["id"])
 
     def store(self, plan, relearned=(), facts=None):

@@ -44,12 +44,12 @@ _EVERY_METER = "*"
 
 
 class _AlarmScope(NamedTuple):
-    """Globs of the series to protect. A doubt says why they are wider than the alarm."""
+    """Globs of the series to protect. `why_wider` is set if they exceed the alarm's."""
 
     meter: str
     resources: Globs = ()
     projects: Globs = ()
-    doubt: str = ""
+    why_wider: str = ""
 
 
 class AodhSource(Source):
@@ -77,24 +77,26 @@ class AodhSource(Source):
     def fetch(self) -> Answer:
         with reply_of("Aodh"):
             alarms = [a for a in listing("Aodh", self._page, "alarm_id") if a["enabled"].boolean()]
-            self._learn_scopes([each for each in alarms if each["type"].value == "prometheus"])
+            self._find_projects([each for each in alarms if each["type"].value == "prometheus"])
             targets = {_name(each): self._targets(each) for each in alarms}
         found = self._index.resolve(each for group in targets.values() for each in group)
         profiles: list[Profile] = []
-        doubts: list[tuple[bool, str]] = []
+        warnings: list[tuple[bool, str]] = []
         for name, group in targets.items():
-            claims: list[_AlarmScope] = []
+            scopes: list[_AlarmScope] = []
             for target in group:
                 if isinstance(target, OfPrometheus):
-                    claims += _prometheus_claims(target, tuple(self.options.other_metrics))
+                    scopes += _prometheus_scopes(target, tuple(self.options.other_metrics))
                 elif isinstance(target, Unknown):
-                    claims.append(_AlarmScope(_EVERY_METER, doubt=target.reason))
+                    scopes.append(_AlarmScope(_EVERY_METER, why_wider=target.reason))
                 else:
-                    claims += _gnocchi_claims(target, found[target])
-            profiles += [Profile(name, each, {"critical": True}) for each in _selectors(claims)]
-            doubts += [(c.meter != _EVERY_METER, _warning(name, c)) for c in claims if c.doubt]
+                    scopes += _gnocchi_scopes(target, found[target])
+            profiles += [Profile(name, each, {"critical": True}) for each in _selectors(scopes)]
+            warnings += [
+                (c.meter != _EVERY_METER, _warning(name, c)) for c in scopes if c.why_wider
+            ]
         # The alarms that cost the most come first.
-        return Answer(tuple(profiles), warnings=capped(text for _, text in sorted(doubts)))
+        return Answer(tuple(profiles), warnings=capped(text for _, text in sorted(warnings)))
 
     def _page(self, marker: str | None) -> list[Field]:
         everyone = {"q.field": "all_projects", "q.op": "eq", "q.value": "true"}
@@ -108,8 +110,8 @@ class AodhSource(Source):
             for each in targets_of(alarm)
         ]
 
-    def _learn_scopes(self, alarms: Sequence[Field]) -> None:
-        """Aodh confines a tenant's Prometheus query, but shows that only in the history."""
+    def _find_projects(self, alarms: Sequence[Field]) -> None:
+        """Find the project to which Aodh confines each query. Only its history shows that."""
         scopes = {key: self._scopes[key] for key in map(_revision, alarms) if key in self._scopes}
         new = [each for each in alarms if _revision(each) not in scopes]
         for batch in batches(new, _HISTORIES_PER_QUERY):
@@ -141,7 +143,7 @@ def _revision(alarm: Field) -> tuple[str, str]:
     return alarm["alarm_id"].text(), alarm["timestamp"].text("")
 
 
-def _gnocchi_claims(target: OfResource | OfMetric | OfSearch, found: Found) -> list[_AlarmScope]:
+def _gnocchi_scopes(target: OfResource | OfMetric | OfSearch, found: Found) -> list[_AlarmScope]:
     if found is None:
         return _unresolved(target)
     series = []
@@ -160,18 +162,22 @@ def _gnocchi_claims(target: OfResource | OfMetric | OfSearch, found: Found) -> l
 
 def _unresolved(target: OfResource | OfMetric | OfSearch) -> list[_AlarmScope]:
     if isinstance(target, OfMetric):
-        return [_AlarmScope(_EVERY_METER, doubt=f"Gnocchi has no metric {shown(target.metric_id)}")]
+        return [
+            _AlarmScope(_EVERY_METER, why_wider=f"Gnocchi has no metric {shown(target.metric_id)}")
+        ]
     if not is_name(target.metric):
         return []
     meter = glob.escape(target.metric)
     if isinstance(target, OfResource):
-        return [_AlarmScope(meter, doubt=f"Gnocchi has no resource {shown(target.resource_id)}")]
+        return [
+            _AlarmScope(meter, why_wider=f"Gnocchi has no resource {shown(target.resource_id)}")
+        ]
     meter = _EVERY_METER if glob.has_magic(target.metric) else meter
     projects = literals(filter(None, [target.project]))
     return [_AlarmScope(meter, (), projects, "its query cannot be run in Gnocchi")]
 
 
-def _prometheus_claims(target: OfPrometheus, others: Globs) -> Iterator[_AlarmScope]:
+def _prometheus_scopes(target: OfPrometheus, others: Globs) -> Iterator[_AlarmScope]:
     scope = literals(filter(None, [target.project]))
     if (reads := reads_of(target.query)) is None:
         yield _AlarmScope(_EVERY_METER, (), scope, "its query cannot be read")
@@ -183,20 +189,20 @@ def _prometheus_claims(target: OfPrometheus, others: Globs) -> Iterator[_AlarmSc
                 projects = scope or literals(filter(is_name, read.projects))
                 yield _AlarmScope(meter_glob(name), literals(read.resources), projects)
             elif not matches_any(name, others):
-                doubt = f"{shown(name)} may be a recording rule, and is not in other_metrics"
-                yield _AlarmScope(_EVERY_METER, (), scope, doubt)
+                why_wider = f"{shown(name)} may be a recording rule, and is not in other_metrics"
+                yield _AlarmScope(_EVERY_METER, (), scope, why_wider)
 
 
-def _selectors(claims: Sequence[_AlarmScope]) -> Iterator[Selector]:
+def _selectors(scopes: Sequence[_AlarmScope]) -> Iterator[Selector]:
     merged: dict[tuple[str, Globs], list[Globs]] = defaultdict(list)
-    for claim in claims:
-        merged[claim.meter, claim.projects].append(claim.resources)
+    for scope in scopes:
+        merged[scope.meter, scope.projects].append(scope.resources)
     for (meter, projects), parts in sorted(merged.items()):
         resources = sorted({each for part in parts for each in part}) if all(parts) else ()
         yield Selector((meter,), tuple(resources), projects)
 
 
-def _warning(name: str, claim: _AlarmScope) -> str:
-    what = "every meter" if claim.meter == _EVERY_METER else f"all of {shown(claim.meter)}"
-    where = f"project {shown(claim.projects[0])}" if claim.projects else "every project"
-    return f"{name} protects {what} in {where}, as {claim.doubt}"
+def _warning(name: str, scope: _AlarmScope) -> str:
+    what = "every meter" if scope.meter == _EVERY_METER else f"all of {shown(scope.meter)}"
+    where = f"project {shown(scope.projects[0])}" if scope.projects else "every project"
+    return f"{name} protects {what} in {where}, as {scope.why_wider}"

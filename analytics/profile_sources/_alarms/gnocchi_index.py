@@ -158,14 +158,14 @@ class GnocchiIndex:
         marker: str | None = None,
         retry: bool = False,
     ) -> list[Field]:
-        """Tenants' queries are not retried, or a few that always fail would hold up every sync."""
+        """A page of a search. Tenants' queries are not retried: bad ones would slow each sync."""
         params = {"limit": limit, "sort": "id:asc", "marker": marker, "attrs": _ATTRIBUTES}
         path = f"/v1/search/resource/{resource_type}"
         return listed(self._gnocchi.ask(path, params, query, retry=retry))
 
 
 def _globs(resource: Field) -> Globs:
-    """Undoes the publisher, which writes every '/' of an id as '_'."""
+    """Globs of the id that the pollster sees. The publisher writes its every '/' as '_'."""
     stored, project = resource["original_resource_id"].text(), resource["project_id"].text("")
     if resource["type"].text() in _ACCOUNTS and project and stored.startswith(f"{project}_"):
         return literals([stored.replace(f"{project}_", f"{project}/", 1)])
@@ -185,7 +185,7 @@ def _is_id(text: str) -> bool:
 
 
 def _has_hashed_id(query: object) -> bool:
-    """An id that is no UUID means one resource to Aodh's user and another to ours."""
+    """Whether a query has an id that is no UUID, and so means another resource to each user."""
     if isinstance(query, list):
         return any(map(_has_hashed_id, query))
     if not isinstance(query, dict):

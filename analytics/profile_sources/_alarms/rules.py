@@ -23,7 +23,7 @@ class OfMetric:
 
 @dataclass(frozen=True)
 class OfSearch:
-    """Gnocchi reads `metric` as a wildcard here. `project` is the one Aodh confined it to."""
+    """A search for resources. `metric` is a wildcard, and Aodh confined it to `project`."""
 
     resource_type: str
     query: str
@@ -46,7 +46,7 @@ Target = OfResource | OfMetric | OfSearch | OfPrometheus | Unknown
 
 
 def targets_of(alarm: Field) -> Iterator[Target]:
-    """Aodh hardly checks a composite's parts, and one bad part must not stop every sync."""
+    """What an alarm reads. A bad part, which Aodh allows in a composite, is `Unknown`."""
     kind = alarm["type"].text()
     pending = [(kind, alarm[f"{kind}_rule"])] if kind not in _READ_NO_METER else []
     while pending:

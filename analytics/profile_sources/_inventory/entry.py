@@ -33,7 +33,7 @@ class InventoryEntry:
 
 
 def tidy(text: str) -> str:
-    """OpenStack writes its ids in lower case, and other tools often do not."""
+    """A cell's text, trimmed, with a UUID in lower case as OpenStack writes it."""
     text = text.translate(_INVISIBLE).strip()
     return text.lower() if is_uuid(text) else text
 
@@ -57,7 +57,7 @@ class Listing:
         return self._spellings.get(_squeezed(heading))
 
     def add(self, pairs: Iterable[tuple[str, str]], line: int | None, place: str = "") -> None:
-        """Headings that mean nothing here, such as an owner's name, are passed over."""
+        """Add a resource. Headings that mean nothing here, such as an owner, are passed over."""
         entry = InventoryEntry()
         for heading, raw in pairs:
             key, text = self.key_of(heading), tidy(raw)

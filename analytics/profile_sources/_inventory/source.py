@@ -89,12 +89,12 @@ def _dependencies(listings: Sequence[Listing]) -> tuple[Dependency, ...]:
 
 
 def _folded(text: str) -> str:
-    """People retype a name in another case, and systems store its accents in two ways."""
+    """A name without regard to its case, or to how its accents are stored."""
     return unicodedata.normalize("NFKC", text).casefold()
 
 
 def _split(text: str, known: Collection[str]) -> Iterator[str]:
-    """One cell may list several, though a container's name may hold a comma too."""
+    """The resources that a cell lists. A known name stays whole, even with a comma in it."""
     for part in [text] if _folded(text) in known else map(tidy, _BETWEEN_IDS.split(text)):
         if part and all(map(is_uuid, part.split())):
             yield from map(tidy, part.split())
@@ -105,8 +105,8 @@ def _split(text: str, known: Collection[str]) -> Iterator[str]:
 def _stated(listing: Listing) -> Iterator[Profile]:
     holders = defaultdict(list)
     for entry in listing.entries:
-        for claim in entry.flags.items():
-            holders[claim].append(entry.id)
+        for stated in entry.flags.items():
+            holders[stated].append(entry.id)
     for (flag, holds), ids in sorted(holders.items()):
         name = f"inventory {listing.path.name}: {'' if holds else 'not '}{flag}"
         yield Profile(name, Selector(resource=literals(ids)), {flag: holds})

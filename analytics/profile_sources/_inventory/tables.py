@@ -31,7 +31,7 @@ def read_csv(text: str, listing: Listing) -> None:
 
 
 def read_workbook(data: bytes, listing: Listing) -> None:
-    """Every sheet that has a header is read."""
+    """Read every sheet that has a header."""
     values, formulas = _load(data, listing, formulas=False), _load(data, listing, formulas=True)
     headed = False
     for sheet in values.worksheets:
@@ -134,7 +134,7 @@ def _sheet_rows(sheet: Any, formulas: Any) -> list[_Row]:
 
 
 def _cell_text(cell: Any, written: Any) -> str:
-    """A cell that has no value to trust starts with a mark that no text can hold."""
+    """A cell's text. One with no value to trust starts with a mark that no text can hold."""
     if cell.data_type == "e":
         return f"{_MARK}the error {cell.value}"
     if cell.value is None:

@@ -34,12 +34,12 @@ class _Start:
     plan: Plan | None
     facts: dict[SeriesKey, Facts]
     drifts: dict[SeriesKey, Drift]
-    knowledge: SourceAnswers
+    sources: SourceAnswers
 
 
 @dataclass(frozen=True)
 class _Draft:
-    """`facts` has every series that was read, and `history` at least those to preview it on."""
+    """A plan that is not saved yet, the series read for it, and the history to preview it on."""
 
     plan: Plan
     facts: dict[SeriesKey, Facts]
@@ -79,7 +79,7 @@ class Learning:
             result["applied"] = True
         return result
 
-    def unasked(self, job: Job) -> Json:
+    def periodic(self, job: Job) -> Json:
         """Learn whatever has become ready, and apply it if the admin's limits allow."""
         start = self._start()
         draft = self._learn(start) if start.plan is None else self._keep_up(start, start.plan)
@@ -108,7 +108,7 @@ class Learning:
                 load_plan(connection, plan_id) if plan_id else None,
                 load_facts(connection, plan_id) if plan_id else {},
                 active_drifts(connection),
-                self._service.profiles.knowledge(connection, plan_id),
+                self._service.profiles.answers(connection, plan_id),
             )
 
     def _source(self) -> HistorySource:
@@ -128,7 +128,7 @@ class Learning:
                 raise TieredError("there is no history yet", "Check [history] locations, or wait")
             found = find_correlations(shards) if self._conf.learning.find_correlations else []
             findings = Answer(tuple(profiles_for(found)), correlations=tuple(found))
-            known = replace(start.knowledge, answers=start.knowledge.answers | {HISTORY: findings})
+            known = replace(start.sources, by_source=start.sources.by_source | {HISTORY: findings})
             plan = learn(shards, settings, known.rule_set, correlations=known.correlations)
             last_week = shards.between(shards.span[1] + 1 - WEEK, None)
             dense = any(each.samples > 1 for each in last_week.extents)
@@ -137,31 +137,31 @@ class Learning:
         return _Draft(plan, facts, sample, findings, {})
 
     def _relearn(self, start: _Start, base: Plan, wanted: Callable[[Facts], bool]) -> _Draft:
-        history, knowledge = self._masked(self._source().read(None, None, wanted)), start.knowledge
-        findings = knowledge.answers.get(HISTORY)
+        history, sources = self._masked(self._source().read(None, None, wanted)), start.sources
+        findings = sources.by_source.get(HISTORY)
         if not history:
             return _Draft(base, {}, history, findings, {})
         outcome = reclassify(
             base,
             history,
             load_preset(self._conf.learning.preset),
-            knowledge.rule_set,
+            sources.rule_set,
             {key: drift.since for key, drift in start.drifts.items()},
-            knowledge.correlations,
+            sources.correlations,
         )
         facts = {series.key: series.facts for series in history}
         return _Draft(outcome.plan, facts, history, findings, outcome.kept)
 
     def _keep_up(self, start: _Start, base: Plan) -> _Draft:
-        now, patience = self._context.now(), self._conf.learning.relearn_after
-        rule_set = start.knowledge.rule_set
+        now, wait = self._context.now(), self._conf.learning.relearn_after
+        rule_set = start.sources.rule_set
         existing: set[SeriesKey] = set()
 
         def is_ready(facts: Facts) -> bool:
             existing.add(facts.key)
             assignment = base.series.get(facts.key)
             if facts.key in start.drifts:
-                return start.drifts[facts.key].is_ripe(now, patience)
+                return start.drifts[facts.key].is_ripe(now, wait)
             outdated = assignment is not None and is_outdated(assignment, rule_set.judge(facts))
             return outdated or awaits_a_tier(assignment)
 
@@ -218,7 +218,7 @@ class Learning:
 
 
 def _has_other_flags(old: Plan, new: Plan) -> bool:
-    """Until a plan records a series' new profile, an override keeps it at full sampling."""
+    """Whether any series' flags differ. Until a plan records them, an override protects it."""
     return any(
         key in old.series and old.series[key].flags != a.flags for key, a in new.series.items()
     )

@@ -17,7 +17,7 @@ _GIVEN_UP_AFTER = 15 * HEARTBEAT
 
 
 class JobQueue(StrEnum):
-    """One job runs at a time in each lane, so that no slow job holds up a new alarm."""
+    """The queues. Each runs one job at a time, so no slow job holds up a new alarm."""
 
     ALARMS = "alarms"
     PROFILES = "profiles"
@@ -44,12 +44,14 @@ class Jobs:
         self._context = context
         self._database = context.database
 
-    def submit(self, kind: str, lane: JobQueue, arguments: Json, by: str) -> Json:
+    def submit(self, kind: str, queue: JobQueue, arguments: Json, by: str) -> Json:
         with self._database.writing() as connection:
-            job_id = self._insert(connection, kind, lane, arguments, created_by=by)
+            job_id = self._insert(connection, kind, queue, arguments, created_by=by)
         return self.show(job_id)
 
-    def submit_turn(self, kind: str, lane: JobQueue, arguments: Json, name: str, turn: int) -> None:
+    def submit_turn(
+        self, kind: str, queue: JobQueue, arguments: Json, name: str, turn: int
+    ) -> None:
         """Queue one turn of a periodic job, unless it was queued before or the last one waits."""
         # After a change of interval, a job queued since this turn began stands for it.
         recent = JOBS.c.created.between(turn, self._context.now())
@@ -60,11 +62,11 @@ class Jobs:
         with suppress(sa.exc.IntegrityError), self._database.writing() as connection:
             if connection.execute(taken).first() is None:
                 marks = {"turn": f"{name}@{turn}", "created_by": "service"}
-                self._insert(connection, kind, lane, arguments, **marks)
+                self._insert(connection, kind, queue, arguments, **marks)
 
-    def claim(self, lane: JobQueue, worker: str) -> Job | None:
+    def claim(self, queue: JobQueue, worker: str) -> Job | None:
         now = self._context.now()
-        pending = sa.select(JOBS).filter_by(lane=lane).order_by(JOBS.c.id)
+        pending = sa.select(JOBS).filter_by(lane=queue).order_by(JOBS.c.id)
         pending = pending.where(JOBS.c.state.in_([JobState.QUEUED, JobState.RUNNING]))
         with self._database.reading() as connection:
             if connection.execute(pending).first() is None:
@@ -88,7 +90,7 @@ class Jobs:
             connection.execute(_running(job.id).values(heartbeat=self._context.now()))
 
     def require_running(self, connection: sa.Connection, job: Job) -> None:
-        """A worker that was given up for dead must not write its result after all."""
+        """Raise if the job was given up, so that its worker writes no result after all."""
         if not connection.execute(_running(job.id).values(heartbeat=self._context.now())).rowcount:
             raise Conflict(f"job {job.id} was given up", "Run it again")
 
@@ -116,10 +118,10 @@ class Jobs:
         return _describe(row) | {"result": row.result}
 
     def _insert(
-        self, connection: sa.Connection, kind: str, lane: JobQueue, arguments: Json, **marks: str
+        self, connection: sa.Connection, kind: str, queue: JobQueue, arguments: Json, **marks: str
     ) -> int:
         now = self._context.now()
-        values = {"kind": kind, "lane": lane, "arguments": arguments, "state": JobState.QUEUED}
+        values = {"kind": kind, "lane": queue, "arguments": arguments, "state": JobState.QUEUED}
         return insert_for_id(connection, JOBS, created=now, **values, **marks)
 
     def _end(

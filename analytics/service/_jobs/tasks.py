@@ -17,9 +17,9 @@ _JOBS_KEPT = 30 * DAY
 def queue_periodic_jobs(service: Service) -> None:
     context, now = service.context, service.context.now()
     for name, source in context.sources.items():
-        lane = JobQueue.ALARMS if source.role == "alarms" else JobQueue.PROFILES
+        queue = JobQueue.ALARMS if source.role == "alarms" else JobQueue.PROFILES
         turn = now - now % source.interval
-        service.jobs.submit_turn("sync", lane, {"sources": [name]}, f"sync {name}", turn)
+        service.jobs.submit_turn("sync", queue, {"sources": [name]}, f"sync {name}", turn)
     service.jobs.submit_turn("tidy", JobQueue.PROFILES, {}, "tidy", now - now % MINUTE)
     if interval := context.conf.learning.interval:
         if not service.plans.page(Paging(1)).total:
@@ -33,11 +33,11 @@ def perform(service: Service, job: Job) -> Json:
         return _sync(service, job.arguments["sources"])
     if job.kind == "tidy":
         return _tidy(service)
-    # Slow to import, and needed by one lane only.
+    # Slow to import, and needed by one queue only.
     from analytics.service._jobs.learning import Learning
 
     learning = Learning(service)
-    return {"learn": learning.unasked, "reclassify": learning.on_request}[job.kind](job)
+    return {"learn": learning.periodic, "reclassify": learning.on_request}[job.kind](job)
 
 
 def _sync(service: Service, names: list[str]) -> Json:

@@ -27,31 +27,31 @@ _SYNC_THREADS = 4
 
 
 def repeat(step: Callable[[], None], pause: float, stopping: threading.Event) -> None:
-    """In a thread of its own, whatever fails."""
+    """Call `step` again and again in a thread of its own, whatever fails."""
 
     def loop() -> None:
-        complaint = None
+        last_error = None
         while not stopping.is_set():
             try:
                 step()
-                complaint = None
+                last_error = None
             except Exception as error:
-                if complaint != str(error):
+                if last_error != str(error):
                     LOG.warning(
                         "Will retry: %s", error, exc_info=not isinstance(error, TieredError)
                     )
-                complaint = str(error)
-            stopping.wait(pause if complaint is None else min(pause, HEARTBEAT))
+                last_error = str(error)
+            stopping.wait(pause if last_error is None else min(pause, HEARTBEAT))
 
     threading.Thread(target=loop, daemon=True).start()
 
 
 class Worker:
-    """Runs the jobs of some lanes. The one that `serves_agents` also queues periodic jobs."""
+    """Runs the jobs of some queues. The one that `serves_agents` also queues periodic jobs."""
 
-    def __init__(self, service: Service, lanes: Iterable[JobQueue], serves_agents: bool) -> None:
+    def __init__(self, service: Service, queues: Iterable[JobQueue], serves_agents: bool) -> None:
         self._service = service
-        self._lanes = list(lanes)
+        self._queues = list(queues)
         self._serves_agents = serves_agents
         self._name = f"{socket.gethostname()}:{os.getpid()}"
         self._stopping = threading.Event()
@@ -59,8 +59,8 @@ class Worker:
         self._server: Any = None
 
     def start(self) -> None:
-        for lane in self._lanes:
-            self._repeat(partial(self.run_jobs, lane), _PAUSE)
+        for queue in self._queues:
+            self._repeat(partial(self.run_jobs, queue), _PAUSE)
         self._repeat(self._beat, HEARTBEAT)
         if self._serves_agents:
             conf = self._service.context.conf
@@ -71,16 +71,16 @@ class Worker:
             self._repeat(partial(self._listen, transport), HEARTBEAT)
 
     def stop(self) -> None:
-        """Jobs in progress are handed back, for another worker or the next start."""
+        """Stop, and hand back the jobs in progress, for another worker or the next start."""
         self._stopping.set()
         for job in list(self._running.values()):
             self._service.jobs.release(job)
 
-    def run_jobs(self, lane: JobQueue) -> None:
-        """Run the lane's jobs until there are none."""
+    def run_jobs(self, queue: JobQueue) -> None:
+        """Run the queue's jobs until there are none."""
         jobs = self._service.jobs
-        while not self._stopping.is_set() and (job := jobs.claim(lane, self._name)):
-            self._running[lane] = job
+        while not self._stopping.is_set() and (job := jobs.claim(queue, self._name)):
+            self._running[queue] = job
             try:
                 jobs.finish(job, perform(self._service, job))
             except Exception as error:
@@ -92,7 +92,7 @@ class Worker:
                     job, None, str(error) if expected else f"{type(error).__name__}: {error}"
                 )
             finally:
-                del self._running[lane]
+                del self._running[queue]
 
     def _repeat(self, step: Callable[[], None], pause: float) -> None:
         repeat(step, pause, self._stopping)
@@ -109,7 +109,7 @@ class Worker:
             self._server = server
 
     def _announce(self, agents: Any) -> None:
-        """The API only writes a change down, so that it works while the broker does not."""
+        """Tell agents of a change. The API only records it, and so works without the broker."""
         database = self._service.context.database
         with database.reading() as connection:
             state = read_state(connection)

@@ -14,11 +14,11 @@ from analytics.store.tables import PLAN_SERIES
 from ceilometer_tiered.core import SeriesKey
 
 _OLD, _NEW = PLAN_SERIES.alias("before"), PLAN_SERIES.alias("after")
-_shared_standing = lru_cache(maxsize=1024)(AssignmentSummary)
+_shared_summary = lru_cache(maxsize=1024)(AssignmentSummary)
 
 
 def compare_plans(connection: sa.Connection, old_id: int | None, new_id: int) -> PlanDiff:
-    """Gives what `diff_plans` would."""
+    """The diff of two stored plans, the same as `diff_plans` would give."""
     new = load_plan(connection, new_id, ())
     old = load_plan(connection, old_id, ()) if old_id else replace(new, tiers={})
     tiers = diff_plans(old, new)
@@ -32,7 +32,7 @@ def compare_plans(connection: sa.Connection, old_id: int | None, new_id: int) ->
 
 
 def count_members(connection: sa.Connection, plan_id: int) -> Counter[str | None]:
-    """None stands for full sampling."""
+    """The number of series in each tier. None stands for full sampling."""
     counting = sa.select(PLAN_SERIES.c.tier, sa.func.count()).filter_by(plan_id=plan_id)
     return Counter({row[0]: row[1] for row in connection.execute(counting.group_by("tier"))})
 
@@ -49,14 +49,14 @@ def _changes(connection: sa.Connection, old_id: int | None, new_id: int) -> Iter
     )
     for query in (rewritten, removed):
         for resource_id, meter, before, after in connection.execute(query):
-            old, new = _standing(before), _standing(after)
+            old, new = _summary_of(before), _summary_of(after)
             if old is not new and old != new:
                 yield SeriesChange(SeriesKey(resource_id, meter), old, new)
 
 
-def _standing(written: str | None) -> AssignmentSummary | None:
+def _summary_of(written: str | None) -> AssignmentSummary | None:
     if written is None:
         return None
     entry = json.loads(written)
     rule = entry["storage"]
-    return _shared_standing(entry["tier"], entry["sampling"], rule["rule"], rule.get("leader"))
+    return _shared_summary(entry["tier"], entry["sampling"], rule["rule"], rule.get("leader"))

@@ -22,7 +22,7 @@ _DIFFS_KEPT = 2
 
 
 class NoActivePlan(NotFound):
-    """As on a service's first day."""
+    """No plan is active, as on a service's first day."""
 
 
 def find_plan(connection: sa.Connection, plan_id: int | None) -> sa.Row[Any]:
@@ -82,12 +82,12 @@ class Plans:
         }
 
     def apply(self, plan_id: int, by: str, unless_overtaken: bool = False) -> Json:
-        """Also ends a suspension, unless the service is applying the plan by itself."""
+        """Make a plan the active one. That ends a suspension, unless the service applies it."""
         with self._database.reading() as connection:
             self._profiles.prepare_overrides(connection, find_plan(connection, plan_id).id)
         with self._database.changing() as (connection, state):
             row = find_plan(connection, plan_id)
-            self._profiles.require_guards(connection)
+            self._profiles.require_alarms_and_billing(connection)
             if unless_overtaken and (state.suspended or row.based_on != state.active_plan):
                 raise Conflict(
                     "plans were suspended, applied or rolled back meanwhile", "Apply it by hand"
@@ -132,7 +132,7 @@ class Plans:
     def resume(self) -> None:
         with self._database.changing() as (connection, state):
             if state.active_plan is not None:
-                self._profiles.require_guards(connection)
+                self._profiles.require_alarms_and_billing(connection)
             self._activate(connection, state.active_plan, suspended=False)
 
     def prune(self) -> None:

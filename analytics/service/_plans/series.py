@@ -9,9 +9,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from analytics.service._context import Context
-from analytics.service._plans.catalogue import NAME, SeriesIndex
 from analytics.service._plans.comparison import count_members
 from analytics.service._plans.plans import find_plan
+from analytics.service._plans.search import NAME, SeriesIndex
 from analytics.service._protection.overrides import describe_override, overrides_in_force
 from analytics.service._protection.profiles import Profiles
 from analytics.service._results import Json, Page, Paging
@@ -25,21 +25,21 @@ from ceilometer_tiered.core.schedule import Schedule
 from ceilometer_tiered.core.times import format_time
 
 _PLANS_COUNTED = 32
-_PLANS_CATALOGUED = 2
+_PLANS_INDEXED = 2
 _SHOWN = (PLAN_SERIES.c.entry, PLAN_SERIES.c.project_id, PLAN_SERIES.c.resource_metadata)
 # It walks every minute of the week.
 _share = lru_cache(maxsize=256)(Schedule.share)
 
 
 class Series:
-    """Without a plan id, each method reads the active plan."""
+    """Queries on a stored plan's series. Without a plan id, each reads the active plan."""
 
     def __init__(self, context: Context, profiles: Profiles) -> None:
         self._context = context
         self._profiles = profiles
         # A stored plan never changes, and its id is never used again.
         self._members = lru_cache(_PLANS_COUNTED)(self._count_members)
-        self._catalogue = lru_cache(_PLANS_CATALOGUED)(self._read_catalogue)
+        self._series_index = lru_cache(_PLANS_INDEXED)(self._index_series)
         # Every change of the overrides moves the state's serial on.
         self._overrides = lru_cache(1)(self._index_overrides)
 
@@ -53,7 +53,7 @@ class Series:
         project: str | None = None,
         tier: str | None = None,
     ) -> Page:
-        """Filters are exact. An instance's id also finds its disks and NICs."""
+        """The series that equal the filters. An instance's id also finds its disks and NICs."""
         series = PLAN_SERIES.c
         exact = {"meter": meter, "project_id": project, "tier": tier}
         with self._context.database.reading() as connection:
@@ -79,10 +79,10 @@ class Series:
         tier: str | None = None,
         untiered: bool = False,
     ) -> Page:
-        """Each word must be part of a series' resource, name, meter or project, in any case."""
+        """The series with every word in their resource, name, meter or project, in any case."""
         with self._context.database.reading() as connection:
             find_plan(connection, plan_id)
-        found = self._catalogue(plan_id).find(words, project, tier, untiered)
+        found = self._series_index(plan_id).find(words, project, tier, untiered)
         hashes = found[paging.offset : paging.offset + paging.limit]
         query = sa.select(PLAN_SERIES).filter_by(plan_id=plan_id)
         with self._context.database.reading() as connection:
@@ -115,11 +115,11 @@ class Series:
             finding = sa.select(PLAN_SERIES).filter_by(plan_id=plan_id, series_hash=hash_of(*key))
             row = connection.execute(finding).first()
             facts = facts_in(row) if row else Facts(key)
-            answers = self._profiles.knowledge(connection, plan_id).answers
+            answers = self._profiles.answers(connection, plan_id).by_source
         matching = self._overrides(state.serial).matching(facts)
         overrides = [override for override in matching if not override.has_lapsed(now)]
-        told = EffectivePlan() if state.suspended else EffectivePlan(plan, tuple(overrides))
-        forecast = next_poll(told, facts, now, plan.tick, plan.tick)
+        effective = EffectivePlan() if state.suspended else EffectivePlan(plan, tuple(overrides))
+        forecast = next_poll(effective, facts, now, plan.tick, plan.tick)
         return {
             **key._asdict(),
             "plan": plan_id,
@@ -140,7 +140,7 @@ class Series:
         with self._context.database.reading() as connection:
             return SelectorIndex(overrides_in_force(connection, self._context.now()))
 
-    def _read_catalogue(self, plan_id: int) -> SeriesIndex:
+    def _index_series(self, plan_id: int) -> SeriesIndex:
         with self._context.database.reading() as connection:
             return SeriesIndex(connection, plan_id)
 

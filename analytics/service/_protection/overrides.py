@@ -20,7 +20,7 @@ from ceilometer_tiered.core.policy import Selector
 
 
 def overrides_in_force(connection: sa.Connection, now: int) -> list[Override]:
-    """Oldest first, as the newest of two pins wins."""
+    """Every override in force, oldest first, as the newest of two pins wins."""
     stored = [_decode(row) for row in connection.execute(_live(now))]
     return stored + [drift.as_override() for drift in active_drifts(connection).values()]
 
@@ -76,7 +76,7 @@ class Overrides:
             raise TieredError("this incident names no resource", "Give a resource id")
         until = self._context.now() + (duration or self._context.conf.profiles.incident_duration)
         with self._context.database.changing() as (connection, _):
-            answers = self._profiles.knowledge(connection, None).answers.values()
+            answers = self._profiles.answers(connection, None).by_source.values()
             edges = [edge for answer in answers for edge in answer.dependencies]
             affected = {*resources}.union(*(dependents_of(each, edges) for each in resources))
             selector = Selector(resource=tuple(map(glob.escape, sorted(affected))))

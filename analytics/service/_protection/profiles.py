@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from analytics.profiling import Answer, Correlation, decode_answer, encode_answer
 from analytics.service._context import Context
-from analytics.service._options import GUARDED_ROLES
+from analytics.service._options import REQUIRED_ROLES
 from analytics.service._protection.rules import override_for, overrides_for_outdated, protects
 from analytics.service._results import Conflict, Json, NotFound, Page, Paging, time_or_none
 from analytics.store import load_facts, load_plan, put, read_state, tell_agents
@@ -29,22 +29,22 @@ HISTORY = "history"
 class SourceAnswers:
     """Every source's last answer."""
 
-    answers: dict[str, Answer]
+    by_source: dict[str, Answer]
     mapping: PolicyMapping
 
     @property
     def rule_set(self) -> RuleSet:
-        return RuleSet(self.mapping, tuple(p for a in self.answers.values() for p in a.profiles))
+        return RuleSet(self.mapping, tuple(p for a in self.by_source.values() for p in a.profiles))
 
     @property
     def correlations(self) -> list[Correlation]:
-        return [each for answer in self.answers.values() for each in answer.correlations]
+        return [each for answer in self.by_source.values() for each in answer.correlations]
 
 
 @dataclass(frozen=True)
 class _Derivation:
     plan_id: int | None
-    knowledge: SourceAnswers
+    answers: SourceAnswers
     entries: frozenset[str]
 
 
@@ -55,7 +55,7 @@ class Profiles:
         self._decoded: dict[str, tuple[object, Answer]] = {}
         self._derivations: tuple[_Derivation, ...] = ()
 
-    def knowledge(self, connection: sa.Connection, plan_id: int | None) -> SourceAnswers:
+    def answers(self, connection: sa.Connection, plan_id: int | None) -> SourceAnswers:
         rows = self._rows(connection)
         answers = {
             name: self._decode(name, rows[name].answer)
@@ -68,7 +68,7 @@ class Profiles:
 
     def page(self, paging: Paging, source: str | None = None, flag: str | None = None) -> Page:
         with self._context.database.reading() as connection:
-            answers = self.knowledge(connection, read_state(connection).active_plan).answers
+            answers = self.answers(connection, read_state(connection).active_plan).by_source
         return paging.of(
             [
                 {
@@ -85,7 +85,7 @@ class Profiles:
 
     def sources(self) -> list[Json]:
         with self._context.database.reading() as connection:
-            rows, answers = self._rows(connection), self.knowledge(connection, None).answers
+            rows, answers = self._rows(connection), self.answers(connection, None).by_source
         return [
             {
                 "name": name,
@@ -129,14 +129,14 @@ class Profiles:
         Judging a whole plan takes seconds, so call this before taking the write lock. The result
         is used again for as long as the profiles stay the same.
         """
-        knowledge = self.knowledge(connection, plan_id)
+        current = self.answers(connection, plan_id)
         for known in self._derivations:
-            if (known.plan_id, known.knowledge) == (plan_id, knowledge):
+            if (known.plan_id, known.answers) == (plan_id, current):
                 return known.entries
-        entries = self._judge(connection, plan_id, knowledge)
+        entries = self._judge(connection, plan_id, current)
         # Two are kept: the active plan's, and that of one which is about to be applied.
         others = [each for each in self._derivations if each.plan_id != plan_id]
-        self._derivations = (_Derivation(plan_id, knowledge, entries), *others[:1])
+        self._derivations = (_Derivation(plan_id, current, entries), *others[:1])
         return entries
 
     def derive_overrides(self, connection: sa.Connection, plan_id: int | None) -> None:
@@ -151,24 +151,24 @@ class Profiles:
         tell_agents(connection)
 
     def _judge(
-        self, connection: sa.Connection, plan_id: int | None, knowledge: SourceAnswers
+        self, connection: sa.Connection, plan_id: int | None, current: SourceAnswers
     ) -> frozenset[str]:
         roles = {name: source.role for name, source in self._context.sources.items()}
         overrides = [
             override_for(profile, roles.get(name, HISTORY))
-            for name, answer in knowledge.answers.items()
+            for name, answer in current.by_source.items()
             for profile in answer.profiles
-            if protects(profile, knowledge.mapping)
+            if protects(profile, current.mapping)
         ]
         if plan_id is not None:
             plan, facts = load_plan(connection, plan_id), load_facts(connection, plan_id)
-            overrides += overrides_for_outdated(plan, facts, knowledge.rule_set)
+            overrides += overrides_for_outdated(plan, facts, current.rule_set)
         return frozenset(json.dumps(encode_override(override)) for override in overrides)
 
-    def require_guards(self, connection: sa.Connection) -> None:
-        """A plan that knows nothing of alarms or billing could starve them."""
+    def require_alarms_and_billing(self, connection: sa.Connection) -> None:
+        """Raise unless alarms and billing are known, since a plan could otherwise starve them."""
         rows, sources = self._rows(connection), self._context.sources
-        for role in GUARDED_ROLES:
+        for role in REQUIRED_ROLES:
             names = [name for name, source in sources.items() if source.role == role]
             if not names and role not in self._context.conf.profiles.absent:
                 raise Conflict(

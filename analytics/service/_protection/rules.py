@@ -22,7 +22,7 @@ from ceilometer_tiered.core.policy import (
     combine_flags,
 )
 
-_GROUND_OF_ROLE = {"alarms": OverrideKind.ALARM, "billing": OverrideKind.CHARGE}
+_KIND_OF_ROLE = {"alarms": OverrideKind.ALARM, "billing": OverrideKind.CHARGE}
 
 
 def protects(profile: Profile, mapping: PolicyMapping) -> bool:
@@ -31,25 +31,25 @@ def protects(profile: Profile, mapping: PolicyMapping) -> bool:
 
 
 def override_for(profile: Profile, role: str) -> Override:
-    """It keeps its selector, so that it also covers series that no plan has met."""
-    return Override(_GROUND_OF_ROLE.get(role, OverrideKind.PROFILE), profile.selector, profile.name)
+    """A profile's override. It keeps the selector, so it also covers series in no plan."""
+    return Override(_KIND_OF_ROLE.get(role, OverrideKind.PROFILE), profile.selector, profile.name)
 
 
-def is_outdated(assignment: Assignment, verdict: PolicyMatch) -> bool:
+def is_outdated(assignment: Assignment, match: PolicyMatch) -> bool:
     """Whether a series' profile or policy has changed since it was learned."""
-    verdict = verdict.for_kind(assignment.kind)
+    match = match.for_kind(assignment.kind)
     aggregated = assignment.storage.keep is not StorageMode.ALL
     return (
-        set(assignment.flags) != verdict.flags
-        or assignment.sampling is not verdict.policy.sampling
-        or aggregated != (verdict.policy.storage is Storage.AGGREGATED)
+        set(assignment.flags) != match.flags
+        or assignment.sampling is not match.policy.sampling
+        or aggregated != (match.policy.storage is Storage.AGGREGATED)
     )
 
 
 def overrides_for_outdated(
     plan: Plan, facts: Mapping[SeriesKey, Facts], rule_set: RuleSet
 ) -> Iterator[Override]:
-    """Full sampling for each such series that the plan thins and no profile already protects."""
+    """Full sampling for each outdated series that the plan thins and no profile protects."""
     protective = {p.name for p in rule_set.profiles if protects(p, rule_set.mapping)}
     for key, assignment in plan.series.items():
         if assignment.tier is None and assignment.storage.keep in (
@@ -57,9 +57,9 @@ def overrides_for_outdated(
             StorageMode.USAGE,
         ):
             continue
-        verdict = rule_set.judge(facts[key])
-        if is_outdated(assignment, verdict) and protective.isdisjoint(verdict.profiles):
-            ground = OverrideKind.CHARGE if CHARGED in verdict.flags else OverrideKind.PROFILE
+        match = rule_set.judge(facts[key])
+        if is_outdated(assignment, match) and protective.isdisjoint(match.profiles):
+            kind = OverrideKind.CHARGE if CHARGED in match.flags else OverrideKind.PROFILE
             yield Override(
-                ground, selector_for(key), "its profile or policy changed since it was learned"
+                kind, selector_for(key), "its profile or policy changed since it was learned"
             )

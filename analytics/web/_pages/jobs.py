@@ -7,7 +7,7 @@ from analytics.api import Forbidden, Unauthenticated
 from analytics.service import Json
 from analytics.web import _endpoints as endpoints
 from analytics.web._errors import Problem, problem_of
-from analytics.web._visit import current_visit, render, see
+from analytics.web._request import console_request, render, see
 from ceilometer_tiered.core import TieredError
 
 pages = Blueprint("jobs", __name__)
@@ -25,7 +25,7 @@ def show_all() -> Response:
 @pages.post("/reclassify")
 def reclassify() -> Response:
     try:
-        job = current_visit().ask(endpoints.reclassify, _read_form())
+        job = console_request().ask(endpoints.reclassify, _read_form())
     except (Forbidden, Unauthenticated):
         raise
     except TieredError as error:
@@ -35,9 +35,9 @@ def reclassify() -> Response:
 
 @pages.get("/jobs/<int:job>")
 def show(job: int) -> Response:
-    visit = current_visit()
-    shown = visit.ask(endpoints.show_job, id=job)
-    state = shown["state"] == "queued" and visit.ask_if_allowed(endpoints.show_state)
+    console = console_request()
+    shown = console.ask(endpoints.show_job, id=job)
+    state = shown["state"] == "queued" and console.ask_if_allowed(endpoints.show_state)
     no_worker = state and not state["has_worker"]
     return render("job", job=shown, no_worker=no_worker, again=_as_typed(shown["arguments"]))
 
@@ -64,18 +64,20 @@ def _read_form() -> Json:
 
 
 def _form(problem: Problem | None) -> Response:
-    visit = current_visit()
+    console = console_request()
     jobs = [
         job
         for kind in ("reclassify", "learn")
-        for job in visit.ask(endpoints.list_jobs, kind=kind, limit=_JOBS_SHOWN).items
+        for job in console.ask(endpoints.list_jobs, kind=kind, limit=_JOBS_SHOWN).items
     ]
-    survey = visit.may(endpoints.survey_tiers) and visit.ask_of_plan(endpoints.survey_tiers)
+    summary = console.may(endpoints.summarise_tiers) and console.ask_of_plan(
+        endpoints.summarise_tiers
+    )
     return render(
         "reclassify",
         problem.status if problem else 200,
         problem=problem,
         typed=request.values,
-        tiers=survey["tiers"] if survey else [],
+        tiers=summary["tiers"] if summary else [],
         jobs=sorted(jobs, key=lambda job: -job["id"]),
     )

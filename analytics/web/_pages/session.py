@@ -11,8 +11,8 @@ from werkzeug.exceptions import NotFound
 from analytics.api import Unauthenticated
 from analytics.web._errors import Problem, problem_of
 from analytics.web._keystone import Login
+from analytics.web._request import console_request, render, see
 from analytics.web._session import Sessions, SessionToken
-from analytics.web._visit import current_visit, render, see
 from ceilometer_tiered.core import TieredError
 
 pages = Blueprint("session", __name__)
@@ -24,20 +24,20 @@ _PAGE = re.compile(r"[a-z0-9][a-z0-9/-]*(\.csv)?(\?.*)?")
 
 @pages.get("/sign-in")
 def ask() -> Response:
-    return _form(None) if current_visit().sessions else see("overview.show")
+    return _form(None) if console_request().sessions else see("overview.show")
 
 
 @pages.post("/sign-in")
 def sign_in() -> Response:
     sessions = _sessions()
     try:
-        ticket = _pasted() if "token" in request.form else _issued(sessions)
+        session = _pasted() if "token" in request.form else _issued(sessions)
     except TieredError as error:
         return _form(problem_of(error))
     then = request.args.get("then", "")
     page = quote(then, safe="/?&=%+:") if _PAGE.fullmatch(then) else ""
     response = redirect(f"{request.script_root}/{page}", HTTPStatus.SEE_OTHER)
-    sessions.begin(request, response, ticket)
+    sessions.begin(request, response, session)
     return response
 
 
@@ -49,7 +49,7 @@ def sign_out() -> Response:
 
 
 def _sessions() -> Sessions:
-    if sessions := current_visit().sessions:
+    if sessions := console_request().sessions:
         return sessions
     raise NotFound
 
@@ -69,7 +69,7 @@ def _pasted() -> SessionToken:
     if not _TOKEN.fullmatch(token):
         raise TieredError("that is not a token", remedy)
     try:
-        current_visit().identify(token)
+        console_request().identify(token)
     except Unauthenticated as error:
         raise Unauthenticated(
             "Keystone did not accept that token", remedy, error.challenge

@@ -10,8 +10,8 @@ from analytics.service import Json, Page, Paging
 from analytics.usage import Period, UsageQuery
 from analytics.web import _endpoints as endpoints
 from analytics.web._errors import problem_of
+from analytics.web._request import ROWS, asked_for, console_request, paging, render
 from analytics.web._usage_charts import chart_by_period, chart_by_project, name_of_period
-from analytics.web._visit import ROWS, asked_for, current_visit, paging, render
 from ceilometer_tiered.core import TieredError
 
 pages = Blueprint("usage", __name__)
@@ -25,11 +25,11 @@ class _Choice:
     """What the form asks for. Its last day is included, as people expect of a date."""
 
     def __init__(self) -> None:
-        self._visit = visit = current_visit()
-        self._usage = visit.check(endpoints.list_usage).service.usage
-        self.own_project = visible_project(visit.identify())
+        self._console = console = console_request()
+        self._usage = console.check(endpoints.list_usage).service.usage
+        self.own_project = visible_project(console.identify())
         self.calendar = self._usage.ledger.calendar
-        today = datetime.fromtimestamp(visit.now, self.calendar.zone).date()
+        today = datetime.fromtimestamp(console.now, self.calendar.zone).date()
         year, month = divmod(today.year * 12 + today.month - _MONTHS_AT_FIRST, 12)
         month_end = (today.replace(day=1) + timedelta(31)).replace(day=1) - timedelta(1)
         usual = {"from": str(date(year, month + 1, 1)), "to": str(month_end), "by": "month"}
@@ -65,7 +65,7 @@ class _Choice:
 
     def question(self, *groupby: str, **filters: str) -> UsageQuery:
         asked = self._asked(*groupby, **filters)
-        given = self._visit.check(endpoints.list_usage, **asked).given
+        given = self._console.check(endpoints.list_usage, **asked).given
         valid = {name: given[name] for name in asked if name in given}
         return self._usage.query(project=self.own_project, **valid)
 
@@ -74,7 +74,7 @@ class _Choice:
 
     def csv(self) -> Response:
         asked = self._asked("project_id", self.period)
-        response: Response = self._visit.ask(endpoints.list_usage, format="csv", **asked)
+        response: Response = self._console.ask(endpoints.list_usage, format="csv", **asked)
         first, end = self.days()
         name = f"usage-{first}-to-{end - timedelta(1)}.csv"
         response.headers.set("Content-Disposition", "attachment", filename=name)
@@ -116,7 +116,7 @@ def _find(choice: _Choice) -> Json:
         totals = choice.totals(group, **same).items
         return [each for each in totals if each["unit"] == chosen["unit"] and not each["adjusts"]]
 
-    offset = current_visit().check(endpoints.list_usage, **paging()).given["offset"]
+    offset = console_request().check(endpoints.list_usage, **paging()).given["offset"]
     has_projects = not (choice.own_project or choice.typed["project"])
     return {
         "measures": [each for each in measures if not each["adjusts"]],

@@ -42,7 +42,7 @@ def write(site, tmp_path):
     return write
 
 
-def unasked(site):
+def learn_periodically(site):
     job = site.finish(site.service.jobs.submit("learn", JobQueue.LEARNING, {}, "service"))
     assert job["error"] is None
     return job["result"]
@@ -58,7 +58,9 @@ def tiers(site):
     return {each["resource_id"]: each["tier"] for each in site.service.series.page(Paging()).items}
 
 
-def test_the_first_plan_is_learned_unasked_with_a_preview_and_waits_to_be_applied(site, write):
+def test_the_first_plan_is_learned_automatically_with_a_preview_and_waits_to_be_applied(
+    site, write
+):
     queue_periodic_jobs(site.service)
     job = site.finish(site.service.jobs.page(Paging(), kind="learn").items[0])
 
@@ -91,21 +93,21 @@ def test_the_first_plan_counts_as_that_days_learning(site, write):
         ({"auto_apply_most_changed": 1}, ["billing"], "nothing is known of alarms"),
     ],
 )
-def test_a_plan_is_applied_unasked_only_within_the_limits(site, write, limits, absent, note):
+def test_a_plan_is_applied_automatically_only_within_the_limits(site, write, limits, absent, note):
     site.set("plans", auto_apply=True, **limits)
     site.set("profiles", absent=absent)
 
-    result = unasked(site)
+    result = learn_periodically(site)
 
     assert result["applied"] is (note is None)
     assert note is None or note in result["note"]
 
 
-def test_a_suspension_is_never_ended_unasked(site, write):
+def test_a_suspension_is_never_ended_automatically(site, write):
     site.set("plans", auto_apply=True, auto_apply_most_changed=1)
     site.service.plans.suspend()
 
-    assert unasked(site)["applied"] is False
+    assert learn_periodically(site)["applied"] is False
 
 
 def test_a_drifted_series_is_learned_again_once_it_has_enough_history(site, write):
@@ -114,12 +116,12 @@ def test_a_drifted_series_is_learned_again_once_it_has_enough_history(site, writ
     site.told(plan=plan_id, drifting=(TURNED,))
     site.now += 6 * DAY
     write(busy_since=NOON)
-    assert unasked(site)["plan"] is None
+    assert learn_periodically(site)["plan"] is None
 
     site.now += DAY
     write(busy_since=NOON)
 
-    assert unasked(site)["applied"]
+    assert learn_periodically(site)["applied"]
     assert tiers(site)["vm-1"] == tiers(site)["vm-0"] != "quiet"
     assert site.told("vm-1").overrides == ()
 
@@ -129,7 +131,7 @@ def test_new_series_join_the_plan_and_deleted_ones_leave_it(site, write):
     reclassify(site, apply=True)
     write(names=[*NAMES[:-1], "new"])
 
-    unasked(site)
+    learn_periodically(site)
 
     assert tiers(site)["new"] == "quiet"
     assert NAMES[-1] not in tiers(site)
@@ -143,7 +145,7 @@ def test_a_changed_profile_is_learned_and_its_override_ends(site, write):
     site.sync()
     assert len(site.told("vm-2").overrides) == 1
 
-    unasked(site)
+    learn_periodically(site)
 
     told = site.told("vm-2")
     assert told.overrides == ()

@@ -34,7 +34,7 @@ def profile(name="alarm cpu-high", resource=VM, **flags):
     return Profile(name, Selector(resource=(resource,)), flags or {"critical": True})
 
 
-def grounds(effective_plan):
+def kinds(effective_plan):
     return [override.ground for override in effective_plan.overrides]
 
 
@@ -99,7 +99,7 @@ def test_rollbacks_walk_back_to_stock_and_overrides_survive_them(site):
     assert [site.service.plans.rollback()["id"] for _ in range(2)] == [second, first]
     assert site.told(VM).plan.series[LOAD].tier == "quiet"
     assert site.service.plans.rollback() is None
-    assert (site.told(VM).plan, grounds(site.told(VM))) == (None, [OverrideKind.PIN])
+    assert (site.told(VM).plan, kinds(site.told(VM))) == (None, [OverrideKind.PIN])
     with pytest.raises(Conflict, match="no plan to roll back"):
         site.service.plans.rollback()
 
@@ -120,7 +120,7 @@ def test_suspending_restores_stock_until_resumed(site):
     assert (site.told(VM).plan, site.told(VM).overrides) == (None, ())
 
     site.service.plans.resume()
-    assert (len(site.told(VM).plan.series), grounds(site.told(VM))) == (2, [OverrideKind.INCIDENT])
+    assert (len(site.told(VM).plan.series), kinds(site.told(VM))) == (2, [OverrideKind.INCIDENT])
 
 
 def test_a_diff_names_what_changes(site):
@@ -157,7 +157,7 @@ def test_a_source_that_is_down_keeps_its_last_answer_and_raises_a_warning(site):
 
     site.sync()
 
-    assert grounds(site.told(VM)) == [OverrideKind.ALARM]
+    assert kinds(site.told(VM)) == [OverrideKind.ALARM]
     assert "the source aodh is down: it is down. Start it." in status(site.service)["warnings"]
 
 
@@ -167,7 +167,7 @@ def test_an_alarm_that_is_deleted_gives_its_series_back_to_its_tier(site):
     site.apply(plan_with())
     source.answer = Answer((profile(),))
     site.sync()
-    assert grounds(site.told(VM)) == [OverrideKind.ALARM]
+    assert kinds(site.told(VM)) == [OverrideKind.ALARM]
 
     source.answer = Answer()
     site.sync()
@@ -193,7 +193,7 @@ def test_a_change_of_policy_does_too(site, tmp_path):
 
     site.sync()
 
-    assert grounds(site.told(VM)) == [OverrideKind.PROFILE] * 2
+    assert kinds(site.told(VM)) == [OverrideKind.PROFILE] * 2
 
 
 def test_explaining_a_series_names_each_profiles_source_and_what_outranks_the_plan(site):
@@ -256,21 +256,21 @@ def test_only_pins_and_incidents_can_be_removed(site):
         site.service.overrides.remove(pin["id"] - 1)
     site.service.overrides.remove(pin["id"])
 
-    assert grounds(site.told(VM)) == [OverrideKind.ALARM]
+    assert kinds(site.told(VM)) == [OverrideKind.ALARM]
 
 
 def test_drift_holds_until_a_plan_that_learned_from_it_is_applied(site):
     plan_id = site.apply(plan_with())
-    assert grounds(site.told(VM, plan=plan_id, drifting=(LOAD,))) == [OverrideKind.DRIFT]
+    assert kinds(site.told(VM, plan=plan_id, drifting=(LOAD,))) == [OverrideKind.DRIFT]
 
     site.apply(plan_with(), relearned={DISK})
-    assert grounds(site.told(VM)) == [OverrideKind.DRIFT]
+    assert kinds(site.told(VM)) == [OverrideKind.DRIFT]
 
     site.apply(plan_with("busy"), relearned={LOAD})
-    assert grounds(site.told(VM, plan=plan_id, drifting=(LOAD,))) == []
+    assert kinds(site.told(VM, plan=plan_id, drifting=(LOAD,))) == []
 
 
-def test_a_series_that_swings_waits_longer_each_time(site):
+def test_a_series_that_drifts_again_waits_longer_each_time(site):
     waits = []
     for _ in range(4):
         site.told(VM, plan=site.apply(plan_with(), relearned={LOAD}), drifting=(LOAD,))
@@ -317,7 +317,7 @@ def test_workers_that_race_queue_each_turn_once_and_claim_each_job_once(site):
 
     def work(name):
         queue_periodic_jobs(site.service)
-        return [job.id for lane in JobQueue if (job := jobs.claim(lane, str(name)))]
+        return [job.id for queue in JobQueue if (job := jobs.claim(queue, str(name)))]
 
     with ThreadPoolExecutor(6) as pool:
         claimed = [job for each in pool.map(work, range(6)) for job in each]
@@ -376,7 +376,7 @@ def test_a_plan_is_judged_once_and_before_the_write_lock_is_taken(site, monkeypa
 def test_an_answer_is_decoded_again_only_when_it_changes(site):
     def answer():
         with site.service.context.database.reading() as connection:
-            return site.service.profiles.knowledge(connection, None).answers["cmdb"]
+            return site.service.profiles.answers(connection, None).by_source["cmdb"]
 
     source = site.add_source("cmdb", profiles=(profile("old"),))
     site.sync()

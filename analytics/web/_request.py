@@ -35,8 +35,8 @@ class Section:
 
 _SECTIONS = (
     Section("Overview", "overview.show", endpoints.show_status),
-    Section("Agents", "agents.show", endpoints.survey_agents),
-    Section("Tiers", "tiers.show", endpoints.survey_tiers),
+    Section("Agents", "agents.show", endpoints.summarise_agents),
+    Section("Tiers", "tiers.show", endpoints.summarise_tiers),
     Section("Series", "series.search", endpoints.search_series),
     Section("Plans", "plans.show_all", endpoints.list_plans),
     Section("Reclassify", "jobs.show_all", endpoints.list_jobs),
@@ -45,26 +45,28 @@ _SECTIONS = (
 
 
 class ConsoleRequest:
-    """Without `sessions`, there is no authentication."""
+    """A request to the console. Without `sessions`, there is no authentication."""
 
-    def __init__(self, service: Service, gate: Authenticator, sessions: Sessions | None) -> None:
+    def __init__(
+        self, service: Service, authenticator: Authenticator, sessions: Sessions | None
+    ) -> None:
         self._service = service
-        self._gate = gate
+        self._authenticator = authenticator
         self._caller: Caller | None = None
         self.sessions = sessions
 
     @property
     def known_caller(self) -> Caller | None:
-        """For a page that must be shown even if Keystone cannot be asked."""
+        """The caller if already known, for a page that must be shown without Keystone."""
         return self._caller
 
     def identify(self, token: str | None = None) -> Caller:
         if self._caller is None:
             if self.sessions and token is None:
-                if (ticket := self.sessions.read(request)) is None:
+                if (session := self.sessions.read(request)) is None:
                     raise Unauthenticated("you are not signed in", "Sign in", "Keystone")
-                token = ticket.token
-            self._caller = self._gate.identify(request, token)
+                token = session.token
+            self._caller = self._authenticator.identify(request, token)
         return self._caller
 
     @cached_property
@@ -95,20 +97,20 @@ class ConsoleRequest:
         return endpoint.handler(self.check(endpoint, body, **given))
 
     def ask_of_plan(self, endpoint: Endpoint, /, **given: object) -> Any:
-        """None if it is about the active plan, and there is none."""
+        """Ask an endpoint, or give None if it is about the active plan and there is none."""
         try:
             return self.ask(endpoint, **given)
         except NoActivePlan:
             return None
 
     def ask_if_allowed(self, endpoint: Endpoint, /, **given: object) -> Any:
-        """For a part of a page, which is left out where the policy says so."""
+        """Ask an endpoint, or give None if the policy leaves that part of the page out."""
         return self.ask(endpoint, **given) if self.may(endpoint) else None
 
 
-def current_visit() -> ConsoleRequest:
-    visit: ConsoleRequest = g.visit
-    return visit
+def console_request() -> ConsoleRequest:
+    console: ConsoleRequest = g.console
+    return console
 
 
 def asked_for(*names: str) -> dict[str, Any]:
@@ -135,6 +137,6 @@ def see(view: str, **values: Any) -> Response:
 
 
 def render(template: str, status: int = 200, /, **values: object) -> Response:
-    page = render_template(f"{template}.html", visit=current_visit(), rows=ROWS, **values)
+    page = render_template(f"{template}.html", console=console_request(), rows=ROWS, **values)
     # A tenant's metadata can hold half a character.
     return Response(page.encode(errors="replace"), status, mimetype="text/html")

@@ -52,7 +52,7 @@ def test_without_authentication_only_this_host_sees_the_console(admin, request_)
     assert "service_keys" not in response.text
 
 
-def test_tenants_text_stays_text_and_every_page_is_guarded(admin, site):
+def test_tenants_text_stays_text_and_every_page_has_the_security_headers(admin, site):
     text = """"'><marquee onstart=x>{{7*7}}&amp;%2F?#/../é"""
     populate(site, text)
     bill(site, mill=text)

@@ -16,7 +16,7 @@ _HEADERS = {
 
 
 def require_own_origin(request: Request) -> None:
-    """A browser says where a request comes from, in headers that no page can set or remove."""
+    """Refuse a change from another site, by headers that no page can set or remove."""
     if request.method in ("GET", "HEAD"):
         return
     # This one holds behind any proxy, but is sent only to HTTPS and loopback.
@@ -32,7 +32,7 @@ def require_own_origin(request: Request) -> None:
         )
 
 
-def add_guard_headers(response: Response, may_keep: bool) -> Response:
+def add_security_headers(response: Response, may_keep: bool) -> Response:
     response.headers.update(_HEADERS)
     if not may_keep:
         response.cache_control.no_store = True

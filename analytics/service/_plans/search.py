@@ -20,7 +20,7 @@ class _SearchEntry(NamedTuple):
 
 
 class SeriesIndex:
-    """It takes about 350 bytes a series."""
+    """The searchable text of each series in a plan. It takes about 350 bytes a series."""
 
     def __init__(self, connection: sa.Connection, plan_id: int) -> None:
         series = PLAN_SERIES.c
@@ -28,7 +28,7 @@ class SeriesIndex:
             *(series.resource_id, series.meter, series.resource_metadata),
             *(series.series_hash, series.project_id, series.tier),
         ).filter_by(plan_id=plan_id)
-        self._cards = sorted(
+        self._entries = sorted(
             _SearchEntry(
                 f"{resource}\0{meter}\0{project or ''}\0{metadata.get(NAME, '')}".casefold(),
                 series_hash,
@@ -42,11 +42,11 @@ class SeriesIndex:
         self, words: Sequence[str], project: str | None, tier: str | None, untiered: bool
     ) -> list[str]:
         """The hashes of the series that fit, by resource and then by meter."""
-        cards = self._cards
+        entries = self._entries
         for word in map(str.casefold, words):
-            cards = [card for card in cards if word in card.text]
+            entries = [entry for entry in entries if word in entry.text]
         if project is not None:
-            cards = [card for card in cards if card.project == project]
+            entries = [entry for entry in entries if entry.project == project]
         if tier is not None or untiered:
-            cards = [card for card in cards if card.tier == tier]
-        return [card.series_hash for card in cards]
+            entries = [entry for entry in entries if entry.tier == tier]
+        return [entry.series_hash for entry in entries]
