@@ -30,7 +30,7 @@ from ceilometer_tiered.core import SeriesKey, owner_of
 from ceilometer_tiered.core.policy import Storage
 from ceilometer_tiered.core.times import WEEK
 from ceilometer_tiered.files import load_rule_set
-from tests.support.agent import Agent, tiered_source
+from tests.support.node.agent import Agent, tiered_source
 
 SPLIT = START + 3 * WEEK
 FEW = 20

@@ -1,6 +1,7 @@
 """What import-linter's contracts cannot say: packages are entered by their `__init__` alone."""
 
 import ast
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -69,3 +70,13 @@ def test_every_public_module_lists_what_it_offers():
 def test_no_two_classes_share_a_name():
     classes = (n for tree in TREES.values() for n in tree.body if isinstance(n, ast.ClassDef))
     assert [name for name, count in Counter(n.name for n in classes).items() if count > 1] == []
+
+
+def test_tests_share_only_what_is_in_support():
+    """The one exception runs other modules' tests again, on other databases."""
+    importers = [
+        str(path.relative_to(ROOT))
+        for path in (ROOT / "tests").rglob("*.py")
+        if re.search(r"^from tests\S*\.(test_\w+|conftest) ", path.read_text("utf-8"), re.M)
+    ]
+    assert importers == ["tests/live/test_databases.py"]

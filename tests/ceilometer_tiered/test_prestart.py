@@ -5,7 +5,7 @@ import pytest
 
 from ceilometer_tiered import pollster
 from ceilometer_tiered._prestart import main
-from tests.support.nodes import POLLING, Node, publishing_to, tiered
+from tests.support.node.folder import POLLING, Node, publishing_to, tiered
 
 
 @pytest.fixture

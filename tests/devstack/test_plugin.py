@@ -14,8 +14,8 @@ from analytics.daemon import load_config
 from analytics.daemon._config import require_usable
 from analytics.rollout._doctor.ledger import feeds_ledger
 from analytics.service import LedgerMaintenance, Service
-from tests.support.nodes import PIPELINE, POLLING, Node
-from tests.support.usage import JANUARY, series
+from tests.support.node.folder import PIPELINE, POLLING, Node
+from tests.support.service.usage import JANUARY, series
 
 PLUGIN = Path(__file__).parents[2] / "devstack"
 

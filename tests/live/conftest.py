@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from tests.live.stack.ceilometer import Ceilometer
+from tests.live.stack.mariadb import MariaDB
 from tests.live.stack.ports import LOOPBACK
 from tests.live.stack.processes import Supervisor
 from tests.live.stack.prometheus import Prometheus
@@ -26,6 +27,23 @@ def servers(request):
 @pytest.fixture(scope="session")
 def postgres(servers):
     return servers.wait_for("postgres")
+
+
+@pytest.fixture(scope="module", params=["postgres", "mariadb"])
+def database_kind(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def database_server(database_kind, servers, tmp_path_factory):
+    """The shared PostgreSQL, then a MariaDB of the module's own."""
+    if database_kind == "postgres":
+        yield servers.wait_for("postgres")
+        return
+    with contextlib.closing(Supervisor()) as supervisor:
+        server = MariaDB(supervisor, tmp_path_factory.mktemp("mariadb"))
+        server.start()
+        yield server
 
 
 @pytest.fixture(scope="session")

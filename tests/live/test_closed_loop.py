@@ -11,10 +11,10 @@ import requests
 
 from ceilometer_tiered.core.times import WEEK
 from tests.live.stack.analytics import Analytics
-from tests.live.stack.waiting import wait_until
-from tests.live.test_tiered_polling import poll, report, waits
+from tests.support.node.live import poll, report, waits
 from tests.support.plans import assign_stock, make_plan
-from tests.support.service import Site
+from tests.support.service.site import Site
+from tests.support.waiting import wait_until
 
 TICK, FLOOR = 3, 9
 PRESET = f"""

@@ -14,10 +14,10 @@ from tests.live.stack.analytics import Analytics
 from tests.live.stack.ceilometer import Ceilometer
 from tests.live.stack.cloudkitty import CloudKitty
 from tests.live.stack.shovel import shovel
-from tests.live.stack.waiting import wait_until
-from tests.live.test_tiered_polling import BRISK, obey, poll, report
+from tests.support.node.live import BRISK, obey, poll, report
 from tests.support.plans import assign_stock, make_plan
-from tests.support.service import Site
+from tests.support.service.site import Site
+from tests.support.waiting import wait_until
 
 TICK, PERIOD, FLOOR = 2, 4, 8
 COUNTER, GAUGE, UNCHARGED = "cpu", "disk.device.capacity", "disk.device.read.bytes"

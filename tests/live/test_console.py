@@ -19,8 +19,8 @@ from tests.live.stack.browser import (
 from tests.live.stack.ini import write_ini
 from tests.live.stack.ports import LOOPBACK, answers, free_port
 from tests.live.stack.programs import python_program
-from tests.support.clouds import bill, populate
-from tests.support.service import NOON, Site
+from tests.support.service.clouds import bill, populate
+from tests.support.service.site import NOON, Site
 
 # ruff: noqa: F811
 

@@ -9,8 +9,8 @@ import pytest
 from analytics.profile_sources._alarms import aodh as _aodh
 from analytics.profile_sources._alarms import gnocchi_index as _gnocchi_index
 from ceilometer_tiered.core import TieredError
-from tests.live.stack.waiting import wait_until
-from tests.support.profile_sources import protected, source
+from tests.support.service.profile_sources import protected, source
+from tests.support.waiting import wait_until
 
 RESOURCE = "gnocchi_resources_threshold"
 METRICS = "gnocchi_aggregation_by_metrics_threshold"

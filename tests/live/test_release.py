@@ -1,40 +1,21 @@
 """A release's database and backup, on PostgreSQL and on MariaDB."""
 
-import contextlib
 import uuid
 from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
 
-from tests.live.stack.mariadb import MariaDB
-from tests.live.stack.processes import Supervisor
 from tests.release import internals, questions
 from tests.release.comparing import losses
-from tests.release.conftest import pinned  # noqa: F401
+from tests.support.release import pinned  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("pinned")
 
 
-@pytest.fixture(scope="module", params=["postgres", "mariadb"])
-def kind(request):
-    return request.param
-
-
-@pytest.fixture(scope="module")
-def server(kind, servers, tmp_path_factory):
-    if kind == "postgres":
-        yield servers.wait_for("postgres")
-        return
-    with contextlib.closing(Supervisor()) as supervisor:
-        mariadb = MariaDB(supervisor, tmp_path_factory.mktemp("mariadb"))
-        mariadb.start()
-        yield mariadb
-
-
 @pytest.fixture
-def database(server):
-    return server.create_database(f"released_{uuid.uuid4().hex}")
+def database(database_server):
+    return database_server.create_database(f"released_{uuid.uuid4().hex}")
 
 
 def load(database, dump):
@@ -44,8 +25,8 @@ def load(database, dump):
             connection.exec_driver_sql(statement)
 
 
-def test_the_database_gives_the_same_answers(kind, database):
-    load(database, Path(f"{kind}.sql"))
+def test_the_database_gives_the_same_answers(database_kind, database):
+    load(database, Path(f"{database_kind}.sql"))
     with questions.serving(internals, database) as api:
         answers = questions.of_database(api)
     assert list(losses(questions.read("answers/database.json"), answers)) == []

@@ -8,8 +8,8 @@ from tests.live.stack.browser import (
     browser,  # noqa: F401
     chromium,  # noqa: F401
 )
-from tests.support.report_histories import small_fleet
-from tests.support.report_pages import MARKUP, report_on
+from tests.support.report.histories import small_fleet
+from tests.support.report.pages import MARKUP, report_on
 
 LONG = "unbroken" * 40
 

@@ -4,9 +4,9 @@ import json
 import subprocess
 
 from ceilometer_tiered import _prestart
-from tests.live.stack.waiting import wait_until
 from tests.support.cli import invoke, output_of
-from tests.support.nodes import write_plan
+from tests.support.node.folder import write_plan
+from tests.support.waiting import wait_until
 
 POLLING = """\
 # Saved on Windows.\r

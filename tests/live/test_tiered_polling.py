@@ -1,6 +1,5 @@
 """The plugin and the publisher inside the stock agents, from qemu guests to Gnocchi."""
 
-import json
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
@@ -9,46 +8,14 @@ from ceilometer import publisher, service
 from ceilometer.sample import Sample
 
 from ceilometer_tiered.core import Kind
-from ceilometer_tiered.core.plan import Tuning
 from ceilometer_tiered.core.restore import Point
 from ceilometer_tiered.core.restore._note import Note
-from ceilometer_tiered.core.risk import Weights
-from ceilometer_tiered.files import save_plan
-from tests.live.stack.waiting import wait_until
-from tests.support.agent import tiered_source
-from tests.support.plans import assign_stock, make_plan
+from tests.support.node.live import obey, poll, report, seconds, waits
+from tests.support.plans import assign_stock
+from tests.support.waiting import wait_until
 
 # In nanoseconds a second: well above a quiet guest's noise, and within its reach on a busy host.
 TOLERANCE = 1.5e8
-# Memories of seconds, so that a burst ends within a test.
-BRISK = Tuning(short_memory=3, long_memory=3, weights=Weights(lasting=0, coupling=0, wait=0))
-
-
-def obey(ceilometer, series, tick, floor):
-    path = ceilometer.folder / "plan.json"
-    save_plan(make_plan(series, tick=tick, floor=floor, tuning=BRISK), path)
-    ceilometer.configure("tiered", plan_file=path, report_folder=ceilometer.folder)
-    return path
-
-
-def poll(ceilometer, *meters, tick, interval=None):
-    ceilometer.write_polling({"sources": [tiered_source(*meters, tick=tick, interval=interval)]})
-
-
-def report(ceilometer):
-    path = ceilometer.folder / "tiered.compute.json"
-    return json.loads(path.read_text()) if path.exists() else {"tiered": {"polls": 0}}
-
-
-def seconds(samples):
-    return [
-        datetime.fromisoformat(each["timestamp"]).replace(tzinfo=UTC).timestamp()
-        for each in samples
-    ]
-
-
-def waits(samples):
-    return [round(b - a) for a, b in pairwise(seconds(samples))]
 
 
 def wait_for_samples(ceilometer, guest, count, meter="cpu"):

@@ -17,14 +17,14 @@ from ceilometer.sample import Sample
 from analytics.daemon import load_config
 from analytics.service import LedgerMaintenance, Paging
 from ceilometer_tiered.core.times import DAY, format_time
-from tests.analytics.rollout.test_doctor import enabled, findings
 from tests.live.stack.ini import write_ini
 from tests.live.stack.ledger import QUEUE, Ledger
 from tests.live.stack.ports import LOOPBACK, answers, free_port
 from tests.live.stack.programs import python_program
-from tests.live.stack.waiting import wait_until
 from tests.support.cli import json_of
-from tests.support.usage import JANUARY, sample
+from tests.support.node.folder import enabled, findings
+from tests.support.service.usage import JANUARY, sample
+from tests.support.waiting import wait_until
 
 PROFILES = """\
 profiles:

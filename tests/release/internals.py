@@ -6,7 +6,7 @@ from unittest import mock
 from analytics.daemon import create_app, load_config
 from analytics.service import Context, JobQueue, LedgerMaintenance, Service, Worker
 from ceilometer_tiered.delivery import decode_request
-from tests.support.agent import Agent, tiered_source
+from tests.support.node.agent import Agent, tiered_source
 
 
 class Running:

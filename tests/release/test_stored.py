@@ -11,7 +11,7 @@ from ceilometer_tiered.files import load_plan
 from tests.release import internals, questions
 from tests.release.comparing import losses
 from tests.release.questions import read
-from tests.support.agent import Agent, tiered_source
+from tests.support.node.agent import Agent, tiered_source
 
 pytestmark = pytest.mark.usefixtures("pinned")
 

@@ -2,8 +2,12 @@
 
 import io
 import json
+import os
+import socket
 from contextlib import redirect_stderr, redirect_stdout
 from typing import NamedTuple
+
+import pytest
 
 from analytics.cli import main
 
@@ -41,3 +45,15 @@ def error_of(*arguments):
     assert "Traceback" not in outcome.stderr
     assert "--debug" not in outcome.stderr
     return outcome.stderr.splitlines()[-1]
+
+
+@pytest.fixture(autouse=True)
+def no_service(monkeypatch):
+    """No command may find the developer's own service or cloud."""
+    for name in [name for name in os.environ if name.startswith("OS_")]:
+        monkeypatch.delenv(name)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+        monkeypatch.setenv("TIERED_URL", url)
+        yield url

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.api import site_with_api
+from tests.support.service.api import site_with_api
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import pytest
 
 from analytics.api.handlers import ENDPOINTS
 from tests.release import internals, questions
-from tests.release.conftest import pinned  # noqa: F401
-from tests.support.api import small_plan
+from tests.support.release import pinned  # noqa: F401
+from tests.support.service.api import small_plan
 
 IN_PATH = {"plan": "1", "id": "2", "month": "2024-01"}
 QUERIES = {

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from analytics.api import Rule
 from analytics.api.handlers import ENDPOINTS
-from tests.support.api import site_with_api, small_plan
+from tests.support.service.api import site_with_api, small_plan
 
 
 def refusal(response):

@@ -3,8 +3,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from analytics.service import Paging
 from ceilometer_tiered.delivery import SyncRequest
-from tests.support.api import REPORT, small_plan
-from tests.support.service import NOON
+from tests.support.service.api import REPORT, small_plan
+from tests.support.service.site import NOON
 
 WEBHOOK = "/v1/incidents/aodh?resource=vm&resource=acct/box&duration=600"
 FROM_AODH = {

@@ -9,9 +9,9 @@ from werkzeug.serving import make_server
 
 from analytics.service import JobQueue, Worker
 from ceilometer_tiered.core.policy import Profile, Selector
-from tests.support.api import REPORT, site_with_api, small_plan
 from tests.support.cli import error_of, invoke, json_of, output_of
 from tests.support.plan_files import write_plan
+from tests.support.service.api import REPORT, site_with_api, small_plan
 
 GOLD = Profile("gold", Selector(resource=("vm",)), {"critical": True})
 

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from tests.support.cli import error_of, json_of, output_of
-from tests.support.report_pages import Page
+from tests.support.report.pages import Page
 
 
 def percentages(printed, policy):

@@ -7,8 +7,8 @@ from analytics.history.sources import write_parquet
 from analytics.text import percent
 from ceilometer_tiered.core.times import DAY, HOUR, format_time
 from tests.support.cli import error_of, json_of
-from tests.support.report_histories import SPLIT, small_fleet
-from tests.support.report_pages import MARKUP, report_on
+from tests.support.report.histories import SPLIT, small_fleet
+from tests.support.report.pages import MARKUP, report_on
 from tests.support.workloads import as_counter, idle, job, only, series, ticks
 
 TIMES = ticks(weeks=9 / 7)

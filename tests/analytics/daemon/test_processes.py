@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from analytics.daemon._workers import main as run_worker
-from tests.support.api import unused_port
 from tests.support.cli import error_of, invoke, json_of, output_of
+from tests.support.service.api import unused_port
 
 PROGRAMS = Path(sys.executable).parent
 

@@ -2,7 +2,7 @@ import contextlib
 
 import pytest
 
-from tests.support.history_servers import Server
+from tests.support.history.servers import Server
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 import argparse
 import io
-import json
 from datetime import UTC, datetime
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
@@ -15,51 +14,19 @@ from gnocchiclient.v1.metric_cli import CliMeasuresShow
 from analytics.history import Dialect
 from analytics.history._files.reader import read_history
 from ceilometer_tiered.core import TieredError
-from tests.support.history_files import AT, T, lines, read, write
-
-A, B = AT
-POINTS = {0: 1.5, 300: 2}
-PAIRS = [[T, "1.5"], [T + 300, "2"]]
-RECORDS = [{"timestamp": A, "value": 1.5}, {"timestamp": B, "value": 2}]
-MEASURES = [[A, 3600.0, 1.75], [A, 300.0, 1.5], [B, 300.0, 2.0]]
-RESULT = {"metric": {"__name__": "load", "instance": "a", "job": "node"}, "values": PAIRS}
-MATRIX = {"resultType": "matrix", "result": [RESULT]}
-NAMED, UNNAMED, LOAD = ("a", "load"), ("vm1", "value"), ("vm1", "load")
-
-DOCUMENTS = {
-    "records": (RECORDS, UNNAMED),
-    "records on one line": (json.dumps(RECORDS), UNNAMED),
-    "lines": (lines(*({**each, "vm": "a", "metric": "load"} for each in RECORDS)), NAMED),
-    "under a remark": ("// exported today\n" + lines(*RECORDS), UNNAMED),
-    "an envelope": ({"time": B, "resource_id": "a", "meter": "load", "data": RECORDS}, NAMED),
-    "tags and fields": (
-        [{"ts": at, "tags": {"host": "a"}, "fields": {"load": each}} for at, each in PAIRS],
-        NAMED,
-    ),
-    "a list of series": ([{"resource": "a", "name": "load", "points": PAIRS}], NAMED),
-    "by resource and meter": ({"a": {"load": PAIRS}}, NAMED),
-    "by resource": ({"a": [{"time": at, "load": each} for at, each in PAIRS]}, NAMED),
-    "by time": ({A: 1.5, B: 2}, UNNAMED),
-    "columns": ({"time": AT, "load": [1.5, 2]}, LOAD),
-    "rows under a header": ([["time", "load"], *PAIRS], LOAD),
-    "pandas' default": ({"time": {"0": A, "1": B}, "load": {"0": 1.5, "1": 2}}, LOAD),
-    "pandas' split": ({"columns": ["load"], "index": AT, "data": [[1.5], [2]]}, LOAD),
-    "Graphite": ([{"target": "load", "datapoints": [[1.5, T], [2, T + 300]]}], ("load", "load")),
-    "Gnocchi's API": (MEASURES, UNNAMED),
-    "Gnocchi's aggregates": ({"measures": {"a": {"load": {"mean": MEASURES}}}}, NAMED),
-    "Prometheus": ({"status": "success", "data": MATRIX}, NAMED),
-    "Prometheus' data": (MATRIX, NAMED),
-    "Prometheus' result": ([RESULT], NAMED),
-    "one of Prometheus' series": (RESULT, NAMED),
-    "Prometheus a page at a time": (
-        lines(*({"data": {"result": [RESULT | {"values": [pair]}]}} for pair in PAIRS)),
-        NAMED,
-    ),
-    "a sum in Prometheus": (
-        [{"metric": {}, "values": [[T - 9, "NaN"], [T - 5, "+Inf"], *PAIRS]}],
-        UNNAMED,
-    ),
-}
+from tests.support.history.exports import (
+    DOCUMENTS,
+    MEASURES,
+    NAMED,
+    PAIRS,
+    POINTS,
+    RECORDS,
+    SADF,
+    UNNAMED,
+    A,
+    B,
+)
+from tests.support.history.files import AT, T, lines, read, write
 
 
 @pytest.mark.parametrize("form", DOCUMENTS)
@@ -161,21 +128,6 @@ def test_nothing_in_a_printed_sample_is_run(tmp_path):
     line = f"{{'name': 'm', 'resource_id': 'a', 'timestamp': '{A}', 'volume': abs(-1)}}\n"
     with pytest.raises(TieredError, match=r":1: the value 'abs\(-1\)' is not a number"):
         read(tmp_path / "samples", line)
-
-
-SADF = """\
-h;-1;2024-01-21 23:50:00 UTC;LINUX-RESTART\t(2 CPU)
-# hostname;interval;timestamp;CPU;%user;%idle
-h;300;2024-01-22 00:00:00 UTC;-1;1.50;98.50
-h;300;2024-01-22 00:00:00 UTC;0;3.00;97.00
-h;-1;2024-01-22 00:01:00 UTC;COM backup; weekly
-# hostname;interval;timestamp;kbmemfree
-h;300;2024-01-22 00:00:00 UTC;812
-# hostname;interval;timestamp;IFACE;rxkB/s
-h;300;2024-01-22 00:00:00 UTC;eth0;0.25
-# hostname;interval;timestamp;CPU;%user;%idle
-h;300;2024-01-22 00:05:00 UTC;-1;2.00;98.00
-"""
 
 
 @pytest.mark.parametrize("change", ["..", ".,", ";,"])

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from analytics.history._files.reader import read_history
 from ceilometer_tiered.core import TieredError
-from tests.analytics.history.test_exports import DOCUMENTS, SADF
-from tests.analytics.history.test_layouts import TABLES
-from tests.support.history_files import AT, T, read, write
+from tests.support.history.exports import DOCUMENTS, SADF
+from tests.support.history.files import AT, T, read, write
+from tests.support.history.tables import TABLES
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "0"))
 fuzz = settings(

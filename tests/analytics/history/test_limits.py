@@ -9,7 +9,7 @@ import pytest
 
 from analytics.history._files import unpack as _unpack
 from ceilometer_tiered.core import TieredError
-from tests.support.history_files import T, lines, read, workbook, write
+from tests.support.history.files import T, lines, read, workbook, write
 
 ROWS = f"time,value\n{T},1\n{T + 300},2\n"
 

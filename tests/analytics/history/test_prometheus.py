@@ -1,31 +1,15 @@
 """Against a stand-in. tests/live/test_history.py reads from the real Prometheus."""
 
 import base64
-import time
 
 import pytest
 
 from analytics.history.sources import open_history
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.times import DAY
+from tests.support.history.prometheus import START, serve
 
-START = int(time.time()) // DAY * DAY - 5 * DAY
 LAST = DAY - 300
-
-
-def serve(server, *series, **extra):
-    """Each series is its own labels, and its values by seconds after START."""
-    result = [
-        {
-            "metric": {"counter": "cpu", "resource": "vm"} | labels,
-            "values": [[START + t + 299.999, str(value)] for t, value in points.items()],
-        }
-        for labels, points in series
-    ]
-    server.calls.clear()
-    server.answer = lambda call: (
-        {"data": ["cpu"]} if "label" in call.path else {"data": {"result": result}} | extra
-    )
 
 
 def read(url, **options):

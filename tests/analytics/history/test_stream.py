@@ -17,8 +17,8 @@ from analytics.history._streaming import servers as _stream_servers
 from analytics.history.sources import Workspace, _stream, open_history, stream_history
 from ceilometer_tiered.core import Kind, TieredError, owner_of
 from ceilometer_tiered.core.times import DAY
-from tests.analytics.history.test_gnocchi import NEW, OLD, Gnocchi
-from tests.analytics.history.test_prometheus import START, serve
+from tests.support.history.gnocchi import NEW, OLD, Gnocchi
+from tests.support.history.prometheus import START, serve
 
 FIRST = 1_704_067_200
 

@@ -2,7 +2,7 @@ import pytest
 
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.files import SHIPPED
-from tests.support.history_files import AT, read
+from tests.support.history.files import AT, read
 
 MEASURES = f"- granularity: 300.0\n  timestamp: '{AT[0]}'\n  value: 1.5\n"
 

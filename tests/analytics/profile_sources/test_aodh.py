@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from analytics.profile_sources._promql import Read, reads_of
 from ceilometer_tiered.core import Field, TieredError
 from ceilometer_tiered.core.policy import decode_profiles, encode_profiles
-from tests.support.profile_sources import flags_of, page_of, protected, source
+from tests.support.service.profile_sources import flags_of, page_of, protected, source
 
 RESOURCE = "gnocchi_resources_threshold"
 METRICS = "gnocchi_aggregation_by_metrics_threshold"

@@ -3,7 +3,7 @@ import pytest
 from analytics.profiling import Charge
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.policy import Selector
-from tests.support.profile_sources import flags_of, source
+from tests.support.service.profile_sources import flags_of, source
 
 
 @pytest.fixture

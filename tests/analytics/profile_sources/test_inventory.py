@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from analytics.profiling import Dependency
 from ceilometer_tiered.core import TieredError
-from tests.support.profile_sources import flags_of, source
+from tests.support.service.profile_sources import flags_of, source
 
 VM = "0b1c0a9e-5b3f-4c2e-8a6d-9f0b1c2e3a4d"
 CSV = 'id,criticality,depends_on\ndb,low,\napp,,db\nweb,high,"app, db"\njob,,db\n'

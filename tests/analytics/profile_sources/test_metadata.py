@@ -2,7 +2,7 @@ import pytest
 from werkzeug import Response
 
 from ceilometer_tiered.core import TieredError
-from tests.support.profile_sources import flags_of, page_of, source
+from tests.support.service.profile_sources import flags_of, page_of, source
 
 VM = "0b1c0a9e-5b3f-4c2e-8a6d-9f0b1c2e3a4d"
 

@@ -9,7 +9,7 @@ from stevedore import ExtensionManager
 
 from analytics.profile_sources import _loading
 from analytics.service import status
-from tests.support.service import Site
+from tests.support.service.site import Site
 
 MANUAL = Path(__file__).parents[3] / "docs" / "profile-sources.md"
 

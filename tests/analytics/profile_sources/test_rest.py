@@ -8,7 +8,7 @@ from analytics.profile_sources import _rest
 from analytics.profiling import Charge, Correlation
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.policy import Selector
-from tests.support.profile_sources import flags_of, source
+from tests.support.service.profile_sources import flags_of, source
 
 
 def correlate(fake, reply, **options):

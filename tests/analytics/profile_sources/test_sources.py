@@ -17,7 +17,7 @@ from analytics.profiling import (
 )
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.policy import Profile, Selector, matches_any
-from tests.support.profile_sources import configured, flags_of, no_session, source
+from tests.support.service.profile_sources import configured, flags_of, no_session, source
 
 SHIPPED = ["aodh", "cloudkitty", "correlation", "files", "inventory", "metadata", "usage_classes"]
 

@@ -21,7 +21,7 @@ from analytics.charts import (
 from analytics.text import percent
 from ceilometer_tiered.core.schedule import Schedule, Window
 from ceilometer_tiered.core.times import DAY, parse_time
-from tests.support.report_pages import MARKUP
+from tests.support.report.pages import MARKUP
 
 finite = st.floats(allow_nan=False, allow_infinity=False)
 

@@ -9,7 +9,7 @@ from analytics.report import choose_split, gather, outcome_of
 from analytics.report._outcome import budget_curve
 from ceilometer_tiered.core.times import DAY, HOUR, WEEK
 from ceilometer_tiered.files import load_rule_set
-from tests.support.report_histories import SPLIT, small_fleet
+from tests.support.report.histories import SPLIT, small_fleet
 from tests.support.workloads import MONDAY, series, settings_with, ticks
 
 

@@ -1,6 +1,5 @@
 """`tierctl doctor` with no Gnocchi to ask. tests/live/test_rollout.py has the real one."""
 
-import json
 import logging
 from dataclasses import replace
 
@@ -13,7 +12,7 @@ from analytics.rollout._doctor.archives import parse_timespan
 from ceilometer_tiered.core import SeriesKey
 from ceilometer_tiered.core.plan import Relation, StorageMode, StorageRule
 from ceilometer_tiered.files import save_plan
-from tests.support.nodes import POLLING, Node, publishing_to, tiered
+from tests.support.node.folder import POLLING, Node, enabled, findings, publishing_to, tiered
 from tests.support.plans import assign, assign_stock, make_plan
 
 RESOURCES = """\
@@ -28,25 +27,10 @@ resources:
 """
 
 
-def enabled(folder, url="tiered://?to=test://", polling=None, conf="", **plan):
-    node = Node(folder, polling or tiered(), publishing_to(url), conf)
-    node.write_plan(**plan)
-    return node
-
-
 def with_gnocchi(folder, options="", back_window=12, definition="[{granularity: 5min}]", **rest):
     resources = RESOURCES.format(back_window=back_window, definition=definition)
     (folder / "gnocchi_resources.yaml").write_text(resources)
     return enabled(folder, f"tiered://?{options}to=gnocchi://?archive_policy=rates", **rest)
-
-
-def findings(node, *arguments, about=""):
-    """Doctor's findings, each as one line. The exit status has to agree with them."""
-    status, stdout, stderr = node.tierctl("doctor", "-f", "json", *arguments)
-    rows = json.loads(stdout or pytest.fail(stderr))
-    assert status == any(row["severity"] == "error" for row in rows)
-    lines = ["{severity}: {what}. {remedy}".format(**row) for row in rows]
-    return [line.replace(f"{node.folder}/", "") for line in lines if about in line]
 
 
 def faults(node, *arguments):

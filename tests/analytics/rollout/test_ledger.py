@@ -3,9 +3,8 @@
 import pytest
 
 from analytics.rollout._editing.pipeline import enable_pipeline
-from tests.analytics.rollout.test_doctor import enabled, findings
-from tests.support.api import unused_port
-from tests.support.nodes import publishing_to
+from tests.support.node.folder import enabled, findings, publishing_to
+from tests.support.service.api import unused_port
 
 TOPIC = "topic=ceilometer-tiered-usage"
 

@@ -5,7 +5,7 @@ import yaml
 
 from analytics.rollout._editing.pipeline import disable_pipeline, enable_pipeline
 from ceilometer_tiered.core import TieredError
-from tests.support.nodes import PIPELINE
+from tests.support.node.folder import PIPELINE
 
 PATH = Path("pipeline.yaml")
 SOURCES = "sources: [{name: all, meters: ['*'], sinks: [s]}]\n"

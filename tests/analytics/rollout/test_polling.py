@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from analytics.rollout._editing.polling import disable_polling, enable_polling
 from ceilometer_tiered.core import TieredError
-from tests.support.nodes import POLLING, tiered
+from tests.support.node.folder import POLLING, tiered
 
 PATH = Path("polling.yaml")
 ENABLED = """\

@@ -11,7 +11,7 @@ from analytics.rollout import Change
 from ceilometer_tiered import pollster
 from ceilometer_tiered.core import TieredError
 from tests.support.cli import error_of, output_of
-from tests.support.nodes import PIPELINE, POLLING, Node, publishing_to
+from tests.support.node.folder import PIPELINE, POLLING, Node, publishing_to
 
 
 @pytest.fixture

@@ -1,10 +1,1 @@
-import pytest
-
-from tests.support.service import Site
-
-
-@pytest.fixture
-def site(tmp_path):
-    site = Site(f"sqlite:///{tmp_path}/tiered.db")
-    yield site
-    site.service.context.database.close()
+from tests.support.service.site import site  # noqa: F401

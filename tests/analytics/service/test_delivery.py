@@ -13,10 +13,10 @@ from ceilometer_tiered.checks import check_plan
 from ceilometer_tiered.core import SeriesKey
 from ceilometer_tiered.core.policy import Selector
 from ceilometer_tiered.delivery import new_signing_key, public_key_of
-from tests.live.stack.waiting import wait_until
-from tests.support.agent import Agent, tiered_source
+from tests.support.node.agent import Agent, tiered_source
 from tests.support.plans import assign, make_plan
-from tests.support.service import Site
+from tests.support.service.site import Site
+from tests.support.waiting import wait_until
 
 HOUR = 12  # ticks
 METER = "memory.usage"

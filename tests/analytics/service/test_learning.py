@@ -13,7 +13,7 @@ from ceilometer_tiered.core.policy import Profile, Selector
 from ceilometer_tiered.core.restore import PollRecord
 from ceilometer_tiered.core.times import DAY, HOUR, WEEK
 from ceilometer_tiered.delivery import pack_record
-from tests.support.service import NOON
+from tests.support.service.site import NOON
 
 NAMES = [f"vm-{number}" for number in range(12)]
 TURNED = SeriesKey("vm-1", "load")

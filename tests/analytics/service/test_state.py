@@ -20,7 +20,7 @@ from ceilometer_tiered.core.restore import PollRecord
 from ceilometer_tiered.core.times import DAY, HOUR, WEEK
 from ceilometer_tiered.delivery import SyncRequest, pack_record
 from tests.support.plans import assign, make_plan
-from tests.support.service import NOON
+from tests.support.service.site import NOON
 
 VM = "0a1b2c3d-0000-4000-8000-00000000002a"
 LOAD, DISK, OTHER = SeriesKey(VM, "load"), SeriesKey(f"{VM}-vda", "io"), SeriesKey("other", "load")

@@ -1,16 +1,2 @@
-import pytest
-
-from tests.support.service import Site
-from tests.support.usage import Books
-
-
-@pytest.fixture
-def site(tmp_path):
-    site = Site(f"sqlite:///{tmp_path}/tiered.db")
-    yield site
-    site.service.context.database.close()
-
-
-@pytest.fixture
-def books(site):
-    return Books(site)
+from tests.support.service.site import site  # noqa: F401
+from tests.support.service.usage import books  # noqa: F401

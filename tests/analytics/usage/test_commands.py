@@ -8,11 +8,16 @@ import pytest
 from werkzeug.serving import make_server
 
 from ceilometer_tiered.core.times import format_time
-from tests.analytics.cli.conftest import no_service  # noqa: F401
-from tests.support.api import site_with_api
-from tests.support.cli import error_of, invoke, json_of, output_of
-from tests.support.service import Site
-from tests.support.usage import FEBRUARY, JANUARY, Books, sample, series
+from tests.support.cli import (
+    error_of,
+    invoke,
+    json_of,
+    no_service,  # noqa: F401
+    output_of,
+)
+from tests.support.service.api import site_with_api
+from tests.support.service.site import Site
+from tests.support.service.usage import FEBRUARY, JANUARY, Books, sample, series
 
 
 @pytest.fixture

@@ -12,8 +12,8 @@ from analytics.store.usage_tables import BLOCKS, LINES, ROWS
 from analytics.usage.ledger import MARKER, back_up, restore
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.times import DAY, HOUR
-from tests.support.service import Site
-from tests.support.usage import APRIL, FEBRUARY, JANUARY, MARCH, Books, sample, series
+from tests.support.service.site import Site
+from tests.support.service.usage import APRIL, FEBRUARY, JANUARY, MARCH, Books, sample, series
 
 
 def count(books, table):

@@ -12,7 +12,7 @@ import pytest
 
 from analytics.profiling import CALCULATIONS
 from ceilometer_tiered.core.times import DAY, HOUR, format_time, parse_time
-from tests.support.usage import FEBRUARY, sample
+from tests.support.service.usage import FEBRUARY, sample
 
 # Each share of a rise is cut at the 18th place.
 CUT = Fraction(1, 10**16)

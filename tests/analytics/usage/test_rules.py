@@ -15,9 +15,9 @@ from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.restore import Point
 from ceilometer_tiered.core.restore._note import Note
 from ceilometer_tiered.core.times import DAY, HOUR
-from tests.analytics.profile_sources.conftest import fake  # noqa: F401
-from tests.support.service import Site
-from tests.support.usage import JANUARY, Books, sample, series
+from tests.support.service.rest_server import fake  # noqa: F401
+from tests.support.service.site import Site
+from tests.support.service.usage import JANUARY, Books, sample, series
 
 
 def hours(books):

@@ -8,10 +8,10 @@ import pytest
 from ceilometer.publisher.utils import meter_message_from_counter
 
 from ceilometer_tiered.core.times import HOUR, parse_time
-from tests.support.agent import START, Agent, seconds_of, stock_source, tiered_source
+from tests.support.node.agent import START, Agent, seconds_of, stock_source, tiered_source
 from tests.support.plans import assign_stock, make_plan
-from tests.support.service import Site
-from tests.support.usage import Books
+from tests.support.service.site import Site
+from tests.support.service.usage import Books
 
 HOURS = 3
 # No change of rate passes this tolerance, so only the floor and the boundaries poll.

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.support.api import site_with_api
-from tests.support.console import Visitor
+from tests.support.service.api import site_with_api
+from tests.support.service.console import Visitor
 
 
 @pytest.fixture

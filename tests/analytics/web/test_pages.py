@@ -7,10 +7,10 @@ from analytics.web._formats import FILTERS, relative, sentence
 from ceilometer_tiered.core import SeriesKey
 from ceilometer_tiered.core.policy import Selector
 from ceilometer_tiered.delivery import SyncRequest
-from tests.support.api import REPORT
-from tests.support.clouds import plan_of, populate
 from tests.support.plans import assign, make_plan
-from tests.support.service import NOON
+from tests.support.service.api import REPORT
+from tests.support.service.clouds import plan_of, populate
+from tests.support.service.site import NOON
 
 
 def state(site):

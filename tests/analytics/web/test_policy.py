@@ -6,9 +6,9 @@ from keystonemiddleware.auth_token._exceptions import InvalidToken
 
 from analytics.daemon import create_app
 from analytics.service import brief_status
-from tests.support.api import unused_port
-from tests.support.clouds import bill, populate
-from tests.support.console import OWN_PAGE, Visitor
+from tests.support.service.api import unused_port
+from tests.support.service.clouds import bill, populate
+from tests.support.service.console import OWN_PAGE, Visitor
 
 DOMAIN = {"id": "default", "name": "Default"}
 SYSTEM = {"system": {"all": True}}

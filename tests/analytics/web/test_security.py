@@ -4,7 +4,7 @@ import pytest
 
 from analytics.service import brief_status
 from ceilometer_tiered.core import Facts
-from tests.support.clouds import CPU, bill, plan_of, populate
+from tests.support.service.clouds import CPU, bill, plan_of, populate
 
 CHANGES = [
     "/plans/2/apply", "/plans/1/rollback", "/plans/suspend", "/plans/resume", "/reclassify",

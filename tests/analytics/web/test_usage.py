@@ -7,8 +7,8 @@ import pytest
 
 from analytics.api import Authenticator
 from ceilometer_tiered.core.times import DAY
-from tests.support.clouds import bill
-from tests.support.usage import JANUARY, sample
+from tests.support.service.clouds import bill
+from tests.support.service.usage import JANUARY, sample
 
 
 @pytest.fixture

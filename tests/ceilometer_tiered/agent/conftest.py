@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.agent import Agent
+from tests.support.node.agent import Agent
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from ceilometer.polling.manager import AgentManager
 
 from ceilometer_tiered._agent import partition
 from ceilometer_tiered._agent.resource import by_identity
-from tests.support.agent import points, tiered_source
-from tests.support.openstack import FakeCloud
+from tests.support.node.agent import points, tiered_source
+from tests.support.node.openstack import FakeCloud
 from tests.support.plans import assign_stock, make_plan
 
 HOUR = 12  # ticks

@@ -3,7 +3,7 @@
 import pytest
 from ceilometer.polling import prom_exporter
 
-from tests.support.agent import stock_source, tiered_source
+from tests.support.node.agent import stock_source, tiered_source
 from tests.support.plans import assign_stock, make_plan
 
 EXPORTER = "[polling]\nenable_prometheus_exporter = true\n"

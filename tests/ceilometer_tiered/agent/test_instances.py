@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.agent import points, tiered_source
+from tests.support.node.agent import points, tiered_source
 from tests.support.plans import assign_stock, make_plan
 
 HOUR = 12  # ticks

@@ -12,7 +12,7 @@ from ceilometer_tiered.core.decisions import _rules as decisions
 from ceilometer_tiered.core.policy import Profile, RuleSet, Selector
 from ceilometer_tiered.core.sampling import Sampler
 from ceilometer_tiered.files import load_mapping
-from tests.support.agent import START, points, seconds_of, stock_source, tiered_source
+from tests.support.node.agent import START, points, seconds_of, stock_source, tiered_source
 from tests.support.plans import assign, assign_stock, make_plan
 
 HOUR = 12  # ticks

@@ -8,7 +8,7 @@ import pytest
 
 from ceilometer_tiered.core import SeriesKey
 from ceilometer_tiered.core.plan import Relation, StorageMode, StorageRule
-from tests.support.agent import points, tiered_source
+from tests.support.node.agent import points, tiered_source
 from tests.support.plans import assign, assign_stock, make_plan
 
 HOUR = 12  # ticks of 300 s

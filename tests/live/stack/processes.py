@@ -9,7 +9,7 @@ import threading
 
 import psutil
 
-from tests.live.stack.waiting import wait_until
+from tests.support.waiting import wait_until
 
 # Generous, because all servers start at once and may have one core between them.
 START_TIMEOUT = 180

@@ -11,7 +11,7 @@ from analytics.service._jobs import Lane
 from analytics.service._service import Service
 from analytics.service._worker import Worker
 from ceilometer_tiered._delivery.request import decode_request
-from tests.support.agent import Agent, tiered_source
+from tests.support.node.agent import Agent, tiered_source
 
 
 class Running:

@@ -17,9 +17,9 @@ from ceilometer_tiered._core.series import SeriesKey
 from ceilometer_tiered._delivery.request import SyncRequest
 from ceilometer_tiered._files.loaders import load_plan
 from tests.release.questions import CONFIG, LEARNING, NOW, read, tierctl, write_history
-from tests.support.agent import Agent, tiered_source
+from tests.support.node.agent import Agent, tiered_source
 from tests.support.plans import assign_stock, make_plan
-from tests.support.usage import FEBRUARY, sample, series
+from tests.support.service.usage import FEBRUARY, sample, series
 
 # The same in every database, so that all give the same answers. It guards nothing.
 SIGNING_KEY = base64.b64encode(bytes(range(32))).decode()

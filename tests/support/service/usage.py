@@ -3,6 +3,8 @@
 from datetime import UTC, datetime
 from fractions import Fraction
 
+import pytest
+
 from analytics.profiling import Charge
 from analytics.service import LedgerMaintenance, Paging
 from ceilometer_tiered.core.policy import Profile, Selector
@@ -69,3 +71,8 @@ class Books:
 
     def audit(self, month="2024-01"):
         return self.maintenance.audit(month, Selector())
+
+
+@pytest.fixture
+def books(site):
+    return Books(site)

@@ -3,6 +3,8 @@
 import json
 from zoneinfo import ZoneInfo
 
+import pytest
+
 from ceilometer_tiered.core import Kind, SeriesKey
 from ceilometer_tiered.core.plan import Assignment, Plan, StorageMode, StorageRule
 from ceilometer_tiered.core.policy import Sampling
@@ -79,3 +81,18 @@ class Node:
 
     def files(self):
         return {path.name: path.read_bytes() for path in self.folder.iterdir()}
+
+
+def enabled(folder, url="tiered://?to=test://", polling=None, conf="", **plan):
+    node = Node(folder, polling or tiered(), publishing_to(url), conf)
+    node.write_plan(**plan)
+    return node
+
+
+def findings(node, *arguments, about=""):
+    """Doctor's findings, each as one line. The exit status has to agree with them."""
+    status, stdout, stderr = node.tierctl("doctor", "-f", "json", *arguments)
+    rows = json.loads(stdout or pytest.fail(stderr))
+    assert status == any(row["severity"] == "error" for row in rows)
+    lines = ["{severity}: {what}. {remedy}".format(**row) for row in rows]
+    return [line.replace(f"{node.folder}/", "") for line in lines if about in line]

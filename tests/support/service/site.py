@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+import pytest
 from oslo_config import cfg
 
 from analytics.profiling import Answer
@@ -66,3 +67,10 @@ class Site:
         """What an agent with these owners is told."""
         answer = self.service.agents.sync(SyncRequest("node-1", owners=owners, **request))
         return read_content(answer["content"])
+
+
+@pytest.fixture
+def site(tmp_path):
+    site = Site(f"sqlite:///{tmp_path}/tiered.db")
+    yield site
+    site.service.context.database.close()

@@ -6,9 +6,9 @@ from ceilometer_tiered.core import Facts, SeriesKey
 from ceilometer_tiered.core.policy import Profile, Selector
 from ceilometer_tiered.core.times import DAY, HOUR
 from ceilometer_tiered.delivery import SyncRequest
-from tests.support.api import REPORT
 from tests.support.plans import assign, make_plan
-from tests.support.usage import FEBRUARY, JANUARY, Books, sample
+from tests.support.service.api import REPORT
+from tests.support.service.usage import FEBRUARY, JANUARY, Books, sample
 
 CPU = SeriesKey("vm-1", "cpu")
 PREVIEW = {

@@ -15,7 +15,7 @@ from oslo_messaging.notify import _impl_test as bus
 from oslo_utils import timeutils
 
 from ceilometer_tiered.files import save_plan
-from tests.support.hypervisor import Hypervisor
+from tests.support.node.hypervisor import Hypervisor
 
 # A Monday, a little after the hour, because real ticks are not aligned to the clock.
 START = datetime(2024, 1, 1, 12, 0, 7, tzinfo=UTC)
