@@ -27,7 +27,7 @@ class Axis:
 
 
 def compact(value: float) -> str:
-    """Such as 0.25, 950 and 1.2G."""
+    """A number in few characters. Such as 0.25, 950 and 1.2G."""
     size, prefix = next((each for each in _PREFIXES if abs(value) >= each[0]), (1, ""))
     return f"{value:.2g}" if abs(value) >= 1e18 else f"{value / size:.4g}{prefix}"
 
@@ -35,7 +35,7 @@ def compact(value: float) -> str:
 def linear_axis(
     low: float, high: float, write: Callable[[float], str] = compact, steps: int = 4
 ) -> Axis:
-    """Widened to round numbers, and to hold zero."""
+    """A linear axis. Widened to round numbers, and to hold zero."""
     low, high = min(low, 0), max(high, 0)
     if not 1e-300 < high - low < 1e300:
         low, high = (0, 1) if high - low < 1 else (-1e300, 1e300)
@@ -48,7 +48,7 @@ def linear_axis(
 
 
 def log_axis(low: float, high: float, write: Callable[[float], str] = compact) -> Axis:
-    """Widened to powers of ten. Both ends must be above zero."""
+    """A logarithmic axis. Widened to powers of ten. Both ends must be above zero."""
     first = math.floor(math.log10(low))
     powers = range(first, max(math.ceil(math.log10(high)), first + 1) + 1)
     ticks = tuple((10.0**power, write(10.0**power)) for power in powers)

@@ -19,7 +19,7 @@ class Bar:
 
 
 def bar_chart(bars: Sequence[Bar], title: str, full: float | None = None) -> Markup:
-    """`full` is the value of a bar of full width; by default, the largest."""
+    """A bar chart. `full` is the value of a bar of full width; by default, the largest."""
     full = full or max((bar.value for bar in bars), default=0) or 1
     parts = []
     for row, bar in enumerate(bars):

@@ -21,7 +21,10 @@ def fast_minutes(schedule: Schedule) -> list[bool]:
 
 
 def week_heat_map(heat: Sequence[float], title: str, underlined: Sequence[bool] = ()) -> Markup:
-    """Each sequence covers the week in equal slots. Heat is from 0 to 1, and NaN is left blank."""
+    """A week's heat map.
+
+    Each sequence covers the week in equal slots. Heat is from 0 to 1, and NaN is left blank.
+    """
     shades = [None if math.isnan(h) else round(min(max(h, 0), 1) * _SHADES) for h in heat]
     cells = [
         tag("path", d=path, fill=BLUE, fill_opacity=0.07 + 0.93 * shade / _SHADES)

@@ -50,7 +50,10 @@ class Strip:
 
 @dataclass(frozen=True)
 class LineChart:
-    """`divider` is a named place on the x axis, and `letters` are spread evenly along it."""
+    """A line chart.
+
+    `divider` is a named place on the x axis, and `letters` are spread evenly along it.
+    """
 
     title: str
     x: Axis
@@ -108,7 +111,7 @@ class LineChart:
         )
 
     def _strip(self, strip: Strip, row: int) -> Markup:
-        """Where marks crowd, the stronger ones stand for more."""
+        """A row of marks. Where marks crowd, the stronger ones stand for more."""
         top = self.height + 6 + row * _STRIP
         columns = sorted(self._column(place) for place in strip.places)
         crowds = [list(crowd) for _, crowd in groupby(columns, lambda column: column // 2)]

@@ -48,7 +48,7 @@ def stretched(parts: Iterable[str], size: tuple[float, float], **place: object) 
 
 
 def chart(parts: Iterable[str], height: float, title: str) -> Markup:
-    """The title is what a screen reader says in place of the picture."""
+    """An SVG chart. The title is what a screen reader says in place of the picture."""
     return tag(
         "svg",
         *parts,

@@ -97,7 +97,10 @@ def _result(client: Any, future: Any) -> Any:
 
 
 def _wait(client: Any, future: Any) -> Any:
-    """Dask gives a dead worker's jobs to the others, but would wait for ever if there are none."""
+    """Wait for a job.
+
+    Dask gives a dead worker's jobs to the others, but would wait for ever if there are none.
+    """
     idle = 0
     while idle < _SECONDS_WITHOUT_WORKERS:
         try:

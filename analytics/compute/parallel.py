@@ -17,7 +17,7 @@ _MOST_THREADS = 4
 
 
 class Runner(Protocol):
-    """A job may be sent to another process, and may be run twice."""
+    """What runs jobs. A job may be sent to another process, and may be run twice."""
 
     def __call__(self, work: Callable[[_T], _R], jobs: Sequence[_T], doing: str) -> Iterator[_R]:
         """The first failure cancels the jobs that have not begun."""

@@ -19,7 +19,7 @@ _SHARE_OF_FLEET = 0.4
 
 @dataclass(frozen=True)
 class Demo:
-    """The findings are of the shipped defaults."""
+    """What the demo shows. The findings are of the shipped defaults."""
 
     history: History
     plan: Plan

@@ -18,7 +18,7 @@ STEP = 300
 
 @dataclass(frozen=True)
 class _Workload:
-    """`busy` takes the hour of the day and the days since START."""
+    """A kind of instance. `busy` takes the hour of the day and the days since START."""
 
     name: str
     instances: int
@@ -41,7 +41,7 @@ _REBOOTS_A_WEEK = 0.1
 
 
 def generate_fleet(weeks: int, seed: int = 0, share: float = 1) -> History:
-    """`share` scales the number of instances of each workload."""
+    """The synthetic fleet. `share` scales the number of instances of each workload."""
     random = np.random.default_rng(seed)
     elapsed = np.arange(0, weeks * WEEK, STEP)
     history: History = []

@@ -14,7 +14,7 @@ _ANY_SCHEME = re.compile(r"([a-z][a-z0-9+.-]+):(?://|https?:)", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Address:
-    """The URL has no user or password in it, so it is safe to show."""
+    """A server's address. The URL has no user or password in it, so it is safe to show."""
 
     url: str
     login: tuple[str, str] | None = field(default=None, repr=False)
@@ -22,7 +22,7 @@ class Address:
 
 @dataclass(frozen=True)
 class InGnocchi:
-    """Without an address, it is found in the catalog."""
+    """History in Gnocchi. Without an address, it is found in the catalog."""
 
     address: Address | None = None
 

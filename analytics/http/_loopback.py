@@ -4,7 +4,10 @@ import ipaddress
 
 
 def is_loopback(host: str | None) -> bool:
-    """No name is looked up, since whoever owns a name can point it anywhere."""
+    """Whether a host is this one.
+
+    No name is looked up, since whoever owns a name can point it anywhere.
+    """
     try:
         address = ipaddress.ip_address(host or "")
     except ValueError:

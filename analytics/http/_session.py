@@ -34,7 +34,10 @@ _ARGUMENTS = {
 
 
 def auth_options() -> list[cfg.Opt]:
-    """Each `auth_type` has more options of its own, which are registered when it is loaded."""
+    """The options for logging in.
+
+    Each `auth_type` has more options of its own, which are registered when it is loaded.
+    """
     from keystoneauth1 import loading
     from oslo_config import cfg
 
@@ -61,7 +64,10 @@ def register_auth_options(conf: cfg.ConfigOpts, group: str) -> None:
 
 
 def session_from_conf(conf: cfg.ConfigOpts, group: str) -> Session:
-    """Without an `auth_type`, the session sends no credentials."""
+    """A session from a configuration file.
+
+    Without an `auth_type`, the session sends no credentials.
+    """
     from keystoneauth1 import exceptions, loading
     from oslo_config import cfg
 
@@ -91,7 +97,10 @@ def add_auth_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def session_from_args(args: argparse.Namespace) -> Session:
-    """With no cloud, auth type or Keystone named anywhere, the session sends no credentials."""
+    """A session from the command line.
+
+    With no cloud, auth type or Keystone named anywhere, the session sends no credentials.
+    """
     names = [name.replace("-", "_") for name in _ARGUMENTS]
     given = {name: value for name in names if (value := getattr(args, f"os_{name}"))}
     known = {name: value for name in names if (value := os.getenv(f"OS_{name.upper()}"))} | given

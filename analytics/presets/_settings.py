@@ -105,7 +105,7 @@ class Settings:
 
     @property
     def quick_search(self) -> ChangePointSettings:
-        """For a second look at a series, which ruptures' searches would take too long over."""
+        """The search for a second pass over a series, where ruptures' would be too slow."""
         return replace(self.change_points, search=Search.EXACT, cost="l2")
 
     @property

@@ -36,7 +36,10 @@ class SeriesDetail:
 
 
 def series_detail(account: SeriesResult, settings: Settings, of_misses: bool) -> SeriesDetail:
-    """The day is the one with the most misses, or else with the most polls."""
+    """The charts of one series.
+
+    The day is the one with the most misses, or else with the most polls.
+    """
     track, series = account.track, account.track.series
     times, levels = np.arange(series.first, series.end) * series.step, series.levels()
     polls = track.start + np.flatnonzero(track.polled[track.start :])

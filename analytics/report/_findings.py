@@ -24,7 +24,9 @@ _MOST_BEFORE_THE_SPLIT = 8 * WEEK
 
 @dataclass(frozen=True)
 class Findings:
-    """`fixed` is polling once in `fixed_ticks` ticks.
+    """What a report says.
+
+    `fixed` is polling once in `fixed_ticks` ticks.
 
     Series come and go: `active` is how many there were at a time, and each made `points_a_second`.
     """
@@ -49,7 +51,7 @@ class Findings:
 
 
 def gather(trial: ReplaySetup, played: Replay) -> Findings:
-    """`played` is what the trial gave."""
+    """A report's findings. `played` is what the trial gave."""
     settings, accounts = trial.settings, accounts_of(played)
     tiered = outcome_of(played.tracks)
     steps = sorted({track.series.step for track in played.tracks})

@@ -20,7 +20,10 @@ _SLOT = 30 * MINUTE
 
 @dataclass(frozen=True)
 class TierWeek:
-    """`heat` is the share of its members' steps, in each slot, that passed the tolerance."""
+    """A tier's week.
+
+    `heat` is the share of its members' steps, in each slot, that passed the tolerance.
+    """
 
     name: str
     schedule: Schedule
@@ -44,7 +47,7 @@ def rate_of_change(accounts: Sequence[SeriesResult], span: range) -> list[tuple[
 
 
 def tier_weeks(plan: Plan, accounts: Sequence[SeriesResult], span: range) -> list[TierWeek]:
-    """The largest tier comes first."""
+    """Each tier's week. The largest tier comes first."""
     members = defaultdict(list)
     for account in accounts:
         if account.tier:

@@ -54,7 +54,10 @@ class Curve:
 
 
 def budget_curve(trial: ReplaySetup, chosen: Outcome, most_samples: int = _MOST_SAMPLES) -> Curve:
-    """`chosen` is the whole history's outcome at the trial's own budget."""
+    """The outcomes at other budgets.
+
+    `chosen` is the whole history's outcome at the trial's own budget.
+    """
     owners = by_owner(trial.history)
     sample = _first_few(owners, trial.split, most_samples)
     budget = trial.settings.budget
@@ -73,7 +76,10 @@ def budget_curve(trial: ReplaySetup, chosen: Outcome, most_samples: int = _MOST_
 
 
 def _first_few(owners: list[History], split: int, room: int) -> list[History]:
-    """Whole owners, since siblings wake each other. One at least has samples on both sides."""
+    """A sample of the history.
+
+    Whole owners, since siblings wake each other. One at least has samples on both sides.
+    """
     usable = False
     for count, owner in enumerate(owners):
         room -= sum(len(series.times) for series in owner)

@@ -1,4 +1,4 @@
-"""The series that deserve a look: the costly, the missed, and those left at full sampling."""
+"""The series that the page lists: the costly, the missed, and those left at full sampling."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence

@@ -18,7 +18,10 @@ class AssignmentSummary:
 
 @dataclass(frozen=True)
 class SeriesChange:
-    """`old` is None for a series that was added, and `new` for one that was removed."""
+    """A change to one series.
+
+    `old` is None for a series that was added, and `new` for one that was removed.
+    """
 
     key: SeriesKey
     old: AssignmentSummary | None
@@ -35,7 +38,10 @@ class SeriesChange:
 
 @dataclass(frozen=True)
 class PlanDiff:
-    """`share_changed` is of the series in either plan, and counts rescheduled tiers' members."""
+    """The differences between two plans.
+
+    `share_changed` is of the series in either plan, and counts rescheduled tiers' members.
+    """
 
     series: tuple[SeriesChange, ...]
     tiers_added: tuple[str, ...]
@@ -45,7 +51,10 @@ class PlanDiff:
 
 
 def diff_plans(old: Plan, new: Plan) -> PlanDiff:
-    """Tolerances, deadbands, habits and reasons are left out: all learning moves them a little."""
+    """What the new plan changes.
+
+    Tolerances, deadbands, daily profiles and reasons are left out, as any learning moves them.
+    """
     keys = sorted(old.series.keys() | new.series.keys())
     pairs = [
         SeriesChange(

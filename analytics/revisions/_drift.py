@@ -27,7 +27,10 @@ class Drift:
         return cls(key, now, last.swings + 1 if last and recent else 1)
 
     def is_ripe(self, now: int, relearn_after: int) -> bool:
-        """A series that swings between tiers must show a longer pattern each time."""
+        """Whether it is time to learn the series again.
+
+        A series that swings between tiers must show a longer pattern each time.
+        """
         return now - self.since >= relearn_after << min(self.swings - 1, _MOST_DOUBLINGS)
 
     def as_override(self) -> Override:

@@ -9,7 +9,10 @@ from ceilometer_tiered.core.policy import Globs, Selector, matches_any
 
 @dataclass(frozen=True)
 class Selection:
-    """Every part that is given must fit, by any one of its globs. With none, everything fits."""
+    """A choice of series.
+
+    Every part that is given must fit, by any one of its globs. With none, everything fits.
+    """
 
     meters: Globs = ()
     resources: Globs = ()

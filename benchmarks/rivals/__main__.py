@@ -19,7 +19,7 @@ from analytics.presets import Basis, load_preset
 from analytics.replay import ReplaySetup
 from benchmarks.rivals import _results
 from benchmarks.rivals._contest import PRESETS, contest, published_table
-from benchmarks.rivals._subjects import FORMS, in_form
+from benchmarks.rivals._scored import FORMS, in_form
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.times import format_time
 from ceilometer_tiered.files import load_rule_set

@@ -15,7 +15,7 @@ from analytics.learning import Forced
 from analytics.presets import Basis, load_preset
 from analytics.replay import ReplaySetup, Score, score
 from benchmarks.rivals._frontier import Place, frontier, misses_at, neighbours
-from benchmarks.rivals._subjects import Subject, subjects_of
+from benchmarks.rivals._scored import ScoredSeries, scored_series
 from benchmarks.rivals._sweeps import AS_PUBLISHED, EVERY_TICK, LONGEST_WAIT, Setting, sweeps
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.policy import Sampling, Storage
@@ -75,18 +75,18 @@ def contest(trial: ReplaySetup, form: str, yardstick: Basis, budgets: Sequence[f
             refused[budget] = error
     if not scores:
         raise refused[max(refused)]
-    subjects = subjects_of(trial.at_budget(max(trial.settings.budget, min(scores))))
+    all_scored = scored_series(trial.at_budget(max(trial.settings.budget, min(scores))))
     frontiers = {}
-    for name, settings in sweeps(subjects, trial.settings.alphabet).items():
+    for name, settings in sweeps(all_scored, trial.settings.alphabet).items():
         LOG.info("%s, %s yardstick: %d settings of %s", form, yardstick, len(settings), name)
-        frontiers[name] = _tune(settings, subjects, yardstick, [s.polls for s in scores.values()])
+        frontiers[name] = _tune(settings, all_scored, yardstick, [s.polls for s in scores.values()])
     return Contest(
         form,
         yardstick,
         [judge(budget, each, frontiers) for budget, each in scores.items()],
         {budget: error.cause for budget, error in refused.items()},
         frontiers,
-        _enter(subjects, yardstick, AS_PUBLISHED).score,
+        _enter(all_scored, yardstick, AS_PUBLISHED).score,
     )
 
 
@@ -121,27 +121,27 @@ def published_table(trial: ReplaySetup) -> list[TableRow]:
 
 
 def _tune(
-    settings: list[Setting], subjects: list[Subject], yardstick: Basis, wanted: list[float]
+    settings: list[Setting], all_scored: list[ScoredSeries], yardstick: Basis, wanted: list[float]
 ) -> list[Entry]:
     """A quick count picks the settings, in hindsight. The product's scorer gives their figures."""
     settings = [*settings, EVERY_TICK]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        counts = dict(zip(settings, pool.map(partial(_count, subjects), settings), strict=True))
+        counts = dict(zip(settings, pool.map(partial(_count, all_scored), settings), strict=True))
         best = frontier(settings, counts.__getitem__)
         near = [best[index] for index in neighbours([counts[each][0] for each in best], wanted)]
-        return list(pool.map(partial(_enter, subjects, yardstick), near))
+        return list(pool.map(partial(_enter, all_scored, yardstick), near))
 
 
-def _count(subjects: list[Subject], setting: Setting) -> Place:
+def _count(all_scored: list[ScoredSeries], setting: Setting) -> Place:
     samples = polls = missed = 0
-    for subject in subjects:
-        polled = setting.poll(subject)
-        samples += int(np.count_nonzero(subject.counted))
-        polls += int(np.count_nonzero(subject.counted & polled))
-        missed += int(np.count_nonzero(subject.anomalies & ~polled))
+    for scored in all_scored:
+        polled = setting.poll(scored)
+        samples += int(np.count_nonzero(scored.counted))
+        polls += int(np.count_nonzero(scored.counted & polled))
+        missed += int(np.count_nonzero(scored.anomalies & ~polled))
     return polls / samples, missed / samples
 
 
-def _enter(subjects: list[Subject], yardstick: Basis, setting: Setting) -> Entry:
-    tracks = [subject.track(setting.poll(subject)) for subject in subjects]
+def _enter(all_scored: list[ScoredSeries], yardstick: Basis, setting: Setting) -> Entry:
+    tracks = [scored.track(setting.poll(scored)) for scored in all_scored]
     return Entry(setting.parameters, score(tracks, yardstick))

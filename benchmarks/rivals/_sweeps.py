@@ -10,7 +10,7 @@ import numpy as np
 
 from analytics.compute.arrays import Mask
 from benchmarks.rivals import _kernels
-from benchmarks.rivals._subjects import Subject
+from benchmarks.rivals._scored import ScoredSeries
 from ceilometer_tiered.core.times import DAY, HOUR, MINUTE, WEEK
 
 LONGEST_WAIT = 6 * HOUR
@@ -21,58 +21,58 @@ class Setting:
     rule: Callable[..., Mask]
     parameters: dict[str, Any]
 
-    def poll(self, subject: Subject) -> Mask:
-        return self.rule(subject, **self.parameters)
+    def poll(self, scored: ScoredSeries) -> Mask:
+        return self.rule(scored, **self.parameters)
 
 
-def fixed(subject: Subject, ticks: int) -> Mask:
-    return _kernels.fixed(subject.values, min(ticks, subject.ticks(LONGEST_WAIT)))
+def fixed(scored: ScoredSeries, ticks: int) -> Mask:
+    return _kernels.fixed(scored.values, min(ticks, scored.ticks(LONGEST_WAIT)))
 
 
-def burst(subject: Subject, interval: int, tolerances: float, length: int) -> Mask:
-    surprise = tolerances * subject.tolerance_a_tick
-    waits = subject.ticks(interval), subject.ticks(length)
-    return _kernels.burst(subject.values, subject.is_counter, surprise, *waits)
+def burst(scored: ScoredSeries, interval: int, tolerances: float, length: int) -> Mask:
+    surprise = tolerances * scored.tolerance_a_tick
+    waits = scored.ticks(interval), scored.ticks(length)
+    return _kernels.burst(scored.values, scored.is_counter, surprise, *waits)
 
 
-def bands(subject: Subject, edges: Sequence[float], ticks: Sequence[int]) -> Mask:
+def bands(scored: ScoredSeries, edges: Sequence[float], ticks: Sequence[int]) -> Mask:
     """A series with no past is in the highest band."""
-    step = math.inf if subject.mean_step is None else subject.mean_step
-    return fixed(subject, ticks[sum(step > edge for edge in edges)])
+    step = math.inf if scored.mean_step is None else scored.mean_step
+    return fixed(scored, ticks[sum(step > edge for edge in edges)])
 
 
-def published(subject: Subject, spike: int, interval: int, threshold: float | None) -> Mask:
+def published(scored: ScoredSeries, spike: int, interval: int, threshold: float | None) -> Mask:
     """Reclassifying takes a week of full sampling. Without a threshold it never happens."""
-    if subject.letters is None:
-        return fixed(subject, 1)
+    if scored.letters is None:
+        return fixed(scored, 1)
     return _kernels.published(
-        subject.values,
-        subject.is_counter,
-        subject.letters,
+        scored.values,
+        scored.is_counter,
+        scored.letters,
         spike,
-        subject.ticks(interval),
+        scored.ticks(interval),
         math.inf if threshold is None else threshold,
-        subject.ticks(WEEK),
+        scored.ticks(WEEK),
     )
 
 
-def adam(subject: Subject, gamma: float, alpha: float, longest: int) -> Mask:
-    return _kernels.adam(subject.values, subject.is_counter, gamma, alpha, subject.ticks(longest))
+def adam(scored: ScoredSeries, gamma: float, alpha: float, longest: int) -> Mask:
+    return _kernels.adam(scored.values, scored.is_counter, gamma, alpha, scored.ticks(longest))
 
 
-def volley(subject: Subject, allowance: float, weight: float, longest: int) -> Mask:
-    limits = subject.tolerance_a_tick, allowance, weight, subject.ticks(longest)
-    return _kernels.volley(subject.values, subject.is_counter, *limits)
+def volley(scored: ScoredSeries, allowance: float, weight: float, longest: int) -> Mask:
+    limits = scored.tolerance_a_tick, allowance, weight, scored.ticks(longest)
+    return _kernels.volley(scored.values, scored.is_counter, *limits)
 
 
 EVERY_TICK = Setting(fixed, {"ticks": 1})
 AS_PUBLISHED = Setting(published, {"spike": 1, "interval": HOUR, "threshold": 0.1})
 
 
-def sweeps(subjects: Sequence[Subject], alphabet: int) -> dict[str, list[Setting]]:
+def sweeps(all_scored: Sequence[ScoredSeries], alphabet: int) -> dict[str, list[Setting]]:
     waits = (15 * MINUTE, HOUR, LONGEST_WAIT)
     idle = (*waits, 5 * MINUTE, 30 * MINUTE, 3 * HOUR)
-    step = min(subject.series.step for subject in subjects)
+    step = min(scored.series.step for scored in all_scored)
     slowest_first = combinations_with_replacement((360, 24, 12, 3, 1), 3)
     return {
         "fixed interval": _grid(fixed, ticks=(*range(2, 11), 12, 24, 72)),
@@ -82,7 +82,7 @@ def sweeps(subjects: Sequence[Subject], alphabet: int) -> dict[str, list[Setting
             tolerances=(0.1, 0.25, 0.5, 1.0, 2.0),
             length=(5 * MINUTE, 15 * MINUTE, HOUR, 3 * HOUR, 8 * HOUR, DAY, 3 * DAY),
         ),
-        "three bands": _grid(bands, edges=_band_edges(subjects), ticks=slowest_first),
+        "three bands": _grid(bands, edges=_band_edges(all_scored), ticks=slowest_first),
         "published method": _grid(
             published,
             spike=range(1, alphabet + 1),
@@ -107,9 +107,9 @@ def _grid(rule: Callable[..., Mask], **choices: Iterable[object]) -> list[Settin
     ]
 
 
-def _band_edges(subjects: Sequence[Subject]) -> list[list[float]]:
+def _band_edges(all_scored: Sequence[ScoredSeries]) -> list[list[float]]:
     """Equal bands, as published; then, since one wild series can spoil those, bands by count."""
-    steps = [each.mean_step for each in subjects if each.mean_step is not None] or [0.0]
+    steps = [each.mean_step for each in all_scored if each.mean_step is not None] or [0.0]
     equal = np.linspace(min(steps), max(steps), 4)[1:-1]
     shares = ((0.8, 0.95), (0.7, 0.85), (0.6, 0.75), (0.5, 0.9), (1 / 3, 2 / 3))
     by_count = (np.quantile(steps, each) for each in shares)

@@ -13,7 +13,7 @@ from analytics.replay import ReplaySetup, Score
 from benchmarks.rivals import __main__ as command
 from benchmarks.rivals import _contest, _kernels, _sweeps
 from benchmarks.rivals._frontier import frontier, misses_at, neighbours
-from benchmarks.rivals._subjects import in_form, subjects_of
+from benchmarks.rivals._scored import in_form, scored_series
 from ceilometer_tiered.core import Kind
 from ceilometer_tiered.core.times import DAY, HOUR, WEEK, format_time
 from ceilometer_tiered.files import load_rule_set
@@ -125,13 +125,13 @@ def test_a_counter_has_the_gauge_as_its_rate_and_runs_on_through_a_gap():
 @pytest.mark.parametrize("kind", [Kind.GAUGE, Kind.CUMULATIVE])
 def test_rivals_learn_from_the_past_and_the_quick_count_agrees_with_the_scorer(history, kind):
     trial = ReplaySetup(in_form(history, kind), SPLIT, workloads.settings_with(), load_rule_set())
-    subjects = job, idle, _ = subjects_of(trial)
+    all_scored = job, idle, _ = scored_series(trial)
     banded = _sweeps.Setting(_sweeps.bands, {"edges": (0.01, 0.1), "ticks": (360, 3, 2)})
     assert [banded.poll(each).sum() for each in (job, idle)] == [DAY // 300, 8]
     scheduled = _sweeps.published(job, spike=1, interval=6 * HOUR, threshold=None)
     assert marks(scheduled[:48]) == "x" + "." * 11 + "x" * 24 + "." * 12
-    scored = _contest._enter(subjects, Basis.FLEET, banded).score
-    assert _contest._count(subjects, banded) == (scored.polls, scored.missed)
+    scored = _contest._enter(all_scored, Basis.FLEET, banded).score
+    assert _contest._count(all_scored, banded) == (scored.polls, scored.missed)
     assert scored.missed_of_anomalies == 0.5
 
 

@@ -57,7 +57,10 @@ class Collector:
         self.rows = 0
 
     def notify(self, path: Path, notice: str) -> None:
-        """Once only, since a folder may hold thousands of files that are alike."""
+        """Warn of something.
+
+        Once only, since a folder may hold thousands of files that are alike.
+        """
         if notice not in self.notices:
             self.notices.add(notice)
             LOG.warning("%s: %s", path, notice)
@@ -100,7 +103,10 @@ class Collector:
                 _note_attribute(parts, name, labels, rows, times)
 
     def _finest(self, parts: Parts, rows: Ints, steps: Floats) -> Ints:
-        """Gnocchi gives the same samples again for each granularity."""
+        """The parts at the finest granularity.
+
+        Gnocchi gives the same samples again for each granularity.
+        """
         finest = float(steps[rows].min())
         if finest < parts.granularity < math.inf:
             self._coarse += sum(map(len, parts.times))
@@ -113,7 +119,10 @@ class Collector:
     def _note_units(
         self, path: Path, meters: Labels, units: Labels, filled: Mask, notify: Notify
     ) -> None:
-        """A meter has one unit, since its tolerance is worked out across the fleet."""
+        """Record each meter's unit.
+
+        A meter has one unit, since its tolerance is worked out across the fleet.
+        """
         pairs = np.where(filled, meters.codes * len(units.names) + units.codes, -1)
         changes = np.flatnonzero(np.diff(pairs, prepend=-2))
         firsts = np.sort(changes[np.unique(pairs[changes], return_index=True)[1]])
@@ -289,7 +298,10 @@ def report_idle_assumptions(dialect: Dialect, stated: Mapping[str, Kind]) -> Non
 
 
 def guess_kinds(untyped: Iterable[SeriesHistory]) -> dict[str, Kind]:
-    """With no type column, a meter is a gauge unless stock Ceilometer and the values say not."""
+    """A type for each series that has none.
+
+    With no type column, a meter is a gauge unless stock Ceilometer and the values say not.
+    """
     rises: dict[str, int] = defaultdict(int)
     falls: dict[str, int] = defaultdict(int)
     for series in untyped:

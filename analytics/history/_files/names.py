@@ -31,7 +31,10 @@ def stem_of(path: Path) -> str:
 
 
 def may_hold_history(path: Path) -> bool:
-    """By its suffix. Ceilometer's file publisher is often given a name with none."""
+    """Whether a file may hold history.
+
+    By its suffix. Ceilometer's file publisher is often given a name with none.
+    """
     packed = re.sub(r"(?:\.\d+)?(?:\.(?:gz|bz2|xz))?$", "", path.name.lower(), count=1)
     return "." not in packed or bool(re.search(rf"\.(?:{_DATA})(?:-\d+)?$", packed))
 
@@ -66,7 +69,10 @@ def _common(lists: Sequence[Sequence[str]]) -> list[str]:
 
 
 def partitions_of(path: Path) -> dict[str, str]:
-    """Spark and Arrow move a column into the names of folders, as in meter=cpu/part-0.parquet."""
+    """The columns that a file's folders name.
+
+    Spark and Arrow move a column into the names of folders, as in meter=cpu/part-0.parquet.
+    """
     pairs = (part.split("=", 1) for part in path.parent.parts if "=" in part)
     roles = {role_of(key): unquote(value) for key, value in pairs}
     return {r: text for r, text in roles.items() if r and r not in ("timestamp", "value", NAME)}

@@ -96,7 +96,10 @@ def _read(intake: TableImporter) -> None:
 
 
 def _is_yaml(path: Path, text: str) -> bool:
-    """A table may start with lines such as 'Host: web1', so the first alone does not tell."""
+    """Whether text is YAML.
+
+    A table may start with lines such as 'Host: web1', so the first alone does not tell.
+    """
     lines = [line for line in map(str.strip, text[:_TOP].splitlines()) if line and line[0] != "#"]
     telling = lines[:1] if path.suffix.lower() in (".yaml", ".yml") else lines[:200]
     return bool(telling) and all(map(_YAML_LINE.match, telling))

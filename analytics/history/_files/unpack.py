@@ -54,7 +54,10 @@ def most_unpacked(packed: int) -> int:
 
 
 def _unpacked(path: Path, packed: io.BytesIO, opener: _Opener) -> bytes:
-    """The limit grows with what has been read, so that a large bomb is refused as soon."""
+    """A packed file's bytes.
+
+    The limit grows with what has been read, so that a large bomb is refused as soon.
+    """
     return _read(path, opener(packed), lambda: most_unpacked(packed.tell()))
 
 

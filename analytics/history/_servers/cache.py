@@ -35,7 +35,7 @@ class CacheEntry(NamedTuple):
 
 
 class Cache:
-    """Without a folder, it keeps nothing."""
+    """A cache of points. Without a folder, it keeps nothing."""
 
     def __init__(self, folder: Path | None, server: str) -> None:
         self._folder = folder

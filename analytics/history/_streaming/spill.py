@@ -63,7 +63,10 @@ def divide(spills: Sequence[Spill], samples_each: int) -> list[list[SpillRange]]
 
 
 def new_file(folder: Path) -> Path:
-    """A job that is run again writes a file of its own, so a dying worker can spoil nothing."""
+    """A new temporary file's path.
+
+    A job that is run again writes a file of its own, so a dying worker can spoil nothing.
+    """
     return folder / secrets.token_hex(8)
 
 

@@ -18,7 +18,10 @@ _MOST_CELLS = 5_300_000
 
 @dataclass(frozen=True, eq=False)
 class RegularSeries:
-    """Cell i is tick number first + i. `times` holds when each sample was really taken."""
+    """A series on its grid.
+
+    Cell i is tick number first + i. `times` holds when each sample was really taken.
+    """
 
     facts: Facts
     kind: Kind

@@ -31,7 +31,10 @@ def overlay(layers: Sequence[Points]) -> Points:
 
 @dataclass(frozen=True, eq=False)
 class SeriesHistory:
-    """Times are whole seconds and strictly increasing. Every value is finite."""
+    """One series' samples.
+
+    Times are whole seconds and strictly increasing. Every value is finite.
+    """
 
     facts: Facts
     kind: Kind

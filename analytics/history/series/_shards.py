@@ -31,7 +31,7 @@ class Extent(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Shards:
-    """All the series of one owner are in one shard."""
+    """A history in parts. All the series of one owner are in one shard."""
 
     parts: Sequence[Shard]
     run: Runner = in_threads
@@ -59,7 +59,10 @@ class Shards:
         return self.through(partial(between, start=start, end=end))
 
     def through(self, change: Callable[[History], History]) -> "Shards":
-        """The change is made each time that a shard is loaded."""
+        """The shards with a change made to each.
+
+        The change is made each time that a shard is loaded.
+        """
         return replace(self, parts=[partial(_apply, change, part) for part in self.parts])
 
     @cached_property

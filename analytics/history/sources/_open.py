@@ -78,7 +78,10 @@ def open_history(
     granularity: int | None = None,
     timeout: float = TIMEOUT,
 ) -> HistorySource:
-    """Nothing is opened until `read`. Only Gnocchi uses the session, and keeps to its timeout."""
+    """A source for these locations.
+
+    Nothing is opened until `read`. Only Gnocchi uses the session, and keeps to its timeout.
+    """
     if not locations:
         raise TieredError("no history is named", "Give a file, a folder, gnocchi: or a URL")
     places = [parse_location(location) for location in locations]
@@ -88,7 +91,10 @@ def open_history(
 
 
 def join_parts(parts: History) -> SeriesHistory:
-    """Where sources overlap the last one counts, as their times differ and would be doubled up."""
+    """One series from each one's parts.
+
+    Where sources overlap the last one counts, as their times differ and would be doubled up.
+    """
     whole = parts[0]
     for part in parts[1:]:
         outside = (whole.times < part.times[0]) | (whole.times > part.times[-1])

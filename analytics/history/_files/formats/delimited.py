@@ -55,7 +55,10 @@ def read_delimited(intake: TableImporter, text: str) -> None:
 
 
 def _find_table(intake: TableImporter, text: str) -> tuple[str, str, Header]:
-    """The text is given back with one character between cells, and every line where it was."""
+    """Find the separator and the header.
+
+    The text is given back with one character between cells, and every line where it was.
+    """
     if found := _best_header(text, _SEPARATORS, intake.dialect):
         separator, header = found
         if separator == "|":
@@ -69,7 +72,10 @@ def _find_table(intake: TableImporter, text: str) -> tuple[str, str, Header]:
 
 
 def _is_rule(line: str) -> bool:
-    """As OpenStack's clients, psql and Markdown draw round a table."""
+    """Whether a line is only a ruled border.
+
+    As OpenStack's clients, psql and Markdown draw round a table.
+    """
     return "--" in line and not line.strip("-+|: ")
 
 
@@ -106,7 +112,10 @@ def split_line(line: str, separator: str) -> list[str]:
 
 
 def _data_rows(table: pa.Table, header: Header) -> Ints:
-    """Joined exports repeat their header, and spreadsheets leave rows of empty cells."""
+    """The rows that hold data.
+
+    Joined exports repeat their header, and spreadsheets leave rows of empty cells.
+    """
     kept = np.ones(len(table), bool)
     for cells in filter(None, ([""] * header.width, header.cells)):
         rows = None

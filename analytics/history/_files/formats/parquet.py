@@ -60,7 +60,10 @@ def _flat_columns(intake: TableImporter, schema: pa.Schema) -> list[str]:
 
 
 def _require_room(path: Path, rows: int) -> None:
-    """A few kilobytes of Parquet can stand for billions of rows."""
+    """Refuse a file that would not fit in memory.
+
+    A few kilobytes of Parquet can stand for billions of rows.
+    """
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     if rows * _BYTES_A_SAMPLE > memory:
         cause = f"has {rows:,} rows, more than this machine's memory holds"

@@ -30,7 +30,10 @@ CUT_SHORT = "the last line is cut short, as in a file that is being written, and
 
 
 class Samples:
-    """Keeps metadata only for the newest sample of each series, as it is most of the file."""
+    """The samples of one file.
+
+    Keeps metadata only for the newest sample of each series, as it is most of the file.
+    """
 
     def __init__(self, intake: TableImporter) -> None:
         self._intake = intake
@@ -116,7 +119,10 @@ def _parse(line: str) -> object:
 
 
 def _literal(node: ast.expr | None) -> object:
-    """Nothing is run. What is no literal, such as nan or a datetime, is kept as its text."""
+    """A value as Python printed it.
+
+    Nothing is run. What is no literal, such as nan or a datetime, is kept as its text.
+    """
     if isinstance(node, ast.Constant):
         return node.value
     if isinstance(node, ast.Dict):

@@ -30,7 +30,10 @@ def is_result(value: object) -> bool:
 
 
 def series_in(results: Sequence[Mapping[str, Any]]) -> Iterator[Result]:
-    """Where label sets of one series overlap, as after a migration, the liveliest comes last."""
+    """The series in a query's result.
+
+    Where label sets of one series overlap, as after a migration, the liveliest comes last.
+    """
     labels = [{key: str(text) for key, text in each["metric"].items()} for each in results]
     points = [_points(each) for each in results]
     names = _names(labels)
@@ -68,7 +71,10 @@ def _first(role: str, keys: Sequence[str], labels: Mapping[str, str]) -> dict[st
 
 
 def _names(label_sets: Sequence[dict[str, str]]) -> list[dict[str, str]]:
-    """Outside Ceilometer, series that share a name and an instance differ in other labels."""
+    """A series' resource and meter.
+
+    Outside Ceilometer, series that share a name and an instance differ in other labels.
+    """
     names = [
         _first("resource_id", _RESOURCE_LABELS, labels) | _first("meter", _METER_LABELS, labels)
         for labels in label_sets

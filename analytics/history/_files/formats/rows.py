@@ -99,13 +99,19 @@ class DelimitedRows:
             raise FileError(self._path, line, "a cell is too long to read", "Mend it") from None
 
     def _overflows(self, cells: list[str], usual: int) -> bool:
-        """Spare cells may be empty, unless an unquoted 12,5 may have pushed them out."""
+        """Whether a row has too many cells.
+
+        Spare cells may be empty, unless an unquoted 12,5 may have pushed them out.
+        """
         after = self._columns.get("value", self._width - 1) + 1
         split = len(cells) > usual and cells[after].isdigit()
         return split or bool("".join(cells[self._width :]).strip())
 
     def _swallows_rows(self, cells: list[str]) -> bool:
-        """Only free text may run over lines, and then not with what looks like a row in it."""
+        """Whether a quote has run over later rows.
+
+        Only free text may run over lines, and then not with what looks like a row in it.
+        """
         one_line = {i for name, i in self._columns.items() if not name.startswith(METADATA)}
         stamp = self._stamp
         for index, cell in enumerate(cells):

@@ -83,7 +83,10 @@ def _rows(intake: TableImporter, sheet: Any) -> Iterator[_Row]:
 
 
 def _plain(cell: object) -> object:
-    """Spreadsheets keep times as fractions of a day, so a whole second may be just short."""
+    """A cell's value.
+
+    Spreadsheets keep times as fractions of a day, so a whole second may be just short.
+    """
     if isinstance(cell, datetime):
         return str((cell + _HALF_A_SECOND).replace(microsecond=0))
     if isinstance(cell, time):

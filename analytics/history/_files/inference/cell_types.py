@@ -41,13 +41,13 @@ def cell_type(cell: str) -> CellType:
     cell = cell.strip()[:100]
     if is_gap(cell):
         return CellType.EMPTY
-    for pattern, look in (
+    for pattern, held in (
         (_EPOCH, CellType.EPOCH),
         (_DATE, CellType.DATE),
         (_CLOCK, CellType.CLOCK),
     ):
         if pattern.fullmatch(cell):
-            return look
+            return held
     return CellType.NUMBER if is_number(cell) else CellType.TEXT
 
 
@@ -55,17 +55,17 @@ def column_type(column: pa.Array) -> CellType:
     """What most cells hold, so that one bad cell is an error and not a reason to pass it over."""
     if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
         return CellType.DATE
-    looks = _count(_sample(column))
-    if not looks and len(column) > _SAMPLE:
-        looks = _count(name for name in Labels.of(column).names[:1000])
-    numbers = looks[CellType.NUMBER] + looks[CellType.EPOCH]
-    if numbers and 2 * numbers >= looks.total():
-        return CellType.NUMBER if looks[CellType.NUMBER] > looks[CellType.EPOCH] else CellType.EPOCH
-    return looks.most_common(1)[0][0] if looks else CellType.EMPTY
+    types = _count(_sample(column))
+    if not types and len(column) > _SAMPLE:
+        types = _count(name for name in Labels.of(column).names[:1000])
+    numbers = types[CellType.NUMBER] + types[CellType.EPOCH]
+    if numbers and 2 * numbers >= types.total():
+        return CellType.NUMBER if types[CellType.NUMBER] > types[CellType.EPOCH] else CellType.EPOCH
+    return types.most_common(1)[0][0] if types else CellType.EMPTY
 
 
 def _count(cells: Iterable[str]) -> Counter[CellType]:
-    return Counter(look for look in map(cell_type, cells) if look is not CellType.EMPTY)
+    return Counter(held for held in map(cell_type, cells) if held is not CellType.EMPTY)
 
 
 def _sample(column: pa.Array) -> list[str]:

@@ -69,7 +69,7 @@ def named_columns(headers: Sequence[str]) -> dict[str, list[int]]:
 
 
 def find_columns(headers: Sequence[str]) -> dict[str, int]:
-    """The columns of a table in the plain form, which needs no look at its cells."""
+    """The columns of a table in the plain form, whose headers alone tell."""
     found = {}
     for index, header in enumerate(headers):
         role, rank = _ranked(header)

@@ -34,31 +34,34 @@ class Header:
 def find_header(rows: Sequence[Sequence[str]], dialect: Dialect) -> Header | None:
     """The row that names the most roles before any data, or else the row just above the data."""
     best: Header | None = None
-    looks = [[cell_type(cell) for cell in row[:_CELLS_JUDGED]] for row in rows]
+    types = [[cell_type(cell) for cell in row[:_CELLS_JUDGED]] for row in rows]
     for index, cells in enumerate(rows):
         if len(cells) < 2:
             continue
-        if best and _is_data(looks[index], best):
+        if best and _is_data(types[index], best):
             break
-        if not best and _runs_through_time(looks[index]):
+        if not best and _runs_through_time(types[index]):
             return Header(index + 1, cells, len(cells), None)
-        if not best and (stamp := _stamp_of_data(looks[index:])) is not None:
-            return _above(rows, looks, index, stamp)
-        found = None if CellType.DATE in looks[index] else _named(index, cells, dialect)
+        if not best and (stamp := _stamp_of_data(types[index:])) is not None:
+            return _above(rows, types, index, stamp)
+        found = None if CellType.DATE in types[index] else _named(index, cells, dialect)
         if found and (not best or found.named >= best.named):
             best = found
-    return best or _as_numbered(rows, looks, dialect)
+    return best or _as_numbered(rows, types, dialect)
 
 
 def _as_numbered(
-    rows: Sequence[Sequence[str]], looks: Sequence[Sequence[CellType]], dialect: Dialect
+    rows: Sequence[Sequence[str]], types: Sequence[Sequence[CellType]], dialect: Dialect
 ) -> Header | None:
-    """Times that count from 0 look like any other number, so their column must be given."""
+    """The header, where the user has numbered the columns.
+
+    Times that count from 0 look like any other number, so their column must be given.
+    """
     number = dict(dialect.columns).get("timestamp", "")
     stamp = int(number) - 1 if number.isdecimal() else -1
-    for index, row in enumerate(looks):
+    for index, row in enumerate(types):
         if len(row) > max(stamp, 1) and stamp >= 0 and row[stamp] in NUMBERS:
-            return _above(rows, looks, index, stamp)
+            return _above(rows, types, index, stamp)
     return None
 
 
@@ -73,29 +76,29 @@ def _named(index: int, cells: Sequence[str], dialect: Dialect) -> Header | None:
     return Header(index + 1, cells, len(cells), roles["timestamp"], named)
 
 
-def _is_data(looks: Sequence[CellType], header: Header) -> bool:
+def _is_data(types: Sequence[CellType], header: Header) -> bool:
     stamp = header.stamp or 0
-    wide_enough = len(looks) >= min(header.width, _CELLS_JUDGED)
-    return wide_enough and (stamp >= len(looks) or looks[stamp] in (*TIMES, *NUMBERS))
+    wide_enough = len(types) >= min(header.width, _CELLS_JUDGED)
+    return wide_enough and (stamp >= len(types) or types[stamp] in (*TIMES, *NUMBERS))
 
 
-def _runs_through_time(looks: Sequence[CellType]) -> bool:
-    dates = looks.count(CellType.DATE)
-    return dates >= 3 and looks[0] is not CellType.DATE and set(looks[-dates:]) == {CellType.DATE}
+def _runs_through_time(types: Sequence[CellType]) -> bool:
+    dates = types.count(CellType.DATE)
+    return dates >= 3 and types[0] is not CellType.DATE and set(types[-dates:]) == {CellType.DATE}
 
 
-def _stamp_of_data(looks: Sequence[Sequence[CellType]]) -> int | None:
+def _stamp_of_data(types: Sequence[Sequence[CellType]]) -> int | None:
     """The column of times, if this row has a time and a number and the next is like it."""
-    row = looks[0]
-    stamp = next((row.index(look) for look in TIMES if look in row), None)
-    if stamp is None or not any(look in NUMBERS for look in (*row[:stamp], *row[stamp + 1 :])):
+    row = types[0]
+    stamp = next((row.index(held) for held in TIMES if held in row), None)
+    if stamp is None or not any(held in NUMBERS for held in (*row[:stamp], *row[stamp + 1 :])):
         return None
-    below = next((each for each in looks[1:] if set(each) - {CellType.EMPTY}), row)
+    below = next((each for each in types[1:] if set(each) - {CellType.EMPTY}), row)
     return stamp if below[stamp : stamp + 1] == row[stamp : stamp + 1] else None
 
 
 def _above(
-    rows: Sequence[Sequence[str]], looks: Sequence[Sequence[CellType]], first: int, stamp: int
+    rows: Sequence[Sequence[str]], types: Sequence[Sequence[CellType]], first: int, stamp: int
 ) -> Header:
     width = len(rows[first])
     filled = sum(bool(cell.strip()) for cell in rows[first])
@@ -103,7 +106,7 @@ def _above(
         names = sum(bool(cell.strip()) for cell in rows[index])
         if not names:
             continue
-        if looks[index][stamp : stamp + 1] == looks[first][stamp : stamp + 1]:
+        if types[index][stamp : stamp + 1] == types[first][stamp : stamp + 1]:
             first = index
         elif len(rows[index]) >= filled and names >= filled - 1:
             # A row of units leaves the column of times empty.
@@ -119,7 +122,10 @@ _SUMMARY = re.compile(r"(?:grand )?(?:totals?|sum|average|avg|mean|min|max):?", 
 
 
 def without_margins(table: Table, notify: Notify) -> Table:
-    """A row of units below the header, and rows of totals at the end."""
+    """The table without its margins.
+
+    A row of units below the header, and rows of totals at the end.
+    """
     first, end = 0, len(table.columns[0])
     if end < 2 or not table.headers or not _has_time(table, 1):
         return table
@@ -143,7 +149,10 @@ def _cells(table: Table, row: int) -> list[str]:
 
 
 def _has_time(table: Table, row: int) -> bool:
-    """A total may be as large as an epoch, so only the second row's column of times counts."""
-    looks = [cell_type(cell) for cell in _cells(table, 1)]
-    stamp = next((looks.index(look) for look in TIMES if look in looks), None)
+    """Whether a row has a time.
+
+    A total may be as large as an epoch, so only the second row's column of times counts.
+    """
+    types = [cell_type(cell) for cell in _cells(table, 1)]
+    stamp = next((types.index(held) for held in TIMES if held in types), None)
     return stamp is not None and cell_type(_cells(table, row)[stamp]) in TIMES

@@ -35,7 +35,7 @@ from ceilometer_tiered.core import TieredError, suggest
 from ceilometer_tiered.core.times import DAY
 
 # Numbers that are no measurements.
-_BOOKKEEPING = re.compile(r"|unnamed\d+|indexlevel\d+|index|row|no|nr|id|interval|step|period")
+_NOT_A_METER = re.compile(r"|unnamed\d+|indexlevel\d+|index|row|no|nr|id|interval|step|period")
 _IDENTIFIER = re.compile(r"(?:^|[\W_]|item)id$|(?:^|[\W_a-z])I[dD]$")
 # In a wide table, these may just as well be meters.
 _WEAK_VALUES = ("volume", "measure", "reading", "y")
@@ -63,7 +63,7 @@ class _ColumnSearch:
         self._table = table
         self._dialect = dialect
         self._notify = notify
-        self._look = cache(lambda index: column_type(table.columns[index]))
+        self._type_of = cache(lambda index: column_type(table.columns[index]))
         self._headers = [header.strip() for header in table.headers] or self._made_up_headers()
         self._named = named_columns(self._headers)
         self._roles: dict[str, list[int]] = {}
@@ -100,8 +100,8 @@ class _ColumnSearch:
             raise TieredError(f"two columns are named {role!r}", "Remove or rename one")
         return found
 
-    def _holding(self, *looks: CellType) -> list[int]:
-        return [index for index in self._spare if self._look(index) in looks]
+    def _holding(self, *types: CellType) -> list[int]:
+        return [index for index in self._spare if self._type_of(index) in types]
 
     def _shown(self, indices: Iterable[int]) -> str:
         return listed([self._headers[index] or f"column {index + 1}" for index in indices])
@@ -117,8 +117,8 @@ class _ColumnSearch:
     def _take_times(self) -> None:
         named = self._called("timestamp")
         # A column called 'time' may hold durations, or only the time of day.
-        found = [index for index in named if self._look(index) in TIMES] or [
-            index for index in named if self._look(index) is not CellType.CLOCK
+        found = [index for index in named if self._type_of(index) in TIMES] or [
+            index for index in named if self._type_of(index) is not CellType.CLOCK
         ]
         if not found and (found := self._holding(CellType.DATE) or self._holding(CellType.EPOCH)):
             self._notify(f"times are read from {self._shown(found[:1])}")
@@ -129,7 +129,7 @@ class _ColumnSearch:
             )
         self._take("timestamp", found[0])
         first = str(self._table.columns[found[0]][:1].to_pylist())
-        if self._look(found[0]) is CellType.DATE and ":" not in first.replace("00:00:00", ""):
+        if self._type_of(found[0]) is CellType.DATE and ":" not in first.replace("00:00:00", ""):
             self._take("timestamp", *self._holding(CellType.CLOCK)[:1])
 
     def _take_named(self) -> None:
@@ -151,7 +151,7 @@ class _ColumnSearch:
         numbers = [
             index
             for index in self._holding(*NUMBERS)
-            if not _is_bookkeeping(self._headers[index])
+            if not _is_no_meter(self._headers[index])
             and index not in self._named.get("timestamp", ())
         ]
         if named and (len(numbers) < 2 or squeezed(self._headers[named[0]]) not in _WEAK_VALUES):
@@ -172,7 +172,7 @@ class _ColumnSearch:
     def _take_name(self, wide: bool) -> None:
         open_roles = [r for r in ("meter", "resource_id")[wide:] if not self._has(r)]
         # Data sets for anomaly detection have a 'label' of 0 or 1.
-        found = [index for index in self._called(NAME) if self._look(index) is CellType.TEXT]
+        found = [index for index in self._called(NAME) if self._type_of(index) is CellType.TEXT]
         if found and open_roles:
             names = Labels.of(self._table.columns[found[0]]).names[:-1]
             self._take(open_roles[-1 if are_resources(names) else 0], found[0])
@@ -186,7 +186,7 @@ class _ColumnSearch:
         spare = [
             index
             for index in self._spare
-            if self._look(index) is CellType.TEXT or _IDENTIFIER.search(self._headers[index])
+            if self._type_of(index) is CellType.TEXT or _IDENTIFIER.search(self._headers[index])
         ]
         keys = np.zeros(len(columns[0]), np.int64)
         for role in (*REQUIRED, "granularity") if spare else ():
@@ -211,7 +211,7 @@ class _ColumnSearch:
         return bool(is_id) and not self._has("resource_id") and not self._dialect.resource
 
     def _mention_spare(self) -> None:
-        filled = [i for i in self._spare if self._look(i) is not CellType.EMPTY]
+        filled = [i for i in self._spare if self._type_of(i) is not CellType.EMPTY]
         if filled:
             self._notify(f"these columns are not read: {self._shown(filled)}")
         if "value" not in self._named and (
@@ -246,10 +246,10 @@ class _ColumnSearch:
         headers = [f"column {number}" for number in range(1, len(columns) + 1)]
         if self._dialect.columns:
             return headers
-        looks = [self._look(index) for index in range(len(columns))]
-        stamp = next((looks.index(look) for look in TIMES if look in looks), 0)
-        texts = [i for i, look in enumerate(looks) if look is CellType.TEXT and i != stamp]
-        numbers = [i for i, look in enumerate(looks) if look in NUMBERS and i != stamp]
+        types = [self._type_of(index) for index in range(len(columns))]
+        stamp = next((types.index(held) for held in TIMES if held in types), 0)
+        texts = [i for i, held in enumerate(types) if held is CellType.TEXT and i != stamp]
+        numbers = [i for i, held in enumerate(types) if held in NUMBERS and i != stamp]
         guessed = {stamp: "timestamp", **dict(zip(texts, ("resource_id", "meter"), strict=False))}
         if len(numbers) == 1:
             guessed[numbers[0]] = "value"
@@ -260,9 +260,9 @@ class _ColumnSearch:
         return headers
 
 
-def _is_bookkeeping(header: str) -> bool:
+def _is_no_meter(header: str) -> bool:
     plain = squeezed(header)
-    return bool(_IDENTIFIER.search(header) or (_BOOKKEEPING.fullmatch(plain) and header != "%"))
+    return bool(_IDENTIFIER.search(header) or (_NOT_A_METER.fullmatch(plain) and header != "%"))
 
 
 def _holds_kinds(column: pa.Array) -> bool:

@@ -38,7 +38,7 @@ def is_gap(text: str) -> bool:
 
 
 def is_number(text: str) -> bool:
-    """In either style, and with or without a unit."""
+    """Whether a cell is a number. In either style, and with or without a unit."""
     plain = _ungrouped(_UNIT.sub("", text))
     return bool(_DIGIT.search(plain)) and any(style.fullmatch(plain) for style in _STYLES.values())
 

@@ -72,7 +72,10 @@ def _require_in_range(seconds: Floats) -> None:
 
 
 def _require_no_unset(seconds: Floats, old: Mask) -> None:
-    """A trace may count from 0 throughout, but among real dates 1970 is an unset clock."""
+    """Refuse times from a clock that was not set.
+
+    A trace may count from 0 throughout, but among real dates 1970 is an unset clock.
+    """
     if not old.all() and (unset := seconds < 365 * DAY).any():
         cause = "the timestamp is in 1970, decades before the others"
         raise CellError(int(unset.argmax()), cause, "Mend or remove the stray timestamp")

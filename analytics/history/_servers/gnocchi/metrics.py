@@ -83,7 +83,10 @@ def choose_metrics(
 
 
 def _key(resource: Document, meter: str) -> SeriesKey:
-    """Gnocchi hashes an id that is not a UUID, after the publisher has turned '/' into '_'."""
+    """A metric's series.
+
+    Gnocchi hashes an id that is not a UUID, after the publisher has turned '/' into '_'.
+    """
     name = resource["original_resource_id"]
     if meter.startswith(_CONTAINER_METERS):
         project = resource["project_id"]
@@ -125,7 +128,7 @@ def _granularity(policy: Document, request: Request) -> int | None:
 
 
 def _seconds(text: str) -> float:
-    """Gnocchi writes a duration as Python prints one: '30 days, 0:00:00'."""
+    """A duration in seconds. Gnocchi writes a duration as Python prints one: '30 days, 0:00:00'."""
     if not (found := _DURATION.fullmatch(text)):
         raise ValueError(text)
     units = (DAY, HOUR, MINUTE, 1)

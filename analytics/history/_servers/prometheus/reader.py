@@ -78,7 +78,10 @@ class _PrometheusReader:
         return between(history, start, end)
 
     def _join(self, chunks: Iterator[_Chunk]) -> Iterator[SeriesHistory]:
-        """A renamed, resized or migrated instance has a new set of labels for the same series."""
+        """One series from all its label sets.
+
+        A renamed, resized or migrated instance has a new set of labels for the same series.
+        """
         found: dict[SeriesKey, dict[frozenset[tuple[str, str]], list[Points]]] = defaultdict(dict)
         for chunk in chunks:
             for labels, points in chunk:

@@ -20,7 +20,7 @@ FORMS = {"gauges": Kind.GAUGE, "counters": Kind.CUMULATIVE}
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class ScoredSeries:
     """One series. `values`, `counted` and `anomalies` run from the split on.
 
     `mean_step` is in tolerances, and None for a series that is new. `letters` has the highest
@@ -71,7 +71,7 @@ def in_form(history: History, kind: Kind) -> History:
     return converted
 
 
-def subjects_of(trial: ReplaySetup) -> list[Subject]:
+def scored_series(trial: ReplaySetup) -> list[ScoredSeries]:
     """Rivals get the product's own tolerances, and the published method gets its tiers too."""
     plan = learn(between(trial.history, None, trial.split), trial.settings, trial.rule_set)
     steps = meter_steps(trial.history)
@@ -84,7 +84,7 @@ def subjects_of(trial: ReplaySetup) -> list[Subject]:
         of_meter[key.meter].append(assignment.tolerance)
     weeks = _tiers_letters(plan, fleet, trial.split, calendar, trial.settings)
 
-    subjects = []
+    all_scored = []
     for series in fleet:
         key, start = series.facts.key, _start(series, trial.split)
         placed = plan.series.get(key)
@@ -93,13 +93,13 @@ def subjects_of(trial: ReplaySetup) -> list[Subject]:
         if placed and placed.tier:
             slots = calendar.slots_of(np.arange(series.first + start, series.end) * series.step)
             letters = weeks[placed.tier][slots % (WEEK // calendar.slot)]
-        subjects.append(_subject(series, start, tolerance, letters))
-    return subjects
+        all_scored.append(_prepare(series, start, tolerance, letters))
+    return all_scored
 
 
-def _subject(
+def _prepare(
     series: RegularSeries, start: int, tolerance: float, letters: Letters | None
-) -> Subject:
+) -> ScoredSeries:
     levels = series.levels()
     steps = np.abs(np.diff(levels, prepend=np.nan))
     past = steps[:start][~np.isnan(steps[:start])]
@@ -108,7 +108,7 @@ def _subject(
         mean_step = float(past.mean() / tolerance if tolerance else (past > 0).mean())
     values = np.array(series.values[start:])
     counted, anomalies = ~np.isnan(levels[start:]), steps[start:] > tolerance
-    return Subject(series, start, tolerance, values, counted, anomalies, mean_step, letters)
+    return ScoredSeries(series, start, tolerance, values, counted, anomalies, mean_step, letters)
 
 
 def _start(series: RegularSeries, split: int) -> int:
