@@ -43,6 +43,25 @@ _OPTS = [
         help="Where the last good plan from the service is kept, for the next start.",
     ),
     cfg.BoolOpt(
+        "watch",
+        default=True,
+        help="Under libvirt, look at every instance with one call at each default interval, and "
+        "send a series when it leaves its tolerance. Otherwise series are polled by their "
+        "schedules, and the first change in a quiet one is usually missed.",
+    ),
+    cfg.BoolOpt(
+        "save_without_plan",
+        default=False,
+        help="Watch even while there is no plan, with tolerances estimated from what this agent "
+        "has seen. A broken or expired plan, or a suspended service, still means full sampling.",
+    ),
+    cfg.ListOpt(
+        "profile_files",
+        default=[],
+        help="The profiles that protect series under save_without_plan, while there is neither a "
+        "plan nor a service. List every series that is billed or under an alarm.",
+    ),
+    cfg.BoolOpt(
         "shadow",
         default=False,
         help="Poll and store everything as stock does, and only report what the plan would have "

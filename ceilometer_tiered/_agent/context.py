@@ -6,6 +6,7 @@ from typing import Any
 from oslo_utils import timeutils
 
 from ceilometer_tiered._agent.recorder import Recorder
+from ceilometer_tiered._agent.watch import Watch
 from ceilometer_tiered.core.decisions import Tick
 from ceilometer_tiered.core.sampling import PollCounters, SamplerRegistry, Shadow
 
@@ -19,6 +20,7 @@ class TickContext:
     counters: PollCounters
     agent_cache: dict[str, Any]
     recorder: Recorder | None
+    watch: Watch
     # By default interval, for those whose tick this is.
     shadows: dict[int, Shadow] = field(default_factory=dict)
     discovered: dict[str, Any] = field(default_factory=dict)

@@ -97,7 +97,7 @@ class MeterPoller(PolledMeter[TrackedSeries]):
                 if self._exported_series:
                     self._exported_series.show(series.key, sample)
         for sample in keyed.values():
-            series = TrackedSeries(context, sample, self.wrapped.interval, self._schedule.outages)
+            series = TrackedSeries(context, sample, self.wrapped, self._schedule.outages)
             self.series += (series,)
             if series.take(context, sample, at):
                 yield sample

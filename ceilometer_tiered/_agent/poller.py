@@ -15,6 +15,7 @@ from ceilometer_tiered._agent.group import DiscoveryGroup
 from ceilometer_tiered._agent.plan_file import PlanFile
 from ceilometer_tiered._agent.report import Reporter
 from ceilometer_tiered._agent.service_link import ServiceLink
+from ceilometer_tiered._agent.watch import Watch
 from ceilometer_tiered._agent.wiring import Wiring
 from ceilometer_tiered.core.decisions import TickCounter
 from ceilometer_tiered.core.plan import AS_STOCK
@@ -33,6 +34,7 @@ class Poller:
         self._manager = manager
         self._wiring = wiring
         self._in_shadow = False
+        self._watch = Watch(wiring, enabled=False)
         self._link: ServiceLink | None = None
         self._plans: ServiceLink | PlanFile | None = None
         self._reporter = Reporter(None, False, read_clock())
@@ -43,7 +45,7 @@ class Poller:
         self._effective_plan = AS_STOCK
         self._ticks = TickCounter(wiring.tick)
         self._real, self._foreseen = PollCounters.empty(), PollCounters.empty()
-        self._last_round: TickContext | None = None
+        self._last_context: TickContext | None = None
         self._unfinished = False
         self._start_afresh()
 
@@ -78,7 +80,7 @@ class Poller:
 
     def finish(self) -> None:
         """Send what is held, so that a restart leaves no longer a hole than stock's."""
-        last, self._last_round = self._last_round, None
+        last, self._last_context = self._last_context, None
         if last is None:
             return
         now = read_clock()
@@ -97,7 +99,9 @@ class Poller:
         report = Path(folder, f"{name}.json") if folder else None
         self._reporter = Reporter(report, self._in_shadow, read_clock())
         self._link = ServiceLink(self._manager.conf, name) if options["service_keys"] else None
-        self._plans = self._link or PlanFile(Path(options["plan_file"]))
+        profiles = map(Path, options["profile_files"]) if options["save_without_plan"] else None
+        self._plans = self._link or PlanFile(Path(options["plan_file"]), profiles)
+        self._watch = Watch(self._wiring, options["watch"])
 
     def _start_afresh(self) -> None:
         tick, wrapped_pollsters = self._wiring.tick, self._wiring.wrapped_pollsters
@@ -114,18 +118,24 @@ class Poller:
         self._shadows = {interval: Shadow(interval, self._foreseen) for interval in intervals}
 
     def _run(self, number: int, now: float, cache: dict[str, Any]) -> Iterator[Any]:
+        effective_plan, watch = self._effective_plan, self._watch
+        may_save = bool(effective_plan.plan or effective_plan.unplanned)
         if not self._in_shadow:
-            self._registry.obey(self._effective_plan)
+            self._real.tiered.calls += watch.begin(number, may_save)
+            self._registry.set_watching(may_save and watch.works)
+            self._registry.obey(effective_plan)
         tick = self._registry.begin(number, now)
         recorder = self._link.recorder if self._link else None
-        context = TickContext(self._manager, self._registry, tick, now, self._real, cache, recorder)
+        context = TickContext(
+            self._manager, self._registry, tick, now, self._real, cache, recorder, watch
+        )
         for interval, shadow in self._shadows.items():
             stock_ticks, between = divmod(number, max(1, interval // self._wiring.tick))
             if not between:
-                shadow.begin(stock_ticks, now, self._effective_plan)
+                shadow.begin(stock_ticks, now, effective_plan, may_save and watch.works)
                 context.shadows[interval] = shadow
         # Without this tick's caches, which are large.
-        self._last_round = replace(context, agent_cache={}, discovered={}, backdated=[])
+        self._last_context = replace(context, agent_cache={}, discovered={}, backdated=[])
         for group in self._groups:
             yield from group.poll(context)
         self._send_backdated(context)
@@ -142,7 +152,9 @@ class Poller:
 
     def _report(self, now: float, last: bool = False) -> None:
         counters = self._foreseen if self._in_shadow else self._real
-        report = self._reporter.report(counters, now, self._effective_plan.plan is not None, last)
+        watched = self._registry.watched + sum(each.watched for each in self._shadows.values())
+        has_plan, watch = self._effective_plan.plan is not None, self._watch.describe(watched)
+        report = self._reporter.report(counters, now, has_plan, watch, last)
         if self._link and last:
             self._link.close(_SECONDS_FOR_LAST_SYNC)
         elif self._link:

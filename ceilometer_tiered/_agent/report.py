@@ -1,6 +1,7 @@
 """An agent's account of what it saved, for the log and for a file."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 
@@ -22,29 +23,39 @@ class Reporter:
         self._failing = False
 
     def report(
-        self, counters: PollCounters, now: float, has_plan: bool, last: bool = False
+        self,
+        counters: PollCounters,
+        now: float,
+        has_plan: bool,
+        watch: Mapping[str, object],
+        last: bool = False,
     ) -> dict[str, object]:
         if last or abs(now - self._logged_at) >= HOUR:
             self._logged_at = now
             LOG.info("%s", self._sentence(counters))
-        document = self._document(counters, now, has_plan)
+        document = self._document(counters, now, has_plan) | {"watch": watch}
         if self._path:
             self._write(self._path, document)
         return document
 
     def _sentence(self, counters: PollCounters) -> str:
         stock, tiered = counters.stock, counters.tiered
-        verb = "would have made" if self._shadow else "made"
-        missed = f" It would have missed {counters.missed} of {counters.anomalies} anomalies."
+        verb = "would have sent" if self._shadow else "sent"
+        wrong = (
+            f" A reader would have been wrong at {counters.wrong_by_fleet} samples by the fleet's "
+            f"tolerance, and {counters.wrong_by_own} by each series' own. It would have missed "
+            f"{counters.missed} of {counters.anomalies} anomalies."
+        )
         return (
-            f"Since {format_time(self._since)} tiered polling {verb} {tiered.polls} of stock's "
-            f"{stock.polls} polls, {tiered.calls} of {stock.calls} calls and {tiered.messages} of "
-            f"{stock.messages} messages. Restoring stores all of stock's points; without it, "
-            f"{counters.sparse_points}.{missed if self._shadow else ''}"
+            f"Since {format_time(self._since)} tiered polling {verb} {tiered.messages} of stock's "
+            f"{stock.messages} messages, with {tiered.polls} of {stock.polls} polls and "
+            f"{tiered.calls} of {stock.calls} calls. Restoring stores all of stock's points; "
+            f"without it, {counters.sparse_points}.{wrong if self._shadow else ''}"
         )
 
     def _document(self, counters: PollCounters, now: float, has_plan: bool) -> dict[str, object]:
         points = counters.stock.messages
+        wrong = {"fleet": counters.wrong_by_fleet, "own": counters.wrong_by_own}
         return {
             "format": 1,
             "shadow": self._shadow,
@@ -56,6 +67,7 @@ class Reporter:
             | {"stored_points": points, "stored_points_without_restoring": counters.sparse_points},
             "anomalies": counters.anomalies if self._shadow else None,
             "missed": counters.missed if self._shadow else None,
+            "wrong": wrong if self._shadow else None,
         }
 
     def _write(self, path: Path, document: dict[str, object]) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 from ceilometer_tiered._agent.context import TickContext, read_clock
 from ceilometer_tiered._agent.meter import LastSeen, MeterPoller, PollsterSchedule
 from ceilometer_tiered._agent.series import facts_of
+from ceilometer_tiered._agent.watch import has_look
 from ceilometer_tiered._agent.wiring import WrappedPollster
 from ceilometer_tiered.core import Kind, SeriesKey, is_reading
 from ceilometer_tiered.core.decisions import Tick
@@ -59,7 +60,8 @@ class PolledResource:
             self._meter_pollers, self._due_calls, context.tick, context.registry.has_followers
         )
         for calls, meter_pollers in rounds:
-            context.counters.tiered.calls += len(calls)
+            answered = context.watch.feed(context.agent_cache, found, calls)
+            context.counters.tiered.calls += len(calls) - answered
             samples += self._read(context, found, seen, meter_pollers)
         return samples
 
@@ -82,7 +84,7 @@ class PolledResource:
         ]
 
     def finish(self, context: TickContext, found: Any, position: float) -> None:
-        """Take a last reading of each series whose grid is not complete."""
+        """Take a last reading of each series whose grid is not complete, unless it is watched."""
         if _condition(found) != self._condition:
             return
         own_cache: dict[str, Any] = {}
@@ -90,7 +92,7 @@ class PolledResource:
             behind = {
                 each.key: each
                 for each in meter_poller.series
-                if each.is_behind(context.tick.number)
+                if each.is_behind(context.tick.number) and not each.sampler.config.watched
             }
             cache = _cache_for(meter_poller.wrapped, context, own_cache)
             for sample in meter_poller.read(context.manager, found, cache) if behind else ():
@@ -127,7 +129,11 @@ def _cache_for(
 def _readings(wrapped: WrappedPollster, samples: list[Any]) -> list[ShadowSample]:
     return [
         ShadowSample(
-            facts_of(sample, with_metadata=True), Kind(sample.type), sample.volume, wrapped.call
+            facts_of(sample, with_metadata=True),
+            Kind(sample.type),
+            sample.volume,
+            wrapped.call,
+            has_look(wrapped),
         )
         for sample in samples
         if isinstance(sample.resource_id, str) and is_reading(sample.volume)

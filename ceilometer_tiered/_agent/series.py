@@ -1,5 +1,6 @@
 """One series as an agent follows it: its sampler, and what the publisher needs to restore it."""
 
+import math
 import sys
 from collections.abc import Sequence
 from functools import lru_cache
@@ -8,9 +9,11 @@ from typing import Any
 from ceilometer.sample import Sample
 
 from ceilometer_tiered._agent.context import TickContext
+from ceilometer_tiered._agent.watch import has_look
+from ceilometer_tiered._agent.wiring import WrappedPollster
 from ceilometer_tiered.core import Facts, Kind, SeriesKey, flatten_metadata
 from ceilometer_tiered.core.decisions import Cause
-from ceilometer_tiered.core.restore import NOTE_KEY, Gap, Point, RestoreBuffer
+from ceilometer_tiered.core.restore import NOTE_KEY, Gap, Note, Point, RestoreBuffer
 from ceilometer_tiered.core.sampling import Sampler
 from ceilometer_tiered.core.times import HOUR, as_timestamp
 
@@ -34,26 +37,29 @@ def _shared(*labels: str | None) -> tuple[str | None, ...]:
 class TrackedSeries:
     __slots__ = (
         "_generation",
-        "_interval",
+        "_keep_alive",
         "_labels",
         "_outages",
         "_registered_at",
+        "_wrapped",
         "absences",
         "buffer",
         "cause",
         "key",
         "sampler",
-    )  # fmt: skip
+    )
 
     def __init__(
-        self, context: TickContext, sample: Any, interval: int, outages: Sequence[Gap]
+        self, context: TickContext, sample: Any, wrapped: WrappedPollster, outages: Sequence[Gap]
     ) -> None:
         self._outages = outages
-        self._interval = interval
+        self._wrapped = wrapped
         self.cause: Cause | None = Cause.FULL
         self.absences = 0
         self._labels = _shared(sample.unit, sample.user_id, sample.project_id)
         self.buffer = RestoreBuffer()
+        # In seconds, while the series is watched.
+        self._keep_alive = 0
         self._register(context, sample)
 
     def take(self, context: TickContext, sample: Any, at: float) -> bool:
@@ -63,15 +69,13 @@ class TrackedSeries:
         if stale or self._generation != registry.generation:
             self._register(context, sample)
         self.absences = 0
-        sampler, number = self.sampler, context.tick.number
-        volume = sampler.observe(context.tick, sample.volume, at, self.cause)
-        context.counters.tiered.polls += self.cause is not None
+        number = context.tick.number
         if context.recorder:
             context.recorder.mark(self.key)
+        volume = (
+            self._watch(context, sample) if self._keep_alive else self._poll(context, sample, at)
+        )
         if volume is None:
-            held = Point(number, context.now, sampler.held_delta or sample.volume)
-            # A follower moves while it is held, so its last reading would not restore it.
-            self.buffer.hold(held, keep_earlier=sampler.config.relation is not None)
             return False
         self._prepare(context, sample, Point(number, context.now, volume))
         if self._labels != (labels := (sample.unit, sample.user_id, sample.project_id)):
@@ -79,6 +83,9 @@ class TrackedSeries:
         return True
 
     def miss(self, context: TickContext) -> None:
+        if self._keep_alive:
+            # What a look leaves out is unknown, so the series ends at the look before.
+            self.close(context)
         self.absences += 1
         self.sampler.missing(context.tick)
         self.buffer.gaps += ((context.tick.number, context.tick.number),)
@@ -106,16 +113,51 @@ class TrackedSeries:
             self._send_backdated(context, sample, point)
         self.buffer.cut()
 
+    def _poll(self, context: TickContext, sample: Any, at: float) -> float | None:
+        sampler = self.sampler
+        volume = sampler.observe(context.tick, sample.volume, at, self.cause)
+        context.counters.tiered.polls += self.cause is not None
+        if volume is None:
+            held = Point(context.tick.number, context.now, sampler.held_delta or sample.volume)
+            # A follower moves while it is held, so its last reading would not restore it.
+            self.buffer.hold(held, keep_earlier=sampler.config.relation is not None)
+        return volume
+
+    def _watch(self, context: TickContext, sample: Any) -> float | None:
+        sampler, tick = self.sampler, context.tick
+        looked = sampler.is_look(tick)
+        # Readers see a counter's rise from tick to tick, however late each one ran.
+        volume = sampler.observe(tick, sample.volume, tick.number * tick.seconds, self.cause)
+        context.counters.tiered.polls += volume is not None if looked else self.cause is not None
+        if volume is None and looked:
+            held = Point(tick.number, context.now, sampler.held_delta or sample.volume)
+            self.buffer.hold(held, keep_earlier=False)
+        elif volume is not None and not sampler.with_previous:
+            self.buffer.held = ()
+        return volume
+
     def _register(self, context: TickContext, sample: Any) -> None:
         facts = facts_of(sample, context.registry.reads_metadata)
         self.key: SeriesKey = facts.key
-        self.sampler: Sampler = context.registry.register(facts, Kind(sample.type), self._interval)
+        self.sampler: Sampler = context.registry.register(
+            facts, Kind(sample.type), self._wrapped.interval, has_look(self._wrapped)
+        )
+        config = self.sampler.config
+        if self._keep_alive and not config.watched:
+            self.close(context)
+            self.sampler.restart()
+        if bool(self._keep_alive) != config.watched:
+            # Looks are timed in ticks and polls by the clock, so no rate spans the two.
+            self.sampler.read_at = math.inf
+        self._keep_alive = config.keep_alive * context.tick.seconds if config.watched else 0
         self._generation: int = context.registry.generation
         self._registered_at: float = context.now
 
-    def _prepare(self, context: TickContext, sample: Any, point: Point) -> None:
+    def _prepare(self, context: TickContext, sample: Any, point: Point, last: bool = False) -> None:
         every = self.sampler.config.default
         note = self.buffer.send(point, self.sampler.kind, every, self._outages)
+        if self._keep_alive:
+            note = (note or Note(point.tick, every))._replace(watched=self._keep_alive, last=last)
         sample.volume = point.value
         if note is not None:
             sample.resource_metadata = sample.resource_metadata | {NOTE_KEY: note.encode()}
@@ -124,6 +166,6 @@ class TrackedSeries:
 
     def _send_backdated(self, context: TickContext, sample: Any, point: Point) -> None:
         sample.timestamp = as_timestamp(point.time)
-        self._prepare(context, sample, point)
+        self._prepare(context, sample, point, last=True)
         self.sampler.held_delta = 0
         context.backdated.append(sample)

@@ -57,6 +57,8 @@ class ServiceLink:
             return AS_STOCK
         if grant.effective_plan is not self._granted:
             self._granted = self._obeyed = grant.effective_plan
+            if self._obeyed.plan is None and not self._conf.tiered.save_without_plan:
+                self._obeyed = replace(self._obeyed, unplanned=None)
         self._obeyed = self._obeyed.at(now)
         return self._obeyed
 

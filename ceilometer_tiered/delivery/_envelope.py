@@ -20,8 +20,11 @@ from ceilometer_tiered.core.plan import (
     Override,
     decode_override,
     decode_plan,
+    decode_rule_set,
     encode_override,
+    encode_rule_set,
 )
+from ceilometer_tiered.core.policy import RuleSet
 
 _FORMAT = 1
 
@@ -49,14 +52,25 @@ def digest_of(content: str) -> str:
     return hashlib.sha256(content.encode(errors="replace")).hexdigest()
 
 
-def write_content(plan: Mapping[str, object] | None, overrides: Iterable[Override]) -> str:
-    return json.dumps({"plan": plan, "overrides": [encode_override(each) for each in overrides]})
+def write_content(
+    plan: Mapping[str, object] | None,
+    overrides: Iterable[Override],
+    unplanned: RuleSet | None = None,
+) -> str:
+    """`unplanned` lets agents that have opted in save with no plan, under these rules."""
+    content: dict[str, object] = {"plan": plan, "overrides": list(map(encode_override, overrides))}
+    if unplanned:
+        content["unplanned"] = encode_rule_set(unplanned)
+    return json.dumps(content)
 
 
 def read_content(content: str) -> EffectivePlan:
     document = Field(json.loads(content), strict=False)
-    plan = decode_plan(document["plan"]) if document["plan"] else None
-    return EffectivePlan(plan, tuple(map(decode_override, document["overrides"].items())))
+    return EffectivePlan(
+        decode_plan(document["plan"]) if document["plan"] else None,
+        tuple(map(decode_override, document["overrides"].items())),
+        decode_rule_set(document["unplanned"]) if document["unplanned"] else None,
+    )
 
 
 def seal(lease: Lease, content: str | None, signing_key: str) -> dict[str, object]:

@@ -95,7 +95,8 @@ def test_from_history_to_a_plan_through_drift_to_a_new_tier_and_back(
     analytics.start()
     analytics.serve(ceilometer)
     # History counts only as far as the poll records have reached the service.
-    ceilometer.configure("tiered", sync_interval=TICK)
+    # Only a series that is polled by its schedule can drift.
+    ceilometer.configure("tiered", sync_interval=TICK, watch=False)
     poll(ceilometer, "cpu", tick=TICK)
     ceilometer.publish_to(
         f"tiered://?to=gnocchi://?archive_policy={policy}&enable_filter_project=false",

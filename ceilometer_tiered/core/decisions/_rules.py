@@ -19,12 +19,14 @@ from ceilometer_tiered.core.decisions._predictors import (
 )
 from ceilometer_tiered.core.decisions._state import (
     NEVER,
+    HighLevel,
     SamplerConfig,
     SamplerState,
     SiblingActivity,
     rate,
 )
 from ceilometer_tiered.core.decisions._tick import Tick
+from ceilometer_tiered.core.decisions._watch import keep_between_looks, keep_look
 from ceilometer_tiered.core.risk import ACTIVITY_POWER, letter_activity
 
 
@@ -75,6 +77,7 @@ def restart(state: SamplerState, config: SamplerConfig) -> None:
     state.polled_at = state.kept_at = state.burst_until = state.floor_at = 0
     state.full_at = NEVER
     state.resend = False
+    state.look_at = math.inf
     state.level = state.kept = state.baseline = math.nan
     state.last_step = state.short = 0.0
     state.long = state.lasting = letter_activity(config.usual)
@@ -84,6 +87,11 @@ def take_config(state: SamplerState, config: SamplerConfig) -> None:
     """What was seen is kept, and the next poll is never put off."""
     state.drifting = False
     state.excess = 0.0
+    if config.watched:
+        # What a reader has was judged by another tolerance, or not watched at all.
+        state.kept = math.nan
+    else:
+        state.look_at = math.inf
     state.lasting = letter_activity(config.usual)
     if state.polled_at:
         state.floor_at = min(state.floor_at, _next_floor(config, state.polled_at))
@@ -134,12 +142,18 @@ def is_unscheduled(cause: int) -> bool:
     return cause >= _FIRST_UNSCHEDULED
 
 
+def is_look(state: SamplerState, config: SamplerConfig, tick: Tick) -> bool:
+    """Whether a reading at this tick, not yet observed, is the watch's."""
+    return config.watched and tick.number >= state.floor_at
+
+
 def observe(
     state: SamplerState,
     config: SamplerConfig,
     tick: Tick,
     controller: BudgetController,
     sibling_activity: SiblingActivity,
+    fleet: HighLevel,
     value: float,
     at: float,
     cause: int,
@@ -153,10 +167,18 @@ def observe(
     `expected` is the level that a reader would assume otherwise, and `soon` is `every` at the next
     tick.
     """
+    looked = is_look(state, config, tick)
     _pay(state, config, tick, cause, controller)
     level = _level_of(state, config, value, at)
     sibling_activity.amount += _weigh(state, config, tick, level, cause, every, daily_profile)
-    return _keep(state, config, tick, level, cause, expected, soon)
+    if not config.watched:
+        return _keep(state, config, tick, level, cause, expected, soon)
+    state.full_at = NEVER
+    if config.delta:
+        value = state.total = state.total + value
+    if looked:
+        return keep_look(state, config, tick, fleet, value, at, cause == CHANGE)
+    return keep_between_looks(state, config, math.nan if cause == CHANGE else level, cause > 0)
 
 
 def find_nothing(state: SamplerState, config: SamplerConfig, tick: Tick) -> None:
@@ -164,7 +186,7 @@ def find_nothing(state: SamplerState, config: SamplerConfig, tick: Tick) -> None
     _advance(state, config, tick)
     state.full_at = _next_full(config, tick.number)
     state.burst_until = 0
-    state.kept = math.nan
+    state.kept, state.look_at = math.nan, math.inf
 
 
 def following(state: SamplerState, led: float, slope: float, intercept: float) -> float:

@@ -2,13 +2,22 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ceilometer_tiered.core.plan import Relation
 from ceilometer_tiered.core.risk import AVERAGE, QUIETEST
 from ceilometer_tiered.core.schedule import DAY_MINUTES, WEEK_MINUTES
 
 NEVER = 1 << 62
+
+
+@dataclass(slots=True, eq=False)
+class HighLevel:
+    """A running estimate of a 99th percentile, from about a week of looks up to a tick."""
+
+    level: float = 0.0
+    looks: float = 0.0
+    at: int = 0
 
 
 @dataclass(slots=True, eq=False)
@@ -46,6 +55,21 @@ class SamplerState:
 
     excess: float = 0.0
     drifting: bool = False
+
+    # Of the watch: the last look, the last one sent, and the range of the rates in between.
+    look_value: float = 0
+    look_at: float = math.inf
+    sent_value: float = 0
+    sent_at: float = 0.0
+    lowest: float = math.inf
+    highest: float = -math.inf
+    # The sum of a delta, which is watched as a counter.
+    total: float = 0
+    # Whether the last sample sent needs the look before it.
+    with_previous: bool = False
+    # The tolerance at the last look, and what it is estimated from if the plan has none.
+    limit: float = 0.0
+    high: HighLevel = field(default_factory=HighLevel)
 
 
 @dataclass(slots=True, eq=False)
@@ -94,6 +118,10 @@ class SamplerConfig:
     deadband: float = 0.0
     keep_alive: int = 0
     relation: Relation | None = None
+    # A watched series' floor is the default interval, and its deadband is the watch's tolerance.
+    watched: bool = False
+    # Whether that is only an upper limit, and the tolerance is estimated from the looks.
+    estimated: bool = False
 
     def intra_hour_profile_at(self, minute: int) -> int:
         return self.intra_hour_profile[minute * len(self.intra_hour_profile) // 60]

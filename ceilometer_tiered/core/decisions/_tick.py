@@ -21,6 +21,7 @@ class Tick:
     """One run of the pollster. Intervals count ticks, and schedules the local minutes of a week."""
 
     number: int
+    seconds: int
     minute: int
     next_minute: int
     slot: int
@@ -45,6 +46,7 @@ def make_tick(
     into_hour = minute % 60 * MINUTE + now % MINUTE
     return Tick(
         number=number,
+        seconds=seconds,
         minute=minute,
         next_minute=minute_of_week(now + seconds, zone),
         slot=minute % DAY_MINUTES * MINUTE // tuning.slot,

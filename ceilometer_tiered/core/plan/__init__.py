@@ -1,6 +1,12 @@
 """The plan that agents obey, its JSON form, and the overrides that outrank it."""
 
-from ceilometer_tiered.core.plan._format import decode_plan, decode_slot, encode_plan
+from ceilometer_tiered.core.plan._format import (
+    decode_plan,
+    decode_rule_set,
+    decode_slot,
+    encode_plan,
+    encode_rule_set,
+)
 from ceilometer_tiered.core.plan._overrides import (
     AS_STOCK,
     EffectivePlan,
@@ -18,6 +24,7 @@ from ceilometer_tiered.core.plan._plan import (
     StorageMode,
     StorageRule,
     Tuning,
+    WatchSettings,
 )
 
 __all__ = [
@@ -32,10 +39,13 @@ __all__ = [
     "StorageMode",
     "StorageRule",
     "Tuning",
+    "WatchSettings",
     "decode_override",
     "decode_plan",
+    "decode_rule_set",
     "decode_slot",
     "encode_override",
     "encode_plan",
+    "encode_rule_set",
     "selector_for",
 ]

@@ -20,6 +20,7 @@ from ceilometer_tiered.core.plan._plan import (
     StorageMode,
     StorageRule,
     Tuning,
+    WatchSettings,
 )
 from ceilometer_tiered.core.policy import (
     RuleSet,
@@ -47,10 +48,11 @@ _LETTERS = re.compile("[a-z]*")
 _HEAVIEST = 100
 _PLAN_KEYS = (
     "format", "learned", "expires", "time_zone", "tick", "tuning", "rulebook", "tiers", "series",
+    "watch",
 )  # fmt: skip
 _SERIES_KEYS = frozenset((
     "resource_id", "meter", "type", "sampling", "tier", "tolerance", "storage", "habit", "reason",
-    "flags", "profiles", "rhythm",
+    "flags", "profiles", "rhythm", "own_tolerance",
 ))  # fmt: skip
 
 
@@ -63,7 +65,8 @@ def encode_plan(plan: Plan) -> str:
         "time_zone": plan.zone.key,
         "tick": plan.tick,
         "tuning": asdict(plan.tuning),
-        "rulebook": plan.rule_set and _encode_rule_set(plan.rule_set),
+        "rulebook": plan.rule_set and encode_rule_set(plan.rule_set),
+        "watch": _encode_watch(plan.watch),
     }
     lists = {
         "tiers": [_encode_tier(name, schedule) for name, schedule in plan.tiers.items()],
@@ -100,8 +103,9 @@ def decode_plan(document: Field) -> Plan:
         series=series,
         tuning=tuning,
         expires=document["expires"].parsed(parse_time) if document["expires"] else None,
-        rule_set=_decode_rule_set(document["rulebook"]) if document["rulebook"] else None,
+        rule_set=decode_rule_set(document["rulebook"]) if document["rulebook"] else None,
         learned=_decode_provenance(document["learned"]) if document["learned"] else None,
+        watch=_decode_watch(document["watch"]),
     )
 
 
@@ -164,11 +168,28 @@ def _decode_weights(weights: Field) -> Weights:
     )
 
 
-def _encode_rule_set(rule_set: RuleSet) -> dict[str, object]:
+def _encode_watch(watch: WatchSettings) -> dict[str, object]:
+    meters = [
+        {"meter": meter, "type": kind, "tolerance": tolerance}
+        for (meter, kind), tolerance in sorted(watch.tolerances.items())
+    ]
+    return {"keep_alive": watch.keep_alive, "meters": meters}
+
+
+def _decode_watch(watch: Field) -> WatchSettings:
+    watch.allow(("keep_alive", "meters"))
+    entries = (each.allow(("meter", "type", "tolerance")) for each in watch["meters"].items())
+    return WatchSettings(
+        watch["keep_alive"].integer(1, WEEK, WatchSettings.keep_alive),
+        {(e["meter"].text(), e["type"].choice(Kind)): e["tolerance"].number(0) for e in entries},
+    )
+
+
+def encode_rule_set(rule_set: RuleSet) -> dict[str, object]:
     return {"mapping": encode_mapping(rule_set.mapping), **encode_profiles(rule_set.profiles)}
 
 
-def _decode_rule_set(rule_set: Field) -> RuleSet:
+def decode_rule_set(rule_set: Field) -> RuleSet:
     rule_set.allow(("mapping", "profiles"))
     # Strict even on an agent: to overlook a selector or a flag could take protection away.
     mapping = decode_mapping(Field(rule_set["mapping"].value, rule_set["mapping"].location))
@@ -186,13 +207,15 @@ def _encode_tier(name: str, schedule: Schedule) -> dict[str, object]:
         }
         for window in schedule.windows
     ]
-    return {"name": name, "floor": schedule.floor, "windows": windows}
+    own = {"keep_alive": schedule.keep_alive} if schedule.keep_alive else {}
+    return {"name": name, "floor": schedule.floor, **own, "windows": windows}
 
 
 def _decode_schedule(tier: Field) -> Schedule:
-    tier.allow(("name", "floor", "windows"))
+    tier.allow(("name", "floor", "keep_alive", "windows"))
     windows = tuple(_decode_window(window) for window in tier["windows"].items())
-    return Schedule(tier["floor"].integer(1, WEEK), windows)
+    keep_alive = tier["keep_alive"].integer(1, WEEK) if tier["keep_alive"] else None
+    return Schedule(tier["floor"].integer(1, WEEK), windows, keep_alive)
 
 
 def _decode_window(entry: Field) -> Window:
@@ -223,6 +246,7 @@ def _encode_series(key: SeriesKey, assignment: Assignment) -> dict[str, object]:
         "habit": assignment.daily_profile.decode(),
         "rhythm": assignment.intra_hour_profile.decode(),
     }
+    own = assignment.own_tolerance
     return {
         "resource_id": key.resource_id,
         "meter": key.meter,
@@ -230,6 +254,7 @@ def _encode_series(key: SeriesKey, assignment: Assignment) -> dict[str, object]:
         "sampling": assignment.sampling,
         "tier": assignment.tier,
         "tolerance": assignment.tolerance,
+        **({} if own is None else {"own_tolerance": own}),
         "storage": storage,
         **{name: value for name, value in optional.items() if value},
     }
@@ -266,6 +291,7 @@ def _decode_assignment(entry: Field, tiers: Mapping[str, Schedule], tuning: Tuni
         reason=sys.intern(entry["reason"].text("")),
         flags=_shared(tuple(flag.text() for flag in entry["flags"].items())),
         profiles=_shared(tuple(name.text() for name in entry["profiles"].items())),
+        own_tolerance=entry["own_tolerance"].number(0) if entry["own_tolerance"] else None,
     )
 
 

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from ceilometer_tiered.core import Field, SeriesKey
 from ceilometer_tiered.core.plan._plan import Plan
-from ceilometer_tiered.core.policy import Selector, decode_selector, encode_selector
+from ceilometer_tiered.core.policy import RuleSet, Selector, decode_selector, encode_selector
 from ceilometer_tiered.core.times import WEEK
 
 
@@ -76,6 +76,8 @@ class EffectivePlan:
 
     plan: Plan | None = None
     overrides: tuple[Override, ...] = ()
+    # Leave to watch series that no plan has, under these rules, even if there is no plan at all.
+    unplanned: RuleSet | None = None
 
     def at(self, now: float) -> "EffectivePlan":
         """Without the overrides that have lapsed. It is this same object if none has."""

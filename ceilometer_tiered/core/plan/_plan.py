@@ -53,6 +53,8 @@ class Assignment:
     reason: str = ""
     flags: tuple[str, ...] = ()
     profiles: tuple[str, ...] = ()
+    # By the series' own level. Without it, a watching agent estimates it.
+    own_tolerance: float | None = None
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,15 @@ class Tuning:
 
 
 @dataclass(frozen=True)
+class WatchSettings:
+    """What the watch goes by where a series' assignment and its tier say nothing."""
+
+    keep_alive: int = HOUR
+    # The fleet's, by meter and type, for series that came after the plan.
+    tolerances: Mapping[tuple[str, Kind], float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Provenance:
     """Where a plan came from. Agents do not read this."""
 
@@ -98,6 +109,7 @@ class Plan:
     expires: int | None = None
     rule_set: RuleSet | None = None
     learned: Provenance | None = None
+    watch: WatchSettings = WatchSettings()
 
     def has_expired(self, now: float) -> bool:
         return self.expires is not None and now >= self.expires

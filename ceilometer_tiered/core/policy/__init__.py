@@ -14,6 +14,7 @@ from ceilometer_tiered.core.policy._mapping import (
 )
 from ceilometer_tiered.core.policy._profile import (
     CHARGED,
+    CRITICAL,
     INDEPENDENT,
     Globs,
     Profile,
@@ -30,6 +31,7 @@ from ceilometer_tiered.core.policy._selector_index import SelectorIndex
 
 __all__ = [
     "CHARGED",
+    "CRITICAL",
     "INDEPENDENT",
     "UNMATCHED",
     "Globs",

@@ -7,9 +7,10 @@ from functools import cached_property
 
 from ceilometer_tiered.core import Facts, Field
 
+CRITICAL = "critical"
 CHARGED = "charged"
 INDEPENDENT = "independent"
-BUILT_IN_FLAGS = ("critical", "dependency_root", CHARGED, INDEPENDENT, "raw_evidence")
+BUILT_IN_FLAGS = (CRITICAL, "dependency_root", CHARGED, INDEPENDENT, "raw_evidence")
 
 Globs = tuple[str, ...]
 

@@ -3,6 +3,7 @@
 from ceilometer_tiered.core.restore._note import (
     NOTE_KEY,
     Gap,
+    Note,
     Point,
     RestoreBuffer,
     decode_note,
@@ -15,6 +16,7 @@ __all__ = [
     "NOTE_KEY",
     "SCHEME",
     "Gap",
+    "Note",
     "Point",
     "PollRecord",
     "RestoreBuffer",

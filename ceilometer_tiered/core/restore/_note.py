@@ -37,19 +37,27 @@ class Note(NamedTuple):
     every: int
     before: tuple[Point, ...] = ()
     gaps: tuple[Gap, ...] = ()
+    # The keep-alive in seconds, if the series is watched, and whether the watch ends here.
+    watched: int = 0
+    last: bool = False
 
     @property
     def on_grid(self) -> bool:
         return not self.tick % self.every
 
     def encode(self) -> dict[str, object]:
-        return {
+        encoded = {
             "format": _FORMAT,
             "tick": self.tick,
             "every": self.every,
             "before": [[tick, time, value] for tick, time, value in self.before],
             "gaps": list(map(list, self.gaps)) if self.gaps else [],
         }
+        if self.watched:
+            encoded["watched"] = self.watched
+        if self.last:
+            encoded["last"] = True
+        return encoded
 
 
 def decode_note(value: object) -> Note:
@@ -61,7 +69,9 @@ def decode_note(value: object) -> Note:
     ticks = [*(point.tick for point in before), tick]
     if any(a >= b for a, b in pairwise(ticks)) or tick - ticks[0] > _MOST_POINTS * every:
         note.fail("its points are out of order, or too far apart", "Check the agent's clock")
-    return Note(tick, every, before, tuple((int(first), int(last)) for first, last in gaps))
+    outages = tuple((int(first), int(last)) for first, last in gaps)
+    watched, ends = note["watched"].integer(0, default=0), note["last"].value is True
+    return Note(tick, every, before, outages, watched, ends)
 
 
 def _numbers(field: Field, count: int) -> list[float]:

@@ -2,7 +2,7 @@
 
 from ceilometer_tiered.core.sampling._config import SamplerConfigFactory
 from ceilometer_tiered.core.sampling._counters import PollCounters
-from ceilometer_tiered.core.sampling._forecast import next_poll
+from ceilometer_tiered.core.sampling._forecast import describe_watch, next_poll
 from ceilometer_tiered.core.sampling._registry import SamplerRegistry, affected_series
 from ceilometer_tiered.core.sampling._sampler import Sampler
 from ceilometer_tiered.core.sampling._shadow import Shadow, ShadowSample
@@ -17,6 +17,7 @@ __all__ = [
     "Shadow",
     "ShadowSample",
     "affected_series",
+    "describe_watch",
     "due_calls",
     "next_poll",
     "poll_rounds",

@@ -20,6 +20,9 @@ class PollCounters:
     tiered: PollCost
     anomalies: int = 0
     missed: int = 0
+    # The samples at which a reader would be off by more than each tolerance.
+    wrong_by_fleet: int = 0
+    wrong_by_own: int = 0
     # With restoring, the store gets all of stock's points. Without, it gets only these.
     sparse_points: int = 0
 

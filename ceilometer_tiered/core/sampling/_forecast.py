@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from ceilometer_tiered.core import Facts, Kind
 from ceilometer_tiered.core.decisions import Cause, Tick, poll_predictors, tick_predictors
 from ceilometer_tiered.core.plan import EffectivePlan
+from ceilometer_tiered.core.sampling._config import SamplerConfigFactory
 from ceilometer_tiered.core.sampling._registry import SamplerRegistry
 from ceilometer_tiered.core.sampling._sampler import Sampler
 
@@ -55,6 +56,24 @@ def next_poll(
         if cause := sampler.due(tick):
             risk = _spell_out(sampler, tick) if sampler.config.tiered else None
             return Forecast(number * tick_seconds, cause, risk)
+
+
+def describe_watch(
+    effective_plan: EffectivePlan, facts: Facts, kind: Kind, default_interval: int
+) -> dict[str, object] | None:
+    """How an agent that has a look for a series would watch it, or None if it would not.
+
+    An `estimated` tolerance is an upper limit, or None if the agent estimates that too.
+    """
+    factory = SamplerConfigFactory(effective_plan, default_interval)
+    config = factory.config_for(facts, kind, default_interval, has_look=True)
+    if not config.watched:
+        return None
+    return {
+        "tolerance": config.deadband if math.isfinite(config.deadband) else None,
+        "estimated": config.estimated,
+        "keep_alive": config.keep_alive * default_interval,
+    }
 
 
 def _spell_out(sampler: Sampler, tick: Tick) -> list[str]:

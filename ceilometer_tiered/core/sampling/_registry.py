@@ -1,11 +1,18 @@
 """The samplers of one agent, under one plan and one budget."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from datetime import UTC
 
 from ceilometer_tiered.core import Facts, Kind, SeriesKey, owner_of
-from ceilometer_tiered.core.decisions import BudgetController, Tick, current_threshold, make_tick
+from ceilometer_tiered.core.decisions import (
+    BudgetController,
+    HighLevel,
+    Tick,
+    current_threshold,
+    make_tick,
+)
 from ceilometer_tiered.core.plan import AS_STOCK, EffectivePlan, Override, Plan, Tuning
 from ceilometer_tiered.core.policy import SelectorIndex
 from ceilometer_tiered.core.sampling._config import SamplerConfigFactory
@@ -20,6 +27,8 @@ class SamplerRegistry:
         self._seconds = tick_seconds
         self._controller = BudgetController(DAY / tick_seconds)
         self._siblings: dict[str, Siblings] = {}
+        self._high_levels: dict[tuple[str, Kind], HighLevel] = defaultdict(HighLevel)
+        self._watching = False
         self._last_number = 0
         self.generation = 0
         self._adopt(AS_STOCK if plan is None else EffectivePlan(plan))
@@ -31,6 +40,10 @@ class SamplerRegistry:
     @property
     def keys(self) -> Iterator[SeriesKey]:
         return (key for key, _ in self._members())
+
+    @property
+    def watched(self) -> int:
+        return sum(sampler.config.watched for _, sampler in self._members())
 
     def drifting(self) -> list[SeriesKey]:
         return [key for key, sampler in self._members() if sampler.drifting]
@@ -46,6 +59,14 @@ class SamplerRegistry:
         self._adopt(effective_plan)
         for key, sampler in self._members():
             if touches(key):
+                sampler.recall(self._last_number)
+
+    def set_watching(self, watching: bool) -> None:
+        """Say, before a tick begins, whether looks work. A change is taken up as a plan's is."""
+        if watching != self._watching:
+            self._watching = watching
+            self.generation += 1
+            for _, sampler in self._members():
                 sampler.recall(self._last_number)
 
     def begin(self, number: int, now: float | None = None) -> Tick:
@@ -69,15 +90,21 @@ class SamplerRegistry:
         for _, sampler in self._members():
             sampler.restart()
 
-    def register(self, facts: Facts, kind: Kind, default_interval: int) -> Sampler:
+    def register(
+        self, facts: Facts, kind: Kind, default_interval: int, has_look: bool = False
+    ) -> Sampler:
         """The series' sampler, configured for these facts."""
         key = facts.key
-        config = self._book.config_for(facts, kind, default_interval)
+        config = self._configs.config_for(
+            facts, kind, default_interval, has_look and self._watching
+        )
         siblings = self._siblings.setdefault(owner_of(key.resource_id), Siblings(self._controller))
         sampler = siblings.samplers.get(key)
         self._controller.series += config.budgeted - bool(sampler and sampler.config.budgeted)
         if sampler is None or sampler.kind is not kind:
-            sampler = Sampler(key.resource_id, kind, config, siblings)
+            sampler = Sampler(
+                key.resource_id, kind, config, siblings, self._high_levels[key.meter, kind]
+            )
             siblings.samplers[key] = sampler
         sampler.obey(config)
         return sampler
@@ -95,7 +122,8 @@ class SamplerRegistry:
 
     def _adopt(self, effective_plan: EffectivePlan) -> None:
         plan = effective_plan.plan
-        profiles = plan.rule_set.profiles if plan and plan.rule_set else ()
+        rule_sets = (plan and plan.rule_set, effective_plan.unplanned)
+        profiles = [profile for each in rule_sets if each for profile in each.profiles]
         selectors = [each.selector for each in profiles] + [
             o.selector for o in effective_plan.overrides
         ]
@@ -104,7 +132,7 @@ class SamplerRegistry:
         self.has_selectors = bool(selectors)
         self.reads_metadata = any(selector.metadata for selector in selectors)
         self.has_followers = bool(plan and any(a.storage.relation for a in plan.series.values()))
-        self._book = SamplerConfigFactory(effective_plan, self._seconds)
+        self._configs = SamplerConfigFactory(effective_plan, self._seconds)
         tuning = plan.tuning if plan else Tuning()
         self._controller.planned, self._controller.allowance = tuning.threshold, tuning.allowance
 
@@ -112,10 +140,12 @@ class SamplerRegistry:
 def affected_series(old: EffectivePlan, new: EffectivePlan) -> Callable[[SeriesKey], bool]:
     """Whether a series' config may differ, so that one new alarm does not wake a whole host."""
     before, after = old.plan, new.plan
+    if old.unplanned != new.unplanned:
+        return lambda _: True
     if before is None or after is None:
         if before is not after:
             return lambda _: True
-    elif _common_ground(before) != _common_ground(after):
+    elif _shared_settings(before) != _shared_settings(after):
         return lambda _: True
     changed = SelectorIndex(
         _by_key_alone(override)
@@ -131,8 +161,8 @@ def affected_series(old: EffectivePlan, new: EffectivePlan) -> Callable[[SeriesK
     return touches
 
 
-def _common_ground(plan: Plan) -> tuple[object, ...]:
-    return plan.tiers, plan.tuning.slot, plan.tuning.appetites, plan.rule_set
+def _shared_settings(plan: Plan) -> tuple[object, ...]:
+    return plan.tiers, plan.tuning.slot, plan.tuning.appetites, plan.rule_set, plan.watch
 
 
 def _by_key_alone(override: Override) -> Override:

@@ -7,6 +7,7 @@ from ceilometer_tiered.core.decisions import (
     CAUSES,
     BudgetController,
     Cause,
+    HighLevel,
     SamplerConfig,
     SamplerState,
     SiblingActivity,
@@ -37,14 +38,20 @@ class Siblings(SiblingActivity):
 class Sampler(SamplerState):
     """At each tick, ask `due`. After a poll, call `observe`, or `missing` if no sample came."""
 
-    __slots__ = ("_resource_id", "_siblings", "config", "held_delta", "kind")
+    __slots__ = ("_fleet", "_resource_id", "_siblings", "config", "held_delta", "kind")
 
     def __init__(
-        self, resource_id: str, kind: Kind, config: SamplerConfig, siblings: Siblings
+        self,
+        resource_id: str,
+        kind: Kind,
+        config: SamplerConfig,
+        siblings: Siblings,
+        fleet: HighLevel,
     ) -> None:
         super().__init__()
         self._resource_id = resource_id
         self._siblings = siblings
+        self._fleet = fleet
         self.kind = kind
         self.config = config
         self.held_delta: float = 0
@@ -76,6 +83,9 @@ class Sampler(SamplerState):
             )
         ]
 
+    def is_look(self, tick: Tick) -> bool:
+        return decisions.is_look(self, self.config, tick)
+
     def missing(self, tick: Tick) -> None:
         decisions.find_nothing(self, self.config, tick)
 
@@ -95,6 +105,7 @@ class Sampler(SamplerState):
             tick,
             siblings.controller,
             siblings,
+            self._fleet,
             value,
             at,
             code,

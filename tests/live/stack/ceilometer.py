@@ -110,6 +110,11 @@ class Ceilometer:
         ]
         return sorted(matching, key=lambda sample: sample["timestamp"])
 
+    def report(self, pollster="tiered.compute"):
+        """The polling agent's last report, if `report_folder` is this folder."""
+        path = self.folder / f"{pollster}.json"
+        return json.loads(path.read_text()) if path.exists() else {}
+
     def start_polling(self, namespace="compute", env=None):
         arguments = ["--polling-namespaces", namespace]
         agent = self._start(f"polling-{namespace}", "ceilometer-polling", arguments, env)

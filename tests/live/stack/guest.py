@@ -58,6 +58,7 @@ _DOMAIN = """
   <memory unit="MiB">16</memory>
   <vcpu>1</vcpu>
   <os><type arch="x86_64">hvm</type></os>
+  <features>{features}</features>
   <devices>
     <disk type="file" device="disk">
       <driver name="qemu" type="raw"/>
@@ -71,13 +72,14 @@ _DOMAIN = """
     </interface>
     <serial type="unix"><source mode="bind" path="{serial}"/></serial>
     <controller type="usb" model="none"/>
+    <memballoon model="{balloon}"/>
   </devices>
 </domain>
 """
 
 
 class Guest:
-    def __init__(self, connection, folder, number, name, project, flavor, load):
+    def __init__(self, connection, folder, number, name, project, flavor, load, balloon, hotplug):
         self.uuid = str(uuid.uuid4())
         self.name = name or f"vm-{number}"
         self.project = project or uuid.uuid4().hex
@@ -93,7 +95,13 @@ class Guest:
         disk.write_bytes(_BOOT_SECTOR.ljust(_DISK_BYTES, b"\0"))
         self.domain = connection.defineXML(
             _DOMAIN.format(
-                guest=self, name=escape(self.name), flavor=flavor, disk=disk, serial=self._serial
+                guest=self,
+                name=escape(self.name),
+                flavor=flavor,
+                disk=disk,
+                serial=self._serial,
+                balloon="virtio" if balloon else "none",
+                features="<acpi/>" * hotplug,
             )
         )
 
@@ -111,6 +119,14 @@ class Guest:
 
     def resume(self):
         self.domain.resume()
+
+    def attach_disk(self, device):
+        disk = self._serial.with_suffix(f".{device}")
+        disk.write_bytes(bytes(_DISK_BYTES))
+        self.domain.attachDevice(
+            f'<disk type="file" device="disk"><driver name="qemu" type="raw"/>'
+            f'<source file="{disk}"/><target dev="{device}" bus="virtio"/></disk>'
+        )
 
     def destroy(self):
         """Delete the guest."""

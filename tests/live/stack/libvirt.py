@@ -1,9 +1,11 @@
 """A libvirtd that is kept apart from the host's own."""
 
+import contextlib
 import itertools
 import os
 
 import libvirt
+import psutil
 
 from tests.live.stack.guest import LIGHT_LOAD, Guest, remove_domain
 from tests.live.stack.programs import system_program
@@ -53,14 +55,39 @@ class Hypervisor:
         daemon = self._supervisor.start(
             "libvirtd", [unshare, *_NAMESPACES, "sh", "-ec", _LAUNCH, "sh", libvirtd], self._folder
         )
+        self._pid = daemon.pid
         daemon.wait_until_ready(self._connect)
 
-    def boot(self, name=None, project=None, flavor="m1.tiny", load=LIGHT_LOAD):
+    def boot(
+        self,
+        name=None,
+        project=None,
+        flavor="m1.tiny",
+        load=LIGHT_LOAD,
+        balloon=True,
+        hotplug=False,
+    ):
         """Return a running guest. Unless `project` gives an id, it has a project of its own."""
         number = next(self._numbers)
-        guest = Guest(self.connection, self._folder, number, name, project, flavor, load)
+        guest = Guest(
+            self.connection, self._folder, number, name, project, flavor, load, balloon, hotplug
+        )
         guest.start()
         return guest
+
+    def processes(self):
+        """libvirtd and its guests."""
+        return psutil.Process(self._pid).children(recursive=True)
+
+    @contextlib.contextmanager
+    def hanging(self, guest):
+        """Freeze a guest's qemu, so that its monitor does not answer."""
+        [qemu] = [each for each in self.processes() if guest.uuid in each.cmdline()]
+        qemu.suspend()
+        try:
+            yield
+        finally:
+            qemu.resume()
 
     def remove_guests(self):
         for domain in self.connection.listAllDomains():

@@ -14,8 +14,9 @@ from ceilometer.telemetry.notifications import TelemetryIpc
 from oslo_messaging.notify import _impl_test as bus
 from oslo_utils import timeutils
 
+from ceilometer_tiered._agent.look import LibvirtLook
 from ceilometer_tiered.files import save_plan
-from tests.support.node.hypervisor import Hypervisor
+from tests.support.node.hypervisor import Hypervisor, Look
 
 # A Monday, a little after the hour, because real ticks are not aligned to the clock.
 START = datetime(2024, 1, 1, 12, 0, 7, tzinfo=UTC)
@@ -83,6 +84,10 @@ class Agent(contextlib.ExitStack):
         self.tasks = self.manager.setup_polling_tasks()
         self._tick = min(self.tasks)
         self._ticks = 0
+
+    def allow_looks(self):
+        """Call this before the first tick. Without it, the agent has no watch."""
+        self.enter_context(mock.patch.object(LibvirtLook, "through", Look))
 
     def obey(self, plan):
         save_plan(plan, self.plan_file)

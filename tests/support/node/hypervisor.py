@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from ceilometer.compute.discovery import NovaLikeServer
 from ceilometer.compute.virt import inspector
 
+from ceilometer_tiered._agent.look import LookError
+
 POWER_STATES = {"running": 1, "paused": 3, "shutdown": 5}
 
 
@@ -20,6 +22,8 @@ class Instance:
     id: str
     project: str = "project-1"
     state: str = "running"
+    # Whether its monitor is held, so that a look leaves it out.
+    busy: bool = False
     flavor: str = "small"
     metadata: dict = field(default_factory=dict)
     disks: list = field(default_factory=lambda: ["vda"])
@@ -111,3 +115,31 @@ class Hypervisor:
         if instance.state == "shutdown":
             raise inspector.InstanceShutOffException(server.id)
         return instance
+
+
+class Look:
+    """Stands in for the bulk call. tests/live checks the real one against the stock pollsters."""
+
+    taken_at = 0.0
+
+    def __init__(self, hypervisor):
+        self._hypervisor = hypervisor
+
+    def take(self, calls):
+        self._hypervisor.calls["look"] += 1
+        if "look" in self._hypervisor.failing:
+            raise LookError("libvirt does not answer")
+
+    def is_busy(self, server):
+        return self._hypervisor.instances[server.id].busy
+
+    def inspect(self, server, call):
+        if self.is_busy(server):
+            return []
+        try:
+            found = getattr(self._hypervisor, call)(server, None)
+        except inspector.InstanceShutOffException:
+            return []
+        finally:
+            self._hypervisor.calls -= Counter([(call, server.id)])
+        return found if isinstance(found, list) else [found]

@@ -1,6 +1,5 @@
 """Steering a running polling agent, and reading what it did."""
 
-import json
 from datetime import UTC, datetime
 from itertools import pairwise
 
@@ -14,10 +13,10 @@ from tests.support.plans import make_plan
 BRISK = Tuning(short_memory=3, long_memory=3, weights=Weights(lasting=0, coupling=0, wait=0))
 
 
-def obey(ceilometer, series, tick, floor):
+def obey(ceilometer, series, tick, floor, watch=False):
     path = ceilometer.folder / "plan.json"
     save_plan(make_plan(series, tick=tick, floor=floor, tuning=BRISK), path)
-    ceilometer.configure("tiered", plan_file=path, report_folder=ceilometer.folder)
+    ceilometer.configure("tiered", plan_file=path, watch=watch, report_folder=ceilometer.folder)
     return path
 
 
@@ -26,8 +25,7 @@ def poll(ceilometer, *meters, tick, interval=None):
 
 
 def report(ceilometer):
-    path = ceilometer.folder / "tiered.compute.json"
-    return json.loads(path.read_text()) if path.exists() else {"tiered": {"polls": 0}}
+    return ceilometer.report() or {"tiered": {"polls": 0}}
 
 
 def seconds(samples):

@@ -1,0 +1,89 @@
+"""The watch: when to look, which meters that covers, and feeding the stock pollsters from it."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ceilometer.compute.pollsters import InstanceMetadataPollster
+from oslo_log import log
+
+from ceilometer_tiered._agent.look import CALLS, LibvirtLook, LookError
+from ceilometer_tiered._agent.wiring import Wiring, WrappedPollster
+
+LOG = log.getLogger(__name__)
+
+
+def has_look(wrapped: WrappedPollster) -> bool:
+    """Those that read only what discovery found need no call at all."""
+    return wrapped.call in CALLS or isinstance(wrapped.pollster, InstanceMetadataPollster)
+
+
+class Watch:
+    def __init__(self, wiring: Wiring, enabled: bool) -> None:
+        everything = [each for group in wiring.wrapped_pollsters.values() for each in group]
+        asking = [each for each in everything if each.call in CALLS]
+        # For each call, the default intervals of its meters, in ticks.
+        self._intervals = {(each.call, max(1, each.interval // wiring.tick)) for each in asking}
+        self._unwatched = sorted({each.name for each in everything if not has_look(each)})
+        self._look = (
+            LibvirtLook.through(asking[0].pollster.inspector) if enabled and asking else None
+        )
+        self._enabled = enabled
+        self._failure: str | None = None
+        self._last_number: int | None = None
+        self._calls: set[str] = set()
+        self._in_use = False
+
+    @property
+    def works(self) -> bool:
+        return self._look is not None and self._failure is None
+
+    def begin(self, number: int, wanted: bool) -> bool:
+        """Take a look if a default interval has come round. Return whether one was asked for."""
+        last, self._last_number = self._last_number, number if wanted else None
+        self._calls, self._in_use = set(), wanted
+        due = {call for call, n in self._intervals if last is None or number // n != last // n}
+        if not (self._look and wanted and due):
+            return False
+        try:
+            self._look.take(due)
+        except LookError as error:
+            if self._failure is None:
+                LOG.warning("The look failed, so series are polled by their schedules: %s", error)
+            self._failure = str(error)
+        else:
+            if self._failure is not None:
+                LOG.info("The look works again.")
+            self._failure, self._calls = None, due
+        return True
+
+    def feed(self, cache: dict[str, Any], instance: Any, calls: Iterable[str]) -> int:
+        """Put the look's answers where the stock pollsters seek theirs. Return how many."""
+        look, answered = self._look, 0
+        if look is None or self._failure or not self._in_use:
+            return 0
+        for call in calls:
+            if not call.startswith("inspect_") or instance.id in cache.get(call, ()):
+                continue
+            try:
+                found = look.inspect(instance, call) if call in self._calls else None
+            except Exception as error:
+                # The stock pollster then asks for itself, and reports what is wrong.
+                LOG.debug("The look has no %s for %s: %s", call, instance.id, error)
+                found = None
+            if found is None and call != "inspect_vnics" and look.is_busy(instance):
+                # A poll would wait for the guest, and every other guest with it.
+                found = []
+            if found is not None:
+                cache.setdefault(call, {})[instance.id] = look.taken_at, found
+                answered += 1
+        return answered
+
+    def describe(self, series: int) -> dict[str, object]:
+        """For the agent's report."""
+        state, reason = ("failed", self._failure) if self._failure else ("on", None)
+        if not self._enabled:
+            state, reason = "off", "[tiered] watch is false"
+        elif self._look is None:
+            state, reason = "unavailable", "none of these meters comes from libvirt with qemu"
+        unwatched = self._unwatched if self._look else []
+        return {"state": state, "reason": reason, "series": series, "unwatched_meters": unwatched}
