@@ -16,7 +16,7 @@ from analytics.learning._tiers.placement import Place, Placement, place_series
 from analytics.presets import Settings
 from analytics.profiling import Correlation
 from ceilometer_tiered.core import SeriesKey, owner_of
-from ceilometer_tiered.core.plan import Assignment, Plan, Provenance
+from ceilometer_tiered.core.plan import Assignment, Plan, Provenance, WatchSettings
 from ceilometer_tiered.core.policy import (
     UNMATCHED,
     Policy,
@@ -81,6 +81,10 @@ def learn(
         learned=Provenance(
             fleet.first, fleet.last, settings.method, settings.name, settings.budget
         ),
+        watch=WatchSettings(
+            settings.watch_keep_alive,
+            {(each.facts.key.meter, each.kind): each.fleet_tolerance for each in fleet.series},
+        ),
     )
     return replace(plan, tuning=calibrate(plan, fleet, settings))
 
@@ -139,6 +143,7 @@ def _assignments(
             reason=place.reason,
             flags=tuple(sorted(match.flags)),
             profiles=match.profiles,
+            own_tolerance=each.own_tolerance,
         )
     return series
 

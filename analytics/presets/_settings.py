@@ -15,7 +15,7 @@ from ceilometer_tiered.files import SHIPPED, read_yaml
 DEFAULT_PRESET = "balanced"
 PRESET_KEYS = (
     "format", "extends", "budget", "floor", "longest_floor", "time_zone", "tolerance", "storage",
-    "change_points", "tiers", "sampler",
+    "change_points", "tiers", "sampler", "watch",
 )  # fmt: skip
 # Not ruptures' cosine: in one dimension it sees only the sign.
 COSTS = ("l2", "l1", "normal", "rbf", "rank", "mahalanobis", "ar", "clinear")
@@ -102,6 +102,9 @@ class Settings:
     long_memory: int
     drift_memory: int
     fit_weights: bool
+    own_level: bool
+    watch_keep_alive: int
+    steady_keep_alive: int
 
     @property
     def quick_search(self) -> ChangePointSettings:
@@ -151,6 +154,7 @@ def _decode(name: str, layers: list[Field]) -> Settings:
     own["change_points"].allow(("search", "cost", "penalty", "window"))
     own["tiers"].allow(("method", "most", "slot", "alphabet"))
     own["sampler"].allow(("short_memory", "long_memory", "drift_memory", "fit_weights"))
+    own["watch"].allow(("own_level", "steady_keep_alive"))
     search = setting("change_points", "search").choice(Search)
     cost = setting("change_points", "cost")
     penalty = setting("change_points", "penalty").number(1e-6)
@@ -167,6 +171,12 @@ def _decode(name: str, layers: list[Field]) -> Settings:
         if each["longest_floor"] or each["floor"] or each["storage"]["keep_alive"]
     )
     longest_floor = limiting["longest_floor"].integer(1, WEEK, floor)
+    keep_alive = setting("storage", "keep_alive").integer(1, WEEK)
+    steady = next(
+        each
+        for each in layers
+        if each["watch"]["steady_keep_alive"] or each["storage"]["keep_alive"]
+    )
     return Settings(
         name=name,
         budget=setting("budget").number(0.001, 1),
@@ -175,7 +185,7 @@ def _decode(name: str, layers: list[Field]) -> Settings:
         zone=setting("time_zone").parsed(parse_zone),
         tolerances=_decode_tolerances([layer["tolerance"] for layer in layers]),
         deadband=setting("storage", "deadband").number(0),
-        keep_alive=setting("storage", "keep_alive").integer(1, WEEK),
+        keep_alive=keep_alive,
         change_points=change_points,
         method=setting("tiers", "method").choice(TieringMethod),
         most_tiers=setting("tiers", "most").integer(1, 1024),
@@ -185,6 +195,11 @@ def _decode(name: str, layers: list[Field]) -> Settings:
         long_memory=setting("sampler", "long_memory").integer(1, WEEK),
         drift_memory=setting("sampler", "drift_memory").integer(1, WEEK),
         fit_weights=setting("sampler", "fit_weights").boolean(),
+        own_level=setting("watch", "own_level").boolean(),
+        watch_keep_alive=keep_alive,
+        steady_keep_alive=steady["watch"]["steady_keep_alive"].integer(
+            keep_alive, WEEK, keep_alive
+        ),
     )
 
 

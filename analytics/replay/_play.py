@@ -11,7 +11,7 @@ from analytics.history.series import RegularSeries, SeriesHistory
 from analytics.learning import reclassify
 from analytics.presets import Settings
 from analytics.revisions import RELEARN_AFTER, Drift, awaits_a_tier
-from analytics.simulator import Track, make_simulators
+from analytics.simulator import AgentOptions, Track, make_simulators
 from ceilometer_tiered.core import Kind, SeriesKey
 from ceilometer_tiered.core.plan import EffectivePlan, Plan
 from ceilometer_tiered.core.policy import CHARGED, RuleSet
@@ -32,9 +32,14 @@ class DriftCounts:
 
 
 def play_with_service(
-    plan: Plan, fleet: Sequence[RegularSeries], split: int, settings: Settings, rule_set: RuleSet
+    plan: Plan,
+    fleet: Sequence[RegularSeries],
+    split: int,
+    settings: Settings,
+    rule_set: RuleSet,
+    options: AgentOptions | None = None,
 ) -> tuple[list[Track], DriftCounts]:
-    tracks, simulators = make_simulators(plan, fleet, split)
+    tracks, simulators = make_simulators(EffectivePlan(plan, (), rule_set), fleet, split, options)
     service = _Service(plan, tracks, settings, rule_set)
     end = max((simulator.end * simulator.step for simulator in simulators), default=split)
     times = range(split + _DRIFTS_HEARD_EVERY, end + _DRIFTS_HEARD_EVERY, _DRIFTS_HEARD_EVERY)
@@ -48,7 +53,7 @@ def play_with_service(
         if service.effective_plan is not told:
             for simulator in simulators:
                 simulator.obey(service.effective_plan)
-    return tracks, service.upkeep
+    return tracks, service.drift_counts
 
 
 class _Service:
@@ -63,15 +68,17 @@ class _Service:
         self._rule_set = rule_set
         self._latest: dict[SeriesKey, Drift] = {}
         self._active: dict[SeriesKey, Drift] = {}
-        self.effective_plan = EffectivePlan(plan)
-        self.upkeep = DriftCounts()
+        self.effective_plan = EffectivePlan(plan, (), rule_set)
+        self.drift_counts = DriftCounts()
 
     def hear(self, drifted: Mapping[SeriesKey, int]) -> None:
         new = {key: at for key, at in drifted.items() if key not in self._active}
         for key, at in new.items():
             self._active[key] = self._latest[key] = Drift.after(self._latest.get(key), key, at)
         if new:
-            self.upkeep = replace(self.upkeep, drifts=self.upkeep.drifts + len(new))
+            self.drift_counts = replace(
+                self.drift_counts, drifts=self.drift_counts.drifts + len(new)
+            )
             self._announce()
 
     def relearn(self, now: int) -> None:
@@ -89,7 +96,9 @@ class _Service:
             if old and (old.storage.relation or CHARGED in old.flags):
                 series[key] = replace(series[key], storage=old.storage)
             self._active.pop(key, None)
-            self.upkeep = replace(self.upkeep, placed=self.upkeep.placed + bool(series[key].tier))
+            self.drift_counts = replace(
+                self.drift_counts, placed=self.drift_counts.placed + bool(series[key].tier)
+            )
         self._plan = replace(outcome.plan, series=series, rule_set=self._plan.rule_set)
         self._announce()
 
@@ -100,25 +109,34 @@ class _Service:
 
     def _announce(self) -> None:
         overrides = tuple(drift.as_override() for drift in self._active.values())
-        self.effective_plan = EffectivePlan(self._plan, overrides)
+        self.effective_plan = EffectivePlan(self._plan, overrides, self._rule_set)
 
 
-def play(plan: Plan, fleet: Sequence[RegularSeries], split: int) -> list[Track]:
+def play(
+    plan: Plan | EffectivePlan,
+    fleet: Sequence[RegularSeries],
+    split: int,
+    options: AgentOptions | None = None,
+) -> list[Track]:
     """Play every sample from the split on. Meters with different steps get an agent each."""
-    tracks, simulators = make_simulators(plan, fleet, split)
+    tracks, simulators = make_simulators(plan, fleet, split, options)
     for simulator in simulators:
         simulator.play(simulator.end)
     return tracks
 
 
 def as_recorded(track: Track, now: int) -> SeriesHistory:
-    """All from before the split. After it, the polled ticks, as restored from what was stored."""
+    """All from before the split. After it, the ticks that were read, as restored from the store.
+
+    A look that was not sent was within the tolerance, so it is known as well as a poll is.
+    """
     series = track.series
     cells = np.flatnonzero(~np.isnan(series.values) & (series.times < now))
     learned = cells < track.start
-    sent = cells[learned | track.stored[cells]]
+    looked = track.looked
+    sent = cells[learned | (track.delivered if looked.any() else track.stored)[cells]]
     # What was held back after the last sample sent has not arrived yet.
-    polled = cells[(learned | track.polled[cells]) & (cells <= sent.max(initial=-1))]
+    polled = cells[(learned | (track.polled | looked)[cells]) & (cells <= sent.max(initial=-1))]
     if not len(polled) or series.kind is Kind.GAUGE:
         values = series.values[sent[np.searchsorted(sent, polled, "right") - 1]]
     elif series.kind is Kind.CUMULATIVE:

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Self
 
-from analytics.history.series import History, between, meter_steps, regularise, span
-from analytics.learning import Forced, by_owner, learn, learn_with_correlations
+from analytics.history.series import History, RegularSeries, between, meter_steps, regularise, span
+from analytics.learning import Forced, learn, learn_with_correlations
 from analytics.presets import Settings
 from analytics.replay._play import DriftCounts, play, play_with_service
-from analytics.simulator import Track
+from analytics.simulator import AgentOptions, Track
 from ceilometer_tiered.core import TieredError
-from ceilometer_tiered.core.plan import Plan
+from ceilometer_tiered.core.plan import EffectivePlan, Plan
 from ceilometer_tiered.core.policy import RuleSet
 from ceilometer_tiered.core.times import DAY, format_time
 
@@ -25,7 +25,7 @@ class Replay:
 
     plan: Plan
     tracks: list[Track]
-    upkeep: DriftCounts
+    drift_counts: DriftCounts
 
 
 def replay(
@@ -36,7 +36,27 @@ def replay(
     forced: Forced | None = None,
     correlate: bool = False,
     relearn: bool = True,
+    options: AgentOptions | None = None,
 ) -> Replay:
+    fleet = _fleet_of(history, split)
+    learner = learn_with_correlations if correlate else learn
+    plan = learner(between(history, None, split), settings, rule_set, forced)
+    rule_set = (forced or Forced()).onto(plan.rule_set or rule_set)
+    if relearn:
+        return Replay(plan, *play_with_service(plan, fleet, split, settings, rule_set, options))
+    return Replay(
+        plan, play(EffectivePlan(plan, (), rule_set), fleet, split, options), DriftCounts()
+    )
+
+
+def replay_without_plan(
+    history: History, split: int, rule_set: RuleSet, options: AgentOptions
+) -> list[Track]:
+    """Agents that start at the split, with nothing learned, and estimate their tolerances."""
+    return play(EffectivePlan(unplanned=rule_set), _fleet_of(history, split), split, options)
+
+
+def _fleet_of(history: History, split: int) -> list[RegularSeries]:
     first, last = span(history)
     if not first < split <= last:
         raise TieredError(
@@ -48,17 +68,8 @@ def replay(
             f"the history runs to {format_time(last)}, over two years past the split",
             "Remove any stray timestamp, or choose a later --split",
         )
-    learner = learn_with_correlations if correlate else learn
-    plan = learner(between(history, None, split), settings, rule_set, forced)
     steps = meter_steps(history)
-    fleet = [regularise(series, steps[series.key.meter]) for series in history]
-    if not relearn:
-        return Replay(plan, play(plan, fleet, split), DriftCounts())
-    rule_set = (forced or Forced()).onto(plan.rule_set or rule_set)
-    return Replay(plan, *play_with_service(plan, fleet, split, settings, rule_set))
-
-
-__all__ = ["ReplaySetup", "by_owner", "without_warnings"]
+    return [regularise(series, steps[series.key.meter]) for series in history]
 
 
 @dataclass(frozen=True)
@@ -69,10 +80,17 @@ class ReplaySetup:
     rule_set: RuleSet
     forced: Forced | None = None
     correlate: bool = False
+    options: AgentOptions | None = None
 
     def run(self) -> Replay:
         return replay(
-            self.history, self.split, self.settings, self.rule_set, self.forced, self.correlate
+            self.history,
+            self.split,
+            self.settings,
+            self.rule_set,
+            self.forced,
+            self.correlate,
+            options=self.options,
         )
 
     def at_budget(self, budget: float) -> Self:

@@ -62,9 +62,10 @@ def savings(tracks: Sequence[Track]) -> Savings:
         raise TieredError("nothing after the split can be counted", "Choose an earlier --split")
     counts = [_count_calls(group) for group in sharing.values()]
     stock_calls = sum(stock for _, stock in counts)
+    looks = np.unique(np.concatenate([_looks(track) for track in tracks]))
     return Savings(
         polls=polls / samples,
-        calls=sum(made for made, _ in counts) / stock_calls if stock_calls else 1.0,
+        calls=(len(looks) + sum(made for made, _ in counts)) / stock_calls if stock_calls else 1.0,
         messages=messages / samples,
         # A restoring sink fills in every point that was skipped or held back.
         stored_points=1.0,
@@ -76,11 +77,16 @@ def _played(track: Track) -> Ints:
     return track.start + np.flatnonzero(~np.isnan(track.series.levels()[track.start :]))
 
 
+def _looks(track: Track) -> Ints:
+    """When a series was looked at, in seconds. One call looks at the whole fleet."""
+    return (track.series.first + np.flatnonzero(track.looked)) * track.series.step
+
+
 def _count_calls(group: list[Track]) -> tuple[int, int]:
     """The ticks at which any of the series was polled, and those at which stock would poll."""
     made, stock = [], []
     for track in group:
         cells = _played(track)
         stock.append((track.series.first + cells) * track.series.step)
-        made.append(stock[-1][track.polled[cells]])
+        made.append(stock[-1][(track.polled & ~track.looked)[cells]])
     return len(np.unique(np.concatenate(made))), len(np.unique(np.concatenate(stock)))

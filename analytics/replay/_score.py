@@ -9,19 +9,25 @@ import numpy as np
 from analytics.compute.arrays import Floats, Ints
 from analytics.learning import find_tolerances
 from analytics.presets import Basis, ToleranceRule, Tolerances
+from analytics.replay._reader import shown_levels
 from analytics.simulator import Track
 from ceilometer_tiered.core import SeriesKey, TieredError
 
 # Fixed, so that no preset can flatter itself by being more tolerant.
 _YARDSTICK_SHARE = 0.1
+# A sender that stays exactly at the tolerance is not wrong for its rounding.
+_MARGIN, _LEAST_ERROR = 1.0001, 1e-9
 
 
 @dataclass(frozen=True)
 class Score:
     samples: int
+    stored: float
+    wrong: float
+    unseen: float
+    delivered: float
     anomalies: int
     polls: float
-    stored: float
     missed: float
     missed_of_anomalies: float
     stale: float
@@ -45,7 +51,7 @@ def score(
     counts: Counter[str] = Counter()
     by_key = {track.series.facts.key: track for track in tracks}
     for track, each, tolerance in zip(tracks, levels, tolerances, strict=True):
-        counts.update(_count(track, each, _shown(track, each, by_key), tolerance))
+        counts.update(_count(track, each, _stored_levels(track, each, by_key), tolerance))
     samples = counts["samples"]
     if not samples:
         raise TieredError("nothing after the split can be scored", "Choose an earlier --split")
@@ -54,6 +60,9 @@ def score(
         anomalies=counts["anomalies"],
         polls=counts["polls"] / samples,
         stored=counts["stored"] / samples,
+        wrong=counts["wrong"] / samples,
+        unseen=counts["unseen"] / max(counts["anomalies"], 1),
+        delivered=counts["delivered"] / samples,
         missed=counts["missed"] / samples,
         missed_of_anomalies=counts["missed"] / max(counts["anomalies"], 1),
         stale=counts["stale"] / samples,
@@ -61,8 +70,8 @@ def score(
     )
 
 
-def _shown(track: Track, levels: Floats, tracks: Mapping[SeriesKey, Track]) -> Floats:
-    """What a reader of the store takes each level for. A follower is read from its leader."""
+def _stored_levels(track: Track, levels: Floats, tracks: Mapping[SeriesKey, Track]) -> Floats:
+    """The newest stored level at each tick. A follower is read from its leader."""
     series, relation = track.series, track.relation
     ticks = np.arange(series.first, series.end) * series.step
     leader = tracks.get(series.facts.key._replace(meter=relation.leader)) if relation else None
@@ -80,18 +89,22 @@ def _newest_stored(track: Track, levels: Floats, ticks: Ints) -> Floats:
     return np.concatenate(([np.nan], levels[cells]))[np.searchsorted(stored_at, ticks, "right")]
 
 
-def _count(track: Track, levels: Floats, shown: Floats, tolerance: float) -> dict[str, int]:
+def _count(track: Track, levels: Floats, newest: Floats, tolerance: float) -> dict[str, int]:
     known = np.flatnonzero(~np.isnan(levels))
     played = known[known >= track.start]
     earlier = np.concatenate(([np.nan], levels))[played]
     anomalies = played[np.abs(levels[played] - earlier) > tolerance]
+    wrong = np.abs(shown_levels(track, levels) - levels) > tolerance * _MARGIN + _LEAST_ERROR
     return {
+        "wrong": int(wrong[played].sum()),
+        "unseen": int(wrong[anomalies].sum()),
+        "delivered": int(track.delivered[played].sum()),
         "samples": len(played),
         "anomalies": len(anomalies),
         "polls": int(track.polled[played].sum()),
         "stored": int(track.stored[played].sum()),
         "missed": int((~track.polled[anomalies]).sum()),
-        "stale": int((~(np.abs(levels[played] - shown[played]) <= tolerance)).sum()),
+        "stale": int((~(np.abs(levels[played] - newest[played]) <= tolerance)).sum()),
     }
 
 

@@ -12,7 +12,8 @@ from analytics.compute.jit import compiled, compiled_part
 from analytics.simulator._records import Records, make_compilable
 from ceilometer_tiered.core import decisions, risk
 
-SKIPPED, POLLED, STORED = range(3)
+# What happened at a cell, as bits.
+POLLED, LOOKED, STORED, WITH_PREVIOUS = 1, 2, 4, 8
 # The weights' order, without the base.
 PREDICTORS = tuple(field.name for field in fields(risk.Weights))[1:]
 _SIBLINGS = PREDICTORS.index("siblings")
@@ -41,6 +42,9 @@ class SimulatorState(NamedTuple):
     drifted: Ints
     # The polls that the allowance has paid for.
     spent: Floats
+    # The estimate for each meter, and each series' row in that.
+    high_levels: Records
+    meters: Ints
     # One record each.
     controller: Records
     sibling_activity: Records
@@ -75,10 +79,8 @@ def _play_owner(sim: SimulatorState, block: Block, now: int, members: Ints) -> N
 def _play_series(sim: SimulatorState, block: Block, now: int, one: int, heard: float) -> None:
     state, config, tick = sim.states[one], sim.config[one], block.ticks[now]
     every = sim.windows[sim.tiers[one], tick.minute]
-    daily_profile, intra_hour_profile = (
-        sim.daily_profiles[one, tick.slot],
-        sim.intra_hour_profiles[one, tick.minute_of_hour],
-    )
+    daily_profile = sim.daily_profiles[one, tick.slot]
+    intra_hour_profile = sim.intra_hour_profiles[one, tick.minute_of_hour]
     value = block.values[now, one]
     if config.delta and value == value:
         sim.unread[one] += 0.0 if heard else value
@@ -106,19 +108,16 @@ def _play_series(sim: SimulatorState, block: Block, now: int, one: int, heard: f
         led = sim.states[sim.leaders[one]].kept
         expected = decisions.following(state, led, sim.lines[one, 0], sim.lines[one, 1])
     soon = sim.windows[sim.tiers[one], tick.next_minute]
-    controller, sibling_activity, at = (
-        sim.controller[0],
-        sim.sibling_activity[0],
-        block.times[now, one],
-    )
+    looked = decisions.is_look(state, config, tick)
     kept = decisions.observe(
         state,
         config,
         tick,
-        controller,
-        sibling_activity,
+        sim.controller[0],
+        sim.sibling_activity[0],
+        sim.high_levels[sim.meters[one]],
         value,
-        at,
+        block.times[now, one],
         cause,
         expected,
         every,
@@ -127,7 +126,12 @@ def _play_series(sim: SimulatorState, block: Block, now: int, one: int, heard: f
     )
     if state.drifting and not sim.drifted[one]:
         sim.drifted[one] = tick.number
-    block.outcomes[now, one] = STORED if kept else POLLED
+    outcome = LOOKED if looked else POLLED
+    if kept:
+        outcome |= POLLED | STORED
+        if config.watched and state.with_previous:
+            outcome |= WITH_PREVIOUS
+    block.outcomes[now, one] = outcome
 
 
 @compiled_part
@@ -149,8 +153,8 @@ def _note_predictors(
     if heard:
         predictors[_SIBLINGS] = passing[-1]
         return
-    for place, sign in enumerate(decisions.poll_predictors(state, config.tolerance) + passing):
-        predictors[place] = sign
+    for place, each in enumerate(decisions.poll_predictors(state, config.tolerance) + passing):
+        predictors[place] = each
 
 
 def _build(core: int) -> Callable[[SimulatorState, Block], int]:

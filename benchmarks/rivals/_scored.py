@@ -50,7 +50,7 @@ class ScoredSeries:
 
     def track(self, polled: Mask) -> Track:
         whole = np.concatenate((np.zeros(self.start, bool), polled))
-        return Track(self.series, self.start, whole, whole)
+        return Track.of(self.series, self.start, whole, whole)
 
 
 def in_form(history: History, kind: Kind) -> History:

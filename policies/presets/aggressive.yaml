@@ -6,3 +6,6 @@ floor: 21600
 
 storage:
   keep_alive: 21600
+
+watch:
+  steady_keep_alive: 86400

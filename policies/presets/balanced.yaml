@@ -14,6 +14,12 @@ storage:
   deadband: 1.0 # in tolerances
   keep_alive: 3600
 
+watch:
+  # Also keep each series within the tolerance's share of its own level, if that is less.
+  own_level: true
+  # For tiers with no window. It is storage.keep_alive unless set.
+  # steady_keep_alive: 86400
+
 change_points:
   search: exact
   cost: l2

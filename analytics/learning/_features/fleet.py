@@ -15,7 +15,12 @@ from analytics.learning._features.change_points import find_changes
 from analytics.learning._features.daily_profiles import find_intra_hour_profile
 from analytics.learning._features.eligibility import has_ended, shortcoming
 from analytics.learning._features.sax import Weeks, encode_sax
-from analytics.learning._features.tolerance import fleet_levels, tolerance_of
+from analytics.learning._features.tolerance import (
+    fleet_levels,
+    fleet_tolerance,
+    own_tolerance_of,
+    tolerance_of,
+)
 from analytics.learning._sample import sampled_owners
 from analytics.presets import Settings
 from ceilometer_tiered.core import Facts, Kind, owner_of
@@ -32,6 +37,8 @@ class SeriesFeatures:
     kind: Kind
     step: int
     tolerance: float
+    own_tolerance: float
+    fleet_tolerance: float
     ended: bool
     shortcoming: str
     changes_a_week: float
@@ -119,7 +126,8 @@ def _extract_from_shard(
 def _extract(series: RegularSeries, fleet: _Fleet) -> tuple[SeriesFeatures, Floats]:
     """All that is learned from one series' samples, with its activity by week, day and slot."""
     settings, meter, levels = fleet.settings, series.facts.key.meter, series.levels()
-    tolerance = tolerance_of(levels, settings.tolerances.rule_for(meter), fleet.levels[meter])
+    rule = settings.tolerances.rule_for(meter)
+    tolerance = tolerance_of(levels, rule, fleet.levels[meter])
     changes = find_changes(levels, tolerance, settings.change_points)
     activity = fleet.calendar.mean_by_slot(series.first, series.step, changes.activity)
     features = SeriesFeatures(
@@ -127,6 +135,10 @@ def _extract(series: RegularSeries, fleet: _Fleet) -> tuple[SeriesFeatures, Floa
         kind=series.kind,
         step=series.step,
         tolerance=tolerance,
+        own_tolerance=own_tolerance_of(levels, rule, tolerance)
+        if settings.own_level
+        else tolerance,
+        fleet_tolerance=fleet_tolerance(rule, fleet.levels[meter]),
         ended=has_ended(series, fleet.last),
         shortcoming=shortcoming(series, ~np.isnan(activity), fleet.last, settings.floor),
         changes_a_week=changes.count * WEEK / (len(series.values) * series.step),

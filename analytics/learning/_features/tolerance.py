@@ -37,12 +37,21 @@ def fleet_levels(shards: Shards, rules: Tolerances) -> dict[str, float]:
 
 
 def tolerance_of(levels: Floats, rule: ToleranceRule, fleet_level: float) -> float:
-    if rule.basis is Basis.ABSOLUTE:
-        return float(rule.amount)
-    fleet = rule.amount * fleet_level
-    if rule.basis is Basis.FLEET:
+    fleet = fleet_tolerance(rule, fleet_level)
+    if rule.basis is not Basis.OWN:
         return fleet
     return max(rule.amount * high_level(levels), _LEAST_SHARE_OF_FLEET * fleet)
+
+
+def own_tolerance_of(levels: Floats, rule: ToleranceRule, tolerance: float) -> float:
+    """By the series' own level, given its tolerance. The other bases already suit the series."""
+    if rule.basis is not Basis.FLEET:
+        return tolerance
+    return max(rule.amount * high_level(levels), _LEAST_SHARE_OF_FLEET * tolerance)
+
+
+def fleet_tolerance(rule: ToleranceRule, fleet_level: float) -> float:
+    return float(rule.amount) if rule.basis is Basis.ABSOLUTE else rule.amount * fleet_level
 
 
 def tolerances_within(

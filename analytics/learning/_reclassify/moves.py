@@ -11,12 +11,12 @@ from analytics.learning._features.daily_profiles import spell_daily_profile
 from analytics.learning._features.expectation import mean_where
 from analytics.learning._reclassify.forecast import ActivityForecast
 from analytics.learning._tiers.naming import name_tiers
-from analytics.learning._tiers.placement import Place, describe_cover
+from analytics.learning._tiers.placement import Place, describe_cover, schedule_of
 from analytics.learning._tiers.schedules import bar_over, is_worth_a_tier, least_worth
 from analytics.presets import Settings
 from ceilometer_tiered.core import SeriesKey
 from ceilometer_tiered.core.plan import Plan
-from ceilometer_tiered.core.schedule import Schedule, windows_over
+from ceilometer_tiered.core.schedule import Schedule
 from ceilometer_tiered.core.times import MINUTE
 
 # A series that is busy enough to drift is polled at every tick anyway, whatever the budget.
@@ -95,12 +95,7 @@ def move_series(
             key: _place(name_of[tier], fast[tier], forecast)
             for (key, forecast), tier in zip(forecasts.items(), chosen.tolist(), strict=True)
         },
-        {
-            name_of[tier]: Schedule(
-                settings.floor, windows_over((fast[tier] > 0).tolist(), plan.tick)
-            )
-            for tier in new
-        },
+        {name_of[tier]: schedule_of(fast[tier] > 0, settings, plan.tick) for tier in new},
     )
 
 

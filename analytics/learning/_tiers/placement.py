@@ -89,10 +89,16 @@ def place_series(fleet: FleetFeatures, settings: Settings, tick: int) -> Placeme
             name, reason, spell_daily_profile(daily_profiles[index]), features.intra_hour_profile
         )
     schedules = {
-        names[tier]: Schedule(settings.floor, windows_over(tiers.fast[tier].tolist(), tick))
+        names[tier]: schedule_of(tiers.fast[tier], settings, tick)
         for tier in np.unique(tiers.of_series)
     }
     return Placement(places, _tune(fast, poll_budget, settings), schedules)
+
+
+def schedule_of(fast: Mask, settings: Settings, tick: int) -> Schedule:
+    """A tier that earned no window is steady, so under the watch it needs fewer keep-alives."""
+    keep_alive = settings.watch_keep_alive if fast.any() else settings.steady_keep_alive
+    return Schedule(settings.floor, windows_over(fast.tolist(), tick), keep_alive)
 
 
 def _tune(fast: Mask, poll_budget: PollBudget, settings: Settings) -> Tuning:

@@ -76,8 +76,12 @@ def test_the_same_rows_in_any_order_and_process_give_the_same_plan_byte_for_byte
 
 def test_replay_gives_one_object_whose_figures_fit_its_log():
     figures = json_of(*REPLAY, "--storage", "aggregated", "--log", "log.parquet")
-    stored = pq.read_table("log.parquet")["stored"].to_pylist()
+    log = pq.read_table("log.parquet").to_pydict()
+    stored = log["stored"]
     assert figures == {
+        "delivered": sum(log["delivered"]) / (4 * 2016),
+        "wrong": 0,
+        "unseen": 0,
         "samples": 4 * 2016,
         "anomalies": 7 * 24,
         "polls": len(stored) / (4 * 2016),
@@ -87,6 +91,20 @@ def test_replay_gives_one_object_whose_figures_fit_its_log():
         "stale": 0,
         "longest_wait": 3300,
     }
+
+
+@pytest.mark.parametrize("flags", [(), ("--no-plan",)])
+def test_the_watchs_log_has_every_look(flags):
+    figures = json_of(*REPLAY, "--watch", *flags, "--log", "log.parquet")
+    log = pq.read_table("log.parquet").to_pydict()
+    assert len(log["stored"]) == figures["samples"]
+    assert log["polled"] == log["stored"]
+    assert 1 / 12 <= figures["stored"] == sum(log["stored"]) / figures["samples"] < 0.3
+    assert figures["wrong"] == 0
+
+
+def test_no_plan_needs_the_watch():
+    assert "Add --watch" in invoke(*REPLAY, "--no-plan").stderr
 
 
 def test_a_miss_rate_becomes_the_plans_budget(folder):

@@ -37,7 +37,10 @@ def test_a_drifting_series_is_at_full_sampling_for_a_week_and_then_gets_a_new_ti
     played = replayed(history, 0.06, forced=Forced(storage=Storage.AGGREGATED))
 
     track = played.tracks[0]
-    assert (played.plan.series[changed.key].tier, played.upkeep) == ("quiet", DriftCounts(1, 1))
+    assert (played.plan.series[changed.key].tier, played.drift_counts) == (
+        "quiet",
+        DriftCounts(1, 1),
+    )
     assert share_polled(track, SPLIT + 2 * DAY, SPLIT + WEEK) == 1
     last_day = SPLIT + 13 * DAY
     assert share_polled(track, last_day, last_day + 12 * HOUR) == 1
@@ -66,7 +69,7 @@ def test_a_newcomer_gets_a_tier_after_a_week_if_the_service_runs(relearn, polls)
 def test_relearning_sees_only_what_was_polled_and_as_it_was_restored(kind, restored):
     regular = regularise(series("vm", TIMES[:8], np.arange(8.0) ** 2, kind), 300)
     polled, stored = (np.isin(np.arange(8), cells) for cells in ([2, 3, 4, 6, 7], [4, 7]))
-    track = Track(regular, 2, polled, stored)
+    track = Track.of(regular, 2, polled, stored)
 
     recorded = as_recorded(track, int(TIMES[7]))
 

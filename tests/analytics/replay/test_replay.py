@@ -9,7 +9,7 @@ from analytics.demo._fleet import generate_fleet
 from analytics.learning import Forced
 from analytics.replay import _log, replay, score, write_log
 from analytics.replay._play import play
-from analytics.simulator import _simulator as _stage
+from analytics.simulator import _simulator
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.policy import Sampling, Storage
 from ceilometer_tiered.core.times import DAY, HOUR, WEEK
@@ -58,7 +58,7 @@ def test_nothing_after_the_split_reaches_the_plan(played):
 
 
 def test_the_size_of_a_block_changes_no_decision(played, monkeypatch):
-    monkeypatch.setattr(_stage, "_CELLS_A_BLOCK", 5000)
+    monkeypatch.setattr(_simulator, "_CELLS_A_BLOCK", 5000)
     again = play(played.plan, [track.series for track in played.tracks], SPLIT)
     assert decisions(again) == decisions(played.tracks)
 
@@ -113,9 +113,12 @@ def test_the_log_has_a_row_for_each_poll(played, tmp_path, monkeypatch):
         ("resource_id", pa.string()),
         ("meter", pa.string()),
         ("stored", pa.bool_()),
+        ("polled", pa.bool_()),
+        ("delivered", pa.bool_()),
     ]
     assert [(time.timestamp(), *rest) for time, *rest in map(dict.values, log.to_pylist())] == [
-        (track.series.times[cell], *track.series.facts.key, track.stored[cell])
+        (track.series.times[cell], *track.series.facts.key, stored[cell], True, delivered[cell])
         for track in played.tracks
+        for stored, delivered in [(track.stored, track.delivered)]
         for cell in np.flatnonzero(track.polled)
     ]

@@ -14,7 +14,7 @@ def track(resource, meter, events):
     values = np.where(marks == "-", np.nan, 1)
     facts, times = Facts(SeriesKey(resource, meter)), np.arange(len(marks)) * 60
     series = RegularSeries(facts, Kind.GAUGE, 60, 0, times, values)
-    return Track(series, events.count("L"), np.isin(marks, ["p", "S"]), marks == "S")
+    return Track.of(series, events.count("L"), np.isin(marks, ["p", "S"]), marks == "S")
 
 
 def test_a_call_is_saved_only_when_all_its_meters_skip():

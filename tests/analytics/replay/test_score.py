@@ -1,4 +1,4 @@
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from analytics.history.series import RegularSeries
 from analytics.presets import Basis
-from analytics.replay import Score, score
+from analytics.replay import Score, score, sum_errors
 from analytics.simulator import Track
 from ceilometer_tiered.core import Facts, Kind, SeriesKey, TieredError
 
@@ -18,7 +18,7 @@ def track(values, events, meter="load", kind=Kind.GAUGE):
     facts = Facts(SeriesKey("vm", meter))
     series = RegularSeries(facts, kind, 60, 1, times, np.array(values, float))
     marks = np.array(list(events))
-    return Track(series, events.count("L"), np.isin(marks, ["p", "S"]), marks == "S")
+    return Track.of(series, events.count("L"), np.isin(marks, ["p", "S"]), marks == "S")
 
 
 def test_each_figure_on_a_short_series():
@@ -26,6 +26,7 @@ def test_each_figure_on_a_short_series():
     assert figures == Score(
         samples=6, anomalies=3, polls=4 / 6, stored=3 / 6, missed=1 / 6,
         missed_of_anomalies=1 / 3, stale=2 / 6, longest_wait=120,
+        delivered=4 / 6, wrong=2 / 6, unseen=1 / 3,
     )  # fmt: skip
 
 
@@ -37,6 +38,25 @@ def test_a_gap_is_no_sample_no_anomaly_and_no_wait():
 def test_a_counter_is_scored_by_its_rate_and_its_reset_is_no_anomaly():
     totals = [0, 600, 1200, 1800, 30, 630, 6630]
     assert score([track(totals, "LLLSSSS", kind=Kind.CUMULATIVE)]).anomalies == 1
+
+
+def test_a_counters_reader_sees_the_mean_rate_between_delivered_readings():
+    totals = [0, 600, 1200, 1800, 2400, 4800, 5400]
+    smeared = score([track(totals, "LLS..SS", kind=Kind.CUMULATIVE)])
+    bracketed = score([track(totals, "LLS.pSS", kind=Kind.CUMULATIVE)])
+    assert (smeared.wrong, smeared.unseen, smeared.delivered) == (3 / 5, 1 / 2, 3 / 5)
+    assert (bracketed.wrong, bracketed.unseen, bracketed.delivered) == (0, 0, 4 / 5)
+
+
+def test_the_error_of_a_sum_is_relative_to_the_true_sum():
+    def of(owner, values):
+        one = track(values, "LS.")
+        return replace(one, series=replace(one.series, facts=Facts(SeriesKey(owner, "load"))))
+
+    tracks = [of("a", [10, 10, 15]), of("b", [30, 30, 35])]
+    # The errors are none and a fifth.
+    assert sum_errors(tracks, 2) == {"load": pytest.approx(0.95 * 0.2)}
+    assert sum_errors(tracks, 3) == {}
 
 
 def test_only_the_own_yardstick_sees_a_small_series():
@@ -61,14 +81,19 @@ def naive_score(rows, yardstick):
         ]
         return 0.1 * (np.percentile(past, 99) or max(past)) if past else 0
 
-    samples = anomalies = polls = stored = missed = stale = longest = 0
+    samples = anomalies = polls = stored = missed = stale = longest = delivered = wrong = unseen = 0
     for row in rows:
         meter, values, events = row
         tolerance = tenth_of_high_level([other for other in rows if other[0] == meter])
         if yardstick is Basis.OWN:
             tolerance = max(tenth_of_high_level([row]), 0.1 * tolerance)
-        shown, wait = None, 0
-        for before, value, event in zip([None, *values], values, events, strict=False):
+        shown, seen, wait = None, None, 0
+        for at, (before, value, event) in enumerate(
+            zip([None, *values], values, events, strict=False)
+        ):
+            arrives = event == "S" or (event == "p" and events[at + 1 :].lstrip(".")[:1] == "S")
+            if arrives or event == "L" or before is None:
+                seen = value
             if value is not None and event in "LS":
                 shown = value
             if value is None or event == "L":
@@ -80,13 +105,18 @@ def naive_score(rows, yardstick):
             stored += event == "S"
             missed += jumped and event == "."
             stale += shown is None or abs(value - shown) > tolerance
+            delivered += arrives
+            wrong += (off := abs(value - seen) > tolerance * 1.0001 + 1e-9)
+            unseen += jumped and off
             wait = wait + 60 if event == "." else 0
             longest = max(longest, wait)
     shares = {"polls": polls, "stored": stored, "missed": missed, "stale": stale}
+    shares |= {"delivered": delivered, "wrong": wrong}
     return {
         "samples": samples,
         "anomalies": anomalies,
         "missed_of_anomalies": missed / max(anomalies, 1),
+        "unseen": unseen / max(anomalies, 1),
         "longest_wait": longest,
         **{name: count / samples for name, count in shares.items()},
     }

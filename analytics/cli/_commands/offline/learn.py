@@ -21,7 +21,12 @@ from analytics.cli._options.history import (
     source_from,
 )
 from analytics.cli._options.learning import add_learning, rule_set_from, settings_from
-from analytics.cli._options.values import argument_type, require_writable, time_argument
+from analytics.cli._options.values import (
+    argument_type,
+    count_argument,
+    require_writable,
+    time_argument,
+)
 from analytics.cli._output import (
     RecordCommand,
     TableCommand,
@@ -36,6 +41,8 @@ from ceilometer_tiered.files import save_plan
 
 if TYPE_CHECKING:
     from analytics.history.series import Shards
+    from analytics.replay import Score
+    from analytics.simulator import Track
 
 LOG = logging.getLogger(__name__)
 
@@ -193,39 +200,93 @@ class RunReplay(RecordCommand):
             action="store_false",
             help="keep the first plan throughout, as agents that read it from a file do",
         )
-        parser.add_argument("--log", type=Path, metavar="FILE", help="write each poll, as Parquet")
+        parser.add_argument(
+            "--watch",
+            action="store_true",
+            help="take every series to have a cheap look, as instances under libvirt do",
+        )
+        parser.add_argument(
+            "--no-plan",
+            action="store_true",
+            help="with --watch: learn nothing, and use what came before the split only for scoring",
+        )
+        parser.add_argument(
+            "--default-interval",
+            type=count_argument,
+            default=0,
+            metavar="SECONDS",
+            help="of full sampling and looks, if longer than the tick, which is the history's step",
+        )
+        parser.add_argument(
+            "--log", type=Path, metavar="FILE", help="write each poll and look, as Parquet"
+        )
         return parser
 
     def fields(self, args: argparse.Namespace) -> Mapping[str, object]:
-        from analytics.history.series import between
-        from analytics.learning import Forced
-        from analytics.replay import budget_for, replay, savings, score, write_log
+        from analytics.replay import write_log
 
-        settings, rule_set = _settings(args), rule_set_from(args)
+        if args.no_plan and not args.watch:
+            raise TieredError("only the watch can save with no plan", "Add --watch")
+        if args.no_plan and (args.miss_rate is not None or args.correlate):
+            raise TieredError("--no-plan learns nothing", "Leave out --miss-rate and --correlate")
+        if args.watch and args.miss_rate is not None:
+            raise TieredError(
+                "--miss-rate is for polling without the watch", "Leave out one of the two"
+            )
         if args.log:
             require_writable(args.log, args)
-        forced = Forced(
-            args.sampling and Sampling(args.sampling), args.storage and Storage(args.storage)
-        )
-        history = history_from(args)
-        if args.miss_rate is not None and (earlier := between(history, None, args.split)):
-            budget = budget_for(args.miss_rate, earlier, settings, rule_set, forced)
-            settings = replace(settings, budget=budget)
-        played = replay(
-            history, args.split, settings, rule_set, forced, args.correlate, args.relearn
-        )
-        warn_if_mostly_untiered(played.plan, "at the split, ")
+        tracks = _play(args)
         if args.log:
-            write_log(played.tracks, args.log)
-        result = score(played.tracks, Basis(args.yardstick))
-        left = savings(played.tracks)
-        LOG.info(
-            "As shares of stock's: polls %.3f, calls %.3f, messages %.3f, stored points %.3f, "
-            "or %.3f with restoring off.",
-            *astuple(left),
-        )
-        if args.relearn:
-            LOG.info("Series drifted %d times, and relearning placed %d.", *astuple(played.upkeep))
-        if args.yardstick == "fleet":
-            LOG.info("The fleet yardstick is blind to small series; --yardstick own is not.")
-        return asdict(result)
+            write_log(tracks, args.log)
+        return asdict(_summarise(tracks)[Basis(args.yardstick)])
+
+
+def _play(args: argparse.Namespace) -> list[Track]:
+    from analytics.history.series import between
+    from analytics.learning import Forced
+    from analytics.replay import budget_for, replay, replay_without_plan
+    from analytics.simulator import AgentOptions
+
+    settings, rule_set = _settings(args), rule_set_from(args)
+    forced = Forced(
+        args.sampling and Sampling(args.sampling), args.storage and Storage(args.storage)
+    )
+    options = AgentOptions(args.watch, args.default_interval)
+    history = history_from(args)
+    if args.no_plan:
+        return replay_without_plan(history, args.split, forced.onto(rule_set), options)
+    if args.miss_rate is not None and (earlier := between(history, None, args.split)):
+        budget = budget_for(args.miss_rate, earlier, settings, rule_set, forced)
+        settings = replace(settings, budget=budget)
+    played = replay(
+        history, args.split, settings, rule_set, forced, args.correlate, args.relearn, options
+    )
+    if not args.watch:
+        warn_if_mostly_untiered(played.plan, "at the split, ")
+    if args.relearn:
+        counts = astuple(played.drift_counts)
+        LOG.info("Series drifted %d times, and relearning placed %d.", *counts)
+    return played.tracks
+
+
+def _summarise(tracks: list[Track]) -> dict[Basis, Score]:
+    """Score by both yardsticks, and say what the figures on stdout cannot."""
+    from analytics.replay import savings, score, sum_errors
+
+    scores = {basis: score(tracks, basis) for basis in (Basis.FLEET, Basis.OWN)}
+    fleet, own = scores.values()
+    LOG.info(
+        "Sent %.1f%% of the samples. A reader is wrong at %.3g%% of them by the fleet's yardstick, "
+        "and at %.3g%% by each series' own.",
+        *(100 * share for share in (fleet.stored, fleet.wrong, own.wrong)),
+    )
+    for owners in (10, 100):
+        if errors := sum_errors(tracks, owners):
+            listed = ", ".join(f"{meter} {error:.1%}" for meter, error in errors.items())
+            LOG.info("Sums over %d instances, 95th percentile of the error: %s.", owners, listed)
+    LOG.info(
+        "As shares of stock's: polls %.3f, calls %.3f, messages %.3f, stored points %.3f, "
+        "or %.3f with restoring off.",
+        *astuple(savings(tracks)),
+    )
+    return scores
