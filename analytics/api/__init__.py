@@ -4,7 +4,7 @@ from analytics.api._app import create_api
 from analytics.api._auth import Authenticator
 from analytics.api._caller import Caller, visible_project
 from analytics.api._endpoint import ApiRequest, Endpoint, endpoint
-from analytics.api._errors import LARGEST_BODY, Forbidden, Unauthenticated, respond_to
+from analytics.api._errors import LARGEST_BODY, Forbidden, Throttled, Unauthenticated, respond_to
 from analytics.api._options import API_OPTIONS
 from analytics.api._policies import Rule
 from analytics.api._validation import read_body, read_parameters
@@ -18,6 +18,7 @@ __all__ = [
     "Endpoint",
     "Forbidden",
     "Rule",
+    "Throttled",
     "Unauthenticated",
     "create_api",
     "endpoint",

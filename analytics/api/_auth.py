@@ -1,6 +1,7 @@
 """Who is calling, and whether they may."""
 
 import hmac
+import logging
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -19,6 +20,8 @@ from analytics.api._policies import list_rules
 from analytics.http import is_loopback
 from analytics.store import Unavailable
 from ceilometer_tiered.core import TieredError
+
+LOG = logging.getLogger(__name__)
 
 _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Real-IP")
 
@@ -61,6 +64,7 @@ class Authenticator:
     def _require_secret(self, option: str, offered: str) -> None:
         secret = self._options[option]
         if not (secret and hmac.compare_digest(secret.encode(), offered.encode())):
+            LOG.warning("A caller gave a wrong password for [api] %s", option)
             raise Unauthenticated(
                 "the password is wrong", f"Send [api] {option}", 'Basic realm="ceilometer-tiered"'
             )

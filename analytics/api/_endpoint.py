@@ -31,6 +31,11 @@ class ApiRequest:
         plan = self.given.get("plan")
         return plan if isinstance(plan, int) else None
 
+    @property
+    def reason(self) -> str:
+        """Why the caller makes this change, for the audit trail."""
+        return str((self.given | self.body).get("reason", ""))
+
     def filters(self, *names: str) -> dict[str, Any]:
         return {name: self.given.get(name) for name in names}
 

@@ -24,7 +24,18 @@ class Forbidden(TieredError):
     """The caller is known, and may not."""
 
 
-_STATUSES = {Unauthenticated: 401, Forbidden: 403, NotFound: 404, Conflict: 409, Unavailable: 503}
+class Throttled(TieredError):
+    """The caller must wait before trying again."""
+
+
+_STATUSES = {
+    Unauthenticated: 401,
+    Forbidden: 403,
+    NotFound: 404,
+    Conflict: 409,
+    Throttled: 429,
+    Unavailable: 503,
+}
 _HTTP_ERRORS = {
     404: ("there is no such path", "See /v1/openapi.json"),
     405: ("this path does not take that method", "Use one that the Allow header names"),

@@ -14,10 +14,12 @@ _BASE_RULES = (
 class Rule(StrEnum):
     READ_AGENTS = "agents:read"
     FORGET_AGENT = "agents:forget"
+    READ_AUDIT = "audit:read"
     OPEN_INCIDENT = "incidents:open"
     CALL_WEBHOOK = "incidents:webhook"
     READ_JOBS = "jobs:read"
     RECLASSIFY = "jobs:reclassify"
+    CANCEL_JOB = "jobs:cancel"
     READ_METRICS = "metrics:read"
     READ_OVERRIDES = "overrides:read"
     PIN = "overrides:pin"

@@ -1,7 +1,7 @@
 """The JSON Schemas of replies. They leave objects open, since a later release may add keys."""
 
 from analytics.api.schemas import FLAG, ID, one_of
-from analytics.service import JobState, Json
+from analytics.service import AuditAction, JobState, Json
 from ceilometer_tiered.core import Kind
 from ceilometer_tiered.core.plan import OverrideKind, StorageMode
 from ceilometer_tiered.core.policy import Sampling, Storage
@@ -155,6 +155,7 @@ PLAN = _object(
         "replaced": _or_null(ID),
     }
 )
+APPLIED = _object(PLAN["properties"] | {"ended_suspension": FLAG})
 _STATE = {"plan": _or_null(ID), "suspended": FLAG}
 STATE = _object(_STATE)
 _SIDE = _object(
@@ -201,6 +202,9 @@ JOB = _object(_JOB | {"result": _or_null(_object({}, _RESULT))})
 
 # Agents, and the whole
 
+_WATCH_STATES = ("on", "off", "failed", "unavailable")
+_WATCH = {"series": _COUNT, "unwatched_meters": _TEXTS}
+_STOCK, _TIERED = _object({}, _each(_COUNT, *_WORK[:-1])), _object({}, _each(_COUNT, *_WORK))
 AGENT = _object(
     {
         "name": TEXT,
@@ -210,8 +214,15 @@ AGENT = _object(
         "up_to_date": FLAG,
         "shadow": _or_null(FLAG),
         "since": _or_null(_TIME),
-        "stock": _or_null(_object(_each(_COUNT, *_WORK[:-1]))),
-        "tiered": _or_null(_object(_each(_COUNT, *_WORK))),
+        "stuck": FLAG,
+        "stock": _or_null(_STOCK),
+        "tiered": _or_null(_TIERED),
+        "recent": _object({"stock": _STOCK, "tiered": _TIERED}),
+        "wrong": _or_null(_object({}, _each(_COUNT, "fleet", "own"))),
+        "watch": _or_null(
+            _object(_WATCH | {"state": one_of(_WATCH_STATES), "reason": _or_null(TEXT)})
+        ),
+        "problem": _or_null(TEXT),
         **_each(_or_null(_COUNT), "anomalies", "missed"),
         "savings": _object(_SAVINGS),
     }
@@ -221,12 +232,27 @@ STATUS = _object(
     | {
         "candidate": _or_null(ID),
         "service_key": TEXT,
-        **_each(_COUNT, "agents", "silent_agents", "drifting"),
+        **_each(_COUNT, "agents", "silent_agents", "stuck_agents", "plan_series", "drifting"),
+        **_each(_or_null(_TIME), "plan_created", "suspended_since"),
+        "untiered_share": _or_null(_NUMBER),
+        "has_worker": FLAG,
+        "backlog": _object({"jobs": _COUNT, "since": _or_null(_TIME)}),
+        "learning": _object(
+            {"succeeded": _or_null(_TIME)}
+            | _each(_or_null(TEXT), "error", "refusal")
+            | _each(_COUNT, "refused_candidates", "unread_series")
+        ),
         "overrides": _object(_each(_COUNT, *map(str, OverrideKind))),
-        "savings": _object(_SAVINGS),
+        **_each(_object(_SAVINGS), "savings", "recent_savings", "shadow_savings"),
+        "wrong": _object(_each(_or_null(_NUMBER), "fleet", "own")),
+        "watch": _object(_WATCH | {"agents": _object(_each(_COUNT, *_WATCH_STATES))}),
         "sources": _list(SOURCE),
         "warnings": _TEXTS,
     }
+)
+
+AUDIT = _object(
+    {"id": ID, "at": _TIME, "action": one_of(AuditAction)} | _each(TEXT, "by", "subject", "reason")
 )
 
 # Usage

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from analytics.service import Json
 from ceilometer_tiered.core.times import DAY
 
-__all__ = ["FLAG", "ID", "NOTHING", "PAGING", "PLAN", "TEXT", "TEXTS", "one_of", "only"]
+__all__ = ["FLAG", "ID", "NOTHING", "PAGING", "PLAN", "TEXT", "TEXTS", "WHY", "one_of", "only"]
 
 # The largest INTEGER in PostgreSQL and MariaDB.
 _LARGEST = 2**31 - 1
@@ -38,3 +38,5 @@ FLAG = {"type": "boolean"}
 DURATION = integer(1, 3660 * DAY, description="seconds")
 PAGING = {"limit": integer(1, 1000, default=100), "offset": integer(0, default=0)}
 NOTHING = only({})
+# For the audit trail.
+WHY = {"reason": REASON}

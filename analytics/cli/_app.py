@@ -24,6 +24,7 @@ from analytics.cli._commands.service import plan as _plan
 from analytics.cli._commands.service import profile as _profile
 from analytics.cli._commands.service import serve as _serve
 from analytics.cli._commands.service import status as _status
+from analytics.cli._commands.service.audit import ListAudit
 from analytics.cli._commands.service.explain import Explain
 from analytics.cli._commands.service.reclassify import Reclassify
 from analytics.cli._commands.service.tier import ListTiers, ShowTier
@@ -36,6 +37,7 @@ from ceilometer_tiered.core import TieredError
 
 _COMMANDS: dict[str, type[command.Command]] = {
     "agent forget": _status.ForgetAgent,
+    "audit list": ListAudit,
     "check": Check,
     "db upgrade": _serve.UpgradeDatabase,
     "demo": RunDemo,
@@ -45,6 +47,7 @@ _COMMANDS: dict[str, type[command.Command]] = {
     "explain": Explain,
     "history show": ShowHistory,
     "incident": _override.Incident,
+    "job cancel": _job.CancelJob,
     "job list": _job.ListJobs,
     "job show": _job.ShowJob,
     "learn": Learn,

@@ -89,13 +89,17 @@ def require_usable(context: Context) -> None:
     context.session()
     list(context.sources)
     parse_zone(context.conf.ledger.time_zone)
-    for group, url in (("DEFAULT", None), ("ledger", context.conf.ledger.transport_url)):
+    for option, url in (
+        ("[DEFAULT] transport_url", None),
+        ("[ledger] transport_url", context.conf.ledger.transport_url),
+        ("[profiles] alarm_transport_url", context.conf.profiles.alarm_transport_url),
+    ):
         try:
             oslo_messaging.get_rpc_transport(context.conf, url).cleanup()
         except (oslo_messaging.MessagingException, ValueError):
             # The error quotes the URL, which may hold a password.
             raise TieredError(
-                f"[{group}] transport_url cannot be used",
+                f"{option} cannot be used",
                 "Write it like rabbit://user:password@host/",
             ) from None
 

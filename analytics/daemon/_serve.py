@@ -7,12 +7,14 @@ import socket
 import threading
 from contextlib import suppress
 from typing import Any
+from wsgiref.types import WSGIApplication
 
-from flask import Flask
 from gunicorn.app.base import BaseApplication
 from oslo_config import cfg
 
 from analytics.daemon._application import create_app
+from analytics.daemon._downloads import DownloadLimit
+from analytics.daemon._http_worker import THREADS
 from analytics.daemon._workers import prepare, run_workers
 from analytics.http import is_loopback
 from analytics.service import Service
@@ -36,15 +38,15 @@ def serve(conf: cfg.ConfigOpts) -> None:
         LOG.info("Serving http://%s:%d", f"[{host}]" if ":" in host else host, port)
         settings = {
             "bind": f"fd://{listener.detach()}",
-            "worker_class": "gthread",
-            "threads": 8,
+            "worker_class": "analytics.daemon.HttpWorker",
+            "threads": THREADS,
             "keepalive": 0,
             "graceful_timeout": 5,
             "loglevel": "warning",
             "control_socket_disable": True,
             "on_exit": lambda _: workers.stop(),
         }
-    _Gunicorn(app, settings).run()
+    _Gunicorn(DownloadLimit(app), settings).run()
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -91,7 +93,7 @@ def _stop_at_end_of(read_end: int) -> None:
 
 
 class _Gunicorn(BaseApplication):  # type: ignore[misc]
-    def __init__(self, app: Flask, settings: dict[str, Any]) -> None:
+    def __init__(self, app: WSGIApplication, settings: dict[str, Any]) -> None:
         self._app = app
         self._settings = settings
         super().__init__()
@@ -101,5 +103,5 @@ class _Gunicorn(BaseApplication):  # type: ignore[misc]
         for name in self._settings.keys() & self.cfg.settings.keys():
             self.cfg.set(name, self._settings[name])
 
-    def load(self) -> Flask:
+    def load(self) -> WSGIApplication:
         return self._app

@@ -41,8 +41,10 @@ class NotInCatalogError(HttpError):
 class CatalogService:
     """A service in the catalog. It follows no links, so Keystone's token goes nowhere else."""
 
-    def __init__(self, name: str, service_type: str, source: Source) -> None:
+    def __init__(self, name: str, service_type: str, source: Source, version: str = "") -> None:
+        """`version` is a last part of the URL that the catalog may or may not give."""
         self.name = name
+        self._version = version
         self._service_type = service_type
         self._source = source
 
@@ -59,6 +61,8 @@ class CatalogService:
         if not (url := find_endpoint(session, self._service_type, **wanted)):
             cause = f"Keystone's catalog has no endpoint for {self.name}"
             raise NotInCatalogError(cause, "Check the options interfaces and region_name")
+        if self._version:
+            url = url.rstrip("/").removesuffix(self._version) + self._version
         client = Client(self.name, url, session, timeout=options.timeout, most_mib=_MOST_MIB)
         method = "GET" if body is None else "POST"
         return Field(client.request(method, path, params, body, retry=retry), strict=False)

@@ -1,5 +1,6 @@
 """The analytics service: what its API offers, and the workers that run its jobs."""
 
+from analytics.service._audit import AuditAction
 from analytics.service._context import Context, register_options
 from analytics.service._jobs.queue import JobQueue, JobState
 from analytics.service._jobs.worker import Worker
@@ -15,6 +16,7 @@ from analytics.service._usage.queries import Usage
 __all__ = [
     "CREDENTIALS",
     "OPTIONS",
+    "AuditAction",
     "Conflict",
     "Context",
     "JobQueue",

@@ -1,14 +1,17 @@
 """The service's side of a sync, and what it knows of each agent."""
 
-import logging
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
 
+from analytics.service._audit import SERVICE, AuditAction, AuditTrail
 from analytics.service._context import Context
-from analytics.service._protection.drifts import record_drifts
+from analytics.service._protection.drifts import new_drifts, record_drifts
 from analytics.service._protection.overrides import overrides_in_force
+from analytics.service._reports import read_records, read_report, recent_work, with_new_work
 from analytics.service._results import Json, NotFound, Page, Paging
 from analytics.store import plan_document, put, read_state
 from analytics.store.tables import AGENTS, POLL_RECORDS, hash_of
@@ -16,7 +19,7 @@ from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.plan import Override
 from ceilometer_tiered.core.policy import SelectorIndex
 from ceilometer_tiered.core.restore import PollRecord
-from ceilometer_tiered.core.times import format_time
+from ceilometer_tiered.core.times import DAY, format_time
 from ceilometer_tiered.delivery import (
     Lease,
     SyncRequest,
@@ -25,8 +28,6 @@ from ceilometer_tiered.delivery import (
     unpack_record,
     write_content,
 )
-
-LOG = logging.getLogger(__name__)
 
 _RECORDS_A_QUERY = 200
 
@@ -40,11 +41,9 @@ class Agents:
     def sync(self, request: SyncRequest) -> Json:
         """Take an agent's report, and answer with its series, its overrides and a new lease."""
         now = self._context.now()
-        if request.drifting:
-            with self._database.changing() as (connection, state):
-                # Drift from an earlier plan says nothing about this one.
-                if request.plan == state.active_plan and not request.report.get("shadow"):
-                    record_drifts(connection, request.drifting, now)
+        report = read_report(request.report)
+        if request.drifting and request.plan and not report["shadow"]:
+            self._save_drifts(request, request.plan)
         with self._database.reading() as connection:
             state = read_state(connection)
             plan_id = None if state.suspended else state.active_plan
@@ -57,27 +56,30 @@ class Agents:
         expires = now + self._context.conf.agents.lease
         lease = Lease(request.agent, request.nonce, digest_of(content), expires, plan_id)
         up_to_date = (request.digest, request.plan) == (lease.digest, plan_id)
-        self._save_report(request, now, up_to_date)
+        self._save_report(request, report, state.serial, up_to_date)
         return seal(lease, None if request.digest == lease.digest else content, state.signing_key)
 
     def page(self, paging: Paging) -> Page:
         with self._database.reading() as connection:
-            return paging.query(connection, sa.select(AGENTS).order_by("name"), self._describe)
+            describe = partial(self._describe, read_state(connection).serial)
+            return paging.query(connection, sa.select(AGENTS).order_by("name"), describe)
 
-    def forget(self, name: str) -> None:
+    def forget(self, name: str, by: str = SERVICE, reason: str = "") -> None:
         """Remove a retired host's agent. Its poll records stay, as history needs them."""
         with self._database.writing() as connection:
             if not connection.execute(
                 sa.delete(AGENTS).filter_by(name_hash=hash_of(name))
             ).rowcount:
                 raise NotFound(f"there is no agent {name!r}", "See 'tierctl status'")
+            AuditTrail(self._context).record(connection, by, AuditAction.FORGET_AGENT, name, reason)
 
     def poll_records(self, since: int) -> Iterator[PollRecord]:
         """The poll records, oldest first. They are read in batches, as all may not fit memory."""
         records = POLL_RECORDS.c
         order = (records.first_ms, records.name_hash)
         with self._database.reading() as connection:
-            listing = sa.select(*order).where(records.last >= since).order_by(*order)
+            is_wanted = (records.last >= since) & (records.last <= self._context.now() + DAY)
+            listing = sa.select(*order).where(is_wanted).order_by(*order)
             keys = [tuple(row) for row in connection.execute(listing)]
         for start in range(0, len(keys), _RECORDS_A_QUERY):
             chosen = sa.tuple_(records.name_hash, records.first_ms).in_(
@@ -86,7 +88,10 @@ class Agents:
             with self._database.reading() as connection:
                 batch = connection.scalars(sa.select(records.packed).where(chosen).order_by(*order))
                 packed = batch.all()
-            yield from map(unpack_record, packed)
+            for each in packed:
+                # An earlier release stored records that are past today's limits.
+                with suppress(TieredError):
+                    yield unpack_record(each)
 
     def _index(self, connection: sa.Connection, serial: int) -> SelectorIndex[Override]:
         cached = self._overrides
@@ -95,9 +100,24 @@ class Agents:
             cached = self._overrides = (serial, SelectorIndex(overrides))
         return cached[1]
 
-    def _save_report(self, request: SyncRequest, now: int, up_to_date: bool) -> None:
-        agent = {"name_hash": hash_of(request.agent)}
+    def _save_drifts(self, request: SyncRequest, plan_id: int) -> None:
+        with self._database.reading() as connection:
+            drifting = new_drifts(connection, plan_id, request.drifting)
+        if drifting:
+            with self._database.changing() as (connection, state):
+                # Drift from an earlier plan says nothing about this one.
+                if plan_id == state.active_plan:
+                    record_drifts(connection, drifting, self._context.now())
+
+    def _save_report(
+        self, request: SyncRequest, report: Json, serial: int, up_to_date: bool
+    ) -> None:
+        now, agent = self._context.now(), {"name_hash": hash_of(request.agent)}
+        records, problem = read_records(request, now)
         with self._database.writing() as connection:
+            old = connection.execute(sa.select(AGENTS).filter_by(**agent)).first()
+            before = read_report(old.report if old else {})
+            behind_since = old.behind_since if old and not self._is_silent(old) else None
             put(
                 connection,
                 AGENTS,
@@ -106,25 +126,31 @@ class Agents:
                 last_contact=now,
                 plan_id=request.plan,
                 up_to_date=up_to_date,
-                report=dict(request.report),
+                serial=serial,
+                behind_since=None if up_to_date else behind_since or now,
+                report=report | {"refused": report["problem"] or problem},
+                recent=with_new_work(old.recent if old else None, before, report, now),
             )
-            for packed in request.records:
-                try:
-                    times = unpack_record(packed).times
-                except TieredError as error:
-                    LOG.warning("From %s, %s", request.agent, error)
-                    continue
-                key = agent | {"first_ms": round(times[0] * 1000)}
-                put(connection, POLL_RECORDS, key, last=int(times[-1]) + 1, packed=packed)
+            for record in records:
+                put(
+                    connection, POLL_RECORDS, agent | {"first_ms": record.pop("first_ms")}, **record
+                )
 
-    def _describe(self, row: sa.Row[Any]) -> Json:
-        silent = self._context.now() - row.last_contact > self._context.conf.agents.silent_after
+    def _is_silent(self, row: sa.Row[Any]) -> bool:
+        limit: int = self._context.conf.agents.silent_after
+        return bool(self._context.now() - row.last_contact > limit)
+
+    def _describe(self, serial: int, row: sa.Row[Any]) -> Json:
+        silent, report = self._is_silent(row), read_report(row.report)
+        behind = row.last_contact - (row.behind_since or row.last_contact)
         return {
             "name": row.name,
             "last_contact": format_time(row.last_contact),
             "silent": silent,
             "plan": row.plan_id,
-            "up_to_date": row.up_to_date,
-            **{key: row.report.get(key) for key in ("shadow", "since", "stock", "tiered")},
-            **{key: row.report.get(key) for key in ("anomalies", "missed")},
+            "up_to_date": row.up_to_date and row.serial == serial,
+            "stuck": not silent and behind > self._context.conf.agents.silent_after,
+            **report,
+            "problem": report["problem"] or row.report.get("refused"),
+            "recent": recent_work(row.recent, self._context.now()),
         }

@@ -70,6 +70,9 @@ OPTIONS: dict[str, list[cfg.Opt]] = {
             help="The most series that it may change, as a share. The first plan changes them all.",
         ),
         cfg.IntOpt("keep", default=20, min=2, help="How many plans are kept."),
+        cfg.IntOpt(
+            "keep_audit", default=400, min=1, help="Days for which the audit trail is kept."
+        ),
     ],
     "profiles": [
         cfg.ListOpt(
@@ -84,6 +87,18 @@ OPTIONS: dict[str, list[cfg.Opt]] = {
             default=4 * HOUR,
             min=1,
             help="Seconds that an incident lasts, unless it says otherwise.",
+        ),
+        cfg.ListOpt(
+            "alarm_topics",
+            default=["notifications"],
+            help="Aodh's [oslo_messaging_notifications] topics. An alarm that is announced there "
+            "is read at once. With none, alarms are read only at their source's interval.",
+        ),
+        cfg.StrOpt("alarm_exchange", default="aodh", help="Aodh's control_exchange."),
+        cfg.StrOpt(
+            "alarm_transport_url",
+            secret=True,
+            help="The message bus of Aodh's notifications, if it is not the agents'.",
         ),
     ],
     "ledger": [
@@ -153,6 +168,12 @@ OPTIONS: dict[str, list[cfg.Opt]] = {
             default=10 * MINUTE,
             min=1,
             help="Seconds without a sync before an agent counts as silent.",
+        ),
+        cfg.IntOpt(
+            "forget_after",
+            default=30 * DAY,
+            min=HOUR,
+            help="Seconds without a sync before an agent counts as retired, and is forgotten.",
         ),
     ],
 }

@@ -8,6 +8,7 @@ from oslo_config import cfg
 
 from analytics.revisions import Selection
 from analytics.service._agents import Agents
+from analytics.service._audit import AuditTrail
 from analytics.service._context import Context
 from analytics.service._jobs.queue import JobQueue, Jobs
 from analytics.service._plans.plans import Plans
@@ -22,6 +23,7 @@ from ceilometer_tiered.core import TieredError
 class Service:
     def __init__(self, conf: cfg.ConfigOpts, clock: Callable[[], float] = time.time) -> None:
         self.context = context = Context(conf, clock)
+        self.audit = AuditTrail(context)
         self.profiles = Profiles(context)
         self.plans = Plans(context, self.profiles)
         self.series = Series(context, self.profiles)

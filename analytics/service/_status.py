@@ -3,28 +3,30 @@
 import json
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from typing import Any
 
 import sqlalchemy as sa
 
 from analytics.service._jobs.queue import JobState
-from analytics.service._results import Conflict, Json, Paging
+from analytics.service._reports import WATCH_STATES, WORK
+from analytics.service._results import Conflict, Json, Paging, time_or_none
 from analytics.service._service import Service
+from analytics.service._warnings import warnings_for
 from analytics.store import read_state
 from analytics.store.tables import DRIFTS, JOBS, OVERRIDES, PLANS
 from ceilometer_tiered.core.plan import OverrideKind
 from ceilometer_tiered.core.times import MINUTE
 from ceilometer_tiered.delivery import public_key_of
 
-_WORK = ("polls", "calls", "messages", "stored_points")
-# A worker queues housekeeping every minute.
+# A worker queues a job to tidy every minute.
 _WORKER_SILENT_AFTER = 3 * MINUTE
+_LEARNING_JOBS_READ = 30
 
 
 def status(service: Service) -> Json:
     now = service.context.now()
     agents = service.agents.page(Paging(sys.maxsize >> 1)).items
-    sources = service.profiles.sources()
+    sources, refusal = service.profiles.sources(), None
     with service.context.database.reading() as connection:
         state = read_state(connection)
         kinds = _count_stored_overrides(connection, now)
@@ -32,27 +34,31 @@ def status(service: Service) -> Json:
         waiting = sa.select(sa.func.max(PLANS.c.id)).filter_by(
             applied=None, based_on=state.active_plan
         )
+        active = sa.select(PLANS.c.created, PLANS.c.series).filter_by(id=state.active_plan)
+        created, series = connection.execute(active).first() or (None, 0)
         summary = {
             "plan": state.active_plan,
+            "plan_created": time_or_none(created),
+            "plan_series": series,
             "candidate": connection.scalar(waiting),
             "suspended": state.suspended,
+            "suspended_since": time_or_none(state.suspended_at),
             "service_key": public_key_of(state.signing_key),
-            "agents": len(agents),
-            "silent_agents": sum(agent["silent"] for agent in agents),
             "drifting": drifting,
             "overrides": {str(kind): kinds[kind] for kind in OverrideKind},
-            "savings": shares_of_stock([a for a in agents if not (a["shadow"] or a["silent"])]),
+            "has_worker": _has_worker(connection, now),
+            "learning": _learning(connection, state),
+            "backlog": _backlog(connection),
             "sources": sources,
         }
-        warnings = list(_service_warnings(service, connection, now))
-    warnings += [
-        f"the agent {a['name']} is silent since {a['last_contact']}" for a in agents if a["silent"]
-    ]
-    for source in sources:
-        if source["error"]:
-            warnings.append(f"the source {source['name']} is down: {source['error']}")
-        warnings += [f"{source['name']}: {warning}" for warning in source["warnings"]]
-    return summary | {"warnings": warnings}
+        try:
+            service.profiles.require_alarms_and_billing(connection)
+        except Conflict as error:
+            refusal = str(error)
+    summary |= _of_agents(agents)
+    summary["untiered_share"] = state.active_plan and service.series.untiered(state.active_plan)
+    warnings = warnings_for(summary, agents, now)
+    return summary | {"warnings": list(filter(None, (refusal, *warnings)))}
 
 
 def brief_status(service: Service) -> Json:
@@ -61,17 +67,42 @@ def brief_status(service: Service) -> Json:
     return {"plan": state.active_plan, "suspended": state.suspended, "has_worker": has_worker}
 
 
-def shares_of_stock(agents: list[Json]) -> dict[str, float | None]:
-    """What these agents have done since they started, as shares of what stock would have."""
+def shares_of_stock(reports: list[Json]) -> dict[str, float | None]:
+    """The work in these agents' reports, as shares of what stock would have done."""
+    pairs = {name: name for name in WORK} | {"stored_points_without_restoring": "stored_points"}
+    return {name: _share(reports, "tiered", name, against) for name, against in pairs.items()}
 
-    def total(side: str, name: str) -> float:
-        counts = (agent[side].get(name) for agent in agents if isinstance(agent[side], dict))
-        return sum(count for count in counts if isinstance(count, int))
 
-    pairs = {name: name for name in _WORK} | {"stored_points_without_restoring": "stored_points"}
+def _share(reports: list[Json], side: str, name: str, against: str) -> float | None:
+    counted = [each for each in reports if each[side] and each["stock"]]
+    stock = sum(each["stock"].get(against, 0) for each in counted)
+    return sum(each[side].get(name, 0) for each in counted) / stock if stock else None
+
+
+def _of_agents(agents: list[Json]) -> Json:
+    live = [agent for agent in agents if not agent["silent"]]
+    watches = [agent["watch"] for agent in live if agent["watch"]]
+    states = Counter(watch["state"] for watch in watches)
     return {
-        name: total("tiered", name) / stock if (stock := total("stock", against)) else None
-        for name, against in pairs.items()
+        "agents": len(agents),
+        "silent_agents": len(agents) - len(live),
+        "stuck_agents": sum(agent["stuck"] for agent in agents),
+        "savings": shares_of_stock([agent for agent in live if not agent["shadow"]]),
+        "recent_savings": shares_of_stock([agent["recent"] for agent in agents]),
+        "shadow_savings": shares_of_stock([agent for agent in live if agent["shadow"]]),
+        "wrong": {name: _share(live, "wrong", name, "messages") for name in ("fleet", "own")},
+        "watch": {
+            "agents": {state: states[state] for state in WATCH_STATES},
+            "series": sum(watch["series"] for watch in watches),
+            "unwatched_meters": sorted(
+                {
+                    m
+                    for watch in watches
+                    if watch["state"] == "on"
+                    for m in watch["unwatched_meters"]
+                }
+            ),
+        },
     }
 
 
@@ -83,10 +114,8 @@ def _count_stored_overrides(connection: sa.Connection, now: int) -> Counter[str]
 
 
 def _count_drifts(connection: sa.Connection) -> int:
-    return (
-        connection.scalar(sa.select(sa.func.count()).select_from(DRIFTS).filter_by(active=True))
-        or 0
-    )
+    counting = sa.select(sa.func.count()).select_from(DRIFTS).filter_by(active=True)
+    return connection.scalar(counting) or 0
 
 
 def _has_worker(connection: sa.Connection, now: int) -> bool:
@@ -94,14 +123,32 @@ def _has_worker(connection: sa.Connection, now: int) -> bool:
     return now - heard <= _WORKER_SILENT_AFTER
 
 
-def _service_warnings(service: Service, connection: sa.Connection, now: int) -> Iterator[str]:
-    try:
-        service.profiles.require_alarms_and_billing(connection)
-    except Conflict as refusal:
-        yield str(refusal)
-    if not _has_worker(connection, now):
-        yield "no worker is running, so agents get no plan and profiles are not synced"
-    learning = sa.select(JOBS).filter_by(kind="learn").where(JOBS.c.finished.is_not(None))
-    last = connection.execute(learning.order_by(JOBS.c.id.desc()).limit(1)).first()
-    if last and last.state == JobState.FAILED:
-        yield f"learning failed: {last.error}"
+def _backlog(connection: sa.Connection) -> Json:
+    waiting = sa.select(sa.func.count(), sa.func.min(JOBS.c.created))
+    count, oldest = connection.execute(waiting.where(JOBS.c.finished.is_(None))).one()
+    return {"jobs": count, "since": time_or_none(oldest)}
+
+
+def _learning(connection: sa.Connection, state: sa.Row[Any]) -> Json:
+    """How the periodic learning has gone."""
+    jobs = sa.select(JOBS.c.id, JOBS.c.state, JOBS.c.finished, JOBS.c.error).filter_by(kind="learn")
+    jobs = jobs.order_by(JOBS.c.id.desc())
+    ended = connection.execute(jobs.where(JOBS.c.finished.is_not(None)).limit(1)).first()
+    done = connection.execute(jobs.filter_by(state=JobState.DONE).limit(_LEARNING_JOBS_READ)).all()
+    refusals: list[str] = []
+    unread = 0
+    for job in done:
+        result = connection.execute(sa.select(JOBS.c.result).filter_by(id=job.id)).scalar_one()
+        if job is done[0]:
+            unread = result.get("unread_series", 0)
+        # A person may have applied the candidate since.
+        if not result.get("refused") or (state.active_plan or 0) >= result["refused"]:
+            break
+        refusals.append(f"plan {result['refused']} was {result['note']}")
+    return {
+        "succeeded": time_or_none(done[0].finished if done else None),
+        "error": ended.error if ended and ended.state == JobState.FAILED else None,
+        "refused_candidates": len(refusals),
+        "refusal": refusals[0] if refusals else None,
+        "unread_series": unread,
+    }

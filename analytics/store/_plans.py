@@ -21,6 +21,7 @@ def save_plan(
     plan: Plan,
     facts: Mapping[SeriesKey, Facts],
     relearned: Collection[SeriesKey],
+    due: Mapping[SeriesKey, int] | None = None,
     **columns: object,
 ) -> int:
     """Store a plan, without its expiry and rule set: leases and overrides take their place."""
@@ -41,6 +42,7 @@ def save_plan(
                 "project_id": known.project_id,
                 "tier": entry["tier"],
                 "relearned": key in relearned,
+                "due": due.get(key) if due else None,
                 "entry": json.dumps(entry),
                 "resource_metadata": {_whole(k): _whole(v) for k, v in known.metadata.items()},
             }

@@ -11,14 +11,18 @@ from sqlalchemy.dialects import mysql
 
 __all__ = [
     "AGENTS",
+    "AUDIT",
     "DRIFTS",
     "HASH",
     "JOBS",
     "LONG_TEXT",
+    "MISSING_SERIES",
     "OVERRIDES",
     "PLANS",
     "PLAN_SERIES",
     "POLL_RECORDS",
+    "SESSIONS",
+    "SIGN_INS",
     "SOURCES",
     "STATE",
     "hash_of",
@@ -59,9 +63,11 @@ STATE = table(
     required("serial", sa.BigInteger),
     required("announced", sa.BigInteger),
     required("signing_key", sa.Text),
+    sa.Column("suspended_at", sa.BigInteger),
 )
 
 # `head` is the plan's JSON without its series. `replaced` is the plan to roll back to.
+# `outdated` caches which series have another profile by now, with a digest of those profiles.
 PLANS = table(
     "plans",
     sa.Column("id", sa.Integer, primary_key=True),
@@ -76,8 +82,10 @@ PLANS = table(
     sa.Column("applied", sa.BigInteger),
     sa.Column("applied_by", sa.Text),
     sa.Column("replaced", sa.Integer),
+    sa.Column("outdated", LONG_TEXT),
 )
 
+# `due` is when the series is next learned.
 PLAN_SERIES = table(
     "plan_series",
     sa.Column("plan_id", sa.Integer, primary_key=True, autoincrement=False),
@@ -90,10 +98,18 @@ PLAN_SERIES = table(
     required("relearned", sa.Boolean),
     required("entry", sa.Text),
     required("resource_metadata", sa.JSON),
+    sa.Column("due", sa.BigInteger),
     sa.Index("plan_series_by_owner", "plan_id", "owner_hash"),
 )
 
-# Derived overrides follow from profiles, and are replaced as a whole when those change.
+# Series of the active plan that history no longer lists.
+MISSING_SERIES = table(
+    "missing_series",
+    sa.Column("series_hash", HASH, primary_key=True),
+    required("since", sa.BigInteger),
+)
+
+# Derived overrides follow from profiles. The others are pins and incidents.
 OVERRIDES = table(
     "overrides",
     sa.Column("id", sa.Integer, primary_key=True),
@@ -115,14 +131,18 @@ DRIFTS = table(
     required("swings", sa.Integer),
 )
 
+# `due` is when the source should next be asked.
 SOURCES = table(
     "sources",
     sa.Column("name", sa.String(128), primary_key=True),
     sa.Column("answer", LONG_TEXT),
     sa.Column("synced", sa.BigInteger),
     sa.Column("error", sa.Text),
+    sa.Column("role", sa.String(32)),
+    sa.Column("due", sa.BigInteger),
 )
 
+# `up_to_date` held at the last sync, when the state had `serial`. `recent` is the last day's work.
 AGENTS = table(
     "agents",
     sa.Column("name_hash", HASH, primary_key=True),
@@ -131,6 +151,9 @@ AGENTS = table(
     sa.Column("plan_id", sa.Integer),
     required("up_to_date", sa.Boolean),
     required("report", sa.JSON),
+    sa.Column("serial", sa.BigInteger),
+    sa.Column("behind_since", sa.BigInteger),
+    sa.Column("recent", sa.JSON(none_as_null=True)),
 )
 
 POLL_RECORDS = table(
@@ -158,5 +181,32 @@ JOBS = table(
     sa.Column("finished", sa.BigInteger),
     sa.Column("result", sa.JSON(none_as_null=True)),
     sa.Column("error", sa.Text),
+    sa.Column("attempts", sa.Integer),
     sa.Index("jobs_by_state", "state", "lane"),
+)
+
+AUDIT = table(
+    "audit",
+    sa.Column("id", sa.Integer, primary_key=True),
+    required("at", sa.BigInteger),
+    required("actor", sa.Text),
+    required("action", sa.String(32)),
+    required("subject", LONG_TEXT),
+    required("reason", sa.Text),
+)
+
+# The console's open sessions.
+SESSIONS = table(
+    "sessions",
+    sa.Column("cookie_hash", HASH, primary_key=True),
+    required("until", sa.BigInteger),
+)
+
+# Recent attempts to sign in that have failed, or have not yet succeeded.
+SIGN_INS = table(
+    "sign_ins",
+    sa.Column("id", sa.Integer, primary_key=True),
+    required("at", sa.BigInteger),
+    required("account_hash", HASH),
+    required("address_hash", HASH),
 )

@@ -5,8 +5,10 @@ import sys
 from analytics.api import ApiRequest, Rule, endpoint, schemas
 from analytics.api.handlers import (
     apply_plan,
+    cancel_job,
     explain_series,
     forget_agent,
+    list_audit,
     list_jobs,
     list_plans,
     list_series,
@@ -23,8 +25,9 @@ from ceilometer_tiered.core import Field
 from ceilometer_tiered.core.plan import decode_plan
 
 __all__ = [
-    "apply_plan", "explain_series", "forget_agent", "list_jobs", "list_plans", "list_series",
-    "list_usage", "reclassify", "resume", "show_job", "show_plan", "show_status", "suspend",
+    "apply_plan", "cancel_job", "explain_series", "forget_agent", "list_audit", "list_jobs",
+    "list_plans", "list_series", "list_usage", "reclassify", "resume", "show_job", "show_plan",
+    "show_status", "suspend",
 ]  # fmt: skip
 
 # The most pressing first.
@@ -58,7 +61,6 @@ def summarise_agents(call: ApiRequest) -> Json:
     return {
         "page": Page(shown, page.total),
         "counts": {state: len(group) for state, group in groups.items()},
-        "shadow_savings": shares_of_stock(groups["shadow"]),
     }
 
 
@@ -95,10 +97,17 @@ def compare_plans(call: ApiRequest) -> Json:
     return call.service.plans.diff_page(call.paging, call.given["plan"], call.given.get("against"))
 
 
-@endpoint("POST", "", Rule.ROLL_BACK, {"plan": schemas.ID}, required=("plan",))
+@endpoint(
+    "POST",
+    "",
+    Rule.ROLL_BACK,
+    {"plan": schemas.ID},
+    required=("plan",),
+    body=schemas.only(schemas.WHY),
+)
 def roll_back(call: ApiRequest) -> None:
     """Roll back the plan that the person was looking at, and no other."""
-    call.service.plans.rollback(only_from=call.given["plan"])
+    call.service.plans.rollback(call.given["plan"], call.caller.name, call.reason)
 
 
 def _state_of(agent: Json) -> str:

@@ -7,7 +7,8 @@ from flask import redirect, request
 from werkzeug import Response
 
 from analytics.api import respond_to
-from analytics.web._request import console_request, link, render
+from analytics.web._request import link, render
+from analytics.web._session import COOKIE
 
 _TITLES = {
     400: "That is not valid",
@@ -42,7 +43,6 @@ def show_error(error: Exception) -> Response:
 
 
 def _sign_in_link() -> str:
-    sessions = console_request().sessions
-    had_signed_in = sessions and sessions.read(request)
+    had_signed_in = COOKIE in request.cookies
     here = request.full_path.rstrip("?") if request.method == "GET" else ""
     return link("session.ask", then=here.lstrip("/"), why="expired" if had_signed_in else "")

@@ -10,7 +10,12 @@ from ceilometer_tiered.core import Field, SeriesKey, TieredError
 from ceilometer_tiered.core.restore import PollRecord, decode_record, encode_record
 
 _FORMAT = 1
-_LARGEST_RECORD = 256 << 20
+_LONGEST_NAME = 1024
+_MOST_RECORDS = 64
+_LARGEST_RECORD = 32 << 20
+# Past a small size, a real record is far from packing this well.
+_SMALL_RECORD = 1 << 20
+_MOST_EXPANSION = 200
 
 
 @dataclass(frozen=True)
@@ -43,9 +48,11 @@ class SyncRequest:
 def decode_request(value: object) -> SyncRequest:
     request = Field(value, strict=False)
     request.require_format(_FORMAT)
+    if len(request["records"].items()) > _MOST_RECORDS:
+        request["records"].fail(f"it has over {_MOST_RECORDS} poll records", "Send fewer at a time")
     return SyncRequest(
-        agent=request["agent"].text(),
-        nonce=request["nonce"].text(),
+        agent=_name(request["agent"]),
+        nonce=_name(request["nonce"]),
         digest=request["digest"].text() if request["digest"] else None,
         plan=request["plan"].integer(1, 2**31 - 1) if request["plan"] else None,
         owners=tuple(owner.text() for owner in request["owners"].items()),
@@ -58,13 +65,22 @@ def decode_request(value: object) -> SyncRequest:
     )
 
 
+def _name(value: Field) -> str:
+    if len(name := value.text()) > _LONGEST_NAME or not name.isprintable():
+        value.fail(f"a name must be up to {_LONGEST_NAME} printable characters", "Check the host's")
+    return name
+
+
 def pack_record(record: PollRecord) -> str:
     return base64.b64encode(zlib.compress(json.dumps(encode_record(record)).encode())).decode()
 
 
 def unpack_record(packed: str) -> PollRecord:
+    limit = min(max(_MOST_EXPANSION * len(packed), _SMALL_RECORD), _LARGEST_RECORD)
     try:
-        data = zlib.decompressobj().decompress(base64.b64decode(packed), _LARGEST_RECORD)
+        data = zlib.decompressobj().decompress(base64.b64decode(packed, validate=True), limit + 1)
+        if len(data) > limit:
+            raise ValueError(f"it unpacks to more than {limit} bytes")
         return decode_record(Field(json.loads(data), strict=False))
-    except (ValueError, zlib.error) as error:
+    except (ValueError, RecursionError, zlib.error) as error:
         raise TieredError(f"a poll record is damaged: {error}", "Check what sent it") from None

@@ -1,6 +1,7 @@
 """The aodh source against the real Aodh, Gnocchi and Keystone."""
 
 import json
+import re
 import uuid
 from datetime import UTC, datetime, timedelta
 
@@ -78,6 +79,7 @@ def test_every_kind_of_alarm_protects_the_series_that_the_pollster_sees(
         {"type": RESOURCE, **of_resource(vm, "cpu")},
         {"or": [{"type": METRICS, **MEAN, "metrics": [theirs["metrics"]["cpu"]]}]},
     ]
+    mixed = {"or": [{"type": "prometheus", **LIMIT, "query": "ceilometer_cpu"}]}
     for name, kind, rule in [
         ("vm", RESOURCE, of_resource(vm, "cpu")),
         ("disk", RESOURCE, of_resource(disk["id"], "disk.device.usage")),
@@ -88,16 +90,19 @@ def test_every_kind_of_alarm_protects_the_series_that_the_pollster_sees(
         ("wildcard", SEARCH, of_search(web, "memory.*")),
         ("composite", "composite", {"and": parts}),
         ("promql", "prometheus", promql),
+        ("mixed", "composite", mixed),
         ("event", "event", {"event_type": "compute.instance.*"}),
     ]:
         aodh.create_alarm(name, kind, rule, session)
     aodh.create_alarm("disabled", RESOURCE, of_resource(other, "cpu"), session, enabled=False)
+    aodh.create_alarm("admin-mixed", "composite", mixed)
     aodh.create_alarm("admin-group", SEARCH, of_search(web, "cpu"))
     aodh.create_alarm("admin-promql", "prometheus", promql)
 
     answer = source("aodh", keystone.session).fetch()
 
-    assert answer.warnings == ()
+    [warning] = answer.warnings
+    assert re.match(r"alarm composite .* is a tenant's", warning)
     assert protected(answer) == {
         "vm": [("cpu", [vm], [])],
         "disk": [("disk.device.usage", [f"{vm}-vda"], [])],
@@ -106,7 +111,9 @@ def test_every_kind_of_alarm_protects_the_series_that_the_pollster_sees(
         "metrics": [("disk.device.usage", [f"{vm}-vda"], [])],
         "group": [("cpu", [vm], [])],
         "wildcard": [("memory.resident", [vm], []), ("memory.usage", [vm], [])],
-        "composite": [("cpu", sorted([vm, other]), [])],
+        "composite": [("cpu", [vm], [])],
+        "mixed": [("cpu", [], [project])],
+        "admin-mixed": [("cpu", [], [])],
         "promql": [("memory[._]usage", [], [project])],
         "admin-group": [("cpu", sorted([vm, other]), [])],
         "admin-promql": [("memory[._]usage", [], [])],
@@ -130,11 +137,11 @@ def test_an_alarm_that_cannot_be_resolved_protects_more(aodh, keystone, gnocchi,
     answer = source("aodh", keystone.session).fetch()
 
     assert protected(answer) == {
-        "gone": [("cpu", [], [])],
-        "starred": [("[*]", [], [])],
-        "metric": [("*", [], [])],
+        "gone": [("cpu", [], [project])],
+        "starred": [("[*]", [], [project])],
+        "metric": [("*", [], [project])],
         "type": [("cpu", [], [project])],
-        "composite": [("vcpus", [], [])],
+        "composite": [("vcpus", [], [project])],
         "recorded": [("*", [], [project])],
     }
     assert len(answer.warnings) == 6

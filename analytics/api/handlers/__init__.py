@@ -3,6 +3,7 @@
 from analytics.api._endpoint import Endpoint
 from analytics.api.handlers import (
     _agents,
+    _audit,
     _incidents,
     _jobs,
     _metrics,
@@ -15,7 +16,8 @@ from analytics.api.handlers import (
     _usage,
 )
 from analytics.api.handlers._agents import forget_agent
-from analytics.api.handlers._jobs import list_jobs, reclassify, show_job
+from analytics.api.handlers._audit import list_audit
+from analytics.api.handlers._jobs import cancel_job, list_jobs, reclassify, show_job
 from analytics.api.handlers._plans import apply_plan, list_plans, resume, show_plan, suspend
 from analytics.api.handlers._root import show_status
 from analytics.api.handlers._series import explain_series, list_series
@@ -24,8 +26,10 @@ from analytics.api.handlers._usage import list_usage
 __all__ = [
     "ENDPOINTS",
     "apply_plan",
+    "cancel_job",
     "explain_series",
     "forget_agent",
+    "list_audit",
     "list_jobs",
     "list_plans",
     "list_series",
@@ -51,6 +55,7 @@ ENDPOINTS = [
         _incidents,
         _jobs,
         _agents,
+        _audit,
         _usage,
     )
     for value in vars(module).values()

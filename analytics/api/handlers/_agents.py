@@ -6,7 +6,7 @@ from analytics.api._endpoint import ApiRequest, endpoint
 from analytics.api._policies import Rule
 from analytics.service import Page, shares_of_stock
 
-_NAME = {"name": schemas.TEXT}
+_NAME = {"name": schemas.TEXT} | schemas.WHY
 
 
 @endpoint("GET", "/v1/agents", Rule.READ_AGENTS, schemas.PAGING, reply=replies.page(replies.AGENT))
@@ -19,4 +19,4 @@ def list_agents(call: ApiRequest) -> Page:
 @endpoint("DELETE", "/v1/agents", Rule.FORGET_AGENT, _NAME, required=("name",), status=204)
 def forget_agent(call: ApiRequest) -> None:
     """Forget the agent of a host that was retired."""
-    call.service.agents.forget(call.given["name"])
+    call.service.agents.forget(call.given["name"], call.caller.name, call.reason)

@@ -39,3 +39,16 @@ def reclassify(call: ApiRequest) -> Json:
     selection = Selection(*(tuple(call.body.get(part, ())) for part in _SELECTORS))
     modes = {name: call.body.get(name, False) for name in _MODES}
     return call.service.request_reclassify(call.caller.name, selection, **modes)
+
+
+@endpoint(
+    "POST",
+    "/v1/jobs/{id}/cancel",
+    Rule.CANCEL_JOB,
+    {"id": schemas.ID},
+    body=schemas.only(schemas.WHY),
+    reply=replies.JOB,
+)
+def cancel_job(call: ApiRequest) -> Json:
+    """Cancel a job that is queued or running, so that it saves and applies no plan."""
+    return call.service.jobs.cancel(call.given["id"], call.caller.name, call.reason)

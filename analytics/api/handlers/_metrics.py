@@ -31,6 +31,8 @@ def show_metrics(call: ApiRequest) -> Response:
 
 class _Snapshot(Collector):
     def __init__(self, service: Service) -> None:
+        self._now = service.context.now()
+        self._learning_interval = service.context.conf.learning.interval
         self._status = status(service)
         self._usage = service.usage.status()
         self._agents = service.agents.page(Paging(sys.maxsize >> 1)).items
@@ -39,6 +41,7 @@ class _Snapshot(Collector):
         state = self._status
         for name, meaning, value in (
             ("active_plan", "The active plan's id, or 0.", state["plan"] or 0),
+            ("plan_series", "The series in that plan.", state["plan_series"]),
             ("suspended", "Whether plans are suspended.", state["suspended"]),
             ("drifting_series", "Series that wait to be learned again.", state["drifting"]),
             ("warnings", "How many warnings 'tierctl status' shows.", len(state["warnings"])),
@@ -46,9 +49,62 @@ class _Snapshot(Collector):
             yield GaugeMetricFamily(f"tiered_{name}", meaning, value)
         yield _gauge("overrides", "Overrides in force.", "ground", state["overrides"])
         yield _gauge("share_of_stock", "Work as a share of stock's.", "work", state["savings"])
+        yield _gauge(
+            "recent_share_of_stock", "The same, in the last day.", "work", state["recent_savings"]
+        )
+        yield _gauge(
+            "wrong_share", "Samples that a reader would get wrong.", "yardstick", state["wrong"]
+        )
+        yield from self._upkeep_gauges()
+        yield from _watch_gauges(state["watch"])
         yield from _agent_gauges(self._agents)
         yield from _source_gauges(state["sources"])
         yield from _usage_gauges(self._usage)
+
+    def _upkeep_gauges(self) -> Iterator[Metric]:
+        state, learning, backlog = self._status, self._status["learning"], self._status["backlog"]
+        for name, meaning, value in (
+            ("worker_up", "Whether a worker is running.", state["has_worker"]),
+            (
+                "plan_age_seconds",
+                "Since the active plan was made.",
+                self._age(state["plan_created"]),
+            ),
+            (
+                "suspended_seconds",
+                "Since plans were suspended.",
+                self._age(state["suspended_since"]),
+            ),
+            ("untiered_share", "The active plan's series with no tier.", state["untiered_share"]),
+            ("learning_interval_seconds", "[learning] interval.", self._learning_interval),
+            (
+                "learning_age_seconds",
+                "Since learning last succeeded.",
+                self._age(learning["succeeded"]),
+            ),
+            ("learning_failed", "Whether learning failed when last run.", bool(learning["error"])),
+            ("unread_series", "Series that learning could not read.", learning["unread_series"]),
+            ("refused_candidates", "In a row, by auto_apply.", learning["refused_candidates"]),
+            ("unfinished_jobs", "Jobs that are queued or running.", backlog["jobs"]),
+            ("oldest_job_age_seconds", "Of those jobs, or 0.", self._age(backlog["since"]) or 0),
+            (
+                "usage_lag_seconds",
+                "How far the ledger is behind its queue.",
+                self._age(self._usage["queue_read_until"]),
+            ),
+        ):
+            if value is not None:
+                yield GaugeMetricFamily(f"tiered_{name}", meaning, value)
+
+    def _age(self, time: str | None) -> int | None:
+        return None if time is None else self._now - parse_time(time)
+
+
+def _watch_gauges(watch: Json) -> Iterable[Metric]:
+    yield _gauge("watch_agents", "Agents, by the state of their watch.", "state", watch["agents"])
+    yield GaugeMetricFamily("tiered_watched_series", "Series that are watched.", watch["series"])
+    meters = dict.fromkeys(watch["unwatched_meters"], 1)
+    yield _gauge("unwatched_meter", "Meters that have no look.", "meter", meters)
 
 
 def _usage_gauges(usage: Json) -> Iterable[Metric]:
@@ -70,6 +126,12 @@ def _agent_gauges(agents: list[Json]) -> Iterable[Metric]:
     for name, meaning, values in (
         ("last_contact_timestamp_seconds", "Its last sync.", _times(agents, "last_contact")),
         ("silent", "Whether it has stopped syncing.", {a["name"]: a["silent"] for a in agents}),
+        ("stuck", "Whether it syncs but stays behind.", {a["name"]: a["stuck"] for a in agents}),
+        (
+            "report_refused",
+            "Whether its last was.",
+            {a["name"]: bool(a["problem"]) for a in agents},
+        ),
         ("plan", "The plan that it obeys, or 0.", {a["name"]: a["plan"] or 0 for a in agents}),
     ):
         yield _gauge(f"agent_{name}", meaning, "agent", values)

@@ -46,7 +46,13 @@ def pin(call: ApiRequest) -> Json:
     return call.service.overrides.pin(Selector(meter, resource, project), call.caller.name, **terms)
 
 
-@endpoint("DELETE", "/v1/overrides/{id}", Rule.REMOVE_OVERRIDE, {"id": schemas.ID}, status=204)
+@endpoint(
+    "DELETE",
+    "/v1/overrides/{id}",
+    Rule.REMOVE_OVERRIDE,
+    {"id": schemas.ID} | schemas.WHY,
+    status=204,
+)
 def remove_override(call: ApiRequest) -> None:
     """Remove a pin, or end an incident."""
-    call.service.overrides.remove(call.given["id"])
+    call.service.overrides.remove(call.given["id"], call.caller.name, call.reason)

@@ -8,6 +8,7 @@ from analytics.service import Json, Page
 from analytics.store import read_state
 
 _PLAN = {"plan": schemas.PLAN}
+_WHY = schemas.only(schemas.WHY)
 _SERIES = {"series": schemas.one_of(("all", "none")) | {"default": "all"}}
 
 
@@ -48,31 +49,36 @@ def diff_plan(call: ApiRequest) -> Json:
 
 
 @endpoint(
-    "POST", "/v1/plans/{plan}/apply", Rule.APPLY_PLAN, {"plan": schemas.ID}, reply=replies.PLAN
+    "POST",
+    "/v1/plans/{plan}/apply",
+    Rule.APPLY_PLAN,
+    {"plan": schemas.ID},
+    body=_WHY,
+    reply=replies.APPLIED,
 )
 def apply_plan(call: ApiRequest) -> Json:
-    """Make a plan the active one, and end a suspension."""
-    return call.service.plans.apply(call.given["plan"], call.caller.name)
+    """Make a plan the active one, and end a suspension, of which the reply warns."""
+    return call.service.plans.apply(call.given["plan"], call.caller.name, call.reason)
 
 
-@endpoint("POST", "/v1/plans/rollback", Rule.ROLL_BACK, reply=replies.STATE)
+@endpoint("POST", "/v1/plans/rollback", Rule.ROLL_BACK, body=_WHY, reply=replies.STATE)
 def roll_back(call: ApiRequest) -> Json:
     """Go back to the plan that the active one replaced, or to none."""
-    call.service.plans.rollback()
+    call.service.plans.rollback(by=call.caller.name, reason=call.reason)
     return _state(call)
 
 
-@endpoint("POST", "/v1/plans/suspend", Rule.SUSPEND, reply=replies.STATE)
+@endpoint("POST", "/v1/plans/suspend", Rule.SUSPEND, body=_WHY, reply=replies.STATE)
 def suspend(call: ApiRequest) -> Json:
     """Have every agent poll and store as stock does."""
-    call.service.plans.suspend()
+    call.service.plans.suspend(call.caller.name, call.reason)
     return _state(call)
 
 
-@endpoint("POST", "/v1/plans/resume", Rule.RESUME, reply=replies.STATE)
+@endpoint("POST", "/v1/plans/resume", Rule.RESUME, body=_WHY, reply=replies.STATE)
 def resume(call: ApiRequest) -> Json:
     """End a suspension."""
-    call.service.plans.resume()
+    call.service.plans.resume(call.caller.name, call.reason)
     return _state(call)
 
 

@@ -3,7 +3,7 @@
 import glob
 import json
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from oslo_config import cfg
 
 from analytics.http import StatusError
 from analytics.profile_sources._alarms.gnocchi_index import Found, GnocchiIndex
+from analytics.profile_sources._alarms.owners import Owners
 from analytics.profile_sources._alarms.rules import (
     OfMetric,
     OfPrometheus,
@@ -50,6 +51,8 @@ class _AlarmScope(NamedTuple):
     resources: Globs = ()
     projects: Globs = ()
     why_wider: str = ""
+    # The project of a resource that Gnocchi has.
+    owner: str | None = None
 
 
 class AodhSource(Source):
@@ -63,6 +66,12 @@ class AodhSource(Source):
             "without the prefix ceilometer_ may be a recording rule, so an alarm on it protects "
             "every meter.",
         ),
+        cfg.ListOpt(
+            "admin_projects",
+            default=[],
+            help="The ids of projects whose alarms may protect other projects' series, even if "
+            "their users lack the admin role.",
+        ),
         *CATALOG_OPTS,
     )
 
@@ -72,6 +81,7 @@ class AodhSource(Source):
         super().__init__(group, options, session, flags)
         self._aodh = CatalogService("Aodh", "alarming", self)
         self._index = GnocchiIndex(CatalogService("Gnocchi", "metric", self))
+        self._owners = Owners(CatalogService("Keystone", "identity", self, "/v3"))
         self._scopes: dict[tuple[str, str], str | None] = {}
 
     def fetch(self) -> Answer:
@@ -79,24 +89,38 @@ class AodhSource(Source):
             alarms = [a for a in listing("Aodh", self._page, "alarm_id") if a["enabled"].boolean()]
             self._find_projects([each for each in alarms if each["type"].value == "prometheus"])
             targets = {_name(each): self._targets(each) for each in alarms}
+            tenants = {_name(each): self._tenant_of(each) for each in alarms}
         found = self._index.resolve(each for group in targets.values() for each in group)
         profiles: list[Profile] = []
-        warnings: list[tuple[bool, str]] = []
+        # The alarms that lose their protection come first, and then those that cost the most.
+        warnings: list[tuple[int, str]] = []
         for name, group in targets.items():
-            scopes: list[_AlarmScope] = []
-            for target in group:
-                if isinstance(target, OfPrometheus):
-                    scopes += _prometheus_scopes(target, tuple(self.options.other_metrics))
-                elif isinstance(target, Unknown):
-                    scopes.append(_AlarmScope(_EVERY_METER, why_wider=target.reason))
-                else:
-                    scopes += _gnocchi_scopes(target, found[target])
+            asked = [scope for target in group for scope in self._scopes_of(target, found)]
+            scopes = list(_confined(asked, tenants[name]))
+            if len(scopes) < len(asked):
+                warnings.append(
+                    (0, f"{name} is a tenant's, so it protects no other project's series")
+                )
             profiles += [Profile(name, each, {"critical": True}) for each in _selectors(scopes)]
             warnings += [
-                (c.meter != _EVERY_METER, _warning(name, c)) for c in scopes if c.why_wider
+                (1 + (each.meter != _EVERY_METER), _warning(name, each))
+                for each in scopes
+                if each.why_wider
             ]
-        # The alarms that cost the most come first.
+        if self._owners.doubt:
+            warnings.append((0, f"every alarm counts as an admin's, as {self._owners.doubt}"))
         return Answer(tuple(profiles), warnings=capped(text for _, text in sorted(warnings)))
+
+    def _tenant_of(self, alarm: Field) -> str | None:
+        is_trusted = alarm["project_id"].value in self.options.admin_projects
+        return None if is_trusted else self._owners.tenant_of(alarm)
+
+    def _scopes_of(self, target: Target, found: Mapping[Any, Found]) -> Iterable[_AlarmScope]:
+        if isinstance(target, OfPrometheus):
+            return _prometheus_scopes(target, tuple(self.options.other_metrics))
+        if isinstance(target, Unknown):
+            return [_AlarmScope(_EVERY_METER, why_wider=target.reason)]
+        return _gnocchi_scopes(target, found[target])
 
     def _page(self, marker: str | None) -> list[Field]:
         everyone = {"q.field": "all_projects", "q.op": "eq", "q.value": "true"}
@@ -155,7 +179,9 @@ def _gnocchi_scopes(target: OfResource | OfMetric | OfSearch, found: Found) -> l
         else:
             meters = [target.metric]
         series += [
-            _AlarmScope(glob.escape(each), resource.globs) for each in meters if is_name(each)
+            _AlarmScope(glob.escape(each), resource.globs, owner=resource.project)
+            for each in meters
+            if is_name(each)
         ]
     return series
 
@@ -191,6 +217,15 @@ def _prometheus_scopes(target: OfPrometheus, others: Globs) -> Iterator[_AlarmSc
             elif not matches_any(name, others):
                 why_wider = f"{shown(name)} may be a recording rule, and is not in other_metrics"
                 yield _AlarmScope(_EVERY_METER, (), scope, why_wider)
+
+
+def _confined(scopes: Iterable[_AlarmScope], tenant: str | None) -> Iterator[_AlarmScope]:
+    """What a tenant may read of these scopes. With no tenant, all of them."""
+    for scope in scopes:
+        if tenant is None or scope.owner == tenant:
+            yield scope
+        elif scope.owner is None and (not scope.projects or glob.escape(tenant) in scope.projects):
+            yield scope._replace(projects=literals([tenant]))
 
 
 def _selectors(scopes: Sequence[_AlarmScope]) -> Iterator[Selector]:

@@ -42,6 +42,7 @@ _LONGEST_ID = 289
 @dataclass(frozen=True)
 class GnocchiResource:
     globs: Globs
+    project: str
     metrics: tuple[str, ...]
 
 
@@ -106,7 +107,7 @@ class GnocchiIndex:
         for attribute, ids in (("id", uuids), ("original_resource_id", filter(_is_id, names))):
             for batch in batches(sorted(ids), _IDS_PER_SEARCH):
                 for resource in self._search("generic", {"in": {attribute: batch}}, retry=True):
-                    found[resource[attribute].text()].append(GnocchiResource(_globs(resource), ()))
+                    found[resource[attribute].text()].append(_resource(resource, ()))
         for target, key in keys.items():
             # One that is missing is sought again at the next sync, as it may be about to appear.
             if resources := found.get(key or target.resource_id):
@@ -129,7 +130,7 @@ class GnocchiIndex:
         if not metric["resource"]:
             # Ceilometer's metrics all belong to resources.
             return None if metric["resource_id"] or not metric["id"] else ()
-        return (GnocchiResource(_globs(metric["resource"]), (metric["name"].text(),)),)
+        return (_resource(metric["resource"], (metric["name"].text(),)),)
 
     def _members(self, target: OfSearch) -> Found:
         try:
@@ -141,7 +142,7 @@ class GnocchiIndex:
         if not _RESOURCE_TYPE.fullmatch(target.resource_type):
             return None
         return tuple(
-            GnocchiResource(_globs(each), tuple(name for name, _ in each["metrics"].entries()))
+            _resource(each, tuple(name for name, _ in each["metrics"].entries()))
             for each in self._search(target.resource_type, query)
         )
 
@@ -162,6 +163,10 @@ class GnocchiIndex:
         params = {"limit": limit, "sort": "id:asc", "marker": marker, "attrs": _ATTRIBUTES}
         path = f"/v1/search/resource/{resource_type}"
         return listed(self._gnocchi.ask(path, params, query, retry=retry))
+
+
+def _resource(resource: Field, metrics: tuple[str, ...]) -> GnocchiResource:
+    return GnocchiResource(_globs(resource), resource["project_id"].text(""), metrics)
 
 
 def _globs(resource: Field) -> Globs:

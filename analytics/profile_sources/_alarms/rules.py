@@ -77,7 +77,8 @@ def _targets(kind: str, rule: Field) -> list[Target]:
             query, metric = rule["query"].text(""), rule["metric"].text("")
             return [OfSearch(rule["resource_type"].text(""), query, metric, _confinement(query))]
         case "prometheus":
-            return [OfPrometheus(rule["query"].text(""), scope_of(rule))]
+            # A composite's part is listed with the scope_to_project of whoever last made an alarm.
+            return [OfPrometheus(rule["query"].text(""), None)]
     return [Unknown(f"its type, {shown(kind)}, is not known")]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from analytics.history.series import History, mask_history, span
@@ -72,7 +73,7 @@ class Learning:
         result = self._conclude(job, start, draft, save=not asked["dry_run"])
         if asked["apply"] and result["plan"]:
             try:
-                self._service.plans.apply(result["plan"], job.created_by)
+                self._apply(job, result["plan"])
             except Conflict as refusal:
                 cause = f"plan {result['plan']} was made, but {refusal.cause}"
                 raise Conflict(cause, refusal.remedy) from None
@@ -92,14 +93,18 @@ class Learning:
         result = self._conclude(job, start, draft, save=True)
         try:
             self._require_within_limits(result)
-            self._service.plans.apply(result["plan"], "service", unless_overtaken=True)
+            self._apply(job, result["plan"])
         except Conflict as refusal:
             return result | {"note": f"not applied: {refusal}"}
         return result | {"applied": True}
 
+    def _apply(self, job: Job, plan_id: int) -> None:
+        require_running = partial(self._service.jobs.require_running, job=job)
+        self._service.plans.apply_for_job(plan_id, job.created_by, f"job {job.id}", require_running)
+
     def _start(self) -> _Start:
         for source in self._service.profiles.sources():
-            if source["synced"] is None:
+            if source["synced"] is None and source["name"] in self._context.sources:
                 self._service.profiles.sync(source["name"])
         with self._context.database.reading() as connection:
             plan_id = read_state(connection).active_plan
@@ -162,7 +167,12 @@ class Learning:
             assignment = base.series.get(facts.key)
             if facts.key in start.drifts:
                 return start.drifts[facts.key].is_ripe(now, wait)
-            outdated = assignment is not None and is_outdated(assignment, rule_set.judge(facts))
+            outdated = assignment is not None and is_outdated(
+                assignment.flags,
+                assignment.sampling,
+                assignment.storage.keep,
+                rule_set.judge(facts).for_kind(assignment.kind),
+            )
             return outdated or awaits_a_tier(assignment)
 
         draft = self._relearn(start, base, is_ready)

@@ -1,5 +1,6 @@
 """A queue of jobs in the database, which any number of workers can share."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
@@ -7,13 +8,16 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from analytics.service._audit import SERVICE, AuditAction, AuditTrail
 from analytics.service._context import Context
 from analytics.service._results import Conflict, Json, NotFound, Page, Paging, time_or_none
 from analytics.store import insert_for_id
 from analytics.store.tables import JOBS
 
-HEARTBEAT = 20
-_GIVEN_UP_AFTER = 15 * HEARTBEAT
+HEARTBEAT = 10
+_TAKEN_OVER_AFTER = 5 * HEARTBEAT
+# A job may be what kills its worker, as by filling the memory.
+_MOST_ATTEMPTS = 3
 
 
 class JobQueue(StrEnum):
@@ -29,6 +33,10 @@ class JobState(StrEnum):
     RUNNING = "running"
     DONE = "done"
     FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+_UNFINISHED = JOBS.c.state.in_([JobState.QUEUED, JobState.RUNNING])
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,7 @@ class Job:
     kind: str
     arguments: Json
     created_by: str
+    attempt: int
 
 
 class Jobs:
@@ -48,6 +57,13 @@ class Jobs:
         with self._database.writing() as connection:
             job_id = self._insert(connection, kind, queue, arguments, created_by=by)
         return self.show(job_id)
+
+    def submit_unless_waiting(self, kind: str, queue: JobQueue, arguments: Json) -> None:
+        """Queue a job of the service's own, unless the same one has yet to start."""
+        waiting = sa.select(JOBS.c.arguments).filter_by(lane=queue, state=JobState.QUEUED)
+        with self._database.writing() as connection:
+            if arguments not in connection.scalars(waiting.filter_by(kind=kind)).all():
+                self._insert(connection, kind, queue, arguments, created_by=SERVICE)
 
     def submit_turn(
         self, kind: str, queue: JobQueue, arguments: Json, name: str, turn: int
@@ -61,47 +77,62 @@ class Jobs:
         taken = sa.select(JOBS.c.id).where(covered | (JOBS.c.turn == f"{name}@{turn}"))
         with suppress(sa.exc.IntegrityError), self._database.writing() as connection:
             if connection.execute(taken).first() is None:
-                marks = {"turn": f"{name}@{turn}", "created_by": "service"}
+                marks = {"turn": f"{name}@{turn}", "created_by": SERVICE}
                 self._insert(connection, kind, queue, arguments, **marks)
 
     def claim(self, queue: JobQueue, worker: str) -> Job | None:
-        now = self._context.now()
-        pending = sa.select(JOBS).filter_by(lane=queue).order_by(JOBS.c.id)
-        pending = pending.where(JOBS.c.state.in_([JobState.QUEUED, JobState.RUNNING]))
+        """Take the queue's next job, or the one whose worker has stopped answering."""
+        pending = sa.select(JOBS).filter_by(lane=queue).where(_UNFINISHED).order_by(JOBS.c.id)
         with self._database.reading() as connection:
-            if connection.execute(pending).first() is None:
+            if not self._claimable(connection.execute(pending).all()):
                 return None
         with self._database.changing() as (connection, _):
-            rows = connection.execute(pending).all()
-            for row in (row for row in rows if row.state == JobState.RUNNING):
-                if now - row.heartbeat < _GIVEN_UP_AFTER:
-                    return None
-                self._end(connection, row.id, None, f"its worker, {row.worker}, stopped answering")
-            for row in (row for row in rows if row.state == JobState.QUEUED):
-                claiming = sa.update(JOBS).filter_by(id=row.id)
-                connection.execute(
-                    claiming.values(state=JobState.RUNNING, worker=worker, heartbeat=now)
-                )
-                return Job(row.id, row.kind, row.arguments, row.created_by)
+            for row in self._claimable(connection.execute(pending).all()):
+                job = Job(row.id, row.kind, row.arguments, row.created_by, (row.attempts or 0) + 1)
+                if row.state == JobState.RUNNING and job.attempt > _MOST_ATTEMPTS:
+                    error = f"its worker, {row.worker}, stopped answering, as did those before"
+                    self._end(connection, _unfinished(row.id), JobState.FAILED, error=error)
+                    continue
+                marks = {
+                    "worker": worker,
+                    "heartbeat": self._context.now(),
+                    "attempts": job.attempt,
+                }
+                connection.execute(_unfinished(row.id).values(state=JobState.RUNNING, **marks))
+                return job
         return None
 
     def beat(self, job: Job) -> None:
         with self._database.writing() as connection:
-            connection.execute(_running(job.id).values(heartbeat=self._context.now()))
+            connection.execute(_running(job).values(heartbeat=self._context.now()))
 
     def require_running(self, connection: sa.Connection, job: Job) -> None:
-        """Raise if the job was given up, so that its worker writes no result after all."""
-        if not connection.execute(_running(job.id).values(heartbeat=self._context.now())).rowcount:
-            raise Conflict(f"job {job.id} was given up", "Run it again")
+        """Raise if the job was cancelled or taken over, so that this worker changes nothing."""
+        if not connection.execute(_running(job).values(heartbeat=self._context.now())).rowcount:
+            raise Conflict(f"job {job.id} was cancelled or taken over", "See 'tierctl job list'")
 
     def release(self, job: Job) -> None:
         """Hand a job back, for a worker that is stopping."""
         with self._database.writing() as connection:
-            connection.execute(_running(job.id).values(state=JobState.QUEUED, worker=None))
+            connection.execute(_running(job).values(state=JobState.QUEUED, worker=None))
 
     def finish(self, job: Job, result: Json | None, error: str | None = None) -> None:
+        state = JobState.FAILED if error else JobState.DONE
         with self._database.writing() as connection:
-            self._end(connection, job.id, result, error)
+            self._end(connection, _running(job), state, result=result, error=error)
+
+    def cancel(self, job_id: int, by: str, reason: str = "") -> Json:
+        """End a job that is queued or running. From now on it saves and applies no plan."""
+        kind = self.show(job_id)["kind"]
+        with self._database.changing() as (connection, _):
+            error = f"it was cancelled by {by}"
+            if not self._end(connection, _unfinished(job_id), JobState.CANCELLED, error=error):
+                raise Conflict(f"job {job_id} has ended", f"See 'tierctl job show {job_id}'")
+            subject = f"job {job_id}, {kind}"
+            AuditTrail(self._context).record(
+                connection, by, AuditAction.CANCEL_JOB, subject, reason
+            )
+        return self.show(job_id)
 
     def page(self, paging: Paging, state: str | None = None, kind: str | None = None) -> Page:
         filters = {name: value for name, value in (("state", state), ("kind", kind)) if value}
@@ -124,16 +155,27 @@ class Jobs:
         values = {"kind": kind, "lane": queue, "arguments": arguments, "state": JobState.QUEUED}
         return insert_for_id(connection, JOBS, created=now, **values, **marks)
 
+    def _claimable(self, pending: Sequence[sa.Row[Any]]) -> list[sa.Row[Any]]:
+        oldest = self._context.now() - _TAKEN_OVER_AFTER
+        if any(row.state == JobState.RUNNING and row.heartbeat > oldest for row in pending):
+            return []
+        # A sync is left to a worker that has its sources.
+        ours = self._context.sources.keys()
+        return [row for row in pending if ours >= set(row.arguments.get("sources", ()))]
+
     def _end(
-        self, connection: sa.Connection, job_id: int, result: Json | None, error: str | None
-    ) -> None:
-        state = JobState.FAILED if error else JobState.DONE
-        ending = _running(job_id).values(state=state, result=result, error=error)
-        connection.execute(ending.values(finished=self._context.now()))
+        self, connection: sa.Connection, job: sa.Update, state: JobState, **outcome: object
+    ) -> bool:
+        ending = job.values(state=state, finished=self._context.now(), **outcome)
+        return bool(connection.execute(ending).rowcount)
 
 
-def _running(job_id: int) -> sa.Update:
-    return sa.update(JOBS).filter_by(id=job_id, state=JobState.RUNNING)
+def _unfinished(job_id: int) -> sa.Update:
+    return sa.update(JOBS).filter_by(id=job_id).where(_UNFINISHED)
+
+
+def _running(job: Job) -> sa.Update:
+    return sa.update(JOBS).filter_by(id=job.id, state=JobState.RUNNING, attempts=job.attempt)
 
 
 def _describe(row: sa.Row[Any]) -> Json:

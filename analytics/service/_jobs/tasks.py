@@ -1,17 +1,10 @@
 """What each kind of job does, and when the periodic ones are due."""
 
-import sqlalchemy as sa
-
-from analytics.service._jobs.queue import Job, JobQueue
-from analytics.service._protection.drifts import forget_old_drifts
+from analytics.service._jobs.queue import Job, JobQueue, JobState
+from analytics.service._jobs.tidy import tidy
 from analytics.service._results import Json, Paging
 from analytics.service._service import Service
-from analytics.store.tables import JOBS, OVERRIDES, POLL_RECORDS
-from ceilometer_tiered.core.times import DAY, HOUR, MINUTE, WEEK
-
-# Learning reads eight weeks.
-_RECORDS_KEPT = 9 * WEEK
-_JOBS_KEPT = 30 * DAY
+from ceilometer_tiered.core.times import HOUR, MINUTE
 
 
 def queue_periodic_jobs(service: Service) -> None:
@@ -22,17 +15,28 @@ def queue_periodic_jobs(service: Service) -> None:
         service.jobs.submit_turn("sync", queue, {"sources": [name]}, f"sync {name}", turn)
     service.jobs.submit_turn("tidy", JobQueue.PROFILES, {}, "tidy", now - now % MINUTE)
     if interval := context.conf.learning.interval:
-        if not service.plans.page(Paging(1)).total:
-            # A cloud that has history should have a plan on its first day, even after a failure.
+        last = service.jobs.page(Paging(1), kind="learn").items
+        if not service.plans.page(Paging(1)).total or (
+            last and last[0]["state"] == JobState.FAILED
+        ):
+            # A short outage should not cost a day's learning, nor the first plan.
             interval = min(interval, HOUR)
         service.jobs.submit_turn("learn", JobQueue.LEARNING, {}, "learn", now - now % interval)
+
+
+def queue_alarm_syncs(service: Service) -> None:
+    """Have the alarms read now, and not only at their next turn."""
+    for name, source in service.context.sources.items():
+        if source.role == "alarms":
+            service.jobs.submit_unless_waiting("sync", JobQueue.ALARMS, {"sources": [name]})
 
 
 def perform(service: Service, job: Job) -> Json:
     if job.kind == "sync":
         return _sync(service, job.arguments["sources"])
     if job.kind == "tidy":
-        return _tidy(service)
+        tidy(service)
+        return {}
     # Slow to import, and needed by one queue only.
     from analytics.service._jobs.learning import Learning
 
@@ -46,21 +50,3 @@ def _sync(service: Service, names: list[str]) -> Json:
         service.profiles.sync(name)
     service.profiles.refresh_overrides()
     return {"sources": [each for each in service.profiles.sources() if each["name"] in names]}
-
-
-def _tidy(service: Service) -> Json:
-    context, now = service.context, service.context.now()
-    # The mapping may have been edited, or a source removed.
-    service.profiles.refresh_overrides()
-    service.plans.prune()
-    # A periodic job's row is what stops its turn from being taken twice.
-    routine = max([HOUR, *(source.interval for source in context.sources.values())])
-    is_routine = JOBS.c.turn.is_not(None) & (JOBS.c.lane != JobQueue.LEARNING)
-    longest = max(_JOBS_KEPT, context.conf.learning.interval)
-    with context.database.changing() as (connection, _):
-        connection.execute(sa.delete(JOBS).where(is_routine, JOBS.c.finished < now - routine))
-        connection.execute(sa.delete(JOBS).where(JOBS.c.finished < now - longest))
-        connection.execute(sa.delete(OVERRIDES).where(OVERRIDES.c.until < now - DAY))
-        connection.execute(sa.delete(POLL_RECORDS).where(POLL_RECORDS.c.last < now - _RECORDS_KEPT))
-        forget_old_drifts(connection, now)
-    return {}

@@ -11,6 +11,7 @@ from typing import Any
 import oslo_messaging
 import sqlalchemy as sa
 
+from analytics.service._jobs.alarm_events import listen_for_alarms
 from analytics.service._jobs.queue import HEARTBEAT, Job, JobQueue
 from analytics.service._jobs.tasks import perform, queue_periodic_jobs
 from analytics.service._results import Json
@@ -57,6 +58,7 @@ class Worker:
         self._stopping = threading.Event()
         self._running: dict[JobQueue, Job] = {}
         self._server: Any = None
+        self._alarm_listener: Any = None
 
     def start(self) -> None:
         for queue in self._queues:
@@ -69,6 +71,7 @@ class Worker:
             self._repeat(partial(queue_periodic_jobs, self._service), _PAUSE)
             self._repeat(partial(self._announce, agents), _PAUSE)
             self._repeat(partial(self._listen, transport), HEARTBEAT)
+            self._repeat(self._listen_for_alarms, HEARTBEAT)
 
     def stop(self) -> None:
         """Stop, and hand back the jobs in progress, for another worker or the next start."""
@@ -107,6 +110,9 @@ class Worker:
             server = oslo_messaging.get_rpc_server(transport, target, [_Endpoint(self._service)])
             server.start(override_pool_size=_SYNC_THREADS)
             self._server = server
+
+    def _listen_for_alarms(self) -> None:
+        self._alarm_listener = self._alarm_listener or listen_for_alarms(self._service)
 
     def _announce(self, agents: Any) -> None:
         """Tell agents of a change. The API only records it, and so works without the broker."""

@@ -1,13 +1,14 @@
 """Plans: listing, comparing, applying and going back."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
 import sqlalchemy as sa
 
 from analytics.revisions import PlanDiff, SeriesChange, diff_plans
+from analytics.service._audit import SERVICE, AuditAction, AuditTrail
 from analytics.service._context import Context
 from analytics.service._plans.comparison import compare_plans
 from analytics.service._protection.drifts import end_drifts
@@ -17,7 +18,8 @@ from analytics.store import delete_plan, plan_document, read_state, tell_agents
 from analytics.store.tables import PLANS
 from ceilometer_tiered.core.plan import Plan
 
-_SUMMARY = [column for column in PLANS.c if column.name not in ("head", "findings")]
+_BULKY = ("head", "findings", "outdated")
+_SUMMARY = [column for column in PLANS.c if column.name not in _BULKY]
 _DIFFS_KEPT = 2
 
 
@@ -41,6 +43,7 @@ class Plans:
         self._context = context
         self._database = context.database
         self._profiles = profiles
+        self._audit = AuditTrail(context)
         # A stored plan never changes, and its id is never used again.
         self._compare = lru_cache(_DIFFS_KEPT)(self._compare_afresh)
 
@@ -81,37 +84,37 @@ class Plans:
             "moves": [{"old": a, "new": b, "series": n} for (a, b), n in moves.most_common()],
         }
 
-    def apply(self, plan_id: int, by: str, unless_overtaken: bool = False) -> Json:
-        """Make a plan the active one. That ends a suspension, unless the service applies it."""
-        with self._database.reading() as connection:
-            self._profiles.prepare_overrides(connection, find_plan(connection, plan_id).id)
+    def apply(self, plan_id: int, by: str, reason: str = "") -> Json:
+        """Make a plan the active one. That ends a suspension, and the answer says so."""
+        self._prepare(plan_id)
         with self._database.changing() as (connection, state):
-            row = find_plan(connection, plan_id)
-            self._profiles.require_alarms_and_billing(connection)
-            if unless_overtaken and (state.suspended or row.based_on != state.active_plan):
-                raise Conflict(
-                    "plans were suspended, applied or rolled back meanwhile", "Apply it by hand"
-                )
-            if plan_id != state.active_plan:
-                # It leaves its old place in the chain, so that rolling back never goes in a circle.
-                successors = sa.update(PLANS).filter_by(replaced=plan_id)
-                connection.execute(successors.values(replaced=row.replaced))
-                marks = {"applied": self._context.now(), "applied_by": by}
-                updating = sa.update(PLANS).filter_by(id=plan_id)
-                connection.execute(updating.values(replaced=state.active_plan, **marks))
-            if row.applied is None:
-                end_drifts(connection, plan_id, row.created)
-            self._activate(connection, plan_id, suspended=False)
-        return self.show(plan_id)
+            self._apply(connection, state, plan_id, by, reason)
+        return self.show(plan_id) | {"ended_suspension": state.suspended}
 
-    def rollback(self, only_from: int | None = None) -> Json | None:
+    def apply_for_job(
+        self, plan_id: int, by: str, reason: str, require_running: Callable[[sa.Connection], None]
+    ) -> None:
+        """Apply a plan that a job made, unless that would undo what a person did meanwhile."""
+        self._prepare(plan_id)
+        with self._database.changing() as (connection, state):
+            require_running(connection)
+            if state.suspended:
+                raise Conflict("plans are suspended", "Resume them, and then apply it")
+            if find_plan(connection, plan_id).based_on != state.active_plan:
+                raise Conflict("a plan was applied or rolled back meanwhile", "Apply it by hand")
+            self._apply(connection, state, plan_id, by, reason)
+
+    def rollback(
+        self, only_from: int | None = None, by: str = SERVICE, reason: str = ""
+    ) -> Json | None:
         """Go back to the plan that the active one replaced, or to none. Overrides stay.
 
         With `only_from`, asking twice does not go back twice.
         """
         with self._database.reading() as connection:
-            if (active := read_state(connection).active_plan) is not None:
-                self._profiles.prepare_overrides(connection, find_plan(connection, active).replaced)
+            active = read_state(connection).active_plan
+            earlier = active and find_plan(connection, active).replaced
+        self._profiles.prepare_overrides(earlier)
         with self._database.changing() as (connection, state):
             if state.active_plan is None:
                 raise Conflict("there is no plan to roll back", "Agents already poll as stock does")
@@ -121,19 +124,26 @@ class Plans:
                     "Look at the plans again, and decide whether to roll this one back too",
                 )
             earlier = find_plan(connection, state.active_plan).replaced
-            self._activate(connection, earlier, state.suspended)
+            self._activate(connection, earlier)
+            subject = f"{_name(state.active_plan)}, to {_name(earlier)}"
+            self._audit.record(connection, by, AuditAction.ROLL_BACK, subject, reason)
         return self.show(earlier) if earlier else None
 
-    def suspend(self) -> None:
-        """Every agent polls and stores just as stock does, until a plan is applied or resumed."""
-        with self._database.changing() as (connection, _):
-            tell_agents(connection, suspended=True)
+    def suspend(self, by: str = SERVICE, reason: str = "") -> None:
+        """Have every agent poll and store just as stock does, until a person says otherwise."""
+        with self._database.changing() as (connection, state):
+            since = state.suspended_at or self._context.now()
+            tell_agents(connection, suspended=True, suspended_at=since)
+            subject = _name(state.active_plan)
+            self._audit.record(connection, by, AuditAction.SUSPEND, subject, reason)
 
-    def resume(self) -> None:
+    def resume(self, by: str = SERVICE, reason: str = "") -> None:
         with self._database.changing() as (connection, state):
             if state.active_plan is not None:
                 self._profiles.require_alarms_and_billing(connection)
-            self._activate(connection, state.active_plan, suspended=False)
+            self._activate(connection, state.active_plan)
+            if state.suspended:
+                self._end_suspension(connection, state.active_plan, by, reason)
 
     def prune(self) -> None:
         """Keep the newest plans, and apart from those as many to roll back through."""
@@ -161,10 +171,44 @@ class Plans:
         with self._database.reading() as connection:
             return compare_plans(connection, old_id, new_id)
 
-    def _activate(self, connection: sa.Connection, plan_id: int | None, suspended: bool) -> None:
+    def _prepare(self, plan_id: int) -> None:
+        with self._database.reading() as connection:
+            find_plan(connection, plan_id)
+        self._profiles.prepare_overrides(plan_id)
+
+    def _apply(
+        self, connection: sa.Connection, state: sa.Row[Any], plan_id: int, by: str, reason: str
+    ) -> None:
+        row = find_plan(connection, plan_id)
+        self._profiles.require_alarms_and_billing(connection)
+        if plan_id != state.active_plan:
+            # It leaves its old place in the chain, so that rolling back never goes in a circle.
+            successors = sa.update(PLANS).filter_by(replaced=plan_id)
+            connection.execute(successors.values(replaced=row.replaced))
+            marks = {"applied": self._context.now(), "applied_by": by}
+            updating = sa.update(PLANS).filter_by(id=plan_id)
+            connection.execute(updating.values(replaced=state.active_plan, **marks))
+        if row.applied is None:
+            end_drifts(connection, plan_id, row.created)
+        self._activate(connection, plan_id)
+        self._audit.record(connection, by, AuditAction.APPLY, _name(plan_id), reason)
+        if state.suspended:
+            self._end_suspension(connection, plan_id, by, f"{_name(plan_id)} was applied")
+
+    def _activate(self, connection: sa.Connection, plan_id: int | None) -> None:
         # In one transaction, so that no agent gets the plan without the overrides that it needs.
         self._profiles.derive_overrides(connection, plan_id)
-        tell_agents(connection, active_plan=plan_id, suspended=suspended)
+        tell_agents(connection, active_plan=plan_id)
+
+    def _end_suspension(
+        self, connection: sa.Connection, plan_id: int | None, by: str, reason: str
+    ) -> None:
+        tell_agents(connection, suspended=False, suspended_at=None)
+        self._audit.record(connection, by, AuditAction.RESUME, _name(plan_id), reason)
+
+
+def _name(plan_id: int | None) -> str:
+    return f"plan {plan_id}" if plan_id else "no plan"
 
 
 def describe_diff(old: Plan | None, new: Plan) -> Json:

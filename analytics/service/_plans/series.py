@@ -14,6 +14,7 @@ from analytics.service._plans.plans import find_plan
 from analytics.service._plans.search import NAME, SeriesIndex
 from analytics.service._protection.overrides import describe_override, overrides_in_force
 from analytics.service._protection.profiles import Profiles
+from analytics.service._protection.rules import OUTDATED
 from analytics.service._results import Json, Page, Paging
 from analytics.store import facts_in, load_plan, plan_document, read_state
 from analytics.store.tables import PLAN_SERIES, hash_of
@@ -105,6 +106,11 @@ class Series:
             for tier in document["tiers"]
         ]
 
+    def untiered(self, plan_id: int) -> float:
+        """The share of a plan's series that have no tier."""
+        members = self._members(plan_id)
+        return members[None] / max(members.total(), 1)
+
     def explain(self, key: SeriesKey) -> Json:
         """Its assignment, its profiles with their sources, and the overrides that outrank them."""
         now = self._context.now()
@@ -118,6 +124,8 @@ class Series:
             answers = self._profiles.answers(connection, plan_id).by_source
         matching = self._overrides(state.serial).matching(facts)
         overrides = [override for override in matching if not override.has_lapsed(now)]
+        # The profile that protects a series says more than that it is also outdated.
+        overrides.sort(key=lambda override: override.reason == OUTDATED)
         effective = EffectivePlan() if state.suspended else EffectivePlan(plan, tuple(overrides))
         forecast = next_poll(effective, facts, now, plan.tick, plan.tick)
         return {

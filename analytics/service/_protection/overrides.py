@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from analytics.profile_sources import dependents_of
+from analytics.service._audit import SERVICE, AuditAction, AuditTrail
 from analytics.service._context import Context
 from analytics.service._protection.drifts import active_drifts
 from analytics.service._protection.profiles import Profiles
@@ -16,7 +17,7 @@ from analytics.store import insert_for_id, load_plan, tell_agents
 from analytics.store.tables import OVERRIDES
 from ceilometer_tiered.core import Field, TieredError, suggest
 from ceilometer_tiered.core.plan import Override, OverrideKind, decode_override, encode_override
-from ceilometer_tiered.core.policy import Selector
+from ceilometer_tiered.core.policy import Selector, encode_selector
 
 
 def overrides_in_force(connection: sa.Connection, now: int) -> list[Override]:
@@ -38,6 +39,7 @@ class Overrides:
     def __init__(self, context: Context, profiles: Profiles) -> None:
         self._context = context
         self._profiles = profiles
+        self._audit = AuditTrail(context)
 
     def page(self, paging: Paging, ground: str | None = None) -> Page:
         with self._context.database.reading() as connection:
@@ -66,7 +68,9 @@ class Overrides:
             if tier is not None and tier not in tiers:
                 remedy = suggest(tier, tiers) if tiers else "Apply a plan, or pin to an interval"
                 raise Conflict(f"the active plan has no tier named {tier!r}", remedy)
-            return self._add(connection, pin, by)
+            added = self._add(connection, pin, by)
+            self._audit.record(connection, by, AuditAction.PIN, _subject(added["id"], pin), reason)
+        return added
 
     def open_incident(
         self, resources: Sequence[str], by: str, duration: int | None = None, reason: str = ""
@@ -80,6 +84,7 @@ class Overrides:
             edges = [edge for answer in answers for edge in answer.dependencies]
             affected = {*resources}.union(*(dependents_of(each, edges) for each in resources))
             selector = Selector(resource=tuple(map(glob.escape, sorted(affected))))
+            is_new = True
             # An alarm may call again and again, which prolongs its incident.
             for row in connection.execute(_live(0).filter_by(derived=False)).all():
                 old = _decode(row)
@@ -88,20 +93,27 @@ class Overrides:
                     selector,
                     reason,
                 ):
+                    is_new = is_new and old.has_lapsed(self._context.now())
                     until = max(until, old.until or until)
                     connection.execute(sa.delete(OVERRIDES).filter_by(id=row.id))
-            return self._add(
-                connection, Override(OverrideKind.INCIDENT, selector, reason, until), by
-            )
+            incident = Override(OverrideKind.INCIDENT, selector, reason, until)
+            added = self._add(connection, incident, by)
+            if is_new:
+                subject = _subject(added["id"], incident)
+                self._audit.record(connection, by, AuditAction.OPEN_INCIDENT, subject, reason)
+        return added
 
-    def remove(self, override_id: int) -> None:
+    def remove(self, override_id: int, by: str = SERVICE, reason: str = "") -> None:
         with self._context.database.changing() as (connection, _):
-            removing = sa.delete(OVERRIDES).filter_by(id=override_id, derived=False)
-            if not connection.execute(removing).rowcount:
+            finding = sa.select(OVERRIDES).filter_by(id=override_id, derived=False)
+            if (row := connection.execute(finding).first()) is None:
                 raise NotFound(
                     f"there is no pin or incident {override_id}", "See 'tierctl override list'"
                 )
+            connection.execute(sa.delete(OVERRIDES).filter_by(id=override_id))
             tell_agents(connection)
+            subject = _subject(override_id, _decode(row))
+            self._audit.record(connection, by, AuditAction.REMOVE_OVERRIDE, subject, reason)
 
     def _add(self, connection: sa.Connection, override: Override, by: str) -> Json:
         entry = encode_override(override)
@@ -118,6 +130,19 @@ class Overrides:
         )
         tell_agents(connection)
         return describe_override(override) | {"id": override_id, "created_by": by}
+
+
+def _subject(override_id: int, override: Override) -> str:
+    """An override in words, since the audit trail outlives it."""
+    match = json.dumps(encode_selector(override.selector), ensure_ascii=False)
+    terms = (
+        override.tier and f"to the tier {override.tier}",
+        override.interval and f"every {override.interval} s",
+        override.until and f"until {time_or_none(override.until)}",
+    )
+    return ", ".join(
+        [f"{override.ground} {override_id} of {match}", *map(str, filter(None, terms))]
+    )
 
 
 def _live(now: int) -> sa.Select[Any]:

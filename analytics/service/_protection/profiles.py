@@ -11,18 +11,28 @@ import sqlalchemy as sa
 from analytics.profiling import Answer, Correlation, decode_answer, encode_answer
 from analytics.service._context import Context
 from analytics.service._options import REQUIRED_ROLES
-from analytics.service._protection.rules import override_for, overrides_for_outdated, protects
+from analytics.service._protection.rules import (
+    digest_of_rules,
+    needs_no_plan,
+    override_for,
+    overrides_for_outdated,
+    protects,
+)
 from analytics.service._results import Conflict, Json, NotFound, Page, Paging, time_or_none
-from analytics.store import load_facts, load_plan, put, read_state, tell_agents
+from analytics.store import delete_by_key, put, read_state, tell_agents
 from analytics.store.tables import OVERRIDES, PLANS, SOURCES
 from ceilometer_tiered.core import TieredError, suggest
-from ceilometer_tiered.core.plan import encode_override
+from ceilometer_tiered.core.plan import Override, encode_override
 from ceilometer_tiered.core.policy import PolicyMapping, RuleSet, encode_selector
+from ceilometer_tiered.core.times import DAY, MINUTE, format_time
 
 LOG = logging.getLogger(__name__)
 
 # What learning found is kept with its plan, and counts as a source while that plan is active.
 HISTORY = "history"
+# Another service on the database may have a source that this one lacks, and so its answer stands.
+_OVERDUE_AFTER = 10 * MINUTE
+_DROPPED_AFTER = DAY
 
 
 @dataclass(frozen=True)
@@ -30,6 +40,7 @@ class SourceAnswers:
     """Every source's last answer."""
 
     by_source: dict[str, Answer]
+    roles: dict[str, str]
     mapping: PolicyMapping
 
     @property
@@ -37,15 +48,16 @@ class SourceAnswers:
         return RuleSet(self.mapping, tuple(p for a in self.by_source.values() for p in a.profiles))
 
     @property
+    def rules_for_plans(self) -> RuleSet:
+        """The rule set without alarms and the like, which come and go with no change of plan."""
+        profiles = (p for answer in self.by_source.values() for p in answer.profiles)
+        return RuleSet(
+            self.mapping, tuple(p for p in profiles if not needs_no_plan(p, self.mapping))
+        )
+
+    @property
     def correlations(self) -> list[Correlation]:
         return [each for answer in self.by_source.values() for each in answer.correlations]
-
-
-@dataclass(frozen=True)
-class _Derivation:
-    plan_id: int | None
-    answers: SourceAnswers
-    entries: frozenset[str]
 
 
 class Profiles:
@@ -53,18 +65,18 @@ class Profiles:
         self._context = context
         # Each source's last answer, as it is stored and decoded.
         self._decoded: dict[str, tuple[object, Answer]] = {}
-        self._derivations: tuple[_Derivation, ...] = ()
 
     def answers(self, connection: sa.Connection, plan_id: int | None) -> SourceAnswers:
         rows = self._rows(connection)
+        roles = self._roles(rows)
         answers = {
             name: self._decode(name, rows[name].answer)
-            for name in self._context.sources
+            for name in roles
             if name in rows and rows[name].answer
         }
         if findings := connection.scalar(sa.select(PLANS.c.findings).filter_by(id=plan_id)):
             answers[HISTORY] = self._decode(HISTORY, findings)
-        return SourceAnswers(answers, self._context.mapping())
+        return SourceAnswers(answers, roles, self._context.mapping())
 
     def page(self, paging: Paging, source: str | None = None, flag: str | None = None) -> Page:
         with self._context.database.reading() as connection:
@@ -87,15 +99,8 @@ class Profiles:
         with self._context.database.reading() as connection:
             rows, answers = self._rows(connection), self.answers(connection, None).by_source
         return [
-            {
-                "name": name,
-                "role": source.role,
-                "synced": time_or_none(rows[name].synced if name in rows else None),
-                "profiles": len(answers.get(name, Answer()).profiles),
-                "error": rows[name].error if name in rows else None,
-                "warnings": list(answers.get(name, Answer()).warnings),
-            }
-            for name, source in self._context.sources.items()
+            self._describe(name, role, rows.get(name), answers.get(name, Answer()))
+            for name, role in self._roles(rows).items()
         ]
 
     def require_known(self, names: Iterable[str]) -> None:
@@ -104,72 +109,80 @@ class Profiles:
 
     def sync(self, name: str) -> None:
         """Ask a source again. If it is down, its last answer stands."""
-        values: Json
+        source, asked = self._context.sources[name], self._context.now()
+        values: Json = {"role": source.role, "due": asked + source.interval}
         try:
-            answer = json.dumps(encode_answer(self._context.sources[name].fetch()))
-            values = {"answer": answer, "synced": self._context.now(), "error": None}
+            answer = json.dumps(encode_answer(source.fetch()))
+            values |= {"answer": answer, "synced": asked, "error": None}
         except Exception as error:
             expected = isinstance(error, TieredError)
             LOG.warning(
                 "The source %s keeps its last answer: %s", name, error, exc_info=not expected
             )
-            values = {"error": str(error) if expected else f"{type(error).__name__}: {error}"}
-        with self._context.database.changing() as (connection, _):
+            values["error"] = str(error) if expected else f"{type(error).__name__}: {error}"
+        with self._context.database.changing() as (connection, state):
+            row = connection.execute(sa.select(SOURCES).filter_by(name=name)).first()
+            # A slow answer must not replace one that was asked for later, and has a new alarm.
+            if row and asked < (row.synced or 0) <= self._context.now():
+                return
             put(connection, SOURCES, {"name": name}, **values)
+            if state.active_plan is None and values.get("answer") not in (None, row and row.answer):
+                # Agents that save without a plan go by the profiles themselves.
+                self.derive_overrides(connection, None)
+                tell_agents(connection)
 
     def refresh_overrides(self) -> None:
         with self._context.database.reading() as connection:
-            self.prepare_overrides(connection, read_state(connection).active_plan)
+            plan_id = read_state(connection).active_plan
+        self.prepare_overrides(plan_id)
         with self._context.database.changing() as (connection, state):
             self.derive_overrides(connection, state.active_plan)
 
-    def prepare_overrides(self, connection: sa.Connection, plan_id: int | None) -> frozenset[str]:
-        """The entries that `derive_overrides` would store.
+    def prepare_overrides(self, plan_id: int | None) -> None:
+        """Find a plan's outdated series before the write lock is taken, as that takes a while.
 
-        Judging a whole plan takes seconds, so call this before taking the write lock. The result
-        is used again for as long as the profiles stay the same.
+        The result is stored with the plan, and holds for as long as its rules stay the same.
         """
-        current = self.answers(connection, plan_id)
-        for known in self._derivations:
-            if (known.plan_id, known.answers) == (plan_id, current):
-                return known.entries
-        entries = self._judge(connection, plan_id, current)
-        # Two are kept: the active plan's, and that of one which is about to be applied.
-        others = [each for each in self._derivations if each.plan_id != plan_id]
-        self._derivations = (_Derivation(plan_id, current, entries), *others[:1])
-        return entries
+        if plan_id is None:
+            return
+        with self._context.database.reading() as connection:
+            rule_set = self.answers(connection, plan_id).rules_for_plans
+            if _stored_outdated(connection, plan_id, rule_set) is not None:
+                return
+            entries = _entries(overrides_for_outdated(connection, plan_id, rule_set))
+        found = json.dumps({digest_of_rules(rule_set): entries})
+        with self._context.database.writing() as connection:
+            connection.execute(sa.update(PLANS).filter_by(id=plan_id).values(outdated=found))
 
     def derive_overrides(self, connection: sa.Connection, plan_id: int | None) -> None:
         """Bring the derived overrides into line with the profiles and this plan."""
-        entries = self.prepare_overrides(connection, plan_id)
-        if entries == set(connection.scalars(sa.select(OVERRIDES.c.entry).filter_by(derived=True))):
-            return
-        connection.execute(sa.delete(OVERRIDES).filter_by(derived=True))
-        row = {"derived": True, "created": self._context.now(), "created_by": "service"}
-        if entries:
-            connection.execute(sa.insert(OVERRIDES), [row | {"entry": e} for e in sorted(entries)])
-        tell_agents(connection)
-
-    def _judge(
-        self, connection: sa.Connection, plan_id: int | None, current: SourceAnswers
-    ) -> frozenset[str]:
-        roles = {name: source.role for name, source in self._context.sources.items()}
-        overrides = [
-            override_for(profile, roles.get(name, HISTORY))
+        current = self.answers(connection, plan_id)
+        entries = _entries(
+            override_for(profile, current.roles.get(name, HISTORY))
             for name, answer in current.by_source.items()
             for profile in answer.profiles
             if protects(profile, current.mapping)
-        ]
+        )
         if plan_id is not None:
-            plan, facts = load_plan(connection, plan_id), load_facts(connection, plan_id)
-            overrides += overrides_for_outdated(plan, facts, current.rule_set)
-        return frozenset(json.dumps(encode_override(override)) for override in overrides)
+            rule_set = current.rules_for_plans
+            if (outdated := _stored_outdated(connection, plan_id, rule_set)) is None:
+                outdated = _entries(overrides_for_outdated(connection, plan_id, rule_set))
+            entries += outdated
+        derived = sa.select(OVERRIDES.c.entry, OVERRIDES.c.id).filter_by(derived=True)
+        stored = {row.entry: row.id for row in connection.execute(derived)}
+        ended, added = stored.keys() - entries, sorted(set(entries) - stored.keys())
+        delete_by_key(connection, OVERRIDES, [{"id": stored[entry]} for entry in ended])
+        if added:
+            row = {"derived": True, "created": self._context.now(), "created_by": "service"}
+            connection.execute(sa.insert(OVERRIDES), [row | {"entry": each} for each in added])
+        if ended or added:
+            tell_agents(connection)
 
     def require_alarms_and_billing(self, connection: sa.Connection) -> None:
         """Raise unless alarms and billing are known, since a plan could otherwise starve them."""
-        rows, sources = self._rows(connection), self._context.sources
+        rows = self._rows(connection)
         for role in REQUIRED_ROLES:
-            names = [name for name, source in sources.items() if source.role == role]
+            names = [name for name, its_role in self._roles(rows).items() if its_role == role]
             if not names and role not in self._context.conf.profiles.absent:
                 raise Conflict(
                     f"no plan can be applied while nothing is known of {role}",
@@ -185,9 +198,45 @@ class Profiles:
     def _rows(self, connection: sa.Connection) -> dict[str, sa.Row[Any]]:
         return {row.name: row for row in connection.execute(sa.select(SOURCES))}
 
+    def _roles(self, rows: dict[str, sa.Row[Any]]) -> dict[str, str]:
+        """The role of each source that is configured here, or was lately asked by any service."""
+        roles: dict[str, str] = {name: each.role for name, each in self._context.sources.items()}
+        for name, row in sorted(rows.items()):
+            if row.due and self._context.now() < row.due + _DROPPED_AFTER:
+                roles.setdefault(name, row.role)
+        return roles
+
+    def _describe(self, name: str, role: str, row: sa.Row[Any] | None, answer: Answer) -> Json:
+        error, warnings = row.error if row else None, list(answer.warnings)
+        if row and name not in self._context.sources:
+            end = format_time(row.due + _DROPPED_AFTER)
+            warnings.append(f"it is not in [profiles] sources here; its answer stands until {end}")
+            if self._context.now() > row.due + _OVERDUE_AFTER:
+                error = f"no worker has asked it since it was due, at {format_time(row.due)}"
+        return {
+            "name": name,
+            "role": role,
+            "synced": time_or_none(row.synced if row else None),
+            "profiles": len(answer.profiles),
+            "error": error,
+            "warnings": warnings,
+        }
+
     def _decode(self, name: str, stored: str | Json) -> Answer:
         known = self._decoded.get(name)
         if known is None or known[0] != stored:
             answer = decode_answer(json.loads(stored) if isinstance(stored, str) else stored)
             known = self._decoded[name] = stored, answer
         return known[1]
+
+
+def _entries(overrides: Iterable[Override]) -> list[str]:
+    return [json.dumps(encode_override(override)) for override in overrides]
+
+
+def _stored_outdated(
+    connection: sa.Connection, plan_id: int, rule_set: RuleSet
+) -> list[str] | None:
+    stored = connection.scalar(sa.select(PLANS.c.outdated).filter_by(id=plan_id))
+    found: dict[str, list[str]] = json.loads(stored or "{}")
+    return found.get(digest_of_rules(rule_set))

@@ -42,6 +42,12 @@ def show(job: int) -> Response:
     return render("job", job=shown, no_worker=no_worker, again=_as_typed(shown["arguments"]))
 
 
+@pages.post("/jobs/<int:job>/cancel")
+def cancel(job: int) -> Response:
+    console_request().ask(endpoints.cancel_job, id=job)
+    return see("jobs.show", job=job)
+
+
 def _as_typed(arguments: Json) -> Json:
     """What fills the form in for the same series."""
     selection = arguments.get("selection", {})

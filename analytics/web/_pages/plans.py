@@ -3,12 +3,13 @@
 from flask import Blueprint, request
 from werkzeug import Response
 
-from analytics.service import Page
+from analytics.service import Json, Page
 from analytics.web import _endpoints as endpoints
 from analytics.web._request import asked_for, console_request, paging, render, see
 
 pages = Blueprint("plans", __name__, url_prefix="/plans")
 
+_CHANGES_SHOWN = 10
 _SWITCHES = {"suspend": endpoints.suspend, "resume": endpoints.resume}
 
 
@@ -20,6 +21,7 @@ def show_all() -> Response:
         page=console.ask(endpoints.list_plans, **paging()),
         active=console.ask_of_plan(endpoints.show_plan),
         state=console.ask_if_allowed(endpoints.show_state),
+        audit=console.ask_if_allowed(endpoints.list_audit, limit=_CHANGES_SHOWN),
         done="done" in request.args,
     )
 
@@ -48,21 +50,26 @@ def show(plan: int) -> Response:
 def apply(plan: int) -> Response:
     console = console_request()
     if request.method == "POST":
-        console.ask(endpoints.apply_plan, plan=plan)
+        console.ask(endpoints.apply_plan, _why(), plan=plan)
         return see("plans.show_all", done=1)
     console.require(endpoints.apply_plan)
     shown, active = (
         console.ask(endpoints.show_plan, plan=plan),
         console.ask_of_plan(endpoints.show_plan),
     )
-    return render("confirm_apply", plan=shown, active=active)
+    return render(
+        "confirm_apply",
+        plan=shown,
+        active=active,
+        state=console.ask_if_allowed(endpoints.show_state),
+    )
 
 
 @pages.route("/<int:plan>/rollback", methods=["GET", "POST"])
 def roll_back(plan: int) -> Response:
     console = console_request()
     if request.method == "POST":
-        console.ask(endpoints.roll_back, plan=plan)
+        console.ask(endpoints.roll_back, _why(), plan=plan)
         return see("plans.show_all", done=1)
     console.require(endpoints.roll_back)
     return render("confirm_rollback", plan=console.ask(endpoints.show_plan, plan=plan))
@@ -72,7 +79,11 @@ def roll_back(plan: int) -> Response:
 def switch(switch: str) -> Response:
     console = console_request()
     if request.method == "POST":
-        console.ask(_SWITCHES[switch])
+        console.ask(_SWITCHES[switch], _why())
         return see("plans.show_all", done=1)
     console.require(_SWITCHES[switch])
     return render(f"confirm_{switch}")
+
+
+def _why() -> Json:
+    return {"reason": request.form.get("reason", "").strip()}

@@ -31,7 +31,7 @@ def ask() -> Response:
 def sign_in() -> Response:
     sessions = _sessions()
     try:
-        session = _pasted() if "token" in request.form else _issued(sessions)
+        session = _pasted(sessions) if "token" in request.form else _issued(sessions)
     except TieredError as error:
         return _form(problem_of(error))
     then = request.args.get("then", "")
@@ -60,21 +60,27 @@ def _issued(sessions: Sessions) -> SessionToken:
     if not (user and password):
         raise TieredError("the user name or the password is missing", "Give both")
     login = Login(user, domain or "Default", project, password)
-    return SessionToken(sessions.keystone.issue(login), is_ours=True)
+    with sessions.throttle.attempt(f"{user}@{login.domain}".casefold(), _address()):
+        return SessionToken(sessions.keystone.issue(login), is_ours=True)
 
 
-def _pasted() -> SessionToken:
+def _pasted(sessions: Sessions) -> SessionToken:
     token = request.form["token"].strip()
     remedy = "Get a new one with 'openstack token issue -f value -c id'"
     if not _TOKEN.fullmatch(token):
         raise TieredError("that is not a token", remedy)
     try:
-        console_request().identify(token)
+        with sessions.throttle.attempt(f"a token from {_address()}", _address()):
+            console_request().identify(token)
     except Unauthenticated as error:
         raise Unauthenticated(
             "Keystone did not accept that token", remedy, error.challenge
         ) from None
     return SessionToken(token, is_ours=False)
+
+
+def _address() -> str:
+    return request.remote_addr or "an unknown address"
 
 
 def _form(problem: Problem | None) -> Response:

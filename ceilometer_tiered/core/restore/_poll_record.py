@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from ceilometer_tiered.core import Field, SeriesKey
 
+_MOST_TICKS = 10_000
+
 
 @dataclass(frozen=True)
 class PollRecord:
@@ -27,6 +29,8 @@ def encode_record(record: PollRecord) -> dict[str, object]:
 
 
 def decode_record(record: Field) -> PollRecord:
+    if isinstance(ticks := record["times"].value, list) and len(ticks) > _MOST_TICKS:
+        record["times"].fail(f"a poll record has over {_MOST_TICKS} ticks", "Check what sent it")
     times = tuple(time.number(0, 1e10) for time in record["times"].items())
     if not times:
         record["times"].fail("a poll record has no ticks", "Check what sent it")
@@ -35,5 +39,6 @@ def decode_record(record: Field) -> PollRecord:
         for bits, meters in by_bits.entries():
             if not bits or bits.strip("0123456789abcdef"):
                 meters.fail(f"{bits[:40]!r} is not hexadecimal", "Check what sent it")
-            polled |= {SeriesKey(resource_id, m.text()): int(bits, 16) for m in meters.items()}
+            keys = (SeriesKey(resource_id, meter.text()) for meter in meters.items())
+            polled |= dict.fromkeys(keys, int(bits, 16))
     return PollRecord(times, polled)

@@ -68,6 +68,7 @@ def endpoints(*methods):
 
 
 def test_every_get_answers_as_documented(full):
+    full.post("/v1/overrides", json=BODIES["pin"])
     for endpoint in endpoints("GET"):
         status, content = check(full, endpoint)
         assert status == 200, endpoint.name
@@ -77,8 +78,17 @@ def test_every_get_answers_as_documented(full):
 def test_every_change_answers_as_documented(full):
     pin = full.post("/v1/overrides", json=BODIES["pin"]).json["id"]
     for endpoint in endpoints("POST", "DELETE"):
+        if endpoint.name == "cancel_job":
+            continue  # This service has no unfinished job.
         status, _ = check(full, endpoint, id=pin, month="2024-02")
         assert status == endpoint.status, endpoint.name
+
+
+def test_a_cancelled_job_is_shown_as_documented(api):
+    [cancel_job] = [each for each in ENDPOINTS if each.name == "cancel_job"]
+    job = api.post("/v1/jobs/reclassify", json={}).json
+    assert check(api, cancel_job, id=job["id"])[1]["state"] == "cancelled"
+    assert check(api, cancel_job, id=job["id"])[0] == 409
 
 
 def test_every_kind_of_job_is_shown_as_documented(full):
@@ -100,6 +110,7 @@ def test_a_new_service_answers_and_refuses_as_documented(api, site):
 
 
 def test_no_schema_lets_a_key_be_renamed(full):
+    full.post("/v1/overrides", json=BODIES["pin"])
     for endpoint in endpoints("GET"):
         reply, schema = reply_and_schema(full, endpoint)
         if not reply.is_json:

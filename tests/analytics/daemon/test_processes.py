@@ -5,11 +5,13 @@ import stat
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
+from werkzeug import Client, Response
 
+from analytics.daemon import DownloadLimit, _downloads
 from analytics.daemon._workers import main as run_worker
 from tests.support.cli import error_of, invoke, json_of, output_of
 from tests.support.service.api import unused_port
@@ -90,6 +92,30 @@ def test_the_wsgi_application_and_the_worker_share_a_database(port, monkeypatch)
         assert "graceful exiting of service learning" in log_of(worker)
         log_of(api)
     assert (api.returncode, worker.returncode) == (0, 0)
+
+
+def test_the_api_answers_beside_hundreds_of_clients_that_stall(port):
+    start = "GET /healthcheck HTTP/1.1\r\nHost: localhost\r\n"
+    body = "Content-Type: application/json\r\nContent-Length: 9\r\n\r\n{"
+    never_read = start.replace("/healthcheck", "/v1/usage?format=csv") + "\r\n"
+    half_sent = (start, start.replace("GET /healthcheck", "POST /v1/plans/resume") + body)
+    with running("tierctl", "serve", *configured()) as server, ExitStack() as clients:
+        wait_for_api(server)
+        for request in (*half_sent, never_read) * 100:
+            client = clients.enter_context(socket.create_connection(("127.0.0.1", port)))
+            client.sendall(request.encode())
+
+        assert json_of("plan", "suspend")["suspended"]
+
+
+def test_downloads_past_the_limit_wait_and_other_requests_do_not(monkeypatch):
+    monkeypatch.setattr(_downloads, "_LONGEST_WAIT", 0)
+    client = Client(DownloadLimit(Response("rows")))
+    unread = [client.get("/v1/usage?f%6Frmat=csv") for _ in range(6)]
+
+    assert [client.get(path).status_code for path in ("/console/usage.csv", "/")] == [503, 200]
+    unread[0].close()
+    assert client.get("/console/usage.csv").status_code == 200
 
 
 def test_a_port_in_use_is_a_clear_error(port):

@@ -133,3 +133,65 @@ def test_functions_labels_strings_and_comments_are_not_metrics():
 @given(st.lists(st.sampled_from([*"a{}()[],=\"'\\#1 ", "=~", "by", "resource"])).map("".join))
 def test_any_query_is_either_read_or_not(query):
     assert all(name in query for read in reads_of(query) or () for name in read.names)
+
+
+def with_keystone(fake):
+    scope = {"project": {"id": "ops"}}
+    fake.routes["/v3/roles"] = {"roles": [{"id": "r"}]}
+    fake.routes["/v3/role_assignments"] = {
+        "role_assignments": [
+            {"user": {"id": "root"}, "scope": scope},
+            {"user": {"id": "tenant"}, "scope": {"domain": {"id": "theirs"}}},
+        ]
+    }
+
+
+def owned_by(user, project, *alarms):
+    return [each | {"user_id": user, "project_id": project} for each in alarms]
+
+
+def test_a_tenants_alarm_reaches_only_its_own_project(fake):
+    theirs = str(UUID(int=2))
+    with_keystone(fake)
+    alarms = owned_by(
+        "tenant",
+        "shop",
+        alarm("missing", METRICS, metrics=[str(UUID(int=9))]),
+        alarm("own", RESOURCE, resource_id=VM, metric="cpu"),
+        alarm("foreign", RESOURCE, resource_id=theirs, metric="cpu"),
+        alarm("labelled", "prometheus", query='ceilometer_cpu{project="mill"}'),
+        alarm("future", "new_kind"),
+    ) + owned_by("root", "ops", alarm("admins", RESOURCE, resource_id=theirs, metric="cpu"))
+    resources = [resource(VM) | {"project_id": "shop"}, resource(theirs) | {"project_id": "mill"}]
+
+    answer = aodh(fake, alarms, resources).fetch()
+
+    assert protected(answer) == {
+        "missing": [("*", [], ["shop"])],
+        "own": [("cpu", [VM], [])],
+        "future": [("*", [], ["shop"])],
+        "admins": [("cpu", [theirs], [])],
+    }
+    assert answer.warnings[0].startswith("alarm foreign (foreign) is a tenant's")
+    trusting = source("aodh", fake.session, admin_projects=["shop"])
+    assert protected(trusting.fetch())["foreign"] == [("cpu", [theirs], [])]
+
+
+def test_an_alarm_protects_more_while_keystone_will_not_say_whose_it_is(fake):
+    fake.routes["/v3/roles"] = 403
+
+    answer = aodh(fake, owned_by("tenant", "shop", alarm("a", "new_kind"))).fetch()
+
+    assert protected(answer) == {"a": [("*", [], [])]}
+    assert "every alarm counts as an admin's, as Keystone answered" in answer.warnings[0]
+
+
+@pytest.mark.parametrize(("user", "projects"), [("tenant", ["shop"]), ("root", [])])
+def test_a_composites_prometheus_part_ignores_the_project_that_it_is_listed_with(
+    fake, user, projects
+):
+    with_keystone(fake)
+    part = {"type": "prometheus", "query": "ceilometer_cpu", "scope_to_project": "mill"}
+    alarms = owned_by(user, "shop", alarm("a", "composite", **{"or": [part]}))
+
+    assert protected(aodh(fake, alarms).fetch()) == {"a": [("cpu", [], projects)]}

@@ -6,7 +6,7 @@ import pytest
 from analytics.history.series import SeriesHistory
 from analytics.history.sources import write_parquet
 from analytics.revisions import Selection
-from analytics.service import JobQueue, Paging
+from analytics.service import JobQueue, Paging, brief_status
 from analytics.service._jobs.tasks import queue_periodic_jobs
 from ceilometer_tiered.core import Facts, Kind, SeriesKey
 from ceilometer_tiered.core.policy import Profile, Selector
@@ -187,3 +187,22 @@ def test_selectors_that_fit_nothing_fail_the_job_clearly(site, write):
     reclassify(site, apply=True)
 
     assert "fits the selectors" in reclassify(site, Selection(meters=("lode",)))["error"]
+
+
+@pytest.mark.parametrize("interruption", ["suspend", "cancel"])
+def test_a_job_that_began_before_a_suspension_or_its_cancelling_applies_nothing(
+    site, write, monkeypatch, interruption
+):
+    plans, apply = site.service.plans, site.service.plans.apply_for_job
+
+    def interrupted(*arguments):
+        plans.suspend() if interruption == "suspend" else site.service.jobs.cancel(1, "ann")
+        apply(*arguments)
+
+    monkeypatch.setattr(plans, "apply_for_job", interrupted)
+
+    job = reclassify(site, apply=True)
+
+    assert job["state"] == {"suspend": "failed", "cancel": "cancelled"}[interruption]
+    assert plans.show(1)["status"] == "candidate"
+    assert brief_status(site.service)["suspended"] is (interruption == "suspend")

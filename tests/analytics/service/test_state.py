@@ -283,13 +283,17 @@ def test_a_series_that_drifts_again_waits_longer_each_time(site):
 
 
 def test_poll_records_are_replaced_as_they_grow(site):
-    first, grown = PollRecord((10.5,), {LOAD: 1}), PollRecord((10.5, 310.5), {LOAD: 1, DISK: 2})
-    later = PollRecord((4000.0,), {LOAD: 0})
+    start = NOON - DAY + 0.5
+    first, grown = (
+        PollRecord((start,), {LOAD: 1}),
+        PollRecord((start, start + 300), {LOAD: 1, DISK: 2}),
+    )
+    later = PollRecord((start + 4000,), {LOAD: 0})
     for records in ([first], [grown, later]):
         site.told(records=(*map(pack_record, records), "damaged"))
 
     assert list(site.service.agents.poll_records(0)) == [grown, later]
-    assert list(site.service.agents.poll_records(1000)) == [later]
+    assert list(site.service.agents.poll_records(NOON - DAY + 1000)) == [later]
 
 
 def test_status_shows_real_savings_and_silent_agents(site):
@@ -326,24 +330,6 @@ def test_workers_that_race_queue_each_turn_once_and_claim_each_job_once(site):
     assert len(claimed) == len(set(claimed)) == 3
 
 
-def test_a_dead_workers_job_is_given_up_and_cannot_write_its_result(site):
-    jobs = site.service.jobs
-    for _ in range(2):
-        jobs.submit("reclassify", JobQueue.LEARNING, {}, "admin")
-    dead = jobs.claim(JobQueue.LEARNING, "dead")
-    site.now += 290
-    jobs.beat(dead)
-    site.now += 290
-    assert jobs.claim(JobQueue.LEARNING, "alive") is None
-
-    site.now += 20
-
-    assert jobs.claim(JobQueue.LEARNING, "alive").id == dead.id + 1
-    assert jobs.show(dead.id)["error"] == "its worker, dead, stopped answering"
-    with site.service.context.database.writing() as connection, pytest.raises(Conflict):
-        jobs.require_running(connection, dead)
-
-
 def test_tidying_removes_only_what_is_old(site):
     site.set("learning", interval=0)
     site.told(records=(pack_record(PollRecord((float(NOON),), {LOAD: 1})),))
@@ -358,19 +344,26 @@ def test_tidying_removes_only_what_is_old(site):
     assert site.service.jobs.page(Paging()).total == 1
 
 
-def test_a_plan_is_judged_once_and_before_the_write_lock_is_taken(site, monkeypatch):
+def test_a_plan_is_judged_once_before_the_write_lock_and_never_for_an_alarm(site, monkeypatch):
     events, database = [], site.service.context.database
-    changing = database.changing
+    changing, judge = database.changing, _profiles.overrides_for_outdated
+    alarms = site.add_source("aodh", "alarms")
+    site.sync()
     site.apply(plan_with())
     plan = site.store(plan_with("nightly"))
     monkeypatch.setattr(database, "changing", lambda: events.append("lock") or changing())
-    monkeypatch.setattr(_profiles, "load_plan", lambda *a: events.append("judge") or load_plan(*a))
+    monkeypatch.setattr(
+        _profiles, "overrides_for_outdated", lambda *a: events.append("judge") or judge(*a)
+    )
 
     site.service.plans.apply(plan, "admin")
+    alarms.answer = Answer((profile(),))
+    site.service.profiles.sync("aodh")
     site.service.profiles.refresh_overrides()
     site.service.plans.rollback()
 
-    assert events == ["judge", "lock", "lock", "lock"]
+    assert events == ["judge", "lock", "lock", "lock", "lock"]
+    assert kinds(site.told(VM)) == [OverrideKind.ALARM]
 
 
 def test_an_answer_is_decoded_again_only_when_it_changes(site):

@@ -102,8 +102,30 @@ def test_a_session_ends_with_its_token_or_by_signing_out(visitor, tokens):
     assert "Your session has ended" in reader.get("/plans").text
     assert "You are signed out" in admin.post("/sign-out").text
     forger.client.set_cookie("tiered_console", "token-of-admin", path="/console")
-    for each in (admin, forger):
-        assert "Use your OpenStack account" in each.get("/plans").text
+    assert "Use your OpenStack account" in admin.get("/plans").text
+    assert forger.get("/plans").response.request.path.endswith("/sign-in")
+
+
+def test_signing_out_ends_every_copy_of_the_cookie_in_every_process(visitor, site):
+    admin, thief = visitor("admin"), Visitor(create_app(site.service))
+    cookie = admin.client.get_cookie("tiered_console", path="/console").value
+    thief.client.set_cookie("tiered_console", cookie, path="/console")
+    assert thief.get("/usage").response.request.path.endswith("/usage")
+
+    admin.post("/sign-out")
+
+    assert "Your session has ended" in thief.get("/usage").text
+
+
+def test_failed_sign_ins_are_logged_and_slowed_down(visitor, site, caplog):
+    assert [visitor("nobody").first.status for _ in range(6)] == [403] * 5 + [429]
+    assert "Try again in 2 s" in visitor("admin").first.text
+    assert caplog.text.count("from 127.0.0.1 failed") == 5
+    assert "token-of-nobody" not in caplog.text
+
+    site.now += 2
+
+    assert visitor("admin").first.status == 200
 
 
 def test_signing_in_says_why_it_failed(visitor):

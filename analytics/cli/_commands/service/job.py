@@ -1,9 +1,10 @@
-"""`tierctl job list` and `tierctl job show`."""
+"""`tierctl job ...`."""
 
 import argparse
 from collections.abc import Iterable, Mapping, Sequence
 
 from analytics.cli._client import ServiceClient
+from analytics.cli._commands.service.plan import add_reason
 from analytics.cli._options.values import count_argument
 from analytics.cli._output import RecordCommand, TableCommand
 from analytics.cli._remote import Remote, fields_of, is_structured, rows_of
@@ -15,7 +16,7 @@ class ListJobs(Remote, TableCommand):
     columns = ("id", "kind", "state", "created", "finished", "created_by", "error")
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("--state", choices=("queued", "running", "done", "failed"))
+        parser.add_argument("--state", choices=("queued", "running", "done", "failed", "cancelled"))
         parser.add_argument("--kind", choices=("learn", "reclassify", "sync", "tidy"))
         parser.add_argument("--limit", type=count_argument, default=50, help="default: 50")
 
@@ -36,4 +37,16 @@ class ShowJob(Remote, RecordCommand):
             job["result"] = {
                 k: v for k, v in job["result"].items() if not isinstance(v, dict | list)
             }
+        return fields_of(job, args)
+
+
+class CancelJob(Remote, RecordCommand):
+    """Cancel a job that is queued or running, so that it saves and applies no plan."""
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("id", type=count_argument)
+        add_reason(parser)
+
+    def fields(self, args: argparse.Namespace) -> Mapping[str, object]:
+        job = ServiceClient(args).post(f"jobs/{args.id}/cancel", reason=args.reason)
         return fields_of(job, args)

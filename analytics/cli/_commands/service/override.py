@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Iterable, Mapping, Sequence
 
 from analytics.cli._client import ServiceClient
+from analytics.cli._commands.service.plan import add_reason
 from analytics.cli._options.values import count_argument
 from analytics.cli._output import RecordCommand, TableCommand
 from analytics.cli._remote import Remote, duration_argument, fields_of, rows_of
@@ -29,9 +30,10 @@ class RemoveOverride(Remote, RecordCommand):
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("id", type=count_argument, help="as 'tierctl override list' gives it")
+        add_reason(parser)
 
     def fields(self, args: argparse.Namespace) -> Mapping[str, object]:
-        ServiceClient(args).delete(f"overrides/{args.id}")
+        ServiceClient(args).delete(f"overrides/{args.id}", reason=args.reason)
         return {"removed": args.id}
 
 

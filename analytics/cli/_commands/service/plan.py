@@ -67,6 +67,10 @@ def _plan_fields(plan: Json, args: argparse.Namespace) -> Json:
     return plan if is_structured(args) else plan | {"preview": describe_preview(plan["preview"])}
 
 
+def add_reason(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--reason", metavar="TEXT", help="kept in the audit trail")
+
+
 def _add_optional_id(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("id", nargs="?", type=count_argument, help="default: the active plan")
 
@@ -112,16 +116,23 @@ class ApplyPlan(Remote, RecordCommand):
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("id", type=count_argument, help="as 'tierctl plan list' gives it")
+        add_reason(parser)
 
     def fields(self, args: argparse.Namespace) -> Mapping[str, object]:
-        return _plan_fields(ServiceClient(args).post(f"plans/{args.id}/apply"), args)
+        plan = ServiceClient(args).post(f"plans/{args.id}/apply", reason=args.reason)
+        if plan.get("ended_suspension"):
+            LOG.warning("this has ended the suspension; 'tierctl plan suspend' restores it")
+        return _plan_fields(plan, args)
 
 
 class _SuspendOrResume(Remote, RecordCommand):
     path: str
 
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        add_reason(parser)
+
     def fields(self, args: argparse.Namespace) -> Mapping[str, object]:
-        state = ServiceClient(args).post(self.path)
+        state = ServiceClient(args).post(self.path, reason=args.reason)
         if state["suspended"]:
             LOG.info("Agents poll as stock does, until 'tierctl plan resume' or 'plan apply'.")
         elif state["plan"] is None:

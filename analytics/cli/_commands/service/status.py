@@ -5,7 +5,7 @@ import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from analytics.cli._client import Json, ServiceClient
-from analytics.cli._commands.service.plan import describe_costs
+from analytics.cli._commands.service.plan import add_reason, describe_costs
 from analytics.cli._output import RecordCommand
 from analytics.cli._remote import DetailedTableCommand, Remote
 
@@ -40,9 +40,10 @@ class ForgetAgent(Remote, RecordCommand):
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("name", help="as 'tierctl status' gives it")
+        add_reason(parser)
 
     def fields(self, args: argparse.Namespace) -> Mapping[str, object]:
-        ServiceClient(args).delete("agents", name=args.name)
+        ServiceClient(args).delete("agents", name=args.name, reason=args.reason)
         return {"forgotten": args.name}
 
 
@@ -53,6 +54,8 @@ def _rounded(share: float | None) -> float | None:
 def _state_of(agent: Json) -> str:
     if agent["silent"]:
         return "silent"
+    if agent.get("stuck"):
+        return "stuck"
     return "shadow" if agent["shadow"] else "up to date" if agent["up_to_date"] else "updating"
 
 

@@ -1,0 +1,57 @@
+"""Removing what is old, so that the database stops growing."""
+
+import sqlalchemy as sa
+
+from analytics.service._audit import SERVICE, AuditAction
+from analytics.service._jobs.queue import JobQueue, JobState
+from analytics.service._protection.drifts import forget_old_drifts
+from analytics.service._reports import is_within_history
+from analytics.service._service import Service
+from analytics.store.tables import AGENTS, AUDIT, JOBS, OVERRIDES, POLL_RECORDS, SESSIONS
+from ceilometer_tiered.core.times import DAY, HOUR, format_time
+
+_JOBS_KEPT = 30 * DAY
+
+
+def tidy(service: Service) -> None:
+    context, now = service.context, service.context.now()
+    # The mapping may have been edited, or a source removed.
+    service.profiles.refresh_overrides()
+    service.plans.prune()
+    records = POLL_RECORDS.c
+    with context.database.changing() as (connection, state):
+        _tidy_jobs(service, connection, now)
+        for table, is_old in (
+            (OVERRIDES, OVERRIDES.c.until < now - DAY),
+            (POLL_RECORDS, ~is_within_history(records.last, now)),
+            (SESSIONS, SESSIONS.c.until < now),
+            (AUDIT, AUDIT.c.at < now - context.conf.plans.keep_audit * DAY),
+        ):
+            connection.execute(sa.delete(table).where(is_old))
+        forget_old_drifts(connection, state.active_plan, now)
+        _forget_retired_agents(service, connection, now)
+
+
+def _tidy_jobs(service: Service, connection: sa.Connection, now: int) -> None:
+    context = service.context
+    # A periodic job's row is what stops its turn from being taken twice.
+    routine = max([HOUR, *(source.interval for source in context.sources.values())])
+    is_routine = (JOBS.c.created_by == SERVICE) & (JOBS.c.lane != JobQueue.LEARNING)
+    longest = max(_JOBS_KEPT, context.conf.learning.interval)
+    connection.execute(sa.delete(JOBS).where(is_routine, JOBS.c.finished < now - routine))
+    connection.execute(sa.delete(JOBS).where(JOBS.c.finished < now - longest))
+    unclaimed = sa.update(JOBS).filter_by(kind="sync").where(JOBS.c.finished.is_(None))
+    connection.execute(
+        unclaimed.where(JOBS.c.created < now - DAY).values(
+            state=JobState.FAILED, finished=now, error="no worker has its sources"
+        )
+    )
+
+
+def _forget_retired_agents(service: Service, connection: sa.Connection, now: int) -> None:
+    is_retired = AGENTS.c.last_contact < now - service.context.conf.agents.forget_after
+    retired = sa.select(AGENTS.c.name, AGENTS.c.last_contact).where(is_retired)
+    for name, last_contact in connection.execute(retired).all():
+        reason = f"silent since {format_time(last_contact)}"
+        service.audit.record(connection, SERVICE, AuditAction.FORGET_AGENT, name, reason)
+    connection.execute(sa.delete(AGENTS).where(is_retired))
