@@ -15,7 +15,7 @@ from oslo_log import log
 from ceilometer_tiered import opts
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.diagnostics import describe
-from ceilometer_tiered.files import FileError, read_bytes
+from ceilometer_tiered.files import FileError, read_bytes, require_plain_spaces
 
 # What the notification agent reads when it finds no pipeline.yaml. polling.yaml has no default.
 DEFAULT_PIPELINE = Path(ceilometer.__file__).parent / "pipeline" / "data" / "pipeline.yaml"
@@ -81,6 +81,7 @@ def load_yaml(path: Path, text: str) -> Any:
     try:
         return yaml.safe_load(text)
     except yaml.MarkedYAMLError as error:
+        require_plain_spaces(path, text)
         line = error.problem_mark.line + 1 if error.problem_mark else None
         cause = f"Ceilometer cannot read this YAML: {error.problem}"
         raise FileError(path, line, cause, "Mend that line") from None

@@ -12,7 +12,7 @@ from ceilometer_tiered.config._conf import load_yaml, refused
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.restore import SCHEME, Sink, parse_sink
 from ceilometer_tiered.diagnostics import masked
-from ceilometer_tiered.files import FileError
+from ceilometer_tiered.files import FileError, require_plain_spaces
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,7 @@ def parse_pipeline(path: Path, text: str) -> list[SinkPublisher]:
         ]
     except Exception as error:
         shape = "List 'sources' with name, meters and sinks, and 'sinks' with name and publishers"
+        require_plain_spaces(path, text)
         raise refused(path, error, shape) from None
 
 

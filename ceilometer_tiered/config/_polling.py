@@ -12,7 +12,7 @@ from oslo_config import cfg
 from ceilometer_tiered.config._conf import load_yaml, read_text, refused
 from ceilometer_tiered.core import Field, Scalar, TieredError
 from ceilometer_tiered.core.policy import decode_globs
-from ceilometer_tiered.files import FileError
+from ceilometer_tiered.files import FileError, require_plain_spaces
 
 WRAPPERS = ("tiered.central", "tiered.compute", "tiered.ipmi")
 SOURCE_KEY = "tiered"
@@ -108,6 +108,7 @@ def parse_polling(path: Path, text: str) -> PollingFile:
             sources.append(PollingSource(definition))
     except Exception as error:
         shape = "List 'sources', each with a name, an interval and meters"
+        require_plain_spaces(path, text)
         raise refused(path, error, shape, what) from None
     return PollingFile(path, document, tuple(sources))
 

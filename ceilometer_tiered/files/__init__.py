@@ -1,6 +1,12 @@
 """Reading and writing the documents that people and agents share."""
 
-from ceilometer_tiered.files._documents import json_line, read_json, read_yaml, sniff_json
+from ceilometer_tiered.files._documents import (
+    json_line,
+    read_json,
+    read_yaml,
+    require_plain_spaces,
+    sniff_json,
+)
 from ceilometer_tiered.files._loaders import (
     SHIPPED,
     load_mapping,
@@ -31,6 +37,7 @@ __all__ = [
     "read_json",
     "read_yaml",
     "replacing",
+    "require_plain_spaces",
     "save_plan",
     "sniff_json",
     "unfenced",

@@ -3,9 +3,11 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import cycle
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import yaml
 
@@ -21,6 +23,11 @@ _MOST_VALUES = 1_000_000
 _VALUES_PER_CHARACTER = 200
 _CHARACTERS_PER_VALUE = 64
 _DEEPEST = 32
+_TOO_MANY = (
+    "expands to too many values or levels",
+    "Look for aliases that refer to each other, or split the file",
+)
+_QUICK_TO_BUILD = 100_000
 _NO_BREAK_SPACE = re.compile(r"^(?: *-?|[^#\n]*:)\xa0", re.MULTILINE)
 _JSON_FILLER = re.compile(r"[\s,:]*")
 
@@ -70,6 +77,14 @@ def sniff_json(path: Path) -> bool:
     return decode(path, read_bytes(path, _LARGEST_JSON)).lstrip().startswith("{")
 
 
+def require_plain_spaces(path: Path, text: str) -> None:
+    """Refuse YAML that has a no-break space in its indentation, or after a dash or a colon."""
+    if pasted := _NO_BREAK_SPACE.search(text):
+        line = text.count("\n", 0, pasted.start()) + 1
+        cause = "holds a no-break space, which YAML does not count as a space"
+        raise FileError(path, line, cause, "Type a plain one") from None
+
+
 class _YamlTree:
     """Builds plain values from YAML, leaving scalars as text and noting the line of each."""
 
@@ -81,14 +96,12 @@ class _YamlTree:
 
     def parse(self, text: str) -> object:
         self._room = min(_MOST_VALUES, _VALUES_PER_CHARACTER * len(text))
+        self._require_room(text)
         try:
             documents = list(yaml.compose_all(text, yaml.SafeLoader))
         except yaml.MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
-            if pasted := _NO_BREAK_SPACE.search(text):
-                line = text.count("\n", 0, pasted.start()) + 1
-                cause = "holds a no-break space, which YAML does not count as a space"
-                raise FileError(self._path, line, cause, "Type a plain one") from None
+            require_plain_spaces(self._path, text)
             raise FileError(
                 self._path,
                 mark.line + 1 if mark else None,
@@ -116,6 +129,30 @@ class _YamlTree:
             location = location[:-1]
         return self._lines.get(location, 1)
 
+    def _require_room(self, text: str) -> None:
+        """Count a long text's values with libyaml, as building them takes far longer."""
+        if len(text) < _QUICK_TO_BUILD:
+            return
+        count, anchored = 0, {}
+        # For each open collection: its event, the count before it, and which children are values.
+        opened: list[tuple[Any, int, Iterator[int]]] = []
+        # Any fault is left for the other parser, whose messages are the clearer.
+        with suppress(yaml.YAMLError, UnicodeError):
+            for event in yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+                if isinstance(event, yaml.CollectionEndEvent):
+                    start, before, _ = opened.pop()
+                    anchored[start.anchor] = count - before
+                elif isinstance(event, yaml.NodeEvent):
+                    is_value = not opened or next(opened[-1][2])
+                    if isinstance(event, yaml.CollectionStartEvent):
+                        is_list = isinstance(event, yaml.SequenceStartEvent)
+                        opened.append((event, count, cycle((1,) if is_list else (0, 1))))
+                    is_alias = isinstance(event, yaml.AliasEvent)
+                    count += anchored.get(event.anchor, 1) if is_alias else is_value
+                if count > self._room or len(opened) > _DEEPEST + 1:
+                    line = event.start_mark.line + 1 if event.start_mark else None
+                    raise FileError(self._path, line, *_TOO_MANY)
+
     def _weigh(self, node: yaml.Node, depth: int) -> int:
         """The values that a node expands to, counted without expanding it."""
         if (node, depth) not in self._weights:
@@ -125,11 +162,7 @@ class _YamlTree:
                 children = node.value if is_list else [value for _, value in node.value]
                 weight += sum(self._weigh(child, depth + 1) for child in children)
             if weight > self._room or depth > _DEEPEST:
-                raise self._error(
-                    node,
-                    "expands to too many values or levels",
-                    "Look for aliases that refer to each other, or split the file",
-                )
+                raise self._error(node, *_TOO_MANY)
             self._weights[node, depth] = weight
         return self._weights[node, depth]
 

@@ -17,16 +17,18 @@ from numpy.typing import NDArray
 from analytics.compute.arrays import Floats, Ints, Mask
 from analytics.history._dialect import CellError, Dialect, Notify
 from analytics.history._files.inference.cells import Labels
-from analytics.history._files.inference.columns import METADATA
+from analytics.history._files.inference.columns import LABEL_SET, METADATA
 from analytics.history._files.inference.numbers import parse_values
 from analytics.history._files.inference.timestamps import UNKNOWN, parse_timestamps
-from analytics.history.series import History, SeriesHistory
+from analytics.history._servers.prometheus.labels import freshest
+from analytics.history.series import History, Points, SeriesHistory, overlay
 from ceilometer_tiered.core import STOCK_KINDS, Facts, Kind, SeriesKey, TieredError, suggest
 from ceilometer_tiered.core.times import DAY, format_time
 
 LOG = logging.getLogger(__name__)
 
 KINDS = {str(kind): kind for kind in Kind} | {"counter": Kind.CUMULATIVE}
+ONLY_THE_FINEST = "only the finest granularity is read"
 # Resets are rare, so a counter rises at least this many times for each fall.
 RISES_PER_FALL = 20
 # Past this, a stray timestamp is far likelier than real history.
@@ -39,6 +41,7 @@ class Parts:
     values: list[Floats] = field(default_factory=list)
     # By the index of the part, for the few that have any.
     rests: dict[int, Ints] = field(default_factory=dict)
+    label_sets: dict[int, str] = field(default_factory=dict)
     span: tuple[int, int] | None = None
     granularity: float = math.inf
     kind: Kind | None = None
@@ -52,8 +55,10 @@ class Collector:
         self.parts: dict[SeriesKey, Parts] = defaultdict(Parts)
         self.notices: set[str] = set()
         self._units: dict[str, tuple[str, Path]] = {}
+        # The first file in which each resource was named by a sheet or a key.
+        self.named_in: dict[str, Path] = {}
         self._empty = 0
-        self._coarse = 0
+        self.coarse = 0
         self.rows = 0
 
     def notify(self, path: Path, notice: str) -> None:
@@ -72,7 +77,8 @@ class Collector:
         notify = partial(self.notify, path)
         times = parse_timestamps(columns["timestamp"], dialect, notify)
         values, rests = parse_values(columns["value"], dialect)
-        steps = _steps(columns["granularity"], dialect) if "granularity" in columns else None
+        stated = columns.get("granularity")
+        steps = None if stated is None else granularities(stated, dialect)
         self.rows += len(times)
         resources, meters = (required_labels(columns, name) for name in ("resource_id", "meter"))
         kinds = kind_labels(columns["type"]) if "type" in columns else None
@@ -86,7 +92,8 @@ class Collector:
             for name, column in columns.items()
             if name == "project_id" or name.startswith(METADATA)
         }
-        for key, group in _by_series(resources, meters, empty):
+        label_sets = Labels.of(columns[LABEL_SET]) if LABEL_SET in columns else None
+        for key, group in _by_series(resources, meters, label_sets, empty):
             parts = self.parts[key]
             if not len(rows := group if steps is None else self._finest(parts, group, steps)):
                 continue
@@ -95,6 +102,8 @@ class Collector:
             require_short(key, parts, rows)
             if rests is not None:
                 parts.rests[len(parts.times) - 1] = rests[rows]
+            if label_sets is not None:
+                parts.label_sets[len(parts.times) - 1] = label_sets.names[label_sets.codes[rows[0]]]
             if kinds is not None:
                 _note_kind(key, parts, kinds, rows)
             for glob, kind in dialect.kinds:
@@ -109,11 +118,11 @@ class Collector:
         """
         finest = float(steps[rows].min())
         if finest < parts.granularity < math.inf:
-            self._coarse += sum(map(len, parts.times))
+            self.coarse += sum(map(len, parts.times))
             parts.times, parts.values, parts.rests, parts.span = [], [], {}, None
         parts.granularity = min(finest, parts.granularity)
         kept: Ints = rows[steps[rows] == parts.granularity]
-        self._coarse += len(rows) - len(kept)
+        self.coarse += len(rows) - len(kept)
         return kept
 
     def _note_units(
@@ -136,7 +145,8 @@ class Collector:
                 raise CellError(
                     row,
                     f"{meter} is in {unit!r} here but in {known!r} {where}",
-                    "Convert the values to one unit, or if the two mean the same, spell them alike",
+                    "Convert the values to one unit, or if the two mean the same, spell them "
+                    "alike. In Grafana, export with 'Formatted data' off",
                 )
             if unit != known:
                 notify(f"{meter} is in both {known!r} and {unit!r}, which are read as one unit")
@@ -144,8 +154,8 @@ class Collector:
     def finish(self) -> History:
         if self._empty:
             LOG.warning("rows with no value count as gaps: %d", self._empty)
-        if self._coarse:
-            LOG.warning("only the finest granularity is read; rows left out: %d", self._coarse)
+        if self.coarse:
+            LOG.warning("%s; rows left out: %d", ONLY_THE_FINEST, self.coarse)
         report_lookalikes({key.resource_id for key in self.parts})
         report_lookalikes({key.meter for key in self.parts})
         untyped = {key for key, parts in self.parts.items() if parts.kind is None}
@@ -161,8 +171,12 @@ class Collector:
         ]
 
 
-def _by_series(resources: Labels, meters: Labels, empty: Mask) -> Iterator[tuple[SeriesKey, Ints]]:
+def _by_series(
+    resources: Labels, meters: Labels, label_sets: Labels | None, empty: Mask
+) -> Iterator[tuple[SeriesKey, Ints]]:
     codes = resources.codes * len(meters.names) + meters.codes
+    if label_sets is not None:
+        codes = codes * len(label_sets.names) + label_sets.codes
     order = np.argsort(codes, kind="stable")
     if empty.any():
         order = order[~empty[order]]
@@ -186,7 +200,7 @@ def require_short(key: SeriesKey, parts: Parts, rows: Ints) -> None:
         )
 
 
-def _steps(column: pa.Array, dialect: Dialect) -> Floats:
+def granularities(column: pa.Array, dialect: Dialect) -> Floats:
     steps = parse_values(column, dialect).floats
     if not (usable := steps > 0).all():
         raise CellError(int(usable.argmin()), "the granularity is missing", "Give it in seconds")
@@ -244,6 +258,8 @@ def _note_attribute(parts: Parts, name: str, labels: Labels, rows: Ints, times: 
 def assemble(
     key: SeriesKey, parts: Parts, clashes: list[tuple[SeriesKey, int, int]]
 ) -> SeriesHistory:
+    if len(set(parts.label_sets.values())) > 1:
+        parts = _as_one_label_set(parts)
     times, values = np.concatenate(parts.times), np.concatenate(parts.values)
     exact = _exact(parts, values)
     if (np.diff(times) <= 0).any():
@@ -261,6 +277,14 @@ def assemble(
     metadata = {name.removeprefix(METADATA): text for name, text in attributes.items()}
     facts = Facts(key, project, metadata)
     return SeriesHistory(facts, parts.kind or Kind.GAUGE, times, values, exact=exact)
+
+
+def _as_one_label_set(parts: Parts) -> Parts:
+    layers = defaultdict(list)
+    for index, points in enumerate(map(Points, parts.times, parts.values)):
+        layers[parts.label_sets.get(index)].append(points)
+    times, values = freshest([overlay(each) for each in layers.values()])
+    return replace(parts, times=[times], values=[values], rests={})
 
 
 def _exact(parts: Parts, values: Floats) -> NDArray[np.object_] | None:

@@ -18,7 +18,7 @@ _SUFFIXES = re.compile(
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _MACHINE = "vm|host|server|srv|instance|node|compute|machine|guest|web|db|app|resource"
 _RESOURCE = re.compile(
-    rf"{_UUID.pattern}|^(?:{_MACHINE})(?:[-_ ]?\d+|[-_ ][a-z])\b|^i-[0-9a-f]{{8}}|:\d{{2,5}}$",
+    rf"{_UUID.pattern}|^(?:{_MACHINE})(?:[-_ ]?\d+|[-_ ][a-z])\b|\bi-[0-9a-f]{{4}}|:\d{{2,5}}$",
     re.IGNORECASE,
 )
 _NO_METER = re.compile(rf"|{_MACHINE}|sheet|part|i|stdin", re.IGNORECASE)

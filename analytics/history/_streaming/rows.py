@@ -1,7 +1,7 @@
-"""Parquet rows in any order, sorted a piece at a time into runs of one series."""
+"""Rows in any order, sorted a piece at a time into runs of one series."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +9,10 @@ import pyarrow as pa
 
 from analytics.compute.arrays import Floats, Ints, Mask
 from analytics.compute.jit import compiled
-from analytics.history._dialect import CellError, Dialect
-from analytics.history._files.collector import kind_labels, required_labels
+from analytics.history._dialect import CellError, Dialect, Notify
+from analytics.history._files.collector import granularities, kind_labels, required_labels
 from analytics.history._files.inference.cells import Labels
-from analytics.history._files.inference.columns import listed
+from analytics.history._files.inference.columns import LABEL_SET, listed
 from analytics.history._files.inference.numbers import parse_values
 from analytics.history._files.inference.timestamps import UNKNOWN, parse_timestamps
 from analytics.history._streaming.pieces import ROWS_AT_ONCE, SAMPLE, Piece
@@ -39,26 +39,57 @@ class Sorted:
     # Each meter and unit that came together.
     units: dict[tuple[str, str], Path] = field(default_factory=dict)
     empty: int = 0
+    # The notices that have been given already.
+    said: set[str] = field(default_factory=set)
 
 
 @dataclass(frozen=True, eq=False)
 class _Rows:
     times: Ints
     values: Floats
-    labels: Mapping[str, Labels]
+    labels: dict[str, Labels]
+
+
+class RunWriter:
+    """Sorts rows into temporary files, a few million at a time."""
+
+    def __init__(self, folder: Path) -> None:
+        self.empty = 0
+        self._folder = folder
+        self._spills: list[Spill] = []
+        self._pending: list[_Rows] = []
+        self._count = 0
+
+    def add(self, rows: _Rows) -> None:
+        self.empty += int(np.count_nonzero(np.isnan(rows.values)))
+        self._pending.append(rows)
+        self._count += len(rows.times)
+        if self._count >= ROWS_AT_ONCE:
+            self.finish()
+
+    def finish(self) -> list[Spill]:
+        if self._count:
+            self._spills.append(_write_runs(self._folder, _runs(_joined(self._pending))))
+        self._pending, self._count = [], 0
+        return self._spills
 
 
 def sort_pieces(folder: Path, dialect: Dialect, pieces: Sequence[Piece]) -> Sorted:
-    outcome, pending, count = Sorted(), [], 0
-    for rows in (rows for piece in pieces for rows in _read(piece, dialect, outcome)):
-        pending.append(rows)
-        count += len(rows.times)
-        if count >= ROWS_AT_ONCE:
-            outcome.spills.append(_write_runs(folder, _runs(_joined(pending))))
-            pending, count = [], 0
-    if count:
-        outcome.spills.append(_write_runs(folder, _runs(_joined(pending))))
-    return outcome
+    outcome, writer = Sorted(), RunWriter(folder)
+    for piece in pieces:
+        for rows in _read(piece, dialect, outcome):
+            writer.add(rows)
+    return replace(outcome, spills=writer.finish(), empty=writer.empty)
+
+
+def parse_rows(columns: Mapping[str, pa.Array], dialect: Dialect, notify: Notify) -> _Rows:
+    times = parse_timestamps(columns["timestamp"], dialect, notify)
+    values, _ = parse_values(columns["value"], dialect)
+    labels = {name: _labels(name, columns) for name in columns if name not in SAMPLE}
+    if "granularity" in columns:
+        # Parsed here, where a bad cell still has its row and its file's decimal mark.
+        labels["granularity"] = Labels.of(pa.array(granularities(columns["granularity"], dialect)))
+    return _Rows(times, values, labels)
 
 
 def read_runs(stretches: Sequence[SpillRange]) -> dict[str, pa.Array]:
@@ -82,15 +113,12 @@ def _read(piece: Piece, dialect: Dialect, outcome: Sorted) -> Iterator[_Rows]:
     row = piece.first_row
     try:
         for batch in piece.batches():
-            times = parse_timestamps(batch["timestamp"], dialect, notify)
-            values, _ = parse_values(batch["value"], dialect)
-            labels = {name: _labels(name, batch) for name in batch if name not in SAMPLE}
-            outcome.empty += int(np.count_nonzero(empty := np.isnan(values)))
-            if "unit" in labels:
-                for pair in _pairs(labels["meter"], labels.pop("unit"), ~empty):
+            rows = parse_rows(batch, dialect, notify)
+            if units := rows.labels.pop("unit", None):
+                for pair in _pairs(rows.labels["meter"], units, ~np.isnan(rows.values)):
                     outcome.units.setdefault(pair, piece.path)
-            yield _Rows(times, values, labels)
-            row += len(times)
+            yield rows
+            row += len(rows.times)
     except CellError as error:
         cause = f"row {row + error.row + 1}: {error.cause}"
         raise FileError(piece.path, None, cause, error.remedy) from None
@@ -130,6 +158,9 @@ def _runs(rows: _Rows) -> dict[str, pa.Array]:
     slots = np.array([slot_of(name) for name in resources.names])
     ranks = np.argsort(np.argsort(slots, kind="stable"))
     order = np.flatnonzero(~np.isnan(values) & (times != UNKNOWN))
+    for name in (LABEL_SET, "granularity"):
+        if within := labels.get(name):
+            order = _sorted_by(order, within.codes, np.arange(len(within.names)))
     order = _sorted_by(order, meters.codes, np.arange(len(meters.names)))
     order = _sorted_by(order, resources.codes, ranks)
     begins = np.zeros(len(order), bool)

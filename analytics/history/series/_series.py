@@ -85,6 +85,7 @@ def span(history: History) -> tuple[int, int]:
 # Intervals are set in round numbers of seconds. The roundest that fits is taken.
 _ROUND = (60, 10, 5)
 _MOST_ROUNDING = 0.03
+_FINEST_GRID = 10
 # Stamps are cut to whole seconds, so even a punctual poll can seem this far off.
 _SLIP = 2
 # This many equal waits, with hardly any other, are no accident.
@@ -98,6 +99,14 @@ def usual_step(times: Ints) -> int | None:
     # Most series are punctual, and need no sorting.
     if _is_steady(waits, guess := int(waits[len(waits) // 2])):
         return guess
+    step, shortest = _commonest_step(waits), int(waits.min())
+    near = np.abs(waits - step) <= _SLIP + _MOST_ROUNDING * step
+    # With no usual wait, samples on a round grid are that grid with gaps.
+    on_a_grid = not shortest % _FINEST_GRID and not (waits % shortest).any()
+    return shortest if on_a_grid and near.mean() < 0.5 else step
+
+
+def _commonest_step(waits: Ints) -> int:
     waits = _commonest(waits)
     middle = float(waits[(len(waits) - 1) // 2] + waits[len(waits) // 2]) / 2
     if not _is_steady(waits, middle):

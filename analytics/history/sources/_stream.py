@@ -13,7 +13,7 @@ from analytics.compute.parallel import Runner, in_threads
 from analytics.history._dialect import Dialect
 from analytics.history._files.reader import files_at
 from analytics.history._servers.request import Request
-from analytics.history._streaming.parquet import spill_parquet
+from analytics.history._streaming.gathering import spill_files
 from analytics.history._streaming.pieces import Piece, pieces_of
 from analytics.history._streaming.spill import (
     Spill,
@@ -25,11 +25,12 @@ from analytics.history._streaming.spill import (
 )
 from analytics.history.series import History, Shards, as_shards, between
 from analytics.history.sources._open import HistorySource, join_parts
-from ceilometer_tiered.core import SeriesKey, TieredError
+from ceilometer_tiered.core import SeriesKey
 
 Amend = Callable[[History], History]
 
 _MOST_ROWS_READ_WHOLE = 8_000_000
+_FEWEST_BYTES_A_ROW = 8
 _SAMPLES_A_SHARD = 2_000_000
 _SAMPLES_AMENDED_AT_ONCE = 16_000_000
 
@@ -54,9 +55,8 @@ def stream_history(
     place = place or Workspace()
     source = replace(source, files=[file for path in source.files for file in files_at(path)])
     pieces, others = _pieces(source)
-    big = sum(piece.rows for piece in pieces) > _MOST_ROWS_READ_WHOLE
-    if not pieces or (others and not big):
-        pieces, others = [], source.files
+    rows = sum(piece.rows for piece in pieces) + sum(map(_likely_rows, others))
+    big = rows > _MOST_ROWS_READ_WHOLE
     if not (big or source.is_remote) and place.run is in_threads:
         history = source.read(start, end)
         yield as_shards(amend(history) if amend else history)
@@ -67,9 +67,11 @@ def stream_history(
         scratch = TemporaryDirectory(prefix="tierctl-", dir=parent, ignore_cleanup_errors=True)
     with scratch:
         folder = Path(scratch.name)
-        spills = [write_series(folder, _read_whole(source, others, request, bool(pieces)))]
-        if pieces:
-            spills += spill_parquet(pieces, source.dialect or Dialect(), folder, place.run)
+        spills = []
+        if big or (pieces and not others):
+            spills += spill_files(pieces, others, source.dialect or Dialect(), folder, place.run)
+        elif source.files:
+            spills.append(write_series(folder, replace(source, servers=()).read(start, end)))
         spills += _spill_servers(source, request, folder)
         if amend or source.is_remote:
             spills = _rewritten(spills, request, folder, amend)
@@ -87,16 +89,11 @@ def _pieces(source: HistorySource) -> tuple[list[Piece], Sequence[Path]]:
     return [piece for _, pieces in found for piece in pieces or ()], others
 
 
-def _read_whole(
-    source: HistorySource, files: Sequence[Path], request: Request, may_be_empty: bool
-) -> History:
-    try:
-        return replace(source, files=files, servers=()).read(request.start, request.end)
-    except TieredError as error:
-        # A folder of Parquet may also hold a plan, or a writer's manifest.
-        if may_be_empty and error.cause.startswith("no samples in"):
-            return []
-        raise
+def _likely_rows(path: Path) -> int:
+    """From the size alone, and on the high side."""
+    size = path.stat().st_size if path.is_file() else 0
+    is_packed = path.suffix.lower() in (".gz", ".bz2", ".xz", ".parquet", ".pq")
+    return size if is_packed else size // _FEWEST_BYTES_A_ROW
 
 
 def _spill_servers(source: HistorySource, request: Request, folder: Path) -> list[Spill]:

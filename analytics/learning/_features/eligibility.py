@@ -13,6 +13,9 @@ TOO_SHORT = "too short"
 # An export of "the last week" often falls a few samples short.
 _SHORTEST = WEEK - 2 * HOUR
 _LEAST_COVERAGE = 0.75
+# Some collectors skip one sample a day, as sysstat does at midnight. That hides the steps into and
+# out of it, and one more of a counter's.
+_STEPS_LOST_WITH_A_SAMPLE = 3
 _LONGEST_SILENCE = 2 * DAY
 
 
@@ -41,7 +44,8 @@ def shortcoming(series: RegularSeries, known: Mask, now: int, floor: int) -> str
     if coverage < _LEAST_COVERAGE:
         shown = min(coverage, _LEAST_COVERAGE - 0.01)  # Never rounded up to what is needed.
         return f"too gappy: it has {shown:.0%} of its samples, and needs {_LEAST_COVERAGE:.0%}"
-    if not ever_seen.all():
-        minute = int(ever_seen.argmin()) * (DAY // len(ever_seen)) // MINUTE
+    slot = DAY // len(ever_seen)
+    if (~ever_seen).sum() * slot > max(slot, _STEPS_LOST_WITH_A_SAMPLE * series.step):
+        minute = int(ever_seen.argmin()) * slot // MINUTE
         return f"too gappy: it was never seen at {format_clock(minute)}"
     return ""

@@ -106,7 +106,7 @@ def test_an_error_names_the_line_that_an_editor_shows(read, before, line):
         (f"{HEADER}\n{T},a,m,1\n{T},a", ":3: the header has 4 cells, but this row has 2"),
         (f"{HEADER}\n{T},,m,1", ":2: resource_id is empty"),
         (f"{HEADER}\n,a,m,1", ":2: the timestamp is empty"),
-        (f"{CLEAN}timestamp,meter,resource_id,value\n{T},m,a,1", ":4: 'timestamp' is not a"),
+        (f"{CLEAN}timestamp,meter,resource_id,value\n{T},m,a,1", ":4: another table starts here"),
         (f"{HEADER},type\n{T},a,m,1,guage", ":2: .* Change it to 'gauge' if"),
         (b"PK\x03\x04\0\0", "cannot be read as a workbook"),
         (b"\x28\xb5\x2f\xfd", "is packed with zstd"),
@@ -141,7 +141,7 @@ def test_the_decimal_mark_is_found_from_the_column(read, cells, decimal, values)
         (["1", "1,234"], ":3: the comma in '1,234' .* Pass --decimal"),
         (["1,5", "2.5"], ":3: the value '2.5' is not a number with a decimal comma"),
         (["12 3456"], "not a number"),
-        (["900 MB", "1 GB"], ":2: the value '900 MB' is not a number"),
+        (["900 MB", "1 GB"], ":3: m is in 'GB' here but in 'MB'"),
         (["inf"], "infinite"),
     ],
 )

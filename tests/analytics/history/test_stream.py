@@ -10,7 +10,7 @@ import pytest
 from keystoneauth1.session import Session
 
 from analytics.history import Dialect
-from analytics.history._streaming import parquet as _stream_parquet
+from analytics.history._streaming import gathering
 from analytics.history._streaming import pieces as _stream_pieces
 from analytics.history._streaming import rows as _stream_rows
 from analytics.history._streaming import servers as _stream_servers
@@ -30,7 +30,7 @@ def in_small_parts(monkeypatch):
     monkeypatch.setattr(_stream, "_SAMPLES_AMENDED_AT_ONCE", 200)
     monkeypatch.setattr(_stream_pieces, "ROWS_AT_ONCE", 100)
     monkeypatch.setattr(_stream_rows, "ROWS_AT_ONCE", 100)
-    monkeypatch.setattr(_stream_parquet, "_ROWS_GATHERED_AT_ONCE", 70)
+    monkeypatch.setattr(gathering, "_ROWS_GATHERED_AT_ONCE", 70)
     monkeypatch.setattr(_stream_servers, "_SAMPLES_AT_ONCE", 1)
 
 
@@ -110,7 +110,7 @@ def test_partitions_spare_columns_and_assumed_types_are_read_as_usual(tmp_path, 
     assert {each[0].meter: each[2] for each in streamed(source)}["load"] is Kind.DELTA
 
 
-def test_other_files_beside_the_parquet_are_read_whole(tmp_path):
+def test_other_files_may_lie_beside_the_parquet(tmp_path):
     write(rows(0), tmp_path / "a.parquet")
     (tmp_path / "manifest.json").write_text('{"writer": "spark"}')
     assert len(streamed(source_of(tmp_path))) == 18

@@ -84,6 +84,12 @@ def test_neither_a_daily_reset_nor_a_daily_gap_is_a_pattern():
     assert all(each.reason.startswith("no change points") for each in plan.series.values())
 
 
+@pytest.mark.parametrize("step", [300, 600])
+def test_a_collector_may_skip_midnight(step):
+    times = TIMES[(TIMES % step == 0) & (TIMES % DAY != 0)]
+    assert plan_for(idle(1, times)).series[key("idle-0")].tier == "quiet"
+
+
 def test_one_incident_earns_no_window():
     incident = working("incident", TIMES, abs(TIMES - MONDAY - 3 * DAY) < HOUR)
     assert plan_for([incident, BACKUP]).series[key("incident")].tier == "quiet"

@@ -71,3 +71,19 @@ def test_a_repeated_key_inside_a_repeated_key_is_refused(read):
 def test_any_text_fails_with_a_file_error_and_no_other(read, reader, text):
     with pytest.raises(FileError):
         read(reader, text, lambda field: field["absent"].text())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[" + "1," * 60_000 + "]",
+        "a: &a [" + "1," * 400 + "]\nb: [*a, *a, *a]\n#" + " " * 100_000,
+    ],
+    ids=["flat", "aliases"],
+)
+def test_long_yaml_with_too_many_values_is_refused_before_it_is_built(text, tmp_path, monkeypatch):
+    monkeypatch.setattr("ceilometer_tiered.files._documents._MOST_VALUES", 1000)
+    monkeypatch.setattr("yaml.compose_all", None)
+    (tmp_path / "long.yaml").write_text(text)
+    with pytest.raises(FileError, match="too many values or levels"):
+        read_yaml(tmp_path / "long.yaml", repr)

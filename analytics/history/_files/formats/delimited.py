@@ -2,6 +2,9 @@
 
 import csv
 import re
+from collections.abc import Callable, Iterable
+from operator import methodcaller
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +12,7 @@ import pyarrow.compute as pc
 
 from analytics.compute.arrays import Ints
 from analytics.history._dialect import Dialect
+from analytics.history._files.blocks import BlockImporter, TextBlock
 from analytics.history._files.formats.rows import DelimitedRows
 from analytics.history._files.inference.header import (
     NO_HEADER,
@@ -19,7 +23,7 @@ from analytics.history._files.inference.header import (
 )
 from analytics.history._files.inference.numbers import points_may_group
 from analytics.history._files.intake import TableImporter
-from analytics.history._files.table import MOST_COLUMNS, NotHistoryError, Table, errors_at
+from analytics.history._files.table import MOST_COLUMNS, NotHistoryError, Table
 from ceilometer_tiered.files import FileError
 
 _SEPARATORS = ";\t|,"
@@ -27,48 +31,74 @@ _TOP = 4 << 20
 _CELL = re.compile(r'"[^"]*"|\S+(?: \d\d?:\d\d\S*(?: UTC| [AP]M)?)?')
 
 
-def read_delimited(intake: TableImporter, text: str) -> None:
-    if not text or text.isspace():
+def read_delimited(intake: TableImporter, blocks: Iterable[TextBlock]) -> None:
+    blocks = iter(blocks)
+    first = next(blocks)
+    if not first.text or first.text.isspace():
         raise NotHistoryError(intake.path, None, "is empty", "Give rows of times and values")
-    text, separator, header = _find_table(intake, text)
-    if header.width > MOST_COLUMNS:
+    form = _find_form(intake, first.text[:_TOP])
+    if form.header.width > MOST_COLUMNS:
         cause = f"has over {MOST_COLUMNS:,} columns"
-        raise FileError(intake.path, header.end, cause, "Give one row for each sample")
-    rows = DelimitedRows(
-        intake, header, separator, "".join(text.split("\n", header.end)[header.end :])
-    )
-    del text
+        raise FileError(intake.path, form.header.end, cause, "Give one row for each sample")
+    told, importer = intake.dialect, BlockImporter(intake)
+    top = _table(intake, form, first)
+    if first.is_last:
+        layout = intake.add(top)
+    else:
+        importer.add(top)
+        layout = importer.layout
+        for block in blocks:
+            importer.add(_table(intake, form, block))
+        importer.flush()
+    # Semicolons are the separator of the places that write a thousand as 1.000.
+    values = [top.columns[i] for i in layout.values] if layout and form.separator == ";" else []
+    guessed = not told.decimal and intake.dialect.decimal != "comma"
+    if values and guessed and points_may_group(pa.chunked_array(values)):
+        intake.notify("points are read as decimal marks; --decimal comma says otherwise")
+
+
+class _Form(NamedTuple):
+    separator: str
+    header: Header
+    # Gives text with one character between cells, and every line where it was.
+    tidy: Callable[[str], str]
+
+
+def _table(intake: TableImporter, form: _Form, block: TextBlock) -> Table:
+    header = form.header
+    skipped = 0 if block.above else header.end
+    body = "".join(form.tidy(block.text).split("\n", skipped)[skipped:])
+    rows = DelimitedRows(intake, header, form.separator, body, block.above + skipped)
     parsed = rows.parse()
     kept = _data_rows(parsed, header)
     if len(kept) < len(parsed):
         parsed = parsed.take(kept)
-    columns = [column.combine_chunks() for column in parsed.columns]
-    del parsed
-    error = errors_at(
-        intake.path, lambda row: header.end if row is None else rows.line_of(int(kept[row]))
-    )
-    layout = intake.add(without_margins(Table(header.cells, columns, error), intake.notify))
-    # Semicolons are the separator of the places that write a thousand as 1.000.
-    values = [columns[index] for index in layout.values] if layout and separator == ";" else []
-    if values and not intake.dialect.decimal and points_may_group(pa.chunked_array(values)):
-        intake.notify("points are read as decimal marks; --decimal comma says otherwise")
+
+    def error(row: int | None, cause: str, remedy: str) -> FileError:
+        if row is None:
+            return FileError(intake.path, header.end, cause, remedy)
+        return rows.error_at(rows.line_of(int(kept[row])), cause, remedy)
+
+    table = Table(header.cells, [column.combine_chunks() for column in parsed.columns], error)
+    return without_margins(table, intake.notify, top=not block.above, bottom=block.is_last)
 
 
-def _find_table(intake: TableImporter, text: str) -> tuple[str, str, Header]:
-    """Find the separator and the header.
-
-    The text is given back with one character between cells, and every line where it was.
-    """
-    if found := _best_header(text, _SEPARATORS, intake.dialect):
+def _find_form(intake: TableImporter, top: str) -> _Form:
+    if found := _best_header(top, _SEPARATORS, intake.dialect):
         separator, header = found
+        tidy: Callable[[str], str] = str
         if separator == "|":
-            text = "\n".join("" if _is_rule(line) else line for line in text.split("\n"))
-        elif separator == ";" and ";\t" in text[:_TOP]:
-            text = text.replace(";\t", ";")
-        return text, separator, _header_with(text, separator, intake.dialect) or header
-    if header_ := _header_with(_tabbed(text[:_TOP]), "\t", intake.dialect):
-        return _tabbed(text), "\t", header_
+            tidy = _without_rules
+        elif separator == ";" and ";\t" in top:
+            tidy = methodcaller("replace", ";\t", ";")
+        return _Form(separator, _header_with(tidy(top), separator, intake.dialect) or header, tidy)
+    if tabbed := _header_with(_tabbed(top), "\t", intake.dialect):
+        return _Form("\t", tabbed, _tabbed)
     raise NotHistoryError(intake.path, None, *NO_HEADER)
+
+
+def _without_rules(text: str) -> str:
+    return "\n".join("" if _is_rule(line) else line for line in text.split("\n"))
 
 
 def _is_rule(line: str) -> bool:

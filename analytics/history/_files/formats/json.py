@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from analytics.history._files.formats.json_shapes import JsonTable, is_record, tables_in
@@ -15,17 +15,18 @@ from ceilometer_tiered.files import FileError, json_line
 
 _START = re.compile(r'\s*+(?:(?://|#).*+\s*+)*+(?:\{\s*["}]|\[\s*[\[\]{"\d])')
 _BETWEEN = re.compile(r"(?:[\s,\x1e]++|(?://|#).*+)*+")
-# A document takes some ten times its size once it is parsed.
-_LARGEST_DOCUMENT = 512 << 20
 
 
 def is_json(text: str) -> bool:
     return bool(_START.match(text))
 
 
-def read_json(intake: TableImporter, text: str) -> None:
+def read_json(
+    intake: TableImporter, text: str, above: int = 0, add: Callable[[Table], object] | None = None
+) -> None:
+    """Read a file's text, or a block of it that has `above` lines before it."""
     try:
-        _JsonReader(intake, text).run()
+        _JsonReader(intake, text, above).run(add or intake.add)
     except RecursionError:
         raise FileError(intake.path, None, "is nested too deeply", "Flatten it") from None
 
@@ -33,11 +34,12 @@ def read_json(intake: TableImporter, text: str) -> None:
 class _JsonReader:
     """JSON Lines, and what jq or a loop over curl prints, are many documents in one file."""
 
-    def __init__(self, intake: TableImporter, text: str) -> None:
+    def __init__(self, intake: TableImporter, text: str, above: int) -> None:
         self._intake = intake
+        self._above = above
         self._text = text
 
-    def run(self) -> None:
+    def run(self, add: Callable[[Table], object]) -> None:
         samples = Samples(self._intake)
         starts: list[int] = []
         documents: list[object] = []
@@ -55,10 +57,10 @@ class _JsonReader:
             raise self._error(starts, error.location, error.cause, error.remedy) from None
         for each in found:
             error_at = partial(self._error_in, starts, each)
-            self._intake.add(
+            add(
                 Table(each.headers, each.columns, error_at, each.given, each.name, plain=each.plain)
             )
-        if not found and not samples and documents != [[]]:
+        if not found and not samples and documents != [[]] and not self._above:
             remedy = 'Give records such as {"timestamp": ..., "value": ...}'
             raise NotHistoryError(
                 self._intake.path, None, "is JSON with no times and values", remedy
@@ -66,11 +68,8 @@ class _JsonReader:
 
     def _documents(self) -> Iterator[tuple[int, int, object]]:
         text = self._text
-        if len(text) > _LARGEST_DOCUMENT and not text[: text.find("\n")].rstrip().endswith("}"):
-            cause = f"is a JSON document of over {_LARGEST_DOCUMENT >> 20} MiB"
-            raise FileError(self._intake.path, None, cause, "Save it as JSON Lines or Parquet")
         decoder = json.JSONDecoder(object_pairs_hook=_without_repeats)
-        line, start, end = 1, 0, 0
+        line, start, end = self._above + 1, 0, 0
         while (gap := _BETWEEN.match(text, end)) and gap.end() < len(text):
             line += text.count("\n", start, gap.end())
             start = gap.end()
@@ -81,7 +80,8 @@ class _JsonReader:
                     self._intake.notify(CUT_SHORT)
                     return
                 one_line = text.count("\n", start, error.pos) == 1 and error.colno == 1
-                at, cause = line if one_line else error.lineno, f"not valid JSON: {error.msg}"
+                at = line if one_line else self._above + error.lineno
+                cause = f"not valid JSON: {error.msg}"
                 raise FileError(self._intake.path, at, cause, "Mend that line") from None
             except FieldError as error:
                 raise FileError(self._intake.path, line, error.cause, error.remedy) from None
@@ -97,7 +97,7 @@ class _JsonReader:
 
     def _error(self, starts: list[int], location: Location, cause: str, remedy: str) -> FileError:
         document, *within = location or (0,)
-        line = json_line(self._text, tuple(within), starts[int(document)])
+        line = self._above + json_line(self._text, tuple(within), starts[int(document)])
         # A whole document may be on one line.
         path = "".join(f"[{part}]" if isinstance(part, int) else f".{part[:40]}" for part in within)
         return FileError(self._intake.path, line, f"at {path}, {cause}" if path else cause, remedy)

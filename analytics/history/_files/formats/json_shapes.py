@@ -10,6 +10,7 @@ import pyarrow as pa
 from analytics.history._files.formats.range_results import is_result, series_in
 from analytics.history._files.inference.cell_types import TIMES, CellType, cell_type
 from analytics.history._files.inference.columns import METADATA, NAME, role_of, squeezed
+from analytics.history._files.names import are_resources
 from analytics.history._files.table import MOST_COLUMNS, column_of
 from ceilometer_tiered.core import FieldError, Location, flatten_metadata
 
@@ -102,6 +103,9 @@ def _facts(mapping: dict[str, Any]) -> dict[str, str]:
         if isinstance(mapping.get(group), dict):
             flat |= flatten_metadata(mapping[group])
     roles = {_role_of(key): text for key, text in flat.items() if text.strip()}
+    # CloudWatch's label is the metric's name, unless a query has put the instance there.
+    if "Label" in flat and NAME in roles and not are_resources([roles[NAME]]):
+        roles.setdefault("meter", roles.pop(NAME))
     return {
         r: roles[r] for r in ("resource_id", "meter", "unit", "project_id", NAME) if r in roles
     } | ({"type": roles["type"]} if roles.get("type") in ("gauge", "delta", "cumulative") else {})

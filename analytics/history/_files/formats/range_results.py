@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from analytics.history._files.inference.columns import METADATA
+from analytics.history._files.inference.columns import LABEL_SET, METADATA
 from analytics.history._servers.prometheus.labels import metadata_of
 
 _RESOURCE_LABELS = (
@@ -30,19 +30,21 @@ def is_result(value: object) -> bool:
 
 
 def series_in(results: Sequence[Mapping[str, Any]]) -> Iterator[Result]:
-    """The series in a query's result.
-
-    Where label sets of one series overlap, as after a migration, the liveliest comes last.
-    """
     labels = [{key: str(text) for key, text in each["metric"].items()} for each in results]
-    points = [_points(each) for each in results]
-    names = _names(labels)
-    for index in sorted(range(len(results)), key=lambda each: _last_change(points[each])):
-        given = {METADATA + key: text for key, text in metadata_of(labels[index]).items()}
-        given |= names[index] | _first("project_id", _PROJECT_LABELS, labels[index])
-        if labels[index].get("__name__", "").endswith("_total") and "counter" not in labels[index]:
+    for index, given in enumerate(roles_of(labels)):
+        yield Result(index, given, _points(results[index]))
+
+
+def roles_of(label_sets: Sequence[dict[str, str]]) -> list[dict[str, str]]:
+    """What each set of labels says of its series, by role."""
+    found = []
+    for labels, names in zip(label_sets, _names(label_sets), strict=True):
+        given = {METADATA + key: text for key, text in metadata_of(labels).items()}
+        given |= names | _first("project_id", _PROJECT_LABELS, labels)
+        if labels.get("__name__", "").endswith("_total") and "counter" not in labels:
             given["type"] = "cumulative"
-        yield Result(index, given, points[index])
+        found.append(given | {LABEL_SET: repr(sorted(labels.items()))})
+    return found
 
 
 def _points(result: Mapping[str, Any]) -> list[Any]:
@@ -57,13 +59,6 @@ def _points(result: Mapping[str, Any]) -> list[Any]:
         [pair[0], None] if isinstance(pair, list) and pair and pair[-1] in _UNKNOWN else pair
         for pair in values
     ]
-
-
-def _last_change(points: list[Any]) -> float:
-    pairs = [pair for pair in points if isinstance(pair, list) and len(pair) == 2]
-    while len(pairs) > 1 and pairs[-1][1] == pairs[-2][1]:
-        pairs.pop()
-    return pairs[-1][0] if pairs and isinstance(pairs[-1][0], int | float) else 0
 
 
 def _first(role: str, keys: Sequence[str], labels: Mapping[str, str]) -> dict[str, str]:

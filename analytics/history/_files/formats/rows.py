@@ -10,24 +10,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from analytics.history._files.inference.cell_types import NUMBERS, TIMES, cell_type
 from analytics.history._files.inference.cells import arrow_copy
 from analytics.history._files.inference.columns import METADATA, REQUIRED, named_columns
 from analytics.history._files.inference.header import Header
 from analytics.history._files.intake import TableImporter
+from analytics.history._files.table import MOST_COLUMNS
 from ceilometer_tiered.files import FileError
 
 _REMARK = re.compile(r'^[\s"]{0,80}# ', re.MULTILINE)
 _TIME_LIKE = re.compile(r'[ "]*\d')
+# A title, or the annotations that InfluxDB writes.
+_LINES_ABOVE_A_HEADER = 5
 _MOST_MISSING_CELLS = 20_000_000
 
 
 class DelimitedRows:
     """The rows below a header. Arrow reads a tidy file, and the csv module any other."""
 
-    def __init__(self, intake: TableImporter, header: Header, separator: str, body: str) -> None:
+    def __init__(
+        self, intake: TableImporter, header: Header, separator: str, body: str, above: int
+    ) -> None:
         self._intake = intake
         self._path = intake.path
-        self._above = header.end
+        self._above = above
         self._separator = separator
         self._body = body
         self._width = header.width
@@ -54,6 +60,19 @@ class DelimitedRows:
 
     def line_of(self, row: int) -> int:
         return next(islice(self._records(), row, None))[0]
+
+    def error_at(self, line: int, cause: str, remedy: str) -> FileError:
+        """The error for a bad row, unless the row is bad because another table starts there."""
+        start = line - self._above - 1
+        for text in islice(io.StringIO(self._body), start, start + _LINES_ABOVE_A_HEADER):
+            cells = [cell.strip('" \n') for cell in text.split(self._separator)[:MOST_COLUMNS]]
+            types = set(map(cell_type, cells))
+            if types & {*TIMES, *NUMBERS}:
+                break
+            if "timestamp" in named_columns(cells):
+                cause = "another table starts here, with a header of its own"
+                return FileError(self._path, line, cause, "Split the file, one table to each")
+        return FileError(self._path, line, cause, remedy)
 
     def _parse_tidy(self, names: list[str]) -> pa.Table | None:
         body, separator = self._body, self._separator
@@ -127,7 +146,7 @@ class DelimitedRows:
     def _misfit(self, line: int, cells: list[str]) -> FileError:
         cause = f"the header has {self._width} cells, but this row has {len(cells)}"
         remedy = f"Mend the row, and quote any cell that holds {self._separator!r}"
-        return FileError(self._path, line, cause, remedy)
+        return self.error_at(line, cause, remedy)
 
     def _unclosed(self, line: int) -> FileError:
         cause = "a quote opens here and runs on over the next lines"

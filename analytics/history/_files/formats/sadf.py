@@ -63,6 +63,8 @@ def _rows(intake: TableImporter, text: str) -> Iterator[tuple[int, tuple[str, ..
                 raise FileError(intake.path, number, cause, "Run sadf -d without -h")
         elif len(cells) > _FIXED and _EVENT.match(cells[_FIXED]):
             continue
+        elif not header and len(cells) > _FIXED and cells[1].isdigit():
+            intake.notify("rows above the first header are left out; put theirs back to read them")
         elif header and line.strip(f" {separator}") and not line.startswith("#"):
             if header[-1].endswith("*"):
                 # Interrupts have a count for all processors, then one for each.

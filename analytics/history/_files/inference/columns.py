@@ -9,6 +9,8 @@ from ceilometer_tiered.core import TieredError, suggest
 REQUIRED = ("timestamp", "resource_id", "meter", "value")
 METADATA = "metadata."
 IGNORE = "ignore"
+# Tells apart the sets of Prometheus labels under which one series was scraped.
+LABEL_SET = "label_set"
 # Says which series a row is of, but not whether by its meter or its resource.
 NAME = "name"
 

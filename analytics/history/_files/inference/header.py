@@ -121,7 +121,7 @@ def _above(
 _SUMMARY = re.compile(r"(?:grand )?(?:totals?|sum|average|avg|mean|min|max):?", re.IGNORECASE)
 
 
-def without_margins(table: Table, notify: Notify) -> Table:
+def without_margins(table: Table, notify: Notify, top: bool = True, bottom: bool = True) -> Table:
     """The table without its margins.
 
     A row of units below the header, and rows of totals at the end.
@@ -129,10 +129,10 @@ def without_margins(table: Table, notify: Notify) -> Table:
     first, end = 0, len(table.columns[0])
     if end < 2 or not table.headers or not _has_time(table, 1):
         return table
-    if all(cell_type(cell) in (CellType.TEXT, CellType.EMPTY) for cell in _cells(table, 0)):
+    if top and all(cell_type(cell) in (CellType.TEXT, CellType.EMPTY) for cell in _cells(table, 0)):
         notify("the row below the header has no time or number, and is left out")
         first = 1
-    while end > 2 and not _has_time(table, end - 1):
+    while bottom and end > 2 and not _has_time(table, end - 1):
         if not any(_SUMMARY.fullmatch(cell) for cell in _cells(table, end - 1)[:3]):
             break
         notify("totals below the table are left out")

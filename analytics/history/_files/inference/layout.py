@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 import numpy as np
@@ -49,6 +49,18 @@ class Layout:
     values: dict[int, str]
     # The role that those headers fill, if the table is wide.
     across: str | None
+    # The columns that were empty, with their headers.
+    empty: dict[int, str] = field(default_factory=dict)
+
+    def with_late_series(self, more: Table) -> "Layout":
+        """The layout for more rows, in which a wide table's empty columns may have filled."""
+        late = {
+            index: header
+            for index, header in self.empty.items()
+            if self.across and index not in self.values
+            if column_type(more.columns[index]) in NUMBERS
+        }
+        return replace(self, values=self.values | late)
 
 
 def lay_out(table: Table, dialect: Dialect, notify: Notify) -> Layout:
@@ -87,7 +99,9 @@ class _ColumnSearch:
         if wide:
             self._require_distinct(values)
         across = "timestamp" if transposed else self._across(values.values()) if wide else None
-        return Layout(self._roles, values, across)
+        empty = {i: self._headers[i] for i in self._holding(CellType.EMPTY)}
+        series = {i: header for i, header in empty.items() if not _is_no_meter(header)}
+        return Layout(self._roles, values, across, series)
 
     def _take(self, role: str, *indices: int) -> None:
         self._roles.setdefault(role, []).extend(indices)
@@ -253,8 +267,15 @@ class _ColumnSearch:
         guessed = {stamp: "timestamp", **dict(zip(texts, ("resource_id", "meter"), strict=False))}
         if len(numbers) == 1:
             guessed[numbers[0]] = "value"
-        elif (stamp, numbers, len(columns)) == (0, [1, 2], 3) and _holds_steps(columns[1]):
-            guessed |= {1: "granularity", 2: "value"}
+        elif numbers == [stamp + 1, stamp + 2] and _holds_steps(columns[stamp + 1]):
+            guessed |= {stamp + 1: "granularity", stamp + 2: "value"}
+        elif numbers and numbers[0] < stamp < numbers[-1]:
+            # As in sadf's output, where they are the interval.
+            raise TieredError(
+                f"there is no header to say whether the numbers in column {numbers[0] + 1}, "
+                "before the times, are a meter",
+                "Put the header line back, or name the columns with --assume-column ROLE=NUMBER",
+            )
         headers = [guessed.get(index, header) for index, header in enumerate(headers)]
         self._notify(f"there is no header, so the columns are read as {listed(headers)}")
         return headers

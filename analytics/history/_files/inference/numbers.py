@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,13 +15,20 @@ from analytics.history._files.inference.cells import Labels, is_text
 _GAPS = {"", "-", "nan", "na", "n/a", "#n/a", "null", "none", "undefined", "\\n"}
 _GROUPING = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3}(?!\d))")
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
-_STYLES = {
+_Mark = Literal["point", "comma"]
+_STYLES: dict[_Mark, re.Pattern[str]] = {
     "point": re.compile(rf"[+-]?(?:[1-9]\d{{0,2}}(?:,\d{{3}})+|\d*)(?:\.\d*)?{_EXPONENT}"),
     "comma": re.compile(rf"[+-]?(?:[1-9]\d{{0,2}}(?:\.\d{{3}})+|\d*)(?:,\d*)?{_EXPONENT}"),
 }
 _LONGEST = 400
 _DIGIT = re.compile(r"\d")
-_UNIT = re.compile(r"(?<=\d)\s?(%|[kKMGT]i?[Bb](?:/s|ps)?|B|[mnµ]?s|[MG]Hz|W|°C)$")
+_UNITS = (
+    r"%|(?:[kKMGTP]i?)?(?:[Bb]|bit)(?:/s|ps)?|[mnµ]?s|mins?|hours?|days?|[kMG]?Hz|[mk]?W|°C"
+    r"|K|Mil|Bil|[kKM]?(?:p|c|io|ops|req)/s"
+)
+# Alone, a small b is as likely to end a name.
+_UNIT = re.compile(rf"(?<=\d)(?!b$)\s?({_UNITS})$")
+_UNIT_IN_HEADER = re.compile(rf"[(\[]({_UNITS})[)\]]$")
 _WHOLE = re.compile(r"([+-]?\d{1,40})(?:\.0*)?")
 # Floats hold every whole number below the first, and counters end at the second.
 _ROUNDED_FROM, _LARGEST_COUNTER = 2.0**53, 2.0**64
@@ -80,22 +87,43 @@ def points_may_group(column: pa.Array) -> bool:
     return bool(pc.all(pc.match_substring_regex(marked, r"^\s*-?[1-9]\d?\d?\.\d{3}\s*$")).as_py())
 
 
+def decimal_marks_in(column: pa.ChunkedArray) -> list[_Mark]:
+    """The decimal marks that the text may have: one if a cell settles it, none if it has none."""
+    marked = column.filter(pc.or_(*(pc.match_substring(column, mark) for mark in ".,")))
+    for cell in marked.unique():
+        text = _ungrouped(_UNIT.sub("", cell.as_py().strip()))
+        if len(fitting := [mark for mark, style in _STYLES.items() if style.fullmatch(text)]) == 1:
+            return fitting
+    return list(_STYLES) if len(marked) else []
+
+
 def _ungrouped(text: str) -> str:
     return _GROUPING.sub("", text).replace("\u2212", "-")
 
 
-def without_unit(column: pa.Array, notify: Notify) -> pa.Array:
-    """Only a unit that every cell has can go, as 900 MB and 1 GB would need converting."""
-    if not is_text(column):
-        return column
-    if (top := (column[:1].to_pylist() or [None])[0]) and top[-1].isdigit():
-        return column
+def unit_in(header: str) -> str | None:
+    return found[1] if (found := _UNIT_IN_HEADER.search(header)) else None
+
+
+def split_units(column: pa.Array, notify: Notify) -> tuple[pa.Array, pa.Array | None]:
+    """The cells without their units and, if any has one, each cell's unit."""
+    if not is_text(column) or _are_plain(column):
+        return column, None
     labels = Labels.of(column)
-    units = {(found := _UNIT.search(t)) and found[1] for _, t in labels.in_use() if not is_gap(t)}
-    if len(units) != 1 or None in units:
-        return column
-    notify(f"every value in a column ends in {units.pop()!r}, which is left off")
-    return pa.array([_UNIT.sub("", text) for text in labels.names]).take(labels.codes)
+    units = [found[1] if (found := _UNIT.search(text)) else None for text in labels.names]
+    used = {units[code] for code, text in labels.in_use() if not is_gap(text)}
+    if not any(used):
+        return column, None
+    if len(used) == 1:
+        notify(f"every value in a column ends in {used.pop()!r}, which is left off")
+    numbers = pa.array([_UNIT.sub("", text) for text in labels.names])
+    return numbers.take(labels.codes), pa.array(units, pa.string()).take(labels.codes)
+
+
+def _are_plain(column: pa.Array) -> bool:
+    """Whether every cell ends in a digit or is empty, which spares parsing each in Python."""
+    ends = pc.utf8_slice_codeunits(column.cast(pa.string()), -1).unique().to_pylist()
+    return all(not end or end.isdigit() for end in ends)
 
 
 def _as_plain_text(labels: Labels, dialect: Dialect) -> pa.Array:
@@ -118,7 +146,7 @@ def _as_plain_text(labels: Labels, dialect: Dialect) -> pa.Array:
     return pa.array(numbers).take(labels.codes)
 
 
-def _decimal_style(labels: Labels, cells: dict[int, str]) -> str:
+def _decimal_style(labels: Labels, cells: dict[int, str]) -> _Mark:
     marked = {code: text for code, text in cells.items() if "," in text or "." in text}
     for text in marked.values():
         fitting = [style for style, pattern in _STYLES.items() if pattern.fullmatch(text)]

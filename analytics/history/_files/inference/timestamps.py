@@ -1,9 +1,11 @@
 """The timestamp column, as seconds since the epoch."""
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
 from functools import partial
+from typing import Literal
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -14,6 +16,8 @@ from analytics.compute.arrays import Floats, Ints, Mask
 from analytics.history._dialect import CellError, Dialect, Notify
 from analytics.history._files.inference.cells import Labels, is_text
 from ceilometer_tiered.core.times import DAY
+
+_Order = Literal["dmy", "mdy"]
 
 # Stands for a wall-clock time that a change of the clocks repeats or skips.
 UNKNOWN = -1
@@ -34,6 +38,8 @@ _HOURS_AHEAD = {"WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "
 _ABBREVIATIONS: dict[str | None, timedelta | None] = {
     name: timedelta(hours=hours) for name, hours in _HOURS_AHEAD.items()
 }
+# A zone for each of those that has summer time.
+_ZONE_OF = {"WET": "Europe/Lisbon", "CET": "Europe/Paris", "EET": "Europe/Athens"}
 # dateutil takes minutes over a megabyte.
 _LONGEST = 100
 _EXAMPLE = "Write it like 2024-01-22T13:05:00Z, or as time since the epoch"
@@ -141,8 +147,36 @@ def _from_text(labels: Labels, dialect: Dialect, notify: Notify) -> Floats:
             zoned = re.search(r":\d\d [A-Z]{3,4}\b", text)
             other = "name its zone with --assume-zone" if zoned else "remove the row"
             raise labels.error(code, cause, f"{_EXAMPLE}, or {other}")
-        seconds[code] = _seconds(moment, dialect, notify)
+        seconds[code] = _seconds(_in_season(moment, dialect.zone, notify), dialect, notify)
     return np.asarray(np.floor(seconds)[labels.codes])
+
+
+def _in_season(moment: datetime, zone: ZoneInfo | None, notify: Notify) -> datetime:
+    """The moment, without an abbreviation that its zone does not use on that day.
+
+    sysstat writes the winter one all year, after the time on the wall clock.
+    """
+    name = moment.tzname()
+    if name is None or name.startswith("UTC"):
+        return moment
+    if zone and name in _seasons(zone):
+        return moment if _is_called(name, moment, zone) else moment.replace(tzinfo=None)
+    if name in _ZONE_OF and not _is_called(name, moment, ZoneInfo(_ZONE_OF[name])):
+        notify(
+            f"times in summer are marked {name}, and are read as winter time; if they are the "
+            f"wall clock's, as sysstat's are, give a zone such as --assume-zone {_ZONE_OF[name]}"
+        )
+    return moment
+
+
+def _is_called(name: str, moment: datetime, zone: ZoneInfo) -> bool:
+    return any(moment.replace(tzinfo=zone, fold=fold).tzname() == name for fold in (0, 1))
+
+
+def _seasons(zone: ZoneInfo | None) -> dict[str | None, timedelta | None]:
+    """A zone's abbreviations, with their offsets."""
+    days = [datetime(2024, month, 1, tzinfo=zone) for month in (1, 7)] if zone else []
+    return {each.tzname(): each.utcoffset() for each in days}
 
 
 def _parse_date(text: str, day_first: bool, zone: ZoneInfo | None) -> datetime | None:
@@ -174,11 +208,22 @@ def _offset_or_refuse(
 ) -> int | timezone | None:
     if not name or offset is not None:
         return offset
-    seasons = [datetime(2024, month, 1, tzinfo=zone) for month in (1, 7)] if zone else []
-    offsets = _ABBREVIATIONS | {each.tzname(): each.utcoffset() for each in seasons}
-    if (known := offsets.get(name)) is None:
+    if (known := (_ABBREVIATIONS | _seasons(zone)).get(name)) is None:
         raise ValueError(f"the abbreviation {name} names no single zone")
-    return timezone(known)
+    return timezone(known, name)
+
+
+def date_orders_in(column: pa.Array) -> list[_Order]:
+    """The orders that dates may be in: one if a date settles it, none if the year is not last."""
+    if not is_text(column) or not _YEAR_LAST.search(column[0].as_py() or ""):
+        return []
+    return _orders(list(filter(None, map(_YEAR_LAST.search, Labels.of(column).names))))
+
+
+def _orders(dates: Collection[re.Match[str]]) -> list[_Order]:
+    if any(int(date[1]) > 12 or date[2] == "." for date in dates):
+        return ["dmy"]
+    return ["mdy"] if any(int(date[3]) > 12 for date in dates) else ["dmy", "mdy"]
 
 
 def _is_day_first(
@@ -187,13 +232,9 @@ def _is_day_first(
     found = {code: match for code, text in dates if (match := _YEAR_LAST.search(text))}
     if not found:
         return False
-    if dialect.date_order:
-        day_first = dialect.date_order == "dmy"
-    elif any(int(match[1]) > 12 or match[2] == "." for match in found.values()):
-        day_first = True
-    elif any(int(match[3]) > 12 for match in found.values()):
-        day_first = False
-    else:
+    order, *others = [dialect.date_order] if dialect.date_order else _orders(found.values())
+    day_first = order == "dmy"
+    if others:
         code = next(iter(found))
         raise labels.error(
             code,

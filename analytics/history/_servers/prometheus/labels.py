@@ -1,6 +1,10 @@
 """The labels of Ceilometer's exporter and sg-core, under the names that samples use."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from analytics.history.series import Points
 
 Labels = Mapping[str, str]
 
@@ -28,3 +32,21 @@ def metadata_of(labels: Labels) -> dict[str, str]:
         else:
             metadata |= {"display_name": text, "name": text}
     return metadata
+
+
+def freshest(label_sets: Sequence[Points]) -> Points:
+    """One series from its sets of labels: at each time, the value that changed most recently.
+
+    An exporter goes on repeating an old set's last value after a migration, and several agents
+    that take turns to publish each repeat their own.
+    """
+    since = [
+        np.maximum.accumulate(np.where(np.diff(values, prepend=np.nan) != 0, times, 0))
+        for times, values in label_sets
+    ]
+    # Of sets that appear together, the one that goes on changing longest is the live one.
+    last_change = [np.full_like(each, each[-1]) for each in since]
+    times, values = (np.concatenate(arrays) for arrays in zip(*label_sets, strict=True))
+    order = np.lexsort((np.concatenate(last_change), np.concatenate(since), times))
+    kept = order[np.append(np.diff(times[order]) > 0, True)]
+    return Points(times[kept], values[kept])

@@ -15,7 +15,7 @@ from keystoneauth1.session import Session
 from analytics.history._location import Address
 from analytics.history._servers.asking import in_parallel, understanding
 from analytics.history._servers.cache import Cache, CacheEntry
-from analytics.history._servers.prometheus.labels import Labels, metadata_of
+from analytics.history._servers.prometheus.labels import Labels, freshest, metadata_of
 from analytics.history._servers.request import UNSETTLED, Request
 from analytics.history.series import NO_POINTS, History, Points, SeriesHistory, between, overlay
 from analytics.http import Client
@@ -89,12 +89,11 @@ class _PrometheusReader:
                 found[key].setdefault(frozenset(labels.items()), []).append(points)
         for key, by_labels in found.items():
             sets = [(dict(labels), overlay(parts)) for labels, parts in by_labels.items()]
-            # An exporter may go on repeating the old set's last value, so the liveliest wins.
             sets.sort(key=lambda each: (_last_change(each[1]), int(each[1].times[-1])))
             newest = sets[-1][0]
             facts = Facts(key, newest.get("project"), metadata_of(newest))
             if self._request.takes(facts):
-                times, values = overlay([points for _, points in sets])
+                times, values = freshest([points for _, points in sets])
                 kind = STOCK_KINDS.get(key.meter, Kind.GAUGE)
                 yield SeriesHistory(facts, kind, times, values, self._step, held=True)
 

@@ -1,0 +1,124 @@
+"""A long file, read in blocks and through temporary files, gives what it gives when read whole."""
+
+import gzip
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from analytics.history._files import blocks, reader, unpack
+from analytics.history._streaming import gathering, rows
+from analytics.history.sources import _stream, open_history, stream_history
+from ceilometer_tiered.core import TieredError
+from tests.support.history.files import T, lines, read, write
+
+# From 1 February, so that only later blocks tell the day from the month.
+TIMES = [datetime.fromtimestamp(T + (240 + 4 * i) * 3600, UTC) for i in range(80)]
+SAMPLES = [(at, vm, (i + len(vm)) / 4) for i, at in enumerate(TIMES) for vm in ("a", "bé", "ccc")]
+
+
+def long(row="{0:%FT%TZ},{1},load,{2}", header="timestamp,resource_id,meter,value"):
+    return "\n".join([header, *(row.format(*each) for each in SAMPLES)]) + "\n"
+
+
+def records(make):
+    return lines(*(make(at.isoformat(), vm, value) for at, vm, value in SAMPLES))
+
+
+def with_late_commas(index, at):
+    return f"{at:%FT%TZ};a;{'1.234' if index < 40 or index > 45 else '1.234,5'}\n"
+
+
+FLAT = records(lambda at, vm, value: {"time": at, "vm": vm, "value": value})
+FORMS = {
+    "plain": long(),
+    "packed": gzip.compress(long().encode()),
+    "saved on Windows": ("\ufeff" + long().replace("\n", "\r\n")).encode(),
+    "in Windows-1252": long().encode("cp1252"),
+    "in UTF-16": long().encode("utf-16"),
+    "titles and totals": f"Export\n\n{long()}Total,,,7\n",
+    "joined": long() + long(),
+    "ruled": long("| {0:%FT%TZ} | {1} | {2} |", "| time | vm | value |\n|---|---|---|"),
+    "blanks": long("{0:%F %T}  {1}  {2}", "time vm value"),
+    "cells of several lines": long('{0:%FT%TZ},{1},{2},"x\ny\nz"', "time,vm,value,metadata.note"),
+    "days first": long("{0:%d/%m/%Y %H:%M},{1},{2}", "time,vm,value"),
+    "decimal commas late": "time;vm;value\n" + "".join(map(with_late_commas, range(80), TIMES)),
+    "a column that fills late": "time,vm-1,vm-2\n"
+    + "".join(f"{at:%FT%TZ},1,{i if i > 60 else ''}\n" for i, at in enumerate(TIMES)),
+    "granularities": long(
+        "{0:%FT%TZ},{1},3600,9\n{0:%FT%TZ},{1},60,{2}", "time,vm,granularity,value"
+    ),
+    "label sets": 'time,"{counter=m,resource=a,pod=1}","{counter=m,resource=a,pod=2}"\n'
+    + "".join(f"{at:%FT%TZ},{i // 2 * 2},{(i + 1) // 2 * 2 - 1}\n" for i, at in enumerate(TIMES)),
+    "flat JSON Lines": FLAT,
+    "JSON Lines cut short": FLAT + '{"time": "2024',
+    "JSON Lines with no zone": FLAT.replace("+00:00", ""),
+    "nested JSON Lines": records(lambda at, vm, n: {"ts": at, "tags": {"vm": vm}, "value": n}),
+    "Ceilometer's": records(
+        lambda at, vm, n: {"timestamp": at, "resource_id": vm, "name": "m", "volume": n}
+    ),
+    "a JSON document": json.dumps([json.loads(line) for line in FLAT.splitlines()], indent=1),
+}
+
+
+@pytest.fixture
+def shrink(monkeypatch):
+    def shrink():
+        monkeypatch.setattr(unpack, "_CHUNK", 400)
+        monkeypatch.setattr(reader, "_TOP", 200)
+        monkeypatch.setattr(blocks, "_MOST_BLOCKS_WAITING", 100)
+        monkeypatch.setattr(_stream, "_MOST_ROWS_READ_WHOLE", 0)
+        monkeypatch.setattr(rows, "ROWS_AT_ONCE", 50)
+        monkeypatch.setattr(gathering, "_ROWS_GATHERED_AT_ONCE", 70)
+
+    return shrink
+
+
+def plain(history):
+    return {s.key: (s.facts, s.kind, list(s.times), list(s.values)) for s in history}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_blocks_give_the_same_series_and_warnings(form, tmp_path, caplog, shrink):
+    def warnings():
+        # A column is called empty on the evidence of the first block.
+        said = {each.partition("; rows left out")[0] for each in caplog.messages}
+        caplog.clear()
+        return {each for each in said if "are empty" not in each and "1252" not in each}
+
+    source = open_history([str(write(tmp_path / "h", FORMS[form]))], session=pytest.fail)
+    whole, said = plain(source.read(None, None)), warnings()
+    assert sum(len(each[2]) for each in whole.values()) >= len(TIMES)
+    shrink()
+    assert plain(source.read(None, None)) == whole
+    with stream_history(source, None, None) as shards:
+        assert plain(series for part in shards.map(list, "") for series in part) == whole
+    if "late" not in form:
+        assert warnings() == said
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (long() + "2024-03-01,a,load,x\n", ":242: the value 'x'"),
+        (long() + "2024-03-01,a\n" + long(), ":242: the header has 4 cells"),
+        (FLAT + "\n" + lines({"time": "soon", "vm": "a", "value": 1}), ":242: 'soon' is not"),
+        (FLAT + '{"time": 1,\n' + FLAT, ":241: not valid JSON"),
+        (long() + "x" * 3000, "has a line of over"),
+    ],
+    ids=range(5),
+)
+def test_errors_name_the_line_in_the_file(content, message, tmp_path, shrink, monkeypatch):
+    shrink()
+    monkeypatch.setattr(blocks, "_LONGEST_LINE", 2000)
+    with pytest.raises(TieredError, match=message):
+        read(tmp_path / "h", content)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_only_what_is_read_whole_has_a_largest_size(pack, tmp_path, shrink, monkeypatch):
+    shrink()
+    monkeypatch.setattr(reader, "_LARGEST_DOCUMENT", 1000)
+    assert len(read(tmp_path / "h", pack(FLAT.encode()))) == 3
+    with pytest.raises(TieredError, match="in a form that has to be read whole"):
+        read(tmp_path / "h", pack(FORMS["a JSON document"].encode()))
