@@ -20,26 +20,26 @@ _MOST_LINES_IN_A_CELL = 100
 _MOST_BLOCKS_WAITING = 16
 
 
-class Block(NamedTuple):
+class TextBlock(NamedTuple):
     text: str
     # The number of lines before it.
     above: int = 0
     is_last: bool = True
 
 
-def blocks_of(content: Content) -> Iterator[Block]:
+def blocks_of(content: Content) -> Iterator[TextBlock]:
     """The text of a file in an encoding that ends each line with the byte for a line feed."""
     above, data = 0, b""
     for chunk in content.chunks():
         if b"\n" in chunk and (end := _end_of_rows(data)):
             text = text_of(content, data[:end])
-            yield Block(text, above, is_last=False)
+            yield TextBlock(text, above, is_last=False)
             above, data = above + text.count("\n"), data[end:]
         elif len(data) > _LONGEST_LINE:
             cause = f"has a line of over {_LONGEST_LINE >> 20} MiB"
             raise FileError(content.path, None, cause, "Give one row for each sample")
         data += chunk
-    yield Block(text_of(content, data), above)
+    yield TextBlock(text_of(content, data), above)
 
 
 def text_of(content: Content, data: bytes) -> str:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
-from analytics.history._files.blocks import Block, BlockImporter
+from analytics.history._files.blocks import BlockImporter, TextBlock
 from analytics.history._files.formats.json import read_json
 from analytics.history._files.formats.json_shapes import is_record
 from analytics.history._files.formats.publisher import Samples
@@ -25,7 +25,7 @@ def is_json_lines(text: str) -> bool:
     return isinstance(_first_line(text), dict)
 
 
-def read_json_lines(intake: TableImporter, blocks: Iterable[Block]) -> None:
+def read_json_lines(intake: TableImporter, blocks: Iterable[TextBlock]) -> None:
     importer = BlockImporter(intake)
     for block in blocks:
         if (records := _flat_records(intake, block.text)) is None:
@@ -66,6 +66,6 @@ def _may_be_rounded(column: pa.ChunkedArray) -> bool:
     return column.type == pa.float64() and (pc.max(pc.abs(column)).as_py() or 0) >= _ROUNDED_FROM
 
 
-def _line_of(block: Block, row: int | None) -> int | None:
+def _line_of(block: TextBlock, row: int | None) -> int | None:
     lines = enumerate(block.text.split("\n"), block.above + 1)
     return next(islice((number for number, line in lines if line.strip()), row or 0, None), None)
