@@ -62,6 +62,20 @@ _OPTS = [
         "plan nor a service. List every series that is billed or under an alarm.",
     ),
     cfg.BoolOpt(
+        "heartbeat",
+        default=False,
+        help="Send one more sample at each default interval, from which a Gnocchi with the add-on "
+        "fills the watched series. Turn it on once the Gnocchi publisher has fill=true.",
+    ),
+    cfg.FloatOpt(
+        "control_share",
+        default=0.01,
+        min=0,
+        max=1,
+        help="The share of watched series whose every reading also goes with the heartbeat, for "
+        "'tierctl verify' to compare Gnocchi's filled answers with.",
+    ),
+    cfg.BoolOpt(
         "shadow",
         default=False,
         help="Poll and store everything as stock does, and only report what the plan would have "

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-PACKAGES = ("analytics", "ceilometer_tiered")
+PACKAGES = ("analytics", "ceilometer_tiered", "gnocchi_tiered")
 TREES = {
     path.relative_to(ROOT): ast.parse(path.read_text(encoding="utf-8"))
     for package in PACKAGES

@@ -18,6 +18,7 @@ from analytics.cli._commands.offline.learn import Learn, RunReplay
 from analytics.cli._commands.offline.report import WriteReport
 from analytics.cli._commands.rollout.doctor import RunDoctor
 from analytics.cli._commands.rollout.enable import Disable, Enable
+from analytics.cli._commands.rollout.verify import Verify
 from analytics.cli._commands.service import job as _job
 from analytics.cli._commands.service import override as _override
 from analytics.cli._commands.service import plan as _plan
@@ -82,6 +83,7 @@ _COMMANDS: dict[str, type[command.Command]] = {
     "usage retry": _usage_admin.RetryUsage,
     "usage show": _usage.ShowUsage,
     "usage status": _usage.UsageStatus,
+    "verify": Verify,
 }
 _OUR_LOGGERS = ("analytics", "ceilometer_tiered", "tierctl")
 

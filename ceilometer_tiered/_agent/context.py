@@ -5,6 +5,7 @@ from typing import Any
 
 from oslo_utils import timeutils
 
+from ceilometer_tiered._agent.heartbeats import Heartbeats
 from ceilometer_tiered._agent.recorder import Recorder
 from ceilometer_tiered._agent.watch import Watch
 from ceilometer_tiered.core.decisions import Tick
@@ -21,6 +22,7 @@ class TickContext:
     agent_cache: dict[str, Any]
     recorder: Recorder | None
     watch: Watch
+    heartbeats: Heartbeats | None
     # By default interval, for those whose tick this is.
     shadows: dict[int, Shadow] = field(default_factory=dict)
     discovered: dict[str, Any] = field(default_factory=dict)

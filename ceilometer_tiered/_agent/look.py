@@ -16,10 +16,10 @@ from ceilometer.compute.virt.libvirt import utils
 from ceilometer.compute.virt.libvirt.inspector import LibvirtInspector, libvirt
 from lxml import etree
 
+from ceilometer_tiered.config import WATCHED_CALLS
 from ceilometer_tiered.core.times import HOUR
 
-# Not inspect_disk_info: it reports the size of a disk's file, which the bulk call lacks.
-CALLS = frozenset(("inspect_instance", "inspect_disks", "inspect_vnics"))
+CALLS = WATCHED_CALLS
 
 # Seconds to wait for a look: this, and a multiple of what the last one took.
 _PATIENCE, _PATIENCE_IN_LOOKS = 2.0, 5

@@ -12,6 +12,7 @@ from oslo_log import log
 
 from ceilometer_tiered._agent.context import TickContext, read_clock
 from ceilometer_tiered._agent.group import DiscoveryGroup
+from ceilometer_tiered._agent.heartbeats import Heartbeats
 from ceilometer_tiered._agent.plan_file import PlanFile
 from ceilometer_tiered._agent.report import Reporter
 from ceilometer_tiered._agent.service_link import ServiceLink
@@ -34,6 +35,8 @@ class Poller:
         self._manager = manager
         self._wiring = wiring
         self._in_shadow = False
+        # None while there are no heartbeats.
+        self._control_share: float | None = None
         self._watch = Watch(wiring, enabled=False)
         self._link: ServiceLink | None = None
         self._plans: ServiceLink | PlanFile | None = None
@@ -88,6 +91,7 @@ class Poller:
         deadline = time.monotonic() + _SECONDS_FOR_LAST_POLL
         for group in self._groups:
             group.finish(context, self._ticks.position(now), deadline)
+            context.backdated.extend(self._heartbeats.samples(now) if self._heartbeats else ())
             self._send_backdated(context)
         self._report(now, last=True)
 
@@ -102,10 +106,13 @@ class Poller:
         profiles = map(Path, options["profile_files"]) if options["save_without_plan"] else None
         self._plans = self._link or PlanFile(Path(options["plan_file"]), profiles)
         self._watch = Watch(self._wiring, options["watch"])
+        self._control_share = options["control_share"] if options["heartbeat"] else None
 
     def _start_afresh(self) -> None:
         tick, wrapped_pollsters = self._wiring.tick, self._wiring.wrapped_pollsters
         self._registry = SamplerRegistry(tick)
+        host, share = self._manager.conf.host, self._control_share
+        self._heartbeats = None if share is None else Heartbeats(host, tick, share)
         self._groups = [
             DiscoveryGroup(origin, each, tick) for origin, each in wrapped_pollsters.items()
         ]
@@ -127,7 +134,15 @@ class Poller:
         tick = self._registry.begin(number, now)
         recorder = self._link.recorder if self._link else None
         context = TickContext(
-            self._manager, self._registry, tick, now, self._real, cache, recorder, watch
+            self._manager,
+            self._registry,
+            tick,
+            now,
+            self._real,
+            cache,
+            recorder,
+            watch,
+            self._heartbeats,
         )
         for interval, shadow in self._shadows.items():
             stock_ticks, between = divmod(number, max(1, interval // self._wiring.tick))
@@ -138,6 +153,7 @@ class Poller:
         self._last_context = replace(context, agent_cache={}, discovered={}, backdated=[])
         for group in self._groups:
             yield from group.poll(context)
+        context.backdated.extend(self._heartbeats.samples(now, number) if self._heartbeats else ())
         self._send_backdated(context)
 
     def _send_backdated(self, context: TickContext) -> None:

@@ -13,7 +13,15 @@ from ceilometer_tiered._agent.watch import has_look
 from ceilometer_tiered._agent.wiring import WrappedPollster
 from ceilometer_tiered.core import Facts, Kind, SeriesKey, flatten_metadata
 from ceilometer_tiered.core.decisions import Cause
-from ceilometer_tiered.core.restore import NOTE_KEY, Gap, Note, Point, RestoreBuffer
+from ceilometer_tiered.core.restore import (
+    HEARTBEAT_KEY,
+    NOTE_KEY,
+    Gap,
+    HeartbeatLog,
+    Note,
+    Point,
+    RestoreBuffer,
+)
 from ceilometer_tiered.core.sampling import Sampler
 from ceilometer_tiered.core.times import HOUR, as_timestamp
 
@@ -112,6 +120,8 @@ class TrackedSeries:
             sample = Sample(meter, kind, unit, point.value, user, project, resource_id)
             self._send_backdated(context, sample, point)
         self.buffer.cut()
+        if log := self._heartbeat_log(context):
+            log.end(self.key, context.now)
 
     def _poll(self, context: TickContext, sample: Any, at: float) -> float | None:
         sampler = self.sampler
@@ -129,6 +139,12 @@ class TrackedSeries:
         # Readers see a counter's rise from tick to tick, however late each one ran.
         volume = sampler.observe(tick, sample.volume, tick.number * tick.seconds, self.cause)
         context.counters.tiered.polls += volume is not None if looked else self.cause is not None
+        if (
+            looked
+            and not tick.number % sampler.config.default
+            and (log := self._heartbeat_log(context))
+        ):
+            log.saw(self.key, context.now, sample.volume, sampler.limit)
         if volume is None and looked:
             held = Point(tick.number, context.now, sampler.held_delta or sample.volume)
             self.buffer.hold(held, keep_earlier=False)
@@ -160,9 +176,16 @@ class TrackedSeries:
             note = (note or Note(point.tick, every))._replace(watched=self._keep_alive, last=last)
         sample.volume = point.value
         if note is not None:
-            sample.resource_metadata = sample.resource_metadata | {NOTE_KEY: note.encode()}
+            encoded, log = note.encode(), self._heartbeat_log(context)
+            if log and (carried := log.add(sample, note, point, context.now)):
+                encoded[HEARTBEAT_KEY] = list(carried)
+            sample.resource_metadata = sample.resource_metadata | {NOTE_KEY: encoded}
         context.counters.tiered.messages += 1
         context.counters.sparse_points += note is None or note.on_grid or bool(note.before)
+
+    def _heartbeat_log(self, context: TickContext) -> HeartbeatLog | None:
+        heartbeats = context.heartbeats if self._keep_alive else None
+        return heartbeats.log(self._wrapped.interval, context.now) if heartbeats else None
 
     def _send_backdated(self, context: TickContext, sample: Any, point: Point) -> None:
         sample.timestamp = as_timestamp(point.time)

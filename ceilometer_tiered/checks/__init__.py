@@ -2,6 +2,7 @@
 
 from ceilometer_tiered.checks._plan import check_plan
 from ceilometer_tiered.checks._polling import check_polling, require_pollster
+from ceilometer_tiered.checks._probe import PROBES, probe
 from ceilometer_tiered.checks._publishers import (
     check_publishers,
     connect_to_gnocchi,
@@ -10,10 +11,12 @@ from ceilometer_tiered.checks._publishers import (
 )
 
 __all__ = [
+    "PROBES",
     "check_plan",
     "check_polling",
     "check_publishers",
     "connect_to_gnocchi",
+    "probe",
     "require_pollster",
     "require_publisher",
     "within",

@@ -78,7 +78,7 @@ def _require_loading(conf: cfg.ConfigOpts, publisher: SinkPublisher, timeout: fl
     def load() -> None:
         inner = _load_inner(conf, sink.inner, timeout)
         if publisher.wrapped:
-            get_publisher(conf, format_sink(replace(sink, inner=inner)), _GROUP)
+            get_publisher(conf, format_sink(replace(sink, inner=inner, fill=False)), _GROUP)
 
     try:
         with _ignoring_unused_plugins():

@@ -13,6 +13,7 @@ from ceilometer_tiered.config._pipeline import SinkPublisher, completed, parse_p
 from ceilometer_tiered.config._polling import (
     NAMESPACES,
     SOURCE_KEY,
+    WATCHED_CALLS,
     WRAPPERS,
     PollingEntry,
     PollingFile,
@@ -22,12 +23,14 @@ from ceilometer_tiered.config._polling import (
     is_tiered,
     parse_polling,
     stock_pollsters,
+    watchable_pollsters,
 )
 
 __all__ = [
     "DEFAULT_PIPELINE",
     "NAMESPACES",
     "SOURCE_KEY",
+    "WATCHED_CALLS",
     "WRAPPERS",
     "PollingEntry",
     "PollingFile",
@@ -47,4 +50,5 @@ __all__ = [
     "require_options",
     "scheme_of",
     "stock_pollsters",
+    "watchable_pollsters",
 ]

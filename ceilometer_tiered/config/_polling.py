@@ -1,5 +1,6 @@
 """polling.yaml, as the polling agent and the tiered pollsters read it."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import metadata
@@ -16,6 +17,8 @@ from ceilometer_tiered.files import FileError, require_plain_spaces
 
 WRAPPERS = ("tiered.central", "tiered.compute", "tiered.ipmi")
 SOURCE_KEY = "tiered"
+# Not inspect_disk_info: it reports the size of a disk's file, which libvirt's bulk call lacks.
+WATCHED_CALLS = frozenset(("inspect_instance", "inspect_disks", "inspect_vnics"))
 
 
 @dataclass(frozen=True)
@@ -127,6 +130,21 @@ def stock_pollsters(conf: cfg.ConfigOpts, namespaces: Sequence[str] = NAMESPACES
         for path in sorted(Path(folder).glob("*.yaml")):
             names |= _dynamic_pollsters(path, set(namespaces))
     return names - set(WRAPPERS)
+
+
+@functools.cache
+def watchable_pollsters() -> frozenset[str]:
+    """The names of the compute pollsters that the look, or discovery alone, can feed."""
+    from ceilometer.compute.pollsters import InstanceMetadataPollster
+
+    return frozenset(
+        entry.name
+        for entry in metadata.entry_points(group="ceilometer.poll.compute")
+        if entry.module.startswith("ceilometer.")
+        for pollster in [entry.load()]
+        if issubclass(pollster, InstanceMetadataPollster)
+        or getattr(pollster, "inspector_method", None) in WATCHED_CALLS
+    )
 
 
 def _require_only_wrappers(source: Any) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from oslo_config import cfg
 
-from analytics.rollout._doctor.meters import Meter, names_of
+from analytics.rollout._doctor.meters import Meter, as_filled, names_of
 from analytics.rollout._editing.pipeline import NEVER_RESTORED
 from ceilometer_tiered.config import SinkPublisher, parse_conf, scheme_of
 from ceilometer_tiered.core import Kind, TieredError
@@ -62,8 +62,8 @@ def check_exporter(meters: Sequence[Meter]) -> Iterator[Finding]:
 
 
 def check_sink(publisher: SinkPublisher, meters: Sequence[Meter]) -> Iterator[Finding]:
-    taken = [meter for meter in meters if publisher.takes(meter.name)]
     sink = publisher.sink()
+    taken = [m for m in (as_filled(meters) if sink.fill else meters) if publisher.takes(m.name)]
     sparse = [meter for meter in taken if meter.max_gap and not sink.restores(meter.name)]
     if scheme_of(sink.inner) == NEVER_RESTORED:
         if "*" not in sink.sparse:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from analytics.rollout._doctor.add_on import check_add_on
 from analytics.rollout._doctor.consumers import (
     RatingPeriod,
     check_billing,
@@ -13,7 +14,7 @@ from analytics.rollout._doctor.consumers import (
 from analytics.rollout._doctor.coverage import check_coverage, intervals_of
 from analytics.rollout._doctor.gnocchi import check_gnocchi
 from analytics.rollout._doctor.ledger import check_ledger, feeds_ledger
-from analytics.rollout._doctor.meters import Meter, describe_meters
+from analytics.rollout._doctor.meters import Meter, as_filled, describe_meters
 from analytics.rollout._editing.polling import disable_polling
 from analytics.rollout._site import Site
 from ceilometer_tiered.checks import check_plan, check_polling, check_publishers
@@ -44,6 +45,7 @@ class Doctor:
         self._period = period
         self._timeout = timeout
         self._enabled = False
+        self._fills = False
         self._intervals: Mapping[str, int | None] | None = None
         self._tick: int | None = None
 
@@ -55,9 +57,9 @@ class Doctor:
         elif plan is None:
             findings += _guarded(self._assume_everything_is_polled())
         meters = describe_meters(self._intervals, self._tick, plan)
-        findings += check_billing(meters, self._period)
         if self._site.pipeline:
-            findings += _guarded(self._pipeline(self._site.pipeline, meters))
+            findings += _guarded(self._pipeline(self._site.pipeline, meters, now))
+        findings += check_billing(as_filled(meters) if self._fills else meters, self._period)
         if self._site.polling and self._conf.polling.enable_prometheus_exporter:
             findings += check_exporter(meters)
         findings += _guarded(self._options())
@@ -79,6 +81,9 @@ class Doctor:
         if folder and not (os.access(folder, os.W_OK | os.X_OK) and Path(folder).is_dir()):
             what = f"[tiered] report_folder, {folder}, is not a folder that this user can write to"
             yield Finding(Severity.WARNING, what, "Make it, with the agents' user as its owner")
+        if self._fills and not self._conf.tiered.heartbeat:
+            what = "this node's agent sends no heartbeat, so Gnocchi gets its series restored"
+            yield Finding(Severity.WARNING, what, "Set [tiered] heartbeat = true and restart it")
         if self._conf.tiered.shadow:
             what = "shadow mode is on, so the plan is only reported on, and nothing is saved"
             remedy = "To apply it, set [tiered] shadow = false and restart the polling agents"
@@ -104,7 +109,7 @@ class Doctor:
                 Severity.WARNING, f"'tierctl disable' would refuse: {error.cause}", error.remedy
             )
 
-    def _pipeline(self, path: Path, meters: list[Meter]) -> Iterator[Finding]:
+    def _pipeline(self, path: Path, meters: list[Meter], now: float) -> Iterator[Finding]:
         if not path.exists() and self._enabled:
             yield Finding(
                 Severity.WARNING,
@@ -133,6 +138,9 @@ class Doctor:
         ]
         if gnocchis and meters:
             yield from check_gnocchi(self._conf, gnocchis, meters, self._timeout)
+        if filling := [publisher for publisher in gnocchis if publisher.sink().fill]:
+            self._fills = filling == gnocchis
+            yield from check_add_on(self._conf, filling, meters, now, self._timeout)
 
 
 def _guarded(findings: Iterator[Finding]) -> Iterator[Finding]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from oslo_config import cfg
 
 from analytics.rollout._doctor.archives import ArchivePolicy, ask_gnocchi, read_definitions
-from analytics.rollout._doctor.meters import Meter, names_of
+from analytics.rollout._doctor.meters import Meter, as_filled, names_of
 from ceilometer_tiered.config import SinkPublisher
 from ceilometer_tiered.core.restore import Sink
 from ceilometer_tiered.core.times import format_duration
@@ -40,7 +40,7 @@ def check_gnocchi(
             yield Finding(Severity.ERROR, what, "Mend that file")
             continue
         stored = defaultdict(list)
-        for meter in meters:
+        for meter in as_filled(meters) if sink.fill else meters:
             if meter.name in names and publisher.takes(meter.name):
                 stored[names[meter.name]].append(meter)
         yield from _check_policies(sink, stored, defined | (live or {}), asked=live is not None)

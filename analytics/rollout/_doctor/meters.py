@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from ceilometer_tiered.config import watchable_pollsters
 from ceilometer_tiered.core import STOCK_KINDS, Kind
 from ceilometer_tiered.core.plan import Assignment, Plan, StorageMode
 from ceilometer_tiered.core.policy import CHARGED
 from ceilometer_tiered.core.times import DAY, HOUR
 from ceilometer_tiered.diagnostics import listing
+from gnocchi_tiered import LONGEST_KEEP_ALIVE
 
 # The floor and the keep-alive of the default preset, assumed until there is a plan.
 DEFAULT_MAX_GAP = HOUR
@@ -34,6 +36,22 @@ class Meter:
     @property
     def is_counter(self) -> bool:
         return self.kind is Kind.CUMULATIVE
+
+    @property
+    def why_not_filled(self) -> str:
+        """Why the Gnocchi add-on could not keep its answers within tolerance, if it could not."""
+        if self.name not in watchable_pollsters():
+            return "no look covers them, so a change between two polls is unknown"
+        if self.kind is Kind.DELTA:
+            return "they are deltas, whose sums must stay exact"
+        if self.max_gap > LONGEST_KEEP_ALIVE:
+            return f"a keep-alive is longer than {LONGEST_KEEP_ALIVE // HOUR} h"
+        return ""
+
+
+def as_filled(meters: Iterable[Meter]) -> list[Meter]:
+    """The meters as a reader of a Gnocchi with the add-on gets them."""
+    return [m if m.why_not_filled else replace(m, max_gap=0, restored_points=0) for m in meters]
 
 
 def names_of(meters: Iterable[Meter]) -> str:

@@ -13,6 +13,7 @@ from analytics.rollout._editing.polling import unsafe
 from ceilometer_tiered.config import SinkPublisher, completed, parse_pipeline, scheme_of
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.restore import SCHEME, Sink, format_sink
+from ceilometer_tiered.files import FileError
 
 # A push gateway takes no timestamps, so restored points would overwrite the newest.
 NEVER_RESTORED = "prometheus"
@@ -23,12 +24,18 @@ _BLOCK_HEAD = re.compile(r"[|>][^\r\n]*\s+")
 _OUR_QUOTES = "!!str "
 
 
-def enable_pipeline(path: Path, text: str) -> str:
+def enable_pipeline(path: Path, text: str, fill: bool = False) -> str:
+    """With `fill`, the Gnocchi publishers are also told that Gnocchi has the add-on."""
     before = parse_pipeline(path, text)
     wanted = [each if each.wrapped else replace(each, url=_wrapped(each.url)) for each in before]
+    edited = _edit(text, _wrap)
+    if fill:
+        wanted = [replace(each, url=_filling(each.url)) for each in wanted]
+        edited = _edit(edited, _fill)
     for publisher in wanted:
         publisher.sink()
-    edited = _edit(text, _wrap)
+    if fill and not any(publisher.sink().fill for publisher in wanted):
+        raise FileError(path, None, "has no gnocchi:// publisher", "Leave --gnocchi-add-on out")
     _require_same(path, edited, wanted)
     if disable_pipeline(path, edited) != disable_pipeline(path, text):
         raise unsafe(path)
@@ -54,6 +61,15 @@ def _wrapped(url: str) -> str:
     if feeds_ledger(url):
         return url
     return format_sink(Sink(url, sparse=("*",) if scheme_of(url) == NEVER_RESTORED else ()))
+
+
+def _filling(url: str) -> str:
+    """The URL, or its text as it is written, with fill=true if it wraps Gnocchi."""
+    wrapper = _WRAPPER.search(url)
+    if not wrapper or scheme_of(url[wrapper.end() :]) != "gnocchi":
+        return url
+    options = re.sub(r"(?<=[?&])fill=[^&]*&", "", wrapper[0]).removesuffix("to=")
+    return f"{url[: wrapper.start()]}{options}fill=true&to={url[wrapper.end() :]}"
 
 
 def _require_same(path: Path, edited: str, wanted: list[SinkPublisher]) -> None:
@@ -96,6 +112,11 @@ def _wrap(outline: Outline, url: Node) -> Splice | None:
     if not style and (url.in_flow or bare):
         written = _OUR_QUOTES + "'" + written.replace("'", "''") + "'"
     return Splice(start, url.end, written)
+
+
+def _fill(outline: Outline, url: Node) -> Splice:
+    start, written = _scalar_of(outline, url)
+    return Splice(start, url.end, _filling(written))
 
 
 def _unwrap(outline: Outline, url: Node) -> Splice | None:

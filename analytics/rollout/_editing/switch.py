@@ -19,12 +19,12 @@ def require_plugin(site: Site) -> None:
         require_pollster(site.conf, namespace)
 
 
-def enabling(site: Site, tick: int | None) -> list[Change]:
+def enabling(site: Site, tick: int | None, fill: bool = False) -> list[Change]:
     """The edits that enable. Publishers come first, so no sparse sample meets an unwrapped one."""
     changes = []
     if path := site.pipeline:
         before = read_text(path) if path.exists() else None
-        after = enable_pipeline(path, _default_pipeline() if before is None else before)
+        after = enable_pipeline(path, _default_pipeline() if before is None else before, fill)
         changes.append(Change(path, before, after, disable_pipeline(path, after) == before))
     if path := site.polling:
         before = read_text(path)

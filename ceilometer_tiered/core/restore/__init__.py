@@ -1,5 +1,13 @@
 """What a sparse sample carries so that stock's points can be restored from it."""
 
+from ceilometer_tiered.core.restore._heartbeat import (
+    HEARTBEAT_KEY,
+    HEARTBEAT_METER,
+    CarriedSample,
+    Heartbeat,
+    decode_heartbeat,
+)
+from ceilometer_tiered.core.restore._heartbeat_log import HeartbeatLog
 from ceilometer_tiered.core.restore._note import (
     NOTE_KEY,
     Gap,
@@ -13,14 +21,20 @@ from ceilometer_tiered.core.restore._poll_record import PollRecord, decode_recor
 from ceilometer_tiered.core.restore._sink import SCHEME, Sink, format_sink, parse_sink
 
 __all__ = [
+    "HEARTBEAT_KEY",
+    "HEARTBEAT_METER",
     "NOTE_KEY",
     "SCHEME",
+    "CarriedSample",
     "Gap",
+    "Heartbeat",
+    "HeartbeatLog",
     "Note",
     "Point",
     "PollRecord",
     "RestoreBuffer",
     "Sink",
+    "decode_heartbeat",
     "decode_note",
     "decode_record",
     "encode_record",

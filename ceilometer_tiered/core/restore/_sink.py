@@ -15,11 +15,15 @@ _URL = re.compile(rf"{SCHEME}:(?://)?/?\?(?:(.*?)&)??to=([A-Za-z][\w+.-]*:.*)", 
 
 @dataclass(frozen=True)
 class Sink:
-    """A wrapped publisher, the meters that it takes unrestored, and if it wants fast points."""
+    """A wrapped publisher, the meters that it takes unrestored, and if it wants fast points.
+
+    With `fill`, it is a Gnocchi that has the add-on.
+    """
 
     inner: str
     sparse: tuple[str, ...] = ()
     fast: bool = False
+    fill: bool = False
 
     def restores(self, meter: str) -> bool:
         return not matches_any(meter, self.sparse)
@@ -36,24 +40,27 @@ def parse_sink(url: str) -> Sink:
     if found[2].startswith(f"{SCHEME}:"):
         raise TieredError(f"a {SCHEME}:// publisher wraps another", "Remove one of the two")
     sparse: list[str] = []
-    fast = False
+    switches = {"fast": False, "fill": False}
     for option in filter(None, (found[1] or "").split("&")):
         name, _, value = option.partition("=")
         if name == "sparse":
             sparse += filter(None, (unquote(glob).strip() for glob in value.split(",")))
-        elif name == "fast" and value.lower() in TRUTH:
-            fast = TRUTH[value.lower()]
-        elif name == "fast":
-            raise TieredError(f"'fast' cannot be {value!r}", "Write fast=true or fast=false")
+        elif name in switches and value.lower() in TRUTH:
+            switches[name] = TRUTH[value.lower()]
+        elif name in switches:
+            raise TieredError(f"{name!r} cannot be {value!r}", f"Write {name}=true or {name}=false")
         else:
             raise TieredError(
-                f"{SCHEME}:// has no option {name!r}", suggest(name, ("sparse", "fast"))
+                f"{SCHEME}:// has no option {name!r}", suggest(name, ("sparse", *switches))
             )
-    if re.search(r"[?&](sparse|fast)=", found[2]):
+    if re.search(r"[?&](sparse|fast|fill)=", found[2]):
         raise TieredError(f"an option of {SCHEME}:// follows 'to'", "Move 'to=' to the end")
-    return Sink(found[2], tuple(sparse), fast)
+    if switches["fill"] and (switches["fast"] or not found[2].lower().startswith("gnocchi:")):
+        raise TieredError("fill=true is only for gnocchi://, and without fast=true", "Take it out")
+    return Sink(found[2], tuple(sparse), **switches)
 
 
 def format_sink(sink: Sink) -> str:
     sparse = f"sparse={','.join(sink.sparse)}&" if sink.sparse else ""
-    return f"{SCHEME}://?{sparse}{'fast=true&' if sink.fast else ''}to={sink.inner}"
+    switches = "fast=true&" * sink.fast + "fill=true&" * sink.fill
+    return f"{SCHEME}://?{sparse}{switches}to={sink.inner}"

@@ -16,9 +16,11 @@ _POLLING_FILE_LOADED = "Config file: "
 _LOG_LEVELS = "ceilometer.agent=DEBUG,amqp=WARN,keystoneauth=WARN,stevedore=WARN,urllib3=WARN"
 
 
-def create_resource_types(supervisor, folder, keystone):
+def create_resource_types(supervisor, folder, keystone, region=None):
     config = folder / "ceilometer.conf"
-    write_ini(config, {"service_credentials": keystone.admin_credentials})
+    write_ini(
+        config, {"service_credentials": {**keystone.admin_credentials, "region_name": region}}
+    )
     upgrade = python_program("ceilometer-upgrade", "ceilometer")
     # By default it retries for ever.
     supervisor.run("ceilometer-upgrade", [upgrade, "--config-file", config, "--retry=1"], folder)

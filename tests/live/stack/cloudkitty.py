@@ -31,8 +31,12 @@ class CloudKitty:
     def close(self):
         collector.CONF.reset()
 
-    def quantities(self, project, starts):
-        """Return {(metric, resource id, start): quantity} for the periods that start then."""
+    def quantities(self, project, starts, gnocchi=None):
+        """Return {(metric, resource id, start): quantity} for the periods that start then.
+
+        Given a client of another Gnocchi, it asks that one from then on.
+        """
+        self._collector._conn = gnocchi or self._collector._conn
         return {
             (metric, point.groupby["id"], start): float(point.qty)
             for metric in self._collector.conf

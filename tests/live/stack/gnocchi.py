@@ -1,18 +1,25 @@
 """Gnocchi's API and metricd, behind Keystone."""
 
 import contextlib
+import functools
 
 from gnocchiclient import exceptions
 from gnocchiclient.v1.client import Client
 
 from tests.live.stack import wsgi
+from tests.live.stack.ceilometer import create_resource_types
 from tests.live.stack.ini import write_ini
 from tests.live.stack.ports import LOOPBACK, free_port
 from tests.live.stack.programs import python_program
 
 
 class Gnocchi:
-    def __init__(self, supervisor, folder, postgres, keystone):
+    """A second one needs a `name`, which is also its region. `storage` adds to that section."""
+
+    def __init__(self, supervisor, folder, postgres, keystone, name="gnocchi", **storage):
+        self.name = name
+        self.storage = {"driver": "file", "file_basepath": folder / "data", **storage}
+        self.processes = []
         self._supervisor = supervisor
         self._folder = folder
         self._postgres = postgres
@@ -20,7 +27,7 @@ class Gnocchi:
         self._port = free_port()
         self.url = f"http://{LOOPBACK}:{self._port}"
         self.workers = 1
-        self.client = Client(session=keystone.session)
+        self.client = Client(keystone.session, {"endpoint_override": self.url})
 
     def start(self):
         """Start the servers. Keystone is not called until the first request with a token."""
@@ -28,6 +35,7 @@ class Gnocchi:
         write_ini(self._folder / "gnocchi.conf", self._options())
         upgrade = [python_program("gnocchi-upgrade", "gnocchi"), "--sacks-number=1"]
         self._supervisor.run("gnocchi-upgrade", upgrade, self._folder)
+        earlier = len(self._supervisor.processes)
         metricd = self._supervisor.start(
             "gnocchi-metricd", [python_program("gnocchi-metricd", "gnocchi")], self._folder
         )
@@ -40,6 +48,43 @@ class Gnocchi:
             workers=self.workers,
         )
         metricd.wait_until_ready(lambda: "Joined coordination group" in metricd.log())
+        started = self._supervisor.processes[earlier:]
+        self.processes = [each for each in started if each.log_path.parent == self._folder]
+
+    def stop(self):
+        for process in self.processes:
+            process.kill()
+
+    def run(self, program, *arguments):
+        """Run a program that reads gnocchi.conf, and return what it wrote."""
+        command = [python_program(program, "gnocchi"), *arguments]
+        process = self._supervisor.start(program, command, self._folder)
+        process.wait_for_success()
+        return process.log()
+
+    @contextlib.contextmanager
+    def in_own_region(self):
+        """Put it in the catalog for a while, with Ceilometer's resource types."""
+
+        def create(kind, **fields):
+            reply = session.post(f"{self._keystone.url}/{kind}s", json={kind: fields})
+            return f"{self._keystone.url}/{kind}s/{reply.json()[kind]['id']}"
+
+        session = self._keystone.session
+        region = create("region", id=self.name)
+        service = create("service", type="metric", name="gnocchi")
+        try:
+            owner = {"service_id": service.rpartition("/")[2], "region_id": self.name}
+            create("endpoint", interface="public", url=self.url, **owner)
+            create_resource_types(self._supervisor, self._folder, self._keystone, self.name)
+            yield self
+        finally:
+            session.delete(service)
+            session.delete(region)
+            session.invalidate()
+
+    def backlog(self):
+        return self.client.status.get()["storage"]["summary"]["measures"]
 
     def archive_policy(self, granularity, back_window=0):
         """Return the name of a policy that keeps mean and rate:mean every `granularity` seconds."""
@@ -65,12 +110,16 @@ class Gnocchi:
             return []
         return [(time, value) for time, _granularity, value in points]
 
+    @functools.cached_property
+    def _database(self):
+        return self._postgres.create_database(self.name)
+
     def _options(self):
         return {
             "DEFAULT": {"coordination_url": f"file://{self._folder}/locks", "verbose": True},
             "api": {"auth_mode": "keystone"},
-            "indexer": {"url": self._postgres.create_database("gnocchi")},
-            "storage": {"driver": "file", "file_basepath": self._folder / "data"},
+            "indexer": {"url": self._database},
+            "storage": self.storage,
             "metricd": {"workers": 1, "metric_processing_delay": 1},
             "keystone_authtoken": {
                 "www_authenticate_uri": self._keystone.url,

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from analytics.cli._options.values import count_argument
 from analytics.cli._output import Command
 from analytics.text import printable
-from ceilometer_tiered.diagnostics import add_conf
+from ceilometer_tiered.diagnostics import add_conf, add_timeout
 
 if TYPE_CHECKING:
     from analytics.rollout import Change, Site
@@ -124,15 +124,26 @@ class Enable(_EnableOrDisable):
             help="the fastest that anything is polled (default: the longest that divides every "
             "interval)",
         )
+        parser.add_argument(
+            "--gnocchi-add-on",
+            action="store_true",
+            help="send Gnocchi sparse points, once each of its API workers is found to fill them",
+        )
+        add_timeout(parser)
         return parser
 
     def changes(self, site: Site, args: argparse.Namespace) -> list[Change]:
-        from analytics.rollout import enabling, require_plugin
+        from analytics.rollout import enabling, require_add_on, require_plugin
 
         # Snippets are for other machines, where the pre-start check has to answer this.
         if not args.snippets:
             require_plugin(site)
-        return enabling(site, args.tick)
+        changes = enabling(site, args.tick, args.gnocchi_add_on)
+        if args.gnocchi_add_on:
+            if site.pipeline and not args.snippets:
+                require_add_on(site.conf, args.timeout)
+            LOG.info("The add-on also needs [tiered] heartbeat = true on each compute node.")
+        return changes
 
     def write(self, change: Change) -> None:
         if backup := change.back_up():

@@ -16,6 +16,7 @@ from analytics.history._servers.asking import in_parallel, understanding
 from analytics.history._servers.cache import Cache, CacheEntry
 from analytics.history._servers.gnocchi.api import GnocchiApi
 from analytics.history._servers.gnocchi.metrics import Metric, choose_metrics
+from analytics.history._servers.gnocchi.sparse import SparseGnocchiApi
 from analytics.history._servers.gnocchi.steady import (
     Span,
     may_save,
@@ -28,6 +29,7 @@ from analytics.history.series import NO_POINTS, History, Points, SeriesHistory, 
 from analytics.http import RefusedError
 from ceilometer_tiered.core import STOCK_KINDS, Kind
 from ceilometer_tiered.core.times import HOUR
+from gnocchi_tiered import HEARTBEAT_METRIC
 
 LOG = logging.getLogger(__name__)
 
@@ -71,10 +73,12 @@ class _Batch:
 def read_gnocchi(
     address: Address | None, session: Callable[[], Session], cache: Path | None, request: Request
 ) -> History:
-    api = GnocchiApi(address, session)
+    api = SparseGnocchiApi(address, session)
     resources, metrics = api.live_resources(), api.metrics()
     with understanding(api.name):
-        chosen = choose_metrics(resources, metrics, request)
+        real = [r for r in resources if not r["original_resource_id"].startswith(HEARTBEAT_METRIC)]
+        api.is_sparse = len(real) < len(resources)
+        chosen = choose_metrics(real, metrics, request)
     history = GnocchiReader(api, Cache(cache, api.url), request).read(chosen)
     return with_counters(history, {m.facts.key.meter for m in chosen if m.has_rate})
 
