@@ -4,19 +4,23 @@ from dataclasses import dataclass
 
 from ceilometer_tiered.core.times import DAY
 
-__all__ = ["BYTES_A_POINT", "GIGABYTE", "MONTH", "Assumptions", "bill"]
+__all__ = ["BYTES_A_DOCUMENT", "GIGABYTE", "MONTH", "Assumptions", "bill"]
 
-# Gnocchi's figure is for one aggregate of one point. The other is a sample with its metadata.
-BYTES_A_POINT = {"gnocchi": 8.0, "documents": 1024.0}
+# A sample with its metadata.
+BYTES_A_DOCUMENT = 1024.0
 MONTH = 30 * DAY
 GIGABYTE = 1e9
 
 
 @dataclass(frozen=True)
 class Assumptions:
-    """`price` is for a gigabyte kept for a month. Without `series`, the cloud is the history."""
+    """What the cost model is told. `price` is for a gigabyte kept for a month.
 
-    bytes_a_point: float = BYTES_A_POINT["gnocchi"]
+    Without `bytes_a_point`, points are measured in Gnocchi's format. Without `series`, the cloud
+    is the history.
+    """
+
+    bytes_a_point: float | None = None
     price: float = 0.07
     months_kept: int = 12
     series: int | None = None
@@ -30,9 +34,9 @@ class Bill:
     first_year: float
 
 
-def bill(points_a_second: float, assumptions: Assumptions) -> Bill:
+def bill(bytes_a_second: float, assumptions: Assumptions) -> Bill:
     """Each month pays for its own points, and for the earlier months' that are still kept."""
-    gigabytes = points_a_second * MONTH * assumptions.bytes_a_point / GIGABYTE
+    gigabytes = bytes_a_second * MONTH / GIGABYTE
     monthly = gigabytes * assumptions.price
     held = sum(min(month, assumptions.months_kept) for month in range(1, 13))
     return Bill(gigabytes, monthly, monthly * held)

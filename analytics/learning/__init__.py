@@ -7,7 +7,7 @@ from analytics.learning._features.sax import encode_sax
 from analytics.learning._features.tolerance import find_tolerances
 from analytics.learning._learn import Forced, learn, learn_with_correlations
 from analytics.learning._reclassify.reclassify import Reclassified, reclassify
-from analytics.learning._sample import by_owner, sampled_history
+from analytics.learning._sample import by_owner, first_owners, sampled_history
 from analytics.learning._storage.correlation import correlations_in, find_correlations, profiles_for
 from analytics.learning._tiers.budget import ImpossibleBudget
 
@@ -22,6 +22,7 @@ __all__ = [
     "find_changes",
     "find_correlations",
     "find_tolerances",
+    "first_owners",
     "learn",
     "learn_with_correlations",
     "profiles_for",

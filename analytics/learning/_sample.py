@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from analytics.history.series import History, Shards
 from ceilometer_tiered.core import SeriesKey, owner_of
@@ -24,13 +24,23 @@ def _shuffled(owners: Iterable[str]) -> list[str]:
 
 
 def sampled_owners(shards: Shards, most_samples: int | None = None) -> list[str]:
-    """The first owners by hash, and at least one. They are whole, as siblings wake each other."""
+    """The `first_owners` of a history, counting its gaps as samples too."""
+    sizes = (
+        (each.facts.key, (each.last - each.first) // shards.steps[each.facts.key.meter] + 1)
+        for each in shards.extents
+    )
+    return first_owners(sizes, most_samples or _MOST_SAMPLES)
+
+
+def first_owners(sizes: Iterable[tuple[SeriesKey, int]], room: int) -> list[str]:
+    """The first owners by hash whose series fit in the room, and at least one.
+
+    They are whole, as siblings wake each other.
+    """
     ticks: Counter[str] = Counter()
-    for each in shards.extents:
-        key = each.facts.key
-        ticks[owner_of(key.resource_id)] += (each.last - each.first) // shards.steps[key.meter] + 1
+    for key, size in sizes:
+        ticks[owner_of(key.resource_id)] += size
     chosen: list[str] = []
-    room = most_samples or _MOST_SAMPLES
     for owner in _shuffled(ticks):
         room -= ticks[owner]
         if room < 0 and chosen:
@@ -43,9 +53,4 @@ def sampled_history(shards: Shards, most_samples: int | None = None) -> History:
     """The series of the `sampled_owners`."""
     owners = set(sampled_owners(shards, most_samples))
     keys = (each.facts.key for each in shards.extents)
-    chosen = dict.fromkeys(key for key in keys if owner_of(key.resource_id) in owners)
-    return [series for part in shards.map_with(_whole, chosen, "sampling") for series in part]
-
-
-def _whole(history: History, _: Mapping[SeriesKey, None]) -> History:
-    return history
+    return shards.load(key for key in keys if owner_of(key.resource_id) in owners)

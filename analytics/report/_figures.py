@@ -23,6 +23,7 @@ from analytics.charts import (
 from analytics.report._findings import Findings
 from analytics.report._fleet import TierWeek
 from analytics.report._outcome import Curve, Outcome
+from analytics.report._watched import WatchedOutcome
 from analytics.text import percent
 
 
@@ -34,23 +35,39 @@ def savings_bars(findings: Findings, restoring: bool) -> Markup:
         "Messages": left.messages,
         "Stored points": left.stored_points if restoring else left.stored_points_without_restoring,
     }
+    return _bars(shares)
+
+
+def watched_bars(watched: WatchedOutcome) -> Markup:
+    sent, size = watched.outcome.savings.messages, watched.size
+    return _bars(
+        {
+            "Samples sent": sent,
+            "Points stored": watched.outcome.by_fleet.delivered,
+            "Bytes at rest": size.sparse / size.stock,
+            "CPU of the notification agent and Gnocchi": sent,
+        }
+    )
+
+
+def _bars(shares: dict[str, float]) -> Markup:
     bars = [
         Bar(name, share, f"{percent(share)} left", BLUE)
         if share < 1
-        else Bar(name, share, "no saving", GREY)
+        else Bar(name, 1, "no saving", GREY)
         for name, share in shares.items()
     ]
     return bar_chart(bars, "What is left of stock Ceilometer's costs", full=1)
 
 
-def curve_chart(findings: Findings, curve: Curve, own: bool) -> Markup:
+def curve_chart(findings: Findings, curve: Curve, own: bool) -> LineChart:
     def missed(outcome: Outcome) -> float:
         return (outcome.by_own if own else outcome.by_fleet).missed_of_anomalies
 
     chosen = findings.settings.budget
     points = [(budget, missed(outcome)) for budget, outcome in curve.outcomes.items()]
     dots = [
-        Dot(budget, share, ORANGE, 6, f"chosen: {percent(share)}")
+        Dot(budget, share, ORANGE, 6, f"misses {percent(share)}")
         if budget == chosen
         else Dot(budget, share)
         for budget, share in points
@@ -65,7 +82,7 @@ def curve_chart(findings: Findings, curve: Curve, own: bool) -> Markup:
         log_axis(least, most, percent) if 0 < 10 * least < most else _shares_up_to(most),
         [ChartLine(points, width=2)],
         dots,
-    ).draw()
+    )
 
 
 def tier_map(tier: TierWeek) -> Markup:

@@ -1,6 +1,7 @@
 """Everything that a report says, as values."""
 
 from dataclasses import dataclass
+from operator import attrgetter
 
 from analytics.history.series import span
 from analytics.presets import Settings
@@ -15,7 +16,10 @@ from analytics.report._outcome import (
     fixed_polling,
     outcome_of,
 )
+from analytics.report._sample import Coverage, margin_of_error
 from analytics.report._series import Untiered, accounts_of, at_full_sampling, worst
+from analytics.report._stored_bytes import StoredBytes, stored_bytes
+from analytics.report._watched import WatchedOutcome, why_much_is_polled, with_the_watch
 from ceilometer_tiered.core.times import WEEK
 
 _CLOSE_UPS = 5
@@ -26,8 +30,8 @@ _MOST_BEFORE_THE_SPLIT = 8 * WEEK
 class Findings:
     """What a report says.
 
+    All but `watched` is of polling without the watch.
     `fixed` is polling once in `fixed_ticks` ticks.
-
     Series come and go: `active` is how many there were at a time, and each made `points_a_second`.
     """
 
@@ -39,7 +43,12 @@ class Findings:
     meters: int
     active: int
     points_a_second: float
+    coverage: Coverage | None
+    watched: WatchedOutcome
     tiered: Outcome
+    size: StoredBytes
+    polls_margin: float | None
+    polls_advice: str
     fixed: Outcome
     fixed_ticks: int
     curve: Curve | None
@@ -50,7 +59,7 @@ class Findings:
     untiered: list[Untiered]
 
 
-def gather(trial: ReplaySetup, played: Replay) -> Findings:
+def gather(trial: ReplaySetup, played: Replay, coverage: Coverage | None = None) -> Findings:
     """A report's findings. `played` is what the trial gave."""
     settings, accounts = trial.settings, accounts_of(played)
     tiered = outcome_of(played.tracks)
@@ -61,6 +70,7 @@ def gather(trial: ReplaySetup, played: Replay) -> Findings:
     shown = range(min(int(times[0]) for times in parts if len(times)), last + steps[0])
     tiers = tier_weeks(played.plan, accounts, shown)
     lifetimes = [account.samples * account.track.series.step for account in accounts]
+    untiered = at_full_sampling(accounts)
     return Findings(
         settings=settings,
         span=shown,
@@ -70,7 +80,12 @@ def gather(trial: ReplaySetup, played: Replay) -> Findings:
         meters=len({series.key.meter for series in trial.history}),
         active=round(sum(lifetimes) / max(lifetimes)),
         points_a_second=tiered.by_fleet.samples / sum(lifetimes),
+        coverage=coverage,
+        watched=with_the_watch(trial, coverage),
         tiered=tiered,
+        size=stored_bytes(played.tracks),
+        polls_margin=margin_of_error(played.tracks, attrgetter("polled"), coverage),
+        polls_advice=why_much_is_polled(tiered, untiered, settings.budget),
         fixed=fixed_polling(played.tracks, as_cheap_as(tiered)),
         fixed_ticks=as_cheap_as(tiered),
         curve=budget_curve(trial, tiered) if tiers else None,
@@ -84,5 +99,5 @@ def gather(trial: ReplaySetup, played: Replay) -> Findings:
             series_detail(account, settings, of_misses=True)
             for account in worst(accounts, lambda each: len(each.missed), _CLOSE_UPS)
         ],
-        untiered=at_full_sampling(accounts),
+        untiered=untiered,
     )

@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from analytics.charts import BLUE, GREEN, ORANGE, PURPLE, RED, compact
-from analytics.cost import BYTES_A_POINT, GIGABYTE, MONTH, Assumptions, bill
+from analytics.cost import BYTES_A_DOCUMENT, GIGABYTE, MONTH, Assumptions, Bill, bill
 from analytics.report import _figures
 from analytics.report._close_up import MOST_DOTS
 from analytics.report._findings import Findings
@@ -63,16 +63,25 @@ def render(findings: Findings, assumptions: Assumptions, preface: ReportHeader) 
     }
     environment.globals["plural"] = plural
     script = resources.files("analytics.report").joinpath("_templates/money.js").read_text("utf-8")
-    series = assumptions.series or findings.active
-    rate = findings.points_a_second
+    drawn = findings.coverage.series / findings.coverage.all_series if findings.coverage else 1
+    series = assumptions.series or round(findings.active / drawn)
+    measured = float(f"{findings.size.stock / findings.size.stock_points:.3g}")
+    bytes_a_point = measured if assumptions.bytes_a_point is None else assumptions.bytes_a_point
+
+    def cost_of(share_of_points: float, share_of_bytes: float) -> Bill:
+        share = share_of_bytes if bytes_a_point == measured else share_of_points
+        return bill(share * findings.points_a_second * series * bytes_a_point, assumptions)
+
     page = environment.get_template("report.html").render(
         vars(findings),
         findings=findings,
         preface=preface,
         assumptions=assumptions,
         cloud_series=series,
-        cost_of=lambda share: bill(share * rate * series, assumptions),
-        stores=BYTES_A_POINT,
+        cost_of=cost_of,
+        bytes_a_point=bytes_a_point,
+        measured=measured,
+        document=BYTES_A_DOCUMENT,
         month=MONTH,
         gigabyte=GIGABYTE,
         largest_step=LARGEST_STEP,

@@ -1,7 +1,10 @@
 """The report in real Chromium. The fixture fails a test on any error or any other request."""
 
+import numpy as np
 import pytest
+from gnocchi import carbonara
 
+from analytics.report._stored_bytes import size_in_gnocchi
 from tests.live.stack.browser import (
     NARROW,
     WIDE,
@@ -32,7 +35,8 @@ def test_the_script_does_the_same_sums_as_the_command(browser, url):  # noqa: F8
     page = browser.open(url)
     assert page.get_by_label("Bytes a point").is_enabled()
     assert money(page) == money(without)
-    assert money(page)[3:5] == ["$0.60", "$0.00"]
+    stock, watched, _ = map(float, money(page)[:3])
+    assert 0 < watched < stock
 
 
 def test_assumptions_can_be_changed_by_keyboard(browser, url):  # noqa: F811
@@ -43,7 +47,7 @@ def test_assumptions_can_be_changed_by_keyboard(browser, url):  # noqa: F811
     page.get_by_label("Months kept").fill("12")
     page.keyboard.press("Enter")
     assert money(page)[::3] == ["265,421", "$18,579", "$1,449,198"]
-    assert money(page)[1::3] == ["0.00", "$0.00", "$0.00"]
+    assert money(page)[2::3] == money(page)[::3]
 
     page.get_by_label("a GB-month").fill("-1")
     assert page.get_by_role("alert").is_visible()
@@ -60,3 +64,17 @@ def test_it_fits_the_window_and_shows_names_as_text(browser, url, size):  # noqa
     widths = page.locator(".chart").evaluate_all("all => all.map(each => each.clientWidth)")
     assert len(widths) > 10
     assert min(widths) > 250
+
+
+@pytest.mark.parametrize("kept", [1, 0.1])
+@pytest.mark.parametrize("is_counter", [False, True])
+def test_bytes_are_those_that_gnocchi_writes(kept, is_counter):
+    random, step = np.random.default_rng(0), np.timedelta64(300, "s")
+    ticks = 5_700_000 + np.flatnonzero(random.random(9000) < kept)
+    values = random.integers(0, 40, len(ticks)) * 1e7
+    values = values.cumsum() if is_counter else values
+    times = (ticks * 300).astype("datetime64[s]").astype("datetime64[ns]")
+    aggregation = carbonara.Aggregation("mean", step, None)
+    splits = carbonara.AggregatedTimeSerie.from_data(aggregation, times, values).split()
+    written = sum(len(split.serialize(key)[1]) for key, split in splits)
+    assert size_in_gnocchi(ticks, values) == pytest.approx(written, rel=0.01)

@@ -67,6 +67,12 @@ def add_history(parser: argparse.ArgumentParser, *, required: bool = True) -> No
     add_auth_arguments(parser)
 
 
+def add_scratch(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--scratch", type=Path, metavar="FOLDER", help="for temporary files (default: TMPDIR)"
+    )
+
+
 def source_from(args: argparse.Namespace) -> HistorySource:
     from analytics.history.sources import open_history
 

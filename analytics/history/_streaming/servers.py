@@ -6,11 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from analytics.history._location import Address, InGnocchi, InPrometheus
-from analytics.history._servers.asking import understanding
 from analytics.history._servers.cache import Cache
-from analytics.history._servers.gnocchi.api import GnocchiApi
-from analytics.history._servers.gnocchi.metrics import Metric, choose_metrics
-from analytics.history._servers.gnocchi.reader import GnocchiReader, with_counters
+from analytics.history._servers.gnocchi.metrics import Metric
+from analytics.history._servers.gnocchi.reader import GnocchiReader, open_gnocchi, with_counters
 from analytics.history._servers.prometheus.reader import read_prometheus
 from analytics.history._servers.request import Request
 from analytics.history._streaming.spill import Spill, write_series
@@ -33,10 +31,7 @@ def spill_server(
 def _spill_gnocchi(
     address: Address | None, source: HistorySource, request: Request, folder: Path
 ) -> list[Spill]:
-    api = GnocchiApi(address, source.session)
-    listings = api.live_resources(), api.metrics()
-    with understanding(api.name):
-        metrics = choose_metrics(*listings, request)
+    api, metrics = open_gnocchi(address, source.session, request)
     rated = {metric.facts.key.meter for metric in metrics if metric.has_rate}
     reading = GnocchiReader(api, Cache(source.cache, api.url), request)
     spills = []

@@ -1,6 +1,6 @@
 """A history in parts, of which only a few are in memory at once."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple, TypeVar
@@ -52,6 +52,11 @@ class Shards:
                 shares.setdefault(each.shard, {})[each.facts.key] = values[each.facts.key]
         jobs = [(self.parts[number], share) for number, share in shares.items()]
         return self.run(partial(_apply_with, work), jobs, doing)
+
+    def load(self, keys: Iterable[SeriesKey]) -> History:
+        """These series, all in memory, by resource and meter."""
+        parts = self.map_with(_whole, dict.fromkeys(keys), "loading series")
+        return sorted((series for part in parts for series in part), key=lambda each: each.key)
 
     def between(self, start: int | None, end: int | None) -> "Shards":
         if start is None and end is None:
@@ -107,6 +112,10 @@ def _apply_with(
 ) -> _R:
     shard, values = job
     return work([series for series in shard() if series.key in values], values)
+
+
+def _whole(history: History, _: Mapping[SeriesKey, None]) -> History:
+    return history
 
 
 def _measure(job: tuple[int, Shard]) -> list[Extent]:

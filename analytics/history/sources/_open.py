@@ -36,6 +36,11 @@ class HistorySource:
     def is_remote(self) -> bool:
         return bool(self.servers)
 
+    @property
+    def is_only_gnocchi(self) -> bool:
+        """Whether a series that is not `wanted` costs nothing to pass over."""
+        return not self.files and all(isinstance(each, InGnocchi) for each in self.servers)
+
     def read(
         self, start: int | None, end: int | None, wanted: Callable[[Facts], bool] | None = None
     ) -> History:

@@ -11,16 +11,18 @@ function amount(value, currency = "") {
 }
 
 function update() {
-  const { rate, month, gigabyte, currency } = form.dataset;
+  const { rate, month, gigabyte, currency, measured } = form.dataset;
   const valid = form.checkValidity();
   const bytes = fields.series.valueAsNumber * rate * month * fields.bytes.valueAsNumber;
   const gigabytes = valid ? bytes / gigabyte : NaN;
   const monthly = gigabytes * fields.price.valueAsNumber;
   let held = 0;
   for (let each = 1; each <= 12; each++) held += Math.min(each, fields.months.valueAsNumber);
+  const isMeasured = fields.bytes.valueAsNumber === Number(measured);
   const stock = { gigabytes, month: monthly, year: monthly * held };
   for (const cell of document.querySelectorAll("[data-figure]")) {
-    const { figure, share } = cell.dataset;
+    const { figure } = cell.dataset;
+    const share = isMeasured ? cell.dataset.bytes : cell.dataset.points;
     cell.textContent = amount(stock[figure] * share, figure === "gigabytes" ? "" : currency);
   }
   for (const button of form.querySelectorAll("button")) {

@@ -179,3 +179,20 @@ def test_a_cache_that_cannot_be_written_only_warns(gnocchi, caplog):
     gnocchi.cache.touch()
     assert gnocchi.read() == gnocchi.points
     assert caplog.text.count("cannot be written") == 1
+
+
+def test_empty_and_ended_series_are_counted_and_named(gnocchi, caplog):
+    def with_b_ended(call):
+        if "search" in call.path:
+            ended = {"ended_at": format_time(NEW)}
+            return [each | ended if each["id"] == "b" else each for each in gnocchi.answer(call)]
+        return None
+
+    gnocchi.points |= {"c": {}, "d": {}}
+    gnocchi.fault = with_b_ended
+    assert list(gnocchi.read()) == ["a"]
+    assert [each.getMessage() for each in caplog.records if each.levelname == "WARNING"] == [
+        "1 series are left out, as Gnocchi has their resources as ended: memory.usage on b",
+        "2 series are left out, as Gnocchi gave no points for that time: memory.usage on c, "
+        "memory.usage on d",
+    ]

@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from analytics.cost import BYTES_A_POINT, Assumptions, bill
+from analytics.cost import BYTES_A_DOCUMENT, Assumptions, bill
 
-DOCUMENTS = Assumptions(bytes_a_point=BYTES_A_POINT["documents"], price=0.07)
-SAVED_A_SECOND = 100 * 1000 * 0.8
+DOCUMENTS = Assumptions(price=0.07)
+SAVED_A_SECOND = 100 * 1000 * 0.8 * BYTES_A_DOCUMENT
 
 
 def test_the_published_example_is_reproduced():
@@ -14,10 +14,6 @@ def test_the_published_example_is_reproduced():
     # The published year is built on the month after it was rounded to dollars.
     assert saved.first_year / saved.first_month * 14_864 == pytest.approx(1_159_392)
     assert round(saved.first_year) == 1_159_358
-
-
-def test_the_default_is_gnocchi_where_the_same_example_is_worth_far_less():
-    assert round(bill(SAVED_A_SECOND, Assumptions()).first_month, 2) == 116.12
 
 
 @pytest.mark.parametrize(("kept", "months_paid"), [(1, 12), (3, 33), (12, 78), (60, 78)])

@@ -1,10 +1,13 @@
 """A stand-in for Gnocchi and Prometheus on loopback, for faults that must come on cue."""
 
+import contextlib
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
+
+import pytest
 
 
 class Call(NamedTuple):
@@ -49,3 +52,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+@pytest.fixture
+def server(waits, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with contextlib.closing(Server()) as server:
+        yield server

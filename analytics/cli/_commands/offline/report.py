@@ -1,11 +1,15 @@
 """`tierctl report`."""
 
+from __future__ import annotations
+
 import argparse
 import logging
 import math
+import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from analytics.cli._options.history import add_history, history_from
+from analytics.cli._options.history import add_history, add_scratch, no_samples, source_from
 from analytics.cli._options.learning import add_learning, rule_set_from, settings_from
 from analytics.cli._options.values import (
     argument_type,
@@ -14,17 +18,22 @@ from analytics.cli._options.values import (
     time_argument,
 )
 from analytics.cli._output import Command
-from analytics.cost import BYTES_A_POINT, Assumptions
+from analytics.cost import BYTES_A_DOCUMENT, Assumptions
 from analytics.history import parse_location
 from analytics.text import percent
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.policy import Storage
 from ceilometer_tiered.core.times import format_time
 
+if TYPE_CHECKING:
+    from analytics.report import Findings
+
 LOG = logging.getLogger(__name__)
 
 _LARGEST = 1e12
 _SOURCES_NAMED = 3
+# Eight weeks of 1,500 series at stock's interval.
+_MOST_SAMPLES = 25_000_000
 
 
 class WriteReport(Command):
@@ -52,37 +61,78 @@ class WriteReport(Command):
             "--correlate", action="store_true", help="find meters that move together, as learn does"
         )
         parser.add_argument("--title", help="what to call the history (default: its files' names)")
+        group = parser.add_argument_group("large fleets")
+        group.add_argument(
+            "--max-samples",
+            type=count_argument,
+            default=_MOST_SAMPLES,
+            metavar="N",
+            help="past this, report on a sample of whole instances (default: %(default)s)",
+        )
+        add_scratch(group)
         _add_assumptions(parser)
         return parser
 
     def take_action(self, parsed_args: argparse.Namespace) -> None:
         from analytics.learning import Forced
         from analytics.replay import ReplaySetup
-        from analytics.report import ReportHeader, choose_split, gather, write_page
+        from analytics.report import ReportHeader, choose_split, gather, read_sample, write_page
 
         args = parsed_args
         settings, rule_set = settings_from(args), rule_set_from(args)
         require_writable(args.output, args)
-        history = history_from(args)
+        history, coverage = read_sample(
+            source_from(args), args.since, int(time.time()), args.max_samples, args.scratch
+        )
+        if not history:
+            raise no_samples()
+        if coverage:
+            LOG.warning(
+                "the report is of a sample, %d of %d instances; --max-samples takes more",
+                coverage.owners,
+                coverage.all_owners,
+            )
         if (split := args.split) is None:
             split = choose_split(history)
             LOG.info("Learning up to %s; --split sets another time.", format_time(split))
         forced = Forced(storage=args.storage and Storage(args.storage))
         trial = ReplaySetup(history, split, settings, rule_set, forced, args.correlate)
-        findings = gather(trial, trial.run())
+        findings = gather(trial, trial.run(), coverage)
         preface = ReportHeader(
             args.title or _title(args), args.split is None, options=_options(args)
         )
         write_page(args.output, findings, _assumptions(args), preface)
-        outcome = findings.tiered
-        LOG.info(
-            "Wrote %s. Polls saved: %s. Anomalies missed: %s by the fleet yardstick, "
-            "%s by each series' own.",
-            args.output,
-            percent(1 - outcome.savings.polls),
-            percent(outcome.by_fleet.missed_of_anomalies),
-            percent(outcome.by_own.missed_of_anomalies),
-        )
+        LOG.info("Wrote %s.", args.output)
+        _summarise(findings)
+
+
+def _summarise(findings: Findings) -> None:
+    def within(margin: float | None) -> str:
+        return "" if margin is None else f" (+/- {100 * margin:.1f} points)"
+
+    watched, outcome = findings.watched.outcome, findings.tiered
+    LOG.info(
+        "With the watch and the add-on, samples saved: %s%s. Points saved: %s. Bytes left: %s. "
+        "Read wrong: %s by the fleet yardstick, %s by each series' own.",
+        percent(1 - watched.savings.messages),
+        within(findings.watched.margin),
+        percent(1 - watched.by_fleet.delivered),
+        percent(findings.watched.size.sparse / findings.watched.size.stock),
+        percent(watched.by_fleet.wrong),
+        percent(watched.by_own.wrong),
+    )
+    if findings.watched.advice:
+        LOG.warning("little is saved with the watch. %s", findings.watched.advice)
+    LOG.info(
+        "With neither the watch nor the add-on. Polls saved: %s%s. "
+        "Anomalies missed: %s by the fleet yardstick, %s by each series' own.",
+        percent(1 - outcome.savings.polls),
+        within(findings.polls_margin),
+        percent(outcome.by_fleet.missed_of_anomalies),
+        percent(outcome.by_own.missed_of_anomalies),
+    )
+    if findings.polls_advice:
+        LOG.warning("few polls are saved without the watch. %s", findings.polls_advice)
 
 
 def _add_assumptions(parser: argparse.ArgumentParser) -> None:
@@ -91,9 +141,9 @@ def _add_assumptions(parser: argparse.ArgumentParser) -> None:
     size = group.add_mutually_exclusive_group()
     size.add_argument(
         "--store",
-        choices=list(BYTES_A_POINT),
+        choices=("gnocchi", "documents"),
         default="gnocchi",
-        help="gnocchi, the default, takes 8 bytes a point; whole documents take 1,024",
+        help="gnocchi, the default, is measured on these points; whole documents take 1,024 bytes",
     )
     size.add_argument("--bytes-per-point", type=amount, metavar="BYTES", help="for another store")
     group.add_argument(
@@ -131,7 +181,7 @@ def _parse_amount(text: str) -> float:
 
 
 def _assumptions(args: argparse.Namespace) -> Assumptions:
-    size = BYTES_A_POINT[args.store] if args.bytes_per_point is None else args.bytes_per_point
+    size = BYTES_A_DOCUMENT if args.store == "documents" else args.bytes_per_point
     return Assumptions(size, args.price, args.months_kept, args.cloud_series, args.currency)
 
 

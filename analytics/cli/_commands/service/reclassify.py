@@ -16,7 +16,7 @@ from analytics.cli._commands.service.plan import (
     describe_diff,
     describe_preview,
 )
-from analytics.cli._options.history import add_history, history_from
+from analytics.cli._options.history import add_history, no_samples, source_from
 from analytics.cli._options.values import require_writable, share_argument
 from analytics.cli._remote import DetailedTableCommand
 from analytics.presets import DEFAULT_PRESET, Settings, TieringMethod, load_preset, shipped_presets
@@ -138,17 +138,22 @@ class Reclassify(DetailedTableCommand):
 
 
 def _selected(args: argparse.Namespace, plan: Plan) -> History:
+    from analytics.history.sources import stream_history
+
     selection = Selection(*map(tuple, (args.meter, args.resource, args.project, args.tier)))
     for tier in selection.tiers:
         if not any(matches_any(name, (tier,)) for name in plan.tiers):
             raise TieredError(f"{args.plan} has no tier named {tier!r}", suggest(tier, plan.tiers))
-    history = history_from(args)
-    if chosen := [series for series in history if selection.picks(series.facts, plan)]:
-        return chosen
+    with stream_history(source_from(args), args.since, None) as shards:
+        fleet = [extent.facts for extent in shards.extents]
+        if not fleet:
+            raise no_samples()
+        if keys := [facts.key for facts in fleet if selection.picks(facts, plan)]:
+            return shards.load(keys)
     remedy = "Check the selectors against 'tierctl history show'; all that are given must fit"
-    if selection.projects and not any(series.facts.project_id for series in history):
+    if selection.projects and not any(facts.project_id for facts in fleet):
         remedy = "This history names no projects, so leave out --project"
-    raise TieredError(f"none of the {len(history)} series that were read is selected", remedy)
+    raise TieredError(f"none of the {len(fleet)} series that were read is selected", remedy)
 
 
 def _settings(args: argparse.Namespace, plan: Plan) -> Settings:

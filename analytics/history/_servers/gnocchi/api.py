@@ -32,8 +32,11 @@ class GnocchiApi:
             self.name, self.url, session, login=address.login, authenticated=not address.login
         )
 
-    def live_resources(self) -> list[dict[str, Any]]:
-        live = {"=": {"ended_at": None}}
+    def live_resources(self, since: int | None = None) -> list[dict[str, Any]]:
+        """Those that have not ended or, given a time, that had not ended by then."""
+        live: dict[str, Any] = {"=": {"ended_at": None}}
+        if since is not None:
+            live = {"or": [live, {">=": {"ended_at": format_time(since)}}]}
         return self._list("POST", "v1/search/resource/generic", {"details": "true"}, live)
 
     def metrics(self) -> list[dict[str, Any]]:

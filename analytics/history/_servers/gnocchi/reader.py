@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -27,7 +27,7 @@ from analytics.history._servers.gnocchi.steady import (
 from analytics.history._servers.request import DEFAULT_SPAN, UNSETTLED, Request
 from analytics.history.series import NO_POINTS, History, Points, SeriesHistory, between, overlay
 from analytics.http import RefusedError
-from ceilometer_tiered.core import STOCK_KINDS, Kind
+from ceilometer_tiered.core import STOCK_KINDS, Kind, SeriesKey
 from ceilometer_tiered.core.times import HOUR
 from gnocchi_tiered import HEARTBEAT_METRIC
 
@@ -35,12 +35,13 @@ LOG = logging.getLogger(__name__)
 
 # A call is kept short, since it holds one of the API's workers and must end within the timeout.
 _POINTS_A_CALL = 50_000
-_POINTS_A_SURVEY = 500_000
+_POINTS_A_COUNT = 500_000
 _METRICS_A_CALL = 100
 # Metrics share a call only if they start together, so starts are rounded down.
 _START_ROUNDING = 6 * HOUR
 # With this many refusals and no answer, the fault is Gnocchi's and not a resource's.
 _MOST_REFUSALS = 40
+_MOST_NAMED = 10
 # Below these names, stock meters are gauges unless STOCK_KINDS says otherwise.
 _STOCK_FAMILIES = frozenset(
     {"disk", "hardware", "image", "memory", "power", "radosgw", "storage", "vcpus", "volume"}
@@ -73,14 +74,36 @@ class _Batch:
 def read_gnocchi(
     address: Address | None, session: Callable[[], Session], cache: Path | None, request: Request
 ) -> History:
+    api, chosen = open_gnocchi(address, session, request)
+    history = GnocchiReader(api, Cache(cache, api.url), request).read(chosen)
+    return with_counters(history, {m.facts.key.meter for m in chosen if m.has_rate})
+
+
+def open_gnocchi(
+    address: Address | None, session: Callable[[], Session], request: Request
+) -> tuple[GnocchiApi, list[Metric]]:
+    """A client, and the metrics to read with it."""
     api = SparseGnocchiApi(address, session)
-    resources, metrics = api.live_resources(), api.metrics()
+    resources, metrics = api.live_resources(request.span[0]), api.metrics()
     with understanding(api.name):
         real = [r for r in resources if not r["original_resource_id"].startswith(HEARTBEAT_METRIC)]
         api.is_sparse = len(real) < len(resources)
-        chosen = choose_metrics(real, metrics, request)
-    history = GnocchiReader(api, Cache(cache, api.url), request).read(chosen)
-    return with_counters(history, {m.facts.key.meter for m in chosen if m.has_rate})
+        # Gnocchi also ends a resource by itself, if it is set to and the metrics are silent.
+        if ended := [
+            SeriesKey(resource["original_resource_id"], meter)
+            for resource in real
+            for meter in resource["metrics"]
+            if resource.get("ended_at") and request.takes_meter(meter)
+        ]:
+            _warn_of(ended, "are left out, as Gnocchi has their resources as ended")
+        live = [resource for resource in real if not resource.get("ended_at")]
+        return api, choose_metrics(live, metrics, request)
+
+
+def _warn_of(keys: Collection[SeriesKey], what: str) -> None:
+    named = ", ".join(map(str, sorted(keys)[:_MOST_NAMED]))
+    more = f" and {len(keys) - _MOST_NAMED} more" if len(keys) > _MOST_NAMED else ""
+    LOG.warning("%d series %s: %s%s", len(keys), what, named, more)
 
 
 class GnocchiReader:
@@ -93,24 +116,22 @@ class GnocchiReader:
         self._answered = False
 
     def read(self, metrics: list[Metric]) -> History:
-        batches = self._batches(map(self._recall, metrics), _POINTS_A_SURVEY)
-        surveyed = in_parallel(self._survey, batches, "surveying Gnocchi")
-        batches = self._batches(chain.from_iterable(surveyed), _POINTS_A_CALL)
+        batches = self._batches(map(self._recall, metrics), _POINTS_A_COUNT)
+        counted = in_parallel(self._find_steady, batches, "finding steady stretches")
+        batches = self._batches(chain.from_iterable(counted), _POINTS_A_CALL)
         parts = in_parallel(self._read_batch, batches, "reading Gnocchi")
         history = between(list(chain.from_iterable(parts)), self._start, self._end)
         self._cache.prune()
-        if self._refusals:
-            metric, error = self._refusals[0]
+        refused = {metric.facts.key for metric, _ in self._refusals}
+        if refused:
+            error = self._refusals[0][1]
             if not self._answered:
                 raise error
-            LOG.warning(
-                "%d series could not be read, and have only what was cached; for %s, %s",
-                len(self._refusals),
-                metric.facts.key,
-                error.cause,
-            )
-        if silent := len(metrics) - len(history):
-            LOG.info("%d series have no points in Gnocchi for that time.", silent)
+            _warn_of(refused, f"could not be read, and have only what was cached ({error.cause})")
+            self._refusals.clear()
+        read = {series.key for series in history}
+        if empty := {metric.facts.key for metric in metrics} - read - refused:
+            _warn_of(empty, "are left out, as Gnocchi gave no points for that time")
         return history
 
     def _batches(self, members: Iterable[_Known], points_a_call: int) -> list[_Batch]:
@@ -127,7 +148,7 @@ class GnocchiReader:
                 batches.append(_Batch(group[first : first + size], granularity, start, spans))
         return batches
 
-    def _survey(self, batch: _Batch) -> list[_Known]:
+    def _find_steady(self, batch: _Batch) -> list[_Known]:
         if not may_save(batch.granularity, batch.start, self._end):
             return batch.members
         try:
