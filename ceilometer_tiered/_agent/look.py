@@ -17,7 +17,6 @@ from ceilometer.compute.virt.libvirt.inspector import LibvirtInspector, libvirt
 from lxml import etree
 
 from ceilometer_tiered.config import WATCHED_CALLS
-from ceilometer_tiered.core.times import HOUR
 
 CALLS = WATCHED_CALLS
 
@@ -26,8 +25,8 @@ _PATIENCE, _PATIENCE_IN_LOOKS = 2.0, 5
 _MOST_HUNG_AT_ONCE = 3
 # Nova's own queries hold a guest for moments only.
 _PAUSES_FOR_BUSY = (0.05, 0.15)
-# A NIC's bridge or filter can change while its name stays.
-_DEVICES_GO_STALE = HOUR // 2
+# A guest's XML is read again after so many looks, as parts of it can change unnoticed.
+LOOKS_BEFORE_REREADING = 6
 _MEMORY_KEYS = ("available", "usable", "unused", "rss", "swap_in", "swap_out")
 _NIC_KEYS = tuple(f"{w}.{key}" for w in ("rx", "tx") for key in ("bytes", "pkts", "errs", "drop"))
 
@@ -72,6 +71,10 @@ class LibvirtLook:
             for handle, stats in self._ask(_asking_again(busy, groups, flags)):
                 uuid = handle.UUIDString()
                 self._domains[uuid] = _Domain(handle, stats, busy[uuid])
+
+    def outline(self) -> object:
+        """Equal for two looks unless a guest, its state, its size or its devices have changed."""
+        return {uuid: domain.outline for uuid, domain in self._domains.items()}
 
     def is_busy(self, instance: Any) -> bool:
         """Whether the guest's monitor was held, so that asking it anything could block."""
@@ -168,20 +171,21 @@ class _Domain:
         self._disks, self._nics = _prefixes(stats, "block"), _prefixes(stats, "net")
         self.is_busy = handle.ID() > 0 and "balloon.rss" not in stats
         paths = [stats.get(f"{prefix}path") for prefix in self._disks.values()]
-        self._layout: object = handle.ID(), *self._disks, *self._nics, *paths
-        self._devices: tuple[float, bytes] | None = None
-        if before and before._layout == self._layout:
-            self._devices = before._devices
+        sizes = map(stats.get, ("state.state", "balloon.maximum", "vcpu.current"))
+        self.outline: object = handle.ID(), *sizes, *self._disks, *self._nics, *paths
+        self._devices: bytes | None = None
+        self._age = 0
+        if before and before.outline == self.outline and before._age + 1 < LOOKS_BEFORE_REREADING:
+            self._devices, self._age = before._devices, before._age + 1
 
     def XMLDesc(self, flags: int) -> bytes:
-        """Only the devices that the inspector reads, and fetched only when they have changed."""
-        now = time.monotonic()
-        if self._devices is None or now - self._devices[0] > _DEVICES_GO_STALE:
+        """Only the devices that the inspector reads."""
+        if self._devices is None:
             whole, domain = etree.fromstring(self._handle.XMLDesc(0)), etree.Element("domain")
             wanted = whole.xpath("devices/disk | devices/interface | devices/memballoon")
             etree.SubElement(domain, "devices").extend(map(copy.deepcopy, wanted))
-            self._devices = now, etree.tostring(domain)
-        return self._devices[1]
+            self._devices = bytes(etree.tostring(domain))
+        return self._devices
 
     def info(self) -> list[Any]:
         keys = ("state.state", "balloon.maximum", "balloon.current", "vcpu.current")

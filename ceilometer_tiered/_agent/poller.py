@@ -144,6 +144,7 @@ class Poller:
             watch,
             self._heartbeats,
         )
+        context = replace(context, discovered=watch.discovery_cache(self._manager.conf))
         for interval, shadow in self._shadows.items():
             stock_ticks, between = divmod(number, max(1, interval // self._wiring.tick))
             if not between:

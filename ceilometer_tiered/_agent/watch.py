@@ -6,10 +6,12 @@ from typing import Any
 from ceilometer.compute.pollsters import InstanceMetadataPollster
 from oslo_log import log
 
-from ceilometer_tiered._agent.look import CALLS, LibvirtLook, LookError
+from ceilometer_tiered._agent.look import CALLS, LOOKS_BEFORE_REREADING, LibvirtLook, LookError
 from ceilometer_tiered._agent.wiring import Wiring, WrappedPollster
 
 LOG = log.getLogger(__name__)
+
+_INSTANCES = "local_instances"
 
 
 def has_look(wrapped: WrappedPollster) -> bool:
@@ -32,6 +34,9 @@ class Watch:
         self._last_number: int | None = None
         self._calls: set[str] = set()
         self._in_use = False
+        self._discovered: dict[str, Any] = {}
+        self._outline: object = None
+        self._reuses = 0
 
     @property
     def works(self) -> bool:
@@ -55,6 +60,26 @@ class Watch:
                 LOG.info("The look works again.")
             self._failure, self._calls = None, due
         return True
+
+    def discovery_cache(self, conf: Any) -> dict[str, Any]:
+        """For this tick. Finding the instances again would cost nearly as much as the look.
+
+        So the last ones found are reused while the look shows that none has changed.
+        """
+        if not (self._look and self._calls):
+            return {}
+        last, self._outline = self._outline, self._look.outline()
+        self._reuses += 1
+        if (
+            self._outline == last
+            and self._reuses < LOOKS_BEFORE_REREADING
+            and _INSTANCES in self._discovered
+            and conf.compute.instance_discovery_method == "libvirt_metadata"
+        ):
+            self._discovered = {_INSTANCES: self._discovered[_INSTANCES]}
+        else:
+            self._discovered, self._reuses = {}, 0
+        return self._discovered
 
     def feed(self, cache: dict[str, Any], instance: Any, calls: Iterable[str]) -> int:
         """Put the look's answers where the stock pollsters seek theirs. Return how many."""

@@ -65,6 +65,17 @@ def test_a_quiet_instance_costs_one_look_a_tick_and_a_sample_an_hour(agent, vm):
     }
 
 
+def test_instances_are_found_again_when_one_changes_and_at_every_sixth_look(agent, vm):
+    before = agent.hypervisor.discoveries
+    agent.run(3 * HOUR)
+    assert agent.hypervisor.discoveries - before == 6
+
+    agent.run(2)
+    vm.flavor = "large"
+    fresh = [sample.resource_metadata.get("instance_type") for sample in agent.run()]
+    assert fresh.count("large") == 3
+
+
 def test_the_first_change_is_sent_at_its_tick(agent, vm):
     vm.memory += 10
     assert agent.run() == []

@@ -60,6 +60,7 @@ class Hypervisor:
         self.instances = {}
         self.calls = Counter()
         self.failing = set()
+        self.discoveries = 0
         self._booted = 0
 
     def boot(self, **options):
@@ -74,6 +75,7 @@ class Hypervisor:
                 instance.counters[name] += round(rate * seconds)
 
     def discover(self, *_):
+        self.discoveries += 1
         if "discover" in self.failing:
             raise ConnectionError("libvirt is down")
         return [instance.as_discovered() for instance in self.instances.values()]
@@ -129,6 +131,10 @@ class Look:
         self._hypervisor.calls["look"] += 1
         if "look" in self._hypervisor.failing:
             raise LookError("libvirt does not answer")
+
+    def outline(self):
+        instances = self._hypervisor.instances.values()
+        return [(each.id, each.state, each.flavor, *each.disks) for each in instances]
 
     def is_busy(self, server):
         return self._hypervisor.instances[server.id].busy
