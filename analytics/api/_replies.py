@@ -81,6 +81,7 @@ _WINDOW = _object(
     {"days": _list(one_of(DAY_NAMES)), "start": TEXT, "end": TEXT, "interval": _SECONDS}
 )
 _TIER = {"name": TEXT, "floor": _SECONDS, "windows": _list(_WINDOW)}
+_IF_SET = {"keep_alive": _SECONDS}
 _ASSIGNMENT = _KEY | {
     "type": one_of(Kind),
     "sampling": one_of(Sampling),
@@ -91,7 +92,11 @@ _ASSIGNMENT = _KEY | {
         {"keep_alive": _SECONDS, "leader": TEXT} | _each(_NUMBER, "deadband", "slope", "intercept"),
     ),
 }
-_UNLESS_EMPTY = _each(_TEXTS, "flags", "profiles") | _each(TEXT, "reason", "habit", "rhythm")
+_UNLESS_EMPTY = (
+    _each(_TEXTS, "flags", "profiles")
+    | _each(TEXT, "reason", "habit", "rhythm")
+    | {"own_tolerance": _NUMBER}
+)
 _POLICY = _object(
     {"when": _mapping(FLAG), "sampling": one_of(Sampling), "storage": one_of(Storage)}
 )
@@ -105,6 +110,7 @@ _TUNING = (
     | {"weights": _mapping(_NUMBER), "appetites": _list(_NUMBER)}
 )
 _LEARNED = _each(_TIME, "first", "last") | _each(TEXT, "method", "preset") | {"budget": _NUMBER}
+_FLEET_TOLERANCE = _object({"meter": TEXT, "type": one_of(Kind), "tolerance": _NUMBER})
 PLAN_DOCUMENT = _object(
     {
         "format": _COUNT,
@@ -114,11 +120,12 @@ PLAN_DOCUMENT = _object(
         "tick": _SECONDS,
         "tuning": _object(_TUNING),
         "rulebook": _or_null(_object(_RULE_SET)),
-        "tiers": _list(_object(_TIER)),
+        "tiers": _list(_object(_TIER, _IF_SET)),
         "series": _list(_object(_ASSIGNMENT, _UNLESS_EMPTY)),
-    }
+    },
+    {"watch": _object({"keep_alive": _SECONDS, "meters": _list(_FLEET_TOLERANCE)})},
 )
-TIER = _object(_TIER | {"series": _COUNT, "polls": _NUMBER, "time_zone": TEXT})
+TIER = _object(_TIER | {"series": _COUNT, "polls": _NUMBER, "time_zone": TEXT}, _IF_SET)
 SERIES = _object(_ASSIGNMENT | _each(_or_null(TEXT), "project_id", "name"), _UNLESS_EMPTY)
 EXPLANATION = _object(
     _KEY
@@ -130,6 +137,9 @@ EXPLANATION = _object(
         "overrides": _list(OVERRIDE),
         "next_poll": _TIME,
         "next_poll_cause": TEXT,
+        "watch": _or_null(
+            _object({"tolerance": _or_null(_NUMBER), "estimated": FLAG, "keep_alive": _SECONDS})
+        ),
         "risk": _or_null(_NUMBER),
     }
 )
@@ -137,8 +147,11 @@ EXPLANATION = _object(
 # Stored plans
 
 _MISSES = ("missed", "missed_of_anomalies", "missed_own", "missed_of_anomalies_own")
+_WATCHING = _each(_or_null(_NUMBER), "sent", "wrong", "wrong_own", "unseen", "unseen_own")
+_FIGURES = _SAVINGS | _each(_or_null(_NUMBER), *_MISSES)
 _PREVIEW = _object(
-    {"series": _COUNT, "days": _NUMBER} | _SAVINGS | _each(_or_null(_NUMBER), *_MISSES)
+    {"series": _COUNT, "days": _NUMBER} | _FIGURES,
+    _WATCHING | {"of_thinned": _or_null(_object({}, _FIGURES | _WATCHING))},
 )
 PLAN = _object(
     {
@@ -192,6 +205,9 @@ _RESULT = {
     "plan": _or_null(ID),
     "applied": FLAG,
     "note": TEXT,
+    "refused": ID,
+    "unread_series": _COUNT,
+    "unread": _list(_object(_KEY)),
     "selected": _COUNT,
     "preview": _PREVIEW,
     "diff": _object(_CHANGES),

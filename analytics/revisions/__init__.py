@@ -8,6 +8,7 @@ from analytics.revisions._diff import (
     summarise_assignment,
 )
 from analytics.revisions._drift import RELEARN_AFTER, SWINGS_FORGOTTEN_AFTER, Drift, awaits_a_tier
+from analytics.revisions._holding import carry_over, moved_series, resources_past_limit
 from analytics.revisions._selection import Selection
 
 __all__ = [
@@ -19,6 +20,9 @@ __all__ = [
     "Selection",
     "SeriesChange",
     "awaits_a_tier",
+    "carry_over",
     "diff_plans",
+    "moved_series",
+    "resources_past_limit",
     "summarise_assignment",
 ]

@@ -1,7 +1,8 @@
 """The service's side of a sync, and what it knows of each agent."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -11,15 +12,16 @@ from analytics.service._audit import SERVICE, AuditAction, AuditTrail
 from analytics.service._context import Context
 from analytics.service._protection.drifts import new_drifts, record_drifts
 from analytics.service._protection.overrides import overrides_in_force
+from analytics.service._protection.profiles import Profiles
 from analytics.service._reports import read_records, read_report, recent_work, with_new_work
 from analytics.service._results import Json, NotFound, Page, Paging
 from analytics.store import plan_document, put, read_state
 from analytics.store.tables import AGENTS, POLL_RECORDS, hash_of
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.plan import Override
-from ceilometer_tiered.core.policy import SelectorIndex
+from ceilometer_tiered.core.policy import PolicyMapping, Profile, RuleSet, SelectorIndex
 from ceilometer_tiered.core.restore import PollRecord
-from ceilometer_tiered.core.times import DAY, format_time
+from ceilometer_tiered.core.times import DAY, MINUTE, format_time
 from ceilometer_tiered.delivery import (
     Lease,
     SyncRequest,
@@ -32,11 +34,22 @@ from ceilometer_tiered.delivery import (
 _RECORDS_A_QUERY = 200
 
 
+@dataclass(frozen=True)
+class _SharedContent:
+    """What every agent's slice is cut from."""
+
+    version: tuple[int, int]
+    overrides: SelectorIndex[Override]
+    mapping: PolicyMapping | None
+    profiles: SelectorIndex[Profile]
+
+
 class Agents:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, profiles: Profiles) -> None:
         self._context = context
         self._database = context.database
-        self._overrides: tuple[int, SelectorIndex[Override]] = (-1, SelectorIndex(()))
+        self._profiles = profiles
+        self._shared: _SharedContent | None = None
 
     def sync(self, request: SyncRequest) -> Json:
         """Take an agent's report, and answer with its series, its overrides and a new lease."""
@@ -47,12 +60,7 @@ class Agents:
         with self._database.reading() as connection:
             state = read_state(connection)
             plan_id = None if state.suspended else state.active_plan
-            content = write_content(
-                plan_document(connection, plan_id, request.owners) if plan_id else None,
-                ()
-                if state.suspended
-                else self._index(connection, state.serial).near(request.owners),
-            )
+            content = self._content(connection, state, request.owners)
         expires = now + self._context.conf.agents.lease
         lease = Lease(request.agent, request.nonce, digest_of(content), expires, plan_id)
         up_to_date = (request.digest, request.plan) == (lease.digest, plan_id)
@@ -73,7 +81,9 @@ class Agents:
                 raise NotFound(f"there is no agent {name!r}", "See 'tierctl status'")
             AuditTrail(self._context).record(connection, by, AuditAction.FORGET_AGENT, name, reason)
 
-    def poll_records(self, since: int) -> Iterator[PollRecord]:
+    def poll_records(
+        self, since: int, resources: Container[str] | None = None
+    ) -> Iterator[PollRecord]:
         """The poll records, oldest first. They are read in batches, as all may not fit memory."""
         records = POLL_RECORDS.c
         order = (records.first_ms, records.name_hash)
@@ -91,14 +101,29 @@ class Agents:
             for each in packed:
                 # An earlier release stored records that are past today's limits.
                 with suppress(TieredError):
-                    yield unpack_record(each)
+                    yield unpack_record(each, resources)
 
-    def _index(self, connection: sa.Connection, serial: int) -> SelectorIndex[Override]:
-        cached = self._overrides
-        if cached[0] != serial:
-            overrides = overrides_in_force(connection, self._context.now())
-            cached = self._overrides = (serial, SelectorIndex(overrides))
-        return cached[1]
+    def _content(
+        self, connection: sa.Connection, state: sa.Row[Any], owners: tuple[str, ...]
+    ) -> str:
+        if state.suspended:
+            return write_content(None, ())
+        shared, now = self._shared, self._context.now()
+        # The mapping, and profiles that make no override, change with no new serial.
+        if shared is None or shared.version != (state.serial, now // MINUTE):
+            rules = self._profiles.rules_for_unplanned(connection, state.active_plan)
+            shared = self._shared = _SharedContent(
+                (state.serial, now // MINUTE),
+                SelectorIndex(overrides_in_force(connection, now)),
+                rules.mapping if rules else None,
+                SelectorIndex(rules.profiles if rules else ()),
+            )
+        profiles = tuple(shared.profiles.near(owners))
+        return write_content(
+            plan_document(connection, state.active_plan, owners) if state.active_plan else None,
+            shared.overrides.near(owners),
+            RuleSet(shared.mapping, profiles) if shared.mapping else None,
+        )
 
     def _save_drifts(self, request: SyncRequest, plan_id: int) -> None:
         with self._database.reading() as connection:

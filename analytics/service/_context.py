@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable
-from functools import cached_property
+from contextlib import suppress
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from keystoneauth1.session import Session
@@ -38,10 +39,19 @@ class Context:
         return self._session
 
     def mapping(self) -> PolicyMapping:
-        """The policy mapping, read afresh so that an edit takes effect at the next sync."""
-        path = self.conf.learning.policies
-        return load_mapping(Path(path) if path else None)
+        """The policy mapping. It is read again when its file changes."""
+        if not (path := self.conf.learning.policies):
+            return _mapping_at(None)
+        with suppress(OSError):
+            found = Path(path).stat()
+            return _mapping_at(Path(path), found.st_ino, found.st_ctime_ns, found.st_size)
+        return load_mapping(Path(path))
 
     @cached_property
     def sources(self) -> dict[str, Source]:
         return dict(open_sources(self.conf, self.session, self.mapping().flags))
+
+
+@lru_cache(maxsize=2)
+def _mapping_at(path: Path | None, *_version: int) -> PolicyMapping:
+    return load_mapping(path)

@@ -28,7 +28,7 @@ class Service:
         self.plans = Plans(context, self.profiles)
         self.series = Series(context, self.profiles)
         self.overrides = Overrides(context, self.profiles)
-        self.agents = Agents(context)
+        self.agents = Agents(context, self.profiles)
         self.jobs = Jobs(context)
         self.usage = Usage(context)
 

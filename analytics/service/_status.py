@@ -142,7 +142,9 @@ def _learning(connection: sa.Connection, state: sa.Row[Any]) -> Json:
         if job is done[0]:
             unread = result.get("unread_series", 0)
         # A person may have applied the candidate since.
-        if not result.get("refused") or (state.active_plan or 0) >= result["refused"]:
+        if not result.get("refused") or (
+            not refusals and (state.active_plan or 0) >= result["refused"]
+        ):
             break
         refusals.append(f"plan {result['refused']} was {result['note']}")
     return {

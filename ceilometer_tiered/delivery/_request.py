@@ -3,7 +3,7 @@
 import base64
 import json
 import zlib
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 
 from ceilometer_tiered.core import Field, SeriesKey, TieredError
@@ -75,12 +75,12 @@ def pack_record(record: PollRecord) -> str:
     return base64.b64encode(zlib.compress(json.dumps(encode_record(record)).encode())).decode()
 
 
-def unpack_record(packed: str) -> PollRecord:
+def unpack_record(packed: str, resources: Container[str] | None = None) -> PollRecord:
     limit = min(max(_MOST_EXPANSION * len(packed), _SMALL_RECORD), _LARGEST_RECORD)
     try:
         data = zlib.decompressobj().decompress(base64.b64decode(packed, validate=True), limit + 1)
         if len(data) > limit:
             raise ValueError(f"it unpacks to more than {limit} bytes")
-        return decode_record(Field(json.loads(data), strict=False))
+        return decode_record(Field(json.loads(data), strict=False), resources)
     except (ValueError, RecursionError, zlib.error) as error:
         raise TieredError(f"a poll record is damaged: {error}", "Check what sent it") from None

@@ -43,8 +43,7 @@ tests:
   - name: TieredHistoryPartial
     interval: 5m
     input_series:
-      - {series: 'tiered_unread_series', values: 5x360 50x360}
-      - {series: 'tiered_plan_series', values: 100x360 100x360}
+      - {series: 'tiered_unread_series', values: 0x360 5x360}
     alert_rule_test:
       - {eval_time: 29h, alertname: TieredHistoryPartial}
       - eval_time: 59h
@@ -52,7 +51,7 @@ tests:
         exp_alerts:
           - exp_labels: {}
             exp_annotations:
-              summary: "Learning could not read a tenth of the series. Check the store of history."
+              summary: "Learning could not read some series, twice running. Check the store of history."
   - name: TieredCandidatesRefused
     interval: 5m
     input_series:

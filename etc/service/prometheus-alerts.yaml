@@ -38,10 +38,10 @@ groups:
         annotations:
           summary: "Learning has missed two turns. See 'tierctl job list --kind learn'."
       - alert: TieredHistoryPartial
-        expr: tiered_unread_series > 0.1 * tiered_plan_series
-        for: 1h
+        expr: tiered_unread_series > 0
+        for: 25h
         annotations:
-          summary: "Learning could not read a tenth of the series. Check the store of history."
+          summary: "Learning could not read some series, twice running. Check the store of history."
       - alert: TieredCandidatesRefused
         expr: tiered_refused_candidates >= 3
         annotations:

@@ -6,7 +6,8 @@ from types import MappingProxyType
 
 from analytics.compute.progress import progress
 from analytics.history.series import History, SeriesHistory, meter_steps, regularise
-from analytics.learning._features.tolerance import tolerances_within
+from analytics.learning._features.eligibility import TOO_SHORT
+from analytics.learning._features.tolerance import own_tolerance_of, tolerances_within
 from analytics.learning._learn import BY_POLICY, RECENT
 from analytics.learning._reclassify.forecast import ActivityForecast, Forecaster
 from analytics.learning._reclassify.moves import move_series, windows_by_slot
@@ -19,6 +20,9 @@ from analytics.revisions import SeriesChange, summarise_assignment
 from ceilometer_tiered.core import SeriesKey
 from ceilometer_tiered.core.plan import Assignment, Plan
 from ceilometer_tiered.core.policy import PolicyMatch, RuleSet, Sampling
+
+# By the preset's rule, and by the series' own level.
+_Tolerances = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,9 @@ def reclassify(
         if isinstance(found, ActivityForecast):
             series[key], forecasts[key] = new, found
         elif new.tier is None or found.conclusive:
+            if found.reason.startswith(TOO_SHORT):
+                # An agent's running estimate is better than one from a few samples.
+                new = replace(new, own_tolerance=None)
             series[key] = _placed(new, Place(None, found.reason))
         else:
             series[key] = _judged(plan, each, None, rule_set.judge(each.facts), settings)
@@ -96,7 +103,7 @@ def _steps(history: History, tick: int) -> dict[str, int]:
 
 def _tolerances(
     plan: Plan, history: History, steps: Mapping[str, int], settings: Settings
-) -> dict[SeriesKey, float]:
+) -> dict[SeriesKey, _Tolerances]:
     """New tolerances. A planned series without samples is left out, and so keeps its own."""
     chosen = [each for each in history if len(each.times) or each.key not in plan.series]
     levels = [
@@ -104,26 +111,32 @@ def _tolerances(
         for each in chosen
     ]
     found = tolerances_within(plan, chosen, levels, settings.tolerances)
-    return {each.key: tolerance for each, tolerance in zip(chosen, found, strict=True)}
+    tolerances = {}
+    for each, its_levels, tolerance in zip(chosen, levels, found, strict=True):
+        rule = settings.tolerances.rule_for(each.key.meter)
+        own = own_tolerance_of(its_levels, rule, tolerance) if settings.own_level else tolerance
+        tolerances[each.key] = tolerance, own
+    return tolerances
 
 
 def _judged(
     plan: Plan,
     series: SeriesHistory,
-    tolerance: float | None,
+    tolerances: _Tolerances | None,
     match: PolicyMatch,
     settings: Settings,
 ) -> Assignment:
-    """The series under its policy, still in its old place. With no tolerance, it keeps the old."""
+    """The series under its policy, still in its old place. With no tolerances it keeps the old."""
     old, match = plan.series.get(series.key), match.for_kind(series.kind)
     # What was learned for another type of series is in other units.
     if old is None or old.kind is not series.kind:
         old = Assignment(series.kind, match.policy.sampling, None, 0.0)
-    tolerance = old.tolerance if tolerance is None else tolerance
+    tolerance, own_tolerance = tolerances or (old.tolerance, old.own_tolerance)
     return replace(
         old,
         sampling=match.policy.sampling,
         tolerance=tolerance,
+        own_tolerance=own_tolerance,
         storage=storage_rule(tolerance, match, None, settings),
         flags=tuple(sorted(match.flags)),
         profiles=match.profiles,

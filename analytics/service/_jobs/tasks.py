@@ -38,10 +38,10 @@ def perform(service: Service, job: Job) -> Json:
         tidy(service)
         return {}
     # Slow to import, and needed by one queue only.
-    from analytics.service._jobs.learning import Learning
+    from analytics.service._learning.job import LearningJob
 
-    learning = Learning(service)
-    return {"learn": learning.periodic, "reclassify": learning.on_request}[job.kind](job)
+    learning = LearningJob(service, job)
+    return {"learn": learning.periodic, "reclassify": learning.on_request}[job.kind]()
 
 
 def _sync(service: Service, names: list[str]) -> Json:

@@ -27,6 +27,10 @@ class NoActivePlan(NotFound):
     """No plan is active, as on a service's first day."""
 
 
+class PlansSuspended(Conflict):
+    """A job may not apply a plan, as that would end a suspension."""
+
+
 def find_plan(connection: sa.Connection, plan_id: int | None) -> sa.Row[Any]:
     """A plan's row. Without an id, the active plan's."""
     wanted = read_state(connection).active_plan if plan_id is None else plan_id
@@ -99,7 +103,7 @@ class Plans:
         with self._database.changing() as (connection, state):
             require_running(connection)
             if state.suspended:
-                raise Conflict("plans are suspended", "Resume them, and then apply it")
+                raise PlansSuspended("plans are suspended", "Resume them, and then apply it")
             if find_plan(connection, plan_id).based_on != state.active_plan:
                 raise Conflict("a plan was applied or rolled back meanwhile", "Apply it by hand")
             self._apply(connection, state, plan_id, by, reason)

@@ -18,10 +18,10 @@ from analytics.service._protection.rules import OUTDATED
 from analytics.service._results import Json, Page, Paging
 from analytics.store import facts_in, load_plan, plan_document, read_state
 from analytics.store.tables import PLAN_SERIES, hash_of
-from ceilometer_tiered.core import Facts, SeriesKey, owner_of
+from ceilometer_tiered.core import STOCK_KINDS, Facts, Kind, SeriesKey, owner_of
 from ceilometer_tiered.core.plan import EffectivePlan, Override
 from ceilometer_tiered.core.policy import SelectorIndex
-from ceilometer_tiered.core.sampling import next_poll
+from ceilometer_tiered.core.sampling import describe_watch, next_poll
 from ceilometer_tiered.core.schedule import Schedule
 from ceilometer_tiered.core.times import format_time
 
@@ -122,11 +122,15 @@ class Series:
             row = connection.execute(finding).first()
             facts = facts_in(row) if row else Facts(key)
             answers = self._profiles.answers(connection, plan_id).by_source
+            unplanned = self._profiles.rules_for_unplanned(connection, plan_id)
         matching = self._overrides(state.serial).matching(facts)
         overrides = [override for override in matching if not override.has_lapsed(now)]
         # The profile that protects a series says more than that it is also outdated.
         overrides.sort(key=lambda override: override.reason == OUTDATED)
-        effective = EffectivePlan() if state.suspended else EffectivePlan(plan, tuple(overrides))
+        effective = (
+            EffectivePlan() if state.suspended else EffectivePlan(plan, tuple(overrides), unplanned)
+        )
+        kind = plan.series[key].kind if row else STOCK_KINDS.get(key.meter, Kind.GAUGE)
         forecast = next_poll(effective, facts, now, plan.tick, plan.tick)
         return {
             **key._asdict(),
@@ -139,6 +143,7 @@ class Series:
                 for profile in SelectorIndex(answer.profiles).matching(facts)
             ],
             "overrides": [describe_override(override) for override in overrides],
+            "watch": describe_watch(effective, facts, kind, plan.tick),
             "next_poll": format_time(forecast.when),
             "next_poll_cause": str(forecast.cause),
             "risk": forecast.risk,

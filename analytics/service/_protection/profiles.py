@@ -21,9 +21,16 @@ from analytics.service._protection.rules import (
 from analytics.service._results import Conflict, Json, NotFound, Page, Paging, time_or_none
 from analytics.store import delete_by_key, put, read_state, tell_agents
 from analytics.store.tables import OVERRIDES, PLANS, SOURCES
-from ceilometer_tiered.core import TieredError, suggest
-from ceilometer_tiered.core.plan import Override, encode_override
-from ceilometer_tiered.core.policy import PolicyMapping, RuleSet, encode_selector
+from ceilometer_tiered.core import Field, TieredError, suggest
+from ceilometer_tiered.core.plan import Override, decode_rule_set, encode_override, encode_rule_set
+from ceilometer_tiered.core.policy import (
+    UNMATCHED,
+    PolicyMapping,
+    PolicyRow,
+    Profile,
+    RuleSet,
+    encode_selector,
+)
 from ceilometer_tiered.core.times import DAY, MINUTE, format_time
 
 LOG = logging.getLogger(__name__)
@@ -33,6 +40,7 @@ HISTORY = "history"
 # Another service on the database may have a source that this one lacks, and so its answer stands.
 _OVERDUE_AFTER = 10 * MINUTE
 _DROPPED_AFTER = DAY
+_THIN_NOTHING = RuleSet(PolicyMapping((PolicyRow({}, UNMATCHED),)))
 
 
 @dataclass(frozen=True)
@@ -54,6 +62,12 @@ class SourceAnswers:
         return RuleSet(
             self.mapping, tuple(p for p in profiles if not needs_no_plan(p, self.mapping))
         )
+
+    @property
+    def alarms(self) -> list[Profile]:
+        """The profiles that protect on behalf of an alarm."""
+        answers = (a for name, a in self.by_source.items() if self.roles.get(name) == "alarms")
+        return [p for answer in answers for p in answer.profiles if protects(p, self.mapping)]
 
     @property
     def correlations(self) -> list[Correlation]:
@@ -126,8 +140,8 @@ class Profiles:
             if row and asked < (row.synced or 0) <= self._context.now():
                 return
             put(connection, SOURCES, {"name": name}, **values)
-            if state.active_plan is None and values.get("answer") not in (None, row and row.answer):
-                # Agents that save without a plan go by the profiles themselves.
+            if "answer" in values and not (row and row.answer) and state.active_plan is None:
+                # Agents may now have leave to save without a plan, and never before the overrides.
                 self.derive_overrides(connection, None)
                 tell_agents(connection)
 
@@ -177,6 +191,22 @@ class Profiles:
             connection.execute(sa.insert(OVERRIDES), [row | {"entry": each} for each in added])
         if ended or added:
             tell_agents(connection)
+
+    def rules_for_unplanned(self, connection: sa.Connection, plan_id: int | None) -> RuleSet | None:
+        """What agents judge series by that no plan has. Protective profiles go as overrides.
+
+        It is None while there is no plan, and alarms or billing are not known.
+        """
+        try:
+            if plan_id is None:
+                self.require_alarms_and_billing(connection)
+            current = self.answers(connection, None)
+            profiles = (p for answer in current.by_source.values() for p in answer.profiles)
+            others = tuple(p for p in profiles if not protects(p, current.mapping))
+            # Rules that agents could not read would cost them the whole plan.
+            return decode_rule_set(Field(encode_rule_set(RuleSet(current.mapping, others))))
+        except TieredError:
+            return _THIN_NOTHING if plan_id else None
 
     def require_alarms_and_billing(self, connection: sa.Connection) -> None:
         """Raise unless alarms and billing are known, since a plan could otherwise starve them."""

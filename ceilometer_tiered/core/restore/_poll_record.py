@@ -1,7 +1,7 @@
 """Which ticks an agent really polled. Gnocchi cannot tell a restored point from a real one."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 
 from ceilometer_tiered.core import Field, SeriesKey
@@ -28,14 +28,19 @@ def encode_record(record: PollRecord) -> dict[str, object]:
     return {"times": list(record.times), "polled": {r: dict(m) for r, m in resources.items()}}
 
 
-def decode_record(record: Field) -> PollRecord:
+def decode_record(record: Field, resources: Container[str] | None = None) -> PollRecord:
+    """A record, whole or with the series of these resources only."""
     if isinstance(ticks := record["times"].value, list) and len(ticks) > _MOST_TICKS:
         record["times"].fail(f"a poll record has over {_MOST_TICKS} ticks", "Check what sent it")
     times = tuple(time.number(0, 1e10) for time in record["times"].items())
     if not times:
         record["times"].fail("a poll record has no ticks", "Check what sent it")
     polled: dict[SeriesKey, int] = {}
-    for resource_id, by_bits in record["polled"].entries():
+    followed = record["polled"]
+    if resources is not None and isinstance(followed.value, dict):
+        wanted = {key: each for key, each in followed.value.items() if key in resources}
+        followed = Field(wanted, followed.location, followed.strict)
+    for resource_id, by_bits in followed.entries():
         for bits, meters in by_bits.entries():
             if not bits or bits.strip("0123456789abcdef"):
                 meters.fail(f"{bits[:40]!r} is not hexadecimal", "Check what sent it")

@@ -11,6 +11,7 @@ from analytics.service import JobQueue, Worker
 from ceilometer_tiered.core.policy import Profile, Selector
 from tests.support.cli import error_of, invoke, json_of, output_of
 from tests.support.plan_files import write_plan
+from tests.support.plans import assign_stock, make_plan
 from tests.support.service.api import REPORT, site_with_api, small_plan
 
 GOLD = Profile("gold", Selector(resource=("vm",)), {"critical": True})
@@ -123,7 +124,9 @@ def test_reclassify_learns_a_plan_from_the_services_history(site):
     result = json_of("reclassify", "--apply")
     assert (result["plan"], result["applied"], result["diff"]["series_changed"]) == (1, True, 1)
     # The week's first tick and one an hour: 169 of 2,016.
-    assert "Expected, of stock's work: 8.4% of polls" in output_of("plan", "show")
+    shown = output_of("plan", "show")
+    assert shown.index("of stock's samples sent") < shown.index("A reader is then wrong at 0.000%")
+    assert "8.4% of polls" in shown
     assert "failed: no series in the history fits" in error_of("reclassify", "--meter", "odd")
     assert [job["state"] for job in json_of("job", "list")] == ["failed", "done", "done"]
     assert json_of("job", "show", result["job"])["result"]["plan"] == 1
@@ -147,3 +150,33 @@ def test_reclassify_learns_a_plan_from_the_services_history(site):
 def test_a_failure_is_one_clear_line(command, cause, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert cause in error_of(*command)
+
+
+def test_an_apply_warns_that_it_ends_a_suspension_and_both_are_audited(site):
+    site.store(small_plan())
+    output_of("plan", "suspend", "--reason", "Gnocchi is odd")
+
+    assert "has ended the suspension" in invoke("plan", "apply", "1").stderr
+
+    assert [(each["action"], each["reason"]) for each in json_of("audit", "list")] == [
+        ("resume", "plan 1 was applied"),
+        ("apply", ""),
+        ("suspend", "Gnocchi is odd"),
+    ]
+
+
+def test_status_and_explain_tell_of_the_watch(site):
+    site.apply(make_plan(assign_stock("vm", "cpu", flags=("independent",))))
+    watch = {"state": "on", "series": 9, "unwatched_meters": ["perf.cpu.cycles"]}
+    site.told(
+        "vm", report=REPORT | {"shadow": True, "wrong": {"fleet": 1, "own": 2}, "watch": watch}
+    )
+
+    shown = output_of("status")
+
+    assert "in shadow mode: 10.0% of samples sent" in shown
+    assert "0.500% of samples by the fleet's tolerance, and 1.000% by each" in shown
+    assert "no look, polled by the schedule: perf.cpu.cycles" in shown
+    explained = output_of("explain", "vm", "cpu", "-f", "value", "-c", "watch")
+    assert "of 10 at most, and at least every 1 h" in explained
+    assert "perf.cpu.cycles" in site.app.test_client().get("/console/").text

@@ -5,9 +5,11 @@ import pytest
 
 from analytics.history.series import SeriesHistory
 from analytics.history.sources import write_parquet
+from analytics.profiling import Answer
 from analytics.revisions import Selection
-from analytics.service import JobQueue, Paging, brief_status
+from analytics.service import JobQueue, Paging, brief_status, status
 from analytics.service._jobs.tasks import queue_periodic_jobs
+from analytics.service._learning import reader
 from ceilometer_tiered.core import Facts, Kind, SeriesKey
 from ceilometer_tiered.core.policy import Profile, Selector
 from ceilometer_tiered.core.restore import PollRecord
@@ -26,16 +28,20 @@ def write(site, tmp_path):
     site.set("history", locations=[str(path)])
     site.set("learning", find_correlations=False)
 
-    def write(busy_since=2**40, names=NAMES):
+    def write(busy_since=2**40, names=NAMES, turned=("vm-1",), silent=()):
         times = np.arange(NOON - 2 * WEEK, site.now, 300)
         restless = np.random.default_rng(0).uniform(0, 100, len(times))
-        busy = {"vm-0": restless, "vm-1": np.where(times >= busy_since, restless, 5)}
+        busy = {
+            "vm-0": restless,
+            **dict.fromkeys(turned, np.where(times >= busy_since, restless, 5)),
+        }
         history = [
             SeriesHistory(
                 Facts(SeriesKey(n, "load"), "p"), Kind.GAUGE, times, busy.get(n, times * 0.0)
             )
             for n in names
         ]
+        history = [s.between(None, NOON - WEEK) if s.key[0] in silent else s for s in history]
         write_parquet(history, path)
 
     write()
@@ -129,12 +135,15 @@ def test_a_drifted_series_is_learned_again_once_it_has_enough_history(site, writ
 def test_new_series_join_the_plan_and_deleted_ones_leave_it(site, write):
     site.set("plans", auto_apply=True)
     reclassify(site, apply=True)
-    write(names=[*NAMES[:-1], "new"])
+    site.set("plans", auto_apply_most_changed=0)
+    write(names=[*NAMES[:6], *"abcdef"])
 
-    learn_periodically(site)
+    assert learn_periodically(site)["applied"]
+    assert (tiers(site)["a"], tiers(site)[NAMES[-1]]) == ("quiet", "quiet")
 
-    assert tiers(site)["new"] == "quiet"
-    assert NAMES[-1] not in tiers(site)
+    site.now += 3 * DAY
+    assert learn_periodically(site)["applied"]
+    assert set(tiers(site)) == {*NAMES[:6], *"abcdef"}
 
 
 def test_a_changed_profile_is_learned_and_its_override_ends(site, write):
@@ -206,3 +215,136 @@ def test_a_job_that_began_before_a_suspension_or_its_cancelling_applies_nothing(
     assert job["state"] == {"suspend": "failed", "cancel": "cancelled"}[interruption]
     assert plans.show(1)["status"] == "candidate"
     assert brief_status(site.service)["suspended"] is (interruption == "suspend")
+
+
+def thin(site, names):
+    """Poll records which say that these series were polled once an hour."""
+    times = tuple(float(time) for time in range(NOON - 2 * WEEK, site.now, 300))
+    hourly = sum(1 << tick for tick in range(0, len(times), 12))
+    polled = {SeriesKey(name, "load"): hourly for name in names}
+    site.told(records=(pack_record(PollRecord(times, polled)),))
+
+
+def test_a_partial_candidate_that_changes_nothing_has_the_whole_plans_figures(site, write):
+    whole = reclassify(site, apply=True)["result"]["preview"]
+    thin(site, NAMES[1:])
+
+    partial = reclassify(site, Selection(resources=("vm-0",)))["result"]
+
+    assert partial["diff"]["series_changed"] == 0
+    assert whole["polls"] < 0.2
+    assert partial["preview"]["polls"] == pytest.approx(whole["polls"], abs=0.005)
+    assert partial["preview"]["sent"] == pytest.approx(whole["sent"], abs=0.005)
+    # The yardstick is of the last week alone, and so a hair off the plan's tolerance.
+    assert max(whole["wrong"], whole["wrong_own"]) < 0.0001
+
+
+def test_moves_past_the_limit_are_held_back_and_follow_on_later_days(site, write):
+    site.set("plans", auto_apply=True, auto_apply_most_changed=0.25)
+    turned = NAMES[1:7]
+    plan_id = reclassify(site, apply=True)["result"]["plan"]
+    site.told(plan=plan_id, drifting=tuple(SeriesKey(name, "load") for name in turned))
+    site.now += WEEK
+    write(busy_since=NOON, names=[*NAMES, "new"], turned=turned)
+
+    result = learn_periodically(site)
+
+    assert result["applied"]
+    assert [tiers(site)[name] == "quiet" for name in (*turned, "new")] == [False] * 3 + [True] * 4
+    shown = status(site.service)
+    assert (shown["drifting"], shown["candidate"]) == (3, result["refused"])
+    assert any("changes 6 of 12 series" in warning for warning in shown["warnings"])
+
+    site.now += DAY
+    assert "refused" not in learn_periodically(site)
+    assert (status(site.service)["drifting"], tiers(site)["vm-6"]) == (0, tiers(site)["vm-0"])
+
+
+def test_a_series_keeps_its_tier_through_an_alarm_and_a_listing_that_omits_it(site, write):
+    site.set("plans", auto_apply=True)
+    alarms = site.add_source("aodh", "alarms")
+    reclassify(site, apply=True)
+    before = tiers(site)
+    thin(site, NAMES[1:])
+    alarms.answer = Answer((Profile("alarm", Selector(resource=("vm-2",)), {"critical": True}),))
+    site.sync()
+    write(names=NAMES[:-1])
+    learn_periodically(site)
+    kept = reclassify(site, Selection(resources=("vm-2",)), apply=True)["result"]["kept"]
+    assert "an alarm protects it" in kept[0]["reason"]
+
+    alarms.answer = Answer()
+    site.sync()
+    for names in (NAMES, NAMES[:-1]):
+        site.now += 2 * DAY
+        write(names=names)
+        learn_periodically(site)
+
+    assert tiers(site) == before
+    assert site.told("vm-2").overrides == ()
+
+
+def test_a_series_is_refreshed_within_six_weeks_without_a_drift(site, write):
+    site.set("plans", auto_apply=True)
+    reclassify(site, apply=True)
+    before = site.service.series.explain(TURNED)["assignment"]
+    site.now += 6 * WEEK
+    write(busy_since=NOON - 1)
+
+    assert learn_periodically(site)["selected"] == len(NAMES)
+
+    after = site.service.series.explain(TURNED)["assignment"]
+    assert after["tier"] == tiers(site)["vm-0"] != before["tier"]
+    assert after["own_tolerance"] > 5 * before["own_tolerance"]
+    site.now += DAY
+    assert learn_periodically(site)["plan"] is None
+
+
+def test_a_fresh_plan_fails_if_most_series_cannot_be_read(site, write):
+    reclassify(site, apply=True)
+    write(silent=NAMES[1:])
+
+    job = reclassify(site, fresh=True, apply=True)
+
+    assert "no recent samples of 11 of the 12 planned series" in job["error"]
+    assert site.service.plans.page(Paging()).total == 1
+
+
+def test_a_fresh_plan_names_the_few_that_it_lacks_and_removes_none(site, write):
+    reclassify(site, apply=True)
+    before = tiers(site)
+    write(names=NAMES[1:], silent=["vm-3"])
+
+    result = reclassify(site, fresh=True, apply=True)["result"]
+
+    assert result["unread"] == [{"resource_id": "vm-3", "meter": "load"}]
+    assert tiers(site) == before
+
+
+def test_learning_in_batches_gives_the_same_tiers(site, write, monkeypatch):
+    reclassify(site, apply=True)
+    before, sizes = tiers(site), []
+    masked = reader.mask_history
+    monkeypatch.setattr(reader, "_SAMPLES_AT_ONCE", 5 * 8 * WEEK // 300)
+    monkeypatch.setattr(reader, "mask_history", lambda h, r: sizes.append(len(h)) or masked(h, r))
+
+    assert reclassify(site, apply=True)["result"]["selected"] == 12
+
+    assert (sizes[:3], tiers(site)) == ([5, 5, 2], before)
+
+
+def test_learning_that_failed_is_tried_again_within_the_hour(site, write, tmp_path):
+    reclassify(site, apply=True)
+    (tmp_path / "history.parquet").unlink()
+    states = []
+    for _ in range(3):
+        queue_periodic_jobs(site.service)
+        states.append(site.finish(site.service.jobs.page(Paging(), kind="learn").items[0]))
+        site.now += HOUR
+        write()
+
+    assert [(job["state"], job["id"] > states[0]["id"]) for job in states[:2]] == [
+        ("failed", False),
+        ("done", True),
+    ]
+    assert states[2] == states[1]

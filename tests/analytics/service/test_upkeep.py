@@ -14,9 +14,10 @@ from analytics.service import Conflict, JobQueue, Paging, Service, Worker, statu
 from analytics.service._jobs.tasks import queue_alarm_syncs, queue_periodic_jobs
 from analytics.service._jobs.tidy import tidy
 from analytics.store.tables import AGENTS, DRIFTS, POLL_RECORDS
-from ceilometer_tiered.core import SeriesKey, TieredError
+from ceilometer_tiered.core import Facts, Kind, SeriesKey, TieredError
 from ceilometer_tiered.core.policy import Profile, Selector
 from ceilometer_tiered.core.restore import PollRecord
+from ceilometer_tiered.core.sampling import describe_watch
 from ceilometer_tiered.core.times import DAY, HOUR, MINUTE, format_time
 from ceilometer_tiered.delivery import SyncRequest, decode_request, pack_record
 from tests.support.plans import assign, make_plan
@@ -307,3 +308,67 @@ def test_the_status_says_when_a_look_fails_and_which_meters_have_none(site):
     }
     assert shown["wrong"] == {"fleet": 0.001, "own": 0.004}
     assert "the look of the agent b fails" in shown["warnings"][-1]
+
+
+def is_watched(effective_plan, resource="new-vm", project=None):
+    facts = Facts(SeriesKey(resource, "cpu"), project)
+    return describe_watch(effective_plan, facts, Kind.CUMULATIVE, 300) is not None
+
+
+def test_agents_may_save_without_a_plan_only_once_alarms_are_known_and_unless_suspended(site):
+    site.add_source("aodh", "alarms", profiles=(ALARM,))
+    assert not is_watched(site.told("new-vm"))
+
+    site.service.profiles.sync("aodh")
+    told = site.told("new-vm", "vm")
+    assert (is_watched(told), is_watched(told, "vm")) == (True, False)
+
+    site.service.plans.suspend()
+    assert not is_watched(site.told("new-vm"))
+
+
+@pytest.mark.parametrize(
+    ("role", "flag", "policies"),
+    [
+        ("alarms", "critical", None),
+        ("billing", "charged", None),
+        ("other", "dependency_root", None),
+        ("billing", "charged", "policies: [{sampling: tiered, storage: conservative}]"),
+    ],
+)
+def test_a_later_profile_protects_an_instance_that_no_plan_has(
+    site, tmp_path, role, flag, policies
+):
+    if policies:
+        (tmp_path / "policies.yaml").write_text(policies)
+        site.set("learning", policies=str(tmp_path / "policies.yaml"))
+    site.apply(PLAN)
+    assert is_watched(site.told("new-vm"), project="shop")
+
+    site.add_source(
+        "later", role, profiles=(Profile("p", Selector(project=("shop",)), {flag: True}),)
+    )
+    site.sync()
+    site.now += MINUTE
+
+    told = site.told("new-vm")
+    assert (is_watched(told, project="shop"), is_watched(told, project="mill")) == (False, True)
+
+
+def test_a_broken_mapping_thins_no_instance_that_the_plan_lacks(site, tmp_path):
+    site.apply(PLAN)
+    site.set("learning", policies=str(tmp_path / "missing.yaml"))
+
+    told = site.told("new-vm", "vm")
+
+    assert (is_watched(told), CPU in told.plan.series) == (False, True)
+
+
+def test_explaining_a_series_says_whether_it_is_watched(site):
+    site.apply(PLAN)
+    assert site.service.series.explain(CPU)["watch"]["keep_alive"] == HOUR
+
+    site.add_source("aodh", "alarms", profiles=(ALARM,))
+    site.sync()
+
+    assert site.service.series.explain(CPU)["watch"] is None

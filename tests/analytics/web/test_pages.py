@@ -230,3 +230,19 @@ def test_values_are_written_for_people():
     ]
     moments = ("2024-01-01T10:59:00Z", "2024-01-01T12:05:00Z")
     assert [relative(each, NOON).striptags() for each in moments] == ["1 hour ago", "in 5 minutes"]
+
+
+def test_applying_warns_of_a_suspension_and_each_reason_is_shown(site, admin):
+    populate(site)
+    assert "ends the suspension" not in admin.get("/plans/2/apply").text
+
+    plans = admin.post("/plans/suspend", reason="Gnocchi is odd")
+
+    assert "Gnocchi is odd" in plans.text
+    assert "Applying this one ends the suspension" in admin.get("/plans/2/apply").text
+
+
+def test_a_job_is_cancelled_from_its_page(admin):
+    assert "Cancel the job" in admin.post("/reclassify").text
+
+    assert "It was cancelled by local" in admin.post("/jobs/1/cancel").text

@@ -4,6 +4,7 @@ import argparse
 import logging
 import time
 from collections.abc import Mapping
+from typing import Any
 
 from analytics.cli._commands.service.tier import describe_windows
 from analytics.cli._options.values import count_argument, time_argument
@@ -14,9 +15,9 @@ from analytics.cli._remote import (
     is_structured,
     plan_file,
 )
-from ceilometer_tiered.core import Facts, Field, Kind, SeriesKey, TieredError
+from ceilometer_tiered.core import STOCK_KINDS, Facts, Field, Kind, SeriesKey, TieredError
 from ceilometer_tiered.core.plan import Assignment, EffectivePlan, Plan, StorageMode, decode_plan
-from ceilometer_tiered.core.sampling import next_poll
+from ceilometer_tiered.core.sampling import describe_watch, next_poll
 from ceilometer_tiered.core.times import format_duration, format_time
 from ceilometer_tiered.files import load_plan
 
@@ -59,8 +60,11 @@ class Explain(RecordCommand):
             details = _details(plan, assignment, in_full=args.formatter != "table")
         else:
             details = {"tier": None, "reason": _not_in_plan(plan, key)}
+        kind = assignment.kind if assignment else STOCK_KINDS.get(key.meter, Kind.GAUGE)
+        watch = describe_watch(EffectivePlan(plan), Facts(key), kind, plan.tick)
         return {
             **key._asdict(),
+            "watch": watch if is_structured(args) else _watch_in_words(watch),
             **details,
             "next_poll": format_time(forecast.when),
             "next_poll_cause": str(forecast.cause),
@@ -83,7 +87,22 @@ def _from_service(args: argparse.Namespace, key: SeriesKey) -> dict[str, object]
         overrides = [": ".join(filter(None, (o["ground"], o["reason"]))) for o in overrides]
     names = ("plan", "suspended", "next_poll", "next_poll_cause", "risk")
     rest = {name: answer[name] for name in names}
-    return {**key._asdict(), **details, "profiles_now": profiles, "overrides": overrides, **rest}
+    watch = answer.get("watch")
+    first = {**key._asdict(), "watch": watch if is_structured(args) else _watch_in_words(watch)}
+    return {**first, **details, "profiles_now": profiles, "overrides": overrides, **rest}
+
+
+def _watch_in_words(watch: Mapping[str, Any] | None) -> str:
+    if watch is None:
+        return "not watched"
+    tolerance = "a tolerance that the agent estimates"
+    if watch["tolerance"] is not None:
+        number = f"{watch['tolerance']:.4g}"
+        tolerance = f"{tolerance}, of {number} at most" if watch["estimated"] else number
+    return (
+        f"watched, if its agent has a look for it: sent when it moves by more than {tolerance}, "
+        f"and at least every {format_duration(watch['keep_alive'])}"
+    )
 
 
 def _details(plan: Plan, assignment: Assignment, in_full: bool) -> dict[str, object]:

@@ -18,9 +18,9 @@ CHANGE_COLUMNS = (
     "resource_id", "meter", "outcome", "old_tier", "new_tier", "old_storage", "new_storage",
 )  # fmt: skip
 _COSTS = {
+    "messages": "samples sent",
     "polls": "polls",
     "calls": "calls",
-    "messages": "messages",
     "stored_points": "stored points",
     "stored_points_without_restoring": "stored points without restoring",
 }
@@ -31,15 +31,26 @@ def describe_costs(shares: Json) -> str:
     return ", ".join(f"{shares[name]:.1%} of {_COSTS[name]}" for name in known)
 
 
+def describe_wrong(fleet: float, own: float) -> str:
+    return f"at {fleet:.3%} of samples by the fleet's tolerance, and {own:.3%} by each series' own"
+
+
 def describe_preview(preview: Json | None) -> list[str]:
     if not preview or preview["polls"] is None:
         return ["There was too little history at full sampling for a preview."]
     misses = f"{preview['missed'] or 0:.3%} of samples"
     if preview["missed_of_anomalies"] is not None:
         misses += f", which is {preview['missed_of_anomalies']:.1%} of anomalies"
+    watching = []
+    if preview.get("sent") is not None:
+        watching = [
+            f"Expected with the watch: {preview['sent']:.1%} of stock's samples sent.",
+            f"A reader is then wrong {describe_wrong(preview['wrong'], preview['wrong_own'])}.",
+        ]
     return [
-        f"Expected, of stock's work: {describe_costs(preview)}.",
-        f"Expected misses: {misses}.",
+        *watching,
+        f"Expected without the watch, of stock's work: {describe_costs(preview)}.",
+        f"Expected misses without the watch: {misses}.",
         f"From a replay of {preview['series']} series over {preview['days']:.3g} days that the "
         "plan learned from, so it is optimistic.",
     ]
@@ -174,4 +185,7 @@ class ExportPlan(Remote):
                 scratch.write_text(text, encoding="utf-8")
         else:
             self.app.stdout.write(text)
-        LOG.warning("an exported plan never expires, and has no overrides for later alarms")
+        LOG.warning(
+            "an exported plan never expires, and has no overrides: an alarm that came after "
+            "its series was tiered does not protect it"
+        )

@@ -21,7 +21,7 @@ from analytics.cli._options.values import require_writable, share_argument
 from analytics.cli._remote import DetailedTableCommand
 from analytics.presets import DEFAULT_PRESET, Settings, TieringMethod, load_preset, shipped_presets
 from analytics.revisions import AssignmentSummary, Selection, summarise_assignment
-from ceilometer_tiered.core import TieredError, suggest
+from ceilometer_tiered.core import SeriesKey, TieredError, suggest
 from ceilometer_tiered.core.plan import Plan
 from ceilometer_tiered.core.policy import RuleSet, matches_any
 from ceilometer_tiered.files import load_mapping, load_plan, load_profiles, save_plan
@@ -108,6 +108,11 @@ class Reclassify(DetailedTableCommand):
         else:
             outcome = f"Plan {plan} is ready. Apply it with 'tierctl plan apply {plan}'."
         self.notes = [*describe_diff(diff), *describe_preview(result["preview"]), outcome]
+        if unread := result.get("unread_series"):
+            first = SeriesKey(**result["unread"][0])
+            LOG.warning(
+                "%d series have no recent samples and were not learned, such as %s", unread, first
+            )
         if len(diff["series"]) < diff["series_changed"]:
             LOG.warning("the first %d changes are shown; see 'plan diff'", len(diff["series"]))
         kept = {(each["resource_id"], each["meter"]): each["reason"] for each in result["kept"]}

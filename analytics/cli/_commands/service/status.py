@@ -5,7 +5,7 @@ import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from analytics.cli._client import Json, ServiceClient
-from analytics.cli._commands.service.plan import add_reason, describe_costs
+from analytics.cli._commands.service.plan import add_reason, describe_costs, describe_wrong
 from analytics.cli._output import RecordCommand
 from analytics.cli._remote import DetailedTableCommand, Remote
 
@@ -64,8 +64,24 @@ def _summarise(status: Json) -> Iterator[str]:
     if candidate := status["candidate"]:
         yield f"Candidate: {candidate}; see 'tierctl plan show {candidate}'"
     yield f"Agents: {status['agents']}, of which {status['silent_agents']} silent"
-    if costs := describe_costs(status["savings"]):
-        yield f"Of stock's work: {costs}"
+    for label, name in (
+        ("Of stock's work, in the last day", "recent_savings"),
+        ("Of stock's work, since agents started", "savings"),
+        ("Of stock's work, in shadow mode", "shadow_savings"),
+    ):
+        if costs := describe_costs(status.get(name, {})):
+            yield f"{label}: {costs}"
+    if (wrong := status.get("wrong", {})).get("fleet") is not None:
+        yield f"In shadow mode, a reader would be wrong {describe_wrong(**wrong)}"
+    yield from _describe_watch(status.get("watch"))
     counts = [f"{count} {kind}" for kind, count in status["overrides"].items() if count]
     yield f"Overrides: {', '.join(counts) or 'none'}"
     yield f"Service key: {status['service_key']}"
+
+
+def _describe_watch(watch: Json | None) -> Iterator[str]:
+    if watch and any(watch["agents"].values()):
+        states = ", ".join(f"{count} {state}" for state, count in watch["agents"].items() if count)
+        yield f"Watch: {watch['series']} series; agents: {states}"
+        if meters := watch["unwatched_meters"]:
+            yield f"Meters with no look, polled by the schedule: {', '.join(meters)}"

@@ -1,0 +1,200 @@
+"""Drafting a plan: a fresh one, or the active one with some series learned again."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
+
+from analytics.history.series import History
+from analytics.learning import find_correlations, learn, profiles_for, reclassify, sampled_history
+from analytics.presets import load_preset
+from analytics.profiling import Answer
+from analytics.replay import Preview, preview
+from analytics.revisions import Drift, Selection, awaits_a_tier, carry_over
+from analytics.service._jobs.queue import Job
+from analytics.service._learning.due import load_due, next_due, note_missing
+from analytics.service._learning.reader import HistoryReader, among
+from analytics.service._plans.plans import find_plan
+from analytics.service._protection.drifts import active_drifts
+from analytics.service._protection.profiles import HISTORY
+from analytics.service._protection.rules import is_outdated
+from analytics.service._results import Json
+from analytics.service._service import Service
+from analytics.store import load_facts, load_plan, read_state
+from analytics.store.tables import hash_of
+from ceilometer_tiered.core import Facts, SeriesKey, TieredError, owner_of
+from ceilometer_tiered.core.plan import Assignment, Plan
+from ceilometer_tiered.core.policy import Sampling, SelectorIndex
+from ceilometer_tiered.core.times import WEEK
+
+_READ_ON_REQUEST = 8 * WEEK
+_READ_PERIODICALLY = 2 * WEEK
+_DAYS_TO_REFRESH_ALL = 14
+_FEWEST_REFRESHES = 1000
+_SERIES_PREVIEWED = 1500
+_ALARMED = "an alarm protects it for now, and it goes back to its tier after that"
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A plan, and the series that were read for it. `kept` says why one could not be judged."""
+
+    plan: Plan
+    findings: Answer | None
+    facts: Mapping[SeriesKey, Facts]
+    due: Mapping[SeriesKey, int]
+    kept: Mapping[SeriesKey, str] = field(default_factory=dict)
+
+
+class Drafter:
+    """Drafts one job's plans, from the state in which the job began."""
+
+    def __init__(self, service: Service, job: Job) -> None:
+        self._service, self._job = service, job
+        self._conf, self._now = service.context.conf, service.context.now()
+        self._settings = load_preset(self._conf.learning.preset)
+        self.reader = HistoryReader(service)
+        with service.context.database.reading() as connection:
+            self.base_id = plan_id = read_state(connection).active_plan
+            self.base = load_plan(connection, plan_id) if plan_id else None
+            self.facts = load_facts(connection, plan_id) if plan_id else {}
+            self.due = load_due(connection, plan_id) if plan_id else {}
+            row = find_plan(connection, plan_id) if plan_id else None
+            self.drifts: dict[SeriesKey, Drift] = active_drifts(connection)
+            self._sources = sources = service.profiles.answers(connection, plan_id)
+        self.base_preview: Json = (row.preview if row else None) or {}
+        self._base_created: int = row.created if row else 0
+        self._rule_set, self._rules_for_plans = sources.rule_set, sources.rules_for_plans
+        self._alarms = SelectorIndex(sources.alarms)
+        self._sample: History | None = None
+        # While no candidate is applied, more series come due each day.
+        self._refreshes_left = max(len(self.facts) // _DAYS_TO_REFRESH_ALL, _FEWEST_REFRESHES)
+
+    def afresh(self) -> Draft:
+        """Learn every series. Those that cannot be read stay as the active plan has them."""
+        with self.reader.whole() as shards:
+            if not shards.extents:
+                raise TieredError("there is no history yet", "Check [history] locations, or wait")
+            self._require_mostly_read()
+            found = find_correlations(shards) if self._conf.learning.find_correlations else []
+            findings = Answer(tuple(profiles_for(found)), correlations=tuple(found))
+            known = replace(self._sources, by_source=self._sources.by_source | {HISTORY: findings})
+            plan = learn(shards, self._settings, known.rule_set, correlations=known.correlations)
+            last_week = shards.between(shards.span[1] + 1 - WEEK, None)
+            dense = any(each.samples > 1 for each in last_week.extents)
+            self._sample = sampled_history(last_week) if dense else []
+        extents = {e.facts.key: e for e in shards.extents if e.facts.key in plan.series}
+        if self.base:
+            lacking = self.base.series.keys() - (plan.series.keys() - self.reader.lacking())
+            carried = lacking - self._gone(self.base)
+            plan = carry_over(self.base, plan, carried)
+            extents = {key: each for key, each in extents.items() if key not in carried}
+        due = {k: next_due(k, plan.series[k], e.first, self._now) for k, e in extents.items()}
+        return Draft(plan, findings, {key: each.facts for key, each in extents.items()}, due)
+
+    def selected(self, base: Plan, selection: Selection) -> Draft:
+        return self._relearn(base, _READ_ON_REQUEST, lambda facts: selection.picks(facts, base))
+
+    def all_that_is_due(self, base: Plan) -> Draft:
+        """Learn the series that are new, outdated, drifted or due, and drop those that are gone."""
+        wait = self._conf.learning.relearn_after
+        drifted = (self._now - d.since for d in self.drifts.values() if d.is_ripe(self._now, wait))
+        length = min(max([_READ_PERIODICALLY, *drifted]), _READ_ON_REQUEST)
+        draft = self._relearn(base, length, lambda f: self._is_due(f, base.series.get(f.key)))
+        if not self.reader.listed:
+            raise TieredError("history lists no series at all", "Check [history] locations")
+        gone = self._gone(base)
+        series = {key: each for key, each in draft.plan.series.items() if key not in gone}
+        return replace(draft, plan=carry_over(base, replace(draft.plan, series=series), ()))
+
+    def preview(self, plan: Plan) -> Json:
+        """The figures of the whole plan, from a sample of all its series."""
+        if self._sample is None:
+            self._sample = self.reader.read(WEEK, among(_sample_of(plan.series)))
+        known = {each.name for each in fields(Preview)}
+        earlier = Preview(**{k: v for k, v in self.base_preview.items() if k in known})
+        # Alarms and other protective profiles take their series out of the savings.
+        plan = replace(plan, rule_set=plan.rule_set or self._rule_set)
+        return asdict(preview(plan, self._sample, earlier=earlier))
+
+    def _is_due(self, facts: Facts, assignment: Assignment | None) -> bool:
+        key = facts.key
+        if assignment is None:
+            return True
+        if key in self.drifts:
+            return self.drifts[key].is_ripe(self._now, self._conf.learning.relearn_after)
+        is_protected = assignment.sampling is Sampling.CONSERVATIVE
+        rules = self._rule_set if is_protected else self._rules_for_plans
+        match = rules.judge(facts).for_kind(assignment.kind)
+        if is_outdated(assignment.flags, assignment.sampling, assignment.storage.keep, match):
+            return True
+        if key not in self.due and awaits_a_tier(assignment):
+            return True
+        due = self.due.get(key) or next_due(key, assignment, 0, self._base_created)
+        if is_protected or self._now < due:
+            return False
+        self._refreshes_left -= assignment.tier is not None
+        return assignment.tier is None or self._refreshes_left >= 0
+
+    def _relearn(self, plan: Plan, length: int, wanted: Callable[[Facts], bool]) -> Draft:
+        base, sources = plan, self._sources
+        drifted = {key: drift.since for key, drift in self.drifts.items()}
+        facts: dict[SeriesKey, Facts] = {}
+        due: dict[SeriesKey, int] = {}
+        kept: dict[SeriesKey, str] = {}
+
+        def takes(each: Facts) -> bool:
+            if not wanted(each):
+                return False
+            old = base.series.get(each.key)
+            if is_alarmed := bool(old and old.tier and self._alarms.matching(each)):
+                facts[each.key], kept[each.key] = each, _ALARMED
+            return not is_alarmed
+
+        for history in self.reader.batches(length, plan.tick, takes):
+            with self._service.context.database.writing() as connection:
+                self._service.jobs.require_running(connection, self._job)
+            if not history:
+                continue
+            outcome = reclassify(
+                plan, history, self._settings, self._rule_set, drifted, sources.correlations, True
+            )
+            # A tier that one batch empties may be wanted by the next.
+            plan = replace(outcome.plan, tiers={**plan.tiers, **outcome.plan.tiers})
+            kept |= outcome.kept
+            for series in history:
+                key, first = series.key, int(series.times[0])
+                facts[key], due[key] = (
+                    series.facts,
+                    next_due(key, plan.series[key], first, self._now),
+                )
+            history.clear()
+        for key in self.reader.lacking():
+            due.pop(key, None)
+        findings = sources.by_source.get(HISTORY)
+        return Draft(carry_over(base, plan, ()), findings, facts, due, kept)
+
+    def _gone(self, base: Plan) -> set[SeriesKey]:
+        with self._service.context.database.writing() as connection:
+            return note_missing(connection, base.series.keys() - self.reader.listed, self._now)
+
+    def _require_mostly_read(self) -> None:
+        """Tiers and tolerances that were learned from a small part would not suit the whole."""
+        planned = self.reader.listed & (self.base.series.keys() if self.base else set())
+        if 2 * len(unread := planned & self.reader.unread()) > len(planned):
+            raise TieredError(
+                f"history has no recent samples of {len(unread)} of the {len(planned)} planned "
+                f"series that it lists, such as {min(unread)}",
+                "Check the store of history, and try again",
+            )
+
+
+def _sample_of(keys: Collection[SeriesKey]) -> set[SeriesKey]:
+    """The series of the first owners by hash, which are much the same from day to day."""
+    sizes = Counter(owner_of(key.resource_id) for key in keys)
+    owners, room = set(), _SERIES_PREVIEWED
+    for owner in sorted(sizes, key=hash_of):
+        if room <= 0:
+            break
+        owners.add(owner)
+        room -= sizes[owner]
+    return {key for key in keys if owner_of(key.resource_id) in owners}

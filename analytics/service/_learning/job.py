@@ -1,0 +1,177 @@
+"""The jobs that make plans: the periodic one, and reclassification on request."""
+
+import math
+from dataclasses import replace
+from functools import partial
+
+from analytics.profiling import encode_answer
+from analytics.revisions import Selection, carry_over, moved_series, resources_past_limit
+from analytics.service._jobs.queue import Job
+from analytics.service._learning.drafts import Draft, Drafter
+from analytics.service._plans.plans import PlansSuspended, describe_diff
+from analytics.service._results import Conflict, Json
+from analytics.service._service import Service
+from analytics.store import save_plan
+from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core.plan import Plan
+
+_SERIES_SHOWN = 1000
+
+
+class LearningJob:
+    def __init__(self, service: Service, job: Job) -> None:
+        self._service, self._job = service, job
+        self._limits = service.context.conf.plans
+        for source in service.profiles.sources():
+            if source["synced"] is None and source["name"] in service.context.sources:
+                service.profiles.sync(source["name"])
+        self._drafter = Drafter(service, job)
+
+    def on_request(self) -> Json:
+        """`tierctl reclassify`. With no plan to start from, it learns one."""
+        asked, base = self._job.arguments, self._drafter.base
+        selection = Selection(**{part: tuple(globs) for part, globs in asked["selection"].items()})
+        if base is not None and not asked["fresh"]:
+            draft = self._drafter.selected(base, selection)
+        elif selection != Selection():
+            raise Conflict(
+                "there is no plan to reclassify part of", "Leave out the selectors, to learn it all"
+            )
+        else:
+            draft = self._drafter.afresh()
+        if not draft.facts and (lacking := self._drafter.reader.lacking()):
+            cause = f"history has no samples of the {len(lacking)} series, such as {min(lacking)}"
+            raise TieredError(cause, "Check the store of history")
+        if not draft.facts:
+            raise TieredError("no series in the history fits the selectors", "Check their spelling")
+        result = self._describe(draft)
+        if not asked["dry_run"]:
+            result["plan"] = self._save(draft, result["preview"], self._drafter.base_id)
+        if asked["apply"]:
+            try:
+                self._apply(result["plan"])
+            except Conflict as refusal:
+                cause = f"plan {result['plan']} was made, but {refusal.cause}"
+                raise Conflict(cause, refusal.remedy) from None
+        return result | {"applied": asked["apply"]}
+
+    def periodic(self) -> Json:
+        """Learn whatever is due, and apply as much of it as the admin's limits allow."""
+        base, base_id = self._drafter.base, self._drafter.base_id
+        draft = self._drafter.all_that_is_due(base) if base else self._drafter.afresh()
+        if base and not self._changes_anything(base, draft):
+            note = {"note": "nothing was ready to change"}
+            return {"plan": None, "applied": False} | note | self._unread()
+        result = self._describe(draft)
+        if not self._limits.auto_apply:
+            plan_id = self._save(draft, result["preview"], base_id)
+            return result | {"plan": plan_id, "note": "not applied: [plans] auto_apply is off"}
+        cause, held = self._judge(base, draft, result["preview"])
+        if not cause:
+            return self._save_and_apply(draft, result)
+        safe = base and _without(base, draft, held)
+        if not (base and safe and self._changes_anything(base, safe)):
+            plan_id = self._save(draft, result["preview"], base_id)
+            return result | {"plan": plan_id} | _refusal(plan_id, cause)
+        outcome = self._save_and_apply(safe, self._describe(safe))
+        if not outcome["applied"]:
+            return outcome
+        whole = self._save(draft, result["preview"], outcome["plan"])
+        return outcome | _refusal(whole, f"{cause}; plan {outcome['plan']} has the safe part")
+
+    def _changes_anything(self, base: Plan, draft: Draft) -> bool:
+        settles_drift = any(
+            key not in draft.kept for key in self._drafter.drifts.keys() & draft.facts
+        )
+        # A series that was too thinned to be judged has a new time, at which it is next tried.
+        is_put_off = self._limits.auto_apply and not draft.kept.keys().isdisjoint(draft.due)
+        return settles_drift or is_put_off or draft.plan.series != base.series
+
+    def _judge(self, base: Plan | None, draft: Draft, preview: Json) -> tuple[str, set[str]]:
+        """Why a draft is not within the limits, if it is not, and the resources to hold back."""
+        limits, missed = self._limits, preview["missed"]
+        moved = moved_series(base, draft.plan) if base else list(draft.plan.series)
+        everything = {key.resource_id for key in moved}
+        if not moved:
+            return "", everything
+        if missed is None:
+            return "there was too little history to preview it", everything
+        # A plan that a person accepted must still be kept up.
+        if missed > max(
+            limits.auto_apply_most_missed, self._drafter.base_preview.get("missed") or 0
+        ):
+            return f"it would miss {missed:.4g} of samples, past auto_apply_most_missed", everything
+        size = len((base or draft.plan).series)
+        most = math.ceil(limits.auto_apply_most_changed * size)
+        if held := resources_past_limit(moved, most, self._drafter.drifts):
+            return f"it changes {len(moved)} of {size} series, past auto_apply_most_changed", held
+        return "", held
+
+    def _save_and_apply(self, draft: Draft, result: Json) -> Json:
+        plan_id = self._save(draft, result["preview"], self._drafter.base_id)
+        try:
+            self._apply(plan_id)
+        except PlansSuspended as refusal:
+            return result | {"plan": plan_id, "note": f"not applied: {refusal}"}
+        except Conflict as refusal:
+            return result | {"plan": plan_id, "refused": plan_id, "note": f"not applied: {refusal}"}
+        return result | {"plan": plan_id, "applied": True}
+
+    def _describe(self, draft: Draft) -> Json:
+        diff = describe_diff(self._drafter.base, draft.plan)
+        kept = [{**key._asdict(), "reason": why} for key, why in draft.kept.items()]
+        return {
+            "plan": None,
+            "applied": False,
+            "selected": len(draft.facts),
+            "preview": self._drafter.preview(draft.plan),
+            "diff": diff | {"series": diff["series"][:_SERIES_SHOWN]},
+            "kept": kept[:_SERIES_SHOWN],
+            **self._unread(),
+        }
+
+    def _unread(self) -> Json:
+        unread = sorted(self._drafter.reader.unread())
+        shown = [key._asdict() for key in unread[:_SERIES_SHOWN]]
+        return {"unread_series": len(unread), "unread": shown}
+
+    def _save(self, draft: Draft, preview: Json, based_on: int | None) -> int:
+        context, job = self._service.context, self._job
+        with context.database.writing() as connection:
+            self._service.jobs.require_running(connection, job)
+            plan_id = save_plan(
+                connection,
+                draft.plan,
+                {**self._drafter.facts, **draft.facts},
+                relearned=draft.facts.keys() - draft.kept.keys(),
+                due={**self._drafter.due, **draft.due},
+                created=context.now(),
+                origin=f"job {job.id}, for {job.created_by}",
+                based_on=based_on,
+                preview=preview,
+                findings=draft.findings and encode_answer(draft.findings),
+            )
+        # Done here, it need not be done while a person waits for the plan to be applied.
+        self._service.profiles.prepare_overrides(plan_id)
+        return plan_id
+
+    def _apply(self, plan_id: int) -> None:
+        job = self._job
+        require_running = partial(self._service.jobs.require_running, job=job)
+        self._service.plans.apply_for_job(plan_id, job.created_by, f"job {job.id}", require_running)
+
+
+def _without(base: Plan, draft: Draft, resources: set[str]) -> Draft:
+    """The draft as if these resources' planned series had not been read, so they stay due."""
+    held = {key for key in draft.facts if key.resource_id in resources and key in base.series}
+    return replace(
+        draft,
+        plan=carry_over(base, draft.plan, held),
+        facts={key: each for key, each in draft.facts.items() if key not in held},
+        due={key: each for key, each in draft.due.items() if key not in held},
+    )
+
+
+def _refusal(plan_id: int, cause: str) -> Json:
+    remedy = f"See 'tierctl plan diff {plan_id}', and apply it by hand"
+    return {"refused": plan_id, "note": f"not applied: {cause}. {remedy}."}
