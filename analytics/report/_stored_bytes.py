@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import lz4.block
 import numpy as np
-import pyarrow as pa
 
 from analytics.compute.arrays import Floats, Ints
 from analytics.simulator import Track
@@ -12,8 +12,8 @@ from ceilometer_tiered.core import Kind
 
 # Gnocchi keeps an aggregate in splits of this many steps, each compressed on its own.
 _STEPS_A_SPLIT = 3600
-# A letter for the format, and the length that LZ4's block starts with.
-_HEADER = 5
+# A letter that names the format.
+_HEADER = 1
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def size_in_gnocchi(ticks: Ints, values: Floats) -> int:
         if len(at):
             distances = np.diff(at % _STEPS_A_SPLIT, prepend=0).astype("<u2")
             payload = distances.tobytes() + part.astype("<f8").tobytes()
-            size += _HEADER + len(pa.compress(payload, "lz4_raw"))
+            size += _HEADER + len(lz4.block.compress(payload))
     return size
 
 

@@ -77,4 +77,4 @@ def test_bytes_are_those_that_gnocchi_writes(kept, is_counter):
     aggregation = carbonara.Aggregation("mean", step, None)
     splits = carbonara.AggregatedTimeSerie.from_data(aggregation, times, values).split()
     written = sum(len(split.serialize(key)[1]) for key, split in splits)
-    assert size_in_gnocchi(ticks, values) == pytest.approx(written, rel=0.01)
+    assert size_in_gnocchi(ticks, values) == written
