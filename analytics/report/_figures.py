@@ -45,7 +45,7 @@ def watched_bars(watched: WatchedOutcome) -> Markup:
             "Samples sent": sent,
             "Points stored": watched.outcome.by_fleet.delivered,
             "Bytes at rest": size.sparse / size.stock,
-            "CPU of the notification agent and Gnocchi": sent,
+            "Pipeline's CPU, estimated": sent,
         }
     )
 
