@@ -1,0 +1,1 @@
+"""The service left to itself for months, on a simulated cloud."""

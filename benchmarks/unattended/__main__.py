@@ -1,0 +1,68 @@
+"""Run the service for months with nobody acting, and check that it holds up.
+
+    python -m benchmarks.unattended [--days 180] [--instances 12] [--seed 1]
+
+The service, its database, its reader of Gnocchi, the agents' samplers and the alert rules are real.
+The instances, Gnocchi, Aodh, the message bus and the clock are simulated. It needs promtool.
+"""
+
+import argparse
+import gc
+import logging
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.unattended._simulation import Findings, simulate
+
+_MOST_SENT = 0.25
+# Poll records are kept for nine weeks, which is the longest of anything but the audit trail.
+_WEEKS_TO_FILL = 10
+_MOST_GROWTH = 1.1
+
+
+def failures(findings: Findings) -> list[str]:
+    failed = [
+        f"week {week} sent {sent:.1%}"
+        for week, sent in enumerate(findings.sent_by_week, 1)
+        if week > 1 and sent >= _MOST_SENT
+    ]
+    if findings.alarmed_samples_thinned:
+        failed.append(f"{findings.alarmed_samples_thinned} alarmed samples were thinned")
+    full = findings.bytes_by_week[_WEEKS_TO_FILL - 1 :]
+    if full and max(full) > _MOST_GROWTH * full[0]:
+        failed.append("the database goes on growing")
+    return failed + [
+        f"neither healed nor alerted: {fault.name}"
+        for fault in findings.faults
+        if not (fault.healed or fault.alerts)
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    for name, default in (("days", 180), ("instances", 12), ("seed", 1)):
+        parser.add_argument(f"--{name}", type=int, default=default)
+    args = parser.parse_args()
+    logging.disable(logging.WARNING)
+    # Replies are millions of small lists and no cycles.
+    gc.set_threshold(100_000)
+    with tempfile.TemporaryDirectory() as folder:
+        findings = simulate(Path(folder), args.days, args.instances, args.seed, days_between=7)
+    print("| Week | Samples sent | Database, KiB |\n|---|---|---|")
+    weeks = zip(findings.sent_by_week, findings.bytes_by_week, strict=True)
+    for week, (sent, size) in enumerate(weeks, 1):
+        print(f"| {week} | {sent:.1%} | {size >> 10} |")
+    print("\n| Fault | Healed | Alerts |\n|---|---|---|")
+    for fault in findings.faults:
+        print(f"| {fault.name} | {'yes' if fault.healed else 'no'} | {', '.join(fault.alerts)} |")
+    print(
+        f"\n{findings.alarmed_samples_thinned} of {findings.alarmed_samples} alarmed samples were "
+        f"thinned. {findings.plans_applied} plans were applied and {findings.workers_killed} "
+        f"workers killed. Alerts with no fault: {findings.alerts_without_a_fault or 'none'}."
+    )
+    sys.exit("\n".join(failures(findings)) or None)
+
+
+if __name__ == "__main__":
+    main()
