@@ -23,7 +23,7 @@ from ceilometer_tiered.config import (
 )
 from ceilometer_tiered.core import SeriesKey, TieredError
 from ceilometer_tiered.core.restore import HEARTBEAT_METER, Heartbeat, Sink, format_sink
-from ceilometer_tiered.core.times import MINUTE, as_timestamp
+from ceilometer_tiered.core.times import HOUR, MINUTE, as_timestamp
 from gnocchi_tiered import (
     CONTROL_METRIC,
     HEARTBEAT_METRIC,
@@ -83,11 +83,15 @@ class AddOnClient:
         self._is_sound(last_tick)
         if last_tick is None:
             return
-        resources = iter(self._missing(heartbeat, round(last_tick * 1000)).items())
+        since, is_whole = round(last_tick * 1000), True
+        resources = iter(self._missing(heartbeat, since).items())
         while batch := dict(islice(resources, _RESOURCES_A_POST)):
-            self._post_to_known(batch)
+            is_whole &= self._post_to_known(batch)
         if heartbeat.tick:
-            name, marker = _name_of(heartbeat.number), Marker(heartbeat.time, heartbeat.tick, 0)
+            # Later heartbeats post the same again, but not for ever: a resource may never be made.
+            again = not is_whole and heartbeat.time - max(since, heartbeat.started) < 1000 * HOUR
+            marker = Marker(heartbeat.time, heartbeat.tick, Flag.FIRST * again)
+            name = _name_of(heartbeat.number)
             tick = _metric(str(_POLICY["name"]), _marked(heartbeat, heartbeat.started, marker))
             self._post({name: {name: tick, **dict(self._control(heartbeat))}})
 
@@ -112,7 +116,8 @@ class AddOnClient:
                 self._gnocchi.archive_policy.create(_POLICY)
             with suppress(exceptions.Conflict):
                 self._gnocchi.resource.create("generic", {"id": name})
-            with suppress(exceptions.Conflict):
+            # Gnocchi answers 400 if another worker has just made it.
+            with suppress(exceptions.Conflict, exceptions.BadRequest):
                 metric = {"name": name, "resource_id": name, "archive_policy_name": _POLICY["name"]}
                 self._gnocchi.api.post("v1/metric", json=metric)
         return probe(self._gnocchi, path, "mean", before)
@@ -148,8 +153,8 @@ class AddOnClient:
         is_filtered = project is not None and project == self._stock.gnocchi_project_id
         return None if is_filtered else self._policies.get(key.meter)
 
-    def _post_to_known(self, batch: Batch) -> None:
-        """Only the wrapped publisher makes resources, since it knows their types and attributes."""
+    def _post_to_known(self, batch: Batch) -> bool:
+        """Whether all resources were known. Only the wrapped publisher can make one."""
         try:
             self._post(batch)
         except exceptions.BadRequest as error:
@@ -157,6 +162,8 @@ class AddOnClient:
                 raise
             unknown = {each["original_resource_id"] for each in error.message["detail"]}
             self._post({name: batch[name] for name in batch.keys() - unknown})
+            return False
+        return True
 
     def _post(self, batch: Batch) -> None:
         self._gnocchi.metric.batch_resources_metrics_measures(batch, create_metrics=True)

@@ -24,7 +24,7 @@ from ceilometer_tiered.core.restore import (
     parse_sink,
 )
 from ceilometer_tiered.core.times import as_timestamp
-from gnocchi_tiered import Flag, Marker
+from gnocchi_tiered import Flag
 
 __all__ = ["TieredPublisher"]
 
@@ -89,14 +89,8 @@ class TieredPublisher(publisher.ConfigPublisherBase):
         # What leads up to a first sample was not watched.
         if not fills or carried.flags & Flag.FIRST:
             yield from self._restore(sample)
-        if fills and carried.flags & (Flag.FIRST | Flag.HIDDEN) != Flag.FIRST:
+        else:
             yield _bare(sample)
-        if fills and carried.marks:
-            marker = _bare(sample)
-            keep_alive = decode_note(sample.resource_metadata[NOTE_KEY]).watched
-            marker.timestamp = Marker(carried.time, keep_alive, carried.flags).timestamp()
-            marker.volume = carried.heartbeat
-            yield marker
 
     def _restore(self, sample: Any) -> Iterator[Any]:
         bare, note = _bare(sample), decode_note(sample.resource_metadata[NOTE_KEY])

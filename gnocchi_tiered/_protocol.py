@@ -5,7 +5,8 @@ from enum import IntFlag
 from typing import NamedTuple
 
 # Followed by the heartbeat's number in hexadecimal. A measure is a tick's time, and as its value
-# the time since which that agent has been running. Its marker's keep-alive is the tick's length.
+# the time since which that agent has been running. Its marker's keep-alive is the tick's length,
+# and the flag FIRST says that Gnocchi refused some of the readings that came with it.
 HEARTBEAT_METRIC = "tiered.heartbeat."
 # Beside it, the control group's true readings, their tolerances, and how many samples were sent
 # of them. Followed by METER@RESOURCE.
@@ -14,7 +15,7 @@ TOLERANCE_METRIC = "tolerance."
 SENT_METRIC = "sent."
 
 # A query that starts at this time is a probe. The add-on answers with one point at this time,
-# whose value is the last tick before the query's stop, or 0. Stock Gnocchi has no such point.
+# whose value is the last whole tick before the query's stop, or 0. Stock has no such point.
 PROBE_TIME = "1970-01-01T00:00:01.234567"
 # The value in place of a tick, if a metricd without the add-on took one within the last hour.
 METRICD_IS_STOCK = -1

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
-from gnocchi import carbonara, incoming, storage
+from gnocchi import archive_policy, carbonara, incoming, indexer, storage
 
 from gnocchi_tiered import BYTES_AT_REST, CONTROL_METRIC, PROBE_TIME, UNBROKEN_RUNS
 from gnocchi_tiered._storage.heartbeats import HeartbeatStore, number_of
@@ -94,7 +94,7 @@ class FillingDriver(storage.StorageDriver):  # type: ignore[misc]
                 continue
             self._add_to_journal(metric, records)
             if len(kept):
-                stored[metric] = kept
+                stored[_without_rates(metric) if records["heartbeat"].all() else metric] = kept
         if stored:
             super().add_measures_to_metrics(stored, *arguments, **options)
 
@@ -129,6 +129,12 @@ class FillingDriver(storage.StorageDriver):  # type: ignore[misc]
         if all(timespan is not None for timespan in timespans):
             oldest = newest - int(milliseconds(max(timespans))) // journal.period - 2
             journal.delete(number for number in journal.numbers() if number < oldest)
+        # Stock deletes an aggregate's old splits only when it writes to that aggregate.
+        now = np.datetime64(newest * journal.period, "ms")
+        rates = [a for a in metric.archive_policy.aggregations if _is_rate(a.method) and a.timespan]
+        keys = self._list_split_keys({metric: rates})[metric]
+        old = [(key, a) for a in keys for key in keys[a] if next(key) <= now - a.timespan]
+        self._delete_metric_splits({metric: old})
 
     def _answer_probe(self, metric: Any, stop: Any) -> float:
         number = number_of(metric)
@@ -149,6 +155,25 @@ class FillingDriver(storage.StorageDriver):  # type: ignore[misc]
             for key, split in carbonara.AggregatedTimeSerie(aggregation, points).split():
                 size += len(split.serialize(key)[1])
         return size
+
+
+def _is_rate(method: str) -> bool:
+    return method.startswith("rate:")
+
+
+def _without_rates(metric: Any) -> Any:
+    """The metric as stock is to store its sparse readings, between which a rate means nothing."""
+    policy = metric.archive_policy
+    methods = {method for method in policy.aggregation_methods if not _is_rate(method)}
+    if not 0 < len(methods) < len(policy.aggregation_methods):
+        return metric
+    # Stock keeps one more bucket of measures for rates, which the next dense measure will need.
+    plain = archive_policy.ArchivePolicy(
+        policy.name, policy.back_window + 1, policy.definition, methods
+    )
+    same = indexer.Metric(metric.id, plain, metric.creator, metric.name, metric.resource_id)
+    same.needs_raw_data_truncation = getattr(metric, "needs_raw_data_truncation", False)
+    return same
 
 
 def _one_point(aggregations: Iterable[Any], time: Any, value: float) -> dict[Any, Any]:

@@ -12,7 +12,7 @@ from gnocchi import archive_policy, carbonara, indexer
 from gnocchi_tiered import HEARTBEAT_METRIC, METRICD_IS_STOCK
 from gnocchi_tiered._storage.backlog import waiting_records
 from gnocchi_tiered._storage.journal import Journal
-from gnocchi_tiered._storage.records import NO_RECORDS, Array, merge, milliseconds
+from gnocchi_tiered._storage.records import FIRST, NO_RECORDS, Array, merge, milliseconds
 
 _NAME = re.compile(rf"{re.escape(HEARTBEAT_METRIC)}([0-9a-f]{{1,13}})")
 _NAMESPACE = uuid.UUID("6f0b1d0e-5a53-4c0b-9d0a-7e1b7f4f3c21")
@@ -53,13 +53,14 @@ class HeartbeatStore:
         return ticks[slice(*np.searchsorted(ticks["time"], (start, stop)))]
 
     def answer_probe(self, metric: Any, number: int, stop: int) -> float:
-        """The last tick before `stop`, in seconds."""
+        """The last whole tick before `stop`, in seconds."""
         if raw := self._raw(metric):
             taken = carbonara.BoundTimeSerie.unserialize(raw, None, 0).last
             if milliseconds(taken) > stop - _HOUR:
                 return METRICD_IS_STOCK
         periods = range(stop // self.period - 1, stop // self.period + 1)
-        times = self._read(metric.creator, number, periods, None, metric.id)["time"]
+        ticks = self._read(metric.creator, number, periods, None, metric.id)
+        times = ticks["time"][ticks["flags"] & FIRST == 0]
         return int(times[times < stop].max(initial=0)) / 1000
 
     def _read(

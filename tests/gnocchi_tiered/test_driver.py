@@ -151,12 +151,16 @@ def test_a_reader_can_ask_for_only_what_is_stored(store):
 
 
 def test_journals_expire_with_their_points_and_go_with_their_metric(store):
+    post(store, "m", [measure(START - 600, 1), measure(START - 300, 2)])
+    store.process()
+    assert list(store.folder.glob("**/agg_rate:mean/*"))
     for day in range(0, 200, 7):
         post(store, "m", marked(START + day * DAY, 5, Flag.FIRST))
         store.process()
     metric = store.metric("r", "m")
 
     assert len(Journal(store.driver, metric).numbers()) == 5
+    assert not list(store.folder.glob("**/agg_rate:mean/*"))
     FileStorage._delete_metric(store.driver, metric)
     assert not list(store.folder.glob(f"**/{metric.id}"))
 

@@ -156,7 +156,7 @@ def test_a_new_series_loses_nothing_to_heartbeats_that_outrun_its_resource(side_
     def story(site):
         for _ in range(2):
             samples = site.look()
-            with mock.patch.object(AddOnClient, "_post_to_known"):
+            with mock.patch.object(AddOnClient, "_post_to_known", return_value=False):
                 site.deliver(samples)
             site.vms[0].memory += 100
         site.run(4)

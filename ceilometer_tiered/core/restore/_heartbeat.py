@@ -39,15 +39,12 @@ class CarriedSample(NamedTuple):
     """What a sample's note says if a heartbeat carries its reading.
 
     Gnocchi then needs the sample itself only to make its resource or update the attributes.
-    A series' first few samples bring their own markers, since until the resource exists Gnocchi
-    refuses what a heartbeat has for it.
     """
 
     heartbeat: int
     time: int
     flags: int
     describes: int
-    marks: int
 
 
 @dataclass(slots=True)

@@ -64,12 +64,13 @@ class HeartbeatLog:
         if note.on_grid or is_first or note.last:
             self._append(series, point.time, point.value, flags, sent)
         is_stale = not 0 <= sent - self._described.get(key.resource_id, 0) < _HOUR
-        is_plain = note.on_grid and not note.last
-        marks = is_first or (is_plain and not series.forgotten)
-        describes = marks or (is_plain and is_stale)
+        # A new series' first few all do, in case one is lost.
+        describes = is_first or (
+            note.on_grid and not note.last and (is_stale or not series.forgotten)
+        )
         if describes:
             self._described[key.resource_id] = sent
-        return CarriedSample(self.number, as_milliseconds(point.time), flags, describes, marks)
+        return CarriedSample(self.number, as_milliseconds(point.time), flags, describes)
 
     def end(self, key: SeriesKey, now: float) -> None:
         """Let nothing be filled after a series' last look."""
