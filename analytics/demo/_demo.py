@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, replace
 
+from analytics.demo._at_rest import AtRest, at_rest
 from analytics.demo._fleet import START, STEP, generate_fleet
 from analytics.history.series import History
 from analytics.learning import Forced
 from analytics.presets import load_preset
 from analytics.replay import ReplaySetup
 from analytics.report import Findings, Outcome, fixed_polling, gather, outcome_of
+from analytics.simulator import AgentOptions
 from ceilometer_tiered.core.plan import Plan
 from ceilometer_tiered.core.policy import Storage
 from ceilometer_tiered.core.times import WEEK, format_duration
@@ -25,6 +27,8 @@ class Demo:
     plan: Plan
     findings: Findings
     comparison: dict[str, Outcome]
+    watched: Outcome
+    at_rest: AtRest
 
 
 def run_demo() -> Demo:
@@ -39,4 +43,5 @@ def run_demo() -> Demo:
         "tiered": findings.tiered,
         "and on change": outcome_of(on_change.tracks),
     }
-    return Demo(history, played.plan, findings, comparison)
+    watched = replace(trial, options=AgentOptions(watch=True)).run().tracks
+    return Demo(history, played.plan, findings, comparison, outcome_of(watched), at_rest(watched))

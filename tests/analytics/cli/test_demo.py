@@ -22,6 +22,9 @@ def test_the_demo_beats_fixed_polling_and_leaves_files_to_try(tmp_path):
     fixed_polls, *_, fixed_missed, _ = percentages(printed, r"every (?!5 )")
     assert polls <= fixed_polls
     assert missed < fixed_missed / 10
+    samples, points, size, *wrong = percentages(printed, "watched")
+    assert samples <= points < size < 60
+    assert wrong == [0, 0]
 
     tiers = json_of("tier", "list", "--plan", tmp_path / "demo" / "plan.json")
     assert all(f"| {row['tier']} " in printed for row in tiers)

@@ -16,7 +16,7 @@ from ceilometer_tiered.files import FileError, save_plan
 LOG = logging.getLogger(__name__)
 
 _LEGEND = """\
-points      stored by default, when the publisher restores those that were skipped
+points      stored without the add-on, when the publisher restores those that were skipped
 unrestored  stored with restoring off
 missed      anomalies not polled: steps of a tenth of the meter's high level in the fleet
 own         the same by each series' own level, which the default preset does not aim at
@@ -57,7 +57,7 @@ class RunDemo(Command):
             ("tier", "series", "scheduled polls"),
             ((name, count, f"{polls:.0%}") for name, count, polls, *_ in tier_rows(demo.plan)),
         )
-        self._say("\nThe replay, against fixed polling:")
+        self._say("\nThe replay without the watch, against fixed polling:")
         self._table(
             ("policy", "polls", "calls", "messages", "points", "unrestored", "missed", "own"),
             (
@@ -75,8 +75,19 @@ class RunDemo(Command):
         left = demo.findings.tiered.savings
         self._say(
             f"{_LEGEND}\nTiered polling saved {1 - left.polls:.0%} of polls, {1 - left.calls:.0%} "
-            f"of libvirt calls and {1 - left.messages:.0%} of messages.\nIt saves stored points, "
-            f"{1 - left.stored_points_without_restoring:.0%} of them, only with restoring off.\n"
+            f"of libvirt calls and {1 - left.messages:.0%} of messages.\n"
+            "\nWith the watch and the Gnocchi add-on, as shares of stock:"
+        )
+        watched = demo.watched
+        sizes = (watched.savings.messages, demo.at_rest.points, demo.at_rest.size)
+        errors = (watched.by_fleet.wrong, watched.by_own.wrong)
+        self._table(
+            ("policy", "samples", "points", "bytes", "wrong", "wrong, own"),
+            [("watched", *(f"{s:.0%}" for s in sizes), *(f"{e:.2%}" for e in errors))],
+        )
+        self._say(
+            "bytes       at rest, worked out in Gnocchi's format\n"
+            "wrong       points that a reader gets further than the tolerance from stock's\n"
             f"\nOpen the report in a browser: {page.resolve().as_uri()}\n"
             "For one on your own cloud: tierctl report HISTORY -o report.html"
         )
