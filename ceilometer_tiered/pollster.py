@@ -28,28 +28,33 @@ class _TieredPollster(plugin_base.PollsterBase):
         super().__init__(conf)
         self._poller: Poller | None = None
         self._claiming = threading.Lock()
-        self._runner: threading.Thread | None = None
+        self._runner: tuple[threading.Thread, object] | None = None
 
     def get_samples(self, manager: Any, cache: dict[str, Any], resources: object) -> Iterator[Any]:
-        if not self._claim():
+        runner = threading.current_thread(), object()
+        if not self._claim(runner):
             return
-        if self._poller is None:
-            self._poller = Poller(manager, self._name, wire(manager, self._name))
-            call_after_last_tick(manager, self._poller.finish)
-        yield from self._poller.poll(cache)
-        self._runner = None
+        try:
+            if self._poller is None:
+                self._poller = Poller(manager, self._name, wire(manager, self._name))
+                call_after_last_tick(manager, self._poller.finish)
+            yield from self._poller.poll(cache)
+        finally:
+            with self._claiming:
+                if self._runner is runner:
+                    self._runner = None
 
-    def _claim(self) -> bool:
+    def _claim(self, runner: tuple[threading.Thread, object]) -> bool:
         """Whether this thread may poll. A source with '*' may run this pollster at the same time.
 
-        A lock would not do, as the agent drops a run without closing it when a send fails. It
-        ends its threads after each run, though.
+        A lock would not do. When a send fails the agent drops the run, which is closed only when
+        it is collected. From Ceilometer 25 the run's thread ends then. Before, it is reused.
         """
         with self._claiming:
-            runner, current = self._runner, threading.current_thread()
-            if runner is not None and runner is not current and runner.is_alive():
+            other = self._runner[0] if self._runner else None
+            if other is not None and other is not runner[0] and other.is_alive():
                 return False
-            self._runner = current
+            self._runner = runner
             return True
 
 

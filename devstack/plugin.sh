@@ -68,7 +68,8 @@ function _tiered_configure_ledger {
     iniset "$conf" ledger transport_url "$bus"
     iniset "$conf" ledger time_zone "$CEILOMETER_TIERED_TIME_ZONE"
     iniset "$conf" ledger interval "${CEILOMETER_PIPELINE_INTERVAL:-300}"
-    "$(_tiered_bin_dir)/python3" "$_TIERED_DIR/devstack/feed_ledger.py" \
+    # Without a global venv, as on CentOS Stream and Rocky, Python is not beside the scripts.
+    "$PYTHON" "$_TIERED_DIR/devstack/feed_ledger.py" \
         "$(dirname "$CEILOMETER_CONF")/pipeline.yaml" \
         <<<"notifier://${bus#*://}&topic=ceilometer-tiered-usage"
 }

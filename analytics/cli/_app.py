@@ -6,6 +6,7 @@ need none of it work on a node with the base install.
 
 import argparse
 import logging
+import sys
 from importlib import metadata
 from typing import Any
 
@@ -92,6 +93,7 @@ _COMMANDS: dict[str, type[command.Command]] = {
     "usage void": _usage_correct.VoidUsage,
     "verify": Verify,
 }
+_PYTHON_FOR_ANALYTICS = (3, 11)
 _OUR_LOGGERS = ("analytics", "ceilometer_tiered", "tierctl")
 
 
@@ -171,6 +173,8 @@ class _Console(logging.Formatter):
 def _describe(error: Exception) -> str:
     if isinstance(error, TieredError):
         return str(error)
+    if isinstance(error, ImportError) and sys.version_info < _PYTHON_FOR_ANALYTICS:
+        return "this command needs Python 3.11. Install '.[analytics]' in an environment with that."
     if isinstance(error, ModuleNotFoundError):
         return (
             f"this command needs {error.name}, which is not installed. "

@@ -2,11 +2,10 @@
 
 import math
 from dataclasses import dataclass, replace
-from enum import StrEnum
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from ceilometer_tiered.core import Field, TieredError, suggest
+from ceilometer_tiered.core import Field, StrEnum, TieredError, suggest
 from ceilometer_tiered.core.plan import Tuning, decode_slot
 from ceilometer_tiered.core.policy import matches_any
 from ceilometer_tiered.core.times import WEEK, parse_zone

@@ -1,7 +1,6 @@
 """When a series that has left its tier, or never had one, is learned again. Needs no NumPy."""
 
 from dataclasses import dataclass
-from typing import Self
 
 from ceilometer_tiered.core import SeriesKey
 from ceilometer_tiered.core.plan import Assignment, Override, OverrideKind, selector_for
@@ -21,7 +20,7 @@ class Drift:
     swings: int
 
     @classmethod
-    def after(cls, last: Self | None, key: SeriesKey, now: int) -> Self:
+    def after(cls, last: "Drift | None", key: SeriesKey, now: int) -> "Drift":
         """A drift that starts now, given the series' one before."""
         recent = last and now - last.since < SWINGS_FORGOTTEN_AFTER
         return cls(key, now, last.swings + 1 if last and recent else 1)

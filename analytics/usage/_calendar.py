@@ -3,11 +3,10 @@
 from calendar import monthrange
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
-from enum import StrEnum
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
-from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core import StrEnum, TieredError
 from ceilometer_tiered.core.times import HOUR
 
 _YEARS = range(1971, 9000)

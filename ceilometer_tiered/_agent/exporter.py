@@ -4,13 +4,16 @@ The agent clears the exporter by pollster name, so it never clears a wrapped met
 skipped series exposed, and leaves it to us to remove those that are gone or relabelled.
 """
 
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from ceilometer.polling import prom_exporter
 from ceilometer.publisher.utils import meter_message_from_counter
+
+with suppress(ImportError):
+    # Releases that lack it have no option to turn it on either.
+    from ceilometer.polling import prom_exporter
 
 _Labelled = tuple[str, tuple[str, ...]]
 
@@ -21,27 +24,40 @@ _OUR_METRICS: set[str] = set()
 class ExportedSeries:
     """The series of one meter and resource that are in the exporter."""
 
-    __slots__ = ("_shown",)
+    __slots__ = ("_sent", "_shown")
 
     def __init__(self) -> None:
         self._shown: dict[Hashable, _Labelled] = {}
+        self._sent: list[tuple[Hashable | None, Any]] | None = None
         _stop_clearing_by_batch()
 
-    def show(self, key: Hashable | None, sample: Any) -> Hashable:
-        """Note a sample that the agent has taken. With no key, its labels are its key."""
-        labels = prom_exporter._gen_labels(meter_message_from_counter(sample, secret=""))
-        labelled = (_metric_name(sample.name), tuple(labels["values"]))
-        _OUR_METRICS.add(labelled[0])
-        key = key or labelled
-        if self._shown.get(key, labelled) != labelled:
-            _remove(self._shown[key])
-        self._shown[key] = labelled
-        return key
+    def note_sent(self, samples: Iterable[tuple[Hashable | None, Any]]) -> None:
+        """The samples of a poll that go to the agent. With no key, the labels are the key."""
+        self._sent = list(samples)
+        _OUR_METRICS.update(_metric_name(sample.name) for _, sample in self._sent)
 
-    def keep_only(self, keys: Collection[Hashable]) -> None:
-        gone = [self._shown.pop(key) for key in list(self._shown) if key not in keys]
-        for labelled in set(gone).difference(self._shown.values()):
+    def set_unsent(self, key: Hashable, volume: float) -> None:
+        """A reading that is not worth a message is still worth a scrape."""
+        if (labelled := self._shown.get(key)) and (metric := _find_metric(labelled[0])):
+            with suppress(ValueError):
+                metric.labels(*labelled[1]).set(volume)
+
+    def update(self, keys: Collection[Hashable]) -> None:
+        """After a poll, remove all but these series and those sent, under their newest labels."""
+        if self._sent is None:
+            return
+        before, sent, self._sent = self._shown, self._sent, None
+        self._shown = {key: labelled for key, labelled in before.items() if key in keys}
+        for key, sample in sent:
+            labels = prom_exporter._gen_labels(meter_message_from_counter(sample, secret=""))
+            labelled = (_metric_name(sample.name), tuple(labels["values"]))
+            self._shown[key or labelled] = labelled
+        for labelled in set(before.values()).difference(self._shown.values()):
             _remove(labelled)
+
+    def clear(self) -> None:
+        self.note_sent(())
+        self.update(())
 
 
 def _remove(labelled: _Labelled) -> None:

@@ -50,13 +50,15 @@ class DiscoveryGroup:
         seen, self._seen = self._seen, (context.tick.number, context.now)
         for key in self._resources.keys() - found.keys():
             self._resources.pop(key).forget(context, seen)
-        for schedule in self._schedules if found else ():
+        # Heartbeats came in Ceilometer 24.
+        for schedule in self._schedules if found and hasattr(context.manager, "heartbeat") else ():
             context.manager.heartbeat(schedule.wrapped.name, as_timestamp(context.now))
         for key, each in found.items():
             resource = self._resources.get(key)
             if resource is None:
                 resource = self._resources[key] = PolledResource(context, each, self._schedules)
             yield from resource.poll(context, each, seen)
+            resource.update_exporter()
         self._count_as_stock(context, as_stock)
 
     def finish(self, context: TickContext, position: float, deadline: float) -> None:
@@ -90,7 +92,7 @@ class DiscoveryGroup:
         """Resources by the agent's own rule, or None if a discovery failed."""
         origin, manager = self._origin, context.manager
         urls = list(origin.discovery)
-        resources: list[Any] = [r for r in origin.resources if partition.is_ours(manager, r)]
+        resources: list[Any] = partition.own_share(manager, origin.resources)
         resources += manager.discover(urls, context.discovered)
         if not resources and origin.default_discovery:
             urls.append(origin.default_discovery)

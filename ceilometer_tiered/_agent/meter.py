@@ -1,6 +1,6 @@
 """One stock pollster on one resource, and the series that it yields."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -82,32 +82,33 @@ class MeterPoller(PolledMeter[TrackedSeries]):
 
     def _match(
         self, context: TickContext, samples: list[Any], at: float, seen: LastSeen
-    ) -> Iterator[Any]:
+    ) -> list[Any]:
         keyed = {(s.resource_id, s.name): s for s in samples if self._can_judge(s)}
         if len(keyed) < len(samples) or self._refused:
-            yield from self._pass_on(context, samples)
-            return
-        absent = []
+            return self._pass_on(context, samples)
+        known = {(series.key.resource_id, series.key.meter) for series in self.series}
+        self.series += tuple(
+            TrackedSeries(context, sample, self.wrapped, self._schedule.outages)
+            for key, sample in keyed.items()
+            if key not in known
+        )
+        sent, exported = [], self._exported_series
         for series in self.series:
-            sample = keyed.pop(series.key, None)
+            sample = keyed.get(series.key)
             if sample is None:
-                absent.append(series)
+                self._note_absence(context, series, seen)
             elif series.take(context, sample, at):
-                yield sample
-                if self._exported_series:
-                    self._exported_series.show(series.key, sample)
-        for sample in keyed.values():
-            series = TrackedSeries(context, sample, self.wrapped, self._schedule.outages)
-            self.series += (series,)
-            if series.take(context, sample, at):
-                yield sample
-                if self._exported_series:
-                    self._exported_series.show(series.key, sample)
-        for series in absent:
-            self._note_absence(context, series, seen)
+                sent.append((series.key, sample))
+            elif exported:
+                exported.set_unsent(series.key, sample.volume)
         self._count(len(self.series))
+        if exported:
+            exported.note_sent(sent)
+        return [sample for _, sample in sent]
+
+    def update_exporter(self) -> None:
         if self._exported_series:
-            self._exported_series.keep_only({each.key for each in self.series if not each.absences})
+            self._exported_series.update({each.key for each in self.series if not each.absences})
 
     def forget(self, context: TickContext, seen: LastSeen | None) -> None:
         for series in self.series:
@@ -116,7 +117,7 @@ class MeterPoller(PolledMeter[TrackedSeries]):
         self.series = ()
         self._count(0)
         if self._exported_series:
-            self._exported_series.keep_only(())
+            self._exported_series.clear()
 
     def _count(self, samples: int) -> None:
         self._schedule.samples += samples - self._counted
@@ -128,7 +129,7 @@ class MeterPoller(PolledMeter[TrackedSeries]):
             return False
         return isinstance(sample.resource_id, str) and is_reading(sample.volume)
 
-    def _pass_on(self, context: TickContext, samples: list[Any]) -> Iterator[Any]:
+    def _pass_on(self, context: TickContext, samples: list[Any]) -> list[Any]:
         """Send as stock does what no sampler can follow, such as several samples for one series."""
         if self.series:
             self.forget(context, None)
@@ -136,11 +137,9 @@ class MeterPoller(PolledMeter[TrackedSeries]):
         context.counters.tiered.polls += len(samples)
         context.counters.tiered.messages += len(samples)
         context.counters.sparse_points += len(samples)
-        yield from samples
         if self._exported_series:
-            self._exported_series.keep_only(
-                {self._exported_series.show(None, sample) for sample in samples}
-            )
+            self._exported_series.note_sent((None, sample) for sample in samples)
+        return samples
 
     def _note_absence(self, context: TickContext, series: TrackedSeries, seen: LastSeen) -> None:
         stopped = series.cause is Cause.CHANGE

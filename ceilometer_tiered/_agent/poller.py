@@ -18,6 +18,7 @@ from ceilometer_tiered._agent.report import Reporter
 from ceilometer_tiered._agent.service_link import ServiceLink
 from ceilometer_tiered._agent.watch import Watch
 from ceilometer_tiered._agent.wiring import Wiring
+from ceilometer_tiered.config import sends_notifications
 from ceilometer_tiered.core.decisions import TickCounter
 from ceilometer_tiered.core.plan import AS_STOCK
 from ceilometer_tiered.core.sampling import PollCounters, SamplerRegistry, Shadow
@@ -163,7 +164,7 @@ class Poller:
         messages = [meter_message_from_counter(sample, secret) for sample in context.backdated]
         context.backdated.clear()
         size = conf.polling.batch_size or 1
-        for start in range(0, len(messages) if conf.polling.enable_notifications else 0, size):
+        for start in range(0, len(messages) if sends_notifications(conf) else 0, size):
             payload = {"samples": messages[start : start + size]}
             self._manager.notifier.sample({}, "telemetry.polling", payload)
 

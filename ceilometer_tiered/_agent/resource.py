@@ -8,6 +8,7 @@ from ceilometer_tiered._agent.meter import LastSeen, MeterPoller, PollsterSchedu
 from ceilometer_tiered._agent.series import facts_of
 from ceilometer_tiered._agent.watch import has_look
 from ceilometer_tiered._agent.wiring import WrappedPollster
+from ceilometer_tiered.config import exports_to_prometheus
 from ceilometer_tiered.core import Kind, SeriesKey, is_reading
 from ceilometer_tiered.core.decisions import Tick
 from ceilometer_tiered.core.sampling import ShadowSample, due_calls, poll_rounds
@@ -41,10 +42,10 @@ def _condition(found: Any) -> tuple[object, object] | None:
 
 
 class PolledResource:
-    __slots__ = ("_condition", "_due_calls", "_meter_pollers")
+    __slots__ = ("_condition", "_due_calls", "_exported", "_meter_pollers")
 
     def __init__(self, context: TickContext, found: Any, schedules: list[PollsterSchedule]) -> None:
-        exported = context.manager.conf.polling.enable_prometheus_exporter
+        self._exported = exported = exports_to_prometheus(context.manager.conf)
         self._meter_pollers = [MeterPoller(schedule, exported) for schedule in schedules]
         self._condition = _condition(found)
         self.decide(context.tick)
@@ -82,6 +83,12 @@ class PolledResource:
             for meter_poller, got in read
             for sample in meter_poller.take(context, got, at, seen)
         ]
+
+    def update_exporter(self) -> None:
+        """Call this once the agent has taken this tick's samples, and added names to them."""
+        if self._exported:
+            for meter_poller in self._meter_pollers:
+                meter_poller.update_exporter()
 
     def finish(self, context: TickContext, found: Any, position: float) -> None:
         """Take a last reading of each series whose grid is not complete, unless it is watched."""

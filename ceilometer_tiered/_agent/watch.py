@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from ceilometer.compute.pollsters import InstanceMetadataPollster
+from ceilometer.compute import pollsters
 from oslo_log import log
 
 from ceilometer_tiered._agent.look import CALLS, LOOKS_BEFORE_REREADING, LibvirtLook, LookError
@@ -12,11 +12,13 @@ from ceilometer_tiered._agent.wiring import Wiring, WrappedPollster
 LOG = log.getLogger(__name__)
 
 _INSTANCES = "local_instances"
+# Older releases have none.
+_WITHOUT_A_CALL = getattr(pollsters, "InstanceMetadataPollster", ())
 
 
 def has_look(wrapped: WrappedPollster) -> bool:
     """Those that read only what discovery found need no call at all."""
-    return wrapped.call in CALLS or isinstance(wrapped.pollster, InstanceMetadataPollster)
+    return wrapped.call in CALLS or isinstance(wrapped.pollster, _WITHOUT_A_CALL)
 
 
 class Watch:

@@ -25,6 +25,7 @@ from ceilometer_tiered.config._polling import (
     stock_pollsters,
     watchable_pollsters,
 )
+from ceilometer_tiered.config._releases import exports_to_prometheus, sends_notifications
 
 __all__ = [
     "DEFAULT_PIPELINE",
@@ -39,6 +40,7 @@ __all__ = [
     "as_wrapped",
     "completed",
     "decode_wrapped",
+    "exports_to_prometheus",
     "find_file",
     "is_tiered",
     "load_yaml",
@@ -49,6 +51,7 @@ __all__ = [
     "read_text",
     "require_options",
     "scheme_of",
+    "sends_notifications",
     "stock_pollsters",
     "watchable_pollsters",
 ]

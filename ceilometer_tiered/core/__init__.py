@@ -3,6 +3,7 @@
 This level has what all of the project speaks of: errors, documents and series.
 """
 
+from ceilometer_tiered.core._enums import StrEnum
 from ceilometer_tiered.core._errors import FieldError, Location, TieredError
 from ceilometer_tiered.core._fields import TRUTH, Field, Scalar, suggest
 from ceilometer_tiered.core._series import (
@@ -25,6 +26,7 @@ __all__ = [
     "Location",
     "Scalar",
     "SeriesKey",
+    "StrEnum",
     "TieredError",
     "flatten_metadata",
     "is_reading",

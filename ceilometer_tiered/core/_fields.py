@@ -6,9 +6,9 @@ import difflib
 import math
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
-from enum import StrEnum
 from typing import NoReturn, TypeVar
 
+from ceilometer_tiered.core._enums import StrEnum
 from ceilometer_tiered.core._errors import FieldError, Location, TieredError
 
 _T = TypeVar("_T")

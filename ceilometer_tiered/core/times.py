@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from zoneinfo import ZoneInfo, available_timezones
 
 from ceilometer_tiered.core._errors import TieredError
@@ -30,14 +30,17 @@ _ZONE_NAME = re.compile(r"[A-Za-z][\w+-]*(?:/[A-Za-z][\w+-]*){0,3}", re.ASCII)
 
 
 def format_time(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return datetime.fromtimestamp(seconds, timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def parse_time(text: str) -> int:
     """Read an ISO 8601 time. Without a zone it is UTC, as everywhere in Ceilometer."""
     with suppress(ValueError):
-        moment = datetime.fromisoformat(text.strip())
-        seconds = int(moment.replace(microsecond=0, tzinfo=moment.tzinfo or UTC).timestamp())
+        # Python 3.10 does not know the Z.
+        moment = datetime.fromisoformat(re.sub("Z$", "+00:00", text.strip()))
+        seconds = int(
+            moment.replace(microsecond=0, tzinfo=moment.tzinfo or timezone.utc).timestamp()
+        )
         if 0 <= seconds < _YEAR_10000:
             return seconds
     raise TieredError(f"{text!r} is not a time", "Write it like 2024-01-22T00:00:00Z")
@@ -64,4 +67,4 @@ def format_duration(seconds: float) -> str:
 
 def as_timestamp(seconds: float) -> str:
     """In UTC with no zone, as on every polled sample."""
-    return datetime.fromtimestamp(seconds, UTC).replace(tzinfo=None).isoformat()
+    return datetime.fromtimestamp(seconds, timezone.utc).replace(tzinfo=None).isoformat()

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import StrEnum
 
-from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core import StrEnum, TieredError
 
 _PASSWORD = re.compile(r"([^\s:/@]*:)(?!//)[^\s/]*@")
 _MOST_NAMES = 8

@@ -29,7 +29,11 @@ function is_service_enabled {
 }
 
 function trueorfalse {
-    echo "${!2:-$1}"
+    case ${!2:-} in
+        1 | [yY]es | YES | [tT]rue | TRUE) echo True ;;
+        0 | [nN]o | NO | [fF]alse | FALSE) echo False ;;
+        *) echo "$1" ;;
+    esac
 }
 
 function iniset {
@@ -45,7 +49,9 @@ function warn {
     record warn "$2"
 }
 
+# The real one takes the project's name from setup.cfg, and stack.sh stops if there is none.
 function setup_develop {
+    grep -qx 'name = ceilometer-tiered' "$1/setup.cfg"
     record setup_develop "$@"
 }
 

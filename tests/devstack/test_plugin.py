@@ -28,9 +28,15 @@ class DevStack:
         self.data = folder / "data" / "ceilometer-tiered"
         self._calls = folder / "calls"
         self._calls.touch()
+        # As in /usr/local/bin, which has the scripts and no Python.
+        scripts = folder / "bin"
+        scripts.mkdir()
+        for name in ("tierctl", "ceilometer-tiered-check"):
+            (scripts / name).symlink_to(Path(sys.executable).with_name(name))
         self._settings = {
             "CALLS": self._calls,
-            "CEILOMETER_BIN_DIR": Path(sys.executable).parent,
+            "CEILOMETER_BIN_DIR": scripts,
+            "PYTHON": sys.executable,
             "CEILOMETER_CONF": self.node.config_file,
             "DATA_DIR": self.data.parent,
             "DEVSTACK_PLUGINS": ",ceilometer,aodh,ceilometer-tiered",

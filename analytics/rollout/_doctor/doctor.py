@@ -22,6 +22,7 @@ from ceilometer_tiered.config import (
     DEFAULT_PIPELINE,
     NAMESPACES,
     SinkPublisher,
+    exports_to_prometheus,
     parse_pipeline,
     parse_polling,
     read_text,
@@ -60,7 +61,7 @@ class Doctor:
         if self._site.pipeline:
             findings += _guarded(self._pipeline(self._site.pipeline, meters, now))
         findings += check_billing(as_filled(meters) if self._fills else meters, self._period)
-        if self._site.polling and self._conf.polling.enable_prometheus_exporter:
+        if self._site.polling and exports_to_prometheus(self._conf):
             findings += check_exporter(meters)
         findings += _guarded(self._options())
         return sorted(dict.fromkeys(findings), key=lambda f: list(Severity).index(f.severity))

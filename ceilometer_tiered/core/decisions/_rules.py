@@ -9,8 +9,8 @@ Busy paths avoid `min` and `max`, which are slow to call.
 """
 
 import math
-from enum import StrEnum
 
+from ceilometer_tiered.core import StrEnum
 from ceilometer_tiered.core.decisions._budget import BudgetController
 from ceilometer_tiered.core.decisions._predictors import (
     risk_after_poll,

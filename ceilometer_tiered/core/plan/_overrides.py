@@ -2,9 +2,8 @@
 
 import glob
 from dataclasses import dataclass, replace
-from enum import StrEnum
 
-from ceilometer_tiered.core import Field, SeriesKey
+from ceilometer_tiered.core import Field, SeriesKey, StrEnum
 from ceilometer_tiered.core.plan._plan import Plan
 from ceilometer_tiered.core.policy import RuleSet, Selector, decode_selector, encode_selector
 from ceilometer_tiered.core.times import WEEK

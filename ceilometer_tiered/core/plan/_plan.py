@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from enum import StrEnum
 from zoneinfo import ZoneInfo
 
-from ceilometer_tiered.core import Kind, SeriesKey
+from ceilometer_tiered.core import Kind, SeriesKey, StrEnum
 from ceilometer_tiered.core.policy import RuleSet, Sampling
 from ceilometer_tiered.core.risk import QUIETEST, Weights, usual_letter
 from ceilometer_tiered.core.schedule import Schedule

@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from enum import StrEnum
 from functools import cached_property
 
-from ceilometer_tiered.core import Facts, Field, Kind
+from ceilometer_tiered.core import Facts, Field, Kind, StrEnum
 from ceilometer_tiered.core.policy._profile import BUILT_IN_FLAGS, CHARGED, Profile, combine_flags
 from ceilometer_tiered.core.policy._selector_index import SelectorIndex
 

@@ -45,7 +45,7 @@ def hashed_phase(owner: str, floor: int, default: int) -> int:
     phase falls on the ticks of full sampling, so that sparse points lie on the stock grid.
     """
     digest = hashlib.sha256(owner.encode(errors="replace")).digest()
-    return (int.from_bytes(digest[:8]) * (floor // default) >> 64) * default
+    return (int.from_bytes(digest[:8], "big") * (floor // default) >> 64) * default
 
 
 class SamplerConfigFactory:

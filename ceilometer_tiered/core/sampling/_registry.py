@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
-from datetime import UTC
+from datetime import timezone
 
 from ceilometer_tiered.core import Facts, Kind, SeriesKey, owner_of
 from ceilometer_tiered.core.decisions import (
@@ -79,7 +79,7 @@ class SamplerRegistry:
             self.restart()
         self._last_number = number
         plan = self.effective_plan.plan
-        zone, tuning = (plan.zone, plan.tuning) if plan else (UTC, Tuning())
+        zone, tuning = (plan.zone, plan.tuning) if plan else (timezone.utc, Tuning())
         now = number * self._seconds if now is None else now
         return make_tick(
             number, now, self._seconds, zone, tuning, current_threshold(self._controller)

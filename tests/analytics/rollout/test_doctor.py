@@ -6,7 +6,6 @@ from dataclasses import replace
 import pytest
 from ceilometer.publisher import test as test_publisher
 
-from analytics.learning._tiers.budget import with_affordable_floor
 from analytics.presets import DEFAULT_PRESET, load_preset
 from analytics.rollout._doctor.archives import parse_timespan
 from ceilometer_tiered.core import SeriesKey
@@ -233,7 +232,10 @@ def test_the_back_window_counts_the_coarsest_granularity(tmp_path, back_window, 
 
 @pytest.mark.parametrize(("budget", "hours", "window"), [(0.2, 3, 72), (0.1, 6, 144)])
 def test_the_back_window_grows_with_the_floor_of_a_tight_budget(tmp_path, budget, hours, window):
-    settings = with_affordable_floor(replace(load_preset(DEFAULT_PRESET), budget=budget), 300)
+    learning = pytest.importorskip("analytics.learning._tiers.budget")
+    settings = learning.with_affordable_floor(
+        replace(load_preset(DEFAULT_PRESET), budget=budget), 300
+    )
     plan = {"floor": settings.floor, "keep_alive": settings.keep_alive}
     [found] = findings(with_gnocchi(tmp_path, back_window=24, **plan), about="'rates'")
     assert found.startswith("error: the back window of archive policy 'rates' is 24 x 5 min")

@@ -8,7 +8,7 @@ from ceilometer.polling.manager import AgentManager
 
 from ceilometer_tiered._agent import partition
 from ceilometer_tiered._agent.resource import by_identity
-from tests.support.node.agent import points, tiered_source
+from tests.support.node.agent import needs_pollster, points, tiered_source
 from tests.support.node.openstack import FakeCloud
 from tests.support.plans import assign_stock, make_plan
 
@@ -82,6 +82,7 @@ def test_each_meter_uses_its_own_discovery_and_no_more_often_than_stock(agent, c
     assert cloud.requests["GET", "/image/v2/images"] == cloud.requests["GET", "/v3/projects"] == 2
 
 
+@needs_pollster("alarm.evaluation_result")
 def test_several_samples_for_one_series_all_go_through(agent, cloud):
     agent.obey(make_plan(assign_stock("a", "alarm.evaluation_result")))
     start(agent, cloud, "alarm.evaluation_result")
@@ -134,6 +135,26 @@ def test_coordinated_agents_all_tick_and_share_the_projects(agent, cloud, monkey
 
     assert all(shares)
     assert sorted(shares[0] + shares[1]) == sorted(cloud.objects)
+
+
+def test_static_resources_are_shared_only_by_agents_with_the_same_list(agent, cloud, monkeypatch):
+    options = f"[coordination]\nbackend_url = file://{agent.folder}/tooz"
+    monkeypatch.setattr(AgentManager, "start_polling_tasks", lambda _: None)
+    first, second = ([f"{name}-{number}" for number in range(20)] for name in "ab")
+    members = []
+    for resources in (first, first, second):
+        start(agent, cloud, "storage.objects", options=options)
+        agent.manager.run()
+        agent.callback(agent.manager.partition_coordinator.stop)
+        partition.own_share(agent.manager, resources)
+        members.append((agent.manager, resources))
+    for manager, _ in members:
+        manager.partition_coordinator.run_watchers()
+
+    shares = [partition.own_share(*member) for member in members]
+    assert all(shares)
+    assert sorted(shares[0] + shares[1]) == sorted(first)
+    assert shares[2] == second
 
 
 def test_ipmi_sensors_are_tiered(agent, monkeypatch):

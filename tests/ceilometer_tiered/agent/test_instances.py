@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.node.agent import points, tiered_source
+from tests.support.node.agent import needs_pollster, points, tiered_source
 from tests.support.plans import assign_stock, make_plan
 
 HOUR = 12  # ticks
@@ -23,6 +23,7 @@ def vm(agent):
     return vm
 
 
+@needs_pollster("power.state")
 def test_an_instances_meters_and_disks_come_due_together(agent, vm):
     assert agent.run(HOUR - 1) == []
     assert not agent.hypervisor.calls
@@ -109,6 +110,7 @@ def test_a_delta_is_not_tiered_while_a_stock_source_makes_its_call(agent):
     assert [value for _, value in points(agent.run(4), delta)] == [0, 6000, 6000, 6000]
 
 
+@needs_pollster("power.state")
 def test_a_change_of_power_state_is_sent_at_the_next_tick(agent, vm):
     agent.run(2)
     assert not agent.hypervisor.calls
@@ -162,6 +164,7 @@ def test_no_late_sample_brings_back_the_old_flavor(agent, vm):
     assert flavors == {"large", None}
 
 
+@needs_pollster("power.state")
 def test_an_instance_that_leaves_has_its_gauges_until_then(agent, vm):
     ran = len(points(agent.published(), "power.state")) + 4
     agent.run(4)

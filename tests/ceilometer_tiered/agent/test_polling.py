@@ -2,17 +2,26 @@ import gc
 import itertools
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from ceilometer.polling.manager import AgentManager
 
 from ceilometer_tiered.core import SeriesKey
 from ceilometer_tiered.core.decisions import _rules as decisions
 from ceilometer_tiered.core.policy import Profile, RuleSet, Selector
 from ceilometer_tiered.core.sampling import Sampler
 from ceilometer_tiered.files import load_mapping
-from tests.support.node.agent import START, points, seconds_of, stock_source, tiered_source
+from tests.support.node.agent import (
+    START,
+    has_pollster,
+    points,
+    seconds_of,
+    stock_source,
+    tiered_source,
+)
 from tests.support.plans import assign, assign_stock, make_plan
 
 HOUR = 12  # ticks
@@ -40,7 +49,7 @@ def test_without_a_plan_the_samples_are_just_stocks(agent):
     agent.hypervisor.run_for(-300)
     agent.start(tiered_source(*meters))
 
-    assert len(stock) == 13
+    assert len(stock) == (13 if has_pollster("disk.root.size") else 11)
     assert contents(agent.run()) == contents(stock)
 
 
@@ -168,11 +177,11 @@ def test_a_malformed_source_takes_every_meter_that_no_other_has(agent, caplog):
 
 
 def test_a_meter_that_is_also_in_a_stock_source_is_warned_of(agent, caplog):
-    agent.start(tiered_source("cpu", "vcpus"), stock_source("cpu"))
+    agent.start(tiered_source("cpu", "memory.resident"), stock_source("cpu"))
     agent.run()
 
     assert "cpu is polled twice" in caplog.text
-    assert "vcpus is polled twice" not in caplog.text
+    assert "memory.resident is polled twice" not in caplog.text
 
 
 def test_a_wildcard_source_with_another_interval_does_not_run_the_wrapper_twice(agent):
@@ -207,18 +216,20 @@ def test_a_permanent_error_stops_one_meter_only(agent, caplog):
 
 def test_an_error_in_one_pollster_loses_no_other_sample(agent, monkeypatch):
     agent.hypervisor.boot()
-    agent.start(tiered_source("cpu", "memory.usage", "vcpus"))
+    agent.start(tiered_source("cpu", "memory.usage", "memory.resident"))
     [memory] = [each.obj for each in agent.manager.extensions if each.name == "memory.usage"]
     monkeypatch.setattr(memory, "get_samples", lambda **_: 1 / 0)
 
-    assert sorted(sample.name for sample in agent.run()) == ["cpu", "vcpus"]
+    assert sorted(sample.name for sample in agent.run()) == ["cpu", "memory.resident"]
 
 
 def test_what_a_failed_send_lost_is_polled_again(agent, monkeypatch):
     agent.expects_failure = True
     vms = [agent.hypervisor.boot() for _ in range(3)]
-    agent.obey(make_plan({k: v for vm in vms for k, v in assign_stock(vm.id, "vcpus").items()}))
-    agent.start(tiered_source("vcpus"), options="[polling]\nbatch_size = 1")
+    agent.obey(
+        make_plan({k: v for vm in vms for k, v in assign_stock(vm.id, "memory.resident").items()})
+    )
+    agent.start(tiered_source("memory.resident"), options="[polling]\nbatch_size = 1")
     with monkeypatch.context() as patch:
         patch.setattr(agent.manager.notifier, "sample", lambda *_: 1 / 0)
         assert agent.run() == []
@@ -228,13 +239,14 @@ def test_what_a_failed_send_lost_is_polled_again(agent, monkeypatch):
 
 def test_a_run_from_another_thread_does_not_disturb_one_in_progress(agent):
     agent.hypervisor.boot()
-    agent.start(tiered_source("cpu", "vcpus"))
+    agent.start(tiered_source("cpu", "memory.resident"))
     [wrapper] = [each.obj for each in agent.manager.extensions if each.name == "tiered.compute"]
     running = wrapper.get_samples(agent.manager, {}, [])
     next(running)
     agent.wait(300)
 
-    assert agent.run() == []
+    with ThreadPoolExecutor() as another:
+        assert another.submit(agent.run).result() == []
     assert len(list(running)) == 1
     assert len(agent.run()) == 2
 
@@ -256,9 +268,9 @@ def test_metadata_seen_only_by_the_agent_adds_protection(agent):
 def test_a_profile_seen_only_by_the_agent_takes_no_protection_away(agent):
     vm = agent.hypervisor.boot()
     loose = Profile("loose", Selector(project=("*",)), {"independent": False})
-    plan = make_plan(assign_stock(vm.id, "vcpus", tier=None))
+    plan = make_plan(assign_stock(vm.id, "memory.resident", tier=None))
     agent.obey(replace(plan, rule_set=RuleSet(load_mapping(), (loose,))))
-    agent.start(tiered_source("vcpus"))
+    agent.start(tiered_source("memory.resident"))
 
     assert len(agent.run(HOUR)) == HOUR
 
@@ -281,6 +293,7 @@ def test_deleted_instances_are_forgotten(agent):
     assert samplers() == before
 
 
+@pytest.mark.skipif(not hasattr(AgentManager, "heartbeat"), reason="this release has none")
 def test_wrapped_meters_keep_their_heartbeats(agent, monkeypatch):
     quiet_memory(agent)
     agent.start(tiered_source("memory.usage"))

@@ -1,13 +1,11 @@
-"""Shadow mode, the report, and the agent's Prometheus exporter."""
+"""Shadow mode and the report."""
 
 import pytest
-from ceilometer.polling import prom_exporter
 
 from tests.support.node.agent import points, tiered_source
 from tests.support.plans import assign_stock, make_plan
 
 HOUR = 12  # ticks
-EXPORTER = "[polling]\nenable_prometheus_exporter = true"
 
 
 def start(agent, options="", tick=300):
@@ -15,11 +13,6 @@ def start(agent, options="", tick=300):
     agent.obey(make_plan(assign_stock(vm.id, "cpu", "memory.usage")))
     agent.start(tiered_source("cpu", "memory.usage", tick=tick, interval=300), options=options)
     return vm
-
-
-def exposed(label="resource"):
-    metrics = prom_exporter.CEILOMETER_REGISTRY.collect()
-    return sorted(s.labels[label] for m in metrics for s in m.samples if m.name == "ceilometer_cpu")
 
 
 def test_the_report_counts_what_was_really_done(agent):
@@ -78,36 +71,3 @@ def test_a_report_that_cannot_be_written_is_warned_of_once(agent, caplog):
 
     assert len(agent.run(3)) >= 2
     assert caplog.text.count("No report is kept") == 1
-
-
-def test_skipped_instances_stay_exposed_and_deleted_ones_leave(agent):
-    vm = start(agent, EXPORTER)
-    agent.run()
-    assert agent.run() == []
-    assert exposed() == [vm.id]
-
-    del agent.hypervisor.instances[vm.id]
-    agent.run()
-
-    assert exposed() == []
-
-
-def test_a_stopped_instance_leaves_the_exporter_as_under_stock(agent):
-    vm = start(agent, EXPORTER)
-    agent.run()
-
-    vm.state = "shutdown"
-    agent.run()
-
-    assert exposed() == []
-
-
-@pytest.mark.parametrize(("field", "label"), [("flavor", "flavor_name"), ("project", "project")])
-def test_a_relabelled_instance_is_exposed_once(agent, field, label):
-    vm = start(agent, EXPORTER)
-    agent.run()
-
-    setattr(vm, field, "other")
-    agent.run(HOUR)
-
-    assert exposed(label) == ["other"]

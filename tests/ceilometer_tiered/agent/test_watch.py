@@ -11,7 +11,7 @@ from ceilometer_tiered.core.plan import WatchSettings
 from ceilometer_tiered.core.policy import Profile, RuleSet, Selector
 from ceilometer_tiered.core.schedule import Schedule
 from ceilometer_tiered.files import load_mapping
-from tests.support.node.agent import points, tiered_source
+from tests.support.node.agent import needs_pollster, points, tiered_source
 from tests.support.plans import assign_stock, make_plan
 
 HOUR = 12  # ticks
@@ -193,6 +193,7 @@ def test_it_can_be_turned_off(agent):
     assert agent.hypervisor.calls["inspect_instance", vm.id] <= 2
 
 
+@needs_pollster("disk.root.size")
 def test_a_meter_with_no_look_is_named(agent):
     vm = agent.hypervisor.boot()
     meters = ("cpu", "disk.root.size", "network.incoming.bytes.rate")

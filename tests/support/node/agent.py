@@ -2,14 +2,16 @@
 
 import contextlib
 import json
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta, timezone
+from importlib import metadata
 from unittest import mock
 
+import pytest
 import yaml
 from ceilometer import publisher, service
 from ceilometer.compute.discovery import InstanceDiscovery
 from ceilometer.compute.pollsters import GenericComputePollster
-from ceilometer.polling import manager, prom_exporter
+from ceilometer.polling import manager
 from ceilometer.telemetry.notifications import TelemetryIpc
 from oslo_messaging.notify import _impl_test as bus
 from oslo_utils import timeutils
@@ -18,8 +20,19 @@ from ceilometer_tiered._agent.look import LibvirtLook
 from ceilometer_tiered.files import save_plan
 from tests.support.node.hypervisor import Hypervisor, Look
 
+prom_exporter = getattr(manager, "prom_exporter", None)
+
 # A Monday, a little after the hour, because real ticks are not aligned to the clock.
-START = datetime(2024, 1, 1, 12, 0, 7, tzinfo=UTC)
+START = datetime(2024, 1, 1, 12, 0, 7, tzinfo=timezone.utc)
+
+
+def has_pollster(name):
+    groups = (f"ceilometer.poll.{namespace}" for namespace in ("compute", "central"))
+    return any(metadata.entry_points(group=group, name=name) for group in groups)
+
+
+def needs_pollster(name):
+    return pytest.mark.skipif(not has_pollster(name), reason=f"this Ceilometer has no {name}")
 
 
 def tiered_source(*meters, tick=300, interval=None, **keys):
@@ -56,16 +69,16 @@ class Agent(contextlib.ExitStack):
             mock.patch.object(GenericComputePollster, "_inspector", self.hypervisor, create=True),
             mock.patch.object(InstanceDiscovery, "discover", self.hypervisor.discover),
             mock.patch.object(timeutils, "utcnow", self._utcnow),
-            mock.patch.object(prom_exporter, "export"),
-            mock.patch.object(
-                prom_exporter, "CEILOMETER_REGISTRY", prom_exporter.prom.CollectorRegistry()
-            ),
             # These two would take over the test run's logging and signals.
             mock.patch("oslo_log.log.setup"),
             mock.patch("ceilometer.service.gmr"),
         )
         for patch in patches:
             self.enter_context(patch)
+        if prom_exporter:
+            registry = prom_exporter.prom.CollectorRegistry()
+            self.enter_context(mock.patch.object(prom_exporter, "export"))
+            self.enter_context(mock.patch.object(prom_exporter, "CEILOMETER_REGISTRY", registry))
         self.callback(bus.reset)
         return self
 

@@ -82,14 +82,17 @@ class Hypervisor:
 
     def inspect_instance(self, server, duration):
         instance = self._look_up("inspect_instance", server)
-        return inspector.InstanceStats(
-            power_state=POWER_STATES[instance.state],
-            cpu_number=1,
-            cpu_time=instance.counters["cpu"],
-            memory_actual=2048,
-            memory_usage=instance.memory,
-            memory_resident=instance.memory,
-        )
+        stats = {
+            "power_state": POWER_STATES[instance.state],
+            "cpu_number": 1,
+            "cpu_time": instance.counters["cpu"],
+            "memory_actual": 2048,
+            "memory_usage": instance.memory,
+            "memory_resident": instance.memory,
+        }
+        # Older releases have fewer meters.
+        known = stats.keys() & inspector.InstanceStats.fields
+        return inspector.InstanceStats(**{name: stats[name] for name in known})
 
     def inspect_disks(self, server, duration):
         instance = self._look_up("inspect_disks", server)

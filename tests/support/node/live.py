@@ -1,6 +1,6 @@
 """Steering a running polling agent, and reading what it did."""
 
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from itertools import pairwise
 
 from ceilometer_tiered.core.plan import Tuning
@@ -30,7 +30,7 @@ def report(ceilometer):
 
 def seconds(samples):
     return [
-        datetime.fromisoformat(each["timestamp"]).replace(tzinfo=UTC).timestamp()
+        datetime.fromisoformat(each["timestamp"]).replace(tzinfo=timezone.utc).timestamp()
         for each in samples
     ]
 
