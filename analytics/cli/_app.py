@@ -174,7 +174,7 @@ def _describe(error: Exception) -> str:
     if isinstance(error, TieredError):
         return str(error)
     if isinstance(error, ImportError) and sys.version_info < _PYTHON_FOR_ANALYTICS:
-        return "this command needs Python 3.11. Install '.[analytics]' in an environment with that."
+        return f"{error}. This command needs the analytics extra, on Python 3.11 or later."
     if isinstance(error, ModuleNotFoundError):
         return (
             f"this command needs {error.name}, which is not installed. "

@@ -3,7 +3,7 @@
 import math
 import re
 from fractions import Fraction
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from analytics.profiling._charges import decode_fraction, parse_fraction
 from ceilometer_tiered.core import Field, TieredError
@@ -47,7 +47,7 @@ class HourlyRule(NamedTuple):
         return " ".join(filter(None, parts))
 
     @classmethod
-    def parse(cls, name: str) -> Self | None:
+    def parse(cls, name: str) -> "HourlyRule | None":
         if not (found := _NAME.fullmatch(name)):
             return None
         change, method, granularity, factor, offset, mutate, mapped = found.groups()
