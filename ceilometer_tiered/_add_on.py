@@ -83,6 +83,8 @@ class AddOnClient:
         self._is_sound(last_tick)
         if last_tick is None:
             return
+        # On a new Gnocchi, a heartbeat can come before any sample.
+        self._stock.ensures_archives_policies()
         since, is_whole = round(last_tick * 1000), True
         resources = iter(self._missing(heartbeat, since).items())
         while batch := dict(islice(resources, _RESOURCES_A_POST)):
