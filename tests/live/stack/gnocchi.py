@@ -52,10 +52,6 @@ class Gnocchi:
         started = self._supervisor.processes[earlier:]
         self.processes = [each for each in started if each.log_path.parent == self._folder]
 
-    def stop(self):
-        for process in self.processes:
-            process.kill()
-
     def run(self, program, *arguments):
         """Run a program that reads gnocchi.conf, and return what it wrote."""
         command = [python_program(program, "gnocchi"), *arguments]
