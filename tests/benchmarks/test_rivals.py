@@ -103,7 +103,7 @@ def test_the_frontier_is_the_lower_hull_and_is_read_between_its_points():
 )
 def test_the_product_leads_only_by_missing_less_at_the_same_polls(missed, wait, verdict):
     def scored(polls, missed):
-        return Score(100, 10, polls, polls, missed / 10, missed, 0, wait)
+        return Score(100, polls, 0, 0, polls, 10, polls, missed / 10, missed, 0, wait)
 
     rival = [_contest.Entry({}, scored(0.25, 0.5)), _contest.Entry({}, scored(0.75, 0))]
     assert _contest.judge(0.3, scored(0.5, missed), {"rival": rival}).verdict == verdict

@@ -49,11 +49,12 @@ def test_the_wheel_holds_every_policy_file(wheel, source):
         assert {name: archive.read(name) for name in shipped} == shipped
 
 
-def test_the_wheel_holds_just_the_two_typed_packages(wheel):
+def test_the_wheel_holds_just_the_three_typed_packages(wheel):
     with zipfile.ZipFile(wheel) as archive:
         names = [name for name in archive.namelist() if ".dist-info/" not in name]
-    assert {name.partition("/")[0] for name in names} == {"analytics", "ceilometer_tiered"}
-    assert {"analytics/py.typed", "ceilometer_tiered/py.typed"} <= set(names)
+    packages = {"analytics", "ceilometer_tiered", "gnocchi_tiered"}
+    assert {name.partition("/")[0] for name in names} == packages
+    assert {f"{package}/py.typed" for package in packages} <= set(names)
 
 
 def test_the_base_install_has_the_pollster_and_no_numpy(base_install, tmp_path):

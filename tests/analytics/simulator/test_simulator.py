@@ -111,7 +111,9 @@ def as_an_agent_does(fleet, effective_plans, watching, interval):
         for pollster in pollsters:
             pollster.cell = cell
         tick = registry.begin(fleet[0].first + cell)
-        context = TickContext(manager, registry, tick, now, PollCounters.empty(), {}, None, watch)
+        context = TickContext(
+            manager, registry, tick, now, PollCounters.empty(), {}, None, watch, None
+        )
         with mock.patch.object(timeutils, "utcnow", return_value=datetime.fromtimestamp(now, UTC)):
             for sample in group.poll(context):
                 stored[sample.resource_id, sample.name].append(cell)
