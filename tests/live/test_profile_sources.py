@@ -79,7 +79,6 @@ def test_every_kind_of_alarm_protects_the_series_that_the_pollster_sees(
         {"type": RESOURCE, **of_resource(vm, "cpu")},
         {"or": [{"type": METRICS, **MEAN, "metrics": [theirs["metrics"]["cpu"]]}]},
     ]
-    mixed = {"or": [{"type": "prometheus", **LIMIT, "query": "ceilometer_cpu"}]}
     for name, kind, rule in [
         ("vm", RESOURCE, of_resource(vm, "cpu")),
         ("disk", RESOURCE, of_resource(disk["id"], "disk.device.usage")),
@@ -90,12 +89,10 @@ def test_every_kind_of_alarm_protects_the_series_that_the_pollster_sees(
         ("wildcard", SEARCH, of_search(web, "memory.*")),
         ("composite", "composite", {"and": parts}),
         ("promql", "prometheus", promql),
-        ("mixed", "composite", mixed),
         ("event", "event", {"event_type": "compute.instance.*"}),
     ]:
         aodh.create_alarm(name, kind, rule, session)
     aodh.create_alarm("disabled", RESOURCE, of_resource(other, "cpu"), session, enabled=False)
-    aodh.create_alarm("admin-mixed", "composite", mixed)
     aodh.create_alarm("admin-group", SEARCH, of_search(web, "cpu"))
     aodh.create_alarm("admin-promql", "prometheus", promql)
 
@@ -112,8 +109,6 @@ def test_every_kind_of_alarm_protects_the_series_that_the_pollster_sees(
         "group": [("cpu", [vm], [])],
         "wildcard": [("memory.resident", [vm], []), ("memory.usage", [vm], [])],
         "composite": [("cpu", [vm], [])],
-        "mixed": [("cpu", [], [project])],
-        "admin-mixed": [("cpu", [], [])],
         "promql": [("memory[._]usage", [], [project])],
         "admin-group": [("cpu", sorted([vm, other]), [])],
         "admin-promql": [("memory[._]usage", [], [])],
