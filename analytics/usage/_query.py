@@ -2,16 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from analytics.usage._calendar import BillingCalendar, Period
 from ceilometer_tiered.core import TieredError, suggest
 
 LABELS = ("project_id", "user_id", "resource_id", "flavor", "meter")
-# The labels whose names from Keystone are shown beside them.
-NAMES = {"project_id": "project_name", "user_id": "user_name"}
-METADATA = "metadata."
 
 _ALIASES = {
     "project": "project_id",
@@ -25,8 +22,10 @@ _ALIASES = {
     "time-m": "month",
     "period": "month",
 }
-_FILTERS = (*LABELS, "calculation", "adjusts")
-_METADATA_KEY = r"metadata\.[\w.-]{1,200}"
+_FILTERS = (*LABELS, "calculation")
+_FILTER_NAMES = (*_FILTERS, *(alias for alias, name in _ALIASES.items() if name in _FILTERS))
+# A container's name can hold a comma.
+_NEXT_FILTER = re.compile(rf",(?=(?:{'|'.join(_FILTER_NAMES)}):)")
 
 
 @dataclass(frozen=True)
@@ -39,8 +38,6 @@ class UsageQuery:
     period: Period | None
     filters: Mapping[str, list[str]]
     project: str | None
-    # Only the adjustments to these months are wanted.
-    adjusts: tuple[int, ...] = ()
 
 
 def parse_query(
@@ -52,52 +49,38 @@ def parse_query(
     end: str | None = None,
     groupby: Iterable[str] = (),
     filters: Iterable[str] = (),
-    metadata: Sequence[str] = (),
 ) -> UsageQuery:
     """Read a query. An hour counts if it starts in the range, so adjacent ranges share none."""
-    chosen = _parse_filters(filters, metadata)
-    adjusts = tuple(map(calendar.parse_month, chosen.pop("adjusts", ())))
     if begin:
-        first, last = calendar.parse(begin), calendar.parse(begin, months_later=1)
-    elif adjusts:
-        first, last = min(adjusts), calendar.end(Period.MONTH, max(now, *adjusts))
+        first = calendar.parse(begin)
     else:
-        first, last = calendar.around(Period.MONTH, calendar.parse(end) - 1 if end else now)
-    last = calendar.parse(end) if end else last
+        first = calendar.start(Period.MONTH, calendar.parse(end) - 1 if end else now)
+    last = calendar.parse(end) if end else calendar.end(Period.MONTH, first)
     if last <= first:
         raise TieredError("'end' is not after 'begin'", "Give a later end")
     words = [word.strip() for text in groupby for word in text.split(",") if word.strip()]
-    groups = {_named(word, (*LABELS, *Period, *metadata), "grouped") for word in words}
+    groups = {_named(word, (*LABELS, *Period), "grouped") for word in words}
     return UsageQuery(
         calendar.ceiling(Period.HOUR, first),
         calendar.ceiling(Period.HOUR, last),
-        (
-            *(label for label in LABELS[:-1] if label in groups),
-            *sorted(groups - {*LABELS, *Period}),
-            "meter",
-        ),
+        tuple(label for label in LABELS if label in groups or label == "meter"),
         next((period for period in Period if period in groups), None),
-        chosen,
+        _parse_filters(filters),
         project,
-        adjusts,
     )
 
 
-def _parse_filters(texts: Iterable[str], metadata: Sequence[str]) -> dict[str, list[str]]:
-    known = (*_FILTERS, *metadata)
-    names = (*known, *(alias for alias, name in _ALIASES.items() if name in known))
-    # A container's name can hold a comma.
-    next_filter = re.compile(rf",(?=(?:{'|'.join(map(re.escape, names))}|{_METADATA_KEY}):)")
+def _parse_filters(texts: Iterable[str]) -> dict[str, list[str]]:
     filters = defaultdict(list)
-    for text in (part for each in texts for part in next_filter.split(each)):
+    for text in (part for each in texts for part in _NEXT_FILTER.split(each)):
         name, colon, value = text.partition(":")
         if not colon:
             raise TieredError(f"{text!r} is not a filter", "Write it like project_id:ID")
-        filters[_named(name.strip(), known, "filtered")].append(value)
+        filters[_named(name.strip(), _FILTERS, "filtered")].append(value)
     return dict(filters)
 
 
 def _named(word: str, known: tuple[str, ...], done: str) -> str:
-    if (name := _ALIASES.get(word, word)) not in known and not re.fullmatch(_METADATA_KEY, name):
+    if (name := _ALIASES.get(word, word)) not in known:
         raise TieredError(f"usage cannot be {done} by {word!r}", suggest(word, known))
     return name

@@ -64,9 +64,10 @@ def test_kills_an_outage_and_a_second_consumer_lose_and_double_nothing(
     rng, samples, expected = random.Random(0), [], {}
     for name in (f"vm{number}" for number in range(20)):
         values = [2**60]
-        for number in range(1, 400):
-            is_reset = number % 50 == 25 and rng.random() < 0.7
-            values.append(rng.randrange(9) if is_reset else values[-1] + rng.randrange(50, 99))
+        for _ in range(399):
+            values.append(
+                rng.randrange(9) if rng.random() < 0.02 else values[-1] + rng.randrange(99)
+            )
         expected[name] = (400, sum(b - a if b >= a else b for a, b in pairwise(values)))
         samples += [
             Sample("cpu", "cumulative", "ns", value, "u", "p", name, format_time(JANUARY + 300 * n))

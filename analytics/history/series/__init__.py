@@ -10,7 +10,6 @@ from analytics.history.series._series import (
     between,
     overlay,
     span,
-    usual_step,
 )
 from analytics.history.series._shards import Shards, as_shards
 
@@ -28,5 +27,4 @@ __all__ = [
     "overlay",
     "regularise",
     "span",
-    "usual_step",
 ]

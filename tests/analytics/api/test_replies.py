@@ -17,24 +17,12 @@ QUERIES = {
     "take_alarm": "resource=web-1",
     "forget_agent": "name=node-1/tiered.compute",
 }
-CORRECTED = {"resource_id": "vol-é", "reason": "a test"}
 BODIES = {
     "pin": {"meter": ["cpu"], "resource": ["web-1"], "project": ["shop"], "interval": 600},
     "open_incident": {"resources": ["web-1"]},
     "take_alarm": {"alarm_id": "0b1c", "current": "alarm"},
     "reclassify": {"meter": ["none"]},
     "close_month": {"force": True},
-    "void_sample": CORRECTED | {"meter": "volume.size", "time": "2024-01-31T20:00:00Z"},
-    "end_resource": CORRECTED | {"time": "2024-02-01"},
-    "enter_credit": CORRECTED
-    | {
-        "month": "2024-01",
-        "project_id": "lab",
-        "meter": "volume.size",
-        "quantity": "1",
-        "unit": "B",
-    },
-    "rework_month": {"month": "2024-02", "reason": "a test"},
 }
 
 
