@@ -23,7 +23,7 @@ def assert_runs_the_demo(programs, folder):
     assert "warning" not in demo.stderr.lower()
     (url,) = re.findall(r"file://\S+", demo.stdout)
     page = Path(url2pathname(urlsplit(url).path))
-    assert "Tiered polling would have saved" in page.read_text("utf-8")
+    assert "The watch would have saved" in page.read_text("utf-8")
     page.unlink()
     page.parent.rmdir()
 
