@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -23,7 +23,7 @@ from ceilometer_tiered.config import (
 )
 from ceilometer_tiered.core import SeriesKey, TieredError
 from ceilometer_tiered.core.restore import HEARTBEAT_METER, Heartbeat, Sink, format_sink
-from ceilometer_tiered.core.times import HOUR, MINUTE, as_timestamp
+from ceilometer_tiered.core.times import DAY, HOUR, MINUTE, as_timestamp
 from gnocchi_tiered import (
     CONTROL_METRIC,
     HEARTBEAT_METRIC,
@@ -37,6 +37,7 @@ from gnocchi_tiered import (
 LOG = log.getLogger(__name__)
 
 _TIMEOUT = 20
+_PAUSE = 1
 _RESOURCES_A_POST = 100
 _RETRY_AFTER = 10 * MINUTE
 # The add-on keeps a heartbeat's ticks itself, so this only lets the metric exist.
@@ -64,6 +65,8 @@ class AddOnClient:
         self._checking = threading.Lock()
         self._fills = False
         self._next_check = time.monotonic()
+        # Until when each resource that Gnocchi did not know is waited for.
+        self._awaited: dict[str, float] = {}
 
     def fills(self, heartbeat: int) -> bool:
         """Whether every API worker that was asked fills, and none lately failed to."""
@@ -88,7 +91,7 @@ class AddOnClient:
         since, is_whole = round(last_tick * 1000), True
         resources = iter(self._missing(heartbeat, since).items())
         while batch := dict(islice(resources, _RESOURCES_A_POST)):
-            is_whole &= self._post_to_known(batch)
+            is_whole &= self._post_readings(batch, heartbeat)
         if heartbeat.tick:
             # Later heartbeats post the same again, but not for ever: a resource may never be made.
             again = not is_whole and heartbeat.time - max(since, heartbeat.started) < 1000 * HOUR
@@ -155,17 +158,44 @@ class AddOnClient:
         is_filtered = project is not None and project == self._stock.gnocchi_project_id
         return None if is_filtered else self._policies.get(key.meter)
 
-    def _post_to_known(self, batch: Batch) -> bool:
-        """Whether all resources were known. Only the wrapped publisher can make one."""
+    def _post_readings(self, batch: Batch, heartbeat: Heartbeat) -> bool:
+        """Whether Gnocchi took them all.
+
+        Only the wrapped publisher can make a resource. After a backlog many ticks are in hand at
+        once, so another thread or worker may be making it from an earlier tick's sample.
+        """
+        while batch := self._post_to_known(batch):
+            sent_earlier = batch.keys() & {
+                _resource_of(key)
+                for key, series in heartbeat.series.items()
+                if any(reading.sent < heartbeat.time for reading in series.readings)
+            }
+            if not self._awaits(sent_earlier):
+                return False
+            time.sleep(_PAUSE)
+        return True
+
+    def _awaits(self, resources: Iterable[str]) -> bool:
+        """A resource that never comes holds the publisher up once a day at most."""
+        # The lock also keeps the wait from starting while `fills` holds the samples up.
+        with self._checking:
+            now = time.monotonic()
+            self._awaited = {name: at for name, at in self._awaited.items() if now < at + DAY}
+            ends = [self._awaited.setdefault(name, now + _TIMEOUT) for name in resources]
+        return now < max(ends, default=now)
+
+    def _post_to_known(self, batch: Batch) -> Batch:
+        """Post what Gnocchi has resources for, and return the rest."""
         try:
             self._post(batch)
         except exceptions.BadRequest as error:
             if not isinstance(error.message, dict) or error.message["cause"] != "Unknown resources":
                 raise
             unknown = {each["original_resource_id"] for each in error.message["detail"]}
-            self._post({name: batch[name] for name in batch.keys() - unknown})
-            return False
-        return True
+            if known := {name: batch[name] for name in batch.keys() - unknown}:
+                self._post(known)
+            return {name: batch[name] for name in unknown}
+        return {}
 
     def _post(self, batch: Batch) -> None:
         self._gnocchi.metric.batch_resources_metrics_measures(batch, create_metrics=True)

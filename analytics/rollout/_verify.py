@@ -7,6 +7,7 @@ from dataclasses import astuple, dataclass
 from datetime import datetime
 from itertools import pairwise
 from statistics import median
+from time import sleep
 from typing import Any
 
 from gnocchiclient import exceptions
@@ -27,6 +28,9 @@ from gnocchi_tiered import (
 
 Series = Mapping[float, float]
 
+# An API worker keeps the ticks that it has read for a second.
+_SECONDS_TO_SETTLE = 2
+
 
 @dataclass(frozen=True)
 class Verification:
@@ -42,6 +46,10 @@ class Verification:
     bytes_stored: float = 0
     stock_bytes: float = 0
     worst: float = 0
+
+    @property
+    def faults(self) -> int:
+        return self.missing + self.wrong
 
     def __add__(self, other: "Verification") -> "Verification":
         sums: list[Any] = [a + b for a, b in zip(astuple(self), astuple(other), strict=True)]
@@ -60,13 +68,20 @@ def _control_series(gnocchi: Any) -> list[tuple[str, Mapping[str, str]]]:
 
 def verify(gnocchi: Any, start: int, stop: int) -> dict[str, Verification]:
     """By meter. A series with no true reading in the range, or no longer there, is left out."""
-    results: dict[str, Verification] = defaultdict(Verification)
-    for name, metrics in _control_series(gnocchi):
+    def check(name: str, metrics: Mapping[str, str]) -> Verification | None:
         try:
-            if result := _verify_series(gnocchi, name, metrics, start, stop):
-                results[name.partition("@")[0]] += result
+            return _verify_series(gnocchi, name, metrics, start, stop)
         except exceptions.NotFound:
-            continue
+            return None
+
+    first_round = [(each, check(*each)) for each in _control_series(gnocchi)]
+    # A tick that is just being stored looks like a missing one, so faults are checked again.
+    if any(result and result.faults for _, result in first_round):
+        sleep(_SECONDS_TO_SETTLE)
+    results: dict[str, Verification] = defaultdict(Verification)
+    for (name, metrics), first in first_round:
+        if result := check(name, metrics) if first and first.faults else first:
+            results[name.partition("@")[0]] += result
     if not results:
         raise TieredError(
             "Gnocchi has no control group for that time",

@@ -1,10 +1,16 @@
 """What readers get with the add-on, against what they get from stock in the same story."""
 
+import contextlib
+import math
 import random
+import time
+from types import SimpleNamespace
 from unittest import mock
 
 import pytest
+from gnocchiclient.exceptions import BadRequest
 
+from ceilometer_tiered import _add_on
 from ceilometer_tiered._add_on import AddOnClient
 from ceilometer_tiered.core.restore import HEARTBEAT_KEY, HEARTBEAT_METER, decode_heartbeat
 from gnocchi_tiered._storage.leaving import fill_for_good
@@ -152,18 +158,54 @@ def test_only_heartbeats_are_needed_and_in_any_order(side_by_side):
     assert answers(ours) == answers(stock)
 
 
-def test_a_new_series_loses_nothing_to_heartbeats_that_outrun_its_resource(side_by_side):
+@contextlib.contextmanager
+def without_resources(site, for_seconds):
+    """Gnocchi knows no instance or disk until the publisher has waited so long. Yields a clock."""
+    clock = SimpleNamespace(seconds=0, time=time.time)
+    clock.monotonic = lambda: clock.seconds
+    clock.sleep = lambda seconds: setattr(clock, "seconds", clock.seconds + seconds)
+    post = AddOnClient._post
+
+    def refuse(client, batch):
+        unknown = [{"original_resource_id": n} for n in batch if not n.startswith(HEARTBEAT_METER)]
+        if unknown and clock.seconds < for_seconds:
+            raise BadRequest(400, {"cause": "Unknown resources", "detail": unknown})
+        post(client, batch)
+
+    if site.tiered:
+        site.publisher._add_on._next_check = 0
+    with mock.patch.object(_add_on, "time", clock), mock.patch.object(AddOnClient, "_post", refuse):
+        yield clock
+
+
+@pytest.mark.parametrize(("seconds", "ticks"), [(3, 8), (math.inf, 2)])
+def test_a_new_series_loses_nothing_to_heartbeats_that_outrun_its_resource(
+    side_by_side, seconds, ticks
+):
     def story(site):
-        for _ in range(2):
-            samples = site.look()
-            with mock.patch.object(AddOnClient, "_post_to_known", return_value=False):
-                site.deliver(samples)
-            site.vms[0].memory += 100
+        with without_resources(site, seconds):
+            for _ in range(ticks):
+                site.run()
+                site.vms[0].memory += 100
         site.run(4)
 
     stock, ours = side_by_side(story)
 
     assert answers(ours) == answers(stock)
+
+
+def test_a_resource_that_never_comes_is_waited_for_once_and_not_at_its_first_tick(run_site):
+    waited = []
+
+    def story(site):
+        with without_resources(site, math.inf) as clock:
+            for _ in range(4):
+                site.run()
+                waited.append(clock.seconds)
+
+    run_site(story)
+
+    assert waited == [0, 20, 20, 20]
 
 
 @pytest.mark.parametrize("damage", [{"format": 2}, {"body": "x"}, {"time": None}, {"body": 1}])
@@ -275,7 +317,7 @@ def test_random_queries_on_random_series_are_within_tolerance(side_by_side, seed
             resample,
         )
         expected, found = stock.store.read(*query), ours.store.read(*query)
-        assert [time for time, _ in found] == [time for time, _ in expected], query
+        assert [at for at, _ in found] == [at for at, _ in expected], query
         limit = allowed(series[1], method, size, ours.tolerance)
         assert all(abs(a - b) <= limit for (_, a), (_, b) in zip(found, expected, strict=True)), (
             query

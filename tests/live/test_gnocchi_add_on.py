@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import shutil
 import tempfile
 import time
@@ -163,10 +162,6 @@ def settle(pipelines, guest, buckets):
     return start
 
 
-@pytest.mark.skipif(
-    not os.getenv("TIERED_SIDE_BY_SIDE"),
-    reason="set TIERED_SIDE_BY_SIDE=1: on a busy machine, verify still finds points of cpu missing",
-)
 def test_no_reader_can_tell(tmp_path, pipelines, rabbitmq, keystone, hypervisor, second_hypervisor):
     _, ours = pipelines
     project = uuid.uuid4().hex

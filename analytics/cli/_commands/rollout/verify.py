@@ -58,7 +58,7 @@ class Verify(TableCommand):
             cause = f"Gnocchi cannot be read: {describe(error)}"
             raise TieredError(cause, "Check its log, or raise --timeout") from None
         total = sum(results.values(), Verification())
-        self._faults = total.missing + total.wrong
+        self._faults = total.faults
         for meter, each in (*results.items(), ("all", total)):
             shares = (
                 min(each.worst, 1e9),
