@@ -43,5 +43,5 @@ def run_demo() -> Demo:
         "tiered": findings.tiered,
         "and on change": outcome_of(on_change.tracks),
     }
-    watched = replace(trial, options=AgentOptions(watch=True)).run().tracks
+    watched = trial.run_again(played, AgentOptions(watch=True)).tracks
     return Demo(history, played.plan, findings, comparison, outcome_of(watched), at_rest(watched))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from analytics.compute.progress import progress
-from analytics.history.series import RegularSeries, SeriesHistory
+from analytics.history.series import RegularSeries, SeriesHistory, kept_like
 from analytics.learning import reclassify
 from analytics.presets import Settings
 from analytics.revisions import RELEARN_AFTER, Drift, awaits_a_tier
@@ -83,7 +83,8 @@ class _Service:
 
     def relearn(self, now: int) -> None:
         ready = (track for key, track in self._tracks.items() if self._is_ready(key, now))
-        history = [each for track in ready if len((each := as_recorded(track, now)).times)]
+        recorded = (each for track in ready if len((each := as_recorded(track, now)).times))
+        history = kept_like(next(iter(self._tracks.values())).series, recorded)
         if not history:
             return
         before = self._plan.series

@@ -6,7 +6,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Self
 
-from analytics.history.series import History, RegularSeries, between, meter_steps, regularise, span
+from analytics.history.series import (
+    History,
+    RegularSeries,
+    between,
+    kept_like,
+    meter_steps,
+    regularise,
+    span,
+)
 from analytics.learning import Forced, learn, learn_with_correlations
 from analytics.presets import Settings
 from analytics.replay._play import DriftCounts, play, play_with_service
@@ -41,6 +49,19 @@ def replay(
     fleet = _fleet_of(history, split)
     learner = learn_with_correlations if correlate else learn
     plan = learner(between(history, None, split), settings, rule_set, forced)
+    return _played(plan, fleet, split, settings, rule_set, forced, relearn, options)
+
+
+def _played(
+    plan: Plan,
+    fleet: list[RegularSeries],
+    split: int,
+    settings: Settings,
+    rule_set: RuleSet,
+    forced: Forced | None,
+    relearn: bool,
+    options: AgentOptions | None,
+) -> Replay:
     rule_set = (forced or Forced()).onto(plan.rule_set or rule_set)
     if relearn:
         return Replay(plan, *play_with_service(plan, fleet, split, settings, rule_set, options))
@@ -69,7 +90,7 @@ def _fleet_of(history: History, split: int) -> list[RegularSeries]:
             "Remove any stray timestamp, or choose a later --split",
         )
     steps = meter_steps(history)
-    return [regularise(series, steps[series.key.meter]) for series in history]
+    return kept_like(history[0], (regularise(each, steps[each.key.meter]) for each in history))
 
 
 @dataclass(frozen=True)
@@ -91,6 +112,14 @@ class ReplaySetup:
             self.forced,
             self.correlate,
             options=self.options,
+        )
+
+    def run_again(self, played: Replay, options: AgentOptions) -> Replay:
+        """With agents set up otherwise, under the plan that `run` has learned."""
+        fleet = [track.series for track in played.tracks]
+        settings, rule_set = self.settings, self.rule_set
+        return _played(
+            played.plan, fleet, self.split, settings, rule_set, self.forced, True, options
         )
 
     def at_budget(self, budget: float) -> Self:

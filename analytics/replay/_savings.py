@@ -62,7 +62,9 @@ def savings(tracks: Sequence[Track]) -> Savings:
         raise TieredError("nothing after the split can be counted", "Choose an earlier --split")
     counts = [_count_calls(group) for group in sharing.values()]
     stock_calls = sum(stock for _, stock in counts)
-    looks = np.unique(np.concatenate([_looks(track) for track in tracks]))
+    looks: set[int] = set()
+    for track in tracks:
+        looks.update(_looks(track).tolist())
     return Savings(
         polls=polls / samples,
         calls=(len(looks) + sum(made for made, _ in counts)) / stock_calls if stock_calls else 1.0,

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analytics.compute.arrays import Floats, Ints
+from analytics.compute.arrays import Floats, Ints, LazyArrays
+from analytics.compute.progress import progress
 from analytics.learning import find_tolerances
 from analytics.presets import Basis, ToleranceRule, Tolerances
 from analytics.replay._reader import shown_levels
@@ -40,18 +41,21 @@ def score(
     tracks: Sequence[Track], yardstick: Basis = Basis.FLEET, in_hindsight: bool = False
 ) -> Score:
     """The yardstick is set by what came before the split or, in hindsight, by everything."""
-    levels = [track.series.levels() for track in tracks]
+
+    def yardstick_levels(track: Track) -> Floats:
+        return track.series.levels()[: None if in_hindsight else track.start]
+
     tolerances = find_tolerances(
         [track.series.facts.key.meter for track in tracks],
-        levels
-        if in_hindsight
-        else [each[: t.start] for t, each in zip(tracks, levels, strict=True)],
+        LazyArrays(yardstick_levels, tracks),
         Tolerances(ToleranceRule(yardstick, _YARDSTICK_SHARE)),
     )
     counts: Counter[str] = Counter()
-    by_key = {track.series.facts.key: track for track in tracks}
-    for track, each, tolerance in zip(tracks, levels, tolerances, strict=True):
-        counts.update(_count(track, each, _stored_levels(track, each, by_key), tolerance))
+    by_key, longest_wait = {track.series.facts.key: track for track in tracks}, 0
+    for track, tolerance in zip(progress(tracks, "scoring", "series"), tolerances, strict=True):
+        levels = track.series.levels()
+        counts.update(_count(track, levels, _stored_levels(track, levels, by_key), tolerance))
+        longest_wait = max(longest_wait, _longest_wait(track, levels))
     samples = counts["samples"]
     if not samples:
         raise TieredError("nothing after the split can be scored", "Choose an earlier --split")
@@ -66,7 +70,7 @@ def score(
         missed=counts["missed"] / samples,
         missed_of_anomalies=counts["missed"] / max(counts["anomalies"], 1),
         stale=counts["stale"] / samples,
-        longest_wait=max(map(_longest_wait, tracks, levels)),
+        longest_wait=longest_wait,
     )
 
 

@@ -33,9 +33,12 @@ def as_cheap_as(outcome: Outcome) -> int:
 
 def fixed_polling(tracks: Sequence[Track], every: int) -> Outcome:
     """Stock Ceilometer with a longer interval. It sends what it polls, and restores nothing."""
-    masks = [np.arange(track.series.first, track.series.end) % every == 0 for track in tracks]
-    thinned = zip(tracks, masks, strict=True)
-    outcome = outcome_of([Track.of(each.series, each.start, mask, mask) for each, mask in thinned])
+
+    def thinned(track: Track) -> Track:
+        mask = np.arange(track.series.first, track.series.end) % every == 0
+        return Track.of(track.series, track.start, mask, mask)
+
+    outcome = outcome_of(list(map(thinned, tracks)))
     left = outcome.savings
     return replace(outcome, savings=replace(left, stored_points=left.messages))
 

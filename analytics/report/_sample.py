@@ -19,6 +19,8 @@ from ceilometer_tiered.core import Facts, SeriesKey, owner_of
 from ceilometer_tiered.core.times import WEEK
 
 _CONFIDENCE = 0.95
+# Over four weeks of 10,000 series at stock's interval. Gnocchi is far slower to read than a file.
+_MOST_SAMPLES, _MOST_FROM_GNOCCHI = 100_000_000, 25_000_000
 # What a series in Gnocchi is taken to hold, before any has been read.
 _USUAL_STEP, _USUAL_SPAN = 300, 8 * WEEK
 
@@ -34,21 +36,27 @@ class Coverage:
 
 
 def read_sample(
-    source: HistorySource, since: int | None, now: int, most_samples: int, scratch: Path | None
+    source: HistorySource,
+    since: int | None,
+    now: int,
+    most_samples: int | None,
+    scratch: Path | None,
 ) -> tuple[History, Coverage | None]:
     """The whole history if it is small enough, and otherwise whole owners drawn by a hash."""
     if source.is_only_gnocchi:
         listed = _listed(source, since)
         span = _USUAL_SPAN if since is None else now - since
         each = span // (source.granularity or _USUAL_STEP)
-        owners = set(first_owners(((key, each) for key in listed), most_samples))
+        room = most_samples or _MOST_FROM_GNOCCHI
+        owners = set(first_owners(((key, each) for key in listed), room))
         history = source.read(since, None, lambda facts: owner_of(facts.key.resource_id) in owners)
         return history, _coverage(owners, listed)
     with stream_history(source, since, None, Workspace(scratch=scratch)) as shards:
         keys = [extent.facts.key for extent in shards.extents]
-        if sum(extent.samples for extent in shards.extents) <= most_samples:
-            return shards.load(keys), None
-        history = sampled_history(shards, most_samples)
+        room = most_samples or _MOST_SAMPLES
+        if sum(extent.samples for extent in shards.extents) <= room:
+            return shards.load(), None
+        history = sampled_history(shards, room)
     return history, _coverage({owner_of(series.key.resource_id) for series in history}, keys)
 
 

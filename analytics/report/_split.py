@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from analytics.history.series import History
+from analytics.history.series import History, between, span
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.times import DAY, HOUR, WEEK, format_duration
 
@@ -30,7 +30,6 @@ def choose_split(history: History) -> int:
 def _bulk(history: History) -> tuple[int, int]:
     """The span of the history, without a few stray timestamps far from all the others."""
     every = 1 + sum(len(series.times) for series in history) // _MOST_TIMES
-    times = np.concatenate([series.times[::every] for series in history])
+    times = np.concatenate([series.times[::every].copy() for series in history])
     low, high = np.quantile(times, (0.001, 0.999), method="nearest").tolist()
-    parts = [series.between(low - WEEK, high + WEEK).times for series in history]
-    return min(int(p[0]) for p in parts if len(p)), max(int(p[-1]) for p in parts if len(p))
+    return span(between(history, low - WEEK, high + WEEK))

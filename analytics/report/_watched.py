@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from operator import attrgetter
 
 from analytics.replay import Replay, ReplaySetup, sum_errors, without_warnings
@@ -40,10 +40,12 @@ class WatchedOutcome:
     advice: str
 
 
-def with_the_watch(trial: ReplaySetup, coverage: Coverage | None) -> WatchedOutcome:
-    # Learning has given its warnings once already.
+def with_the_watch(
+    trial: ReplaySetup, unwatched: Replay, coverage: Coverage | None
+) -> WatchedOutcome:
+    # Relearning has given its warnings once already.
     with without_warnings():
-        played = replace(trial, options=AgentOptions(watch=True)).run()
+        played = trial.run_again(unwatched, AgentOptions(watch=True))
     outcome = outcome_of(played.tracks)
     return WatchedOutcome(
         outcome,

@@ -68,6 +68,7 @@ def _control_series(gnocchi: Any) -> list[tuple[str, Mapping[str, str]]]:
 
 def verify(gnocchi: Any, start: int, stop: int) -> dict[str, Verification]:
     """By meter. A series with no true reading in the range, or no longer there, is left out."""
+
     def check(name: str, metrics: Mapping[str, str]) -> Verification | None:
         try:
             return _verify_series(gnocchi, name, metrics, start, stop)

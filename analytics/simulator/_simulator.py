@@ -138,8 +138,7 @@ class Simulator:
         )
         overlaps = [overlap(track, ticks) for track in self.tracks]
         for index, (track, (cells, rows)) in enumerate(zip(self.tracks, overlaps, strict=True)):
-            block.values[rows, index] = track.series.values[cells]
-            block.times[rows, index] = track.series.times[cells]
+            block.times[rows, index], block.values[rows, index] = track.series.points(cells)
         run(self._sim, block)
         for index, (track, (cells, rows)) in enumerate(zip(self.tracks, overlaps, strict=True)):
             track.outcomes[cells] = block.outcomes[rows, index]

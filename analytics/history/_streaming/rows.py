@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from analytics.compute.arrays import Floats, Ints, Mask
 from analytics.compute.jit import compiled
+from analytics.compute.scratch import using
 from analytics.history._dialect import CellError, Dialect, Notify
 from analytics.history._files.collector import granularities, kind_labels, required_labels
 from analytics.history._files.inference.cells import Labels
@@ -23,7 +24,6 @@ from analytics.history._streaming.spill import (
     narrowed,
     new_file,
     slot_of,
-    using,
 )
 from ceilometer_tiered.files import FileError
 

@@ -4,8 +4,7 @@ import pickle
 import secrets
 import zlib
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -14,8 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analytics.compute.arrays import Floats, Ints
+from analytics.compute.scratch import using
 from analytics.history.series import NO_POINTS, History, SeriesHistory
-from ceilometer_tiered.core import Kind, SeriesKey, TieredError, owner_of
+from ceilometer_tiered.core import Kind, SeriesKey, owner_of
 
 SLOTS = 4096
 
@@ -68,18 +68,6 @@ def new_file(folder: Path) -> Path:
     A job that is run again writes a file of its own, so a dying worker can spoil nothing.
     """
     return folder / secrets.token_hex(8)
-
-
-@contextmanager
-def using(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise TieredError(
-            f"temporary files cannot be kept in {folder.parent}: {error.strerror or error}",
-            "Name a folder with room for 30 bytes a sample, by --scratch or TMPDIR. "
-            "Any Dask worker must see it at the same path, as the same user",
-        ) from None
 
 
 def write_series(folder: Path, history: History, untyped: Collection[SeriesKey] = ()) -> Spill:

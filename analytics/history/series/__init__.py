@@ -2,6 +2,7 @@
 
 from analytics.history.series._grid import RegularSeries, meter_steps, regularise
 from analytics.history.series._masking import mask_history
+from analytics.history.series._on_disk import kept_like
 from analytics.history.series._series import (
     NO_POINTS,
     History,
@@ -22,6 +23,7 @@ __all__ = [
     "Shards",
     "as_shards",
     "between",
+    "kept_like",
     "mask_history",
     "meter_steps",
     "overlay",

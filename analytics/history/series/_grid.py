@@ -8,7 +8,7 @@ import numpy as np
 
 from analytics.compute.arrays import Floats, Ints
 from analytics.compute.jit import compiled
-from analytics.history.series._series import History, SeriesHistory
+from analytics.history.series._series import History, Points, SeriesHistory
 from ceilometer_tiered.core import Facts, Kind, TieredError
 from ceilometer_tiered.core.times import format_time
 
@@ -33,6 +33,9 @@ class RegularSeries:
     @property
     def end(self) -> int:
         return self.first + len(self.values)
+
+    def points(self, cells: slice) -> Points:
+        return Points(self.times[cells], self.values[cells])
 
     def levels(self) -> Floats:
         """What the series is judged by: a gauge's value, or else its rate per second.

@@ -3,10 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from analytics.compute.parallel import Runner, in_threads
+from analytics.compute.progress import progress
 from analytics.history.series._grid import usual_steps
+from analytics.history.series._on_disk import on_disk
 from analytics.history.series._series import History, between
 from ceilometer_tiered.core import Facts, SeriesKey, owner_of
 
@@ -16,6 +19,7 @@ _V = TypeVar("_V")
 Shard = Callable[[], History]
 
 _SAMPLES_A_SHARD = 1_000_000
+_MOST_SAMPLES_IN_MEMORY = 12_000_000
 
 
 class Extent(NamedTuple):
@@ -35,6 +39,7 @@ class Shards:
 
     parts: Sequence[Shard]
     run: Runner = in_threads
+    scratch: Path | None = None
 
     def map(self, work: Callable[[History], _R], doing: str) -> Iterator[_R]:
         return self.run(partial(_apply, work), self.parts, doing)
@@ -53,10 +58,19 @@ class Shards:
         jobs = [(self.parts[number], share) for number, share in shares.items()]
         return self.run(partial(_apply_with, work), jobs, doing)
 
-    def load(self, keys: Iterable[SeriesKey]) -> History:
-        """These series, all in memory, by resource and meter."""
-        parts = self.map_with(_whole, dict.fromkeys(keys), "loading series")
-        return sorted((series for part in parts for series in part), key=lambda each: each.key)
+    def load(self, keys: Iterable[SeriesKey] | None = None) -> History:
+        """These series or all, by resource and meter. Many are read from `scratch` at each use."""
+        wanted = {each.facts.key for each in self.extents} if keys is None else set(keys)
+        samples = sum(each.samples for each in self.extents if each.facts.key in wanted)
+        if self.scratch and samples > _MOST_SAMPLES_IN_MEMORY:
+            parts = progress(self.parts, "loading series", "parts")
+            history = on_disk(
+                (s for part in parts for s in part() if s.key in wanted), self.scratch
+            )
+        else:
+            loaded = self.map_with(_whole, dict.fromkeys(wanted), "loading series")
+            history = [series for part in loaded for series in part]
+        return sorted(history, key=lambda each: each.key)
 
     def between(self, start: int | None, end: int | None) -> "Shards":
         if start is None and end is None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 
 from analytics.compute.parallel import Runner, in_threads
+from analytics.compute.scratch import using
 from analytics.history._dialect import Dialect
 from analytics.history._files.reader import files_at
 from analytics.history._servers.request import Request
@@ -20,7 +21,6 @@ from analytics.history._streaming.spill import (
     SpillRange,
     divide,
     read_series,
-    using,
     write_series,
 )
 from analytics.history.series import History, Shards, as_shards, between
@@ -76,7 +76,7 @@ def stream_history(
         if amend or source.is_remote:
             spills = _rewritten(spills, request, folder, amend)
         groups = divide(spills, _SAMPLES_A_SHARD)
-        yield Shards([partial(_load, request, group) for group in groups], place.run)
+        yield Shards([partial(_load, request, group) for group in groups], place.run, parent)
 
 
 def _pieces(source: HistorySource) -> tuple[list[Piece], Sequence[Path]]:

@@ -6,7 +6,7 @@ more finely those that share the percentile's. Two passes nearly always do, and 
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -50,6 +50,28 @@ def high_level(levels: Floats) -> float:
     if not len(sizes):
         return 0.0
     return float(np.quantile(sizes, _QUANTILE, overwrite_input=True)) or float(sizes.max())
+
+
+def high_level_of_all(levels: Sequence[Floats]) -> float:
+    """The `high_level` of these together, of which only the largest hundredth is held."""
+    count = sum(len(each) - int(np.isnan(each).sum()) for each in levels)
+    if not count:
+        return 0.0
+    position = (count - 1) * _QUANTILE
+    needed = count - int(position)
+    held: list[Floats] = []
+    size = 0
+    for each in levels:
+        held.append(_sizes(each))
+        size += len(held[-1])
+        if size > max(2 * needed, _FEW_ENOUGH_TO_LIST):
+            held, size = [_largest(held, needed)], needed
+    top = np.sort(_largest(held, needed))
+    return float(np.quantile(top[:2], position % 1)) or float(top[-1])
+
+
+def _largest(parts: list[Floats], count: int) -> Floats:
+    return np.partition(np.concatenate(parts), -count)[-count:].copy()
 
 
 def fleet_high_levels(shards: Shards, meters: Collection[str]) -> dict[str, float]:

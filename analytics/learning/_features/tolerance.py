@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from analytics.compute.arrays import Floats
+from analytics.compute.arrays import Floats, LazyArrays
 from analytics.history.series import History, Shards
 from analytics.learning._features.eligibility import TOO_SHORT
-from analytics.learning._features.high_level import fleet_high_levels, high_level
+from analytics.learning._features.high_level import fleet_high_levels, high_level, high_level_of_all
 from analytics.presets import Basis, ToleranceRule, Tolerances
 from ceilometer_tiered.core import Kind, SeriesKey
 from ceilometer_tiered.core.plan import Plan
@@ -25,8 +25,9 @@ def find_tolerances(meters: Sequence[str], levels: Sequence[Floats], rules: Tole
     tolerances = np.empty(len(meters))
     for meter, indexes in members.items():
         rule = rules.rule_for(meter)
-        fleet = high_level(np.concatenate([levels[index] for index in indexes]))
-        tolerances[indexes] = [tolerance_of(levels[index], rule, fleet) for index in indexes]
+        of_meter = LazyArrays(levels.__getitem__, indexes)
+        fleet = high_level_of_all(of_meter)
+        tolerances[indexes] = [tolerance_of(each, rule, fleet) for each in of_meter]
     return tolerances
 
 

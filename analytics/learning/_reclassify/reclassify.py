@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from types import MappingProxyType
 
+from analytics.compute.arrays import Floats, LazyArrays
 from analytics.compute.progress import progress
 from analytics.history.series import History, SeriesHistory, meter_steps, regularise
 from analytics.learning._features.eligibility import TOO_SHORT
@@ -106,10 +107,11 @@ def _tolerances(
 ) -> dict[SeriesKey, _Tolerances]:
     """New tolerances. A planned series without samples is left out, and so keeps its own."""
     chosen = [each for each in history if len(each.times) or each.key not in plan.series]
-    levels = [
-        regularise(each, steps[each.key.meter]).levels() if len(each.times) else each.values
-        for each in chosen
-    ]
+
+    def levels_of(each: SeriesHistory) -> Floats:
+        return regularise(each, steps[each.key.meter]).levels() if len(each.times) else each.values
+
+    levels = LazyArrays(levels_of, chosen)
     found = tolerances_within(plan, chosen, levels, settings.tolerances)
     tolerances = {}
     for each, its_levels, tolerance in zip(chosen, levels, found, strict=True):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from analytics.learning import find_tolerances
+from analytics.learning._features import high_level
 from analytics.presets import Basis, ToleranceRule, Tolerances
 
 FLEET = ToleranceRule(Basis.FLEET, 0.1)
@@ -29,3 +30,13 @@ def test_each_meter_has_its_own_level_and_rule():
     rules = Tolerances(FLEET, (("disk.*", ToleranceRule(Basis.ABSOLUTE, 3)),))
     meters = ["cpu", "disk.read", "memory", "unseen"]
     assert tolerances([[100], [100], [20], []], rules, meters) == [10, 3, 2, 0]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_fleets_level_is_that_of_all_its_samples_together(seed, monkeypatch):
+    monkeypatch.setattr(high_level, "_FEW_ENOUGH_TO_LIST", 1)
+    random = np.random.default_rng(seed)
+    sizes = random.integers(1, 300, size=random.integers(1, 9))
+    levels = [random.normal(size=n) * random.choice([1, 1, 9, np.nan], n) for n in sizes]
+    expected = 0.1 * np.nanquantile(np.abs(np.concatenate(levels)), 0.99)
+    assert tolerances(levels, Tolerances(FLEET)) == pytest.approx([expected] * len(levels))

@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING
 from analytics.cli._commands.service.tier import TIER_COLUMNS, tier_rows
 from analytics.cli._options.history import (
     add_history,
+    add_scratch,
     end_for,
-    history_from,
     no_samples,
     source_from,
 )
@@ -220,6 +220,7 @@ class RunReplay(RecordCommand):
         parser.add_argument(
             "--log", type=Path, metavar="FILE", help="write each poll and look, as Parquet"
         )
+        add_scratch(parser)
         return parser
 
     def fields(self, args: argparse.Namespace) -> Mapping[str, object]:
@@ -243,6 +244,7 @@ class RunReplay(RecordCommand):
 
 def _play(args: argparse.Namespace) -> list[Track]:
     from analytics.history.series import between
+    from analytics.history.sources import Workspace, stream_history
     from analytics.learning import Forced
     from analytics.replay import budget_for, replay, replay_without_plan
     from analytics.simulator import AgentOptions
@@ -252,7 +254,11 @@ def _play(args: argparse.Namespace) -> list[Track]:
         args.sampling and Sampling(args.sampling), args.storage and Storage(args.storage)
     )
     options = AgentOptions(args.watch, args.default_interval)
-    history = history_from(args)
+    source, workspace = source_from(args), Workspace(scratch=args.scratch)
+    with stream_history(source, args.since, None, workspace) as shards:
+        history = shards.load()
+    if not history:
+        raise no_samples()
     if args.no_plan:
         return replay_without_plan(history, args.split, forced.onto(rule_set), options)
     if args.miss_rate is not None and (earlier := between(history, None, args.split)):

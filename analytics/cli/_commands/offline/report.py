@@ -32,8 +32,6 @@ LOG = logging.getLogger(__name__)
 
 _LARGEST = 1e12
 _SOURCES_NAMED = 3
-# Eight weeks of 1,500 series at stock's interval.
-_MOST_SAMPLES = 25_000_000
 
 
 class WriteReport(Command):
@@ -65,9 +63,9 @@ class WriteReport(Command):
         group.add_argument(
             "--max-samples",
             type=count_argument,
-            default=_MOST_SAMPLES,
             metavar="N",
-            help="past this, report on a sample of whole instances (default: %(default)s)",
+            help="past this, report on a sample of whole instances "
+            "(default: 100 million, or 25 million from Gnocchi)",
         )
         add_scratch(group)
         _add_assumptions(parser)

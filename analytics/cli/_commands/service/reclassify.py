@@ -16,7 +16,7 @@ from analytics.cli._commands.service.plan import (
     describe_diff,
     describe_preview,
 )
-from analytics.cli._options.history import add_history, no_samples, source_from
+from analytics.cli._options.history import add_history, add_scratch, no_samples, source_from
 from analytics.cli._options.values import require_writable, share_argument
 from analytics.cli._remote import DetailedTableCommand
 from analytics.presets import DEFAULT_PRESET, Settings, TieringMethod, load_preset, shipped_presets
@@ -36,7 +36,7 @@ _SERVICE_ONLY = ("apply", "fresh", "url")
 _FILES_ONLY = (
     "plan", "output", "preset", "budget", "profiles", "policies", "since", "granularity", "cache",
     "assume_resource", "assume_meter", "assume_type", "assume_column", "assume_zone",
-    "date_order", "decimal", "sheet",
+    "date_order", "decimal", "sheet", "scratch",
 )  # fmt: skip
 
 
@@ -77,6 +77,7 @@ class Reclassify(DetailedTableCommand):
         group.add_argument("--budget", type=share_argument, metavar="SHARE")
         group.add_argument("--profiles", type=Path, action="append", default=[], metavar="FILE")
         group.add_argument("--policies", type=Path, metavar="FILE")
+        add_scratch(group)
         group = parser.add_argument_group("through the service", "Without HISTORY.")
         group.add_argument("--apply", action="store_true", help="apply the new plan at once")
         group.add_argument("--fresh", action="store_true", help="learn every series from nothing")
@@ -143,13 +144,14 @@ class Reclassify(DetailedTableCommand):
 
 
 def _selected(args: argparse.Namespace, plan: Plan) -> History:
-    from analytics.history.sources import stream_history
+    from analytics.history.sources import Workspace, stream_history
 
     selection = Selection(*map(tuple, (args.meter, args.resource, args.project, args.tier)))
     for tier in selection.tiers:
         if not any(matches_any(name, (tier,)) for name in plan.tiers):
             raise TieredError(f"{args.plan} has no tier named {tier!r}", suggest(tier, plan.tiers))
-    with stream_history(source_from(args), args.since, None) as shards:
+    workspace = Workspace(scratch=args.scratch)
+    with stream_history(source_from(args), args.since, None, workspace) as shards:
         fleet = [extent.facts for extent in shards.extents]
         if not fleet:
             raise no_samples()
