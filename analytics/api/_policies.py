@@ -7,7 +7,7 @@ from oslo_policy import policy
 _BASE_RULES = (
     ("admin", "role:admin", "Who may change things."),
     ("reader", "rule:admin or (role:reader and system_scope:all)", "Who may read."),
-    ("billing", "role:billing", "Who may read all usage, and close a month."),
+    ("billing", "role:billing", "Who may read all usage, correct it, and close a month."),
 )
 
 
@@ -37,12 +37,14 @@ class Rule(StrEnum):
     READ_USAGE = "usage:read"
     READ_ALL_USAGE = "all_usage:read"
     CLOSE_USAGE = "usage:close"
+    CORRECT_USAGE = "usage:correct"
 
 
 _OTHER_CHECKS = {
     Rule.READ_USAGE: "rule:all_usage:read or role:reader",
     Rule.READ_ALL_USAGE: "rule:reader or rule:billing",
     Rule.CLOSE_USAGE: "rule:admin or rule:billing",
+    Rule.CORRECT_USAGE: "rule:admin or rule:billing",
 }
 
 

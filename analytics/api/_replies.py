@@ -283,9 +283,11 @@ TOTAL = _object(
         "coverage": _or_null(_NUMBER),
         **_each(FLAG, "estimated", "closed"),
         "adjusts": _or_null(TEXT),
+        "marks": _TEXTS,
     },
     _each(
-        TEXT | {"description": "if grouped by"}, "project_id", "user_id", "resource_id", "flavor"
+        TEXT | {"description": "if grouped by"},
+        *("project_id", "project_name", "user_id", "user_name", "resource_id", "flavor"),
     ),
 )
 CLOSING = _object(
@@ -297,12 +299,19 @@ MONTH = _object(
         "closed": FLAG,
         "closing": _or_null(CLOSING),
         "obstacles": _TEXTS,
-        "totals": _list(TOTAL),
+        "projects": _list(
+            _object({"project_id": TEXT, "set_aside": _COUNT, "marked": _mapping(_COUNT)})
+        ),
+        **_each(_list(TOTAL), "totals", "adjustments"),
     }
+)
+CORRECTION = _object(
+    {"id": ID, "made": _TIME, "details": {"type": "object"}}
+    | _each(TEXT, "made_by", "kind", "reason")
 )
 SET_ASIDE = _object({"received": _TIME, "reason": TEXT, "content": TEXT})
 USAGE_STATUS = _object(
-    {"time_zone": TEXT, "has_queue": FLAG}
+    {"time_zone": TEXT, "has_queue": FLAG, "complete_until": _TIME}
     | _each(_COUNT, "samples_to_fold", "series_to_settle", "set_aside")
     | _each(_or_null(_TIME), "queue_read_until", "closed_until", "adjustable_from")
 )

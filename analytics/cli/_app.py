@@ -31,6 +31,7 @@ from analytics.cli._commands.service.explain import Explain
 from analytics.cli._commands.service.reclassify import Reclassify
 from analytics.cli._commands.service.tier import ListTiers, ShowTier
 from analytics.cli._commands.usage import admin as _usage_admin
+from analytics.cli._commands.usage import correct as _usage_correct
 from analytics.cli._commands.usage import query as _usage
 from analytics.cli._commands.usage.compute import ComputeUsage
 from analytics.cli._help import Help, print_help
@@ -78,12 +79,18 @@ _COMMANDS: dict[str, type[command.Command]] = {
     "usage backfill": _usage_admin.BackfillUsage,
     "usage backup": _usage_admin.BackUpUsage,
     "usage close": _usage.CloseUsage,
+    "usage compare": _usage_admin.CompareUsage,
     "usage compute": ComputeUsage,
+    "usage corrections": _usage_correct.ListCorrections,
+    "usage credit": _usage_correct.CreditUsage,
+    "usage end": _usage_correct.EndUsage,
     "usage export": _usage.ExportUsage,
     "usage restore": _usage_admin.RestoreUsage,
     "usage retry": _usage_admin.RetryUsage,
+    "usage rework": _usage_correct.ReworkUsage,
     "usage show": _usage.ShowUsage,
     "usage status": _usage.UsageStatus,
+    "usage void": _usage_correct.VoidUsage,
     "verify": Verify,
 }
 _PYTHON_FOR_ANALYTICS = (3, 11)

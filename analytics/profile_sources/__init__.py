@@ -3,6 +3,8 @@
 A plugin subclasses `Source`, and names it in the entry points ceilometer_tiered.profile_sources.
 """
 
+from analytics.profile_sources._cloudkitty import read_cloudkitty
+from analytics.profile_sources._files import read_profile_files
 from analytics.profile_sources._graph import dependents_of
 from analytics.profile_sources._loading import open_sources, register_source_options, source_options
 from analytics.profile_sources._rest import ask_url, batches, name_of, reply_of
@@ -25,6 +27,8 @@ __all__ = [
     "dependents_of",
     "name_of",
     "open_sources",
+    "read_cloudkitty",
+    "read_profile_files",
     "register_source_options",
     "reply_of",
     "source_options",

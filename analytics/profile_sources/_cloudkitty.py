@@ -1,7 +1,6 @@
 """What CloudKitty charges for, and how, from its metrics.yml."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 from oslo_config import cfg
@@ -9,30 +8,24 @@ from oslo_config import cfg
 from analytics.profile_sources._promql import PREFIX, meter_glob
 from analytics.profile_sources._source import Source
 from analytics.profile_sources._text import capped, is_name
-from analytics.profiling import Answer, Charge, decode_fraction
+from analytics.profiling import (
+    UNSUPPORTED,
+    Answer,
+    Charge,
+    HourlyRule,
+    decode_fraction,
+    decode_hourly_rule,
+    rated_metadata,
+)
 from ceilometer_tiered.core import Field
 from ceilometer_tiered.core.policy import CHARGED, Profile, Selector
+from ceilometer_tiered.core.times import HOUR
 from ceilometer_tiered.files import read_yaml
 
-_CALCULATIONS = {
-    **{name: name for name in ("sum", "min", "max", "last", "mean")},
-    "avg": "mean",
-    "95pct": "p95",
-    "rate:sum": "increase",
-}
 # Gnocchi takes (metric NAME METHOD) and (metric (NAME METHOD) (NAME METHOD)).
 _METRIC_CLAUSE = re.compile(r"\(\s*metric\b((?:\s*\([^()]*\))+|[^()]*)")
 _FIRST_WORD = re.compile(r"""(?:^|\()\s*["']?([^\s()"',]+)""")
 _EXPORTED = re.compile(rf"\b{PREFIX}\w+")
-
-
-@dataclass(frozen=True)
-class _MetricRule:
-    """The meters behind a metric, and its calculation or else the reason for having none."""
-
-    meters: tuple[str, ...]
-    calculation: str | None
-    obstacle: str
 
 
 class CloudKittySource(Source):
@@ -42,7 +35,11 @@ class CloudKittySource(Source):
     )
 
     def fetch(self) -> Answer:
-        return read_yaml(Path(self.required("path")), _decode)
+        return read_cloudkitty(Path(self.required("path")))
+
+
+def read_cloudkitty(path: Path) -> Answer:
+    return read_yaml(path, _decode)
 
 
 def _decode(document: Field) -> Answer:
@@ -54,24 +51,31 @@ def _decode(document: Field) -> Answer:
         if not is_name(metric):
             rated.fail(f"no metric is called {key!r}", "Give each metric a key of its own")
         for entry in rated.one_or_more() or [rated]:
-            unit, factor = entry["unit"].text(), decode_fraction(entry["factor"], 1)
-            alias = entry["alt_name"].text("")
+            unit, alias = entry["unit"].text(), entry["alt_name"].text("")
+            decode_fraction(entry["factor"], 1)
             name = f"CloudKitty metric {metric}" + (f" ({alias})" if alias else "")
             extra = entry["extra_args"]
-            reading = (_gnocchi if extra["resource_type"] else _prometheus)(metric, extra)
-            if not reading.meters:
+            meters = (_gnocchi if extra["resource_type"] else _prometheus)(metric, extra)
+            if not meters:
                 warnings.append(f"{name} is left out, as it is not one of Ceilometer's")
                 continue
-            selector = Selector(reading.meters)
-            obstacle = _conversion(entry)
-            if reading.calculation and not obstacle:
-                charges.append(Charge(selector, reading.calculation, unit, factor))
+            selector, rule = Selector(meters), decode_hourly_rule(entry)
+            if not extra["resource_type"] and _EXPORTED.findall(metric) != [metric]:
+                rule = "recording rule"
+            if isinstance(rule, HourlyRule):
+                charges.append(Charge(selector, str(rule), unit, metadata=rated_metadata(entry)))
                 profiles.append(Profile(name, selector, {CHARGED: True}))
+                if rule.granularity != HOUR:
+                    warnings.append(
+                        f"{name} is rated on only the first {rule.granularity} s bucket of each "
+                        "hour, because of its force_granularity"
+                    )
             else:
+                charges.append(Charge(selector, UNSUPPORTED, unit))
                 profiles.append(Profile(name, selector, {CHARGED: True, "raw_evidence": True}))
                 warnings.append(
-                    f"{name} keeps every sample, as no calculation does its "
-                    f"{obstacle or reading.obstacle}"
+                    f"{name} gets no quantity and keeps every sample, as no calculation does its "
+                    f"{rule}"
                 )
     if not profiles:
         document["metrics"].fail(
@@ -81,38 +85,18 @@ def _decode(document: Field) -> Answer:
     return Answer(tuple(profiles), charges=tuple(charges), warnings=capped(warnings))
 
 
-def _gnocchi(metric: str, extra: Field) -> _MetricRule:
-    if query := extra["custom_query"].text(""):
-        clauses = _METRIC_CLAUSE.findall(query.replace("METRIC_NAME", metric))
-        named = [name for clause in clauses for name in _FIRST_WORD.findall(clause)]
-        return _MetricRule(tuple(dict.fromkeys([metric, *named])), None, "custom_query")
-    method = extra["aggregation_method"].text("max")
-    again = extra["re_aggregation_method"].text("max")
-    if again.startswith("rate:"):
-        # The difference between the ends of two periods.
-        calculation = "increase" if method in ("max", "last") else None
-        return _MetricRule((metric,), calculation, f"{again} of {method}")
-    plain = again not in ("std", "count")
-    calculation = _CALCULATIONS.get(method) if plain else None
-    return _MetricRule((metric,), calculation, method if plain else f"{again} of {method}")
+def _gnocchi(metric: str, extra: Field) -> tuple[str, ...]:
+    """The meters that a metric of the Gnocchi collector reads."""
+    query = extra["custom_query"].text("").replace("METRIC_NAME", metric)
+    named = [name for each in _METRIC_CLAUSE.findall(query) for name in _FIRST_WORD.findall(each)]
+    return tuple(dict.fromkeys([metric, *named]))
 
 
-def _prometheus(metric: str, extra: Field) -> _MetricRule:
+def _prometheus(metric: str, extra: Field) -> tuple[str, ...]:
+    """The meters that a metric of the Prometheus collector reads."""
     additions = ("query_prefix", "query_suffix", "query_function", "range_function")
-    used = {key: text for key in additions if (text := extra[key].text(""))}
-    names = _EXPORTED.findall(" ".join([metric, *used.values()]))
+    names = _EXPORTED.findall(" ".join([metric, *(extra[key].text("") for key in additions)]))
     if not names and "." in metric:
         remedy = "Add it under extra_args, as CloudKitty's Gnocchi collector requires"
         extra["resource_type"].fail("'resource_type' is missing", remedy)
-    meters = tuple(dict.fromkeys(map(meter_glob, names)))
-    method = extra["aggregation_method"].text("max")
-    if used or names != [metric]:
-        return _MetricRule(meters, None, " and ".join(used) or "recording rule")
-    return _MetricRule(meters, _CALCULATIONS.get(method), method)
-
-
-def _conversion(entry: Field) -> str:
-    """What is done to the quantity besides multiplying it."""
-    if (mutate := entry["mutate"].text("NONE")) != "NONE":
-        return f"mutate: {mutate}"
-    return "offset" if decode_fraction(entry["offset"], 0) else ""
+    return tuple(dict.fromkeys(map(meter_glob, names)))

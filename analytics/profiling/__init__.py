@@ -17,19 +17,24 @@ from analytics.profiling._charges import (
     decode_fraction,
     parse_fraction,
 )
+from analytics.profiling._hourly import UNSUPPORTED, HourlyRule, decode_hourly_rule, rated_metadata
 
 __all__ = [
     "CALCULATIONS",
     "CALCULATIONS_GROUP",
+    "UNSUPPORTED",
     "Answer",
     "Charge",
     "Correlation",
     "Dependency",
+    "HourlyRule",
     "calculation_names",
     "decode_answer",
     "decode_charges",
     "decode_factor",
     "decode_fraction",
+    "decode_hourly_rule",
     "encode_answer",
     "parse_fraction",
+    "rated_metadata",
 ]

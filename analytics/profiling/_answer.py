@@ -30,13 +30,15 @@ class Correlation:
 class Charge:
     """How the selected series are charged: a calculation's name, or a REST class's URL.
 
-    With no factor, the meter's unit is converted to this one.
+    With no factor, the meter's unit is converted to this one. `metadata` has the keys by which
+    their rows are split.
     """
 
     selector: Selector
     calculation: str
     unit: str = ""
     factor: Fraction | None = Fraction(1)
+    metadata: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,7 @@ def decode_answer(encoded: Mapping[str, Any]) -> Answer:
                 each["calculation"].text(),
                 each["unit"].text(""),
                 Fraction(str(each["factor"].value)) if each["factor"] else None,
+                _decode_texts(each["metadata"]),
             )
             for each in document["charges"].items()
         ),

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 from importlib.metadata import entry_points
 
@@ -45,13 +46,19 @@ def decode_factor(value: Field) -> Fraction:
 
 
 def decode_charges(document: Field, profiles: tuple[Profile, ...]) -> tuple[Charge, ...]:
-    return tuple(
-        Charge(
-            profile.selector,
-            usage["calculation"].one_of(calculation_names()),
-            usage["unit"].text(""),
-            decode_factor(usage["factor"]) if usage["factor"] else None,
-        )
-        for profile, entry in zip(profiles, document["profiles"].items(), strict=True)
-        for usage in entry["usage"].one_or_more()
-    )
+    charges: list[Charge] = []
+    for profile, entry in zip(profiles, document["profiles"].items(), strict=True):
+        for usage in entry["usage"].one_or_more():
+            charge = Charge(
+                profile.selector,
+                usage["calculation"].one_of(calculation_names()),
+                usage["unit"].text(""),
+                decode_factor(usage["factor"]) if usage["factor"] else None,
+            )
+            if any(c != charge == replace(c, factor=charge.factor) for c in charges):
+                usage.fail(
+                    "the same series are charged in this calculation and unit, by another factor",
+                    "Remove one of the two, or narrow its 'match'",
+                )
+            charges.append(charge)
+    return tuple(charges)

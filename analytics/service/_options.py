@@ -130,6 +130,12 @@ OPTIONS: dict[str, list[cfg.Opt]] = {
             default={},
             help="The same for meters that differ, by glob, as in volume.size:3600,image.*:600.",
         ),
+        cfg.ListOpt(
+            "metadata",
+            default=[],
+            help="Keys of samples' metadata, such as volume_type, by which usage can be grouped "
+            "and filtered from then on.",
+        ),
         cfg.IntOpt(
             "fold_interval", default=5 * MINUTE, min=1, help="Seconds between updates of totals."
         ),

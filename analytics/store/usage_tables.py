@@ -11,13 +11,17 @@ from analytics.store.tables import HASH, LONG_TEXT, required, table
 __all__ = [
     "BLOCKS",
     "CLOSINGS",
+    "CORRECTIONS",
+    "EVENTS",
     "EVIDENCE",
     "INBOX",
     "LEDGER",
     "LINES",
+    "METERS",
     "PENDING",
     "QUEUE",
     "ROWS",
+    "SERIES",
     "SET_ASIDE",
     "USAGE_TABLES",
     "sum_of_amounts",
@@ -67,6 +71,10 @@ LEDGER = table(
     sa.Column("zone", sa.Text),
     *_times("serial", "closed_until", "sealed_until"),
     *_times("hour_from", "day_from", "month_from", "evidence_from"),
+    # Months before this were closed by release 0.1.0, and keep its rules.
+    sa.Column("first_rules_until", sa.BigInteger),
+    # Whether SERIES and METERS have what that release stored.
+    sa.Column("indexed", sa.Boolean),
 )
 
 # One row: all that was put on the queue before this time has been read.
@@ -104,11 +112,13 @@ LINES = table(
     required("estimated", sa.Boolean),
     *(required(name, sa.Text) for name in ("calculation", "unit", "factor")),
     required("additive", sa.Boolean),
+    sa.Column("metadata", sa.JSON(none_as_null=True)),
     sa.Index("usage_lines_by_series", "series_hash"),
 )
 
 # The key starts with the period, so a month's totals read that month's rows and no others.
-# `adjusts` is 0, or the closed month that the row corrects. `covered` is in microseconds.
+# `adjusts` is 0, or the closed month that the row corrects. `covered` and `lifetime` are in
+# microseconds.
 ROWS = table(
     "usage_rows",
     _key("period", sa.String(5)),
@@ -118,6 +128,8 @@ ROWS = table(
     *(required(name, sa.BigInteger) for name in ("samples", "covered")),
     sa.Column("amount", Amount),
     required("weight", sa.BigInteger),
+    sa.Column("lifetime", sa.BigInteger),
+    sa.Column("marks", sa.Integer),
 )
 
 # A series' month that has to be worked out whole, as its samples have changed from `since` on.
@@ -145,6 +157,45 @@ SET_ASIDE = table(
     *_times("received"),
     required("reason", sa.Text),
     required("content", LONG_TEXT),
+    sa.Column("project_id", sa.Text),
+    sa.Column("time", sa.BigInteger),
 )
 
-USAGE_TABLES = (LEDGER, QUEUE, INBOX, BLOCKS, EVIDENCE, LINES, ROWS, PENDING, CLOSINGS, SET_ASIDE)
+# Each series that has blocks, from the day `since`. Its rows reach `until`, and hold nothing past
+# `horizon`. They are to be worked out again from `stale`, and from `due` once that has passed.
+# Its readings are to be judged again for the months from `rework`.
+SERIES = table(
+    "usage_series",
+    _key("series_hash", HASH),
+    required("owner_hash", HASH),
+    *(required(name, sa.Text) for name in ("resource_id", "meter")),
+    *_times("since", "until", "horizon"),
+    *(sa.Column(name, sa.BigInteger) for name in ("due", "stale", "rework")),
+    sa.Index("usage_series_by_owner", "owner_hash"),
+)
+
+# Every meter that has been charged.
+METERS = table("usage_meters", _key("meter_hash", HASH), required("meter", sa.Text))
+
+# What notifications have said of each resource. `time` is in microseconds.
+EVENTS = table(
+    "usage_events",
+    _key("owner_hash", HASH),
+    _key("kind", sa.String(8)),
+    _key("time", sa.BigInteger),
+    _key("state", sa.String(8)),
+    *_times("closed_until"),
+)
+
+CORRECTIONS = table(
+    "usage_corrections",
+    _key("id", _ID),
+    *_times("made"),
+    *(required(name, sa.Text) for name in ("made_by", "kind", "reason")),
+    required("details", sa.JSON),
+)
+
+USAGE_TABLES = (
+    *(LEDGER, QUEUE, INBOX, BLOCKS, EVIDENCE, LINES, ROWS, PENDING, CLOSINGS, SET_ASIDE),
+    *(SERIES, METERS, EVENTS, CORRECTIONS),
+)

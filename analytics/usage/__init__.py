@@ -5,6 +5,14 @@
 
 from analytics.usage._calendar import BillingCalendar, Period
 from analytics.usage._exact import as_decimal, as_number
-from analytics.usage._query import UsageQuery, parse_query
+from analytics.usage._query import NAMES, UsageQuery, parse_query
 
-__all__ = ["BillingCalendar", "Period", "UsageQuery", "as_decimal", "as_number", "parse_query"]
+__all__ = [
+    "NAMES",
+    "BillingCalendar",
+    "Period",
+    "UsageQuery",
+    "as_decimal",
+    "as_number",
+    "parse_query",
+]

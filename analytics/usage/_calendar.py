@@ -1,5 +1,6 @@
 """Hours, days and months in the billing time zone. Each lies wholly within one of the next."""
 
+from calendar import monthrange
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from functools import lru_cache
@@ -47,16 +48,25 @@ class BillingCalendar:
     def name_of_month(self, moment: int) -> str:
         return f"{datetime.fromtimestamp(moment, self.zone):%Y-%m}"
 
-    def parse(self, text: str) -> int:
+    def parse(self, text: str, months_later: int = 0) -> int:
         """An ISO 8601 time, date or month. One that names no zone is in the billing zone."""
         for written in (text.strip(), f"{text.strip()}-01"):
             with suppress(ValueError):
                 moment = datetime.fromisoformat(written)
                 if moment.year in _YEARS:
+                    year, month = divmod(moment.year * 12 + moment.month - 1 + months_later, 12)
+                    day = min(moment.day, monthrange(year, month + 1)[1])
+                    moment = moment.replace(year, month + 1, day)
                     return int(moment.replace(tzinfo=moment.tzinfo or self.zone).timestamp())
         raise TieredError(
             f"{text!r} is not a time", "Write it like 2024-01, 2024-01-22 or 2024-01-22T06:00:00Z"
         )
+
+    def parse_month(self, name: str) -> int:
+        with suppress(TieredError):
+            if self.name_of_month(month := self.parse(name)) == name:
+                return month
+        raise TieredError(f"{name!r} is not a month", "Write it like 2024-01")
 
     def _around(self, period: Period, moment: int) -> tuple[int, int]:
         day = datetime.fromtimestamp(moment, self.zone).date()

@@ -16,11 +16,11 @@ _WHOLE_FLOATS = 2**53
 
 # Each reading is asked for twice, and gauges repeat themselves.
 @lru_cache(maxsize=4096, typed=True)
-def amount_of(value: float) -> int:
+def amount_of(value: float | Fraction) -> int:
     """The amount of a value. A float counts as it is written, so that 0.1 and 0.2 make 0.3."""
-    if isinstance(value, int):
-        return value * ONE
-    return round(Decimal(repr(value)).scaleb(PLACES))
+    if isinstance(value, float):
+        return round(Decimal(repr(value)).scaleb(PLACES))
+    return round(value * ONE)
 
 
 def as_decimal(quantity: Fraction) -> str:

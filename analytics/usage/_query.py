@@ -2,13 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from analytics.usage._calendar import BillingCalendar, Period
 from ceilometer_tiered.core import TieredError, suggest
 
 LABELS = ("project_id", "user_id", "resource_id", "flavor", "meter")
+# The labels whose names from Keystone are shown beside them.
+NAMES = {"project_id": "project_name", "user_id": "user_name"}
+METADATA = "metadata."
 
 _ALIASES = {
     "project": "project_id",
@@ -22,10 +25,8 @@ _ALIASES = {
     "time-m": "month",
     "period": "month",
 }
-_FILTERS = (*LABELS, "calculation")
-_FILTER_NAMES = (*_FILTERS, *(alias for alias, name in _ALIASES.items() if name in _FILTERS))
-# A container's name can hold a comma.
-_NEXT_FILTER = re.compile(rf",(?=(?:{'|'.join(_FILTER_NAMES)}):)")
+_FILTERS = (*LABELS, "calculation", "adjusts")
+_METADATA_KEY = r"metadata\.[\w.-]{1,200}"
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class UsageQuery:
     period: Period | None
     filters: Mapping[str, list[str]]
     project: str | None
+    # Only the adjustments to these months are wanted.
+    adjusts: tuple[int, ...] = ()
 
 
 def parse_query(
@@ -49,38 +52,52 @@ def parse_query(
     end: str | None = None,
     groupby: Iterable[str] = (),
     filters: Iterable[str] = (),
+    metadata: Sequence[str] = (),
 ) -> UsageQuery:
     """Read a query. An hour counts if it starts in the range, so adjacent ranges share none."""
+    chosen = _parse_filters(filters, metadata)
+    adjusts = tuple(map(calendar.parse_month, chosen.pop("adjusts", ())))
     if begin:
-        first = calendar.parse(begin)
+        first, last = calendar.parse(begin), calendar.parse(begin, months_later=1)
+    elif adjusts:
+        first, last = min(adjusts), calendar.end(Period.MONTH, max(now, *adjusts))
     else:
-        first = calendar.start(Period.MONTH, calendar.parse(end) - 1 if end else now)
-    last = calendar.parse(end) if end else calendar.end(Period.MONTH, first)
+        first, last = calendar.around(Period.MONTH, calendar.parse(end) - 1 if end else now)
+    last = calendar.parse(end) if end else last
     if last <= first:
         raise TieredError("'end' is not after 'begin'", "Give a later end")
     words = [word.strip() for text in groupby for word in text.split(",") if word.strip()]
-    groups = {_named(word, (*LABELS, *Period), "grouped") for word in words}
+    groups = {_named(word, (*LABELS, *Period, *metadata), "grouped") for word in words}
     return UsageQuery(
         calendar.ceiling(Period.HOUR, first),
         calendar.ceiling(Period.HOUR, last),
-        tuple(label for label in LABELS if label in groups or label == "meter"),
+        (
+            *(label for label in LABELS[:-1] if label in groups),
+            *sorted(groups - {*LABELS, *Period}),
+            "meter",
+        ),
         next((period for period in Period if period in groups), None),
-        _parse_filters(filters),
+        chosen,
         project,
+        adjusts,
     )
 
 
-def _parse_filters(texts: Iterable[str]) -> dict[str, list[str]]:
+def _parse_filters(texts: Iterable[str], metadata: Sequence[str]) -> dict[str, list[str]]:
+    known = (*_FILTERS, *metadata)
+    names = (*known, *(alias for alias, name in _ALIASES.items() if name in known))
+    # A container's name can hold a comma.
+    next_filter = re.compile(rf",(?=(?:{'|'.join(map(re.escape, names))}|{_METADATA_KEY}):)")
     filters = defaultdict(list)
-    for text in (part for each in texts for part in _NEXT_FILTER.split(each)):
+    for text in (part for each in texts for part in next_filter.split(each)):
         name, colon, value = text.partition(":")
         if not colon:
             raise TieredError(f"{text!r} is not a filter", "Write it like project_id:ID")
-        filters[_named(name.strip(), _FILTERS, "filtered")].append(value)
+        filters[_named(name.strip(), known, "filtered")].append(value)
     return dict(filters)
 
 
 def _named(word: str, known: tuple[str, ...], done: str) -> str:
-    if (name := _ALIASES.get(word, word)) not in known:
+    if (name := _ALIASES.get(word, word)) not in known and not re.fullmatch(_METADATA_KEY, name):
         raise TieredError(f"usage cannot be {done} by {word!r}", suggest(word, known))
     return name

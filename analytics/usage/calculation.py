@@ -24,6 +24,8 @@ class Part:
     # For a counter its rise, and otherwise its level times the time, over `known` microseconds.
     accrued: int = 0
     known: int = 0
+    # The time and value of each size that held in the period without being sampled.
+    held: list[tuple[int, int]] = field(default_factory=list)
 
 
 class Subtotal(NamedTuple):

@@ -6,6 +6,7 @@ import pytest
 
 from tests.analytics.service.test_state import *  # noqa: F403
 from tests.analytics.service.test_upkeep import *  # noqa: F403
+from tests.analytics.usage.test_corrections import *  # noqa: F403
 from tests.analytics.usage.test_ledger import *  # noqa: F403
 from tests.analytics.web.test_reads import (
     test_a_name_with_half_a_character_is_found,  # noqa: F401

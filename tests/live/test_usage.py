@@ -1,12 +1,16 @@
 """The usage ledger behind stock Ceilometer's publisher, RabbitMQ, PostgreSQL and Keystone."""
 
 import contextlib
+import json
 import random
 import time
 import uuid
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 from fractions import Fraction
 from itertools import pairwise
+from unittest import mock
 
 import amqp
 import oslo_messaging
@@ -16,7 +20,7 @@ from ceilometer.sample import Sample
 
 from analytics.daemon import load_config
 from analytics.service import LedgerMaintenance, Paging
-from ceilometer_tiered.core.times import DAY, format_time
+from ceilometer_tiered.core.times import DAY, HOUR, format_time
 from tests.live.stack.ini import write_ini
 from tests.live.stack.ledger import QUEUE, Ledger
 from tests.live.stack.ports import LOOPBACK, answers, free_port
@@ -29,7 +33,7 @@ from tests.support.waiting import wait_until
 PROFILES = """\
 profiles:
   - {match: {meter: [cpu, m]}, charged: true, usage: {calculation: increase}}
-  - {match: {meter: volume.size}, charged: true, usage: {calculation: max}}
+  - {match: {meter: [volume.size, vcpus]}, charged: true, usage: {calculation: integral}}
 """
 
 
@@ -46,6 +50,8 @@ def ledger(supervisor, tmp_path, rabbitmq, postgres, virtual_host):
     made = Ledger(supervisor, tmp_path, rabbitmq, postgres, virtual_host, PROFILES, **options)
     with contextlib.closing(made):
         yield made
+    with rabbitmq.connection(virtual_host) as connection:
+        connection.channel().queue_delete(QUEUE)
 
 
 def totals(ledger, **asked):
@@ -64,10 +70,9 @@ def test_kills_an_outage_and_a_second_consumer_lose_and_double_nothing(
     rng, samples, expected = random.Random(0), [], {}
     for name in (f"vm{number}" for number in range(20)):
         values = [2**60]
-        for _ in range(399):
-            values.append(
-                rng.randrange(9) if rng.random() < 0.02 else values[-1] + rng.randrange(99)
-            )
+        for number in range(1, 400):
+            is_reset = number % 50 == 25 and rng.random() < 0.7
+            values.append(rng.randrange(9) if is_reset else values[-1] + rng.randrange(50, 99))
         expected[name] = (400, sum(b - a if b >= a else b for a, b in pairwise(values)))
         samples += [
             Sample("cpu", "cumulative", "ns", value, "u", "p", name, format_time(JANUARY + 300 * n))
@@ -103,8 +108,8 @@ def test_kills_an_outage_and_a_second_consumer_lose_and_double_nothing(
     with postgres.outage(ledger.database_name):
         publish(samples[6000:])
         for worker in (second, third):
-            wait_until(lambda w=worker: "Samples wait on the queue" in w.log(), "the outage")
-        # It dies holding messages that it has read and not committed.
+            wait_until(lambda w=worker: "Will retry" in w.log(), "the outage")
+        # It dies with messages that it has read and not committed.
         second.kill()
 
     wait_until(lambda: counted(ledger) >= 8000, "every sample")
@@ -114,6 +119,28 @@ def test_kills_an_outage_and_a_second_consumer_lose_and_double_nothing(
     assert (status["set_aside"], bool(status["queue_read_until"])) == (2, True)
     assert findings(enabled(tmp_path / "node", ledger.publisher_url)) == []
     assert third.stop() == 0
+
+
+def test_an_outage_does_not_use_up_a_quorum_queues_delivery_limit(
+    supervisor, tmp_path, rabbitmq, postgres
+):
+    place = supervisor, tmp_path, rabbitmq, postgres, rabbitmq.new_virtual_host()
+    quorum = "&rabbit_quorum_queue=true&rabbit_quorum_delivery_limit=1"
+    with contextlib.closing(Ledger(*place, PROFILES, quorum, fold_interval=1)) as ledger:
+        first, publisher = ledger.start_worker("first"), ledger.publisher()
+        wait_until(lambda: ledger.service.usage.status()["queue_read_until"], "the first")
+
+        with postgres.outage(ledger.database_name):
+            for n in range(100):
+                stamp = format_time(JANUARY + 300 * n)
+                publisher.publish_samples([Sample("m", "cumulative", "B", n, "u", "p", "r", stamp)])
+            wait_until(lambda: not ledger.consumers() and ledger.backlog() >= 100, "their return")
+            # Each message has come back once, and would be dropped the next time.
+            first.kill()
+
+        ledger.start_worker("second")
+        wait_until(lambda: counted(ledger) == 100, "every sample")
+        assert [total["quantity"] for total in totals(ledger)] == [99]
 
 
 def test_doctor_sees_a_queue_that_fell_back_to_transient(rabbitmq, tmp_path):
@@ -128,12 +155,36 @@ def test_doctor_sees_a_queue_that_fell_back_to_transient(rabbitmq, tmp_path):
     assert findings(node)[0].startswith(f"error: the broker's queue {topic}.sample is not durable")
 
 
-def test_polled_and_notification_meters_arrive_through_pipeline_yaml(
+def lifetimes(start):
+    """What Cinder and Nova say of a volume of ten days and an instance of ten minutes."""
+
+    def written(time):
+        return format_time(time).replace("T", " ").replace("Z", "+00:00")
+
+    owner = {"user_id": "u", "tenant_id": "p", "created_at": written(start)}
+    volume = owner | {"size": 100, "volume_id": "vol", "volume_type": "ssd"}
+    instance = owner | {"instance_id": "vm", "vcpus": 4, "launched_at": written(start)}
+    gone = {"state": "deleted", "deleted_at": written(start + 600)}
+    return [
+        (start, "volume.create.end", volume | {"status": "available"}),
+        (start + DAY, "volume.exists", volume | {"status": "available"}),
+        (start + 10 * DAY, "volume.delete.end", volume | {"status": "deleted"}),
+        (start, "compute.instance.create.end", instance | {"state": "active", "deleted_at": ""}),
+        (start + HOUR, "compute.instance.exists", instance | gone),
+    ]
+
+
+def test_polls_notifications_and_events_arrive_through_the_pipelines(
     ledger, ceilometer, hypervisor, rabbitmq
 ):
     guest = hypervisor.boot()
     ceilometer.poll("cpu")
     ceilometer.publish_to(ledger.publisher_url, ceilometer.file_publisher())
+    (events := ceilometer.folder / "event_pipeline.yaml").write_text(
+        ceilometer.pipeline_file.read_text().replace("meters:", "events:")
+    )
+    ceilometer.configure("DEFAULT", event_pipeline_cfg_file=events)
+    ceilometer.configure("notification", pipelines=["meter", "event"])
     ledger.start_worker()
     with ThreadPoolExecutor() as pool:
         notification = pool.submit(ceilometer.start_notification)
@@ -143,18 +194,32 @@ def test_polled_and_notification_meters_arrive_through_pipeline_yaml(
     conf.set_override("control_exchange", "ceilometer")
     transport = oslo_messaging.get_notification_transport(conf, rabbitmq.transport_url)
     topics = [ceilometer.sample_queue.removesuffix(".sample")]
-    volume = {"size": 30, "user_id": "u", "tenant_id": "p", "volume_id": "v"}
     notifier = oslo_messaging.Notifier(transport, "volume.a", "messagingv2", topics=topics)
-    notifier.info({}, "volume.exists", volume)
-    wait_until(lambda: len(ceilometer.samples("cpu")) > 3, "polls")
+    for moment, event_type, payload in lifetimes(int(time.time()) // DAY * DAY - 12 * DAY):
+        now = datetime.fromtimestamp(moment, UTC).replace(tzinfo=None)
+        with mock.patch("oslo_utils.timeutils.utcnow", return_value=now):
+            notifier.info({}, event_type, payload)
+    captured = ceilometer.folder / "samples.jsonl"
+
+    def polls():
+        lines = captured.read_text().split("\n")[:-1]
+        return [each["volume"] for each in map(json.loads, lines) if each.get("name") == "cpu"]
+
+    def billed():
+        return {t["resource_id"]: t["quantity"] for t in totals(ledger, groupby=["resource"])}
+
+    def expected():
+        return {guest.uuid: max(polls()) - min(polls()), "vol": 24_000, "vm": 2 / 3}
+
+    wait_until(lambda: captured.exists() and len(polls()) > 3, "polls")
     polling.stop()
-
-    wait_until(lambda: counted(ledger) == len(ceilometer.samples("cpu")) + 1, "the ledger")
-
-    values = [each["volume"] for each in ceilometer.samples("cpu")]
-    found = [(t["resource_id"], t["quantity"]) for t in totals(ledger, groupby=["resource"])]
-    assert found == [(guest.uuid, values[-1] - values[0]), ("v", 30)]
-    assert values[-1] > values[0]
+    wait_until(lambda: billed() == expected(), "the ledger")
+    assert billed()[guest.uuid] > 0
+    profiles = ("--profiles", ledger.folder / "profiles.yaml")
+    computed = Counter()
+    for row in json_of("usage", "compute", captured, *profiles, "--period", "month"):
+        computed[row["resource_id"]] += row["quantity"]
+    assert computed == expected()
 
 
 def test_a_reader_sees_one_project_and_billing_sees_all_and_closes(ledger, keystone, supervisor):
@@ -199,7 +264,7 @@ def test_a_reader_sees_one_project_and_billing_sees_all_and_closes(ledger, keyst
     assert closed["closing"]["closed_by"] == "usage-billing"
 
 
-def test_a_backfill_from_gnocchi_is_marked_as_estimated(ledger, gnocchi, keystone, monkeypatch):
+def test_a_month_is_compared_with_gnocchi_and_backfilled(ledger, gnocchi, keystone, monkeypatch):
     start, resource = int(time.time()) // DAY * DAY - DAY, str(uuid.uuid4())
     metric = {"archive_policy_name": gnocchi.archive_policy(300), "unit": "ns"}
     gnocchi.client.resource.create(
@@ -212,7 +277,16 @@ def test_a_backfill_from_gnocchi_is_marked_as_estimated(ledger, gnocchi, keyston
     for name, value in keystone.admin_credentials.items():
         monkeypatch.setenv(f"OS_{name.upper()}", value)
 
-    json_of("usage", "backfill", "gnocchi:", "--meter", "m", "--config-file", ledger.config_file)
+    options = ("--meter", "m", "--config-file", ledger.config_file)
+
+    def compared():
+        rows = json_of("usage", "compare", format_time(start)[:7], *options)
+        [row] = [each for each in rows if each["resource_id"] == resource]
+        return row["ledger"], row["history"], row["difference"]
+
+    assert compared() == (None, 120, -120)
+    json_of("usage", "backfill", "gnocchi:", *options)
+    assert compared() == (120, 120, 0)
     gnocchi.client.resource.delete(resource)
 
     [total] = totals(ledger, groupby=["project"], filters=[f"resource:{resource}"])

@@ -44,7 +44,8 @@ def _arguments(command, parser):
 
 def entry_points():
     for entry in metadata.distribution("ceilometer-tiered").entry_points:
-        loaded = entry.load()
+        # Only the live tests have CloudKitty, whose processor loads its collector there.
+        loaded = None if entry.group.startswith("cloudkitty.") else entry.load()
         yield f"entry-point {entry.group} {entry.name}"
         if entry.group == "oslo.config.opts":
             for group, options in loaded():

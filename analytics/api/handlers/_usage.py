@@ -1,5 +1,6 @@
-"""Usage, and the closing of months."""
+"""Usage, its corrections, and the closing of months."""
 
+from collections.abc import Callable
 from itertools import chain
 
 from flask import Response
@@ -7,13 +8,17 @@ from flask import Response
 from analytics.api import _replies as replies
 from analytics.api import schemas
 from analytics.api._caller import visible_project
-from analytics.api._endpoint import ApiRequest, endpoint
+from analytics.api._endpoint import ApiRequest, Endpoint, Handler, endpoint
 from analytics.api._policies import Rule
+from analytics.profiling import parse_fraction
 from analytics.service import Json, Page, Paging
+from analytics.usage.ledger import Corrections
+from ceilometer_tiered.core import SeriesKey
+from ceilometer_tiered.core.policy import Selector
 
 _ASKED = {
     "begin": schemas.TEXT | {"description": "a time, date or month; by default this month"},
-    "end": schemas.TEXT | {"description": "a time that is left out; by default the month's end"},
+    "end": schemas.TEXT | {"description": "a time that is left out; by default a month later"},
     "groupby": schemas.TEXTS,
     "filters": schemas.TEXTS | {"items": schemas.TEXT | {"maxLength": 4096}},
 }
@@ -91,3 +96,77 @@ def show_month(call: ApiRequest) -> Json:
 def close_month(call: ApiRequest) -> Json:
     """Close a month, for good."""
     return call.service.usage.close(call.given["month"], call.caller.name, **call.body)
+
+
+@endpoint(
+    "GET",
+    "/v1/usage/corrections",
+    Rule.READ_ALL_USAGE,
+    schemas.PAGING,
+    reply=replies.page(replies.CORRECTION),
+)
+def list_corrections(call: ApiRequest) -> Page:
+    """List the corrections that were made to usage, newest first."""
+    return call.service.usage.corrections(call.paging)
+
+
+def _correction(kind: str, *required: str, **optional: Json) -> Callable[[Handler], Endpoint]:
+    names = (*required, "reason")
+    body = schemas.only(dict.fromkeys(names, schemas.TEXT) | optional, *names)
+    path = f"/v1/usage/corrections/{kind}"
+    return endpoint(
+        "POST", path, Rule.CORRECT_USAGE, body=body, reply=replies.CORRECTION, status=201
+    )
+
+
+def _correcting(call: ApiRequest) -> Corrections:
+    return call.service.usage.correcting(call.caller.name, call.body["reason"])
+
+
+@_correction("void", "resource_id", "meter", "time")
+def void_sample(call: ApiRequest) -> Json:
+    """Correct usage: take a wrong sample out."""
+    usage, body = call.service.usage, call.body
+    series = SeriesKey(body["resource_id"], body["meter"])
+    return usage.correction(
+        _correcting(call).void(series, usage.ledger.calendar.parse(body["time"]))
+    )
+
+
+@_correction("end", "resource_id", "time")
+def end_resource(call: ApiRequest) -> Json:
+    """Say when a resource was deleted, if its event was lost."""
+    usage, body = call.service.usage, call.body
+    time = usage.ledger.calendar.parse(body["time"])
+    return usage.correction(_correcting(call).end(body["resource_id"], time))
+
+
+@_correction(
+    "credit",
+    "month",
+    "project_id",
+    "meter",
+    "quantity",
+    unit=schemas.TEXT,
+    resource_id=schemas.TEXT,
+)
+def enter_credit(call: ApiRequest) -> Json:
+    """Take a quantity off a project's usage of a meter in a month."""
+    usage, body = call.service.usage, call.body
+    number = _correcting(call).credit(
+        usage.ledger.calendar.parse_month(body["month"]),
+        body["project_id"],
+        SeriesKey(body.get("resource_id", ""), body["meter"]),
+        parse_fraction(body["quantity"]),
+        body.get("unit"),
+    )
+    return usage.correction(number)
+
+
+@_correction("rework", "month", resource=schemas.TEXTS, meter=schemas.TEXTS)
+def rework_month(call: ApiRequest) -> Json:
+    """Have usage worked out again from an open month on, as the profiles are now."""
+    usage, body = call.service.usage, call.body
+    selector = Selector(tuple(body.get("meter", ())), tuple(body.get("resource", ())))
+    month = usage.ledger.calendar.parse_month(body["month"])
+    return usage.correction(_correcting(call).rework(month, selector))

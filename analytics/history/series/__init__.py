@@ -11,6 +11,7 @@ from analytics.history.series._series import (
     between,
     overlay,
     span,
+    usual_step,
 )
 from analytics.history.series._shards import Shards, as_shards
 
@@ -29,4 +30,5 @@ __all__ = [
     "overlay",
     "regularise",
     "span",
+    "usual_step",
 ]

@@ -2,6 +2,8 @@
 
 import logging
 import threading
+import time
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +15,6 @@ from analytics.service._jobs.worker import repeat
 from analytics.service._service import Service
 from analytics.service._usage.maintenance import LedgerMaintenance
 from analytics.usage.ledger import MARKER
-from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.times import HOUR, MINUTE
 
 LOG = logging.getLogger(__name__)
@@ -21,6 +22,8 @@ LOG = logging.getLogger(__name__)
 _BATCH = 200
 _BATCH_WAIT = 1
 _PAUSE = 1
+# Seconds for which messages may wait for their commit. RabbitMQ's own limit is half an hour.
+_PATIENCE = 10
 
 
 def open_transport(conf: cfg.ConfigOpts) -> Any:
@@ -36,54 +39,72 @@ def open_transport(conf: cfg.ConfigOpts) -> Any:
         conf.clear_override("control_exchange")
 
 
+class _Listener(BatchNotificationServer):  # type: ignore[misc]
+    """Leaves each batch unacknowledged, with its consumer."""
+
+    def _process_incoming(self, incoming: Sequence[Any]) -> None:
+        self.dispatcher.receive(incoming)
+
+
 class Consumer:
-    """The queue's listener and dispatcher. oslo's would requeue a batch for one odd message."""
+    """Commits the queue's messages, and leaves the queue alone while it cannot.
+
+    A quorum queue drops a message that comes back too often. So in an outage the messages go back
+    once, and none is taken again until all that were read are committed. Duplicates count once.
+    """
 
     supported_priorities = ("sample",)
 
-    def __init__(
-        self, conf: cfg.ConfigOpts, maintenance: LedgerMaintenance, stopping: threading.Event
-    ) -> None:
+    def __init__(self, conf: cfg.ConfigOpts, maintenance: LedgerMaintenance) -> None:
         self._maintenance = maintenance
-        self._stopping = stopping
         self._transport = open_transport(conf)
         self._topic = conf.ledger.topic
         self._notifier = oslo_messaging.Notifier(
             self._transport, "ceilometer-tiered", "messagingv2", topics=[self._topic], retry=0
         )
-        self._server: Any = None
+        self._listener: _Listener | None = None
+        # The first is empty, and shows that the ledger can take samples.
+        self._batches: deque[Sequence[Any]] = deque([()])
+        self._arrivals = threading.Event()
+        self._busy_since: float | None = None
+
+    def receive(self, batch: Sequence[Any]) -> None:
+        self._batches.append(batch)
+        self._arrivals.set()
+
+    def commit(self, stopping: threading.Event) -> None:
+        """Commit batches as they come. One that fails stays first."""
+        while not stopping.is_set():
+            self._arrivals.clear()
+            if not self._batches:
+                self._arrivals.wait(_PAUSE)
+                continue
+            self._busy_since = self._busy_since or time.monotonic()
+            self._maintenance.intake().take(each.message for each in self._batches[0])
+            for message in self._batches[0]:
+                message.acknowledge()
+            self._busy_since = None
+            self._batches.popleft()
 
     def listen(self) -> None:
-        """Start if need be, and send a marker, whose arrival shows that nothing is before it."""
-        if self._server is None:
-            server = BatchNotificationServer(
-                self._transport,
-                [oslo_messaging.Target(topic=self._topic)],
-                self,
-                batch_size=_BATCH,
-                batch_timeout=_BATCH_WAIT,
+        """Start or stop listening. It has its own thread, since a commit may hang."""
+        busy_since = self._busy_since
+        if self._listener is None and not self._batches:
+            targets = [oslo_messaging.Target(topic=self._topic)]
+            listener = _Listener(
+                self._transport, targets, self, batch_size=_BATCH, batch_timeout=_BATCH_WAIT
             )
-            server.start(override_pool_size=1)
-            self._server = server
+            listener.start(override_pool_size=1)
+            self._listener = listener
+        elif self._listener and busy_since and time.monotonic() - busy_since > _PATIENCE:
+            LOG.warning("Samples wait on the queue until the ledger can take them")
+            listener, self._listener = self._listener, None
+            listener.stop()
+            listener.wait()
+
+    def mark(self) -> None:
+        """Send a marker, whose arrival shows that nothing is before it."""
         self._notifier.sample({}, MARKER, self._maintenance.ledger.now())
-
-    def dispatch(self, incoming: Sequence[Any]) -> set[Any]:
-        """Commit a batch, and return the messages that go back to the queue.
-
-        It waits out an outage, since a quorum queue drops a message that comes back too often.
-        """
-        complaint = None
-        while not self._stopping.is_set():
-            try:
-                self._maintenance.intake().take(each.message for each in incoming)
-                return set()
-            except Exception as error:
-                if complaint != str(error):
-                    unexpected = not isinstance(error, TieredError)
-                    LOG.warning("Samples wait on the queue: %s", error, exc_info=unexpected)
-                complaint = str(error)
-            self._stopping.wait(_PAUSE)
-        return set(incoming)
 
 
 class LedgerWorker:
@@ -100,7 +121,10 @@ class LedgerWorker:
         repeat(maintenance.settle, options.settle_interval, stopping)
         repeat(maintenance.expire, HOUR, stopping)
         if options.transport_url:
-            repeat(Consumer(self._conf, maintenance, stopping).listen, MINUTE, stopping)
+            consumer = Consumer(self._conf, maintenance)
+            repeat(lambda: consumer.commit(stopping), _PAUSE, stopping)
+            repeat(consumer.listen, _PAUSE, stopping)
+            repeat(consumer.mark, MINUTE, stopping)
 
     def stop(self) -> None:
         self._stopping.set()

@@ -18,6 +18,7 @@ from analytics.usage.ledger import (
     audit,
     expire,
     fold,
+    rework_waiting,
     settle,
 )
 from ceilometer_tiered.core.policy import Selector
@@ -49,7 +50,7 @@ class LedgerMaintenance:
             answers = [decode_answer(json.loads(answer)) for answer in stored.values()]
             intervals = {**self._options.intervals}
             intervals.setdefault("*", self._options.interval)
-            self._charging = stored, Charging(answers, intervals)
+            self._charging = stored, Charging(answers, intervals, self._options.metadata)
         return self._charging[1]
 
     def intake(self) -> SampleReceiver:
@@ -59,11 +60,12 @@ class LedgerMaintenance:
         return Calculations(self._service.context.sources.get("usage_classes"))
 
     def audit(self, month: str, selector: Selector) -> Audit:
-        start = self._service.usage.parse_month(month)
+        start = self.ledger.calendar.parse_month(month)
         return audit(self.ledger, start, selector, self.calculations())
 
     def fold(self) -> None:
         fold(self.ledger)
+        rework_waiting(self.ledger, self.charging)
 
     def settle(self) -> None:
         settle(self.ledger, self.calculations())

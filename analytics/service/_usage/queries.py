@@ -1,6 +1,6 @@
 """Usage, as billing teams ask for it and close it."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from functools import cached_property
 from itertools import islice
@@ -10,26 +10,34 @@ import sqlalchemy as sa
 
 from analytics.service._context import Context
 from analytics.service._results import Conflict, Json, Page, Paging, time_or_none
-from analytics.store.usage_tables import CLOSINGS, INBOX, PENDING, QUEUE, SET_ASIDE
-from analytics.usage import BillingCalendar, Period, UsageQuery, parse_query
+from analytics.service._usage.names import KeystoneNames
+from analytics.store.usage_tables import CLOSINGS, CORRECTIONS, INBOX, PENDING, QUEUE, SET_ASIDE
+from analytics.text import plural
+from analytics.usage import NAMES, BillingCalendar, Period, UsageQuery, parse_query
 from analytics.usage.ledger import (
+    Corrections,
     Ledger,
     State,
     Totals,
     as_csv,
     backlog,
     checksum,
+    doubts,
     earlier_open_month,
+    refresh,
 )
-from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.times import format_time, parse_zone
 
 _SHOWN_CONTENT = 2000
+# A month shows this many, and the rest can be queried.
+_SHOWN_PROJECTS = 20
+_SHOWN_ADJUSTMENTS = 1000
 
 
 class Usage:
     def __init__(self, context: Context) -> None:
         self._context = context
+        self._names = KeystoneNames(context)
 
     @cached_property
     def ledger(self) -> Ledger:
@@ -38,7 +46,8 @@ class Usage:
 
     def query(self, *, project: str | None, **asked: Any) -> UsageQuery:
         """A query from begin, end, groupby and filters. With a project, no other is seen."""
-        return parse_query(self.ledger.calendar, self._context.now(), project=project, **asked)
+        now, metadata = self._context.now(), self._context.conf.ledger.metadata
+        return parse_query(self.ledger.calendar, now, project=project, metadata=metadata, **asked)
 
     def page(self, query: UsageQuery, paging: Paging) -> Page:
         with self.ledger.reading() as (connection, state):
@@ -46,7 +55,8 @@ class Usage:
             with closing(totals.each()) as each:
                 items = list(islice(each, paging.offset, paging.offset + paging.limit))
             is_last = 0 < len(items) < paging.limit
-            return Page(items, paging.offset + len(items) if is_last else totals.count())
+            count = paging.offset + len(items) if is_last else totals.count()
+        return Page(list(self._named(query, items)), count)
 
     def csv(
         self, query: UsageQuery, offset: int = 0, limit: int | None = None
@@ -56,24 +66,31 @@ class Usage:
             self.ledger.reading() as (connection, state),
             closing(self._totals(connection, state, query).each()) as each,
         ):
-            yield from as_csv(query, islice(each, offset, limit and offset + limit))
+            yield from as_csv(
+                query, self._named(query, islice(each, offset, limit and offset + limit))
+            )
 
     def month(self, name: str) -> Json:
         """A month's totals and coverage, and its closing or what stands in the way of that."""
         with self.ledger.reading() as (connection, state):
-            return self._describe(connection, state, self.parse_month(name))
+            return self._describe(connection, state, self.ledger.calendar.parse_month(name))
 
     def close(self, name: str, by: str, force: bool = False) -> Json:
-        month, now = self.parse_month(name), self._context.now()
+        month, now = self.ledger.calendar.parse_month(name), self._context.now()
+        refresh(self.ledger)
         with self.ledger.changing() as (connection, state):
             self._require_closable(connection, state, month)
             obstacles = self._obstacles(connection, month)
             if obstacles and not force:
                 raise Conflict(
                     f"{name} is not ready to close: {'; '.join(obstacles)}",
-                    "Wait, or force it, and what is missing becomes adjustments",
+                    "Wait or correct it, or force it, and what comes later becomes adjustments",
                 )
-            record = {"closed": now, "closed_by": by, "checksum": checksum(connection, month)}
+            record = {
+                "closed": now,
+                "closed_by": by,
+                "checksum": checksum(connection, month),
+            }
             connection.execute(
                 sa.insert(CLOSINGS).values(month=month, forced_past=obstacles, **record)
             )
@@ -97,12 +114,15 @@ class Usage:
     def status(self) -> Json:
         with self.ledger.reading() as (connection, state):
             count = sa.select(sa.func.count())
+            has_queue = bool(self._context.conf.ledger.transport_url)
+            read_until = connection.scalar(sa.select(QUEUE.c.read_until)) or 0
+            now = self._context.now()
+            unfolded = connection.scalar(sa.select(sa.func.min(INBOX.c.oldest))) or now
             return {
                 "time_zone": self.ledger.calendar.zone.key,
-                "has_queue": bool(self._context.conf.ledger.transport_url),
-                "queue_read_until": time_or_none(
-                    connection.scalar(sa.select(QUEUE.c.read_until)) or None
-                ),
+                "has_queue": has_queue,
+                "queue_read_until": time_or_none(read_until or None),
+                "complete_until": format_time(min(read_until if has_queue else now, unfolded, now)),
                 "samples_to_fold": int(
                     connection.scalar(sa.select(sa.func.sum(INBOX.c.samples))) or 0
                 ),
@@ -112,15 +132,29 @@ class Usage:
                 "adjustable_from": time_or_none(state.sealed_until or None),
             }
 
-    def parse_month(self, name: str) -> int:
-        calendar = self.ledger.calendar
-        try:
-            month = calendar.parse(name)
-            if calendar.name_of_month(month) == name:
-                return month
-        except TieredError:
-            pass
-        raise TieredError(f"{name!r} is not a month", "Write it like 2024-01")
+    def correcting(self, by: str, reason: str) -> Corrections:
+        return Corrections(self.ledger, by, reason)
+
+    def correction(self, number: int) -> Json:
+        with self.ledger.reading() as (connection, _):
+            return _correction(
+                connection.execute(sa.select(CORRECTIONS).filter_by(id=number)).one()
+            )
+
+    def corrections(self, paging: Paging) -> Page:
+        with self.ledger.reading() as (connection, _):
+            newest_first = sa.select(CORRECTIONS).order_by(CORRECTIONS.c.id.desc())
+            return paging.query(connection, newest_first, _correction)
+
+    def _named(self, query: UsageQuery, totals: Iterable[Json]) -> Iterator[Json]:
+        names = {label: self._names.of(label) for label in query.labels if label in NAMES}
+        for total in totals:
+            named = {}
+            for key, value in total.items():
+                named[key] = value
+                if key in names:
+                    named[NAMES[key]] = names[key].get(value, "")
+            yield named
 
     def _totals(self, connection: sa.Connection, state: State, query: UsageQuery) -> Totals:
         return Totals(connection, state, self.ledger.calendar, query, self._context.now())
@@ -138,11 +172,16 @@ class Usage:
             except Conflict as error:
                 obstacles.append(error.cause)
             obstacles += self._obstacles(connection, month)
+        late = self.query(project=None, groupby=["project,resource"], filters=[f"adjusts:{name}"])
+        with closing(self._totals(connection, state, late).each()) as each:
+            adjustments = list(islice(each, _SHOWN_ADJUSTMENTS))
         return {
             "month": name,
             "closed": month < state.closed_until,
             "closing": record and self._closing(record),
             "obstacles": obstacles,
+            "projects": doubts(connection, month, self._end_of(month)),
+            "adjustments": adjustments,
             "totals": list(
                 self._totals(connection, state, self.query(project=None, begin=name)).each()
             ),
@@ -167,4 +206,19 @@ class Usage:
         obstacles = list(backlog(connection, end, now, bool(options.transport_url)))
         if now < end + options.grace:
             obstacles.insert(0, f"its grace period lasts until {format_time(end + options.grace)}")
+        projects = doubts(connection, month, end)
+        obstacles += map(_doubt, projects[:_SHOWN_PROJECTS])
+        if rest := projects[_SHOWN_PROJECTS:]:
+            obstacles.append(f"{plural(len(rest), 'more project')} with marks or samples set aside")
         return obstacles
+
+
+def _doubt(project: Json) -> str:
+    found = [f"{count} series marked {name}" for name, count in project["marked"].items()]
+    found += [f"{plural(project['set_aside'], 'sample')} set aside"] * bool(project["set_aside"])
+    whose = f"project {project['project_id']}" if project["project_id"] else "usage with no project"
+    return f"{whose} has {', '.join(found)}"
+
+
+def _correction(row: sa.Row[Any]) -> Json:
+    return row._asdict() | {"made": format_time(row.made)}

@@ -6,7 +6,7 @@ from typing import Any
 
 from stevedore import driver, exception
 
-from analytics.profiling import CALCULATIONS_GROUP, calculation_names
+from analytics.profiling import CALCULATIONS_GROUP, UNSUPPORTED, HourlyRule, calculation_names
 from analytics.usage._aggregate.readings import ChargeMethod
 from analytics.usage._exact import ONE, SECOND
 from analytics.usage.calculation import Calculation, Foldable, Part, Subtotal
@@ -42,7 +42,7 @@ class _Increase(_Accrued):
 
 class _Min(Foldable):
     def measure(self, part: Part) -> Subtotal | None:
-        return Subtotal(min(value for _, value in part.samples)) if part.samples else None
+        return min((Subtotal(value) for _, value in part.samples + part.held), default=None)
 
     def merge(self, first: Subtotal, second: Subtotal) -> Subtotal:
         return min(first, second)
@@ -50,7 +50,7 @@ class _Min(Foldable):
 
 class _Max(Foldable):
     def measure(self, part: Part) -> Subtotal | None:
-        return Subtotal(max(value for _, value in part.samples)) if part.samples else None
+        return max((Subtotal(value) for _, value in part.samples + part.held), default=None)
 
     def merge(self, first: Subtotal, second: Subtotal) -> Subtotal:
         return max(first, second)
@@ -60,7 +60,8 @@ class _Last(Foldable):
     """The latest sample. The weight is its time."""
 
     def measure(self, part: Part) -> Subtotal | None:
-        return Subtotal(*reversed(max(part.samples))) if part.samples else None
+        levels = part.samples + part.held
+        return Subtotal(*reversed(max(levels))) if levels else None
 
     def merge(self, first: Subtotal, second: Subtotal) -> Subtotal:
         return max(first, second, key=lambda each: (each.weight, each.amount))
@@ -93,6 +94,27 @@ class _P95(Calculation):
         return Subtotal(values[-1 - len(values) // 20]) if values else None
 
 
+class Hourly(Additive):
+    """CloudKitty's quantity, which it works out for each hour apart and then adds up."""
+
+    def __init__(self, rule: HourlyRule) -> None:
+        self.rule = rule
+
+    def measure(self, part: Part) -> Subtotal | None:
+        """An hour's quantity. Its one sample is the hour's aggregate."""
+        if not part.samples:
+            return None
+        return Subtotal(round(self.rule.quantity(Fraction(part.samples[0][1], ONE)) * ONE))
+
+
+class _Unknown(Additive):
+    def measure(self, part: Part) -> Subtotal | None:
+        return None
+
+
+# The calculation of rows that a person entered.
+CREDIT = "credit"
+
 _SHIPPED: dict[str, Calculation] = {
     "sum": _Sum(),
     "min": _Min(),
@@ -102,6 +124,8 @@ _SHIPPED: dict[str, Calculation] = {
     "integral": _Integral(),
     "increase": _Increase(),
     "p95": _P95(),
+    UNSUPPORTED: _Unknown(),
+    CREDIT: _Unknown(),
 }
 
 
@@ -110,6 +134,8 @@ def find_calculation(name: str) -> Calculation:
     """The calculation of this name. For a URL it is a placeholder that only reads results."""
     if name in _SHIPPED:
         return _SHIPPED[name]
+    if rule := HourlyRule.parse(name):
+        return Hourly(rule)
     if "://" in name:
         return Calculation()
     try:

@@ -2,17 +2,18 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from itertools import pairwise
 
 from analytics.usage._aggregate.readings import Reading
-from analytics.usage._aggregate.steps import Step, is_on_time, rise
+from analytics.usage._aggregate.steps import Step, is_on_time
 from analytics.usage._exact import SECOND
+from analytics.usage._marks import Mark
 from ceilometer_tiered.core import Kind
 from ceilometer_tiered.core.times import HOUR
 
-# No rule here looks further than this, which is what lets the ledger fold a little at a time.
+# No rule here looks further than this, so the ledger can fold a little at a time.
 NEARBY = 2 * HOUR * SECOND
 
 
@@ -33,7 +34,7 @@ def completed(readings: Sequence[Reading]) -> Sequence[Reading]:
 
 def from_one_host(readings: Sequence[Reading]) -> Sequence[Reading]:
     """A gauge's readings. While two hosts report it, the first by name counts."""
-    hosts = _by_host(readings)
+    hosts = by_host(readings)
     if len(hosts) < 2:
         return readings
     return [
@@ -44,15 +45,6 @@ def from_one_host(readings: Sequence[Reading]) -> Sequence[Reading]:
     ]
 
 
-def rises(readings: Sequence[Reading], reach: float) -> Iterator[Step]:
-    """A counter's steps. Each host has its own counter, and at any moment the faster counts."""
-    readings = list({(each.time, each.labels.host): each for each in readings}.values())
-    hosts = _by_host(readings)
-    pairs = pairwise(readings) if len(hosts) < 2 else _pairs(readings, hosts)
-    steps = (step for a, b in pairs if b.time - a.time <= reach for step in rise(a, b))
-    return steps if len(hosts) < 2 else _fastest(sorted(steps, key=lambda step: step.start))
-
-
 def _is_near_any(estimate: Reading, times: Sequence[int]) -> bool:
     near = min(estimate.labels.interval * SECOND, NEARBY)
     return bisect_left(times, estimate.time - near + 1) < bisect_left(times, estimate.time + near)
@@ -61,11 +53,12 @@ def _is_near_any(estimate: Reading, times: Sequence[int]) -> bool:
 def _inheriting(before: Reading, reading: Reading) -> Reading:
     if not reading.labels.bare or reading.time - before.time > NEARBY:
         return reading
-    labels = reading.labels._replace(host=before.labels.host, flavor=before.labels.flavor)
+    given = before.labels
+    labels = reading.labels._replace(host=given.host, flavor=given.flavor, metadata=given.metadata)
     return reading._replace(labels=labels)
 
 
-def _by_host(readings: Sequence[Reading]) -> dict[str, list[Reading]]:
+def by_host(readings: Sequence[Reading]) -> dict[str, list[Reading]]:
     hosts = defaultdict(list)
     for reading in readings:
         hosts[reading.labels.host].append(reading)
@@ -80,30 +73,14 @@ def _spans(own: Sequence[Reading], other: Reading) -> bool:
     if not 0 < place < len(own):
         return False
     before, after = own[place - 1], own[place]
-    return is_on_time(before, after) and after.time - before.time <= NEARBY
+    return (
+        is_on_time(before, after.time - before.time, after) and after.time - before.time <= NEARBY
+    )
 
 
-def _pairs(
-    readings: Sequence[Reading], hosts: dict[str, list[Reading]]
-) -> Iterator[tuple[Reading, Reading]]:
-    """Each host's successive readings, and the handovers across time that those leave out."""
-    linked_until: dict[int, int] = {}
-    for own in hosts.values():
-        for before, after in pairwise(own):
-            if after.time - before.time <= NEARBY:
-                linked_until[before.time] = max(after.time, linked_until.get(before.time, 0))
-                yield before, after
-    latest: dict[str, Reading] = {}
-    reached = 0
-    for before, after in pairwise(readings):
-        latest[before.labels.host] = before
-        reached = max(reached, before.time, linked_until.get(before.time, 0))
-        if reached < after.time:
-            same = latest.get(after.labels.host, before)
-            yield (same if before.time - same.time <= NEARBY else before), after
-
-
-def _fastest(steps: Sequence[Step]) -> Iterator[Step]:
+def fastest(overlapping: Iterable[Step]) -> Iterator[Step]:
+    """The steps of several hosts' counters as one. At any moment the faster counts."""
+    steps = sorted(overlapping, key=lambda step: step.start)
     active: list[Step] = []
     taken = 0
     for start, end in pairwise(sorted({time for s in steps for time in (s.start, s.end)})):
@@ -112,7 +89,10 @@ def _fastest(steps: Sequence[Step]) -> Iterator[Step]:
             taken += 1
         if active := [step for step in active if step.end > start]:
             covered = any(step.covered for step in active)
-            yield max(active, key=_rate)._replace(start=start, end=end, covered=covered)
+            chosen = max(active, key=_rate)
+            rising = sum(1 for step in active if step.total)
+            marks = chosen.marks | (Mark.HANDOVER if rising > 1 else 0)
+            yield chosen._replace(start=start, end=end, covered=covered, marks=marks)
 
 
 def _rate(step: Step) -> tuple[Fraction, str, int]:

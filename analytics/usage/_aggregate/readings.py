@@ -2,13 +2,15 @@
 
 import json
 import zlib
-from collections.abc import Iterable, Sequence
-from itertools import accumulate, pairwise
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, lru_cache
+from itertools import accumulate, pairwise, starmap
 from typing import Any, NamedTuple
 
 from ceilometer_tiered.core import Kind
 
 Span = tuple[int, int]
+Pairs = tuple[tuple[str, str], ...]
 
 
 class ChargeMethod(NamedTuple):
@@ -27,10 +29,20 @@ class RowLabels(NamedTuple):
     flavor: str
     estimated: bool
     method: ChargeMethod
+    metadata: Pairs = ()
+
+
+class ChargeTerms(NamedTuple):
+    """How the profiles charge a reading. With no methods, they do not."""
+
+    methods: tuple[ChargeMethod, ...]
+    interval: int
+    # It is charged only while its instance runs.
+    while_running: bool = False
 
 
 class ReadingLabels(NamedTuple):
-    """What a run of readings shares. It is fixed on arrival, so no later edit alters the past."""
+    """What a run of readings shares. They are stored by position, so a new field goes last."""
 
     methods: tuple[ChargeMethod, ...]
     # The seconds within which the next reading is due.
@@ -46,9 +58,23 @@ class ReadingLabels(NamedTuple):
     evidence: bool = False
     # Where the closed months ended when it was folded. It was late for any before that.
     closed_until: int = 0
+    unit: str = ""
+    # The metadata that splits rows, and that by which the profiles can judge it again.
+    metadata: Pairs = ()
+    matched: Pairs = ()
+    # It was made from a notification, and not polled.
+    notified: bool = False
+    running: bool = False
+    while_running: bool = False
+    # Where the closed months ended when it was voided. It still counts in those.
+    voided: int | None = None
+    # The terms that hold from a month on, for each month that was worked out again.
+    revised: tuple[tuple[int, ChargeTerms], ...] = ()
 
     def line(self, method: ChargeMethod) -> RowLabels:
-        return RowLabels(self.project_id, self.user_id, self.flavor, self.estimated, method)
+        return RowLabels(
+            self.project_id, self.user_id, self.flavor, self.estimated, method, self.metadata
+        )
 
 
 class Reading(NamedTuple):
@@ -79,8 +105,29 @@ def distinct(readings: Iterable[Reading]) -> list[Reading]:
     return [found[key] for key in sorted(found)]
 
 
-def decode_labels(fields: Sequence[Any]) -> ReadingLabels:
-    return ReadingLabels(tuple(ChargeMethod(*method) for method in fields[0]), *fields[1:])
+def relabelled(
+    readings: Iterable[Reading], change: Callable[[ReadingLabels], ReadingLabels]
+) -> list[Reading]:
+    changed = cache(change)
+    return [Reading(time, value, changed(old), skipped) for time, value, old, skipped in readings]
+
+
+def _as_tuples(value: Any) -> Any:
+    return tuple(map(_as_tuples, value)) if type(value) is list else value
+
+
+def _decode_labels(fields: Sequence[Any]) -> ReadingLabels:
+    return _typed(tuple([_as_tuples(each) if type(each) is list else each for each in fields]))
+
+
+@lru_cache(maxsize=1 << 16)
+def _typed(fields: tuple[Any, ...]) -> ReadingLabels:
+    def methods(each: Iterable[Any]) -> tuple[ChargeMethod, ...]:
+        return tuple(starmap(ChargeMethod, each))
+
+    labels = ReadingLabels(methods(fields[0]), *fields[1:])
+    revised = [(month, ChargeTerms(methods(t[0]), *t[1:])) for month, t in labels.revised]
+    return labels._replace(revised=tuple(revised))
 
 
 def encode_readings(readings: Sequence[Reading]) -> list[Any]:
@@ -92,7 +139,7 @@ def encode_readings(readings: Sequence[Reading]) -> list[Any]:
 
 def decode_readings(encoded: Sequence[Any]) -> list[Reading]:
     label_sets, chosen, waits, values, skipped = encoded
-    known = [decode_labels(fields) for fields in label_sets]
+    known = [_decode_labels(fields) for fields in label_sets]
     spans = [tuple(map(tuple, each)) if each else () for each in skipped]
     return list(map(Reading, accumulate(waits), values, map(known.__getitem__, chosen), spans))
 

@@ -1,16 +1,15 @@
-"""What happened between readings: a gauge held, or a counter rose."""
+"""The time between two readings, and what accrued in it."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from analytics.usage._aggregate.readings import Reading, ReadingLabels, Span
-from analytics.usage._exact import SECOND, amount_of
+from analytics.usage._exact import SECOND
 from ceilometer_tiered.core.times import HOUR, MINUTE
 
 # The default keep-alive, and a little for a late notification.
-_LONGEST_HOLD = (HOUR + MINUTE) * SECOND
+LONGEST_HOLD = (HOUR + MINUTE) * SECOND
 
 
 class Step(NamedTuple):
@@ -26,6 +25,9 @@ class Step(NamedTuple):
     total: int | None
     since: int
     until: int
+    marks: int = 0
+    # A size that holds by its resource's lifetime. It counts as a sample would, for `max`.
+    level: int | None = None
 
     def between(self, start: int, end: int) -> int:
         """The share of this time. Both ends are rounded from `since`, so shares add up exactly."""
@@ -35,48 +37,38 @@ class Step(NamedTuple):
         return total * (end - self.since) // length - total * (start - self.since) // length
 
 
-def is_on_time(before: Reading, after: Reading) -> bool:
-    """Whether no sample can be missing between the two."""
-    wait = 2 * (after.time - before.time)
+def unknown(start: int, end: int, labels: ReadingLabels, marks: int) -> Step:
+    """Time in which the resource lived, and for which nothing is billed."""
+    return Step(start, end, labels, False, None, start, end, marks)
+
+
+def is_on_time(before: Reading, wait: int, after: Reading) -> bool:
+    """Whether no sample can be missing in a wait of this length."""
+    wait *= 2
     return wait <= 3 * SECOND * before.labels.interval or wait <= 3 * SECOND * after.labels.interval
 
 
-def hold(before: Reading, after: Reading) -> Iterator[Step]:
-    since, until = before.time, after.time
-    area = amount_of(before.value) * (until - since)
-    for start, end, covered in _pieces(before, after):
-        if covered or until - since < _LONGEST_HOLD:
-            yield Step(start, end, _owner(before, after), covered, area, since, until)
+def longest_hold(reading: Reading) -> int:
+    """The longest wait that is no gap: an hour, or one missed poll if that is longer."""
+    return max(LONGEST_HOLD, one_missed_poll(reading))
 
 
-def rise(before: Reading, after: Reading) -> Iterator[Step]:
-    since, until = before.time, after.time
-    total, owner = amount_of(after.value) - amount_of(before.value), _owner(before, after)
-    pieces = _pieces(before, after)
-    if total < 0 and owner.estimated and math.isclose(before.value, after.value):
-        # Gnocchi keeps floats, and their rounding is no reset.
-        total = 0
-    elif total < 0:
-        total, owner = max(amount_of(after.value), 0), _owner(after, before)
-        if not any(covered for _, _, covered in pieces):
-            # It was most likely switched off, and has only just started again.
-            since = until - 1
-            pieces = [(since, until, False)]
-    for start, end, covered in pieces:
-        yield Step(start, end, owner, covered, total if total or covered else None, since, until)
+def one_missed_poll(reading: Reading) -> int:
+    return 5 * SECOND * reading.labels.interval // 2
 
 
-def _owner(reading: Reading, other: Reading) -> ReadingLabels:
+def labels_of_step(reading: Reading, other: Reading) -> ReadingLabels:
     """The labels of a step, which is an estimate if either end is."""
     if other.labels.estimated:
         return reading.labels._replace(estimated=True)
     return reading.labels
 
 
-def _pieces(before: Reading, after: Reading) -> Sequence[tuple[int, int, bool]]:
+def pieces_between(before: Reading, after: Reading) -> Sequence[tuple[int, int, bool]]:
+    """The start and end of each piece of the wait, and whether it is covered."""
     if before.time == after.time:
         return []
-    if is_on_time(before, after):
+    if is_on_time(before, after.time - before.time, after):
         return [(before.time, after.time, True)]
     skipped = _skipped(before, after)
     cuts = sorted({before.time, after.time, *(time for span in skipped for time in span)})

@@ -17,12 +17,24 @@ QUERIES = {
     "take_alarm": "resource=web-1",
     "forget_agent": "name=node-1/tiered.compute",
 }
+CORRECTED = {"resource_id": "vol-é", "reason": "a test"}
 BODIES = {
     "pin": {"meter": ["cpu"], "resource": ["web-1"], "project": ["shop"], "interval": 600},
     "open_incident": {"resources": ["web-1"]},
     "take_alarm": {"alarm_id": "0b1c", "current": "alarm"},
     "reclassify": {"meter": ["none"]},
     "close_month": {"force": True},
+    "void_sample": CORRECTED | {"meter": "volume.size", "time": "2024-01-31T20:00:00Z"},
+    "end_resource": CORRECTED | {"time": "2024-02-01"},
+    "enter_credit": CORRECTED
+    | {
+        "month": "2024-01",
+        "project_id": "lab",
+        "meter": "volume.size",
+        "quantity": "1",
+        "unit": "B",
+    },
+    "rework_month": {"month": "2024-02", "reason": "a test"},
 }
 
 
@@ -69,6 +81,7 @@ def endpoints(*methods):
 
 def test_every_get_answers_as_documented(full):
     full.post("/v1/overrides", json=BODIES["pin"])
+    full.post("/v1/usage/corrections/end", json=BODIES["end_resource"])
     for endpoint in endpoints("GET"):
         status, content = check(full, endpoint)
         assert status == 200, endpoint.name
@@ -77,7 +90,8 @@ def test_every_get_answers_as_documented(full):
 
 def test_every_change_answers_as_documented(full):
     pin = full.post("/v1/overrides", json=BODIES["pin"]).json["id"]
-    for endpoint in endpoints("POST", "DELETE"):
+    # A closed month cannot be reworked.
+    for endpoint in sorted(endpoints("POST", "DELETE"), key=lambda e: e.name == "close_month"):
         if endpoint.name == "cancel_job":
             continue  # This service has no unfinished job.
         status, _ = check(full, endpoint, id=pin, month="2024-02")
@@ -111,6 +125,7 @@ def test_a_new_service_answers_and_refuses_as_documented(api, site):
 
 def test_no_schema_lets_a_key_be_renamed(full):
     full.post("/v1/overrides", json=BODIES["pin"])
+    full.post("/v1/usage/corrections/end", json=BODIES["end_resource"])
     for endpoint in endpoints("GET"):
         reply, schema = reply_and_schema(full, endpoint)
         if not reply.is_json:

@@ -18,32 +18,36 @@ def read(tmp_path):
 @pytest.mark.parametrize(
     ("extra", "calculation"),
     [
-        ("", "max"),
-        ("aggregation_method: mean", "mean"),
-        ("aggregation_method: 95pct", "p95"),
-        ("aggregation_method: 'rate:sum'", "increase"),
-        ("re_aggregation_method: 'rate:max'", "increase"),
+        ("", "hourly max * 1/1024"),
+        ("aggregation_method: 95pct", "hourly 95pct * 1/1024"),
+        ("aggregation_method: 'rate:sum'", "hourly rate:sum * 1/1024"),
+        ("re_aggregation_method: 'rate:max'", "hourly change of max * 1/1024"),
     ],
 )
 def test_an_aggregation_method_gives_a_calculation(read, extra, calculation):
     answer = read(f"m: {{unit: MB, factor: 1/1024, extra_args: {{resource_type: t, {extra}}}}}")
-    assert answer.charges == (Charge(Selector(("m",)), calculation, "MB", 1 / 1024),)
+    assert answer.charges == (Charge(Selector(("m",)), calculation, "MB"),)
     assert (flags_of(answer, "vm", "m"), answer.warnings) == ({"charged", "independent"}, ())
 
 
 @pytest.mark.parametrize(
     ("rest", "obstacle"),
     [
-        ("mutate: NUMBOOL, extra_args: {resource_type: t}", "mutate: NUMBOOL"),
-        ("offset: -1, extra_args: {resource_type: t}", "offset"),
-        ("extra_args: {resource_type: t, aggregation_method: 'rate:mean'}", "rate:mean"),
+        ("extra_args: {resource_type: t, custom_query: x}", "custom_query"),
+        ("extra_args: {resource_type: t, force_granularity: 86400}", "force_granularity: 86400"),
+        ("extra_args: {resource_type: t, re_aggregation_method: std}", "std of max"),
     ],
 )
-def test_what_no_calculation_does_keeps_every_sample(read, rest, obstacle):
+def test_what_no_calculation_does_has_no_quantity_and_keeps_every_sample(read, rest, obstacle):
     answer = read(f"cpu: {{unit: instance, {rest}}}")
-    assert answer.charges == ()
+    assert [each.calculation for each in answer.charges] == ["unsupported"]
     assert flags_of(answer, "vm") == {"charged", "raw_evidence", "independent"}
     assert answer.warnings[0].endswith(obstacle)
+
+
+def test_rating_only_an_hours_first_bucket_is_told(read):
+    answer = read("m: {unit: u, extra_args: {resource_type: t, force_granularity: 300}}")
+    assert "only the first 300 s bucket of each hour" in answer.warnings[0]
 
 
 def test_a_custom_query_charges_every_meter_that_it_reads(read):
@@ -64,7 +68,7 @@ def test_the_prometheus_collectors_names_are_mapped_back(read):
         "ceilometer_image_size: {unit: B, extra_args: {aggregation_method: avg}}\n"
         "  container_memory: {unit: B}"
     )
-    assert [each.calculation for each in answer.charges] == ["mean"]
+    assert [each.calculation for each in answer.charges] == ["hourly mean"]
     assert "charged" in flags_of(answer, "image", "image.size")
     assert "container_memory is left out" in answer.warnings[0]
 

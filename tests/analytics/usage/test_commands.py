@@ -3,8 +3,14 @@
 import csv
 import io
 import threading
+from datetime import UTC, datetime
+from urllib.parse import urlsplit
 
 import pytest
+from ceilometer.event.models import Event, Trait
+from ceilometer.publisher.file import FilePublisher
+from ceilometer.sample import Sample
+from oslo_config import cfg
 from werkzeug.serving import make_server
 
 from ceilometer_tiered.core.times import format_time
@@ -16,8 +22,7 @@ from tests.support.cli import (
     output_of,
 )
 from tests.support.service.api import site_with_api
-from tests.support.service.site import Site
-from tests.support.service.usage import FEBRUARY, JANUARY, Books, sample, series
+from tests.support.service.usage import FEBRUARY, JANUARY, configured, sample, series
 
 
 @pytest.fixture
@@ -131,7 +136,7 @@ def test_close_previews_coverage_and_then_records_who_closed(books):
 
     assert "Not ready: its grace period" in output_of("usage", "close", "2024-01", "--dry-run")
     refused = invoke("usage", "close", "2024-01")
-    assert (refused.status, "m, sum: 1 series, 0.52% covered" in refused.stderr) == (1, True)
+    assert (refused.status, "m, sum: 1 series, 100.00% covered" in refused.stderr) == (1, True)
     closing = json_of("usage", "close", "2024-01", "--force", "--yes")["closing"]
 
     assert (closing["closed_by"], len(closing["checksum"])) == ("local", 64)
@@ -143,18 +148,9 @@ def test_close_previews_coverage_and_then_records_who_closed(books):
     assert "tiered_usage_set_aside 1.0" in books.site.app.test_client().get("/metrics").text
 
 
-def configured(folder, usage):
-    (folder / "profiles.yaml").write_text(
-        f"profiles:\n- match: {{meter: m}}\n  charged: true\n  usage: {usage}\n"
-    )
-    config = folder / "tiered.conf"
-    config.write_text(
-        f"[database]\nconnection = sqlite:///{folder}/tiered.db\n[profiles]\nsources = files\n"
-        f"[profiles_files]\npaths = {folder}/profiles.yaml\n"
-    )
-    books = Books(Site(f"sqlite:///{folder}/tiered.db", config_files=[config]))
-    [source] = books.site.sync()["result"]["sources"]
-    return books, ("--config-file", config), source["error"]
+def charging(folder, usage):
+    books, error = configured(folder, f"- match: {{meter: m}}\n  charged: true\n  usage: {usage}\n")
+    return books, ("--config-file", folder / "tiered.conf"), error
 
 
 @pytest.mark.parametrize(
@@ -168,14 +164,14 @@ def configured(folder, usage):
     ],
 )
 def test_a_profile_with_bad_usage_is_refused_by_its_line(tmp_path, usage, cause):
-    error = configured(tmp_path, usage)[2]
+    error = charging(tmp_path, usage)[2]
 
     assert cause in error
     assert "4" in error.partition("profiles.yaml")[2][:9]
 
 
 def test_a_backfill_is_estimated_repeatable_and_gives_way_to_samples(tmp_path):
-    books, config, _ = configured(tmp_path, "{calculation: increase, unit: kB}")
+    books, config, _ = charging(tmp_path, "{calculation: increase, unit: kB}")
     path = history(tmp_path / "h.csv", range(0, 25_000, 1000), step=300)
     books.feed(series(JANUARY + 3600, range(12_000, 19_000, 1000)))
 
@@ -193,3 +189,94 @@ def test_a_backfill_is_estimated_repeatable_and_gives_way_to_samples(tmp_path):
     assert "nothing to audit" in invoke("usage", "audit", "2023-01", *config).stderr
     assert json_of("usage", "backup", tmp_path / "b.gz", *config)["rows"]
     assert "already has usage" in error_of("usage", "restore", tmp_path / "b.gz", *config)
+
+
+def test_backfilled_means_of_deltas_count_for_every_sample(tmp_path):
+    books, config, _ = charging(tmp_path, "{calculation: sum}")
+    path = history(tmp_path / "h.csv", [10] * 24, step=3600, kind="delta")
+
+    output_of("usage", "backfill", path, "--unit", "m=B", *config)
+
+    assert books.quantities() == [2880]
+
+
+def test_compare_lists_each_resource_on_either_side(tmp_path):
+    books, config, _ = charging(tmp_path, "{calculation: increase}")
+    books.feed(series(JANUARY, [0, 5, 9]) + series(JANUARY, [0, 2], resource="gone"))
+    path = history(tmp_path / "h.csv", [0, 5, 8], step=300)
+
+    rows = json_of("usage", "compare", "2024-01", path, "--unit", "m=B", *config)
+
+    assert [(r["resource_id"], r["ledger"], r["history"], r["difference"]) for r in rows] == [
+        ("gone", 2, None, 2),
+        ("vm", 9, 8, 1),
+    ]
+
+
+def test_corrections_are_made_and_listed_through_the_api(books):
+    books.charge("sum")
+    books.feed(series(JANUARY, [1, 20, 300]))
+    why = ("--reason", "a test")
+
+    output_of("usage", "void", "vm", "m", "2024-01-01T00:05", *why)
+    output_of("usage", "end", "vm", "2024-01-01T00:09", *why)
+    output_of("usage", "credit", "2024-01", "p", "m", "1/2", *why)
+    output_of("usage", "rework", "2024-01", "--meter", "m", *why)
+
+    assert sorted(books.quantities()) == [-0.5, 1]
+    assert [r["kind"] for r in json_of("usage", "corrections")] == [
+        "rework",
+        "credit",
+        "end",
+        "void",
+    ]
+    assert "nearest is at 2024-01-01T00:10:00Z" in error_of(
+        "usage", "void", "vm", "m", "2024-01-01T01:00", *why
+    )
+
+
+def test_the_first_period_after_since_starts_from_the_reading_before(tmp_path):
+    path = history(tmp_path / "h.csv", range(0, 1600, 200), start=JANUARY + 600, step=1200)
+
+    since = computed(path, "increase", "hour", "--since", "2024-01-01T01:00Z")
+
+    assert since == computed(path, "increase")[1:]
+    assert since[0][1] == 600
+
+
+def test_compute_takes_units_from_a_table_even_if_they_change(tmp_path):
+    charging(tmp_path, "{calculation: sum, unit: kB}")
+    path, how = tmp_path / "h.csv", ("--profiles", tmp_path / "profiles.yaml", "--period", "day")
+    table = "timestamp,resource_id,meter,value,unit\n2024-01-01T00:00:00Z,vm,m,2000,B\n"
+
+    for more, quantity in (("", 2), ("2024-01-01T00:05:00Z,vm,m,1,MB\n", 1002)):
+        path.write_text(table + more)
+        assert [row["quantity"] for row in json_of("usage", "compute", path, *how)] == [quantity]
+    assert "--unit m=B" in error_of("usage", "compute", history(path, [1]), *how)
+
+
+@pytest.mark.parametrize("options", ["", "?json"])
+def test_compute_reads_what_ceilometers_file_publisher_writes(tmp_path, options):
+    path = tmp_path / "capture"
+    publisher = FilePublisher(cfg.ConfigOpts(), urlsplit(f"file://{path}{options}"))
+    publisher.publish_samples(
+        [
+            Sample(
+                "volume.size", "gauge", "GiB", 100, "u", "p", "vol", format_time(JANUARY), {"a": 1}
+            )
+        ]
+    )
+    publisher.publish_events(
+        Event(
+            "id",
+            f"volume.{verb}.end",
+            datetime(2024, 1, day, tzinfo=UTC),
+            [Trait("resource_id", 1, "vol")],
+            {},
+        )
+        for verb, day in (("create", 1), ("delete", 11))
+    )
+    for handler in publisher.publisher_logger.handlers:
+        handler.close()
+
+    assert computed(tmp_path, "integral", "month") == [("2024-01-01T00:00:00Z", 24_000)]

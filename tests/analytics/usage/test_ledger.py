@@ -23,13 +23,13 @@ def count(books, table):
 
 def test_counters_above_two_to_the_53rd_stay_exact(books):
     books.charge("increase")
-    books.feed(series(JANUARY + 3500, [0, 2**63 + 1, 2**63 + 2, 1]))
+    books.feed(series(JANUARY + 3500, [0, 2**63 + 1, 2**63 + 2, 0, 1]))
     books.feed(series(JANUARY, [2**63, 2**63 + 5], resource="other"))
 
     [total] = books.totals()
 
     assert (total["quantity"], total["exact"]) == (2**63 + 8, str(2**63 + 8))
-    assert (total["series"], total["samples"]) == (2, 6)
+    assert (total["series"], total["samples"]) == (2, 7)
 
 
 def test_a_resize_or_a_change_of_project_splits_the_row(books):
@@ -153,7 +153,7 @@ def test_late_samples_are_adjustments_in_the_first_open_month(books):
     books.usage.close("2024-01", "test")
     books.feed([sample(JANUARY, 1), sample(JANUARY + 300, 10), sample(FEBRUARY, 5)])
     books.site.now = MARCH + DAY
-    books.usage.close("2024-02", "test")
+    books.usage.close("2024-02", "test", force=True)
     books.feed([sample(JANUARY + 300, 10), sample(JANUARY + 600, 100)])
 
     totals = books.totals("2024-01", "2024-04", "month")
@@ -184,14 +184,14 @@ def test_closed_usage_rolls_up_with_age_and_evidence_outlasts_other_samples(book
     books.site.set("ledger", keep_evidence=1000)
     books.charge("increase", evidence=["kept"])
     for resource in ("kept", "other"):
-        books.feed(series(JANUARY, [0, 5, 7], resource=resource))
+        books.feed(series(JANUARY + DAY - 600, [0, 5, 7], resource=resource))
 
     def at(time):
         books.site.now = time
         books.maintenance.expire()
 
     at(JANUARY + 3000 * DAY)
-    assert books.quantities("2024-01", None, "hour") == [14]
+    assert books.quantities("2024-01", None, "hour") == [14, None]
     at(FEBRUARY + DAY)
     books.usage.close("2024-01", "test")
     at(FEBRUARY + 36 * DAY - 1)
@@ -200,12 +200,13 @@ def test_closed_usage_rolls_up_with_age_and_evidence_outlasts_other_samples(book
     at(APRIL)
     books.feed([sample(JANUARY + 900, 9, resource="kept")])
     assert "no more adjustments" in books.usage.set_aside(Paging()).items[0]["reason"]
-    assert (count(books, BLOCKS), books.quantities("2024-01", "2024-05")) == (1, [14])
+    # Each series keeps its last day, in case it goes on.
+    assert (count(books, BLOCKS), books.quantities("2024-01", "2024-05")) == (3, [14])
 
     at(FEBRUARY + 92 * DAY)
     with pytest.raises(TieredError, match="by the hour is kept only from 2024-02"):
         books.totals("2024-01", None, "hour")
-    assert (books.quantities("2024-01", None, "day"), count(books, ROWS)) == ([14], 4)
+    assert (books.quantities("2024-01", None, "day"), count(books, ROWS)) == ([14, None], 6)
 
     at(FEBRUARY + 400 * DAY)
     audit = books.audit()
@@ -216,7 +217,7 @@ def test_closed_usage_rolls_up_with_age_and_evidence_outlasts_other_samples(book
     assert (books.quantities(), books.audit().checksum_holds, count(books, BLOCKS)) == (
         [14],
         True,
-        0,
+        2,
     )
     at(FEBRUARY + 1827 * DAY)
     assert (count(books, ROWS), count(books, LINES)) == (0, 0)
@@ -227,7 +228,7 @@ def test_a_backup_goes_to_another_database_and_back_and_carries_on(books, tmp_pa
     for each in (books, other):
         each.charge("increase", "p95")
     other.feed([*series(JANUARY, [0.1, 2**60 + 1], resource="é"), sample(JANUARY, None)])
-    other.usage.close("2024-01", "test")
+    other.usage.close("2024-01", "test", force=True)
     other.receive(series(FEBRUARY, [1, 2]))
     file, again = tmp_path / "ledger.gz", tmp_path / "again.gz"
     rows = back_up(other.usage.ledger, file)

@@ -33,16 +33,17 @@ def deliver(books, samples, rng, batches=8):
 
 
 def counter(rng, count):
-    """Whole minutes, with lost samples, outages and resets."""
-    time, value = FEBRUARY - rng.randrange(120, 600) * 60, rng.choice([0, 2**62, 0.1])
-    for _ in range(count):
+    """Whole minutes, with lost samples, outages, and resets that the next readings bear out."""
+    time, value = FEBRUARY - rng.randrange(120, 600) * 60, rng.choice([5000, 2**62, 5000.1])
+    calm = 0
+    for number in range(count):
         yield time, value
         wait = rng.choice([300] * 30 + [240, 360, 600, 1800, 3 * HOUR])
-        time += wait
-        if wait < 450 and rng.random() < 0.05:
-            value = min(value, 3) - 1 if value >= 1 else value
+        time, calm = time + wait, calm + 1
+        if wait < 450 and calm > 12 and number < count - 12 and rng.random() < 0.1:
+            value, calm = 2, 0
         else:
-            value += rng.randrange(1000)
+            value += rng.randrange(500, 1000)
 
 
 def by_the_minute(points, name_of):
@@ -89,8 +90,9 @@ def test_totals_equal_an_independent_exact_computation(site, request, seed):
         found = {}
         for total in books.totals("2024-01", "2024-03", period):
             begin, end = parse_time(total["begin"]), parse_time(total["end"])
+            lived = min(end, points[-1][0]) - max(begin, points[0][0])
             assert total["samples"] == len(values[name_of(begin)])
-            assert total["coverage"] == pytest.approx(sum(covered[name_of(begin)]) / (end - begin))
+            assert total["coverage"] == pytest.approx(sum(covered[name_of(begin)]) / (lived or 1))
             if total["exact"] is not None:
                 found[total["calculation"], name_of(begin)] = Fraction(total["exact"])
         assert found.keys() == expected.keys()
@@ -144,7 +146,7 @@ def test_a_closed_month_and_its_adjustments_add_up_to_every_sample(books, seed):
     points = list(counter(rng, 120))
     samples = [sample(time, value) for time, value in points]
     books.feed(rng.sample(samples, 80))
-    books.usage.close("2024-01", "test")
+    books.usage.close("2024-01", "test", force=True)
     closed = books.totals("2024-01", None, "hour")
 
     deliver(books, samples, rng)

@@ -84,7 +84,7 @@ def test_a_gap_is_not_zero(books):
     books.charge("integral")
     books.feed([*series(JANUARY, [6, 6]), *series(JANUARY + 900, [6]), sample(JANUARY + DAY, 6)])
 
-    assert hours(books) == [(1.5, 5), (None, 0)]
+    assert hours(books) == [(1.5, 5), *[(None, 0)] * 24]
 
 
 def test_a_closing_sample_without_metadata_splits_nothing(books):

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 
+import sqlalchemy as sa
 from gnocchiclient import exceptions
 from gnocchiclient.v1.client import Client
 
@@ -109,6 +110,12 @@ class Gnocchi:
     @functools.cached_property
     def _database(self):
         return self._postgres.create_database(self.name)
+
+    def backdate(self, resource_type, time):
+        """Make a type's resources as old as this, which the API cannot."""
+        update = "UPDATE resource SET revision_start = :time WHERE type = :type"
+        with sa.create_engine(self._database, poolclass=sa.NullPool).begin() as connection:
+            connection.execute(sa.text(update), {"time": time, "type": resource_type})
 
     def _options(self):
         return {

@@ -15,13 +15,16 @@ QUEUE = f"{USAGE_TOPIC}.sample"
 
 
 class Ledger:
-    def __init__(self, supervisor, folder, rabbitmq, postgres, virtual_host, profiles, **options):
+    def __init__(
+        self, supervisor, folder, rabbitmq, postgres, virtual_host, profiles, query="", **options
+    ):
         self._supervisor = supervisor
         self._rabbitmq = rabbitmq
         self._virtual_host = virtual_host
         self.folder = folder
         self.database_name = f"ledger_{uuid.uuid4().hex}"
         bus = f"guest:guest@{LOOPBACK}:{rabbitmq.port}/{virtual_host}?amqp_durable_queues=true"
+        bus += query
         self.publisher_url = f"notifier://{bus}&topic={USAGE_TOPIC}"
         self.config_file = folder / "tiered.conf"
         (folder / "profiles.yaml").write_text(profiles)

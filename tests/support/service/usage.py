@@ -9,6 +9,7 @@ from analytics.profiling import Charge
 from analytics.service import LedgerMaintenance, Paging
 from ceilometer_tiered.core.policy import Profile, Selector
 from ceilometer_tiered.core.times import DAY
+from tests.support.service.site import Site
 
 JANUARY = 1_704_067_200
 FEBRUARY = JANUARY + 31 * DAY
@@ -32,6 +33,34 @@ def sample(time, value, meter="m", resource="vm", project="p", kind="gauge", **m
 
 def series(start, values, step=300, **more):
     return [sample(start + step * index, value, **more) for index, value in enumerate(values)]
+
+
+def notified(time, event_type, value, meter, resource="vm", **metadata):
+    """A sample that a notification made, with the event's type in its metadata."""
+    made = sample(time, value, meter, resource)
+    return made | {"resource_metadata": {"event_type": event_type, **metadata}}
+
+
+def event(time, event_type, resource, **traits):
+    """As Ceilometer's notifier publisher sends it."""
+    generated = time if isinstance(time, str) else sample(time, 0)["timestamp"]
+    listed = [[name, 1, value] for name, value in {"resource_id": resource, **traits}.items()]
+    return {"event_type": event_type, "generated": generated, "traits": listed, "raw": {}}
+
+
+def configured(folder, profiles, metrics=None):
+    """A ledger that reads these profiles or CloudKitty's metrics, and what its sync failed on."""
+    (folder / "profiles.yaml").write_text(f"profiles:\n{profiles}")
+    (folder / "metrics.yml").write_text(f"metrics:\n  {metrics}\n")
+    (folder / "tiered.conf").write_text(
+        f"[database]\nconnection = sqlite:///{folder}/tiered.db\n"
+        f"[profiles]\nsources = {'cloudkitty' if metrics else 'files'}\n"
+        f"[profiles_files]\npaths = {folder}/profiles.yaml\n"
+        f"[profiles_cloudkitty]\npath = {folder}/metrics.yml\n"
+    )
+    books = Books(Site(f"sqlite:///{folder}/tiered.db", config_files=[folder / "tiered.conf"]))
+    [source] = books.site.sync()["result"]["sources"]
+    return books, source["error"]
 
 
 class Books:

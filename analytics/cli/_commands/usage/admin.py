@@ -3,23 +3,35 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Mapping
-from contextlib import closing
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import asdict
+from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from analytics.cli._commands.service.serve import Configured
+from analytics.cli._commands.usage.compute import add_units, read_into, shown_quantity, units_from
 from analytics.cli._options.history import add_history, history_from
-from analytics.cli._options.values import argument_type
-from analytics.cli._output import RecordCommand
-from analytics.history import InGnocchi, parse_location
-from analytics.http import session_from_args
+from analytics.cli._output import RecordCommand, TableCommand
+from analytics.usage import Period
 from ceilometer_tiered.core import TieredError
-from ceilometer_tiered.core.policy import Selector
+from ceilometer_tiered.core.policy import Selector, matches_any
 
 if TYPE_CHECKING:
-    from analytics.service import LedgerMaintenance
+    from analytics.service import LedgerMaintenance, Service
+
+
+@contextmanager
+def _opened(args: argparse.Namespace) -> Iterator[tuple[Service, LedgerMaintenance]]:
+    from analytics.daemon import load_config
+    from analytics.service import LedgerMaintenance, Service
+
+    service = Service(load_config(args.config_file))
+    with closing(service.context.database) as database:
+        database.require_current()
+        yield service, LedgerMaintenance(service)
 
 
 class _OnLedger(Configured, RecordCommand):
@@ -37,13 +49,8 @@ class _OnLedger(Configured, RecordCommand):
         return parser
 
     def fields(self, args: argparse.Namespace) -> Mapping[str, object]:
-        from analytics.daemon import load_config
-        from analytics.service import LedgerMaintenance, Service
-
-        service = Service(load_config(args.config_file))
-        with closing(service.context.database) as database:
-            database.require_current()
-            return self.work(LedgerMaintenance(service), args)
+        with _opened(args) as (_, maintenance):
+            return self.work(maintenance, args)
 
 
 class AuditUsage(_OnLedger):
@@ -107,25 +114,11 @@ class RetryUsage(_OnLedger):
         return dict(zip(("tried", "still_set_aside"), maintenance.intake().retry(), strict=True))
 
 
-def _parse_unit(text: str) -> tuple[str, str]:
-    meter, _, unit = text.partition("=")
-    if not (meter and unit):
-        raise TieredError(f"{text!r} is not a meter and its unit", "Write it like cpu=ns")
-    return meter, unit
-
-
 class BackfillUsage(_OnLedger):
     """Estimate usage from Gnocchi or other history, where the ledger has no samples."""
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument(
-            "--unit",
-            type=argument_type(_parse_unit),
-            action="append",
-            default=[],
-            metavar="METER=UNIT",
-            help="for history that is not Gnocchi's; may be repeated",
-        )
+        add_units(parser)
         add_history(parser)
 
     def work(
@@ -135,20 +128,55 @@ class BackfillUsage(_OnLedger):
 
         charging = maintenance.charging()
         args.meter = args.meter or charging.meters
-        history, units = history_from(args), _units_in_gnocchi(args) | dict(args.unit)
+        history, units = history_from(args), units_from(args)
         points = backfill(maintenance.ledger, charging, history, units)
         maintenance.fold()
         maintenance.settle()
         return {"series": len(points), "points": sum(points)}
 
 
-def _units_in_gnocchi(args: argparse.Namespace) -> dict[str, str]:
-    from analytics.history.sources import GnocchiApi
+class CompareUsage(Configured, TableCommand):
+    """Compare a month in the usage ledger with what Gnocchi gives, resource by resource."""
 
-    return {
-        metric["name"]: metric["unit"]
-        for place in map(parse_location, args.history)
-        if isinstance(place, InGnocchi)
-        for metric in GnocchiApi(place.address, lambda: session_from_args(args)).metrics()
-        if metric.get("unit")
-    }
+    columns = (
+        "resource_id",
+        "meter",
+        "calculation",
+        "unit",
+        "ledger",
+        "history",
+        "difference",
+        "marks",
+    )
+
+    def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
+        parser = super().get_parser(prog_name)
+        parser.add_argument("month", metavar="MONTH", help="such as 2024-01")
+        add_units(parser)
+        add_history(parser, required=False)
+        return parser
+
+    def rows(self, args: argparse.Namespace) -> Iterator[tuple[object, ...]]:
+        from analytics.service import Paging
+        from analytics.usage.ledger import Computation
+
+        with _opened(args) as (service, maintenance):
+            calendar, charging = maintenance.ledger.calendar, maintenance.charging()
+            begin, end = calendar.around(Period.MONTH, calendar.parse_month(args.month))
+            query = service.usage.query(project=None, begin=args.month, groupby=["resource"])
+            totals = service.usage.page(query, Paging(sys.maxsize)).items
+        args.history, args.meter = args.history or ["gnocchi:"], args.meter or charging.meters
+        args.since, computation = begin, Computation(charging, calendar)
+        read_into(computation, args, end)
+        theirs = {
+            (*each.series, *each.method[:2]): each.quantity
+            for each in computation.quantities(Period.MONTH, begin, end)
+        }
+        ours = {tuple(t[name] for name in self.columns[:4]): t for t in totals if not t["adjusts"]}
+        for key in sorted({*ours, *theirs}):
+            if matches_any(key[1], args.meter):
+                total = ours.get(key, {"exact": None, "marks": []})
+                pair = total["exact"] and Fraction(total["exact"]), theirs.get(key)
+                figures = (*pair, round((pair[0] or 0) - (pair[1] or Fraction(0)), 15))
+                shown = (None if each is None else shown_quantity(each, args) for each in figures)
+                yield (*key, *shown, total["marks"])

@@ -1,18 +1,83 @@
 """`tierctl usage compute`."""
 
+from __future__ import annotations
+
 import argparse
+import logging
 from collections.abc import Iterator
 from decimal import Decimal
 from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from analytics.cli._options.history import add_history, history_from
-from analytics.cli._options.values import argument_type, count_argument
+from analytics.cli._options.history import add_history, no_samples, source_from
+from analytics.cli._options.values import argument_type, count_argument, time_argument
 from analytics.cli._output import TableCommand
 from analytics.cli._remote import is_structured
-from analytics.profiling import CALCULATIONS, parse_fraction
+from analytics.history import InGnocchi, parse_location
+from analytics.http import session_from_args
+from analytics.profiling import CALCULATIONS, Answer, Charge, parse_fraction
 from analytics.usage import BillingCalendar, Period, as_decimal, as_number
 from ceilometer_tiered.core import TieredError
-from ceilometer_tiered.core.times import format_time, parse_zone
+from ceilometer_tiered.core.policy import Selector, matches_any
+from ceilometer_tiered.core.times import DAY, MINUTE, format_time, parse_zone
+
+if TYPE_CHECKING:
+    from analytics.usage.ledger import Computation
+
+LOG = logging.getLogger(__name__)
+
+_USUAL_INTERVAL = 5 * MINUTE
+
+
+def _parse_unit(text: str) -> tuple[str, str]:
+    meter, _, unit = text.partition("=")
+    if not (meter and unit):
+        raise TieredError(f"{text!r} is not a meter and its unit", "Write it like cpu=ns")
+    return meter, unit
+
+
+def add_units(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--unit",
+        type=argument_type(_parse_unit),
+        action="append",
+        default=[],
+        metavar="METER=UNIT",
+        help="for history that does not give it; may be repeated",
+    )
+
+
+def units_from(args: argparse.Namespace) -> dict[str, str]:
+    """Each meter's unit, from the arguments or else from Gnocchi."""
+    from analytics.history.sources import GnocchiApi
+
+    return {
+        metric["name"]: metric["unit"]
+        for place in map(parse_location, args.history)
+        if isinstance(place, InGnocchi)
+        for metric in GnocchiApi(place.address, lambda: session_from_args(args)).metrics()
+        if metric.get("unit")
+    } | dict(args.unit)
+
+
+def read_into(computation: Computation, args: argparse.Namespace, end: int | None) -> None:
+    """Read from before --since too, as its first period starts from an earlier reading."""
+    from analytics.usage.ledger import Captures
+
+    captures, places = Captures(), {text: parse_location(text) for text in args.history}
+    for place in places.values():
+        if isinstance(place, Path):
+            computation.add_samples(captures.samples_at(place))
+    units = captures.units | units_from(args)
+    servers = [text for text, place in places.items() if not isinstance(place, Path)]
+    if files := list(map(str, captures.others)):
+        source = source_from(argparse.Namespace(**vars(args) | {"history": files}))
+        computation.add_history(source.read(None, None), units)
+    for server in servers:
+        source = source_from(argparse.Namespace(**vars(args) | {"history": [server]}))
+        history = source.read(args.since and args.since - DAY, end and end + DAY)
+        computation.add_history(history, units, are_means=isinstance(places[server], InGnocchi))
 
 
 def shown_quantity(quantity: Fraction, args: argparse.Namespace) -> object:
@@ -23,14 +88,36 @@ def shown_quantity(quantity: Fraction, args: argparse.Namespace) -> object:
 
 
 class ComputeUsage(TableCommand):
-    """Work out usage from a history, with no service."""
+    """Work out usage from captured samples or a history, as the ledger would."""
 
-    columns = ("resource_id", "meter", "period_start", "quantity", "samples", "coverage")
+    columns = (
+        "resource_id",
+        "meter",
+        "period_start",
+        "quantity",
+        "samples",
+        "coverage",
+        "calculation",
+        "unit",
+        "marks",
+    )
 
     def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
         parser = super().get_parser(prog_name)
+        how = parser.add_mutually_exclusive_group(required=True)
+        how.add_argument("--calculation", metavar="NAME", help=", ".join(CALCULATIONS))
+        how.add_argument(
+            "--profiles",
+            type=Path,
+            action="append",
+            metavar="FILE",
+            help="charge as these profiles say",
+        )
+        how.add_argument(
+            "--cloudkitty", type=Path, metavar="METRICS.yml", help="give CloudKitty's quantities"
+        )
         parser.add_argument(
-            "--calculation", required=True, metavar="NAME", help=", ".join(CALCULATIONS)
+            "--policies", type=Path, metavar="FILE", help="if the profiles use flags of your own"
         )
         parser.add_argument("--period", required=True, choices=list(map(str, Period)))
         parser.add_argument(
@@ -43,7 +130,6 @@ class ComputeUsage(TableCommand):
         parser.add_argument(
             "--factor",
             type=argument_type(parse_fraction),
-            default="1",
             help="multiply each quantity by this, such as 1/1073741824",
         )
         parser.add_argument(
@@ -52,18 +138,54 @@ class ComputeUsage(TableCommand):
             metavar="SECONDS",
             help="how often samples were due (default: each series' usual step)",
         )
+        parser.add_argument(
+            "--until",
+            type=time_argument,
+            metavar="TIME",
+            help="left out, and what still exists is billed up to it (default: the last sample)",
+        )
+        add_units(parser)
         add_history(parser)
         return parser
 
     def rows(self, args: argparse.Namespace) -> Iterator[tuple[object, ...]]:
-        from analytics.compute.progress import progress
-        from analytics.usage.ledger import ChargeMethod, compute, find_calculation
+        from analytics.usage.ledger import Charging, Computation
 
-        if "://" in args.calculation:
-            raise TieredError("only the ledger calls a class at a URL", "Name a calculation")
-        find_calculation(args.calculation)
-        method = ChargeMethod(args.calculation, factor=str(args.factor))
-        calendar, period = BillingCalendar(args.time_zone), Period(args.period)
-        for series in progress(history_from(args), "computing", "series"):
-            for start, quantity, *rest in compute(series, method, period, calendar, args.interval):
-                yield (*series.key, format_time(start), shown_quantity(quantity, args), *rest)
+        answer = _charges(args)
+        for warning in answer.warnings:
+            LOG.warning("%s", warning)
+        charging = Charging([answer], {"*": args.interval or _USUAL_INTERVAL})
+        computation = Computation(charging, BillingCalendar(args.time_zone), args.interval)
+        read_into(computation, args, args.until)
+        if not computation and not args.calculation:
+            raise TieredError("no series in this history is charged", "Check its meters' names")
+        if not computation.reaches(args.since or 0):
+            raise no_samples()
+        for each in computation.quantities(Period(args.period), args.since, args.until):
+            if not args.meter or matches_any(each.series.meter, args.meter):
+                quantity = each.quantity * (1 if args.factor is None else args.factor)
+                figures = shown_quantity(quantity, args), each.samples, each.coverage
+                unit = each.method.unit if args.factor is None else ""
+                yield (
+                    *each.series,
+                    format_time(each.start),
+                    *figures,
+                    each.method.calculation,
+                    unit,
+                    each.marks,
+                )
+
+
+def _charges(args: argparse.Namespace) -> Answer:
+    from analytics.profile_sources import read_cloudkitty, read_profile_files
+    from analytics.usage.ledger import find_calculation
+    from ceilometer_tiered.files import load_mapping
+
+    if args.cloudkitty:
+        return read_cloudkitty(args.cloudkitty)
+    if args.profiles:
+        return read_profile_files(args.profiles, load_mapping(args.policies).flags)
+    if "://" in args.calculation:
+        raise TieredError("only the ledger calls a class at a URL", "Name a calculation")
+    find_calculation(args.calculation)
+    return Answer(charges=(Charge(Selector(tuple(args.meter)), args.calculation, factor=None),))

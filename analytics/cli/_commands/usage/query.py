@@ -23,12 +23,12 @@ def _add_query(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--begin", metavar="TIME", help="a month, date or time (default: this month)"
     )
-    parser.add_argument("--end", metavar="TIME", help="left out (default: that month's end)")
+    parser.add_argument("--end", metavar="TIME", help="left out (default: a month later)")
     parser.add_argument(
         "--groupby",
         action="append",
         metavar="KEY",
-        help="project, user, resource, flavor, hour, day or month; may be repeated",
+        help="project, user, resource, flavor, metadata.KEY, hour, day or month; may be repeated",
     )
     parser.add_argument(
         "--filter",
@@ -36,7 +36,8 @@ def _add_query(parser: argparse.ArgumentParser) -> None:
         action="append",
         dest="filters",
         metavar="KEY:VALUE",
-        help="by project, user, resource, flavor, meter or calculation; may be repeated",
+        help="by project, user, resource, flavor, metadata.KEY, meter, calculation or adjusts; "
+        "may be repeated",
     )
 
 
@@ -99,7 +100,9 @@ class CloseUsage(_Totals):
         parser.add_argument("month", metavar="MONTH", help="such as 2024-01")
         parser.add_argument("--dry-run", action="store_true", help="only show how it stands")
         parser.add_argument(
-            "--force", action="store_true", help="even in the grace period, or with a backlog"
+            "--force",
+            action="store_true",
+            help="even in the grace period, or with a backlog, marks or samples set aside",
         )
         parser.add_argument("--yes", action="store_true", help="on a terminal, do not ask first")
 
@@ -130,7 +133,11 @@ class CloseUsage(_Totals):
 def _standing(month: Json) -> list[str]:
     if month["closing"]:
         line = "{month} was closed by {closed_by} at {closed}, with the checksum {checksum}."
-        return [line.format_map(month["closing"])]
+        lines = [line.format_map(month["closing"])]
+        if month["adjustments"]:
+            query = f"--filter adjusts:{month['month']} --groupby resource"
+            lines.append(f"It has adjustments: see 'tierctl usage show {query}'.")
+        return lines
     if month["closed"]:
         return [f"{month['month']} is closed, as a later month is."]
     return [f"Not ready: {each}." for each in month["obstacles"]] or ["It is ready to close."]

@@ -1,22 +1,23 @@
 """Working a month out again from its samples, and comparing that with its rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
 from analytics.compute.progress import progress
 from analytics.store.tables import hash_of
-from analytics.store.usage_tables import BLOCKS, CLOSINGS, EVIDENCE, LINES, PENDING, ROWS
-from analytics.usage._aggregate.calculations import quantity_of
-from analytics.usage._aggregate.periods import Finder, UsageAggregate, aggregate_periods, methods_of
-from analytics.usage._aggregate.readings import Reading, RowLabels
+from analytics.store.usage_tables import BLOCKS, CLOSINGS, EVIDENCE, LINES, PENDING, ROWS, SERIES
+from analytics.usage._aggregate.calculations import find_calculation, quantity_of
+from analytics.usage._aggregate.periods import Finder, MonthUsage, Timeline, UsageAggregate
+from analytics.usage._aggregate.readings import RowLabels
 from analytics.usage._calendar import BillingCalendar, Period
 from analytics.usage._exact import SECOND, as_decimal
+from analytics.usage._marks import names_of_marks
 from analytics.usage.ledger._admin.closing import checksum
-from analytics.usage.ledger._ingest.settling import billed_for, difference, finished
+from analytics.usage.ledger._ingest.adjustments import adjustments, billed_for
 from analytics.usage.ledger._ledger import Ledger, State
-from analytics.usage.ledger._storage.blocks import load_around
+from analytics.usage.ledger._storage.blocks import load_timeline
 from analytics.usage.ledger._storage.rows import LedgerRows, SeriesRows, Slot
 from ceilometer_tiered.core import Facts, SeriesKey, owner_of
 from ceilometer_tiered.core.policy import Selector
@@ -42,9 +43,14 @@ def audit(ledger: Ledger, month: int, selector: Selector, find: Finder) -> Audit
             result.checksum_holds = recorded == checksum(connection, month)
         auditor = _Auditor(connection, state, ledger.calendar, month, find)
         pending = set(connection.scalars(sa.select(PENDING.c.series_hash).filter_by(month=month)))
+        waiting = sa.select(SERIES.c.series_hash).where(
+            SERIES.c.stale.is_not(None) | SERIES.c.rework.is_not(None)
+        )
+        if month >= state.closed_until:
+            pending |= set(connection.scalars(waiting))
         chosen = [s for s in auditor.series() if selector.matches(Facts(s), owner_of(s[0]))]
         for series in progress(chosen, "auditing", "series"):
-            if hash_of(*series) in pending:
+            if hash_of(*series) in pending or not (state.indexed or month < state.closed_until):
                 result.pending += 1
             elif not auditor.has_evidence(series):
                 result.without_evidence += 1
@@ -71,6 +77,7 @@ class _Auditor:
         self._month = month
         self._end = calendar.end(Period.MONTH, month)
         self._find = find
+        self._has_first_rules = month < state.first_rules_until
         periods = [period for period in Period if month >= getattr(state, f"{period}_from")]
         self._bounds = {period: calendar.bounds(period, month, self._end) for period in periods}
 
@@ -79,7 +86,9 @@ class _Auditor:
         sampled = sa.select(BLOCKS.c.series_hash).where(
             BLOCKS.c.day.between(self._month, self._end - 1)
         )
-        billed = sa.select(ROWS.c.line_id).filter_by(period=str(Period.MONTH), start=self._month)
+        billed = sa.select(ROWS.c.line_id).filter_by(
+            period=str(Period.MONTH), start=self._month, adjusts=0
+        )
         query = sa.select(LINES.c.resource_id, LINES.c.meter).where(
             LINES.c.id.in_(billed) | LINES.c.series_hash.in_(sampled)
         )
@@ -94,15 +103,16 @@ class _Auditor:
 
     def compare(self, series: SeriesKey) -> Iterator[str | None]:
         """For each row, what is wrong with it."""
-        readings = load_around(self._connection, hash_of(*series), self._month, self._end)
+        timeline = load_timeline(self._connection, self._state, series, self._month, self._end)
         later = self._calendar.starts(Period.MONTH, self._month, self._state.closed_until + 1)
         starts = {period: bounds[:-1] for period, bounds in self._bounds.items()}
         starts[Period.MONTH] = [self._month, *later]
         series_rows = LedgerRows(self._connection, [series], starts).of(series)
         # A closed month's rows come from the readings that were there when it closed.
-        in_time = [each for each in readings if each.labels.closed_until <= self._month]
+        is_closed = self._month < self._state.closed_until
+        in_time = self._usage(timeline.at_closing(self._month) if is_closed else timeline)
         for period, bounds in self._bounds.items():
-            worked_out = self._work_out(series, in_time, bounds)
+            worked_out = in_time.rows(bounds, in_time.methods())
             held = {
                 (line, start): aggregate
                 for start in bounds[:-1]
@@ -111,36 +121,28 @@ class _Auditor:
             for key in sorted(held.keys() | worked_out.keys()):
                 where = f"{series}, the {period} of {format_time(key[1])}"
                 yield _describe_difference(where, key[0], held.get(key), worked_out.get(key))
-        if self._month < self._state.closed_until:
-            yield from self._compare_adjustments(series, readings, series_rows)
+        if is_closed:
+            yield from self._compare_adjustments(timeline, series_rows)
 
     def _compare_adjustments(
-        self, series: SeriesKey, readings: Sequence[Reading], series_rows: SeriesRows
+        self, timeline: Timeline, series_rows: SeriesRows
     ) -> Iterator[str | None]:
         billed = billed_for(series_rows, self._month, self._state.closed_until + 1)
-        owed = self._work_out(series, readings, [self._month, self._end])
-        for line in sorted(billed.keys() | {line for line, _ in owed}):
-            aggregate = owed.get((line, self._month))
-            lacking = difference([finished(line, aggregate)] if aggregate else [], billed[line])
-            if any(lacking):
-                quantity = as_decimal(quantity_of(lacking.amount or 0, line.method))
-                yield (
-                    f"{series}, the month with its adjustments, {line.method.calculation}: "
-                    f"the samples give {quantity} more, and are {lacking.samples} more"
-                )
-            elif len(billed[line]) > 1:
-                yield None
+        usage = self._usage(timeline)
+        owed = usage.rows([self._month, self._end], usage.methods())
+        lacking = adjustments(owed, billed)
+        if self._has_first_rules and not adjustments(owed, billed, by_row=True):
+            lacking = {}
+        for line, aggregate in lacking.items():
+            quantity = as_decimal(quantity_of(aggregate.amount or 0, line.method))
+            yield (
+                f"{timeline.series}, the month with its adjustments, {line.method.calculation}: "
+                f"the samples give {quantity} more, and are {aggregate.samples} more"
+            )
+        yield from (None for line in billed.adjusted if line not in lacking)
 
-    def _work_out(
-        self, series: SeriesKey, readings: Sequence[Reading], bounds: list[int]
-    ) -> dict[tuple[RowLabels, int], UsageAggregate]:
-        return {
-            key: aggregate
-            for method in methods_of(readings)
-            for key, aggregate in aggregate_periods(
-                series, readings, method, bounds, self._find
-            ).items()
-        }
+    def _usage(self, timeline: Timeline) -> MonthUsage:
+        return MonthUsage(timeline, self._calendar, self._month, self._find, self._has_first_rules)
 
 
 def _describe_difference(
@@ -149,8 +151,11 @@ def _describe_difference(
     def told(aggregate: UsageAggregate | None) -> str:
         if aggregate is None:
             return "no row"
-        quantity = as_decimal(quantity_of(finished(line, aggregate).amount or 0, line.method))
-        return f"{quantity} from {aggregate.samples} samples over {aggregate.covered // SECOND} s"
+        amount = aggregate.finished(find_calculation(line.method.calculation))
+        quantity = as_decimal(quantity_of(amount or 0, line.method))
+        marks = "".join(f", {name}" for name in names_of_marks(aggregate.marks))
+        seconds = aggregate.covered // SECOND
+        return f"{quantity} from {aggregate.samples} samples over {seconds} s{marks}"
 
     if held == worked_out:
         return None

@@ -15,12 +15,15 @@ from typing import Any
 import sqlalchemy as sa
 
 from analytics.store import Values
-from analytics.store.usage_tables import INBOX, LEDGER, QUEUE, SET_ASIDE, USAGE_TABLES
+from analytics.store.usage_tables import INBOX, LEDGER, METERS, QUEUE, SET_ASIDE, USAGE_TABLES
 from analytics.usage.ledger._ledger import Ledger
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.files import FileError, replacing, unreadable
 
-_HEAD = {"format": 1, "content": "ceilometer-tiered usage ledger"}
+_HEAD = {"format": 2, "content": "ceilometer-tiered usage ledger"}
+_FIRST_HEAD = _HEAD | {"format": 1}
+# How many columns each table has gained, at its end, since format 1.
+_ADDED_COLUMNS = {"usage_ledger": 2, "usage_lines": 1, "usage_rows": 2, "usage_set_aside": 2}
 _TABLES = {table.name: table for table in USAGE_TABLES}
 _ROWS_AT_ONCE = 2000
 
@@ -49,12 +52,14 @@ def restore(ledger: Ledger, path: Path) -> int:
             raise TieredError(
                 "this ledger already has usage", "Restore into a new database, with no worker on it"
             )
-        for table in (LEDGER, QUEUE, SET_ASIDE):
+        for table in (LEDGER, QUEUE, SET_ASIDE, METERS):
             connection.execute(sa.delete(table))
         for table, entries in groupby(_read(path), lambda entry: entry[0]):
             while rows := [row for _, row in islice(entries, _ROWS_AT_ONCE)]:
                 connection.execute(sa.insert(table), rows)
                 count += len(rows)
+        first_release = sa.update(LEDGER).where(LEDGER.c.first_rules_until.is_(None))
+        connection.execute(first_release.values(first_rules_until=LEDGER.c.closed_until))
         ledger.checked(connection.execute(sa.select(LEDGER)).one())
     return count
 
@@ -66,10 +71,11 @@ def _as_text(packed: bytes) -> str:
 def _read(path: Path) -> Iterator[tuple[sa.Table, Values]]:
     try:
         with gzip.open(path, "rt", encoding="ascii") as file:
-            if json.loads(file.readline()) != _HEAD:
+            if (head := json.loads(file.readline())) not in (_HEAD, _FIRST_HEAD):
                 raise ValueError
             for line in file:
                 name, *values = json.loads(line)
+                values += [None] * _ADDED_COLUMNS.get(name, 0) * (head == _FIRST_HEAD)
                 yield _TABLES[name], _row(_TABLES[name], values)
     except (gzip.BadGzipFile, zlib.error, EOFError, ValueError, KeyError, TypeError):
         cause = "is damaged, or is not a backup that this release reads"

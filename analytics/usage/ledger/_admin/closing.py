@@ -2,12 +2,16 @@
 
 import hashlib
 import json
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from typing import Any
 
 import sqlalchemy as sa
 
-from analytics.store.usage_tables import INBOX, LINES, PENDING, QUEUE, ROWS
+from analytics.store.usage_tables import INBOX, LINES, PENDING, QUEUE, ROWS, SERIES, SET_ASIDE
 from analytics.usage._calendar import Period
+from analytics.usage._marks import Mark, names_of_marks
+from analytics.usage.ledger._ingest.folding import TOO_LATE
 from analytics.usage.ledger._ledger import State
 from ceilometer_tiered.core.times import HOUR, MINUTE, format_time
 
@@ -38,16 +42,65 @@ def backlog(connection: sa.Connection, end: int, now: int, has_queue: bool) -> I
     unsettled = sa.select(sa.func.count()).select_from(PENDING).where(PENDING.c.month < end)
     if series := connection.scalar(unsettled):
         yield f"{series} series are waiting for a calculation or an adjustment"
+    waiting = (
+        SERIES.c.rework.is_not(None)
+        | (SERIES.c.stale < end)
+        | (SERIES.c.due < min(end, now - HOUR))
+    )
+    if series := connection.scalar(sa.select(sa.func.count()).select_from(SERIES).where(waiting)):
+        yield f"{series} series are waiting to be worked out again"
+
+
+def doubts(connection: sa.Connection, month: int, end: int) -> list[dict[str, Any]]:
+    """For each project that has any: its samples set aside, and its series by their marks."""
+    undated = SET_ASIDE.c.time.is_(None) & (SET_ASIDE.c.received >= month)
+    refused = (
+        sa.select(SET_ASIDE.c.project_id, sa.func.count())
+        .where(SET_ASIDE.c.time.between(month, end - 1) | undated, SET_ASIDE.c.reason != TOO_LATE)
+        .group_by(SET_ASIDE.c.project_id)
+    )
+    set_aside: Counter[str] = Counter()
+    for project_id, count in connection.execute(refused):
+        set_aside[project_id or ""] += count
+    marked = (
+        sa.select(LINES.c.project_id, LINES.c.series_hash, ROWS.c.marks)
+        .join_from(ROWS, LINES, ROWS.c.line_id == LINES.c.id)
+        .where(ROWS.c.period == str(Period.MONTH), ROWS.c.start == month)
+        .where((ROWS.c.marks != 0) | (LINES.c.project_id == ""))
+    )
+    series: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    for project_id, series_hash, marks in connection.execute(marked):
+        for name in names_of_marks((marks or 0) | (0 if project_id else Mark.NO_PROJECT)):
+            series[project_id][name].add(series_hash)
+    return [
+        {
+            "project_id": project_id,
+            "set_aside": set_aside[project_id],
+            "marked": {name: len(each) for name, each in sorted(series[project_id].items())},
+        }
+        for project_id in sorted({*set_aside, *series})
+    ]
 
 
 def checksum(connection: sa.Connection, month: int) -> str:
     """SHA-256 over the sorted SHA-256s of the month's rows, so that no database's order matters."""
-    labels = [column for column in LINES.c if column.name not in ("id", "series_hash", "additive")]
-    figures = [column for column in ROWS.c if column.name not in ("period", "line_id")]
+    # What release 0.1.0 did not have is left out too, but for any metadata, which comes last.
+    left_out = {
+        "id",
+        "series_hash",
+        "additive",
+        "period",
+        "line_id",
+        "metadata",
+        "lifetime",
+        "marks",
+    }
+    labels, figures = ([c for c in table.c if c.name not in left_out] for table in (LINES, ROWS))
     query = (
-        sa.select(*labels, *figures)
+        sa.select(*labels, *figures, LINES.c.metadata)
         .join_from(ROWS, LINES, ROWS.c.line_id == LINES.c.id)
         .where(ROWS.c.period == str(Period.MONTH), ROWS.c.start == month)
     )
-    rows = (json.dumps(list(row)).encode() for row in connection.execute(query))
+    found = (list(row if row.metadata else row[:-1]) for row in connection.execute(query))
+    rows = (json.dumps(row, sort_keys=True).encode() for row in found)
     return hashlib.sha256(b"".join(sorted(hashlib.sha256(r).digest() for r in rows))).hexdigest()

@@ -4,11 +4,28 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from analytics.store.usage_tables import BLOCKS, CLOSINGS, EVIDENCE, LINES, PENDING, ROWS, SET_ASIDE
+from analytics.profile_sources import batches
+from analytics.store.usage_tables import (
+    BLOCKS,
+    CLOSINGS,
+    EVENTS,
+    EVIDENCE,
+    LINES,
+    PENDING,
+    ROWS,
+    SERIES,
+    SET_ASIDE,
+)
+from analytics.usage._aggregate.events import EventKind
+from analytics.usage._aggregate.lifetimes import REACH
 from analytics.usage._calendar import Period
+from analytics.usage._exact import SECOND
 from analytics.usage.ledger._ledger import Ledger
 from analytics.usage.ledger._storage.blocks import MARGIN
+from analytics.usage.ledger._storage.series import build_index
 from ceilometer_tiered.core.times import DAY
+
+_KEYS_AT_ONCE = 200
 
 
 @dataclass(frozen=True)
@@ -25,12 +42,20 @@ class Retention:
 
 def expire(ledger: Ledger, retention: Retention) -> None:
     """Drop what is old. The limits move first, so no query reads a month that is half gone."""
+    build_index(ledger)
     limits = _move_limits(ledger, retention)
     for period in Period:
         _drop(ledger, ROWS.c.start, limits[f"{period}_from"], ROWS.c.period == str(period))
-    ordinary = ~sa.exists().where(EVIDENCE.c.series_hash == BLOCKS.c.series_hash)
-    _drop(ledger, BLOCKS.c.day, limits["sealed_until"] - MARGIN - DAY, ordinary)
-    _drop(ledger, BLOCKS.c.day, limits["evidence_from"] - MARGIN - DAY, sa.true())
+    has_evidence = sa.select(EVIDENCE.c.series_hash)
+    owners = sa.select(SERIES.c.owner_hash).where(SERIES.c.series_hash.in_(has_evidence))
+    reports = EVENTS.c.kind == str(EventKind.EXISTS)
+    for name, keeps_evidence in (("sealed_until", True), ("evidence_from", False)):
+        before = limits[name] - MARGIN - DAY
+        blocks = BLOCKS.c.series_hash.not_in(has_evidence) if keeps_evidence else sa.true()
+        events = EVENTS.c.owner_hash.not_in(owners) if keeps_evidence else sa.true()
+        _thin(ledger, BLOCKS.c.series_hash, BLOCKS.c.day, before, blocks)
+        _thin(ledger, EVENTS.c.owner_hash, EVENTS.c.time, before * SECOND, reports & events)
+    _forget_series(ledger, limits["sealed_until"] - REACH // SECOND, limits["evidence_from"])
     with ledger.changing() as (connection, _):
         old = SET_ASIDE.c.received < ledger.now() - retention.set_aside
         connection.execute(sa.delete(SET_ASIDE).where(old))
@@ -66,6 +91,37 @@ def _move_limits(ledger: Ledger, retention: Retention) -> dict[str, int]:
         if state.closed_until:
             ledger.update(connection, **limits)
     return limits
+
+
+def _thin(
+    ledger: Ledger,
+    key: sa.Column[str],
+    time: sa.Column[int],
+    before: int,
+    which: sa.ColumnElement[bool],
+) -> None:
+    """Of what is older than a time, keep only each key's last, which what follows may rest on."""
+    last = sa.select(key, sa.func.max(time)).where(which, time < before).group_by(key)
+    with ledger.database.reading() as connection:
+        found = connection.execute(last.having(sa.func.min(time) < sa.func.max(time))).all()
+    older = sa.delete(time.table).where(which, key == sa.bindparam("k"), time < sa.bindparam("t"))
+    for some in batches(found, _KEYS_AT_ONCE):
+        with ledger.database.writing() as connection:
+            connection.execute(older, [{"k": each, "t": latest} for each, latest in some])
+
+
+def _forget_series(ledger: Ledger, ended: int, evidence_from: int) -> None:
+    """Drop the last samples and the events of what ended too long ago to go on."""
+    if ended <= 0:
+        return
+    is_evidence = SERIES.c.series_hash.in_(sa.select(EVIDENCE.c.series_hash))
+    is_over = (SERIES.c.until < ended) & (~is_evidence | (SERIES.c.until < evidence_from))
+    with ledger.changing() as (connection, _):
+        over = sa.select(SERIES.c.series_hash).where(is_over)
+        connection.execute(sa.delete(BLOCKS).where(BLOCKS.c.series_hash.in_(over)))
+        connection.execute(sa.delete(SERIES).where(is_over))
+        unowned = ~sa.exists().where(SERIES.c.owner_hash == EVENTS.c.owner_hash)
+        connection.execute(sa.delete(EVENTS).where(EVENTS.c.time < ended * SECOND, unowned))
 
 
 def _drop(ledger: Ledger, time: sa.Column[int], before: int, which: sa.ColumnElement[bool]) -> None:

@@ -1,204 +1,243 @@
 """Folding the inbox into rows.
 
-Nothing is ever added to a total. The hours that a sample touches are worked out again from their
-distinct readings, and then their days and months, so order and repetition cannot matter.
+Nothing is ever added to a total. The hours that a sample or an event touches are worked out again
+from their distinct readings, and then their days and months, so order and repetition cannot matter.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 import sqlalchemy as sa
 
 from analytics.profile_sources import batches
 from analytics.store import Values, upsert
 from analytics.store.tables import hash_of
-from analytics.store.usage_tables import BLOCKS, EVIDENCE, INBOX, PENDING
-from analytics.usage._aggregate.calculations import find_calculation
-from analytics.usage._aggregate.periods import (
-    UsageAggregate,
-    aggregate_periods,
-    is_foldable,
-    merged,
-    methods_of,
-)
-from analytics.usage._aggregate.readings import (
-    ChargeMethod,
-    Reading,
-    ReadingLabels,
-    RowLabels,
-    distinct,
-    identity,
-)
+from analytics.store.usage_tables import BLOCKS, EVIDENCE, INBOX, SERIES
+from analytics.usage._aggregate.events import Event
+from analytics.usage._aggregate.periods import Timeline
+from analytics.usage._aggregate.readings import Reading, distinct, identity, relabelled
+from analytics.usage._aggregate.steps import longest_hold
 from analytics.usage._aggregate.window import FoldWindow, window_of
-from analytics.usage._calendar import BillingCalendar, Period
+from analytics.usage._calendar import Period
 from analytics.usage._exact import SECOND
+from analytics.usage.ledger._ingest.refolding import Refold, refold
 from analytics.usage.ledger._ledger import Ledger, State
-from analytics.usage.ledger._storage import inbox as _inbox
+from analytics.usage.ledger._storage import inbox
 from analytics.usage.ledger._storage.blocks import MARGIN, blocks_of, day_of, load_readings
-from analytics.usage.ledger._storage.rows import LedgerRows
-from ceilometer_tiered.core import SeriesKey
-from ceilometer_tiered.core.times import DAY
+from analytics.usage.ledger._storage.events import add_events, load_events
+from analytics.usage.ledger._storage.series import (
+    SeriesRecord,
+    build_index,
+    load_records,
+    new_record,
+    save_records,
+)
+from ceilometer_tiered.core import SeriesKey, owner_of
+from ceilometer_tiered.core.times import DAY, HOUR
 
 TOO_LATE = "it is for a month that takes no more adjustments"
 
 _SERIES_AT_ONCE = 250
+_KEYS_AT_ONCE = 5000
 
 
 def fold(ledger: Ledger) -> None:
     """Fold all that is in the inbox now. Each part is one transaction, with its removal."""
+    build_index(ledger)
     with ledger.database.reading() as connection:
         newest = sa.select(INBOX.c.shard, sa.func.max(INBOX.c.id)).group_by(INBOX.c.shard)
-        waiting = connection.execute(newest).all()
+        waiting = connection.execute(newest.order_by(INBOX.c.shard)).all()
     for shard, last in waiting:
         while _fold_part(ledger, shard, last):
             pass
+    refresh(ledger)
+
+
+def refresh(ledger: Ledger) -> None:
+    """Work out the series that were corrected, and those that live on without samples."""
+    build_index(ledger)
+    horizon = ledger.calendar.start(Period.HOUR, ledger.now())
+    waiting = (SERIES.c.due < horizon) | SERIES.c.stale.is_not(None)
+    while True:
+        with ledger.changing() as (connection, state):
+            if not (records := load_records(connection, waiting, _SERIES_AT_ONCE)):
+                return
+            ledger.update(connection, serial=state.serial + 1)
+            changes = []
+            for each in records:
+                since = min(time for time in (each.due, each.stale) if time is not None)
+                changes.append(_Change(each, since * SECOND, by_clock=each.stale is None))
+            _Fold(connection, state, ledger).apply(changes)
 
 
 def _fold_part(ledger: Ledger, shard: int, last: int) -> bool:
     with ledger.changing() as (connection, state):
-        if not (arrivals := _inbox.take(connection, shard, last)):
+        readings, events = inbox.take(connection, shard, last)
+        if not (readings or events):
             return False
         ledger.update(connection, serial=state.serial + 1)
-        _Fold(connection, state, ledger.calendar).run(arrivals, ledger.now())
+        _Fold(connection, state, ledger).run(readings, events)
     return True
 
 
 @dataclass
 class _Change:
-    series: SeriesKey
-    series_hash: str
-    new: list[Reading]
+    """A series whose rows may differ from a time on, in microseconds."""
+
+    record: SeriesRecord
+    since: int | None = None
+    new: list[Reading] = field(default_factory=list)
+    by_clock: bool = False
     readings: list[Reading] = field(default_factory=list)
+    window: FoldWindow | None = None
+
+    def days(self) -> tuple[int, int]:
+        """The first and the last that may have readings to work out again."""
+        times = [each.time for each in self.new[:1] + self.new[-1:]]
+        times += [] if self.since is None else [self.since]
+        first, last = min(times) // SECOND, max(max(times) // SECOND, self.record.until - 1)
+        first = first if self.new else max(first, self.record.since)
+        return first // DAY * DAY, max(first, last) // DAY * DAY
 
     def join(self, stored: list[Reading]) -> None:
         """Keep as new only what is not stored already."""
-        if not stored or stored[-1].time < self.new[0].time:
+        if not (stored and self.new) or stored[-1].time < self.new[0].time:
             self.readings = stored + self.new
-            return
-        known = set(map(identity, stored))
-        self.new = [reading for reading in self.new if identity(reading) not in known]
-        self.readings = sorted(stored + self.new, key=identity)
+        else:
+            known = set(map(identity, stored))
+            self.new = [reading for reading in self.new if identity(reading) not in known]
+            self.readings = sorted(stored + self.new, key=identity)
+        if self.new and (self.since is None or self.new[0].time < self.since):
+            self.since = self.new[0].time
 
 
 class _Fold:
-    def __init__(self, connection: sa.Connection, state: State, calendar: BillingCalendar) -> None:
+    def __init__(self, connection: sa.Connection, state: State, ledger: Ledger) -> None:
         self._connection = connection
         self._state = state
-        self._calendar = calendar
-        self._stamped: dict[ReadingLabels, ReadingLabels] = {}
+        self._calendar = ledger.calendar
+        self._now = ledger.now()
 
-    def run(self, arrivals: _inbox.Arrivals, now: int) -> None:
-        by_days = defaultdict(list)
-        sealed, late = self._state.sealed_until * SECOND, []
+    def run(self, arrivals: inbox.Arrivals, events: Mapping[str, Collection[Event]]) -> None:
+        closed_until, sealed = self._state.closed_until, self._state.sealed_until * SECOND
+        records = self._records(SERIES.c.series_hash, (hash_of(*key) for key in arrivals))
+        stamped = iter(
+            relabelled(
+                (each for readings in arrivals.values() for each in readings),
+                lambda labels: labels._replace(closed_until=closed_until),
+            )
+        )
+        changes: dict[SeriesKey, _Change] = {}
+        late = []
         for series, readings in arrivals.items():
-            late += [(TOO_LATE, [*series, *each]) for each in readings if each.time < sealed]
-            if new := distinct(self._stamp(each) for each in readings if each.time >= sealed):
-                change = _Change(series, hash_of(*series), new)
-                by_days[day_of(new[0]), day_of(new[-1])].append(change)
-        _inbox.set_aside(self._connection, late, now)
-        for (first, last), changes in by_days.items():
-            for some in batches(changes, max(1, _SERIES_AT_ONCE * DAY // (last + DAY - first))):
+            readings = [next(stamped) for _ in readings]
+            late += [(series, r) for r in readings if r.time < sealed and r.labels.methods]
+            new = distinct(each for each in readings if each.time >= sealed)
+            # With no interval, no profile is for the series. That matters only if one once was.
+            if new and (series in records or any(each.labels.interval for each in new)):
+                record = records.get(series) or new_record(series, day_of(new[0]))
+                changes[series] = _Change(record, new=new)
+        refused = [
+            inbox.Refusal(TOO_LATE, [*series, *each], each.labels.project_id, each.time // SECOND)
+            for series, each in late
+        ]
+        inbox.set_aside(self._connection, refused, self._now)
+        earliest = add_events(self._connection, events, closed_until)
+        owners = {hash_of(owner_of(resource_id)) for resource_id in earliest}
+        for series, record in self._records(SERIES.c.owner_hash, owners).items():
+            ids = series.resource_id, owner_of(series.resource_id)
+            if times := [earliest[each] for each in ids if each in earliest]:
+                changes.setdefault(series, _Change(record)).since = min(times)
+        for change in changes.values():
+            waiting = [time * SECOND for time in (change.record.due, change.record.stale) if time]
+            if waiting and (change.record.stale or min(waiting) < self._now * SECOND):
+                change.since = min(waiting + ([] if change.since is None else [change.since]))
+        self.apply(changes.values())
+
+    def apply(self, changes: Iterable[_Change]) -> None:
+        by_days = defaultdict(list)
+        for change in changes:
+            by_days[change.days()].append(change)
+        for (first, last), alike in by_days.items():
+            for some in batches(alike, max(1, _SERIES_AT_ONCE * DAY // (last + DAY - first))):
                 self._note_evidence(some)
-                windows = self._store_readings(some, first, last)
-                self._note_pending(windows)
-                self._refold(windows)
+                self._store_readings(some, first)
+                self._refold([change for change in some if change.since is not None])
 
-    def _stamp(self, reading: Reading) -> Reading:
-        time, value, labels, skipped = reading
-        if labels not in self._stamped:
-            self._stamped[labels] = labels._replace(closed_until=self._state.closed_until)
-        return Reading(time, value, self._stamped[labels], skipped)
+    def _records(self, key: sa.Column[str], hashes: Iterable[str]) -> dict[SeriesKey, SeriesRecord]:
+        return {
+            record.key: record
+            for some in batches(list(hashes), _KEYS_AT_ONCE)
+            for record in load_records(self._connection, key.in_(some))
+        }
 
-    def _store_readings(
-        self, changes: Sequence[_Change], first: int, last: int
-    ) -> dict[SeriesKey, FoldWindow]:
-        """Add the readings that are new. Most series need only the same day's to be read."""
+    def _store_readings(self, changes: Sequence[_Change], first: int) -> None:
+        """Add the readings that are new, and load those around. Most need only that day's."""
         blocks: list[Values] = []
-        windows: dict[SeriesKey, FoldWindow] = {}
-        for end, begin in pairwise((last + 2 * MARGIN, first, first - DAY, first - 2 * MARGIN)):
-            hashes = [change.series_hash for change in changes]
+        end = None
+        for begin in (first, first - DAY, first - MARGIN, 0):
+            hashes = [change.record.series_hash for change in changes]
             stored = load_readings(self._connection, hashes, begin, end)
             for change in changes:
-                if begin == first:
-                    change.join(stored[change.series_hash])
-                    days = set(map(day_of, change.new))
-                    blocks += blocks_of(change.series_hash, change.readings, days)
-                elif earlier := stored[change.series_hash]:
-                    change.readings = earlier + change.readings
+                key = change.record.series_hash
+                if end is None:
+                    change.join(stored[key])
+                    blocks += blocks_of(key, change.readings, set(map(day_of, change.new)))
+                elif stored[key]:
+                    change.readings = stored[key] + change.readings
                 else:
                     continue
-                if change.new:
-                    windows[change.series] = window_of(change.readings, change.new, self._calendar)
-            changes = [c for c in changes if c.new and windows[c.series].needs_from < begin]
+                if change.readings and change.since is not None:
+                    change.window = window_of(
+                        change.readings, change.since, self._calendar, change.by_clock
+                    )
+            changes = [
+                each
+                for each in changes
+                if each.since is not None
+                and each.record.since < begin
+                and not (each.window and each.window.is_whole)
+            ]
             if not changes:
                 break
+            end = begin
         upsert(self._connection, BLOCKS, blocks)
-        return windows
 
     def _note_evidence(self, changes: Sequence[_Change]) -> None:
-        if hashes := {c.series_hash for c in changes if any(r.labels.evidence for r in c.new)}:
+        hashes = {c.record.series_hash for c in changes if any(r.labels.evidence for r in c.new)}
+        if hashes:
             known = sa.select(EVIDENCE.c.series_hash).where(EVIDENCE.c.series_hash.in_(hashes))
             hashes -= set(self._connection.scalars(known))
             rows = [{"series_hash": each, "since": self._state.sealed_until} for each in hashes]
             upsert(self._connection, EVIDENCE, rows)
 
-    def _note_pending(self, windows: dict[SeriesKey, FoldWindow]) -> None:
-        """Closed months, and calculations that need every sample, are left for settling."""
-        rows: dict[tuple[str, int], Values] = {}
-        for series, window in windows.items():
-            end = window.end
-            if all(map(is_foldable, methods_of(window.readings))):
-                end = min(end, self._state.closed_until)
-            begin = max(window.begin, self._state.sealed_until)
-            for month in self._calendar.starts(Period.MONTH, begin, end) if begin < end else ():
-                row = {"series_hash": hash_of(*series), "month": month, "since": max(begin, month)}
-                rows[hash_of(*series), month] = row | series._asdict()
-        if not rows:
-            return
-        theirs = PENDING.c.series_hash.in_({series_hash for series_hash, _ in rows})
-        for old in self._connection.execute(sa.select(PENDING).where(theirs)):
-            if again := rows.get((old.series_hash, old.month)):
-                again["since"] = min(again["since"], old.since)
-        serial = {"serial": self._state.serial}
-        upsert(self._connection, PENDING, [row | serial for row in rows.values()])
-
-    def _refold(self, windows: dict[SeriesKey, FoldWindow]) -> None:
-        calendar, closed_until = self._calendar, self._state.closed_until
-        by_days = defaultdict(list)
-        for series, window in windows.items():
-            if window.end > closed_until:
-                begin = calendar.start(Period.DAY, max(window.begin, closed_until))
-                by_days[begin, calendar.ceiling(Period.DAY, window.end)].append(series)
-        for (begin, end), keys in by_days.items():
-            months = calendar.bounds(Period.MONTH, begin, end)
-            starts = {
-                Period.HOUR: calendar.starts(Period.HOUR, begin, end),
-                Period.DAY: calendar.starts(Period.DAY, months[0], months[-1]),
-                Period.MONTH: months[:-1],
-            }
-            rows = LedgerRows(self._connection, keys, starts)
-            for series in keys:
-                for method in filter(is_foldable, methods_of(windows[series].readings)):
-                    self._refold_series(rows, series, windows[series], method)
-            rows.save()
-
-    def _refold_series(
-        self, rows: LedgerRows, series: SeriesKey, window: FoldWindow, method: ChargeMethod
-    ) -> None:
-        calendar, calculation = self._calendar, find_calculation(method.calculation)
-        begin = max(window.begin, self._state.closed_until)
-        hours = calendar.bounds(Period.HOUR, begin, window.end)
-        aggregates = aggregate_periods(series, window.readings, method, hours)
-        rows.replace_periods(series, Period.HOUR, hours[:-1], method, aggregates)
-        for whole, part in ((Period.DAY, Period.HOUR), (Period.MONTH, Period.DAY)):
-            bounds = calendar.bounds(whole, begin, window.end)
-            found: dict[tuple[RowLabels, int], list[UsageAggregate]] = defaultdict(list)
-            for (period, start, _), lines in rows.of(series).items():
-                if period == part and bounds[0] <= start < bounds[-1]:
-                    for line, aggregate in lines.items():
-                        if line.method == method:
-                            found[line, calendar.start(whole, start)].append(aggregate)
-            totals = {key: merged(parts, calculation) for key, parts in found.items()}
-            rows.replace_periods(series, whole, bounds[:-1], method, totals)
+    def _refold(self, changes: Sequence[_Change]) -> None:
+        calendar = self._calendar
+        horizon = calendar.start(Period.HOUR, self._now)
+        windows = {change.record.key: change.window for change in changes if change.window}
+        oldest = min((window.readings[0].time for window in windows.values()), default=0)
+        events = load_events(self._connection, windows, oldest - HOUR * SECOND) if windows else {}
+        work, records = [], []
+        for change in changes:
+            old = change.record
+            record = old._replace(due=None, stale=None)
+            if window := change.window:
+                timeline = Timeline(old.key, window.readings, events[old.key], horizon)
+                begin, first = window.begin, change.readings[0]
+                if timeline.events and begin * SECOND <= first.time and not change.by_clock:
+                    # Its creation may be a little before its first reading.
+                    start = (first.time - longest_hold(first)) // SECOND
+                    begin = min(begin, calendar.start(Period.HOUR, start))
+                end, due = timeline.extent()
+                until = calendar.end(Period.HOUR, end // SECOND)
+                work.append(Refold(timeline, begin, max(until, old.until)))
+                record = record._replace(
+                    since=min(old.since, day_of(first)),
+                    until=until,
+                    horizon=horizon,
+                    due=due and max(calendar.start(Period.HOUR, due // SECOND), horizon),
+                )
+            records += [record] * (record != old)
+        refold(self._connection, self._state, calendar, work)
+        save_records(self._connection, records)

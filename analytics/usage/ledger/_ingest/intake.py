@@ -2,24 +2,31 @@
 
 import json
 import logging
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import cache, partial
 from typing import Any
 
 import sqlalchemy as sa
 
-from analytics.store.usage_tables import QUEUE, SET_ASIDE
-from analytics.usage._aggregate.readings import Reading
+from analytics.store.usage_tables import BLOCKS, METERS, QUEUE, SET_ASIDE
+from analytics.usage._exact import SECOND
 from analytics.usage.ledger._ingest.charging import Charging
+from analytics.usage.ledger._ingest.events import parse_moment
 from analytics.usage.ledger._ingest.folding import TOO_LATE
-from analytics.usage.ledger._ingest.samples import Unreadable, read_sample
+from analytics.usage.ledger._ingest.samples import SampleReader, Unreadable, label
 from analytics.usage.ledger._ledger import Ledger
-from analytics.usage.ledger._storage import inbox as _inbox
-from ceilometer_tiered.core import SeriesKey
+from analytics.usage.ledger._storage import inbox
+from analytics.usage.ledger._storage.series import add_meters
+from ceilometer_tiered.core.times import DAY
 
 LOG = logging.getLogger(__name__)
 
+# The ledger sends these to itself, since oslo.messaging cannot say how long a queue is.
+MARKER = "tiered.usage.marker"
+
 _RETRIED_AT_ONCE = 1000
+_YEAR = 366 * DAY
+_TOO_OLD = "it is dated over a year before the others"
 
 
 class SampleReceiver:
@@ -61,22 +68,27 @@ class SampleReceiver:
                 refused += self._store(connection, [json.loads(row.content) for row in rows])
             tried, last = tried + len(rows), keys[-1]
 
-    def _store(self, connection: sa.Connection, samples: Iterable[Any]) -> int:
-        arrivals: dict[SeriesKey, list[Reading]] = defaultdict(list)
-        refused = []
-        now = self._ledger.now()
+    def _store(self, connection: sa.Connection, samples: Sequence[Any]) -> int:
+        now, known = self._ledger.now(), set(connection.scalars(sa.select(METERS.c.meter)))
+        newest = cache(partial(_newest, connection, samples, now))
+
+        def verify(sample: dict[str, Any], time: int) -> None:
+            if time < (now - _YEAR) * SECOND and time < (newest() - _YEAR) * SECOND:
+                raise Unreadable(_TOO_OLD)
+            self._require_signed(sample)
+
+        reader, refused = SampleReader(self._charging, now, known, verify), []
         for sample in samples:
             try:
-                if read := read_sample(sample, self._charging, now):
-                    self._require_signed(sample)
-                    arrivals[read[0]].append(read[1])
+                reader.read(sample)
             except Unreadable as error:
-                refused.append((str(error), sample))
+                refused.append(_refusal(str(error), sample, now))
             except Exception as error:
                 # Whatever it is, it would fail again at each delivery, and block the queue.
-                refused.append((f"reading it raised {type(error).__name__}", sample))
-        _inbox.append(connection, arrivals)
-        _inbox.set_aside(connection, refused, now)
+                refused.append(_refusal(f"reading it raised {type(error).__name__}", sample, now))
+        add_meters(connection, {series.meter for series in reader.readings} - known)
+        inbox.append(connection, reader.readings, reader.events)
+        inbox.set_aside(connection, refused, now)
         if refused:
             LOG.warning("Set aside %d samples, the first because %s", len(refused), refused[0][0])
         return len(refused)
@@ -89,5 +101,21 @@ class SampleReceiver:
                 raise Unreadable("it is not signed with [ledger] telemetry_secret")
 
 
-# The ledger sends these to itself, since oslo.messaging cannot say how long a queue is.
-MARKER = "tiered.usage.marker"
+def _time_of(sample: Any, now: int) -> int | None:
+    stamp = sample.get("timestamp") or sample.get("generated") if isinstance(sample, dict) else None
+    time = (parse_moment(stamp) or 0) // SECOND
+    return time if 0 < time <= now + DAY else None
+
+
+def _newest(connection: sa.Connection, samples: Iterable[Any], now: int) -> int:
+    """The time that the ledger has reached, which is not the clock's if old samples are sent."""
+    stored = connection.scalar(sa.select(sa.func.max(BLOCKS.c.day))) or 0
+    # A message that holds no samples is stamped by the clock.
+    dated = (each for each in samples if isinstance(each, dict) and "counter_name" in each)
+    return max([stored, *(_time_of(sample, now) or 0 for sample in dated)])
+
+
+def _refusal(reason: str, sample: Any, now: int) -> inbox.Refusal:
+    project_id = label(sample.get("project_id")) if isinstance(sample, dict) else ""
+    is_dated = reason != _TOO_OLD and "timestamp" not in reason
+    return inbox.Refusal(reason, sample, project_id, _time_of(sample, now) if is_dated else None)

@@ -2,7 +2,9 @@
 
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from fractions import Fraction
+from functools import reduce
 from itertools import groupby
+from operator import add
 from typing import Any
 
 import sqlalchemy as sa
@@ -13,7 +15,8 @@ from analytics.usage._aggregate.periods import UsageAggregate, merged
 from analytics.usage._aggregate.readings import ChargeMethod
 from analytics.usage._calendar import BillingCalendar, Period
 from analytics.usage._exact import SECOND, as_decimal, as_number
-from analytics.usage._query import UsageQuery
+from analytics.usage._marks import Mark, names_of_marks
+from analytics.usage._query import LABELS, METADATA, UsageQuery
 from analytics.usage.calculation import Foldable
 from analytics.usage.ledger._ledger import State
 from ceilometer_tiered.core import TieredError
@@ -40,7 +43,12 @@ class Totals:
         self._calendar = calendar
         self._query = query
         self._now = now
-        self._keys = ("begin", *query.labels, *ChargeMethod._fields, "adjusts")
+        # A key of metadata may be any text, so its column gets a number.
+        self._columns = {
+            name: name if name in LABELS else f"metadata_{number}"
+            for number, name in enumerate(query.labels)
+        }
+        self._keys = ("begin", *self._columns.values(), *ChargeMethod._fields, "adjusts")
         self._rows = self._labelled_rows()
 
     def each(self) -> Generator[Total, None, None]:
@@ -56,9 +64,10 @@ class Totals:
             sa.func.count(rows.c.series_hash.distinct()).label("series"),
         )
         query = query.group_by(*keys).order_by(*keys).execution_options(yield_per=2000)
+        names = ("begin", *self._columns, *self._keys[1 + len(self._columns) :])
         with self._connection.execute(query) as found:
             for key, group in groupby(found, lambda row: row[: len(self._keys)]):
-                yield self._total(dict(zip(self._keys, key, strict=True)), group)
+                yield self._total(dict(zip(names, key, strict=True)), group)
 
     def count(self) -> int:
         groups = sa.select(*(self._rows.c[key] for key in self._keys)).distinct().subquery()
@@ -69,20 +78,23 @@ class Totals:
         calculation, adjusts = find_calculation(method.calculation), key.pop("adjusts")
         is_added = adjusts or isinstance(calculation, Additive)
         amounts, series, samples, covered, estimated = [], 0, 0, 0, False
+        lifetime = marks = 0
+        begin, end = self._span(key.pop("begin"))
         place = len(self._keys)
         for _, group in groupby(rows, lambda row: row[place]):
             parts = [row[place + 3 :] for row in group]
-            aggregates = (UsageAggregate(int(s), int(c), a, int(w)) for s, c, a, w, _, _ in parts)
-            aggregate = merged(aggregates, calculation)
+            aggregate = merged(map(_aggregate_of, parts), calculation)
             amounts.append(aggregate.amount if is_added else aggregate.finished(calculation))
             series, samples = series + parts[0][-1], samples + aggregate.samples
-            covered += aggregate.covered
+            covered, marks = covered + aggregate.covered, marks | aggregate.marks
+            lifetime += aggregate.lifetime or 0
             is_bound = len(parts) > 1 and not isinstance(calculation, Foldable)
             estimated = estimated or is_bound or any(part[-2] for part in parts)
+        if begin < self._state.first_rules_until:
+            # Release 0.1.0 knew no lifetimes.
+            lifetime = series * max(min(end, self._now) - begin, 1) * SECOND
         known = [amount for amount in amounts if amount is not None]
         quantity = quantity_of(sum(known), method) if known else None
-        begin, end = self._span(key.pop("begin"))
-        elapsed = series * max(min(end, self._now) - begin, 1) * SECOND
         return {
             "begin": format_time(begin),
             "end": format_time(end),
@@ -90,10 +102,11 @@ class Totals:
             **_written(quantity),
             "series": series,
             "samples": samples,
-            "coverage": None if adjusts else min(covered / elapsed, 1.0),
+            "coverage": None if adjusts else min(covered / (lifetime or 1), 1.0),
             "estimated": estimated,
             "closed": (begin + 1 if adjusts else end) <= self._state.closed_until,
             "adjusts": self._calendar.name_of_month(adjusts) if adjusts else None,
+            "marks": names_of_marks(marks),
         }
 
     def _span(self, begin: int) -> tuple[int, int]:
@@ -110,10 +123,13 @@ class Totals:
         def apart(column: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
             return sa.case((~LINES.c.additive & (rows.c.adjusts == 0), column))
 
+        no_project = sa.case((LINES.c.project_id == "", int(Mark.NO_PROJECT)), else_=0)
         return self._of_chosen_lines(
             rows,
-            *(rows.c[name] for name in ("begin", "adjusts", *UsageAggregate._fields)),
-            *(LINES.c[name] for name in (*query.labels, *ChargeMethod._fields, "series_hash")),
+            *(rows.c[name] for name in ("begin", "adjusts", *UsageAggregate._fields[:-1])),
+            rows.c.marks.bitwise_or(no_project).label("marks"),
+            *(_label(name).label(column) for name, column in self._columns.items()),
+            *(LINES.c[name] for name in (*ChargeMethod._fields, "series_hash")),
             sa.cast(LINES.c.estimated, sa.Integer).label("estimated"),
             apart(LINES.c.series_hash).label("series_apart"),
             apart(rows.c.line_id).label("line_apart"),
@@ -136,7 +152,7 @@ class Totals:
     def _of_chosen_lines(self, rows: sa.Subquery, *columns: sa.ColumnElement[Any]) -> sa.Subquery:
         query = self._query
         conditions: list[sa.ColumnElement[bool]]
-        conditions = [LINES.c[name].in_(values) for name, values in query.filters.items()]
+        conditions = [_label(name).in_(values) for name, values in query.filters.items()]
         if query.project is not None:
             conditions.append(LINES.c.project_id == query.project)
         joined = sa.select(*columns).join_from(rows, LINES, rows.c.line_id == LINES.c.id)
@@ -153,9 +169,12 @@ class Totals:
         adjustments = _starting(Period.MONTH, query.begin, query.end) & is_adjustment
         chosen = sa.select(
             self._begin_of_group().label("begin"),
-            *(ROWS.c[name] for name in ("line_id", "adjusts", *UsageAggregate._fields)),
+            *(ROWS.c[name] for name in ("line_id", "adjusts", *UsageAggregate._fields[:-1])),
+            sa.func.coalesce(ROWS.c.marks, 0).label("marks"),
             ROWS.c.start.label("part"),
         )
+        if query.adjusts:
+            return chosen.where(adjustments, ROWS.c.adjusts.in_(query.adjusts)).subquery()
         return chosen.where(sa.or_(*tiles, adjustments)).subquery()
 
     def _begin_of_group(self) -> sa.ColumnElement[int]:
@@ -197,7 +216,23 @@ def _sums(rows: sa.Subquery, dialect: sa.Dialect) -> list[sa.Label[int]]:
         sa.func.sum(rows.c.covered).label("covered"),
         sum_of_amounts(rows.c.amount, dialect).label("amount"),
         sa.func.sum(rows.c.weight).label("weight"),
+        sa.func.sum(rows.c.lifetime).label("lifetime"),
+        # SQLite has no aggregate for bitwise or.
+        reduce(add, (sa.func.max(rows.c.marks.bitwise_and(int(m))) for m in Mark)).label("marks"),
     ]
+
+
+def _aggregate_of(sums: Sequence[Any]) -> UsageAggregate:
+    samples, covered, amount, weight, lifetime, marks = sums[:6]
+    return UsageAggregate(
+        int(samples), int(covered), amount, int(weight), int(lifetime or 0), int(marks)
+    )
+
+
+def _label(name: str) -> sa.ColumnElement[str]:
+    if name in (*LABELS, "calculation"):
+        return LINES.c[name]
+    return sa.func.coalesce(LINES.c.metadata[name.removeprefix(METADATA)].as_string(), "")
 
 
 def _starting(period: Period, begin: int, end: int) -> sa.ColumnElement[bool]:

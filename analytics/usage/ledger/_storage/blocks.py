@@ -7,8 +7,9 @@ from itertools import groupby
 import sqlalchemy as sa
 
 from analytics.store import Values
-from analytics.store.usage_tables import BLOCKS
-from analytics.usage._aggregate.periods import REACH
+from analytics.store.tables import hash_of
+from analytics.store.usage_tables import BLOCKS, SERIES
+from analytics.usage._aggregate.periods import Timeline
 from analytics.usage._aggregate.readings import (
     Reading,
     decode_readings,
@@ -17,10 +18,15 @@ from analytics.usage._aggregate.readings import (
     unpack,
 )
 from analytics.usage._exact import SECOND
-from ceilometer_tiered.core.times import DAY
+from analytics.usage.ledger._ledger import State
+from analytics.usage.ledger._storage.events import load_events
+from ceilometer_tiered.core import SeriesKey
+from ceilometer_tiered.core.times import DAY, HOUR
 
-# No reading further than this from a period has any bearing on it.
-MARGIN = REACH // SECOND + DAY
+# The readings this close to a period are nearly always all that bear on it.
+MARGIN = 15 * DAY
+# They are, if there are this many of them on each side.
+_ENOUGH = 100
 
 
 def day_of(reading: Reading) -> int:
@@ -28,12 +34,12 @@ def day_of(reading: Reading) -> int:
 
 
 def load_readings(
-    connection: sa.Connection, hashes: Collection[str], begin: int, end: int
+    connection: sa.Connection, hashes: Collection[str], begin: int, end: int | None
 ) -> dict[str, list[Reading]]:
     """Each series' readings, in order, on the days that start in this time."""
     found: dict[str, list[Reading]] = defaultdict(list)
     query = sa.select(BLOCKS.c.series_hash, BLOCKS.c.packed).order_by(BLOCKS.c.day)
-    days = BLOCKS.c.day.between(begin, end - 1)
+    days = BLOCKS.c.day >= begin if end is None else BLOCKS.c.day.between(begin, end - 1)
     for series_hash, packed in connection.execute(
         query.where(BLOCKS.c.series_hash.in_(hashes), days)
     ):
@@ -41,8 +47,24 @@ def load_readings(
     return found
 
 
-def load_around(connection: sa.Connection, series_hash: str, begin: int, end: int) -> list[Reading]:
-    return load_readings(connection, [series_hash], begin - MARGIN - DAY, end + MARGIN)[series_hash]
+def load_timeline(
+    connection: sa.Connection, state: State, series: SeriesKey, begin: int, end: int
+) -> Timeline:
+    """All that bears on a series' rows in this time."""
+    key = hash_of(*series)
+
+    def load(first: int, last: int | None) -> list[Reading]:
+        return load_readings(connection, [key], first, last)[key]
+
+    readings = load(begin - MARGIN, end + MARGIN)
+    if len(readings) < _ENOUGH or readings[_ENOUGH - 1].time >= begin * SECOND:
+        readings = load(0, begin - MARGIN) + readings
+    if len(readings) < _ENOUGH or readings[-_ENOUGH].time < end * SECOND:
+        readings += load(end + MARGIN, None)
+    since = (readings[0].time if readings else 0) - HOUR * SECOND
+    horizon = connection.scalar(sa.select(SERIES.c.horizon).filter_by(series_hash=key)) or 0
+    events = load_events(connection, [series], since)[series]
+    return Timeline(series, readings, events, max(horizon, state.closed_until))
 
 
 def blocks_of(series_hash: str, readings: Sequence[Reading], days: set[int]) -> Iterator[Values]:

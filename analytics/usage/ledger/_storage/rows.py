@@ -1,7 +1,7 @@
 """Some series' rows, read together, changed in memory, and written back where they differ."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -27,7 +27,8 @@ SeriesRows = dict[Slot, dict[RowLabels, UsageAggregate]]
 
 def line_of(row: sa.Row[Any]) -> RowLabels:
     method = ChargeMethod(row.calculation, row.unit, row.factor)
-    return RowLabels(row.project_id, row.user_id, row.flavor, row.estimated, method)
+    metadata = tuple(sorted((row.metadata or {}).items()))
+    return RowLabels(row.project_id, row.user_id, row.flavor, row.estimated, method, metadata)
 
 
 class LedgerRows:
@@ -50,9 +51,13 @@ class LedgerRows:
             # Each start is named, so that the key is searched and not scanned.
             wanted = ROWS.c.period == period, ROWS.c.start.in_(chosen), ROWS.c.line_id.in_(lines)
             found = connection.execute(sa.select(ROWS).where(*wanted))
-            for _, start, line_id, adjusts, *aggregate in found:
+            for _, start, line_id, adjusts, *figures, marks in found:
                 key, line = lines[line_id]
-                self._rows[key][Slot(period, start, adjusts)][line] = UsageAggregate(*aggregate)
+                self._rows[key][Slot(period, start, adjusts)][line] = (
+                    UsageAggregate(*figures)._replace(marks=marks)
+                    if marks
+                    else UsageAggregate(*figures)
+                )
 
     def of(self, series: SeriesKey) -> SeriesRows:
         return self._rows[series]
@@ -61,12 +66,12 @@ class LedgerRows:
         self,
         series: SeriesKey,
         slot: Slot,
-        method: ChargeMethod,
+        which: Callable[[ChargeMethod], bool],
         aggregates: Mapping[RowLabels, UsageAggregate],
     ) -> None:
-        """Make these the only rows of this method in the slot."""
+        """Make these the only rows of these methods in the slot."""
         held = self._rows[series][slot]
-        for line in [line for line in held if line.method == method and line not in aggregates]:
+        for line in [line for line in held if which(line.method) and line not in aggregates]:
             del held[line]
             self._changed.add((series, slot, line))
         for line, aggregate in aggregates.items():
@@ -79,14 +84,14 @@ class LedgerRows:
         series: SeriesKey,
         period: Period,
         starts: Iterable[int],
-        method: ChargeMethod,
+        which: Callable[[ChargeMethod], bool],
         aggregates: Mapping[tuple[RowLabels, int], UsageAggregate],
     ) -> None:
         by_start: dict[int, dict[RowLabels, UsageAggregate]] = {start: {} for start in starts}
         for (line, start), aggregate in aggregates.items():
             by_start[start][line] = aggregate
         for start, lines in by_start.items():
-            self.replace(series, Slot(period, start), method, lines)
+            self.replace(series, Slot(period, start), which, lines)
 
     def save(self) -> None:
         """Write the changes. The caller holds the ledger's lock."""
@@ -115,6 +120,7 @@ class LedgerRows:
         for number, (series, line) in enumerate(sorted(lines), last + 1):
             self._ids[series, line] = number
             labels = series._asdict() | line._asdict() | line.method._asdict()
+            labels["metadata"] = dict(line.metadata) or None
             additive = isinstance(find_calculation(labels.pop("method").calculation), Additive)
             rows.append(
                 labels | {"id": number, "series_hash": hash_of(*series), "additive": additive}
