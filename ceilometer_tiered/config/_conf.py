@@ -15,7 +15,7 @@ from oslo_log import log
 from ceilometer_tiered import opts
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.diagnostics import describe
-from ceilometer_tiered.files import FileError, read_bytes, require_plain_spaces
+from ceilometer_tiered.files import FileError, read_bytes, require_few_values, require_plain_spaces
 
 # What the notification agent reads when it finds no pipeline.yaml. polling.yaml has no default.
 DEFAULT_PIPELINE = Path(ceilometer.__file__).parent / "pipeline" / "data" / "pipeline.yaml"
@@ -78,6 +78,7 @@ def read_text(path: Path) -> str:
 
 def load_yaml(path: Path, text: str) -> Any:
     """Parse YAML as Ceilometer does, which allows things that our own documents do not."""
+    require_few_values(path, text)
     try:
         return yaml.safe_load(text)
     except yaml.MarkedYAMLError as error:

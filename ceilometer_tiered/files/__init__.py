@@ -4,6 +4,7 @@ from ceilometer_tiered.files._documents import (
     json_line,
     read_json,
     read_yaml,
+    require_few_values,
     require_plain_spaces,
     sniff_json,
 )
@@ -37,6 +38,7 @@ __all__ = [
     "read_json",
     "read_yaml",
     "replacing",
+    "require_few_values",
     "require_plain_spaces",
     "save_plan",
     "sniff_json",

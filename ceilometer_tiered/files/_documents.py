@@ -85,6 +85,31 @@ def require_plain_spaces(path: Path, text: str) -> None:
         raise FileError(path, line, cause, "Type a plain one") from None
 
 
+def require_few_values(path: Path, text: str) -> None:
+    """Count a long YAML text's values with libyaml, as building them takes far longer."""
+    if len(text) < _QUICK_TO_BUILD:
+        return
+    count, anchored = 0, {}
+    # For each open collection: its event, the count before it, and which children are values.
+    opened: list[tuple[Any, int, Iterator[int]]] = []
+    # Any fault is left for the other parser, whose messages are the clearer.
+    with suppress(yaml.YAMLError, UnicodeError):
+        for event in yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+            if isinstance(event, yaml.CollectionEndEvent):
+                start, before, _ = opened.pop()
+                anchored[start.anchor] = count - before
+            elif isinstance(event, yaml.NodeEvent):
+                is_value = not opened or next(opened[-1][2])
+                if isinstance(event, yaml.CollectionStartEvent):
+                    is_list = isinstance(event, yaml.SequenceStartEvent)
+                    opened.append((event, count, cycle((1,) if is_list else (0, 1))))
+                is_alias = isinstance(event, yaml.AliasEvent)
+                count += anchored.get(event.anchor, 1) if is_alias else is_value
+            if count > _MOST_VALUES or len(opened) > _DEEPEST + 1:
+                line = event.start_mark.line + 1 if event.start_mark else None
+                raise FileError(path, line, *_TOO_MANY)
+
+
 class _YamlTree:
     """Builds plain values from YAML, leaving scalars as text and noting the line of each."""
 
@@ -96,7 +121,7 @@ class _YamlTree:
 
     def parse(self, text: str) -> object:
         self._room = min(_MOST_VALUES, _VALUES_PER_CHARACTER * len(text))
-        self._require_room(text)
+        require_few_values(self._path, text)
         try:
             documents = list(yaml.compose_all(text, yaml.SafeLoader))
         except yaml.MarkedYAMLError as error:
@@ -128,30 +153,6 @@ class _YamlTree:
         while location and location not in self._lines:
             location = location[:-1]
         return self._lines.get(location, 1)
-
-    def _require_room(self, text: str) -> None:
-        """Count a long text's values with libyaml, as building them takes far longer."""
-        if len(text) < _QUICK_TO_BUILD:
-            return
-        count, anchored = 0, {}
-        # For each open collection: its event, the count before it, and which children are values.
-        opened: list[tuple[Any, int, Iterator[int]]] = []
-        # Any fault is left for the other parser, whose messages are the clearer.
-        with suppress(yaml.YAMLError, UnicodeError):
-            for event in yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
-                if isinstance(event, yaml.CollectionEndEvent):
-                    start, before, _ = opened.pop()
-                    anchored[start.anchor] = count - before
-                elif isinstance(event, yaml.NodeEvent):
-                    is_value = not opened or next(opened[-1][2])
-                    if isinstance(event, yaml.CollectionStartEvent):
-                        is_list = isinstance(event, yaml.SequenceStartEvent)
-                        opened.append((event, count, cycle((1,) if is_list else (0, 1))))
-                    is_alias = isinstance(event, yaml.AliasEvent)
-                    count += anchored.get(event.anchor, 1) if is_alias else is_value
-                if count > self._room or len(opened) > _DEEPEST + 1:
-                    line = event.start_mark.line + 1 if event.start_mark else None
-                    raise FileError(self._path, line, *_TOO_MANY)
 
     def _weigh(self, node: yaml.Node, depth: int) -> int:
         """The values that a node expands to, counted without expanding it."""

@@ -13,6 +13,7 @@ from analytics.profile_sources._text import shown
 from ceilometer_tiered.core import Field
 from ceilometer_tiered.files import FileError, read_yaml
 
+_MOST_TAGS = 2_000_000
 _DRAWN_NODE = re.compile(r"n\d+(?:::n\d+)*")
 
 
@@ -37,6 +38,9 @@ def read_yaml_inventory(listing: Listing) -> None:
 
 
 def read_xml(text: str, listing: Listing) -> None:
+    # Counted in the text, as an element takes a hundred times the room of its tag.
+    if text.count("<") > _MOST_TAGS:
+        raise FileError(listing.path, None, f"has over {_MOST_TAGS:,} tags", "Split it")
     root = _parse(text, listing)
     if _tag(root) == "graphml":
         return _read_graphml(root, listing)

@@ -130,6 +130,7 @@ BAD = {
     "'resources' is missing": "resources:",
     "declares an entity": ENTITIES + '<inventory><resource id="&b;"/></inventory>',
     "declares an entity, which": ENTITIES + GRAPHML,
+    "has over 2,000,000 tags": "<inventory>" + "<a>" * 2_000_000,
     "not valid XML": XML[:-5],
     "is not an <inventory>": "<html/>",
     "holds more than text": '<inventory><resource><depends_on id="b"/></resource></inventory>',

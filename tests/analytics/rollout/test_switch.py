@@ -203,3 +203,8 @@ def test_the_commands_need_no_numpy(node):
     command = [sys.executable, "-c", script, "--config-file", node.config_file]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert done.stdout.endswith("[0, 0, 0]\n")
+
+
+def test_a_file_with_too_many_values_is_refused_before_it_is_built(tmp_path):
+    (path := tmp_path / "polling.yaml").write_text(f"a: &a [{'1,' * 60_000}]\nb: [{'*a,' * 20}]")
+    assert "expands to too many values" in error_of("enable", "--polling", path)
