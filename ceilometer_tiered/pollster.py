@@ -11,7 +11,6 @@ from ceilometer_tiered import opts
 from ceilometer_tiered._agent import partition
 from ceilometer_tiered._agent.poller import Poller
 from ceilometer_tiered._agent.shutdown import call_after_last_tick
-from ceilometer_tiered._agent.wiring import wire
 
 __all__ = ["CentralPollster", "ComputePollster", "IpmiPollster", "TickDiscovery"]
 
@@ -36,7 +35,7 @@ class _TieredPollster(plugin_base.PollsterBase):
             return
         try:
             if self._poller is None:
-                self._poller = Poller(manager, self._name, wire(manager, self._name))
+                self._poller = Poller(manager, self._name)
                 call_after_last_tick(manager, self._poller.finish)
             yield from self._poller.poll(cache)
         finally:
@@ -79,4 +78,10 @@ class TickDiscovery(plugin_base.DiscoveryBase):
     group_id = partition.GROUP
 
     def discover(self, manager: Any, param: str | None = None) -> list[str]:
-        return [partition.own_token(manager)]
+        return [_Token(partition.own_token(manager))]
+
+
+class _Token(str):
+    """Under a source with '*' the agent compares it with instances, which read the other's id."""
+
+    id = None

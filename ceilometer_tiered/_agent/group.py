@@ -2,11 +2,11 @@
 
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ceilometer_tiered._agent import partition
-from ceilometer_tiered._agent.context import TickContext
+from ceilometer_tiered._agent.context import TickContext, may_save
 from ceilometer_tiered._agent.meter import LastSeen, PollsterSchedule
 from ceilometer_tiered._agent.resource import PolledResource, by_identity
 from ceilometer_tiered._agent.wiring import ResourceOrigin, WrappedPollster
@@ -19,9 +19,12 @@ _DISCOVERY_FAILURES_BEFORE_FORGETTING = 12
 
 class DiscoveryGroup:
     def __init__(
-        self, origin: ResourceOrigin, wrapped_pollsters: list[WrappedPollster], tick_seconds: int
+        self,
+        origins: Sequence[ResourceOrigin],
+        wrapped_pollsters: list[WrappedPollster],
+        tick_seconds: int,
     ) -> None:
-        self._origin = origin
+        self._origins = origins
         self._polls_power_state = any(
             wrapped.name == "power.state" for wrapped in wrapped_pollsters
         )
@@ -38,6 +41,8 @@ class DiscoveryGroup:
     def poll(self, context: TickContext) -> Iterator[Any]:
         self._advance(context)
         as_stock = [schedule for schedule in self._schedules if schedule.stock_would_poll]
+        if context.is_stock and not as_stock:
+            return
         # Decide first, since a tick with nothing due needs no discovery.
         due = [resource.decide(context.tick) for resource in self._resources.values()]
         if not (self._polls_power_state or as_stock or any(due)):
@@ -83,24 +88,25 @@ class DiscoveryGroup:
             last = None
         if last is not None and number > last + 1:
             self._outages.append((last + 1, number - 1))
+        saving = may_save(context.registry.effective_plan)
         for schedule in self._schedules:
-            schedule.stock_would_poll = (
-                last is None or number // schedule.every > last // schedule.every
-            )
+            due = last is None or number // schedule.every > last // schedule.every
+            schedule.stock_would_poll = due and not (saving and schedule.wrapped.repeated)
 
     def _discover(self, context: TickContext) -> dict[object, Any] | None:
         """Resources by the agent's own rule, or None if a discovery failed."""
-        origin, manager = self._origin, context.manager
-        urls = list(origin.discovery)
-        resources: list[Any] = partition.own_share(manager, origin.resources)
-        resources += manager.discover(urls, context.discovered)
-        if not resources and origin.default_discovery:
-            urls.append(origin.default_discovery)
-            resources = manager.discover(urls[-1:], context.discovered)
-        # The agent answers a failure with an empty list too, but does not cache it.
-        if not resources and not all(url in context.discovered for url in urls):
-            return None
-        return by_identity(resources)
+        manager, found, failed = context.manager, [], False
+        for origin in self._origins:
+            urls = list(origin.discovery)
+            resources: list[Any] = partition.own_share(manager, origin.resources)
+            resources += manager.discover(urls, context.discovered)
+            if not resources and origin.default_discovery:
+                urls.append(origin.default_discovery)
+                resources = manager.discover(urls[-1:], context.discovered)
+            found += resources
+            # The agent answers a failure with an empty list too, but does not cache it.
+            failed |= not all(url in context.discovered for url in urls)
+        return None if failed and not found else by_identity(found)
 
     def _note_failure(self, context: TickContext) -> None:
         self._outages.append((context.tick.number, context.tick.number))

@@ -52,7 +52,7 @@ class MeterPoller(PolledMeter[TrackedSeries]):
 
     def wake(self) -> None:
         """Poll and store everything now, because the resource has changed."""
-        self.due = not self._refused
+        self.due = not self._refused and (self.due or not self.wrapped.repeated)
         for series in self.series:
             series.cause = Cause.CHANGE
 
@@ -124,6 +124,8 @@ class MeterPoller(PolledMeter[TrackedSeries]):
         self._counted = samples
 
     def _can_judge(self, sample: Any) -> bool:
+        if self.wrapped.repeated:
+            return False
         # Each call resets a delta, so skipping one is safe only if nobody else makes that call.
         if self.wrapped.call_made_elsewhere and sample.type == Kind.DELTA:
             return False

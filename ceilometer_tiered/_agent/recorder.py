@@ -1,5 +1,6 @@
 """Notes which series were really read at each tick, for the service to mask history with."""
 
+import copy
 from collections import deque
 from collections.abc import Iterable
 
@@ -29,6 +30,10 @@ class Recorder:
             self._times, self._polled, self._open = [], {}, None
         self._bit = 1 << len(self._times)
         self._times.append(round(now, 3))
+
+    def at_this_tick(self) -> "Recorder":
+        """For a thread whose marks belong to this tick, even if it is still at work in the next."""
+        return copy.copy(self)
 
     def mark(self, key: SeriesKey) -> None:
         self._polled[key] = self._polled.get(key, 0) | self._bit

@@ -1,18 +1,25 @@
 """An agent's account of what it saved, for the log and for a file."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, astuple
 from pathlib import Path
 
 from oslo_log import log
 
 from ceilometer_tiered.core import TieredError
-from ceilometer_tiered.core.sampling import PollCounters
+from ceilometer_tiered.core.sampling import PollCost, PollCounters
 from ceilometer_tiered.core.times import HOUR, format_time
 from ceilometer_tiered.files import replacing
 
 LOG = log.getLogger(__name__)
+
+
+def total(counters: Sequence[PollCounters]) -> PollCounters:
+    rows = map(astuple, [PollCounters.empty(), *counters])
+    stock, tiered, *others = zip(*rows, strict=True)
+    costs = [PollCost(*map(sum, zip(*each, strict=True))) for each in (stock, tiered)]
+    return PollCounters(costs[0], costs[1], *map(sum, others))
 
 
 class Reporter:

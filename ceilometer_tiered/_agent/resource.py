@@ -6,7 +6,6 @@ from typing import Any
 from ceilometer_tiered._agent.context import TickContext, read_clock
 from ceilometer_tiered._agent.meter import LastSeen, MeterPoller, PollsterSchedule
 from ceilometer_tiered._agent.series import facts_of
-from ceilometer_tiered._agent.watch import has_look
 from ceilometer_tiered._agent.wiring import WrappedPollster
 from ceilometer_tiered.config import exports_to_prometheus
 from ceilometer_tiered.core import Kind, SeriesKey, is_reading
@@ -75,9 +74,9 @@ class PolledResource:
             (p, p.read(context.manager, found, _cache_for(p.wrapped, context, own_cache)))
             for p in meter_pollers
         ]
-        for interval, shadow in context.shadows.items():
-            ours = (_readings(p.wrapped, got) for p, got in read if p.wrapped.interval == interval)
-            shadow.review([reading for each in ours for reading in each], at)
+        if context.shadow:
+            ours = (_readings(p.wrapped, got) for p, got in read if not p.wrapped.repeated)
+            context.shadow.review([reading for each in ours for reading in each], at)
         return [
             sample
             for meter_poller, got in read
@@ -118,6 +117,8 @@ class PolledResource:
         if before and self._condition and before[1] != self._condition[1]:
             # A resize restarts the counters, so nothing may be restored across it.
             self.forget(context, seen)
+        if context.is_stock:
+            return
         for meter_poller in self._meter_pollers:
             meter_poller.wake()
         self._due_calls = {
@@ -140,7 +141,7 @@ def _readings(wrapped: WrappedPollster, samples: list[Any]) -> list[ShadowSample
             Kind(sample.type),
             sample.volume,
             wrapped.call,
-            has_look(wrapped),
+            wrapped.has_look,
         )
         for sample in samples
         if isinstance(sample.resource_id, str) and is_reading(sample.volume)

@@ -9,7 +9,6 @@ from typing import Any
 from ceilometer.sample import Sample
 
 from ceilometer_tiered._agent.context import TickContext
-from ceilometer_tiered._agent.watch import has_look
 from ceilometer_tiered._agent.wiring import WrappedPollster
 from ceilometer_tiered.core import Facts, Kind, SeriesKey, flatten_metadata
 from ceilometer_tiered.core.decisions import Cause
@@ -40,6 +39,14 @@ def facts_of(sample: Any, with_metadata: bool) -> Facts:
 def _shared(*labels: str | None) -> tuple[str | None, ...]:
     """One tuple for all the series that have these labels, to save memory."""
     return labels
+
+
+def _only_outages(note: Note) -> bool:
+    """Whether stock too would have missed every point since the sample before."""
+    if len(note.before) != 1 or not note.on_grid:
+        return False
+    skipped = range(int(note.tick) - note.every, int(note.before[0].tick), -note.every)
+    return all(any(first <= tick <= last for first, last in note.gaps) for tick in skipped)
 
 
 class TrackedSeries:
@@ -156,7 +163,7 @@ class TrackedSeries:
         facts = facts_of(sample, context.registry.reads_metadata)
         self.key: SeriesKey = facts.key
         self.sampler: Sampler = context.registry.register(
-            facts, Kind(sample.type), self._wrapped.interval, has_look(self._wrapped)
+            facts, Kind(sample.type), self._wrapped.interval, self._wrapped.has_look
         )
         config = self.sampler.config
         if self._keep_alive and not config.watched:
@@ -174,6 +181,8 @@ class TrackedSeries:
         note = self.buffer.send(point, self.sampler.kind, every, self._outages)
         if self._keep_alive:
             note = (note or Note(point.tick, every))._replace(watched=self._keep_alive, last=last)
+        elif note and context.is_stock and _only_outages(note):
+            note = None
         sample.volume = point.value
         if note is not None:
             encoded, log = note.encode(), self._heartbeat_log(context)

@@ -4,8 +4,8 @@ import random
 import secrets
 import threading
 import time
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import oslo_messaging
@@ -13,9 +13,8 @@ from oslo_log import log
 
 from ceilometer_tiered._agent.plan_file import FULL_SAMPLING
 from ceilometer_tiered._agent.recorder import Recorder
-from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core import SeriesKey, TieredError
 from ceilometer_tiered.core.plan import AS_STOCK, EffectivePlan
-from ceilometer_tiered.core.sampling import SamplerRegistry
 from ceilometer_tiered.core.times import format_time
 from ceilometer_tiered.delivery import LeaseStore, SyncRequest, agents_target, service_target
 
@@ -26,6 +25,15 @@ _RETRY_AFTER = 30
 # So that a fleet that is told of a change does not call all at once.
 _MOST_JITTER = 2
 _RECORDS_A_CALL = 8
+
+
+@dataclass(frozen=True)
+class FollowedSeries:
+    """A thread's series at the end of a tick, which another thread can read during the next."""
+
+    owners: tuple[str, ...] = ()
+    keys: tuple[SeriesKey, ...] = ()
+    drifting: tuple[SeriesKey, ...] = ()
 
 
 class ServiceLink:
@@ -66,14 +74,14 @@ class ServiceLink:
         """Do without this plan until the service sends another."""
         self._obeyed = AS_STOCK
 
-    def after_tick(self, registry: SamplerRegistry, report: Mapping[str, object]) -> None:
+    def after_tick(self, followed: Sequence[FollowedSeries], report: Mapping[str, object]) -> None:
         before = self._request
         self._request = request = SyncRequest(
             self._name,
-            owners=tuple(sorted(registry.owners)),
-            drifting=tuple(registry.drifting()),
+            owners=tuple(sorted({owner for each in followed for owner in each.owners})),
+            drifting=tuple(key for each in followed for key in each.drifting),
             report=report,
-            records=(self.recorder.end(registry.keys),),
+            records=(self.recorder.end(key for each in followed for key in each.keys),),
         )
         if not self._started:
             # Not before the first tick, which finds the owners to ask about.

@@ -1,37 +1,32 @@
 """The watch: when to look, which meters that covers, and feeding the stock pollsters from it."""
 
-from collections.abc import Iterable
+import threading
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ceilometer.compute import pollsters
 from oslo_log import log
 
 from ceilometer_tiered._agent.look import CALLS, LOOKS_BEFORE_REREADING, LibvirtLook, LookError
-from ceilometer_tiered._agent.wiring import Wiring, WrappedPollster
+from ceilometer_tiered._agent.wiring import Wiring
 
 LOG = log.getLogger(__name__)
 
 _INSTANCES = "local_instances"
-# Older releases have none.
-_WITHOUT_A_CALL = getattr(pollsters, "InstanceMetadataPollster", ())
-
-
-def has_look(wrapped: WrappedPollster) -> bool:
-    """Those that read only what discovery found need no call at all."""
-    return wrapped.call in CALLS or isinstance(wrapped.pollster, _WITHOUT_A_CALL)
+# Each would find the guests' monitors held by the other, and take the guests for busy.
+_ONE_LOOK_AT_A_TIME = threading.Lock()
 
 
 class Watch:
     def __init__(self, wiring: Wiring, enabled: bool) -> None:
         everything = [each for group in wiring.wrapped_pollsters.values() for each in group]
-        asking = [each for each in everything if each.call in CALLS]
-        # For each call, the default intervals of its meters, in ticks.
-        self._intervals = {(each.call, max(1, each.interval // wiring.tick)) for each in asking}
-        self._unwatched = sorted({each.name for each in everything if not has_look(each)})
+        # Repeated pollsters rest while there are looks.
+        asking = [each for each in everything if each.call in CALLS and not each.repeated]
+        self._covered = {each.call for each in asking}
+        self._every = max(1, wiring.interval // wiring.tick)
+        self._unwatched = {each.name for each in everything if not each.has_look}
         self._look = (
             LibvirtLook.through(asking[0].pollster.inspector) if enabled and asking else None
         )
-        self._enabled = enabled
         self._failure: str | None = None
         self._last_number: int | None = None
         self._calls: set[str] = set()
@@ -45,14 +40,15 @@ class Watch:
         return self._look is not None and self._failure is None
 
     def begin(self, number: int, wanted: bool) -> bool:
-        """Take a look if a default interval has come round. Return whether one was asked for."""
+        """Take a look if the default interval has come round. Return whether one was asked for."""
         last, self._last_number = self._last_number, number if wanted else None
         self._calls, self._in_use = set(), wanted
-        due = {call for call, n in self._intervals if last is None or number // n != last // n}
+        due = last is None or number // self._every != last // self._every
         if not (self._look and wanted and due):
             return False
         try:
-            self._look.take(due)
+            with _ONE_LOOK_AT_A_TIME:
+                self._look.take(self._covered)
         except LookError as error:
             if self._failure is None:
                 LOG.warning("The look failed, so series are polled by their schedules: %s", error)
@@ -60,7 +56,7 @@ class Watch:
         else:
             if self._failure is not None:
                 LOG.info("The look works again.")
-            self._failure, self._calls = None, due
+            self._failure, self._calls = None, self._covered
         return True
 
     def discovery_cache(self, conf: Any) -> dict[str, Any]:
@@ -105,12 +101,15 @@ class Watch:
                 answered += 1
         return answered
 
-    def describe(self, series: int) -> dict[str, object]:
+    @staticmethod
+    def describe(watches: Sequence["Watch"], enabled: bool, series: int) -> dict[str, object]:
         """For the agent's report."""
-        state, reason = ("failed", self._failure) if self._failure else ("on", None)
-        if not self._enabled:
+        looking = any(each._look for each in watches)
+        failure = next(filter(None, (each._failure for each in watches)), None)
+        state, reason = ("failed", failure) if failure else ("on", None)
+        if not enabled:
             state, reason = "off", "[tiered] watch is false"
-        elif self._look is None:
+        elif not looking:
             state, reason = "unavailable", "none of these meters comes from libvirt with qemu"
-        unwatched = self._unwatched if self._look else []
+        unwatched = sorted({name for each in watches if looking for name in each._unwatched})
         return {"state": state, "reason": reason, "series": series, "unwatched_meters": unwatched}

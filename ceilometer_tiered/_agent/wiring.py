@@ -1,12 +1,22 @@
 """Which stock pollsters a tiered pollster wraps, from polling.yaml."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from oslo_log import log
 
-from ceilometer_tiered.config import SOURCE_KEY, WRAPPERS, WrappedSource, decode_wrapped, is_tiered
+from ceilometer_tiered.config import (
+    SOURCE_KEY,
+    WATCHED_CALLS,
+    WITHOUT_A_CALL,
+    WRAPPERS,
+    WrappedSource,
+    decode_wrapped,
+    is_tiered,
+    threads_an_interval,
+)
 from ceilometer_tiered.core import Field, TieredError
 
 LOG = log.getLogger(__name__)
@@ -14,13 +24,22 @@ LOG = log.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class WrappedPollster:
-    """One stock pollster. Those with the same `call` share one request for each resource."""
+    """One stock pollster. Those with the same `call` share one request for each resource.
+
+    It is `repeated` if a source with a shorter interval has it too, for the same resources.
+    """
 
     name: str
     pollster: Any
     interval: int
     call: str
     call_made_elsewhere: bool
+    repeated: bool = False
+
+    @property
+    def has_look(self) -> bool:
+        """Those that read only what discovery found need no call at all."""
+        return self.call in WATCHED_CALLS or isinstance(self.pollster, WITHOUT_A_CALL)
 
 
 @dataclass(frozen=True)
@@ -34,46 +53,58 @@ class ResourceOrigin:
 
 @dataclass(frozen=True)
 class Wiring:
+    """The pollsters that share a thread, by the origins of their resources."""
+
     tick: int
-    wrapped_pollsters: dict[ResourceOrigin, list[WrappedPollster]]
+    interval: int
+    wrapped_pollsters: dict[tuple[ResourceOrigin, ...], list[WrappedPollster]]
 
 
-def wire(manager: Any, wrapper: str) -> Wiring:
-    sources = manager.polling_manager.sources
+def own_sources(manager: Any, wrapper: str) -> list[Any]:
+    """An agent with two namespaces loads two wrappers, and only one may take a source."""
     loaded = sorted(each.name for each in manager.extensions if each.name in WRAPPERS)
-    stock = [each for each in manager.extensions if each.name not in WRAPPERS]
-    # An agent with two namespaces loads two wrappers, and only one may take a source.
-    ours = [
+    return [
         source
-        for source in sources
+        for source in manager.polling_manager.sources
         if is_tiered(source) and next(filter(source.support_meter, loaded), None) == wrapper
     ]
-    polled_by_agent = {e.name: e for e in stock if any(s.support_meter(e.name) for s in sources)}
-    other_calls = {_call_of(each) for each in polled_by_agent.values()}
-    wrapped_pollsters: dict[ResourceOrigin, dict[str, WrappedPollster]] = {}
-    wrapped = [each for source in ours for each in _wrapped_in(source, list(polled_by_agent))]
-    # Slowest first, so that the fastest of two sources with one meter wins.
-    for source in sorted(wrapped, key=lambda each: -each.interval):
-        for extension in stock:
-            if not source.selects(extension.name):
-                continue
-            if extension.name in polled_by_agent:
-                LOG.warning(
-                    "%s is polled twice. In polling.yaml, keep it under '%s' only.",
-                    extension.name,
-                    SOURCE_KEY,
-                )
-            call = _call_of(extension)
-            origin = ResourceOrigin(
-                extension.obj.default_discovery, source.discovery, source.resources
-            )
-            wrapped_pollsters.setdefault(origin, {})[extension.name] = WrappedPollster(
-                extension.name, extension.obj, source.interval, call, call in other_calls
-            )
-    tick = min((source.get_interval() for source in ours), default=1)
-    return Wiring(
-        tick, {origin: list(by_name.values()) for origin, by_name in wrapped_pollsters.items()}
-    )
+
+
+def wire(manager: Any, ours: Sequence[Any], tick: int) -> list[Wiring]:
+    """One for each of the threads that stock would have: an interval's, or a pollster's own."""
+    sources = manager.polling_manager.sources
+    stock = {each.name: each for each in manager.extensions if each.name not in WRAPPERS}
+    polled_by_agent = [name for name in stock if any(s.support_meter(name) for s in sources)]
+    origins: dict[tuple[int, str], dict[ResourceOrigin, None]] = defaultdict(dict)
+    for source in (each for own in ours for each in _wrapped_in(own, polled_by_agent)):
+        for name in filter(source.selects, stock):
+            default = stock[name].obj.default_discovery
+            origin = ResourceOrigin(default, source.discovery, source.resources)
+            origins[source.interval, name][origin] = None
+    for name in sorted({name for _, name in origins}.intersection(polled_by_agent)):
+        LOG.warning(
+            "%s is polled twice. In polling.yaml, keep it under '%s' only.", name, SOURCE_KEY
+        )
+    intervals = {interval for interval, _ in origins}
+    repeats = {
+        (interval, name)
+        for (interval, name), found in origins.items()
+        if any(found.keys() <= origins.get((i, name), {}).keys() for i in intervals if i < interval)
+    }
+    callers: dict[str, set[int | None]] = defaultdict(set)
+    for caller, name in [*(origins.keys() - repeats), *((None, n) for n in polled_by_agent)]:
+        callers[_call_of(stock[name])].add(caller)
+    in_parallel = threads_an_interval(manager.conf) != 1
+    wirings: dict[tuple[int, str], Wiring] = {}
+    for (interval, name), found in origins.items():
+        call = _call_of(stock[name])
+        elsewhere, repeated = bool(callers[call] - {interval}), (interval, name) in repeats
+        wrapped = WrappedPollster(name, stock[name].obj, interval, call, elsewhere, repeated)
+        # One look answers for all that it covers, so those gain nothing from threads.
+        thread = interval, call if in_parallel and not wrapped.has_look else ""
+        wiring = wirings.setdefault(thread, Wiring(tick, interval, {}))
+        wiring.wrapped_pollsters.setdefault(tuple(found), []).append(wrapped)
+    return list(wirings.values())
 
 
 def _wrapped_in(source: Any, polled_by_agent: Sequence[str]) -> list[WrappedSource]:

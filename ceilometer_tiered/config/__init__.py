@@ -25,13 +25,19 @@ from ceilometer_tiered.config._polling import (
     stock_pollsters,
     watchable_pollsters,
 )
-from ceilometer_tiered.config._releases import exports_to_prometheus, sends_notifications
+from ceilometer_tiered.config._releases import (
+    WITHOUT_A_CALL,
+    exports_to_prometheus,
+    sends_notifications,
+    threads_an_interval,
+)
 
 __all__ = [
     "DEFAULT_PIPELINE",
     "NAMESPACES",
     "SOURCE_KEY",
     "WATCHED_CALLS",
+    "WITHOUT_A_CALL",
     "WRAPPERS",
     "PollingEntry",
     "PollingFile",
@@ -53,5 +59,6 @@ __all__ = [
     "scheme_of",
     "sends_notifications",
     "stock_pollsters",
+    "threads_an_interval",
     "watchable_pollsters",
 ]

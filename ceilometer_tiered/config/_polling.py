@@ -11,6 +11,7 @@ from ceilometer.polling.manager import PollingSource
 from oslo_config import cfg
 
 from ceilometer_tiered.config._conf import load_yaml, read_text, refused
+from ceilometer_tiered.config._releases import WITHOUT_A_CALL
 from ceilometer_tiered.core import Field, Scalar, TieredError
 from ceilometer_tiered.core.policy import decode_globs
 from ceilometer_tiered.files import FileError, require_plain_spaces
@@ -135,14 +136,12 @@ def stock_pollsters(conf: cfg.ConfigOpts, namespaces: Sequence[str] = NAMESPACES
 @functools.cache
 def watchable_pollsters() -> frozenset[str]:
     """The names of the compute pollsters that the look, or discovery alone, can feed."""
-    from ceilometer.compute.pollsters import InstanceMetadataPollster
-
     return frozenset(
         entry.name
         for entry in metadata.entry_points(group="ceilometer.poll.compute")
         if entry.module.startswith("ceilometer.")
         for pollster in [entry.load()]
-        if issubclass(pollster, InstanceMetadataPollster)
+        if issubclass(pollster, WITHOUT_A_CALL)
         or getattr(pollster, "inspector_method", None) in WATCHED_CALLS
     )
 

@@ -42,7 +42,7 @@ def _twice(entries: list[PollingEntry], installed: Collection[str]) -> Iterator[
             remedy = f"Take it out of one of them, or move both under '{SOURCE_KEY}'"
             yield Finding(Severity.ERROR, f"polled twice: {both}", remedy)
         elif not one.tick and one.source.interval != other.source.interval:
-            # Ceilometer folds sources with one interval, and the plugin takes the faster.
+            # Ceilometer folds sources with one interval, and a plan takes the faster.
             yield Finding(Severity.WARNING, f"polled twice: {both}", "Take it out of one of them")
 
 

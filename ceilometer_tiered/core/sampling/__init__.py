@@ -1,7 +1,7 @@
 """The decisions as an agent drives them: samplers, their registry, and the poll step."""
 
 from ceilometer_tiered.core.sampling._config import SamplerConfigFactory
-from ceilometer_tiered.core.sampling._counters import PollCounters
+from ceilometer_tiered.core.sampling._counters import PollCost, PollCounters
 from ceilometer_tiered.core.sampling._forecast import describe_watch, next_poll
 from ceilometer_tiered.core.sampling._registry import SamplerRegistry, affected_series
 from ceilometer_tiered.core.sampling._sampler import Sampler
@@ -9,6 +9,7 @@ from ceilometer_tiered.core.sampling._shadow import Shadow, ShadowSample
 from ceilometer_tiered.core.sampling._step import PolledMeter, due_calls, poll_rounds
 
 __all__ = [
+    "PollCost",
     "PollCounters",
     "PolledMeter",
     "Sampler",

@@ -95,9 +95,9 @@ def as_an_agent_does(fleet, effective_plans, watching, interval):
         for m, each in zip(METERS, pollsters, strict=True)
     ]
     group = DiscoveryGroup(
-        ResourceOrigin(None, (), tuple(pollsters[0].fleet)), wrapped_pollsters, STEP
+        [ResourceOrigin(None, (), tuple(pollsters[0].fleet))], wrapped_pollsters, STEP
     )
-    watch = Watch(Wiring(STEP, {}), enabled=False)
+    watch = Watch(Wiring(STEP, interval, {}), enabled=False)
     manager = mock.Mock(partition_coordinator=None, discover=lambda *_: [])
     manager.conf.polling.enable_prometheus_exporter = False
     registry, stored = SamplerRegistry(STEP), {one.facts.key: [] for one in fleet}
@@ -127,7 +127,7 @@ def as_an_agent_does(fleet, effective_plans, watching, interval):
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(("watching", "interval"), [(False, STEP), (True, STEP), (True, 3 * STEP)])
 def test_the_compiled_loop_decides_exactly_as_an_agent_does(seed, watching, interval, monkeypatch):
-    monkeypatch.setattr("ceilometer_tiered._agent.watch.CALLS", METERS)
+    monkeypatch.setattr("ceilometer_tiered._agent.wiring.WATCHED_CALLS", METERS)
     fleet, plan = random_fleet(np.random.default_rng(seed))
     drifts = tuple(Override(OverrideKind.DRIFT, selector_for(one.facts.key)) for one in fleet[::3])
     moved = {key: replace(each, daily_profile=b"") for key, each in plan.series.items()}

@@ -82,7 +82,7 @@ class Agent(contextlib.ExitStack):
         self.callback(bus.reset)
         return self
 
-    def start(self, *sources, namespaces="compute", options=""):
+    def start(self, *sources, namespaces="compute", options="", step=None):
         (self.folder / "polling.yaml").write_text(yaml.safe_dump({"sources": list(sources)}))
         config = self.folder / "ceilometer.conf"
         config.write_text(
@@ -95,7 +95,7 @@ class Agent(contextlib.ExitStack):
         self.manager = manager.AgentManager(0, self.conf, namespaces)
         self.manager.polling_manager = manager.PollingManager(self.conf)
         self.tasks = self.manager.setup_polling_tasks()
-        self._tick = min(self.tasks)
+        self._tick = step or min(self.tasks)
         self._ticks = 0
 
     def allow_looks(self):
@@ -113,7 +113,7 @@ class Agent(contextlib.ExitStack):
                 if self._ticks * self._tick % interval == 0:
                     self.manager.interval_task(task)
             self._ticks += 1
-            self._collect()
+            self.collect()
             self.wait(self._tick)
         return self.sent[first:]
 
@@ -129,7 +129,7 @@ class Agent(contextlib.ExitStack):
         self.now -= half
         self.manager.terminate()
         self.wait(half.total_seconds())
-        self._collect()
+        self.collect()
         return self.sent[first:]
 
     def published(self, options="", samples=None):
@@ -146,8 +146,10 @@ class Agent(contextlib.ExitStack):
     def _utcnow(self, with_timezone=False):
         return self.now if with_timezone else self.now.replace(tzinfo=None)
 
-    def _collect(self):
-        for _context, message, *_ in bus.NOTIFICATIONS:
+    def collect(self):
+        """All that was sent so far. A slow thread may still be sending."""
+        while bus.NOTIFICATIONS:
+            _context, message, *_ = bus.NOTIFICATIONS.pop(0)
             self.batches += 1
             self.sent += TelemetryIpc.build_sample(None, json.loads(json.dumps(message)))
-        bus.reset()
+        return self.sent
