@@ -1,5 +1,5 @@
 #!/bin/bash
-# The DevStack plugin for ceilometer-tiered. docs/rollout.md describes its phases and settings.
+# The DevStack plugin for ceilometer-tiered. docs/deploy.md describes its phases and settings.
 
 _TIERED_XTRACE=$(set +o | grep xtrace)
 set -o xtrace
@@ -52,6 +52,79 @@ function _tiered_has_ledger {
     [[ $(trueorfalse False CEILOMETER_TIERED_LEDGER) == True ]]
 }
 
+function _tiered_serves_plans {
+    [[ $(trueorfalse False CEILOMETER_TIERED_SERVICE) == True ]]
+}
+
+function _tiered_has_service {
+    _tiered_has_ledger || _tiered_serves_plans
+}
+
+function _tiered_has_add_on {
+    [[ $(trueorfalse False CEILOMETER_TIERED_ADD_ON) == True ]]
+}
+
+# The tierctl that has the analytics extra.
+function _tiered_service_tierctl {
+    if [[ -n $CEILOMETER_TIERED_PYTHON ]]; then
+        echo "$CEILOMETER_TIERED_DATA_DIR/venv/bin/tierctl"
+    else
+        echo "$(_tiered_bin_dir)/tierctl"
+    fi
+}
+
+function _tiered_configure_service {
+    local conf=$CEILOMETER_TIERED_CONF
+    sudo install -d -o "$STACK_USER" "$(dirname "$conf")"
+    install -m 600 /dev/null "$conf"
+    iniset "$conf" DEFAULT ceilometer_config_files "$CEILOMETER_CONF"
+    iniset "$conf" database connection "sqlite:///$CEILOMETER_TIERED_DATA_DIR/service.db"
+    if _tiered_has_ledger; then
+        _tiered_configure_ledger
+    fi
+    if _tiered_serves_plans; then
+        _tiered_configure_plans
+    else
+        iniset "$conf" learning interval 0
+    fi
+}
+
+function _tiered_configure_plans {
+    local conf=$CEILOMETER_TIERED_CONF
+    local sources=()
+    local absent=()
+    local line
+    configure_keystoneauth "$conf" ceilometer service_credentials
+    iniset "$conf" service_credentials region_name "$REGION_NAME"
+    iniset "$conf" history cache_folder "$CEILOMETER_TIERED_DATA_DIR/cache"
+    if is_service_enabled aodh-api; then sources+=(aodh); else absent+=(alarms); fi
+    if is_service_enabled ck-proc; then sources+=(cloudkitty); else absent+=(billing); fi
+    if _tiered_has_ledger; then sources+=(files); fi
+    iniset "$conf" profiles sources "$(IFS=,; echo "${sources[*]}")"
+    iniset "$conf" profiles absent "$(IFS=,; echo "${absent[*]}")"
+    line=$("$(_tiered_service_tierctl)" db upgrade --config-file "$conf")
+    CEILOMETER_TIERED_SERVICE_KEY=${line#service_keys = }
+}
+
+# Gnocchi starts later, so it cannot be asked yet whether it fills. Doctor asks it in 'extra'.
+function _tiered_configure_add_on {
+    local driver
+    local pipeline
+    pipeline=$(dirname "$CEILOMETER_CONF")/pipeline.yaml
+    iniset "$CEILOMETER_CONF" tiered heartbeat True
+    if is_service_enabled gnocchi-api gnocchi-metricd; then
+        driver=$(iniget "$GNOCCHI_CONF" storage driver)
+        if [[ $driver != tiered ]]; then
+            iniset "$GNOCCHI_CONF" storage tiered_driver "${driver:-file}"
+            iniset "$GNOCCHI_CONF" storage driver tiered
+        fi
+    fi
+    if is_service_enabled ceilometer-anotification; then
+        _tiered_run -q enable --only pipeline --gnocchi-add-on --snippets >"$pipeline.new"
+        mv "$pipeline.new" "$pipeline"
+    fi
+}
+
 # The ledger has a virtual host of its own, since the usual exchange and its queues are transient.
 function _tiered_configure_ledger {
     local conf=$CEILOMETER_TIERED_CONF
@@ -59,10 +132,7 @@ function _tiered_configure_ledger {
     local bus
     rpc_backend_add_vhost tiered_usage
     bus="$(get_transport_url tiered_usage)?amqp_durable_queues=true"
-    sudo install -d -o "$STACK_USER" "$(dirname "$conf")"
-    install -m 600 /dev/null "$conf"
-    iniset "$conf" database connection "sqlite:///$CEILOMETER_TIERED_DATA_DIR/service.db"
-    iniset "$conf" learning interval 0
+    iniset "$CEILOMETER_CONF" oslo_messaging_notifications retry 1000000
     iniset "$conf" profiles sources files
     iniset "$conf" profiles_files paths "$profiles"
     iniset "$conf" ledger transport_url "$bus"
@@ -85,11 +155,20 @@ function preinstall_ceilometer_tiered {
 }
 
 function install_ceilometer_tiered {
-    if _tiered_has_ledger || [[ $(trueorfalse True CEILOMETER_TIERED_ANALYTICS) == True ]]; then
-        setup_develop "$_TIERED_DIR" analytics
-    else
-        setup_develop "$_TIERED_DIR"
+    local venv=$CEILOMETER_TIERED_DATA_DIR/venv
+    local extras=()
+    if [[ -n $CEILOMETER_TIERED_PYTHON ]]; then
+        if [[ $OFFLINE != True ]]; then
+            "$CEILOMETER_TIERED_PYTHON" -m venv "$venv"
+            "$venv/bin/pip" install -c "$_TIERED_DIR/constraints.txt" -e "${_TIERED_DIR}[analytics]"
+        fi
+    elif _tiered_has_service || [[ $(trueorfalse True CEILOMETER_TIERED_ANALYTICS) == True ]]; then
+        extras+=(analytics)
     fi
+    if _tiered_has_add_on && is_service_enabled gnocchi-api gnocchi-metricd; then
+        extras+=(gnocchi)
+    fi
+    setup_develop "$_TIERED_DIR" ${extras[0]:+"$(IFS=,; echo "${extras[*]}")"}
 }
 
 function configure_ceilometer_tiered {
@@ -101,17 +180,26 @@ function configure_ceilometer_tiered {
     iniset "$CEILOMETER_CONF" tiered plan_file "$data/plan.json"
     iniset "$CEILOMETER_CONF" tiered report_folder "$data/reports"
     iniset "$CEILOMETER_CONF" tiered shadow "$(trueorfalse False CEILOMETER_TIERED_SHADOW)"
-    if _tiered_has_ledger; then
-        _tiered_configure_ledger
+    if _tiered_has_service; then
+        _tiered_configure_service
+    fi
+    if [[ -n $CEILOMETER_TIERED_SERVICE_KEY ]]; then
+        iniset "$CEILOMETER_CONF" tiered service_keys "$CEILOMETER_TIERED_SERVICE_KEY"
+        iniset "$CEILOMETER_CONF" tiered state_folder "$data/state"
     fi
     _tiered_run enable ${CEILOMETER_TIERED_TICK:+--tick "$CEILOMETER_TIERED_TICK"}
+    if _tiered_has_add_on; then
+        _tiered_configure_add_on
+    fi
     _tiered_add_checks
 }
 
 function start_ceilometer_tiered {
-    if _tiered_has_ledger; then
+    if _tiered_has_service; then
         run_process ceilometer-tiered \
-            "$(_tiered_bin_dir)/tierctl serve --config-file $CEILOMETER_TIERED_CONF"
+            "$(_tiered_service_tierctl) serve --config-file $CEILOMETER_TIERED_CONF"
+        wait_for_service "$SERVICE_TIMEOUT" http://127.0.0.1:8047/healthcheck ||
+            die $LINENO "The ceilometer-tiered service did not start."
     fi
 }
 
@@ -126,7 +214,7 @@ function examine_ceilometer_tiered {
 
 # After a stack.sh that failed early there may be neither a tierctl nor a file to edit.
 function stop_ceilometer_tiered {
-    if _tiered_has_ledger; then
+    if _tiered_has_service; then
         stop_process ceilometer-tiered
     fi
     _tiered_remove_checks
@@ -139,8 +227,8 @@ function cleanup_ceilometer_tiered {
     local data=$CEILOMETER_TIERED_DATA_DIR
     stop_ceilometer_tiered
     # The folder is a setting, and may hold other things.
-    sudo rm -rf "$data/plan.json" "$data/reports"
-    if _tiered_has_ledger; then
+    sudo rm -rf "$data"/{plan.json,reports,state,cache,venv}
+    if _tiered_has_service; then
         sudo rm -f "$data"/service.db{,-shm,-wal} "$CEILOMETER_TIERED_CONF"
     fi
     if [[ -d $data ]]; then

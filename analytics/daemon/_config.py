@@ -11,6 +11,7 @@ from oslo_config import cfg
 from oslo_log import log
 
 from analytics.api import API_OPTIONS
+from analytics.daemon._messaging import CEILOMETER_FILES, inherit_messaging, unreadable_files
 from analytics.http import auth_options
 from analytics.presets import load_preset
 from analytics.profile_sources import source_options
@@ -31,10 +32,10 @@ def list_opts() -> list[tuple[str, list[cfg.Opt]]]:
     bus = cfg.StrOpt(
         "transport_url",
         secret=True,
-        help="The message bus that the agents are on. Without it, none can be served.",
+        help="The message bus that the agents are on. By default, Ceilometer's.",
     )
     groups: list[tuple[str, list[cfg.Opt]]] = [
-        ("DEFAULT", [bus]),
+        ("DEFAULT", [bus, CEILOMETER_FILES]),
         *OPTIONS.items(),
         ("api", API_OPTIONS),
         (CREDENTIALS, auth_options()),
@@ -48,6 +49,7 @@ def load_config(files: Sequence[str | Path]) -> cfg.ConfigOpts:
     log.register_options(conf)
     register_options(conf)
     conf.register_opts(API_OPTIONS, "api")
+    conf.register_opt(CEILOMETER_FILES)
     try:
         conf([f"--config-file={path}" for path in files], project=PROJECT, prog=PROJECT)
         # Values are parsed when they are first read, which could be hours from now.
@@ -56,6 +58,7 @@ def load_config(files: Sequence[str | Path]) -> cfg.ConfigOpts:
         # This is what registers transport_url.
         oslo_messaging.TransportURL.parse(conf, _NO_BUS)
         conf.set_default("transport_url", _NO_BUS)
+        inherit_messaging(conf)
         if not conf.transport_url:
             conf.set_override("transport_url", _NO_BUS)
     except cfg.ConfigFileParseError as error:
@@ -126,6 +129,11 @@ def misplaced_boundaries(context: Context) -> Iterator[str]:
 
 
 def omissions(conf: cfg.ConfigOpts) -> Iterator[str]:
+    for path in unreadable_files(conf):
+        yield (
+            f"This user cannot read {path}, so the messaging options may differ from Ceilometer's. "
+            "Add it to that file's group, or name a copy in ceilometer_config_files."
+        )
     if conf.transport_url == _NO_BUS:
         yield "[DEFAULT] transport_url names no broker, so agents cannot be served. Give theirs."
     credentials = conf[CREDENTIALS]

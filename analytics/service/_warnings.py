@@ -29,6 +29,9 @@ def _of_service(status: Json, now: int) -> Iterator[str]:
         yield "no worker is running, so agents get no plan and profiles are not synced"
     elif is_older(since := status["backlog"]["since"], _LONG_WAIT):
         yield f"a job has been unfinished since {since}; see 'tierctl job list'"
+    delivering = status["has_worker"] and status["plan"] and not status["suspended"]
+    if delivering and not status["agents"]:
+        yield "no agent has ever called; see the worker's log, and run 'tierctl doctor' on a node"
     if is_older(since := status["suspended_since"], _LONG_SUSPENSION):
         yield f"plans have been suspended since {since}; see 'tierctl audit list'"
     if is_older(created := status["plan_created"], _OLD_PLAN):

@@ -16,7 +16,13 @@ from ceilometer_tiered._agent.recorder import Recorder
 from ceilometer_tiered.core import SeriesKey, TieredError
 from ceilometer_tiered.core.plan import AS_STOCK, EffectivePlan
 from ceilometer_tiered.core.times import format_time
-from ceilometer_tiered.delivery import LeaseStore, SyncRequest, agents_target, service_target
+from ceilometer_tiered.delivery import (
+    LeaseStore,
+    SyncRequest,
+    agents_target,
+    rpc_transport,
+    service_target,
+)
 
 LOG = log.getLogger(__name__)
 
@@ -101,7 +107,7 @@ class ServiceLink:
             self._syncing.join(patience)
 
     def _transport(self) -> Any:
-        return oslo_messaging.get_rpc_transport(self._conf, self._conf.tiered.transport_url)
+        return rpc_transport(self._conf, self._conf.tiered.transport_url)
 
     def _listen(self) -> None:
         target = agents_target(self._conf.tiered.topic, self._name)

@@ -4,6 +4,7 @@ from ceilometer_tiered.delivery._bus import (
     DEFAULT_TOPIC,
     USAGE_TOPIC,
     agents_target,
+    rpc_transport,
     service_target,
 )
 from ceilometer_tiered.delivery._envelope import (
@@ -34,6 +35,7 @@ __all__ = [
     "new_signing_key",
     "pack_record",
     "public_key_of",
+    "rpc_transport",
     "seal",
     "service_target",
     "unpack_record",

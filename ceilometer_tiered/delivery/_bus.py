@@ -1,8 +1,12 @@
 """Addresses on oslo.messaging. An agent calls `sync`, and the service casts `changed` to all."""
 
+from typing import Any
+
 import oslo_messaging
+from oslo_config import cfg
 
 DEFAULT_TOPIC = "ceilometer-tiered"
+USAGE_TOPIC = "ceilometer-tiered-usage"
 _EXCHANGE = "ceilometer"
 _VERSION = "1.0"
 
@@ -15,4 +19,13 @@ def agents_target(topic: str, server: str | None = None) -> oslo_messaging.Targe
     return oslo_messaging.Target(_EXCHANGE, f"{topic}.agents", version=_VERSION, server=server)
 
 
-USAGE_TOPIC = "ceilometer-tiered-usage"
+def rpc_transport(conf: cfg.ConfigOpts, url: str | None = None) -> Any:
+    """With reply and fanout queues of its own.
+
+    `use_queue_manager` names them after the host and the program. Every polling agent is the same
+    program, so two on one host would take each other's replies.
+    """
+    parsed = oslo_messaging.TransportURL.parse(conf, url)
+    if parsed.transport in ("rabbit", "kombu"):
+        parsed.query["use_queue_manager"] = "false"
+    return oslo_messaging.get_rpc_transport(conf, parsed)

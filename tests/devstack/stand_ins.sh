@@ -1,6 +1,7 @@
 #!/bin/bash
 # Runs one phase of the plugin as DevStack would, with stand-ins for DevStack's functions.
-# Whatever would change the machine is only written to $CALLS.
+# Each refuses what the real one refuses. Whatever would
+# change the machine is only written to $CALLS.
 
 set -o errexit
 
@@ -25,7 +26,13 @@ function enable_service {
 }
 
 function is_service_enabled {
-    [[ ",$ENABLED_SERVICES," == *",$1,"* && ${DISABLED_SERVICE:-} != "$1" ]]
+    local each
+    for each in "$@"; do
+        if [[ ",$ENABLED_SERVICES," == *",$each,"* && ${DISABLED_SERVICE:-} != "$each" ]]; then
+            return 0
+        fi
+    done
+    return 1
 }
 
 function trueorfalse {
@@ -36,8 +43,27 @@ function trueorfalse {
     esac
 }
 
+# It replaces a value, and fails if the file's folder is missing.
 function iniset {
-    printf '[%s]\n%s = %s\n' "$2" "$3" "$4" >>"$1"
+    [[ $# -eq 4 ]]
+    touch "$1"
+    "$PYTHON" -S - "$@" <<'END'
+import configparser, sys
+path, section, option, value = sys.argv[1:]
+ini = configparser.RawConfigParser()
+ini.read(path)
+ini.read_dict({section: {option: value}})
+with open(path, "w") as file:
+    ini.write(file)
+END
+}
+
+function iniget {
+    sed -n "/^\[$2\]/,/^\[/ s/^$3 = //p" "$1"
+}
+
+function configure_keystoneauth {
+    iniset "$1" "$3" username "$2"
 }
 
 function die {
@@ -51,7 +77,7 @@ function warn {
 
 # The real one takes the project's name from setup.cfg, and stack.sh stops if there is none.
 function setup_develop {
-    grep -qx 'name = ceilometer-tiered' "$1/setup.cfg"
+    [[ $# -le 2 && $(awk '/^name.*=/ {print $3}' "$1/setup.cfg") == ceilometer-tiered ]]
     record setup_develop "$@"
 }
 
@@ -60,6 +86,7 @@ function systemctl {
 }
 
 function rpc_backend_add_vhost {
+    is_service_enabled rabbit
     record rpc_backend_add_vhost "$@"
 }
 
@@ -69,7 +96,15 @@ function get_transport_url {
 }
 
 function run_process {
-    record run_process "$@"
+    # systemd needs the whole path of a program that is there.
+    [[ $2 == /* && $2 != *sudo* && -x ${2%% *} ]] || die $LINENO "systemd cannot run $2"
+    if is_service_enabled "$1"; then
+        record run_process "$@"
+    fi
+}
+
+function wait_for_service {
+    [[ $1 -gt 0 ]] && record wait_for_service "$2"
 }
 
 function stop_process {

@@ -1,8 +1,10 @@
 """The plugin's phases, with the real tierctl and stand-ins for DevStack's own functions."""
 
+import configparser
 import getpass
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,7 +15,7 @@ import yaml
 from analytics.daemon import load_config
 from analytics.daemon._config import require_usable
 from analytics.rollout._doctor.ledger import feeds_ledger
-from analytics.service import LedgerMaintenance, Service
+from analytics.service import LedgerMaintenance, Service, status
 from tests.support.node.folder import PIPELINE, POLLING, Node
 from tests.support.service.usage import JANUARY, series
 
@@ -25,11 +27,12 @@ class DevStack:
         self.node = Node(folder / "etc", pipeline=PIPELINE.replace("gnocchi://", "test://"))
         self.node.config_file.write_text("[DEFAULT]\n")
         self.units = folder / "units"
+        self.gnocchi_conf = folder / "gnocchi.conf"
         self.data = folder / "data" / "ceilometer-tiered"
         self._calls = folder / "calls"
         self._calls.touch()
         # As in /usr/local/bin, which has the scripts and no Python.
-        scripts = folder / "bin"
+        self.scripts = scripts = folder.parent / "bin"
         scripts.mkdir()
         for name in ("tierctl", "ceilometer-tiered-check"):
             (scripts / name).symlink_to(Path(sys.executable).with_name(name))
@@ -40,8 +43,12 @@ class DevStack:
             "CEILOMETER_CONF": self.node.config_file,
             "DATA_DIR": self.data.parent,
             "DEVSTACK_PLUGINS": ",ceilometer,aodh,ceilometer-tiered",
-            "ENABLED_SERVICES": "ceilometer-acompute,ceilometer-anotification",
+            "ENABLED_SERVICES": "rabbit,gnocchi-api,ceilometer-acompute,ceilometer-anotification",
+            "GNOCCHI_CONF": self.gnocchi_conf,
+            "OFFLINE": False,
             "PLUGIN": PLUGIN,
+            "REGION_NAME": "RegionOne",
+            "SERVICE_TIMEOUT": 60,
             "STACK_USER": getpass.getuser(),
             "SYSTEMD_DIR": self.units,
         }
@@ -56,6 +63,12 @@ class DevStack:
         )
         assert done.returncode == status, done.stderr
         return done.stdout + done.stderr
+
+    def start_without_examining(self, **settings):
+        """Doctor is tested once. With a service it would look for the broker."""
+        (self.scripts / "tierctl").unlink()
+        (self.scripts / "tierctl").symlink_to(shutil.which("true"))
+        self.run("stack", "extra", **settings)
 
     def calls(self):
         return self._calls.read_text().splitlines()
@@ -113,18 +126,19 @@ def test_the_ledger_is_configured_fed_started_and_cleaned(devstack, tmp_path):
 
     devstack.run("stack", "install", CEILOMETER_TIERED_ANALYTICS=False, **ledger)
     devstack.run("stack", "post-config", **ledger)
-    # Examining is tested above, and here would look for the broker.
-    devstack.run("stack", "extra", CEILOMETER_BIN_DIR="/absent", **ledger)
+    devstack.start_without_examining(**ledger)
 
     assert {
         f"setup_develop {PLUGIN.parent} analytics",
         "rpc_backend_add_vhost tiered_usage",
-        f"run_process ceilometer-tiered /absent/tierctl serve --config-file {config_file}",
+        f"run_process ceilometer-tiered {devstack.scripts}/tierctl serve "
+        f"--config-file {config_file}",
     } <= set(devstack.calls())
     sinks = yaml.safe_load(devstack.node.pipeline.read_text())["sinks"]
     [wrapped], [url] = (sink["publishers"] for sink in sinks)
     assert wrapped == "tiered://?to=test://"
     assert feeds_ledger(url)
+    assert "retry = 1000000" in devstack.node.config_file.read_text()
     assert url.startswith(f"notifier://{bus}&")
     service = Service(load_config([config_file]))
     assert service.context.conf.ledger.transport_url == f"fake://{bus}"
@@ -143,6 +157,49 @@ def test_the_ledger_is_configured_fed_started_and_cleaned(devstack, tmp_path):
     assert "stop_process ceilometer-tiered" in devstack.calls()
     assert not devstack.data.exists()
     assert not config_file.exists()
+
+
+def test_the_service_and_the_add_on_are_configured_and_cleaned(devstack, tmp_path):
+    node, config_file = devstack.node, tmp_path / "service" / "tiered.conf"
+    node.pipeline.write_text(PIPELINE)
+    node.config_file.write_text("[DEFAULT]\ntransport_url = fake://agents/\n")
+    devstack.gnocchi_conf.write_text("[storage]\ndriver = redis\n")
+    settings = {
+        "CEILOMETER_TIERED_SERVICE": True,
+        "CEILOMETER_TIERED_ADD_ON": True,
+        "CEILOMETER_TIERED_CONF": config_file,
+    }
+
+    devstack.run("stack", "install", **settings)
+    devstack.run("stack", "post-config", **settings)
+
+    assert devstack.calls()[0] == f"setup_develop {PLUGIN.parent} analytics,gnocchi"
+    assert "- tiered://?fill=true&to=gnocchi://" in node.pipeline.read_text()
+    written = configparser.RawConfigParser()
+    written.read([node.config_file, devstack.gnocchi_conf])
+    assert (written["storage"]["driver"], written["storage"]["tiered_driver"]) == (
+        "tiered",
+        "redis",
+    )
+    assert written["tiered"].getboolean("heartbeat")
+    service = Service(load_config([config_file]))
+    assert service.context.conf.transport_url == "fake://agents/"
+    assert written["tiered"]["service_keys"] == status(service)["service_key"]
+    with service.context.database.reading() as connection:
+        service.profiles.require_alarms_and_billing(connection)
+    service.context.database.close()
+
+    devstack.run("unstack", **settings)
+    assert node.pipeline.read_text() == PIPELINE
+    devstack.start_without_examining(**settings)
+    assert devstack.calls()[-1] == "wait_for_service http://127.0.0.1:8047/healthcheck"
+    devstack.run("clean", **settings)
+    assert not devstack.data.exists()
+
+
+def test_with_a_python_of_its_own_the_extra_stays_out_of_devstacks(devstack):
+    devstack.run("stack", "install", CEILOMETER_TIERED_PYTHON="python3.12", OFFLINE=True)
+    assert devstack.calls() == [f"setup_develop {PLUGIN.parent}"]
 
 
 def test_the_ledger_needs_the_notification_agent(devstack):

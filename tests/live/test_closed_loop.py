@@ -82,8 +82,10 @@ def restless(guest):
 
 
 def test_from_history_to_a_plan_through_drift_to_a_new_tier_and_back(
-    ceilometer, analytics, hypervisor, gnocchi
+    ceilometer, analytics, hypervisor, gnocchi, rabbitmq
 ):
+    ceilometer.use_quorum_queues(rabbitmq.new_virtual_host())
+    analytics.share_bus(ceilometer)
     guest = hypervisor.boot()
     policy = store_a_quiet_week(gnocchi, guest)
     (analytics.folder / "brisk.yaml").write_text(PRESET)

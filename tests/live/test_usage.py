@@ -25,6 +25,7 @@ from tests.live.stack.ini import write_ini
 from tests.live.stack.ledger import QUEUE, Ledger
 from tests.live.stack.ports import LOOPBACK, answers, free_port
 from tests.live.stack.programs import python_program
+from tests.live.stack.rabbitmq import QUORUM_QUEUES
 from tests.support.cli import json_of
 from tests.support.node.folder import enabled, findings
 from tests.support.service.usage import JANUARY, sample
@@ -47,7 +48,8 @@ def virtual_host(servers):
 @pytest.fixture
 def ledger(supervisor, tmp_path, rabbitmq, postgres, virtual_host):
     options = {"fold_interval": 1, "telemetry_secret": "change this for valid signing"}
-    made = Ledger(supervisor, tmp_path, rabbitmq, postgres, virtual_host, PROFILES, **options)
+    place = supervisor, tmp_path, rabbitmq, postgres, virtual_host
+    made = Ledger(*place, PROFILES, QUORUM_QUEUES, **options)
     with contextlib.closing(made):
         yield made
     with rabbitmq.connection(virtual_host) as connection:
@@ -64,7 +66,7 @@ def counted(ledger):
     return sum(total["samples"] for total in totals(ledger))
 
 
-def test_kills_an_outage_and_a_second_consumer_lose_and_double_nothing(
+def test_kills_outages_and_a_second_consumer_lose_and_double_nothing(
     ledger, rabbitmq, postgres, virtual_host, tmp_path
 ):
     rng, samples, expected = random.Random(0), [], {}
@@ -83,9 +85,9 @@ def test_kills_an_outage_and_a_second_consumer_lose_and_double_nothing(
     rng.shuffle(samples)
     publisher = ledger.publisher()
 
-    def publish(some):
+    def publish(some, threads=16):
         # Each message waits for the broker's disk, so many are sent at once.
-        with ThreadPoolExecutor(16) as pool:
+        with ThreadPoolExecutor(threads) as pool:
             batches = (some[start : start + 4] for start in range(0, len(some), 4))
             list(pool.map(publisher.publish_samples, batches))
 
@@ -105,19 +107,32 @@ def test_kills_an_outage_and_a_second_consumer_lose_and_double_nothing(
 
     second, third = ledger.start_worker("second"), ledger.start_worker("third")
     wait_until(lambda: ledger.consumers() == 2, "two consumers")
+    rabbitmq.kill()
+    with ThreadPoolExecutor(1) as pool:
+        # Some of these find an open connection in the pool, and the others have to make one.
+        publishing = pool.submit(publish, samples[6000:7000], threads=24)
+        rabbitmq.start()
+        publishing.result()
+    wait_until(lambda: ledger.consumers() == 2, "both to be back", timeout=120)
+    logged = {worker: len(worker.log()) for worker in (second, third)}
     with postgres.outage(ledger.database_name):
-        publish(samples[6000:])
+        publish(samples[7000:])
         for worker in (second, third):
-            wait_until(lambda w=worker: "Will retry" in w.log(), "the outage")
+            wait_until(lambda w=worker: "Will retry" in w.log()[logged[w] :], "the outage")
         # It dies with messages that it has read and not committed.
         second.kill()
 
+    publisher.notifier.transport.cleanup()
     wait_until(lambda: counted(ledger) >= 8000, "every sample")
     found = totals(ledger, groupby=["resource"])
     assert {t["resource_id"]: (t["samples"], Fraction(t["exact"])) for t in found} == expected
     status = ledger.service.usage.status()
     assert (status["set_aside"], bool(status["queue_read_until"])) == (2, True)
-    assert findings(enabled(tmp_path / "node", ledger.publisher_url)) == []
+    theirs = ledger.ceilometer_conf.read_text()
+    assert findings(enabled(tmp_path / "node", ledger.publisher_url, conf=theirs)) == []
+    classic = theirs.replace("rabbit_quorum_queue = True", "")
+    [found] = findings(enabled(tmp_path / "node", ledger.publisher_url, conf=classic))
+    assert found.startswith(f"error: the broker's queue {QUEUE} is not of the kind")
     assert third.stop() == 0
 
 
@@ -125,7 +140,7 @@ def test_an_outage_does_not_use_up_a_quorum_queues_delivery_limit(
     supervisor, tmp_path, rabbitmq, postgres
 ):
     place = supervisor, tmp_path, rabbitmq, postgres, rabbitmq.new_virtual_host()
-    quorum = "&rabbit_quorum_queue=true&rabbit_quorum_delivery_limit=1"
+    quorum = QUORUM_QUEUES | {"rabbit_quorum_delivery_limit": 1}
     with contextlib.closing(Ledger(*place, PROFILES, quorum, fold_interval=1)) as ledger:
         first, publisher = ledger.start_worker("first"), ledger.publisher()
         wait_until(lambda: ledger.service.usage.status()["queue_read_until"], "the first")
@@ -146,7 +161,8 @@ def test_an_outage_does_not_use_up_a_quorum_queues_delivery_limit(
 def test_doctor_sees_a_queue_that_fell_back_to_transient(rabbitmq, tmp_path):
     topic = f"ceilometer-tiered-usage-{uuid.uuid4().hex}"
     url = rabbitmq.transport_url.replace("rabbit:", "notifier:")
-    node = enabled(tmp_path, f"{url}?topic={topic}&amqp_durable_queues=true")
+    waiting = "[oslo_messaging_notifications]\nretry = 1000000\n"
+    node = enabled(tmp_path, f"{url}?topic={topic}&amqp_durable_queues=true", conf=waiting)
     assert "does not exist yet" in findings(node)[0]
 
     with rabbitmq.connection() as connection:
@@ -175,8 +191,9 @@ def lifetimes(start):
 
 
 def test_polls_notifications_and_events_arrive_through_the_pipelines(
-    ledger, ceilometer, hypervisor, rabbitmq
+    ledger, ceilometer, hypervisor, rabbitmq, virtual_host
 ):
+    ceilometer.use_quorum_queues(virtual_host)
     guest = hypervisor.boot()
     ceilometer.poll("cpu")
     ceilometer.publish_to(ledger.publisher_url, ceilometer.file_publisher())
@@ -192,7 +209,9 @@ def test_polls_notifications_and_events_arrive_through_the_pipelines(
         notification.result()
     conf = load_config([ledger.config_file])
     conf.set_override("control_exchange", "ceilometer")
-    transport = oslo_messaging.get_notification_transport(conf, rabbitmq.transport_url)
+    transport = oslo_messaging.get_notification_transport(
+        conf, rabbitmq.transport_url + virtual_host
+    )
     topics = [ceilometer.sample_queue.removesuffix(".sample")]
     notifier = oslo_messaging.Notifier(transport, "volume.a", "messagingv2", topics=topics)
     for moment, event_type, payload in lifetimes(int(time.time()) // DAY * DAY - 12 * DAY):

@@ -1,17 +1,14 @@
 """What sparse samples would do to those who read them, and where restoring could be turned off."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-
-from oslo_config import cfg
 
 from analytics.rollout._doctor.meters import Meter, as_filled, names_of
+from analytics.rollout._doctor.neighbours import RatingPeriod
 from analytics.rollout._editing.pipeline import NEVER_RESTORED
-from ceilometer_tiered.config import SinkPublisher, parse_conf, scheme_of
-from ceilometer_tiered.core import Kind, TieredError
-from ceilometer_tiered.core.times import HOUR, format_duration
-from ceilometer_tiered.diagnostics import Finding, Severity, describe
+from ceilometer_tiered.config import SinkPublisher, scheme_of, watchable_pollsters
+from ceilometer_tiered.core import Kind
+from ceilometer_tiered.core.times import format_duration
+from ceilometer_tiered.diagnostics import Finding, Severity
 
 _JUMPS = "stay flat between polls and then jump, so rate() over a shorter range than"
 _JUMPS_REMEDY = "Use longer ranges, or mark these counters critical in a profile and learn again"
@@ -20,27 +17,6 @@ _WHEN_SPARSE = {
     Kind.GAUGE: "a mean leans to the busy times, and a sum across series leaves the quiet ones out",
     Kind.DELTA: "sums stay right, but each point covers a longer time",
 }
-
-
-@dataclass(frozen=True)
-class RatingPeriod:
-    """CloudKitty's period in seconds, and whether it is only the default."""
-
-    seconds: int = HOUR
-    assumed: bool = True
-
-
-def read_period(seconds: int | None, config_file: Path | None) -> RatingPeriod:
-    if seconds:
-        return RatingPeriod(seconds, assumed=False)
-    conf = cfg.ConfigOpts()
-    conf.register_opt(cfg.IntOpt("period", default=HOUR, min=1), "collect")
-    try:
-        parse_conf(conf, [config_file] if config_file else [], [], "cloudkitty", "cloudkitty")
-        return RatingPeriod(conf.collect.period, assumed=not conf.config_file)
-    except (cfg.Error, TieredError) as error:
-        remedy = "Mend that, or give --cloudkitty-period"
-        raise TieredError(f"CloudKitty's period is unknown: {describe(error)}", remedy) from None
 
 
 def check_billing(meters: Sequence[Meter], period: RatingPeriod) -> Iterator[Finding]:
@@ -57,8 +33,25 @@ def check_billing(meters: Sequence[Meter], period: RatingPeriod) -> Iterator[Fin
         )
 
 
-def check_exporter(meters: Sequence[Meter]) -> Iterator[Finding]:
-    yield from _jumping([m for m in meters if m.max_gap], "under the Prometheus exporter")
+def check_inactivity(meters: Sequence[Meter], inactive_after: int) -> Iterator[Finding]:
+    """Filled meters count too, since Gnocchi goes by the last measure that it was sent."""
+    if quiet := [m for m in meters if m.max_gap and 0 < inactive_after < 2 * m.max_gap]:
+        late = max(meter.max_gap for meter in quiet)
+        yield Finding(
+            Severity.ERROR if inactive_after <= late else Severity.WARNING,
+            f"Gnocchi's metric_inactive_after is {inactive_after} s, so it would end a quiet "
+            f"resource{'' if inactive_after <= late else ' after one lost sample'}, which "
+            f"resource_cleanup_after then deletes. These are silent for up to {_longest(quiet)}"
+            f"{' with the default preset' if quiet[0].assumed else ''}: {names_of(quiet)}",
+            f"Set [metricd] metric_inactive_after to at least {3 * late} in gnocchi.conf",
+        )
+
+
+def check_exporter(meters: Sequence[Meter], watching: bool) -> Iterator[Finding]:
+    """A watched series is exposed with its last look, sent or not."""
+    watched = watchable_pollsters() if watching else frozenset()
+    polled = [meter for meter in meters if meter.max_gap and meter.name not in watched]
+    yield from _jumping(polled, "under the Prometheus exporter")
 
 
 def check_sink(publisher: SinkPublisher, meters: Sequence[Meter]) -> Iterator[Finding]:

@@ -1,21 +1,25 @@
 """Every check of a node, in the order that samples travel."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from analytics.rollout._doctor.add_on import check_add_on
 from analytics.rollout._doctor.consumers import (
-    RatingPeriod,
     check_billing,
     check_exporter,
+    check_inactivity,
     check_sink,
 )
 from analytics.rollout._doctor.coverage import check_coverage, intervals_of
 from analytics.rollout._doctor.gnocchi import check_gnocchi
 from analytics.rollout._doctor.ledger import check_ledger, feeds_ledger
 from analytics.rollout._doctor.meters import Meter, as_filled, describe_meters
-from analytics.rollout._editing.polling import disable_polling
+from analytics.rollout._doctor.neighbours import RatingPeriod, read_inactive_after
+from analytics.rollout._doctor.service import check_service
+from analytics.rollout._doctor.sg_core import check_endpoint, check_sg_core, may_be_sg_core
+from analytics.rollout._editing.pipeline import enable_pipeline
+from analytics.rollout._editing.polling import disable_polling, enable_polling, obstacles_in
 from analytics.rollout._site import Site
 from ceilometer_tiered.checks import check_plan, check_polling, check_publishers
 from ceilometer_tiered.config import (
@@ -38,8 +42,16 @@ class Doctor:
     """Checks one node. Before the plugin is enabled, it is judged as it would be after."""
 
     def __init__(
-        self, site: Site, plan_file: Path | None, period: RatingPeriod, timeout: float
+        self,
+        site: Site,
+        plan_file: Path | None,
+        period: RatingPeriod,
+        timeout: float,
+        gnocchi_config: Path | None = None,
+        sg_core: bool = True,
     ) -> None:
+        self._gnocchi_config = gnocchi_config
+        self._sg_core = sg_core
         self._site = site
         self._conf = site.conf
         self._plan_file = plan_file
@@ -61,9 +73,8 @@ class Doctor:
         if self._site.pipeline:
             findings += _guarded(self._pipeline(self._site.pipeline, meters, now))
         findings += check_billing(as_filled(meters) if self._fills else meters, self._period)
-        if self._site.polling and exports_to_prometheus(self._conf):
-            findings += check_exporter(meters)
-        findings += _guarded(self._options())
+        findings += _guarded(self._inactivity(meters))
+        findings += _guarded(self._options(meters))
         return sorted(dict.fromkeys(findings), key=lambda f: list(Severity).index(f.severity))
 
     def _assume_everything_is_polled(self) -> Iterator[Finding]:
@@ -74,10 +85,21 @@ class Doctor:
             "Give --polling or --plan for a more exact check",
         )
 
-    def _options(self) -> Iterator[Finding]:
+    def _inactivity(self, meters: list[Meter]) -> Iterator[Finding]:
+        try:
+            yield from check_inactivity(meters, read_inactive_after(self._gnocchi_config))
+        except TieredError as error:
+            # The agents' user seldom may read the gnocchi.conf that happens to be on their host.
+            yield finding_of(error, Severity.ERROR if self._gnocchi_config else Severity.WARNING)
+
+    def _options(self, meters: list[Meter]) -> Iterator[Finding]:
         require_options(self._conf)
         if not self._site.polling:
             return
+        if exports_to_prometheus(self._conf):
+            yield from check_exporter(meters, self._conf.tiered.watch)
+        if self._conf.tiered.service_keys:
+            yield from check_service(self._conf, self._timeout)
         folder = self._conf.tiered.report_folder
         if folder and not (os.access(folder, os.W_OK | os.X_OK) and Path(folder).is_dir()):
             what = f"[tiered] report_folder, {folder}, is not a folder that this user can write to"
@@ -101,14 +123,16 @@ class Doctor:
         self._intervals = intervals_of(entries, installed)
         self._tick = min((entry.tick for entry in entries if entry.tick), default=None)
         yield from check_coverage(polling, installed)
-        if not self._enabled:
+        if self._enabled:
+            yield from _refusal("disable", lambda: disable_polling(path, text), Severity.WARNING)
+        elif refusal := _refusal("enable", lambda: enable_polling(path, text), Severity.ERROR):
+            yield from refusal
+            return
+        else:
             yield Finding(Severity.NOTE, f"{path} has no tiered source", "Run 'tierctl enable'")
-        try:
-            disable_polling(path, text)
-        except TieredError as error:
-            yield Finding(
-                Severity.WARNING, f"'tierctl disable' would refuse: {error.cause}", error.remedy
-            )
+        for source, obstacle in obstacles_in(polling).items():
+            what = f"source {source.name!r} cannot be wrapped, since it {obstacle.cause}"
+            yield Finding(Severity.NOTE, what, obstacle.remedy)
 
     def _pipeline(self, path: Path, meters: list[Meter], now: float) -> Iterator[Finding]:
         if not path.exists() and self._enabled:
@@ -120,12 +144,18 @@ class Doctor:
             )
             return
         source = path if path.exists() else DEFAULT_PIPELINE
-        publishers = parse_pipeline(source, read_text(source))
+        text = read_text(source)
+        publishers = parse_pipeline(source, text)
+        if not any(publisher.wrapped for publisher in publishers):
+            yield from _refusal("enable", lambda: enable_pipeline(source, text), Severity.ERROR)
         yield from check_publishers(self._conf, publishers, self._timeout)
         publishers = list(filter(_is_well_formed, publishers))
         ledgers = [publisher for publisher in publishers if feeds_ledger(publisher.sink().inner)]
         yield from check_ledger(self._conf, ledgers, meters, self._timeout)
         for publisher in (each for each in publishers if each not in ledgers):
+            yield from check_endpoint(publisher, self._timeout)
+            if self._sg_core and may_be_sg_core(publisher):
+                yield from check_sg_core(publisher, meters)
             if publisher.wrapped:
                 yield from check_sink(publisher, meters)
             elif any(publisher.takes(meter.name) for meter in meters):
@@ -150,6 +180,14 @@ def _guarded(findings: Iterator[Finding]) -> Iterator[Finding]:
         yield from findings
     except TieredError as error:
         yield finding_of(error)
+
+
+def _refusal(command: str, edit: Callable[[], str], severity: Severity) -> list[Finding]:
+    try:
+        edit()
+    except TieredError as error:
+        return [Finding(severity, f"'tierctl {command}' would refuse: {error.cause}", error.remedy)]
+    return []
 
 
 def _is_well_formed(publisher: SinkPublisher) -> bool:

@@ -15,6 +15,8 @@ from ceilometer_tiered.delivery import USAGE_TOPIC
 from ceilometer_tiered.diagnostics import Finding, Severity, describe
 
 _SEE = "as docs/billing.md shows"
+# Tries are up to 30 s apart, so this many outlast a day's outage.
+_FEWEST_RETRIES = 3000
 
 
 def feeds_ledger(url: str) -> bool:
@@ -61,6 +63,14 @@ def _check_queue(conf: cfg.ConfigOpts, url: str, timeout: float) -> Iterator[Fin
         yield Finding(Severity.WARNING, what, "See that it keeps messages through a restart")
         return
     options = driver.conf.oslo_messaging_rabbit
+    if (retry := conf.oslo_messaging_notifications.retry) < _FEWEST_RETRIES:
+        # With -1, only a connection that is already open waits. A new one fails at once.
+        yield Finding(
+            Severity.ERROR,
+            f"with [oslo_messaging_notifications] retry = {retry}, the ledger's publisher does not "
+            "wait for a broker that is down, and charged samples are lost",
+            "Set it to 1000000 in the notification agent's ceilometer.conf",
+        )
     if not (options.amqp_durable_queues or options.rabbit_quorum_queue):
         yield Finding(
             Severity.ERROR,
@@ -73,14 +83,19 @@ def _check_queue(conf: cfg.ConfigOpts, url: str, timeout: float) -> Iterator[Fin
 
 def _ask_broker(driver: Any, queue: str) -> Finding | None:
     import amqp
+    from oslo_messaging._drivers.impl_rabbit import _get_queue_arguments
 
     # A listener's connection is its own, so an error on it spoils no pool.
     with closing(driver._get_connection("listen", retry=0)) as connection:
         channel = connection.channel
+        quorum = connection.rabbit_quorum_queue, connection.rabbit_quorum_queue_config
+        arguments = _get_queue_arguments(connection.rabbit_ha_queues, 0, *quorum, False)
         try:
             state = channel.queue_declare(queue, passive=True)
-            # This changes nothing, and AMQP has no other way to ask.
-            channel.queue_declare(queue, durable=True, auto_delete=False)
+            # As the publisher does. This changes nothing, and AMQP has no other way to ask.
+            channel.queue_declare(
+                queue, durable=True, auto_delete=connection.amqp_auto_delete, arguments=arguments
+            )
         except amqp.NotFound:
             what = f"the queue {queue} does not exist yet, so it may not turn out durable"
             return Finding(Severity.WARNING, what, "Start the service, and run this again")
@@ -91,6 +106,13 @@ def _ask_broker(driver: Any, queue: str) -> Finding | None:
                     f"the broker's queue {queue} is not durable, so a restart would lose usage",
                     f"Give the ledger a new virtual host, with durable queues, {_SEE}",
                 )
+            return Finding(
+                Severity.ERROR,
+                f"the broker's queue {queue} is not of the kind that the publisher declares, so "
+                f"every charged sample is refused: {describe(error)}",
+                "Give the service this file in its ceilometer_config_files. Once the queue is "
+                "empty, delete it and restart the service",
+            )
     if not state.consumer_count:
         what = f"nothing reads the queue {queue}, where {state.message_count} messages wait"
         return Finding(Severity.WARNING, what, "Check the service's [ledger] transport_url")

@@ -1,6 +1,5 @@
 """polling.yaml with the plugin and without, each checked against what the original polls."""
 
-import logging
 import math
 from collections.abc import Iterator
 from itertools import count, groupby
@@ -21,24 +20,16 @@ from ceilometer_tiered.config import (
 from ceilometer_tiered.core import Field, TieredError
 from ceilometer_tiered.files import FileError
 
-LOG = logging.getLogger(__name__)
-
 
 def enable_polling(path: Path, text: str, tick: int | None = None) -> str:
     before = parse_polling(path, text)
     ticks = {entry.tick for entry in before.entries() if entry.tick}
     stock = [source for source in before.sources if source not in before.tiered]
-    obstacles = {source: why for source in stock if (why := _obstacle(source))}
+    obstacles = obstacles_in(before)
     if not ticks and len(obstacles) == len(stock):
-        reasons = "".join(f"; {source.name!r} {why}" for source, why in obstacles.items())
-        raise FileError(
-            path,
-            None,
-            f"no source can be wrapped{reasons}",
-            "Add a source that can, or mend one",
-        )
-    for source, why in obstacles.items():
-        LOG.warning("%s: source %r stays as it is, since it %s.", path, source.name, why)
+        reasons = "".join(f"; {source.name!r} {why.cause}" for source, why in obstacles.items())
+        remedy = next((why.remedy for why in obstacles.values()), "Add a source")
+        raise FileError(path, None, f"no source can be wrapped{reasons}", remedy)
     if len(obstacles) == len(stock) and (tick is None or ticks == {tick}):
         return text
     # Starting from the stock file makes a new source or a new tick the same edit as the first.
@@ -92,13 +83,29 @@ def unsafe(path: Path) -> FileError:
     )
 
 
-def _obstacle(source: Any) -> str | None:
+def obstacles_in(polling: PollingFile) -> dict[Any, TieredError]:
+    """The stock sources that have to stay where they are."""
+    stock = [source for source in polling.sources if source not in polling.tiered]
+    return {source: why for source in stock if (why := _obstacle(source))}
+
+
+def _obstacle(source: Any) -> TieredError | None:
     """Why the tiered pollster would not read a source as the agent does."""
+    if "sinks" in source.cfg:
+        return TieredError(
+            "has 'sinks', which the polling agent ignores",
+            "Remove 'sinks' from it. If this file is also pipeline.yaml, split it in two first",
+        )
     try:
         [wrapped] = decode_wrapped(Field([source.cfg]), source.interval)
     except TieredError as error:
-        return f"has what the plugin cannot read ({error.cause})"
-    return None if wrapped == as_wrapped(source) else "has meters that are not a list"
+        return TieredError(
+            f"has what the plugin cannot read ({error.cause})",
+            "Take that out, or leave this source to the stock agent",
+        )
+    if wrapped != as_wrapped(source):
+        return TieredError("has meters that are not a list", "Put them in brackets")
+    return None
 
 
 def _wrap(stock: PollingFile, text: str, tick: int | None, earlier: set[int]) -> str:

@@ -19,7 +19,7 @@ from analytics.service._service import Service
 from analytics.store import read_state
 from analytics.store.tables import STATE
 from ceilometer_tiered.core import TieredError
-from ceilometer_tiered.delivery import agents_target, decode_request, service_target
+from ceilometer_tiered.delivery import agents_target, decode_request, rpc_transport, service_target
 
 LOG = logging.getLogger(__name__)
 
@@ -66,7 +66,7 @@ class Worker:
         self._repeat(self._beat, HEARTBEAT)
         if self._serves_agents:
             conf = self._service.context.conf
-            transport = oslo_messaging.get_rpc_transport(conf)
+            transport = rpc_transport(conf)
             agents = oslo_messaging.get_rpc_client(transport, agents_target(conf.agents.topic))
             self._repeat(partial(queue_periodic_jobs, self._service), _PAUSE)
             self._repeat(partial(self._announce, agents), _PAUSE)
@@ -131,3 +131,6 @@ class _Endpoint:
 
     def sync(self, context: object, request: object) -> Json:
         return self._service.agents.sync(decode_request(request))
+
+    def ping(self, context: object) -> None:
+        """For 'tierctl doctor'."""

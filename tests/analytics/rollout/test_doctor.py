@@ -1,6 +1,7 @@
 """`tierctl doctor` with no Gnocchi to ask. tests/live/test_rollout.py has the real one."""
 
 import logging
+import socket
 from dataclasses import replace
 
 import pytest
@@ -59,14 +60,14 @@ def test_restoring_stays_on_for_a_meter_that_is_charged(tmp_path):
         ),
         (
             tiered(
-                rest="- {name: b, interval: 5, meters: [vcpus]}\n"
-                "- {name: c, interval: 9, meters: [vcpus]}"
+                rest="- {name: b, interval: 5, meters: [memory.resident]}\n"
+                "- {name: c, interval: 9, meters: [memory.resident]}"
             ),
-            "warning: polled twice: vcpus",
+            "warning: polled twice: memory.resident",
         ),
         (
-            tiered("[{name: a, interval: 300, meters: [cpu, cpu_util]}]"),
-            "warning: not polled at all: cpu_util in source 'a'",
+            tiered("[{name: a, interval: 300, meters: [cpu, cpu_use]}]"),
+            "warning: not polled at all: cpu_use in source 'a'",
         ),
         (
             tiered().replace("tiered.*", "tiered.central"),
@@ -170,10 +171,67 @@ def test_a_gap_longer_than_cloudkittys_period_is_found(tmp_path, plan):
     assert faults(node, "--cloudkitty-period", 7200) == []
 
 
-def test_counters_under_the_exporter_are_named(tmp_path):
-    [found] = faults(enabled(tmp_path, conf="[polling]\nenable_prometheus_exporter = true\n"))
+def test_counters_under_the_exporter_are_named_unless_they_are_watched(tmp_path):
+    pytest.importorskip("ceilometer.polling.prom_exporter")
+    exporter = "[polling]\nenable_prometheus_exporter = true\n"
+    [found] = faults(enabled(tmp_path, conf=f"watch = false\n{exporter}"))
     assert found.startswith("warning: counters under the Prometheus exporter")
     assert "misleads: cpu." in found
+    assert faults(enabled(tmp_path, conf=exporter)) == []
+
+
+@pytest.mark.parametrize(
+    ("seconds", "severities"), [(0, []), (3600, ["error"]), (5000, ["warning"]), (7200, [])]
+)
+def test_a_gnocchi_that_would_end_quiet_resources_is_found(tmp_path, seconds, severities):
+    (conf := tmp_path / "gnocchi.conf").write_text(f"[metricd]\nmetric_inactive_after={seconds}\n")
+
+    found = faults(enabled(tmp_path), "--gnocchi-config", conf)
+
+    assert [line.partition(":")[0] for line in found] == severities
+    assert all("metric_inactive_after to at least 10800" in line for line in found)
+
+
+def test_a_gnocchi_conf_that_cannot_be_read_does_not_pass(tmp_path):
+    (conf := tmp_path / "gnocchi.conf").write_text("[metricd]\nmetric_inactive_after = 1h\n")
+    for path in (conf, tmp_path / "missing.conf"):
+        [found] = faults(enabled(tmp_path), "--gnocchi-config", path)
+        assert found.startswith("error: Gnocchi's metric_inactive_after is unknown")
+
+
+def test_sg_core_is_named_and_so_is_an_endpoint_that_refuses(tmp_path):
+    with socket.socket() as endpoint:
+        endpoint.bind(("127.0.0.1", 0))
+        node = Node(tmp_path, pipeline=publishing_to("tcp://{}:{}".format(*endpoint.getsockname())))
+        assert "leads to sg-core" in node.tierctl("enable").stderr
+        assert findings(node, about="refuses")[0].startswith("error: the endpoint of publisher")
+
+        endpoint.listen()
+        [found] = [line for line in faults(node) if line.startswith("error")]
+        assert "sg-core, which cannot take sparse samples" in found
+        assert "cpu, memory.usage" in found
+        node.write_plan()
+        assert faults(node, "--no-sg-core") == []
+        node.write_plan(floor=300)
+        assert faults(node) == []
+
+
+def test_what_enable_would_refuse_or_leave_is_said_beforehand(tmp_path):
+    leftover = "sources:\n- {name: a, interval: 300, meters: [cpu], sinks: [out]}\n"
+    node = Node(tmp_path, leftover, publishing_to("test://"))
+    [found] = findings(node, "--only", "polling", about="tierctl enable")
+    assert found.startswith("error: 'tierctl enable' would refuse")
+    assert "Remove 'sinks'" in found
+
+    node.polling.write_text(leftover + "- {name: b, interval: 300, meters: [vcpus]}\n")
+    assert "source 'a' stays as it is" in node.tierctl("enable").stderr
+    assert findings(node, about="'sinks'")[0].startswith("note: source 'a' cannot be wrapped")
+
+
+def test_a_service_that_does_not_answer_is_found(tmp_path):
+    node = enabled(tmp_path, conf="service_keys = a\n[DEFAULT]\ntransport_url = fake://\n")
+    [found] = findings(node, "--timeout", 1, about="the service does not answer")
+    assert found.startswith("error")
 
 
 def test_a_bad_option_is_found_once(tmp_path):

@@ -94,12 +94,11 @@ def test_a_meter_that_is_commented_out_still_works_when_it_is_put_back():
     assert source["tiered"][0]["meters"] == ["cpu", "memory.usage", "vcpus"]
 
 
-def test_a_source_that_cannot_be_wrapped_stays_where_it_is(caplog):
+def test_a_source_that_cannot_be_wrapped_stays_where_it_is():
     enabled = enable_polling(PATH, f"sources:\n- {A}\n- {COORDINATED}\n- {B}\n")
 
     found = [(each["name"], each["interval"]) for each in sources(enabled)]
     assert found == [("tiered", 300), ("c", 60), ("tiered_2", 300)]
-    assert "source 'c' stays as it is" in caplog.text
 
 
 def test_the_tick_divides_every_interval():
@@ -150,7 +149,7 @@ def test_a_tiered_source_written_by_hand_is_taken_out_too(text):
         ("sources:\n\t- a", None, "polling.yaml:2: Ceilometer cannot read this YAML"),
         ("sources: [{name: a, meters: [cpu]}]", None, "source number 1: Missing interval"),
         ("sources: [{name: a, interval: 1, meters: cpu}]", None, "meters that are not a list"),
-        ("sources: [{name: a, interval: 1, meters: [x], sinks: [s]}]", None, "unknown key 'sinks'"),
+        ("sources: [{name: a, interval: 1, meters: [x], sinks: [s]}]", None, "Remove 'sinks' from"),
         (tiered("[{meter: [cpu]}]"), None, "source 'tiered' is malformed: unknown key 'meter'"),
     ],
 )

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import yaml
@@ -208,3 +209,13 @@ def test_the_commands_need_no_numpy(node):
 def test_a_file_with_too_many_values_is_refused_before_it_is_built(tmp_path):
     (path := tmp_path / "polling.yaml").write_text(f"a: &a [{'1,' * 60_000}]\nb: [{'*a,' * 20}]")
     assert "expands to too many values" in error_of("enable", "--polling", path)
+
+
+def test_a_file_with_an_accent_is_shown_whatever_the_locale(tmp_path):
+    node = Node(tmp_path, POLLING.replace("dashboards", "dashboards in Zürich"))
+    command = [Path(sys.executable).with_name("tierctl"), "enable", "--dry-run", "--polling"]
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+
+    shown = subprocess.check_output([*command, node.polling], env=os.environ | ascii_only)
+
+    assert "Zürich".encode() in shown

@@ -275,6 +275,16 @@ def test_recent_savings_forget_the_past_and_outlast_a_restart(site):
     assert status(site.service)["recent_savings"]["messages"] == 0.8
 
 
+def test_a_plan_that_no_agent_has_asked_for_is_warned_of(site):
+    site.apply(PLAN)
+    site.service.jobs.submit("reclassify", JobQueue.LEARNING, {}, "admin")
+    site.service.jobs.claim(JobQueue.LEARNING, "worker")
+    assert status(site.service)["warnings"][0].startswith("no agent has ever called")
+
+    site.told()
+    assert status(site.service)["warnings"] == []
+
+
 def test_an_old_plan_a_long_suspension_and_a_backlog_are_warned_of(site):
     site.apply(PLAN)
     site.service.plans.suspend()

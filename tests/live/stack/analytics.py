@@ -33,6 +33,9 @@ class Analytics:
         server = self._supervisor.start("tierctl-serve", command, self.folder)
         server.wait_until_ready(lambda: answers(f"{self.url}/healthcheck"))
 
+    def share_bus(self, ceilometer):
+        self.options["DEFAULT"] = {"ceilometer_config_files": ceilometer.config_file}
+
     def serve(self, ceilometer):
         """Point a deployment's agents at this service."""
         ceilometer.configure(

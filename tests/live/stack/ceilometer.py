@@ -7,6 +7,7 @@ import yaml
 from tests.live.stack.ini import write_ini
 from tests.live.stack.ports import LOOPBACK, free_port
 from tests.live.stack.programs import python_program
+from tests.live.stack.rabbitmq import QUORUM_QUEUES
 
 _AGENT_START_TIMEOUT = 60
 
@@ -34,7 +35,10 @@ class Ceilometer:
         self._rabbitmq = rabbitmq
         self._gnocchi = gnocchi
         self._options = {}
+        self._virtual_host = "/"
         self.folder = folder
+        # The scripts of another installation than pytest's own.
+        self.programs = None
         self.config_file = folder / "ceilometer.conf"
         self.polling_file = folder / "polling.yaml"
         self.pipeline_file = folder / "pipeline.yaml"
@@ -62,6 +66,12 @@ class Ceilometer:
         """Set options in ceilometer.conf. A list repeats its option, and None unsets it."""
         self._options.setdefault(section, {}).update(options)
         write_ini(self.config_file, self._options)
+
+    def use_quorum_queues(self, virtual_host):
+        """On a virtual host whose exchanges no other test has made transient."""
+        self._virtual_host = virtual_host
+        self.configure("DEFAULT", transport_url=self._rabbitmq.transport_url + virtual_host)
+        self.configure("oslo_messaging_rabbit", **QUORUM_QUEUES)
 
     def write_polling(self, content):
         self.polling_file.write_text(_as_yaml(content))
@@ -124,15 +134,17 @@ class Ceilometer:
         return agent
 
     def start_notification(self, env=None):
-        others = self._rabbitmq.consumers(self.sample_queue)
+        def consumers():
+            return self._rabbitmq.consumers(self.sample_queue, self._virtual_host)
+
+        others = consumers()
         agent = self._start("notification", "ceilometer-agent-notification", [], env)
-        agent.wait_until_ready(
-            lambda: self._rabbitmq.consumers(self.sample_queue) > others, _AGENT_START_TIMEOUT
-        )
+        agent.wait_until_ready(lambda: consumers() > others, _AGENT_START_TIMEOUT)
         return agent
 
     def _start(self, name, script, arguments, env):
-        command = [python_program(script, "ceilometer"), "--config-file", self.config_file]
+        program = self.programs / script if self.programs else python_program(script, "ceilometer")
+        command = [program, "--config-file", self.config_file]
         return self._supervisor.start(name, [*command, *arguments], self.folder, env=env)
 
     def _sample_file(self, name):

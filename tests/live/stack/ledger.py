@@ -15,8 +15,10 @@ QUEUE = f"{USAGE_TOPIC}.sample"
 
 
 class Ledger:
+    """`rabbit` is Ceilometer's [oslo_messaging_rabbit]."""
+
     def __init__(
-        self, supervisor, folder, rabbitmq, postgres, virtual_host, profiles, query="", **options
+        self, supervisor, folder, rabbitmq, postgres, virtual_host, profiles, rabbit=None, **options
     ):
         self._supervisor = supervisor
         self._rabbitmq = rabbitmq
@@ -24,11 +26,18 @@ class Ledger:
         self.folder = folder
         self.database_name = f"ledger_{uuid.uuid4().hex}"
         bus = f"guest:guest@{LOOPBACK}:{rabbitmq.port}/{virtual_host}?amqp_durable_queues=true"
-        bus += query
         self.publisher_url = f"notifier://{bus}&topic={USAGE_TOPIC}"
         self.config_file = folder / "tiered.conf"
         (folder / "profiles.yaml").write_text(profiles)
+        self.ceilometer_conf = folder / "ceilometer.conf"
+        theirs = {
+            "DEFAULT": {"transport_url": "fake://"},
+            "oslo_messaging_rabbit": rabbit or {},
+            "oslo_messaging_notifications": {"retry": 1_000_000},
+        }
+        write_ini(self.ceilometer_conf, theirs)
         self.sections = {
+            "DEFAULT": {"ceilometer_config_files": self.ceilometer_conf},
             "database": {"connection": postgres.create_database(self.database_name)},
             "ledger": {"transport_url": f"rabbit://{bus}", **options},
             "learning": {"interval": 0},
@@ -50,8 +59,7 @@ class Ledger:
 
     def publisher(self):
         """Stock Ceilometer's, as its notification agent would load it."""
-        write_ini(self.folder / "ceilometer.conf", {"DEFAULT": {"transport_url": "fake://"}})
-        conf = service.prepare_service([], [str(self.folder / "ceilometer.conf")])
+        conf = service.prepare_service([], [str(self.ceilometer_conf)])
         return publisher.get_publisher(conf, self.publisher_url, "ceilometer.sample.publisher")
 
     def backlog(self):

@@ -14,6 +14,15 @@ _ERLANG_ARGUMENTS = (
     "+sbwt none +sbwtdcpu none +sbwtdio none",
 )
 
+# The [oslo_messaging_rabbit] that Kolla-Ansible gives Ceilometer.
+QUORUM_QUEUES = {
+    "rabbit_quorum_queue": True,
+    "rabbit_transient_quorum_queue": True,
+    "rabbit_stream_fanout": True,
+    "rabbit_qos_prefetch_count": 1,
+    "use_queue_manager": True,
+}
+
 
 class RabbitMQ:
     def __init__(self, supervisor, folder):

@@ -4,6 +4,7 @@ import json
 from zoneinfo import ZoneInfo
 
 import pytest
+from ceilometer import messaging
 
 from ceilometer_tiered.core import Kind, SeriesKey
 from ceilometer_tiered.core.plan import Assignment, Plan, StorageMode, StorageRule
@@ -77,6 +78,8 @@ class Node:
         return write_plan(self.plan, **options)
 
     def tierctl(self, *arguments):
+        # As in a new process. Ceilometer keeps transports, and their options, by URL.
+        messaging.TRANSPORTS.clear()
         return invoke(*arguments, "--config-file", self.config_file)
 
     def files(self):

@@ -34,6 +34,14 @@ class RunDoctor(TableCommand):
             metavar="SECONDS",
             help="default: from cloudkitty.conf, else 3600",
         )
+        parser.add_argument(
+            "--gnocchi-config", type=Path, metavar="FILE", help="default: in /etc/gnocchi"
+        )
+        parser.add_argument(
+            "--no-sg-core",
+            action="store_true",
+            help="the tcp:// and udp:// publishers lead to something that keeps every point",
+        )
         add_timeout(parser)
         parser.set_defaults(fit_width=True)
         return parser
@@ -61,4 +69,5 @@ def _examine(args: argparse.Namespace) -> list[Finding]:
 
     site = find_site(args)
     period = read_period(args.cloudkitty_period, args.cloudkitty_config)
-    return Doctor(site, args.plan, period, args.timeout).examine(time.time())
+    doctor = Doctor(site, args.plan, period, args.timeout, args.gnocchi_config, not args.no_sg_core)
+    return doctor.examine(time.time())
