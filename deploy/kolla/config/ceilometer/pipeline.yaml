@@ -1,0 +1,12 @@
+---
+sources:
+    - name: everything
+      meters: ["*"]
+      sinks: [gnocchi]
+sinks:
+    - name: gnocchi
+      publishers:
+          # With the Gnocchi add-on: tiered://?fill=true&to=gnocchi://
+          - tiered://?to=gnocchi://
+          # For the usage ledger, once the service reads its queue:
+          # - notifier://?topic=ceilometer-tiered-usage
