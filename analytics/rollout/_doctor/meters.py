@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from ceilometer_tiered.config import watchable_pollsters
-from ceilometer_tiered.core import STOCK_KINDS, Kind
-from ceilometer_tiered.core.plan import Assignment, Plan, StorageMode
+from ceilometer_tiered.core import STOCK_KINDS, Facts, Kind, SeriesKey
+from ceilometer_tiered.core.plan import Assignment, EffectivePlan, Plan, StorageMode
 from ceilometer_tiered.core.policy import CHARGED
+from ceilometer_tiered.core.sampling import SamplerConfigFactory
 from ceilometer_tiered.core.times import DAY, HOUR
 from ceilometer_tiered.diagnostics import listing
 from gnocchi_tiered import LONGEST_KEEP_ALIVE
@@ -80,12 +81,21 @@ def _stock_kind(name: str) -> Kind:
     return STOCK_KINDS.get(name, Kind.GAUGE)
 
 
+def _unplanned_gap(name: str, plan: Plan, step: int) -> int:
+    """The watch covers a meter that the plan lacks, unless a profile protects all of it."""
+    if name not in watchable_pollsters():
+        return 0
+    configs = SamplerConfigFactory(EffectivePlan(plan), step)
+    config = configs.config_for(Facts(SeriesKey("", name)), _stock_kind(name), step, has_look=True)
+    return config.keep_alive * step if config.watched else 0
+
+
 def _planned(
     name: str, series: list[Assignment], plan: Plan, interval: int | None, tick: int | None
 ) -> Meter:
     step = interval or plan.tick
     shares = {tier: plan.tiers[tier].share(step) for tier in {s.tier for s in series} if tier}
-    max_gap, restored_points = 0, 0.0
+    max_gap, restored_points = 0 if series else _unplanned_gap(name, plan, step), 0.0
     for each in series:
         sent = shares[each.tier] if each.tier else 1.0
         if each.tier:

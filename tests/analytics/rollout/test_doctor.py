@@ -214,6 +214,8 @@ def test_sg_core_is_named_and_so_is_an_endpoint_that_refuses(tmp_path):
         assert faults(node, "--no-sg-core") == []
         node.write_plan(floor=300)
         assert faults(node) == []
+        node.polling.write_text(tiered("[{name: a, meters: [cpu, memory.usage, memory.resident]}]"))
+        assert "up to 1 h: memory.resident." in findings(node, about="sg-core")[0]
 
 
 def test_what_enable_would_refuse_or_leave_is_said_beforehand(tmp_path):
