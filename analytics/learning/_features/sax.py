@@ -4,7 +4,6 @@ import threading
 import warnings
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
@@ -51,18 +50,16 @@ def encode_sax(activity: Floats, alphabet: int) -> Weeks:
     # Most slots are flat, and need no work.
     if (active := activity > 0).any():
         scores = ndtri(np.clip(np.sqrt(activity[active]), 1e-9, 1 - 1e-9))
-        # Slots go in as the channels of one row, because tslearn loops over rows in Python.
-        sax = _sax_class()(1, alphabet, scale=False)
-        # It finds its backend by printing the array, which for a short one takes most of the time.
-        with np.printoptions(threshold=0, edgeitems=1):
-            letters[active] = sax.fit_transform(scores[None, None]).ravel()
+        letters[active] = np.searchsorted(_breakpoints(alphabet), scores, "right")
     return Weeks(letters, alphabet)
 
 
 @cache
-def _sax_class() -> Any:
+def _breakpoints(alphabet: int) -> Floats:
+    """They are fitted once, as tslearn's checks of its input take longer than a series does."""
     # tslearn takes seconds to import, and warns of optional packages that SAX never uses.
     with _IMPORTING, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         from tslearn.piecewise import SymbolicAggregateApproximation
-    return SymbolicAggregateApproximation
+    sax = SymbolicAggregateApproximation(1, alphabet, scale=False).fit(np.zeros((1, 1, 1)))
+    return np.asarray(sax.breakpoints_avg_)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from analytics.learning._features.eligibility import TOO_SHORT, has_ended, short
 from analytics.learning._features.expectation import expected_activity, mean_where
 from analytics.learning._features.sax import Weeks, encode_sax
 from analytics.learning._tiers.clusters import cluster_weeks
-from analytics.learning._tiers.stability import instabilities
+from analytics.learning._tiers.stability import instabilities, may_be_unstable
 from analytics.presets import Settings, TieringMethod
 from ceilometer_tiered.core.plan import Assignment
 from ceilometer_tiered.core.risk import letter_activity
@@ -23,6 +24,8 @@ from ceilometer_tiered.core.times import WEEK, format_duration, format_time
 _FEWEST_STEPS_SINCE_DRIFT = 3
 # A window was bought because its members were busy in it, though the plan does not say how busy.
 _ASSUMED_IN_WINDOWS = 0.5
+# Most series of a batch span the same time.
+_calendar = lru_cache(maxsize=16)(WeekCalendar)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +94,7 @@ class Forecaster:
         settings, regular = self.settings, regularise(series, step)
         activity = find_changes(regular.levels(), tolerance, settings.change_points).activity
         first, last = (regular.first - 2) * step, (regular.end + 2) * step
-        calendar = WeekCalendar(first, last, settings.zone, settings.slot)
+        calendar = _calendar(first, last, settings.zone, settings.slot)
         by_slot = calendar.mean_by_slot(regular.first, step, activity)
         fault = shortcoming(regular, ~np.isnan(by_slot), self.now, settings.floor)
         weeks = encode_sax(by_slot[None], settings.alphabet)
@@ -101,7 +104,7 @@ class Forecaster:
 
     def _learned(self, seen: _Seen, evidence: str) -> ActivityForecast | NoForecast:
         weeks = seen.weeks
-        if self.settings.method is TieringMethod.SIMILARITY:
+        if self.settings.method is TieringMethod.SIMILARITY and may_be_unstable(weeks):
             [unstable] = instabilities(weeks, cluster_weeks(weeks, self.settings.most_tiers))
             if unstable:
                 return NoForecast(unstable, conclusive=True)

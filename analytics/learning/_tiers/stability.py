@@ -35,6 +35,11 @@ def instabilities(weeks: Weeks, clusters: Clusters) -> list[str]:
     ]
 
 
+def may_be_unstable(weeks: Weeks) -> bool:
+    """If not, no clustering would make any of these series unstable."""
+    return bool((_unforeseen_activity(weeks) > _MOST_UNFORESEEN).any())
+
+
 def _unforeseen_activity(weeks: Weeks) -> Floats:
     """Each week's mean activity, counting only times of day that the other weeks found calm."""
     activity, known = weeks.activity(), weeks.known

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Container, Mapping
 from dataclasses import dataclass
+from typing import Any, cast
 
 from ceilometer_tiered.core import Field, SeriesKey
 
@@ -35,15 +36,22 @@ def decode_record(record: Field, resources: Container[str] | None = None) -> Pol
     times = tuple(time.number(0, 1e10) for time in record["times"].items())
     if not times:
         record["times"].fail("a poll record has no ticks", "Check what sent it")
-    polled: dict[SeriesKey, int] = {}
     followed = record["polled"]
-    if resources is not None and isinstance(followed.value, dict):
-        wanted = {key: each for key, each in followed.value.items() if key in resources}
-        followed = Field(wanted, followed.location, followed.strict)
-    for resource_id, by_bits in followed.entries():
-        for bits, meters in by_bits.entries():
-            if not bits or bits.strip("0123456789abcdef"):
-                meters.fail(f"{bits[:40]!r} is not hexadecimal", "Check what sent it")
-            keys = (SeriesKey(resource_id, meter.text()) for meter in meters.items())
-            polled |= dict.fromkeys(keys, int(bits, 16))
+    polled: dict[SeriesKey, int] = {}
+    # Learning goes through millions of entries, which is too many to make a Field of each.
+    try:
+        for resource_id, by_bits in cast(Any, followed.value or {}).items():
+            if resources is None or resource_id in resources:
+                for bits, meters in by_bits.items():
+                    if bits.strip("0123456789abcdef"):
+                        raise ValueError(f"{bits[:40]!r} is not hexadecimal")
+                    if type(meters) is not list or set(map(type, meters)) - {str}:
+                        raise ValueError("its meters are not a list of names")
+                    number = int(bits, 16)
+                    for meter in meters:
+                        polled[SeriesKey(resource_id, meter)] = number
+    except ValueError as error:
+        followed.fail(str(error), "Check what sent it")
+    except AttributeError:
+        followed.fail("it is not a mapping of resources to mappings", "Check what sent it")
     return PollRecord(times, polled)
