@@ -61,6 +61,26 @@ def instance(create):
     return instance
 
 
+def test_a_composites_prometheus_part_protects_its_own_project_whatever_aodh_lists(
+    aodh, keystone, tenant
+):
+    project, session = tenant
+    neighbour = keystone.create_project("neighbour")
+    keystone.grant("member", keystone.create_user("neighbour"), neighbour)
+    promql = {**LIMIT, "query": "ceilometer_cpu"}
+    mixed = {"or": [{"type": "prometheus", **promql}]}
+    # Aodh refuses such a part once its process has made any Prometheus alarm, so this comes first.
+    aodh.create_alarm("admin-mixed", "composite", mixed)
+    mine = aodh.create_alarm("mixed", "composite", mixed, session)
+    aodh.create_alarm("theirs", "prometheus", promql, keystone.session_for(*["neighbour"] * 2))
+
+    [listed] = session.get(f"{aodh.url}/v2/alarms/{mine}").json()["composite_rule"]["or"]
+    found = protected(source("aodh", keystone.session).fetch())
+
+    assert listed["scope_to_project"] == neighbour
+    assert (found["mixed"], found["admin-mixed"]) == ([("cpu", [], [project])], [("cpu", [], [])])
+
+
 def test_every_kind_of_alarm_protects_the_series_that_the_pollster_sees(
     aodh, keystone, tenant, create, instance, monkeypatch
 ):
