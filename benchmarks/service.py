@@ -4,44 +4,54 @@
 
 A plan learned from a few synthetic instances is copied to size. On the day that is timed, one
 instance in 22 is new, as many have their first week of history, and one in 28 is refreshed.
-History is made in memory and there are no poll records, so reading and masking are not counted.
+History is read over HTTP, at full rate and with no cache, from a stand-in for Gnocchi in another
+process, whose time is not counted. It is masked with two weeks of every agent's poll records.
 """
 
 import argparse
+import json
 import logging
+import multiprocessing
 import os
 import resource
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from bisect import bisect_right
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from unittest import mock
 
 import numpy as np
+import sqlalchemy as sa
+from werkzeug import Request, Response
+from werkzeug.serving import make_server
 
 from analytics.daemon import load_config
-from analytics.history.series import History, SeriesHistory
+from analytics.history.series import SeriesHistory
 from analytics.learning import learn
 from analytics.presets import load_preset
 from analytics.profile_sources import Answer, Profile, Selector
 from analytics.replay import preview
 from analytics.service import JobQueue, Service, Worker
-from analytics.service._learning import reader
 from analytics.store import save_plan
+from analytics.store.tables import POLL_RECORDS, hash_of
 from benchmarks.unattended._cloud import TICK, Instance
+from benchmarks.unattended._gnocchi import POLICY, write_measures
 from ceilometer_tiered.core import Facts, SeriesKey
 from ceilometer_tiered.core.policy import RuleSet
-from ceilometer_tiered.core.times import DAY, WEEK
+from ceilometer_tiered.core.restore import PollRecord
+from ceilometer_tiered.core.times import DAY, HOUR, WEEK, parse_time
+from ceilometer_tiered.delivery import pack_record
 
 NOW = 1_704_067_200
 PROJECTS = 1000
+SERIES_A_HOST = 300
 
 
 class Fleet:
-    """Copies of some series, as a source of history."""
-
-    is_remote = True
+    """Copies of some series, each with its facts, its original's number and its age."""
 
     def __init__(self, size: int) -> None:
         random, times = np.random.default_rng(1), np.arange(NOW - 2 * WEEK, NOW, TICK)
@@ -50,34 +60,85 @@ class Fleet:
             for _ in range(10)
             for each in Instance(random, times[0] // TICK).series
         ]
-        self.copies: dict[SeriesKey, tuple[Facts, SeriesHistory, int]] = {}
+        self.copies: dict[SeriesKey, tuple[Facts, int, int]] = {}
         for number in range(size):
-            original, vm = self.originals[number % len(self.originals)], number // 6
-            facts = Facts(SeriesKey(f"vm-{vm}", original.key.meter), f"project-{vm % PROJECTS}")
-            self.copies[facts.key] = facts, original, {0: DAY, 1: WEEK}.get(vm % 22, 2 * WEEK)
+            original, vm = number % len(self.originals), number // 6
+            key = SeriesKey(f"vm-{vm}", self.originals[original].key.meter)
+            age = {0: DAY, 1: WEEK}.get(vm % 22, 2 * WEEK)
+            self.copies[key] = Facts(key, f"project-{vm % PROJECTS}"), original, age
 
-    def read(self, start: int, _end: int, wanted: Callable[[Facts], bool]) -> History:
+
+def serve_as_gnocchi(fleet: Fleet) -> str:
+    """Start a process that ends with this one, and give its address."""
+    resources: dict[str, dict[str, object]] = {}
+    metrics = {"|".join(key): key for key in fleet.copies}
+    for name, (vm, meter) in metrics.items():
+        project = fleet.copies[SeriesKey(vm, meter)][0].project_id
+        new = {"id": vm, "original_resource_id": vm, "type": "instance", "project_id": project}
+        its = resources.setdefault(vm, new | {"metrics": {}})["metrics"]
+        its[meter] = name  # type: ignore[index]
+    listings = {
+        "/v1/search/resource/generic": [resources[vm] for vm in sorted(resources)],
+        "/v1/metric": [{"id": name, "archive_policy": POLICY} for name in sorted(metrics)],
+    }
+
+    @cache
+    def measures(original: int, age: int, start: str) -> str:
+        series = fleet.originals[original].between(max(parse_time(start), NOW - age), None)
+        return write_measures(series.times, series.values)
+
+    @Request.application
+    def answer(request: Request) -> Response:
+        if listing := listings.get(request.path):
+            first = bisect_right(listing, request.args.get("marker", ""), key=lambda e: e["id"])
+            return Response(json.dumps(listing[first : first + 1000]))
+        operator, *asked = request.get_json()["operations"]
+        if operator != "metric":
+            return Response("{}", 400)
+        start = request.args["start"]
         parts = (
-            replace(original.between(max(start, NOW - age), None), facts=facts)
-            for facts, original, age in self.copies.values()
-            if wanted(facts)
+            f'"{name}": {{"mean": {measures(*fleet.copies[metrics[name]][1:], start)}}}'
+            for name, _ in asked
         )
-        return [replace(s, times=s.times.copy(), values=s.values.copy()) for s in parts]
+        return Response(f'{{"measures": {{{",".join(parts)}}}}}')
+
+    server = make_server("127.0.0.1", 0, answer, threaded=True)
+    multiprocessing.get_context("fork").Process(target=server.serve_forever, daemon=True).start()
+    return f"http://127.0.0.1:{server.port}"
+
+
+def store_poll_records(service: Service, fleet: Fleet) -> None:
+    """A record an hour from each host. Every series is watched, and so seen at every tick."""
+    keys, hours = list(fleet.copies), range(NOW - 2 * WEEK, NOW, HOUR)
+    for first in range(0, len(keys), SERIES_A_HOST):
+        polled = dict.fromkeys(keys[first : first + SERIES_A_HOST], (1 << HOUR // TICK) - 1)
+        rows = [
+            {
+                "name_hash": hash_of(f"host-{first}"),
+                "first_ms": 1000 * hour,
+                "last": hour + HOUR - TICK + 1,
+                "packed": pack_record(PollRecord(tuple(range(hour, hour + HOUR, TICK)), polled)),
+            }
+            for hour in hours
+        ]
+        with service.context.database.writing() as connection:
+            connection.execute(sa.insert(POLL_RECORDS), rows)
 
 
 @contextmanager
 def timed(what: str) -> Iterator[None]:
-    start = time.process_time()
+    cpu, wall = time.process_time(), time.monotonic()
     yield
+    cpu, wall = time.process_time() - cpu, time.monotonic() - wall
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
-    print(f"| {what} | {time.process_time() - start:.2f} | {peak} |", flush=True)
+    print(f"| {what} | {cpu:.2f} | {wall:.2f} | {peak} |", flush=True)
 
 
 def store_plan(service: Service, fleet: Fleet) -> int:
     plan = learn(fleet.originals, load_preset("balanced"), RuleSet(service.context.mapping()))
     preview(plan, fleet.originals[:6])  # Compiling is not what is timed.
     planned = {key: each for key, each in fleet.copies.items() if each[2] > DAY}
-    series = {key: plan.series[original.key] for key, (_, original, _) in planned.items()}
+    series = {key: plan.series[fleet.originals[n].key] for key, (_, n, _) in planned.items()}
     due = {
         key: NOW if age == WEEK or not int(key.resource_id[3:]) % 28 else NOW + WEEK
         for key, (_, _, age) in planned.items()
@@ -105,12 +166,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         conf = load_config([os.devnull])
         conf.set_override("connection", f"sqlite:///{folder}/tiered.db", "database")
+        conf.set_override("locations", [f"gnocchi:{serve_as_gnocchi(fleet)}"], "history")
         conf.set_override("absent", ["alarms", "billing"], "profiles")
         conf.set_override("auto_apply", True, "plans")
         service = Service(conf, lambda: NOW)
         service.context.database.upgrade()
         plan_id = store_plan(service, fleet)
-        print("| Step | CPU seconds | Peak MiB so far |\n|---|---|---|")
+        store_poll_records(service, fleet)
+        print("| Step | CPU seconds | Seconds | Peak MiB so far |\n|---|---|---|---|")
         with timed("Finding outdated series, which the job that makes a plan does"):
             service.profiles.prepare_overrides(plan_id)
         with timed("Applying the plan"):
@@ -120,7 +183,7 @@ def main() -> None:
         projects = [Selector(("cpu",), (), (f"project-{n}",)) for n in range(100)]
         time_alarms(service, "100 alarms, each on a project", projects)
         job = service.jobs.submit("learn", JobQueue.LEARNING, {}, "service")
-        with mock.patch.object(reader, "open_history", return_value=fleet), timed("Learning"):
+        with timed("Learning"):
             Worker(service, [], serves_agents=False).run_jobs(JobQueue.LEARNING)
         job = service.jobs.show(job["id"])
         assert job["error"] is None, job["error"]

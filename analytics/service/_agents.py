@@ -31,8 +31,6 @@ from ceilometer_tiered.delivery import (
     write_content,
 )
 
-_RECORDS_A_QUERY = 200
-
 
 @dataclass(frozen=True)
 class _SharedContent:
@@ -84,20 +82,15 @@ class Agents:
     def poll_records(
         self, since: int, resources: Container[str] | None = None
     ) -> Iterator[PollRecord]:
-        """The poll records, oldest first. They are read in batches, as all may not fit memory."""
+        """The poll records, an agent at a time and oldest first, as all may not fit memory."""
         records = POLL_RECORDS.c
-        order = (records.first_ms, records.name_hash)
+        is_wanted = records.last.between(since, self._context.now() + DAY)
+        query = sa.select(records.packed).where(is_wanted).order_by(records.first_ms)
         with self._database.reading() as connection:
-            is_wanted = (records.last >= since) & (records.last <= self._context.now() + DAY)
-            listing = sa.select(*order).where(is_wanted).order_by(*order)
-            keys = [tuple(row) for row in connection.execute(listing)]
-        for start in range(0, len(keys), _RECORDS_A_QUERY):
-            chosen = sa.tuple_(records.name_hash, records.first_ms).in_(
-                [(name, first) for first, name in keys[start : start + _RECORDS_A_QUERY]]
-            )
+            agents = connection.scalars(sa.select(records.name_hash).distinct()).all()
+        for agent in sorted(agents):
             with self._database.reading() as connection:
-                batch = connection.scalars(sa.select(records.packed).where(chosen).order_by(*order))
-                packed = batch.all()
+                packed = connection.scalars(query.filter_by(name_hash=agent)).all()
             for each in packed:
                 # An earlier release stored records that are past today's limits.
                 with suppress(TieredError):

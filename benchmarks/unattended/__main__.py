@@ -7,7 +7,6 @@ The instances, Gnocchi, Aodh, the message bus and the clock are simulated. It ne
 """
 
 import argparse
-import gc
 import logging
 import sys
 import tempfile
@@ -35,7 +34,7 @@ def failures(findings: Findings) -> list[str]:
     return failed + [
         f"neither healed nor alerted: {fault.name}"
         for fault in findings.faults
-        if not (fault.healed or fault.alerts)
+        if fault.left and not fault.alerts
     ]
 
 
@@ -45,8 +44,6 @@ def main() -> None:
         parser.add_argument(f"--{name}", type=int, default=default)
     args = parser.parse_args()
     logging.disable(logging.WARNING)
-    # Replies are millions of small lists and no cycles.
-    gc.set_threshold(100_000)
     with tempfile.TemporaryDirectory() as folder:
         findings = simulate(Path(folder), args.days, args.instances, args.seed, days_between=7)
     print("| Week | Samples sent | Database, KiB |\n|---|---|---|")
@@ -55,7 +52,8 @@ def main() -> None:
         print(f"| {week} | {sent:.1%} | {size >> 10} |")
     print("\n| Fault | Healed | Alerts |\n|---|---|---|")
     for fault in findings.faults:
-        print(f"| {fault.name} | {'yes' if fault.healed else 'no'} | {', '.join(fault.alerts)} |")
+        healed = f"no: {'; '.join(fault.left)}" if fault.left else "yes"
+        print(f"| {fault.name} | {healed} | {', '.join(fault.alerts)} |")
     print(
         f"\n{findings.alarmed_samples_thinned} of {findings.alarmed_samples} alarmed samples were "
         f"thinned. {findings.plans_applied} plans were applied and {findings.workers_killed} "

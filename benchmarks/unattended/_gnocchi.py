@@ -10,11 +10,12 @@ import numpy as np
 from werkzeug import Request, Response
 from werkzeug.serving import make_server
 
+from analytics.compute.arrays import Floats, Ints
 from benchmarks.unattended._cloud import Instance, SimulatedSeries
 from ceilometer_tiered.core.times import format_time, parse_time
 
 _DEFINITION = [{"granularity": "0:05:00", "timespan": "30 days, 0:00:00"}]
-_POLICY = {"name": "low", "aggregation_methods": ["mean"], "definition": _DEFINITION}
+POLICY = {"name": "low", "aggregation_methods": ["mean"], "definition": _DEFINITION}
 
 
 class SimulatedGnocchi:
@@ -36,7 +37,7 @@ class SimulatedGnocchi:
         listed = [each for n, each in enumerate(self._instances()) if n % 3 or not self.omits_some]
         series = {_id(each): each for instance in listed for each in instance.series}
         if request.path == "/v1/metric":
-            return _page(request, [{"id": name, "archive_policy": _POLICY} for name in series])
+            return _page(request, [{"id": name, "archive_policy": POLICY} for name in series])
         if request.path == "/v1/search/resource/generic":
             return _page(request, list(map(_resource, listed)))
         operator, *metrics = body["operations"] if body else ("one", [request.path.split("/")[3]])
@@ -66,8 +67,12 @@ def _page(request: Request, items: list[dict[str, Any]]) -> Response:
 
 
 def _measures(series: SimulatedSeries, request: Request) -> str:
+    edges = (parse_time(request.args[edge]) for edge in ("start", "stop"))
+    return write_measures(*series.stored(*edges))
+
+
+def write_measures(times: Ints, values: Floats) -> str:
     """As JSON. Going through lists and an encoder would take most of the simulation's time."""
-    times, values = series.stored(*(parse_time(request.args[edge]) for edge in ("start", "stop")))
     points = zip(map(_stamp, times.tolist()), values.astype(np.int64).tolist(), strict=True)
     return f"[{','.join(f'[{stamp},300,{value}]' for stamp, value in points)}]"
 

@@ -42,7 +42,8 @@ class Fault:
     name: str
     start: int
     end: int
-    healed: bool = False
+    # What is still wrong when it should have healed.
+    left: list[str] = field(default_factory=lambda: ["it was not checked"])
     alerts: list[str] = field(default_factory=list)
 
 
@@ -167,7 +168,8 @@ class _Simulation:
                 self._work()
                 live = {instance.id for instance in self._instances()}
                 lost = {key for key in self._tiered - self._tiered_series() if key[0] in live}
-                fault.healed = not lost and not status(self._service)["warnings"]
+                fault.left = status(self._service)["warnings"]
+                fault.left += [f"{meter} of {vm} lost its tier" for vm, meter in sorted(lost)]
 
     def _work(self) -> None:
         self._sync()

@@ -25,7 +25,7 @@ from analytics.history._streaming.spill import (
 )
 from analytics.history.series import History, Shards, as_shards, between
 from analytics.history.sources._open import HistorySource, join_parts
-from ceilometer_tiered.core import SeriesKey
+from ceilometer_tiered.core import Facts, SeriesKey
 
 Amend = Callable[[History], History]
 
@@ -50,18 +50,22 @@ def stream_history(
     end: int | None,
     place: Workspace | None = None,
     amend: Amend | None = None,
+    wanted: Callable[[Facts], bool] | None = None,
 ) -> Iterator[Shards]:
-    """What `source.read` would give. `amend` is called once on each of a few large parts."""
+    """What `source.read` would give. `amend` is called once on each of a few large parts.
+
+    `wanted` may be asked about a series more than once, and from any thread.
+    """
     place = place or Workspace()
     source = replace(source, files=[file for path in source.files for file in files_at(path)])
     pieces, others = _pieces(source)
     rows = sum(piece.rows for piece in pieces) + sum(map(_likely_rows, others))
     big = rows > _MOST_ROWS_READ_WHOLE
     if not (big or source.is_remote) and place.run is in_threads:
-        history = source.read(start, end)
+        history = source.read(start, end, wanted)
         yield as_shards(amend(history) if amend else history)
         return
-    request = Request(start, end, int(time.time()), source.meters, None, source.granularity)
+    request = Request(start, end, int(time.time()), source.meters, wanted, source.granularity)
     parent = (place.scratch or Path(gettempdir())).absolute()
     with using(parent / "tierctl"):
         scratch = TemporaryDirectory(prefix="tierctl-", dir=parent, ignore_cleanup_errors=True)

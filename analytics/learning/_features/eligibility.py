@@ -9,6 +9,7 @@ from ceilometer_tiered.core.times import DAY, HOUR, MINUTE, WEEK, format_duratio
 
 ENDED = "ended"
 TOO_SHORT = "too short"
+TOO_GAPPY = "too gappy"
 
 # An export of "the last week" often falls a few samples short.
 _SHORTEST = WEEK - 2 * HOUR
@@ -43,9 +44,9 @@ def shortcoming(series: RegularSeries, known: Mask, now: int, floor: int) -> str
         return f"{TOO_SHORT}: {format_duration(length)} of history, and a week is needed"
     if coverage < _LEAST_COVERAGE:
         shown = min(coverage, _LEAST_COVERAGE - 0.01)  # Never rounded up to what is needed.
-        return f"too gappy: it has {shown:.0%} of its samples, and needs {_LEAST_COVERAGE:.0%}"
+        return f"{TOO_GAPPY}: it has {shown:.0%} of its samples, and needs {_LEAST_COVERAGE:.0%}"
     slot = DAY // len(ever_seen)
     if (~ever_seen).sum() * slot > max(slot, _STEPS_LOST_WITH_A_SAMPLE * series.step):
         minute = int(ever_seen.argmin()) * slot // MINUTE
-        return f"too gappy: it was never seen at {format_clock(minute)}"
+        return f"{TOO_GAPPY}: it was never seen at {format_clock(minute)}"
     return ""

@@ -7,11 +7,12 @@ from types import MappingProxyType
 from analytics.compute.arrays import Floats, LazyArrays
 from analytics.compute.progress import progress
 from analytics.history.series import History, SeriesHistory, meter_steps, regularise
-from analytics.learning._features.eligibility import TOO_SHORT
+from analytics.learning._features.eligibility import TOO_GAPPY, TOO_SHORT
 from analytics.learning._features.tolerance import own_tolerance_of, tolerances_within
 from analytics.learning._learn import BY_POLICY, RECENT
 from analytics.learning._reclassify.forecast import ActivityForecast, Forecaster
 from analytics.learning._reclassify.moves import move_series, windows_by_slot
+from analytics.learning._reclassify.thinned import refreshed_daily_profile
 from analytics.learning._storage.rules import Rules, storage_rule, with_followers
 from analytics.learning._tiers.budget import rebalance, with_affordable_floor
 from analytics.learning._tiers.placement import Place
@@ -73,8 +74,13 @@ def reclassify(
                 new = replace(new, own_tolerance=None)
             series[key] = _placed(new, Place(None, found.reason))
         else:
-            series[key] = _judged(plan, each, None, rule_set.judge(each.facts), settings)
-            kept[key] = found.reason
+            old = _judged(plan, each, None, rule_set.judge(each.facts), settings)
+            if found.reason.startswith(TOO_GAPPY):
+                regular, fast = regularise(each, steps[key.meter]), forecaster.windows[new.tier] > 0
+                old = replace(
+                    old, daily_profile=refreshed_daily_profile(regular, old, fast, settings)
+                )
+            series[key], kept[key] = old, found.reason
 
     held = {each.tier for key, each in series.items() if each.tier and key not in forecasts}
     moves = move_series(plan, forecasts, held, settings)

@@ -1,5 +1,7 @@
 """What each kind of job does, and when the periodic ones are due."""
 
+import gc
+
 from analytics.service._jobs.queue import Job, JobQueue, JobState
 from analytics.service._jobs.tidy import tidy
 from analytics.service._results import Json, Paging
@@ -40,8 +42,14 @@ def perform(service: Service, job: Job) -> Json:
     # Slow to import, and needed by one queue only.
     from analytics.service._learning.job import LearningJob
 
-    learning = LearningJob(service, job)
-    return {"learn": learning.periodic, "reclassify": learning.on_request}[job.kind]()
+    # Plans and replies are millions of small objects with no cycles, so looking for those is waste.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(1_000_000)
+    try:
+        learning = LearningJob(service, job)
+        return {"learn": learning.periodic, "reclassify": learning.on_request}[job.kind]()
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _sync(service: Service, names: list[str]) -> Json:

@@ -1,7 +1,7 @@
 """Drafting a plan: a fresh one, or the active one with some series learned again."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Container, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 
 from analytics.history.series import History
@@ -12,7 +12,7 @@ from analytics.replay import Preview, preview
 from analytics.revisions import Drift, Selection, awaits_a_tier, carry_over
 from analytics.service._jobs.queue import Job
 from analytics.service._learning.due import load_due, next_due, note_missing
-from analytics.service._learning.reader import HistoryReader, among
+from analytics.service._learning.reader import HistoryReader, batches
 from analytics.service._plans.plans import find_plan
 from analytics.service._protection.drifts import active_drifts
 from analytics.service._protection.profiles import HISTORY
@@ -71,7 +71,7 @@ class Drafter:
 
     def afresh(self) -> Draft:
         """Learn every series. Those that cannot be read stay as the active plan has them."""
-        with self.reader.whole() as shards:
+        with self.reader.stream() as shards:
             if not shards.extents:
                 raise TieredError("there is no history yet", "Check [history] locations, or wait")
             self._require_mostly_read()
@@ -99,22 +99,29 @@ class Drafter:
         wait = self._conf.learning.relearn_after
         drifted = (self._now - d.since for d in self.drifts.values() if d.is_ripe(self._now, wait))
         length = min(max([_READ_PERIODICALLY, *drifted]), _READ_ON_REQUEST)
-        draft = self._relearn(base, length, lambda f: self._is_due(f, base.series.get(f.key)))
+        draft = self._relearn(
+            base, length, lambda f: self._is_due(f, base.series.get(f.key)), with_sample=True
+        )
         if not self.reader.listed:
             raise TieredError("history lists no series at all", "Check [history] locations")
         gone = self._gone(base)
         series = {key: each for key, each in draft.plan.series.items() if key not in gone}
         return replace(draft, plan=carry_over(base, replace(draft.plan, series=series), ()))
 
-    def preview(self, plan: Plan) -> Json:
-        """The figures of the whole plan, from a sample of all its series."""
+    def preview(self, plan: Plan, owners: Container[str] | None = None) -> Json:
+        """The figures of the whole plan, from a sample of all its series, or of some owners'."""
         if self._sample is None:
-            self._sample = self.reader.read(WEEK, among(_sample_of(plan.series)))
+            sampled = _sample_of(plan.series)
+            with self.reader.stream(WEEK, lambda facts: facts.key in sampled) as shards:
+                self._sample = shards.load(sampled)
         known = {each.name for each in fields(Preview)}
         earlier = Preview(**{k: v for k, v in self.base_preview.items() if k in known})
         # Alarms and other protective profiles take their series out of the savings.
         plan = replace(plan, rule_set=plan.rule_set or self._rule_set)
-        return asdict(preview(plan, self._sample, earlier=earlier))
+        sample = [
+            s for s in self._sample if owners is None or owner_of(s.key.resource_id) in owners
+        ]
+        return asdict(preview(plan, sample, earlier=earlier))
 
     def _is_due(self, facts: Facts, assignment: Assignment | None) -> bool:
         key = facts.key
@@ -135,39 +142,49 @@ class Drafter:
         self._refreshes_left -= assignment.tier is not None
         return assignment.tier is None or self._refreshes_left >= 0
 
-    def _relearn(self, plan: Plan, length: int, wanted: Callable[[Facts], bool]) -> Draft:
+    def _relearn(
+        self, plan: Plan, length: int, wanted: Callable[[Facts], bool], with_sample: bool = False
+    ) -> Draft:
+        """`with_sample` reads the preview's series too, which saves listing the fleet again."""
         base, sources = plan, self._sources
         drifted = {key: drift.since for key, drift in self.drifts.items()}
+        sampled = _sample_of(base.series) if with_sample else set()
+        chosen: set[SeriesKey] = set()
         facts: dict[SeriesKey, Facts] = {}
         due: dict[SeriesKey, int] = {}
         kept: dict[SeriesKey, str] = {}
 
         def takes(each: Facts) -> bool:
-            if not wanted(each):
-                return False
-            old = base.series.get(each.key)
-            if is_alarmed := bool(old and old.tier and self._alarms.matching(each)):
-                facts[each.key], kept[each.key] = each, _ALARMED
-            return not is_alarmed
+            if wanted(each):
+                old = base.series.get(each.key)
+                if old and old.tier and self._alarms.matching(each):
+                    facts[each.key], kept[each.key] = each, _ALARMED
+                else:
+                    chosen.add(each.key)
+            return each.key in chosen or each.key in sampled
 
-        for history in self.reader.batches(length, plan.tick, takes):
-            with self._service.context.database.writing() as connection:
-                self._service.jobs.require_running(connection, self._job)
-            if not history:
-                continue
-            outcome = reclassify(
-                plan, history, self._settings, self._rule_set, drifted, sources.correlations, True
-            )
-            # A tier that one batch empties may be wanted by the next.
-            plan = replace(outcome.plan, tiers={**plan.tiers, **outcome.plan.tiers})
-            kept |= outcome.kept
-            for series in history:
-                key, first = series.key, int(series.times[0])
-                facts[key], due[key] = (
-                    series.facts,
-                    next_due(key, plan.series[key], first, self._now),
+        with self.reader.stream(length, takes) as shards:
+            for history in batches(shards, chosen):
+                with self._service.context.database.writing() as connection:
+                    self._service.jobs.require_running(connection, self._job)
+                outcome = reclassify(
+                    plan,
+                    history,
+                    self._settings,
+                    self._rule_set,
+                    drifted,
+                    sources.correlations,
+                    True,
                 )
-            history.clear()
+                # A tier that one batch empties may be wanted by the next.
+                plan = replace(outcome.plan, tiers={**plan.tiers, **outcome.plan.tiers})
+                kept |= outcome.kept
+                for series in history:
+                    key, first = series.key, int(series.times[0])
+                    facts[key] = series.facts
+                    due[key] = next_due(key, plan.series[key], first, self._now)
+            if with_sample:
+                self._sample = shards.load(_sample_of(plan.series))
         for key in self.reader.lacking():
             due.pop(key, None)
         findings = sources.by_source.get(HISTORY)

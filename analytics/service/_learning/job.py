@@ -12,7 +12,7 @@ from analytics.service._plans.plans import PlansSuspended, describe_diff
 from analytics.service._results import Conflict, Json
 from analytics.service._service import Service
 from analytics.store import save_plan
-from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core import TieredError, owner_of
 from ceilometer_tiered.core.plan import Plan
 
 _SERIES_SHOWN = 1000
@@ -97,15 +97,23 @@ class LearningJob:
         if missed is None:
             return "there was too little history to preview it", everything
         # A plan that a person accepted must still be kept up.
-        if missed > max(
-            limits.auto_apply_most_missed, self._drafter.base_preview.get("missed") or 0
-        ):
+        allowed = max(limits.auto_apply_most_missed, self._drafter.base_preview.get("missed") or 0)
+        # New series and a busier week miss more too, and holding the moves back is no cure.
+        if missed > allowed and (base is None or self._moves_miss_more(base, draft, everything)):
             return f"it would miss {missed:.4g} of samples, past auto_apply_most_missed", everything
         size = len((base or draft.plan).series)
         most = math.ceil(limits.auto_apply_most_changed * size)
         if held := resources_past_limit(moved, most, self._drafter.drifts):
             return f"it changes {len(moved)} of {size} series, past auto_apply_most_changed", held
         return "", held
+
+    def _moves_miss_more(self, base: Plan, draft: Draft, resources: set[str]) -> bool:
+        plans, owners = (
+            (draft.plan, _without(base, draft, resources).plan),
+            set(map(owner_of, resources)),
+        )
+        moved, unmoved = (self._drafter.preview(plan, owners)["missed"] or 0 for plan in plans)
+        return moved > unmoved
 
     def _save_and_apply(self, draft: Draft, result: Json) -> Json:
         plan_id = self._save(draft, result["preview"], self._drafter.base_id)

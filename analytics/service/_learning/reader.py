@@ -1,14 +1,14 @@
 """History as the service reads it: masked by poll records, and a batch at a time."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager
-from itertools import groupby
 from pathlib import Path
 
-from analytics.history.series import History, Shards, mask_history, span
+from analytics.history.series import History, Shards, mask_history
 from analytics.history.sources import open_history, stream_history
 from analytics.service._service import Service
 from ceilometer_tiered.core import Facts, SeriesKey
+from ceilometer_tiered.core.restore import PollRecord
 from ceilometer_tiered.core.times import DAY, HOUR, WEEK
 
 _SAMPLES_AT_ONCE = 16_000_000
@@ -29,41 +29,38 @@ class HistoryReader:
         # The newest sample of each series that was asked for.
         self._newest: dict[SeriesKey, int] = {}
 
-    def whole(self) -> AbstractContextManager[Shards]:
-        """Every series, by way of temporary files."""
-        if self._source.is_remote:
-            self.read(DAY, lambda _: False)
-            self._newest |= dict.fromkeys(self.listed, 0)
-        return stream_history(self._source, None, self._bounds(0)[1], amend=self._masked)
+    def stream(
+        self, length: int | None = None, wanted: Callable[[Facts], bool] = lambda _: True
+    ) -> AbstractContextManager[Shards]:
+        """The wanted series: from a server for this long up to now, and from a file whole.
 
-    def read(self, length: int, wanted: Callable[[Facts], bool]) -> History:
-        """The wanted series: from a server for this long up to now, and from a file whole."""
+        `wanted` is asked once about each series.
+        """
+        start, end = self._bounds(length)
+        answers: dict[SeriesKey, bool] = {}
+        unrecorded: set[str] = set()
+        recorded: set[str] = set()
+        records: list[PollRecord] = []
 
         def takes(facts: Facts) -> bool:
-            self.listed.add(facts.key)
-            if is_wanted := wanted(facts):
-                self._newest.setdefault(facts.key, 0)
-            return is_wanted
+            if (key := facts.key) not in answers:
+                self.listed.add(key)
+                answers[key] = wanted(facts)
+                if answers[key]:
+                    self._newest.setdefault(key, 0)
+                    unrecorded.add(key.resource_id)
+            return answers[key]
 
-        return self._masked(self._source.read(*self._bounds(length), takes))
+        def masked(history: History) -> History:
+            self._newest |= {series.key: int(series.times[-1]) for series in history}
+            # A server lists every series first, so the records are gone through only once.
+            if resources := unrecorded - recorded:
+                since = 0 if start is None else start - DAY
+                records.extend(_joined(self._agents.poll_records(since, resources)))
+                recorded.update(resources)
+            return mask_history(history, records)
 
-    def batches(self, length: int, tick: int, wanted: Callable[[Facts], bool]) -> Iterator[History]:
-        """What `read` would give, in parts that fit memory. A resource is never split."""
-        size = max(_SAMPLES_AT_ONCE * tick // length, 1)
-        chosen: set[SeriesKey] = set()
-        first: set[str] = set()
-
-        def is_in_first(facts: Facts) -> bool:
-            if not wanted(facts):
-                return False
-            chosen.add(facts.key)
-            if len(chosen) <= size:
-                first.add(facts.key.resource_id)
-            return facts.key.resource_id in first
-
-        yield self.read(length, is_in_first)
-        for keys in _by_resource((k for k in chosen if k.resource_id not in first), size):
-            yield self.read(length, among(keys))
+        return stream_history(self._source, start, end, amend=masked, wanted=takes)
 
     def lacking(self) -> set[SeriesKey]:
         """The series that were listed and asked for, but came with no recent sample."""
@@ -76,43 +73,45 @@ class HistoryReader:
             return lacking
         polled: set[SeriesKey] = set()
         any_record = False
-        for record in self._agents.poll_records(self._now - DAY, _resources(lacking)):
+        resources = {key.resource_id for key in lacking}
+        for record in self._agents.poll_records(self._now - DAY, resources):
             # The store may not have the newest samples yet.
             if record.times[-1] < self._now - HOUR:
                 any_record = True
                 polled.update(key for key, bits in record.polled.items() if bits)
         return lacking & polled if any_record else lacking
 
-    def _bounds(self, length: int) -> tuple[int | None, int | None]:
+    def _bounds(self, length: int | None) -> tuple[int | None, int | None]:
         if not self._source.is_remote:
             return None, None
         # Given an early start, Gnocchi's reader would take coarse points that reach back to it.
-        return self._now - length if length < _LONGEST_BOUNDED else None, self._now + 1
-
-    def _masked(self, history: History) -> History:
-        if not history:
-            return history
-        for series in history:
-            self.listed.add(series.key)
-            self._newest[series.key] = int(series.times[-1])
-        resources = _resources([series.key for series in history])
-        return mask_history(history, self._agents.poll_records(span(history)[0] - DAY, resources))
+        return self._now - length if length and length < _LONGEST_BOUNDED else None, self._now + 1
 
 
-def among(keys: Collection[SeriesKey]) -> Callable[[Facts], bool]:
-    return lambda facts: facts.key in keys
-
-
-def _resources(keys: Collection[SeriesKey]) -> set[str]:
-    return {key.resource_id for key in keys}
-
-
-def _by_resource(keys: Iterator[SeriesKey], size: int) -> Iterator[set[SeriesKey]]:
-    batch: set[SeriesKey] = set()
-    for _, siblings in groupby(sorted(keys), key=lambda key: key.resource_id):
-        batch.update(siblings)
-        if len(batch) >= size:
+def batches(shards: Shards, keys: Collection[SeriesKey]) -> Iterator[History]:
+    """These series, in parts that fit memory. An owner is never split."""
+    batch: History = []
+    for shard in shards.parts:
+        batch += (series for series in shard() if series.key in keys)
+        if sum(len(series.times) for series in batch) >= _SAMPLES_AT_ONCE:
             yield batch
-            batch = set()
+            batch.clear()
     if batch:
         yield batch
+
+
+def _joined(records: Iterable[PollRecord]) -> Iterator[PollRecord]:
+    """Each run of records that follow the same series, as one. Masking pays for each record."""
+    times: list[float] = []
+    polled: dict[SeriesKey, int] = {}
+    for record in records:
+        if record.polled.keys() != polled.keys() or (times and record.times[0] <= times[-1]):
+            if polled:
+                yield PollRecord(tuple(times), polled)
+            times, polled = [], dict.fromkeys(record.polled, 0)
+        shift, ticks = len(times), (1 << len(record.times)) - 1
+        for key, bits in record.polled.items():
+            polled[key] |= (bits & ticks) << shift
+        times += record.times
+    if polled:
+        yield PollRecord(tuple(times), polled)

@@ -9,7 +9,7 @@ from analytics.profiling import Answer
 from analytics.revisions import Selection
 from analytics.service import JobQueue, Paging, brief_status, status
 from analytics.service._jobs.tasks import queue_periodic_jobs
-from analytics.service._learning import reader
+from analytics.service._learning import drafts, reader
 from ceilometer_tiered.core import Facts, Kind, SeriesKey
 from ceilometer_tiered.core.policy import Profile, Selector
 from ceilometer_tiered.core.restore import PollRecord
@@ -260,6 +260,27 @@ def test_moves_past_the_limit_are_held_back_and_follow_on_later_days(site, write
     assert (status(site.service)["drifting"], tiers(site)["vm-6"]) == (0, tiers(site)["vm-0"])
 
 
+@pytest.mark.parametrize(("without_moves", "is_held"), [(0.004, True), (0.005, False)])
+def test_moves_are_held_back_for_misses_only_if_they_add_to_them(
+    site, write, monkeypatch, without_moves, is_held
+):
+    site.set("plans", auto_apply=True)
+    reclassify(site, apply=True)
+    site.now += 6 * WEEK
+    write(busy_since=NOON - 1)
+    preview = drafts.Drafter.preview
+
+    def with_misses(drafter, plan, owners=None):
+        is_moved = plan.series[TURNED].tier != "quiet"
+        return preview(drafter, plan, owners) | {"missed": 0.005 if is_moved else without_moves}
+
+    monkeypatch.setattr(drafts.Drafter, "preview", with_misses)
+
+    result = learn_periodically(site)
+
+    assert (tiers(site)["vm-1"] == "quiet", "refused" in result) == (is_held, is_held)
+
+
 def test_a_series_keeps_its_tier_through_an_alarm_and_a_listing_that_omits_it(site, write):
     site.set("plans", auto_apply=True)
     alarms = site.add_source("aodh", "alarms")
@@ -300,6 +321,28 @@ def test_a_series_is_refreshed_within_six_weeks_without_a_drift(site, write):
     assert learn_periodically(site)["plan"] is None
 
 
+def test_the_polls_of_a_thinned_series_refresh_its_daily_profile_and_leave_its_tier(site, write):
+    site.set("plans", auto_apply=True)
+    reclassify(site, apply=True)
+    before = site.service.series.explain(TURNED)["assignment"]
+    site.now += 6 * WEEK
+    write(busy_since=NOON)
+    times = tuple(float(time) for time in range(NOON - 2 * WEEK, site.now, 300))
+    for start in range(0, len(times), 2016):
+        week = times[start : start + 2016]
+        hourly = sum(1 << tick for tick in range(0, len(week), 12))
+        polled = dict.fromkeys((TURNED, SeriesKey("vm-2", "load")), hourly)
+        site.told(records=(pack_record(PollRecord(week, polled)),))
+
+    kept = {each["resource_id"] for each in learn_periodically(site)["kept"]}
+
+    after = site.service.series.explain(TURNED)["assignment"]
+    assert (kept, after["tier"]) == ({"vm-1", "vm-2"}, before["tier"])
+    assert "habit" not in before
+    assert min(after["habit"]) > "a"
+    assert "habit" not in site.service.series.explain(SeriesKey("vm-2", "load"))["assignment"]
+
+
 def test_a_fresh_plan_fails_if_most_series_cannot_be_read(site, write):
     reclassify(site, apply=True)
     write(silent=NAMES[1:])
@@ -324,13 +367,16 @@ def test_a_fresh_plan_names_the_few_that_it_lacks_and_removes_none(site, write):
 def test_learning_in_batches_gives_the_same_tiers(site, write, monkeypatch):
     reclassify(site, apply=True)
     before, sizes = tiers(site), []
-    masked = reader.mask_history
-    monkeypatch.setattr(reader, "_SAMPLES_AT_ONCE", 5 * 8 * WEEK // 300)
-    monkeypatch.setattr(reader, "mask_history", lambda h, r: sizes.append(len(h)) or masked(h, r))
+    learn = drafts.reclassify
+    monkeypatch.setattr("analytics.history.series._shards._SAMPLES_A_SHARD", 1)
+    monkeypatch.setattr(reader, "_SAMPLES_AT_ONCE", 5 * 2 * WEEK // 300)
+    monkeypatch.setattr(
+        drafts, "reclassify", lambda p, h, *a: sizes.append(len(h)) or learn(p, h, *a)
+    )
 
     assert reclassify(site, apply=True)["result"]["selected"] == 12
 
-    assert (sizes[:3], tiers(site)) == ([5, 5, 2], before)
+    assert (sizes, tiers(site)) == ([5, 5, 2], before)
 
 
 def test_learning_that_failed_is_tried_again_within_the_hour(site, write, tmp_path):
