@@ -1,11 +1,12 @@
 """Time the service on a large plan: applying it, new alarms, and a day's learning.
 
-    python -m benchmarks.service [--series 100000]
+    python -m benchmarks.service [--series 100000] [--add-on]
 
 A plan learned from a few synthetic instances is copied to size. On the day that is timed, one
 instance in 22 is new, as many have their first week of history, and one in 28 is refreshed.
 History is read over HTTP, at full rate and with no cache, from a stand-in for Gnocchi in another
 process, whose time is not counted. It is masked with two weeks of every agent's poll records.
+With --add-on the stand-in has one point in seven stored, and the reader fills in the others.
 """
 
 import argparse
@@ -39,11 +40,12 @@ from analytics.store import save_plan
 from analytics.store.tables import POLL_RECORDS, hash_of
 from benchmarks.unattended._cloud import TICK, Instance
 from benchmarks.unattended._gnocchi import POLICY, write_measures
-from ceilometer_tiered.core import Facts, SeriesKey
+from ceilometer_tiered.core import Facts, Kind, SeriesKey
 from ceilometer_tiered.core.policy import RuleSet
 from ceilometer_tiered.core.restore import PollRecord
 from ceilometer_tiered.core.times import DAY, HOUR, WEEK, parse_time
 from ceilometer_tiered.delivery import pack_record
+from gnocchi_tiered import HEARTBEAT_METRIC, STORED_POINTS, UNBROKEN_RUNS
 
 NOW = 1_704_067_200
 PROJECTS = 1000
@@ -68,7 +70,7 @@ class Fleet:
             self.copies[key] = Facts(key, f"project-{vm % PROJECTS}"), original, age
 
 
-def serve_as_gnocchi(fleet: Fleet) -> str:
+def serve_as_gnocchi(fleet: Fleet, has_add_on: bool) -> str:
     """Start a process that ends with this one, and give its address."""
     resources: dict[str, dict[str, object]] = {}
     metrics = {"|".join(key): key for key in fleet.copies}
@@ -77,6 +79,9 @@ def serve_as_gnocchi(fleet: Fleet) -> str:
         new = {"id": vm, "original_resource_id": vm, "type": "instance", "project_id": project}
         its = resources.setdefault(vm, new | {"metrics": {}})["metrics"]
         its[meter] = name  # type: ignore[index]
+    if has_add_on:
+        names = dict.fromkeys(("id", "original_resource_id"), HEARTBEAT_METRIC)
+        resources[HEARTBEAT_METRIC] = {**names, "metrics": {}}
     listings = {
         "/v1/search/resource/generic": [resources[vm] for vm in sorted(resources)],
         "/v1/metric": [{"id": name, "archive_policy": POLICY} for name in sorted(metrics)],
@@ -84,8 +89,15 @@ def serve_as_gnocchi(fleet: Fleet) -> str:
 
     @cache
     def measures(original: int, age: int, start: str) -> str:
-        series = fleet.originals[original].between(max(parse_time(start), NOW - age), None)
-        return write_measures(series.times, series.values)
+        series = fleet.originals[original].between(max(parse_time(start[:19]), NOW - age), None)
+        times, values = series.times, series.values
+        if start.endswith(UNBROKEN_RUNS):
+            sign = 1 if series.kind is Kind.GAUGE else -1
+            return write_measures(times[:1], np.array([sign * len(times)]))
+        if start.endswith(STORED_POINTS):
+            stored = np.union1d(np.arange(0, len(times), 7), len(times) - 1)
+            times, values = times[stored], values[stored]
+        return write_measures(times, values)
 
     @Request.application
     def answer(request: Request) -> Response:
@@ -161,12 +173,16 @@ def time_alarms(service: Service, what: str, selectors: list[Selector]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--series", type=int, default=100_000)
-    fleet = Fleet(parser.parse_args().series)
+    parser.add_argument("--add-on", action="store_true")
+    args = parser.parse_args()
+    fleet = Fleet(args.series)
     logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as folder:
         conf = load_config([os.devnull])
         conf.set_override("connection", f"sqlite:///{folder}/tiered.db", "database")
-        conf.set_override("locations", [f"gnocchi:{serve_as_gnocchi(fleet)}"], "history")
+        conf.set_override(
+            "locations", [f"gnocchi:{serve_as_gnocchi(fleet, args.add_on)}"], "history"
+        )
         conf.set_override("absent", ["alarms", "billing"], "profiles")
         conf.set_override("auto_apply", True, "plans")
         service = Service(conf, lambda: NOW)

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 from keystoneauth1.session import Session
 
+from analytics.compute.arrays import Ints
 from analytics.history._location import Address, gnocchi_address
 from analytics.history._servers.asking import understanding
 from analytics.history.series import Points
@@ -99,8 +100,18 @@ def _range(size: int, start: int, end: int) -> dict[str, str]:
 
 
 def _points(measures: list[list[Any]]) -> Points:
-    stamps = pa.array(map(itemgetter(0), measures), pa.string(), size=len(measures))
-    times = stamps.cast(pa.timestamp("s", "UTC")).cast(pa.int64()).to_numpy()
+    times = _times(measures[:1] + measures[-1:])
+    size = measures[0][1] if measures else 0
+    # Points come in order and on their grid, so if none is missing the ends give all the times.
+    if size and size == int(size) and times[1] - times[0] == size * (len(measures) - 1):
+        times = np.arange(times[0], times[1] + 1, int(size))
+    else:
+        times = _times(measures)
     values = np.array(list(map(itemgetter(2), measures)), np.float64)
     known = np.isfinite(values)
     return Points(times[known], values[known])
+
+
+def _times(measures: list[list[Any]]) -> Ints:
+    stamps = pa.array(map(itemgetter(0), measures), pa.string(), size=len(measures))
+    return np.asarray(stamps.cast(pa.timestamp("s", "UTC")).cast(pa.int64()).to_numpy())
