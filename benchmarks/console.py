@@ -15,13 +15,17 @@ import json
 import os
 import platform
 import random
+import shutil
 import statistics
 import tempfile
+import threading
 import time
 import uuid
 from dataclasses import asdict, replace
 from pathlib import Path
 from urllib.parse import urlencode
+
+from werkzeug.serving import make_server
 
 from analytics.daemon import create_app, load_config
 from analytics.demo._fleet import generate_fleet
@@ -160,6 +164,7 @@ def pages(key, size):
         "series by name": "series?q=office-7",
         "series by two words": "series?q=backup+cpu",
         "series by part of an id": f"series?q={key.resource_id[:8]}",
+        "series at full sampling": "series?tier=-",
         "series in a tier": "series?tier=quiet",
         "one series": f"series/explain?{urlencode({'resource': key[0], 'meter': key[1]})}",
         "plans": "plans",
@@ -196,14 +201,31 @@ def measure(database, key, size):
         print(f"| POST {path} | {timed(client, 'POST', path)[0]:.0f} | | |", flush=True)
 
 
+def take_picture(database, path):
+    """The overview, for the README. It needs Playwright and Chromium."""
+    from playwright.sync_api import sync_playwright
+
+    server = make_server("127.0.0.1", 0, create_app(open_service(database)), threaded=True)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = chromium.new_page(viewport={"width": 1280, "height": 720})
+        page.goto(f"http://127.0.0.1:{server.port}/console/")
+        page.screenshot(path=path, full_page=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--series", type=int, default=100_000)
     parser.add_argument("--database", metavar="URL", help="an empty one; default: SQLite")
+    parser.add_argument("--picture", metavar="PNG", help="save the overview, and time nothing")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         database = args.database or f"sqlite:///{Path(folder, 'tiered.db')}"
         key = fill(open_service(database), args.series)
+        if args.picture:
+            take_picture(database, args.picture)
+            return
         print(f"{args.series:,} series, {database.partition(':')[0]}, {platform.platform()}")
         measure(database, key, args.series)
 

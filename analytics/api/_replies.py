@@ -179,7 +179,12 @@ _CHANGES = {
     "share_changed": _NUMBER,
     "series_changed": _COUNT,
     **_each(_TEXTS, "tiers_added", "tiers_removed", "tiers_rescheduled"),
-    "series": _list(_object(_KEY | _each(_or_null(_SIDE), "old", "new"))),
+    "series": _list(
+        _object(
+            _KEY | _each(_or_null(_SIDE), "old", "new"),
+            _each(_or_null(TEXT), "name", "project_id", "reason"),
+        )
+    ),
 }
 DIFF = _object({"from": _or_null(ID), "to": ID} | _CHANGES)
 
@@ -200,7 +205,19 @@ _JOB = {
     "finished": _or_null(_TIME),
     **_each(_or_null(TEXT), "worker", "error"),
 }
+_VERIFIED = {
+    "add_on": _or_null(FLAG),
+    "counts": _or_null(
+        _object(
+            _each(_COUNT, "series", "readings", "missing", "wrong", "points_stored", "stock_points")
+            | _each(_NUMBER, "samples_sent", "bytes_stored", "stock_bytes", "worst")
+        )
+    ),
+    "faulty_meters": _TEXTS,
+}
 _RESULT = {
+    **_VERIFIED,
+    "unmatched": _list(_object(_each(TEXT, "kind", "text"))),
     "sources": _list(SOURCE),
     "plan": _or_null(ID),
     "applied": FLAG,
@@ -254,7 +271,7 @@ STATUS = _object(
         "has_worker": FLAG,
         "backlog": _object({"jobs": _COUNT, "since": _or_null(_TIME)}),
         "learning": _object(
-            {"succeeded": _or_null(_TIME)}
+            {"succeeded": _or_null(_TIME), "job": _or_null(ID)}
             | _each(_or_null(TEXT), "error", "refusal")
             | _each(_COUNT, "refused_candidates", "unread_series")
         ),
@@ -263,9 +280,14 @@ STATUS = _object(
         "wrong": _object(_each(_or_null(_NUMBER), "fleet", "own")),
         "watch": _object(_WATCH | {"agents": _object(_each(_COUNT, *_WATCH_STATES))}),
         "sources": _list(SOURCE),
+        "verification": _or_null(_object(_VERIFIED | {"at": _TIME, "note": _or_null(TEXT)})),
         "warnings": _TEXTS,
     }
 )
+_CHECK = _each(TEXT, "name", "finding") | _each(_or_null(TEXT), "remedy", "file")
+CHECKLIST = _object({"checks": _list(_object(_CHECK | _each(FLAG, "done", "required")))})
+_NAME = _each(TEXT, "kind", "text") | {"ids": _TEXTS, "is_name": FLAG}
+NAMES = _object({"names": _list(_object(_NAME))})
 
 AUDIT = _object(
     {"id": ID, "at": _TIME, "action": one_of(AuditAction)} | _each(TEXT, "by", "subject", "reason")

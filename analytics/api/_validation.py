@@ -85,6 +85,8 @@ def _explain(error: ValidationError, whole: str) -> TieredError:
         return TieredError(f"{whole} has the unknown key {unknown!r}", remedy)
     place = repr(error.absolute_path[0]) if error.absolute_path else whole
     message = error.message
+    if isinstance(error.instance, list) and error.validator in ("minItems", "maxItems"):
+        message = f"it has {len(error.instance)} items"
     if len(message) > _LONGEST_CAUSE:
         message = f"{message[:40]}...{message[-60:]}"
     remedy = _SEE

@@ -20,13 +20,18 @@ def fast_minutes(schedule: Schedule) -> list[bool]:
     return [bool(interval) for interval in schedule.intervals()]
 
 
-def week_heat_map(heat: Sequence[float], title: str, underlined: Sequence[bool] = ()) -> Markup:
+def week_heat_map(
+    heat: Sequence[float], title: str, underlined: Sequence[bool] = (), has_ground: bool = False
+) -> Markup:
     """A week's heat map.
 
     Each sequence covers the week in equal slots. Heat is from 0 to 1, and NaN is left blank.
+    A ground beneath the cells is for a style sheet to fill, where the faintest blue would not show.
     """
     shades = [None if math.isnan(h) else round(min(max(h, 0), 1) * _SHADES) for h in heat]
-    cells = [
+    known = [0 if has_ground and shade is not None else None for shade in shades]
+    cells = [tag("path", d=d, fill="none", class_="ground") for _, d in _paths(known, 0, _ROW - 5)]
+    cells += [
         tag("path", d=path, fill=BLUE, fill_opacity=0.07 + 0.93 * shade / _SHADES)
         for shade, path in _paths(shades, 0, _ROW - 5)
     ]

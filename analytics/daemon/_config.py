@@ -15,15 +15,12 @@ from analytics.daemon._messaging import CEILOMETER_FILES, inherit_messaging, unr
 from analytics.http import auth_options
 from analytics.presets import load_preset
 from analytics.profile_sources import source_options
-from analytics.service import CREDENTIALS, OPTIONS, Context, Usage, register_options
+from analytics.service import CREDENTIALS, NO_BUS, OPTIONS, Context, Usage, register_options
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.policy import CHARGED, Sampling
 from ceilometer_tiered.core.times import parse_zone
 
 PROJECT = "ceilometer-tiered"
-
-# A bus within the process. oslo.messaging's own default is a broker on this host, as guest.
-_NO_BUS = "fake://"
 
 
 def list_opts() -> list[tuple[str, list[cfg.Opt]]]:
@@ -56,11 +53,11 @@ def load_config(files: Sequence[str | Path]) -> cfg.ConfigOpts:
         for group in (*OPTIONS, "api"):
             dict(conf[group])
         # This is what registers transport_url.
-        oslo_messaging.TransportURL.parse(conf, _NO_BUS)
-        conf.set_default("transport_url", _NO_BUS)
+        oslo_messaging.TransportURL.parse(conf, NO_BUS)
+        conf.set_default("transport_url", NO_BUS)
         inherit_messaging(conf)
         if not conf.transport_url:
-            conf.set_override("transport_url", _NO_BUS)
+            conf.set_override("transport_url", NO_BUS)
     except cfg.ConfigFileParseError as error:
         # The error quotes the line, which may hold a password.
         cause = f"{error.config_file} is not a configuration file"
@@ -134,7 +131,7 @@ def omissions(conf: cfg.ConfigOpts) -> Iterator[str]:
             f"This user cannot read {path}, so the messaging options may differ from Ceilometer's. "
             "Add it to that file's group, or name a copy in ceilometer_config_files."
         )
-    if conf.transport_url == _NO_BUS:
+    if conf.transport_url == NO_BUS:
         yield "[DEFAULT] transport_url names no broker, so agents cannot be served. Give theirs."
     credentials = conf[CREDENTIALS]
     if "gnocchi:" in conf.history.locations and not (

@@ -1,6 +1,6 @@
 """Switching the plugin on and off, and finding what would go wrong. Needs only the base install."""
 
-from analytics.rollout._doctor.add_on import require_add_on
+from analytics.rollout._doctor.add_on import require_add_on, stock_answers
 from analytics.rollout._doctor.doctor import Doctor
 from analytics.rollout._doctor.neighbours import read_period
 from analytics.rollout._editing.change import Change
@@ -19,5 +19,6 @@ __all__ = [
     "read_period",
     "require_add_on",
     "require_plugin",
+    "stock_answers",
     "verify",
 ]

@@ -1,11 +1,14 @@
 """The analytics service: what its API offers, and the workers that run its jobs."""
 
 from analytics.service._audit import AuditAction
+from analytics.service._checklist import checklist
 from analytics.service._context import Context, register_options
 from analytics.service._jobs.queue import JobQueue, JobState
 from analytics.service._jobs.worker import Worker
-from analytics.service._options import CREDENTIALS, OPTIONS
+from analytics.service._options import CREDENTIALS, NO_BUS, OPTIONS
+from analytics.service._plans.names import KINDS as NAMED_KINDS
 from analytics.service._plans.plans import NoActivePlan
+from analytics.service._plans.samples import recent_samples
 from analytics.service._results import Conflict, Json, NotFound, Page, Paging
 from analytics.service._service import Service
 from analytics.service._status import brief_status, shares_of_stock, status
@@ -15,6 +18,8 @@ from analytics.service._usage.queries import Usage
 
 __all__ = [
     "CREDENTIALS",
+    "NAMED_KINDS",
+    "NO_BUS",
     "OPTIONS",
     "AuditAction",
     "Conflict",
@@ -32,6 +37,8 @@ __all__ = [
     "Usage",
     "Worker",
     "brief_status",
+    "checklist",
+    "recent_samples",
     "register_options",
     "shares_of_stock",
     "status",

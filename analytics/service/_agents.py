@@ -1,6 +1,6 @@
 """The service's side of a sync, and what it knows of each agent."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -14,10 +14,10 @@ from analytics.service._protection.drifts import new_drifts, record_drifts
 from analytics.service._protection.overrides import overrides_in_force
 from analytics.service._protection.profiles import Profiles
 from analytics.service._reports import read_records, read_report, recent_work, with_new_work
-from analytics.service._results import Json, NotFound, Page, Paging
+from analytics.service._results import Conflict, Json, NotFound, Page, Paging
 from analytics.store import plan_document, put, read_state
 from analytics.store.tables import AGENTS, POLL_RECORDS, hash_of
-from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core import SeriesKey, TieredError
 from ceilometer_tiered.core.plan import Override
 from ceilometer_tiered.core.policy import PolicyMapping, Profile, RuleSet, SelectorIndex
 from ceilometer_tiered.core.restore import PollRecord
@@ -40,6 +40,13 @@ class _SharedContent:
     overrides: SelectorIndex[Override]
     mapping: PolicyMapping | None
     profiles: SelectorIndex[Profile]
+
+
+def _unpacked(packed: Iterable[str], resources: Container[str] | None) -> Iterator[PollRecord]:
+    for each in packed:
+        # An earlier release stored records that are past today's limits.
+        with suppress(TieredError):
+            yield unpack_record(each, resources)
 
 
 class Agents:
@@ -70,14 +77,37 @@ class Agents:
             describe = partial(self._describe, read_state(connection).serial)
             return paging.query(connection, sa.select(AGENTS).order_by("name"), describe)
 
-    def forget(self, name: str, by: str = SERVICE, reason: str = "") -> None:
+    def forget(
+        self, name: str, by: str = SERVICE, reason: str = "", only_if_silent: bool = False
+    ) -> None:
         """Remove a retired host's agent. Its poll records stay, as history needs them."""
-        with self._database.writing() as connection:
-            if not connection.execute(
-                sa.delete(AGENTS).filter_by(name_hash=hash_of(name))
-            ).rowcount:
+        agent = {"name_hash": hash_of(name)}
+        with self._database.changing() as (connection, _):
+            if (row := connection.execute(sa.select(AGENTS).filter_by(**agent)).first()) is None:
                 raise NotFound(f"there is no agent {name!r}", "See 'tierctl status'")
+            if only_if_silent and not self._is_silent(row):
+                raise Conflict(f"the agent {name!r} has called again", "Leave it")
+            connection.execute(sa.delete(AGENTS).filter_by(**agent))
             AuditTrail(self._context).record(connection, by, AuditAction.FORGET_AGENT, name, reason)
+
+    def polls_of(self, key: SeriesKey, since: int) -> tuple[Json | None, dict[float, bool]]:
+        """The agent that follows a series now, and whether it read it at each of its ticks."""
+        records = POLL_RECORDS.c
+        recent = sa.select(records.packed).where(records.last >= since)
+        with self._database.reading() as connection:
+            for row in connection.execute(sa.select(AGENTS).order_by(-AGENTS.c.last_contact)).all():
+                its_own = recent.filter_by(name_hash=row.name_hash).order_by(
+                    records.first_ms.desc()
+                )
+                newest = _unpacked(connection.scalars(its_own.limit(1)).all(), {key.resource_id})
+                if any(key in record.polled for record in newest):
+                    return self._describe(read_state(connection).serial, row), {
+                        time: bool(record.polled[key] >> tick & 1)
+                        for record in _unpacked(connection.scalars(its_own), {key.resource_id})
+                        if key in record.polled
+                        for tick, time in enumerate(record.times)
+                    }
+        return None, {}
 
     def poll_records(
         self, since: int, resources: Container[str] | None = None
@@ -91,10 +121,7 @@ class Agents:
         for agent in sorted(agents):
             with self._database.reading() as connection:
                 packed = connection.scalars(query.filter_by(name_hash=agent)).all()
-            for each in packed:
-                # An earlier release stored records that are past today's limits.
-                with suppress(TieredError):
-                    yield unpack_record(each, resources)
+            yield from _unpacked(packed, resources)
 
     def _content(
         self, connection: sa.Connection, state: sa.Row[Any], owners: tuple[str, ...]

@@ -7,6 +7,8 @@ from ceilometer_tiered.delivery import DEFAULT_TOPIC, USAGE_TOPIC
 
 CREDENTIALS = "service_credentials"
 REQUIRED_ROLES = ("alarms", "billing")
+# A bus within the process. oslo.messaging's own default is a broker on this host, as guest.
+NO_BUS = "fake://"
 
 OPTIONS: dict[str, list[cfg.Opt]] = {
     "database": [
@@ -25,6 +27,13 @@ OPTIONS: dict[str, list[cfg.Opt]] = {
             help="Where history is read: 'gnocchi:', a Prometheus URL, files or folders.",
         ),
         cfg.StrOpt("cache_folder", help="Where history is cached, so that only the new is read."),
+        cfg.IntOpt(
+            "verify_interval",
+            default=6 * HOUR,
+            min=0,
+            help="Seconds between runs of 'tierctl verify' by the service. With 0, it runs only "
+            "on request.",
+        ),
     ],
     "learning": [
         cfg.StrOpt("preset", default="balanced", help="A preset's name, or a preset file."),

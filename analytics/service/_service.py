@@ -10,7 +10,9 @@ from analytics.revisions import Selection
 from analytics.service._agents import Agents
 from analytics.service._audit import AuditTrail
 from analytics.service._context import Context
+from analytics.service._gnocchi import VERIFY
 from analytics.service._jobs.queue import JobQueue, Jobs
+from analytics.service._plans.names import Names
 from analytics.service._plans.plans import Plans
 from analytics.service._plans.series import Series
 from analytics.service._protection.overrides import Overrides
@@ -27,6 +29,7 @@ class Service:
         self.profiles = Profiles(context)
         self.plans = Plans(context, self.profiles)
         self.series = Series(context, self.profiles)
+        self.names = Names(self.series)
         self.overrides = Overrides(context, self.profiles)
         self.agents = Agents(context, self.profiles)
         self.jobs = Jobs(context)
@@ -37,6 +40,10 @@ class Service:
         self.profiles.require_known(sources)
         names = list(sources or self.context.sources)
         return self.jobs.submit("sync", JobQueue.PROFILES, {"sources": names}, by)
+
+    def request_verify(self, by: str) -> Json:
+        """Queue a job that looks for the add-on, and checks Gnocchi's answers."""
+        return self.jobs.submit(VERIFY, JobQueue.CHECKS, {}, by)
 
     def request_reclassify(
         self,

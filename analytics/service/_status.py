@@ -7,13 +7,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from analytics.service._jobs.queue import JobState
+from analytics.service._gnocchi import last_verification
+from analytics.service._jobs.queue import JobQueue, JobState
 from analytics.service._reports import WATCH_STATES, WORK
 from analytics.service._results import Conflict, Json, Paging, time_or_none
 from analytics.service._service import Service
 from analytics.service._warnings import warnings_for
 from analytics.store import read_state
-from analytics.store.tables import DRIFTS, JOBS, OVERRIDES, PLANS
+from analytics.store.tables import AGENTS, DRIFTS, JOBS, OVERRIDES, PLANS
 from ceilometer_tiered.core.plan import OverrideKind
 from ceilometer_tiered.core.times import MINUTE
 from ceilometer_tiered.delivery import public_key_of
@@ -50,6 +51,7 @@ def status(service: Service) -> Json:
             "learning": _learning(connection, state),
             "backlog": _backlog(connection),
             "sources": sources,
+            "verification": last_verification(connection),
         }
         try:
             service.profiles.require_alarms_and_billing(connection)
@@ -62,9 +64,14 @@ def status(service: Service) -> Json:
 
 
 def brief_status(service: Service) -> Json:
+    """The part that is quick to find. `behind` agents have not confirmed the present state."""
+    counting = sa.select(sa.func.count()).select_from(AGENTS)
     with service.context.database.reading() as connection:
         state, has_worker = read_state(connection), _has_worker(connection, service.context.now())
-    return {"plan": state.active_plan, "suspended": state.suspended, "has_worker": has_worker}
+        agents = connection.scalar(counting) or 0
+        confirmed = connection.scalar(counting.filter_by(up_to_date=True, serial=state.serial)) or 0
+    brief = {"plan": state.active_plan, "suspended": state.suspended, "has_worker": has_worker}
+    return brief | {"agents": agents, "behind": agents - confirmed}
 
 
 def shares_of_stock(reports: list[Json]) -> dict[str, float | None]:
@@ -130,11 +137,17 @@ def _backlog(connection: sa.Connection) -> Json:
 
 
 def _learning(connection: sa.Connection, state: sa.Row[Any]) -> Json:
-    """How the periodic learning has gone."""
-    jobs = sa.select(JOBS.c.id, JOBS.c.state, JOBS.c.finished, JOBS.c.error).filter_by(kind="learn")
-    jobs = jobs.order_by(JOBS.c.id.desc())
-    ended = connection.execute(jobs.where(JOBS.c.finished.is_not(None)).limit(1)).first()
+    """How the periodic learning has gone, and the job that is learning now."""
+    learning = sa.select(JOBS.c.id, JOBS.c.kind, JOBS.c.state, JOBS.c.finished, JOBS.c.error)
+    learning = learning.filter_by(lane=JobQueue.LEARNING).order_by(JOBS.c.id.desc())
+    jobs = learning.filter_by(kind="learn")
+    # A reclassification that made a plan shows that the cause of an earlier failure is mended.
+    telling = JOBS.c.result.is_not(None) | (JOBS.c.kind == "learn")
+    ended = connection.execute(
+        learning.where(telling, JOBS.c.finished.is_not(None)).limit(1)
+    ).first()
     done = connection.execute(jobs.filter_by(state=JobState.DONE).limit(_LEARNING_JOBS_READ)).all()
+    has_failed = ended and (ended.kind, ended.state) == ("learn", JobState.FAILED)
     refusals: list[str] = []
     unread = 0
     for job in done:
@@ -148,8 +161,9 @@ def _learning(connection: sa.Connection, state: sa.Row[Any]) -> Json:
             break
         refusals.append(f"plan {result['refused']} was {result['note']}")
     return {
+        "job": connection.scalar(learning.where(JOBS.c.finished.is_(None)).limit(1)),
         "succeeded": time_or_none(done[0].finished if done else None),
-        "error": ended.error if ended and ended.state == JobState.FAILED else None,
+        "error": ended.error if ended and has_failed else None,
         "refused_candidates": len(refusals),
         "refusal": refusals[0] if refusals else None,
         "unread_series": unread,

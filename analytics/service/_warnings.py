@@ -42,6 +42,12 @@ def _of_service(status: Json, now: int) -> Iterator[str]:
         yield learning["refusal"]
     if unread := learning["unread_series"]:
         yield f"learning could not read {unread} series; 'tierctl job list --kind learn' finds it"
+    if (found := status["verification"]) and found["faulty_meters"]:
+        counts, meters = found["counts"], ", ".join(found["faulty_meters"])
+        yield (
+            f"at {found['at']}, Gnocchi lacked {counts['missing']} and was wrong on "
+            f"{counts['wrong']} of {counts['readings']} readings, of {meters}; run 'tierctl doctor'"
+        )
 
 
 def _of_agent(agent: Json) -> Iterator[str]:

@@ -59,12 +59,9 @@ def plan_document(
     """A plan in its JSON form, whole or with the series of these owners only."""
     head = connection.execute(sa.select(PLANS.c.head).filter_by(id=plan_id)).scalar_one()
     query = sa.select(PLAN_SERIES.c.entry).filter_by(plan_id=plan_id)
-    queries = [query]
-    if owners is not None:
-        hashes = sorted({hash_of(owner) for owner in owners})
-        batches = (hashes[start : start + _BATCH] for start in range(0, len(hashes), _BATCH))
-        queries = [query.where(PLAN_SERIES.c.owner_hash.in_(batch)) for batch in batches]
-    entries = sorted(entry for each in queries for entry in connection.scalars(each))
+    entries = sorted(
+        entry for each in _of_owners(query, owners) for entry in connection.scalars(each)
+    )
     return dict(json.loads(head), series=json.loads(f"[{','.join(entries)}]"))
 
 
@@ -74,11 +71,22 @@ def load_plan(
     return decode_plan(Field(plan_document(connection, plan_id, owners), strict=False))
 
 
-def load_facts(connection: sa.Connection, plan_id: int) -> dict[SeriesKey, Facts]:
+def load_facts(
+    connection: sa.Connection, plan_id: int, owners: Collection[str] | None = None
+) -> dict[SeriesKey, Facts]:
     series = PLAN_SERIES.c
     columns = (series.resource_id, series.meter, series.project_id, series.resource_metadata)
-    rows = connection.execute(sa.select(*columns).filter_by(plan_id=plan_id))
+    queries = _of_owners(sa.select(*columns).filter_by(plan_id=plan_id), owners)
+    rows = (row for each in queries for row in connection.execute(each))
     return {facts.key: facts for facts in map(facts_in, rows)}
+
+
+def _of_owners(query: sa.Select[Any], owners: Collection[str] | None) -> list[sa.Select[Any]]:
+    if owners is None:
+        return [query]
+    hashes = sorted({hash_of(owner) for owner in owners})
+    batches = (hashes[start : start + _BATCH] for start in range(0, len(hashes), _BATCH))
+    return [query.where(PLAN_SERIES.c.owner_hash.in_(batch)) for batch in batches]
 
 
 def _whole(text: str) -> str:

@@ -7,45 +7,56 @@ from analytics.api.handlers import (
     apply_plan,
     cancel_job,
     explain_series,
-    forget_agent,
     list_audit,
     list_jobs,
     list_plans,
     list_series,
     list_usage,
     reclassify,
+    resolve_names,
     resume,
+    show_checklist,
     show_job,
     show_plan,
     show_status,
     suspend,
 )
-from analytics.service import Json, Page, Paging, brief_status, shares_of_stock
-from ceilometer_tiered.core import Field
+from analytics.service import Json, Page, Paging, recent_samples, shares_of_stock
+from ceilometer_tiered.core import Field, SeriesKey
 from ceilometer_tiered.core.plan import decode_plan
 
 __all__ = [
-    "apply_plan", "cancel_job", "explain_series", "forget_agent", "list_audit", "list_jobs",
-    "list_plans", "list_series", "list_usage", "reclassify", "resume", "show_job", "show_plan",
-    "show_status", "suspend",
+    "apply_plan", "cancel_job", "explain_series", "list_audit", "list_jobs", "list_plans",
+    "list_series", "list_usage", "reclassify", "resolve_names", "resume", "show_checklist",
+    "show_job", "show_plan", "show_status", "suspend",
 ]  # fmt: skip
 
 # The most pressing first.
 AGENT_STATES = ("silent", "updating", "shadow", "up to date")
 
+MOST_WORDS = 8
+
+_KEY = dict.fromkeys(("resource", "meter"), schemas.TEXT)
 _SEARCH = {
     "plan": schemas.PLAN,
     "project": schemas.TEXT,
     "tier": schemas.TEXT,
-    "words": schemas.TEXTS | {"maxItems": 8, "description": "eight words at most"},
+    "words": schemas.TEXTS | {"maxItems": MOST_WORDS},
     "sampling": schemas.one_of(["full"]),
 }
 
 
-@endpoint("GET", "", Rule.READ_STATUS)
-def show_state(call: ApiRequest) -> Json:
-    """Show the part of the status that is quick to find."""
-    return brief_status(call.service)
+@endpoint("POST", "", Rule.SYNC_PROFILES)
+def check_again(call: ApiRequest) -> None:
+    """Have the sources and Gnocchi asked now."""
+    call.service.request_sync(call.caller.name)
+    call.service.request_verify(call.caller.name)
+
+
+@endpoint("POST", "", Rule.FORGET_AGENT, {"name": schemas.TEXT}, required=("name",))
+def forget_agent(call: ApiRequest) -> None:
+    """Forget an agent, unless it has called since the person saw it silent."""
+    call.service.agents.forget(call.given["name"], call.caller.name, only_if_silent=True)
 
 
 @endpoint("GET", "", Rule.READ_AGENTS, {"state": schemas.one_of(AGENT_STATES)} | schemas.PAGING)
@@ -68,12 +79,14 @@ def summarise_agents(call: ApiRequest) -> Json:
 def summarise_tiers(call: ApiRequest) -> Json:
     """List a plan's tiers, the largest first, with the plan's head for their schedules."""
     plan = call.service.plans.show(call.plan)
-    tiers = call.service.series.tiers(plan["id"])
+    members = call.service.series.members_now(plan["id"])
+    tiers = [t | {"series": members[t["name"]]} for t in call.service.series.tiers(plan["id"])]
     head = call.service.plans.document(plan["id"], ())
     return {name: plan[name] for name in ("id", "status", "series")} | {
         "head": decode_plan(Field(head, strict=False)),
         "tiers": sorted(tiers, key=lambda tier: -tier["series"]),
-        "untiered": plan["series"] - sum(tier["series"] for tier in tiers),
+        "untiered": members[None],
+        "pinned": sum(size for place, size in members.items() if isinstance(place, int)),
     }
 
 
@@ -89,6 +102,12 @@ def search_series(call: ApiRequest) -> Json:
         **call.filters("project", "tier"),
     )
     return {"id": plan["id"], "status": plan["status"], "page": page}
+
+
+@endpoint("GET", "", Rule.READ_SERIES, _KEY, required=tuple(_KEY))
+def list_samples(call: ApiRequest) -> Json:
+    """Give a series' recent points, and why each sample was sent."""
+    return recent_samples(call.service, SeriesKey(call.given["resource"], call.given["meter"]))
 
 
 @endpoint("GET", "", Rule.READ_PLANS, {"plan": schemas.ID, "against": schemas.ID} | schemas.PAGING)

@@ -1,5 +1,6 @@
 """Every failure as a page, with its cause and remedy."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from http import HTTPStatus
 
@@ -7,8 +8,9 @@ from flask import redirect, request
 from werkzeug import Response
 
 from analytics.api import respond_to
-from analytics.web._request import link, render
+from analytics.web._request import console_request, link, render
 from analytics.web._session import COOKIE
+from ceilometer_tiered.core import TieredError
 
 _TITLES = {
     400: "That is not valid",
@@ -38,6 +40,10 @@ def show_error(error: Exception) -> Response:
     problem = problem_of(error)
     if problem.status == HTTPStatus.UNAUTHORIZED:
         return redirect(_sign_in_link(), HTTPStatus.SEE_OTHER)
+    if problem.status in (HTTPStatus.NOT_FOUND, HTTPStatus.METHOD_NOT_ALLOWED):
+        # No view has asked who this is, and the navigation depends on that.
+        with suppress(TieredError):
+            console_request().identify()
     title = _TITLES.get(problem.status, "Something went wrong")
     return render("error", problem.status, title=title, problem=problem)
 

@@ -1,6 +1,8 @@
 """Values as people read them."""
 
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
 
@@ -8,9 +10,11 @@ from markupsafe import Markup
 
 from analytics.charts import compact, tag
 from analytics.text import percent, plural
+from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.times import DAY, HOUR, MINUTE, format_duration, parse_time
 
 _UNKNOWN = "\N{EN DASH}"
+_TIME = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ)")
 
 
 def count(number: int) -> str:
@@ -31,11 +35,20 @@ def amount(exact: str) -> str:
     return f"{float(value):.2g}" if 0 < abs(value) < 0.01 else f"{value:,.2f}"
 
 
-def sentence(text: str) -> str:
+def prose(text: str) -> Markup:
+    """The service's words, with each time in them written for people."""
+    pieces = _TIME.split(text)
+    for index in range(1, len(pieces), 2):
+        with suppress(TieredError):
+            pieces[index] = moment(pieces[index])
+    return Markup().join(pieces)
+
+
+def sentence(text: str) -> Markup:
     """Text as a sentence. Only a plain word takes a capital: names stay as they are spelt."""
     is_word = text.partition(" ")[0].rstrip(",:;").isalpha()
     start = text[:1].upper() if is_word else text[:1]
-    return f"{start}{text[1:].rstrip('.')}."
+    return prose(f"{start}{text[1:].rstrip('.')}.")
 
 
 def moment(written: str) -> Markup:
@@ -58,5 +71,5 @@ def _in_words(written: str) -> str:
 
 FILTERS: dict[str, Callable[..., str]] = {
     each.__name__: each
-    for each in (amount, compact, count, plural, quantity, sentence, moment, relative)
+    for each in (amount, compact, count, plural, prose, quantity, sentence, moment, relative)
 } | {"duration": format_duration, "percent": _percent_if_known}

@@ -1,6 +1,7 @@
 """One request to the console: who makes it, and its way to the API's handlers."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from http import HTTPStatus
@@ -17,13 +18,14 @@ from analytics.api import (
     read_body,
     read_parameters,
 )
-from analytics.service import Json, NoActivePlan, Service
+from analytics.service import Json, NoActivePlan, Service, brief_status
+from analytics.store import Unavailable
 from analytics.web import _endpoints as endpoints
 from analytics.web._session import Sessions
 
 ROWS = 50
-# To url_for, the others are its own arguments.
-_PLAIN_NAME = re.compile(r"(?!endpoint$|self$)[a-z]+")
+# To url_for, the others are its own arguments. What was `done` is said only once.
+_PLAIN_NAME = re.compile(r"(?!endpoint$|self$|done$)[a-z]+")
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,20 @@ class ConsoleRequest:
     @cached_property
     def sections(self) -> list[Section]:
         return [section for section in _SECTIONS if self.may(section.needs)]
+
+    @cached_property
+    def state(self) -> Json | None:
+        """The brief status, for anyone who may see or change more than usage."""
+        operates = (endpoints.suspend, endpoints.resume, *(s.needs for s in _SECTIONS))
+        if self._caller and any(self.may(e) for e in operates if e is not endpoints.list_usage):
+            # The page may be the one that says that the database is down.
+            with suppress(Unavailable):
+                return brief_status(self._service)
+        return None
+
+    def project_name(self, project_id: str) -> str:
+        """Its name if Keystone gives one, and otherwise its id."""
+        return self._service.series.project_names().get(project_id, project_id)
 
     def may(self, endpoint: Endpoint) -> bool:
         return endpoint.rule is None or self.identify().may(endpoint.rule)

@@ -18,14 +18,15 @@ class Week:
     windows: tuple[str, ...]
     fast_hours: float
     floor: int
+    zone: str
 
 
 def week_of(plan: Plan, tier: str) -> Week:
-    return _draw(tier, plan.tiers[tier], plan.tick)
+    return _draw(tier, plan.tiers[tier], plan.tick, plan.zone.key)
 
 
 @lru_cache(maxsize=256)
-def _draw(name: str, schedule: Schedule, tick: int) -> Week:
+def _draw(name: str, schedule: Schedule, tick: int, zone: str) -> Week:
     intervals = schedule.intervals()
     heat = {each: _heat(each, tick, schedule.floor) for each in set(intervals)}
     hours = sum(map(bool, intervals)) / 60
@@ -35,8 +36,8 @@ def _draw(name: str, schedule: Schedule, tick: int) -> Week:
         f"{format_clock(window.end)}, every {format_duration(window.interval)}"
         for window in schedule.windows
     )
-    picture = week_heat_map([heat[each] for each in intervals], title)
-    return Week(picture, windows, hours, schedule.floor)
+    picture = week_heat_map([heat[each] for each in intervals], title, has_ground=True)
+    return Week(picture, windows, hours, schedule.floor, zone)
 
 
 def _heat(interval: int, tick: int, floor: int) -> float:

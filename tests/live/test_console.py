@@ -13,8 +13,11 @@ from playwright.sync_api import expect
 from ceilometer_tiered.core.times import DAY, format_time
 from tests.live.stack.browser import (
     NARROW,
+    PATIENCE,
     browser,  # noqa: F401
     chromium,  # noqa: F401
+    press,
+    sign_in,
 )
 from tests.live.stack.ini import write_ini
 from tests.live.stack.ports import LOOPBACK, answers, free_port
@@ -24,7 +27,6 @@ from tests.support.service.site import NOON, Site
 
 # ruff: noqa: F811
 
-PATIENCE = 120_000
 TENANTS_TEXT = '<img src=x onerror="console.error(1)">' + "long" * 40
 
 
@@ -74,24 +76,6 @@ def guarded(servers, keystone, tmp_path_factory):
     with serving(servers, tmp_path_factory.mktemp("console"), project, **sections) as console:
         console.project = project
         yield console
-
-
-def press(page, name):
-    """Reach a link or button by Tab, and press Enter."""
-    for _ in range(60):
-        page.keyboard.press("Tab")
-        if page.evaluate("document.activeElement.innerText").strip() == name:
-            with page.expect_navigation(timeout=PATIENCE):
-                return page.keyboard.press("Enter")
-    raise AssertionError(f"Tab never reaches {name!r}")
-
-
-def sign_in(page, user, password, project=""):
-    page.get_by_label("User name").fill(user)
-    page.get_by_label("Password").fill(password)
-    page.get_by_label("Project").fill(project)
-    with page.expect_navigation(timeout=PATIENCE):
-        page.keyboard.press("Enter")
 
 
 def sections(page):

@@ -19,8 +19,8 @@ from analytics.api.handlers._agents import forget_agent
 from analytics.api.handlers._audit import list_audit
 from analytics.api.handlers._jobs import cancel_job, list_jobs, reclassify, show_job
 from analytics.api.handlers._plans import apply_plan, list_plans, resume, show_plan, suspend
-from analytics.api.handlers._root import show_status
-from analytics.api.handlers._series import explain_series, list_series
+from analytics.api.handlers._root import show_checklist, show_status
+from analytics.api.handlers._series import explain_series, list_series, resolve_names
 from analytics.api.handlers._usage import list_usage
 
 __all__ = [
@@ -35,7 +35,9 @@ __all__ = [
     "list_series",
     "list_usage",
     "reclassify",
+    "resolve_names",
     "resume",
+    "show_checklist",
     "show_job",
     "show_plan",
     "show_status",

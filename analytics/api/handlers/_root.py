@@ -6,7 +6,7 @@ from analytics.api import _replies as replies
 from analytics.api._endpoint import ApiRequest, endpoint
 from analytics.api._openapi import openapi_document
 from analytics.api._policies import Rule
-from analytics.service import Json, status
+from analytics.service import Json, checklist, status
 from analytics.store import Unavailable
 
 LOG = logging.getLogger(__name__)
@@ -37,3 +37,9 @@ def describe_api(call: ApiRequest) -> Json:
 def show_status(call: ApiRequest) -> Json:
     """Show the active plan, the service's key, savings, sources and warnings."""
     return status(call.service)
+
+
+@endpoint("GET", "/v1/checklist", Rule.READ_STATUS, reply=replies.CHECKLIST)
+def show_checklist(call: ApiRequest) -> Json:
+    """List all that a first plan needs, and what is still missing."""
+    return {"checks": checklist(call.service)}

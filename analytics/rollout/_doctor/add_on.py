@@ -27,7 +27,7 @@ def heartbeat_resources(gnocchi: Any, limit: int | None = None) -> list[dict[str
 def require_add_on(conf: cfg.ConfigOpts, timeout: float) -> None:
     """Raise unless every API worker that answers has the add-on."""
     try:
-        stock = within(timeout, lambda: _stock_answers(connect_to_gnocchi(conf, timeout)))
+        stock = within(timeout, lambda: stock_answers(connect_to_gnocchi(conf, timeout)))
     except TieredError:
         raise
     except Exception as error:
@@ -40,7 +40,7 @@ def require_add_on(conf: cfg.ConfigOpts, timeout: float) -> None:
         raise TieredError(cause, _INSTALL)
 
 
-def _stock_answers(gnocchi: Any) -> int:
+def stock_answers(gnocchi: Any) -> int:
     """0 also if Gnocchi has no metric yet to ask about. The publisher asks for itself."""
     return sum(
         probe(gnocchi, f"v1/metric/{metric['id']}", method) is None

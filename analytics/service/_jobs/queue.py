@@ -13,6 +13,7 @@ from analytics.service._context import Context
 from analytics.service._results import Conflict, Json, NotFound, Page, Paging, time_or_none
 from analytics.store import insert_for_id
 from analytics.store.tables import JOBS
+from ceilometer_tiered.core import TieredError
 
 HEARTBEAT = 10
 _TAKEN_OVER_AFTER = 5 * HEARTBEAT
@@ -26,6 +27,7 @@ class JobQueue(StrEnum):
     ALARMS = "alarms"
     PROFILES = "profiles"
     LEARNING = "learning"
+    CHECKS = "checks"
 
 
 class JobState(StrEnum):
@@ -37,6 +39,14 @@ class JobState(StrEnum):
 
 
 _UNFINISHED = JOBS.c.state.in_([JobState.QUEUED, JobState.RUNNING])
+
+
+class PartlyDone(TieredError):
+    """A job failed after it had a result, which is kept with the error."""
+
+    def __init__(self, cause: str, remedy: str, result: Json) -> None:
+        super().__init__(cause, remedy)
+        self.result = result
 
 
 @dataclass(frozen=True)

@@ -36,8 +36,10 @@ def _tidy_jobs(service: Service, connection: sa.Connection, now: int) -> None:
     context = service.context
     # A periodic job's row is what stops its turn from being taken twice.
     routine = max([HOUR, *(source.interval for source in context.sources.values())])
-    is_routine = (JOBS.c.created_by == SERVICE) & (JOBS.c.lane != JobQueue.LEARNING)
-    longest = max(_JOBS_KEPT, context.conf.learning.interval)
+    is_routine = (JOBS.c.created_by == SERVICE) & JOBS.c.lane.in_(
+        [JobQueue.ALARMS, JobQueue.PROFILES]
+    )
+    longest = max(_JOBS_KEPT, context.conf.learning.interval, context.conf.history.verify_interval)
     connection.execute(sa.delete(JOBS).where(is_routine, JOBS.c.finished < now - routine))
     connection.execute(sa.delete(JOBS).where(JOBS.c.finished < now - longest))
     unclaimed = sa.update(JOBS).filter_by(kind="sync").where(JOBS.c.finished.is_(None))

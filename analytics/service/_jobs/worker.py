@@ -12,7 +12,7 @@ import oslo_messaging
 import sqlalchemy as sa
 
 from analytics.service._jobs.alarm_events import listen_for_alarms
-from analytics.service._jobs.queue import HEARTBEAT, Job, JobQueue
+from analytics.service._jobs.queue import HEARTBEAT, Job, JobQueue, PartlyDone
 from analytics.service._jobs.tasks import perform, queue_periodic_jobs
 from analytics.service._results import Json
 from analytics.service._service import Service
@@ -91,9 +91,8 @@ class Worker:
                 LOG.warning(
                     "Job %d, %s, failed: %s", job.id, job.kind, error, exc_info=not expected
                 )
-                jobs.finish(
-                    job, None, str(error) if expected else f"{type(error).__name__}: {error}"
-                )
+                cause = str(error) if expected else f"{type(error).__name__}: {error}"
+                jobs.finish(job, error.result if isinstance(error, PartlyDone) else None, cause)
             finally:
                 del self._running[queue]
 

@@ -1,19 +1,22 @@
 """The jobs that make plans: the periodic one, and reclassification on request."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
 from analytics.profiling import encode_answer
 from analytics.revisions import Selection, carry_over, moved_series, resources_past_limit
-from analytics.service._jobs.queue import Job
+from analytics.service._jobs.queue import Job, PartlyDone
 from analytics.service._learning.drafts import Draft, Drafter
-from analytics.service._plans.plans import PlansSuspended, describe_diff
+from analytics.service._plans.names import KINDS, Resolution, resolve
+from analytics.service._plans.plans import PlansSuspended, describe_diff, explain_changes
 from analytics.service._results import Conflict, Json
 from analytics.service._service import Service
 from analytics.store import save_plan
-from ceilometer_tiered.core import TieredError, owner_of
+from ceilometer_tiered.core import Facts, TieredError, owner_of
 from ceilometer_tiered.core.plan import Plan
+from ceilometer_tiered.core.policy import matches_any
 
 _SERIES_SHOWN = 1000
 
@@ -32,7 +35,7 @@ class LearningJob:
         asked, base = self._job.arguments, self._drafter.base
         selection = Selection(**{part: tuple(globs) for part, globs in asked["selection"].items()})
         if base is not None and not asked["fresh"]:
-            draft = self._drafter.selected(base, selection)
+            draft = self._drafter.selected(base, self._with_ids(selection))
         elif selection != Selection():
             raise Conflict(
                 "there is no plan to reclassify part of", "Leave out the selectors, to learn it all"
@@ -42,9 +45,14 @@ class LearningJob:
         if not draft.facts and (lacking := self._drafter.reader.lacking()):
             cause = f"history has no samples of the {len(lacking)} series, such as {min(lacking)}"
             raise TieredError(cause, "Check the store of history")
+        unmatched = self._unmatched(selection)
         if not draft.facts:
-            raise TieredError("no series in the history fits the selectors", "Check their spelling")
-        result = self._describe(draft)
+            such_as = (
+                f": no {unmatched[0]['kind']} is {unmatched[0]['text']!r}" if unmatched else ""
+            )
+            cause = f"no series in the history fits the selectors{such_as}"
+            raise TieredError(cause, "Check their spelling")
+        result: Json = self._describe(draft) | {"unmatched": unmatched}
         if not asked["dry_run"]:
             result["plan"] = self._save(draft, result["preview"], self._drafter.base_id)
         if asked["apply"]:
@@ -52,7 +60,7 @@ class LearningJob:
                 self._apply(result["plan"])
             except Conflict as refusal:
                 cause = f"plan {result['plan']} was made, but {refusal.cause}"
-                raise Conflict(cause, refusal.remedy) from None
+                raise PartlyDone(cause, refusal.remedy, result) from None
         return result | {"applied": asked["apply"]}
 
     def periodic(self) -> Json:
@@ -78,6 +86,39 @@ class LearningJob:
             return outcome
         whole = self._save(draft, result["preview"], outcome["plan"])
         return outcome | _refusal(whole, f"{cause}; plan {outcome['plan']} has the safe part")
+
+    def _resolved(self, selection: Selection, listed: Iterable[Facts] = ()) -> list[Resolution]:
+        known = [*self._drafter.facts.values(), *listed]
+        names = self._service.series.project_names() if selection.projects else {}
+        return [
+            each
+            for kind in KINDS
+            for each in resolve(kind, getattr(selection, f"{kind}s"), known, names)
+        ]
+
+    def _with_ids(self, selection: Selection) -> Selection:
+        """The selection, with the names of planned instances and projects turned into ids."""
+        found = self._resolved(selection)
+        globs = {
+            f"{kind}s": tuple(glob for each in found if each.kind == kind for glob in each.globs)
+            for kind in KINDS
+        }
+        return replace(selection, **globs)
+
+    def _unmatched(self, selection: Selection) -> list[Json]:
+        """The selectors that fit no series, in the plan or in history."""
+        planned = {(each.kind, each.text) for each in self._resolved(selection) if each.ids}
+        missed = [
+            (each.kind, each.text)
+            for each in self._resolved(selection, self._drafter.reader.listed_facts)
+            # The name of an instance that no plan has did not select it.
+            if (each.is_name or not each.ids) and (each.kind, each.text) not in planned
+        ]
+        tiers = self._drafter.base.tiers if self._drafter.base else {}
+        missed += [
+            ("tier", t) for t in selection.tiers if not any(matches_any(n, (t,)) for n in tiers)
+        ]
+        return [{"kind": kind, "text": text} for kind, text in missed]
 
     def _changes_anything(self, base: Plan, draft: Draft) -> bool:
         settles_drift = any(
@@ -127,13 +168,15 @@ class LearningJob:
 
     def _describe(self, draft: Draft) -> Json:
         diff = describe_diff(self._drafter.base, draft.plan)
+        shown = diff["series"][:_SERIES_SHOWN]
+        explain_changes(shown, draft.plan, {**self._drafter.facts, **draft.facts})
         kept = [{**key._asdict(), "reason": why} for key, why in draft.kept.items()]
         return {
             "plan": None,
             "applied": False,
             "selected": len(draft.facts),
             "preview": self._drafter.preview(draft.plan),
-            "diff": diff | {"series": diff["series"][:_SERIES_SHOWN]},
+            "diff": diff | {"series": shown},
             "kept": kept[:_SERIES_SHOWN],
             **self._unread(),
         }

@@ -25,7 +25,8 @@ class HistoryReader:
         self._source = open_history(options.locations, session=context.session, cache=cache)
         self._agents = service.agents
         self._now = context.now()
-        self.listed: set[SeriesKey] = set()
+        self._listed: dict[SeriesKey, Facts] = {}
+        self.listed, self.listed_facts = self._listed.keys(), self._listed.values()
         # The newest sample of each series that was asked for.
         self._newest: dict[SeriesKey, int] = {}
 
@@ -44,7 +45,7 @@ class HistoryReader:
 
         def takes(facts: Facts) -> bool:
             if (key := facts.key) not in answers:
-                self.listed.add(key)
+                self._listed[key] = facts
                 answers[key] = wanted(facts)
                 if answers[key]:
                     self._newest.setdefault(key, 0)

@@ -1,7 +1,7 @@
 """Plans: listing, comparing, applying and going back."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -11,11 +11,20 @@ from analytics.revisions import PlanDiff, SeriesChange, diff_plans
 from analytics.service._audit import SERVICE, AuditAction, AuditTrail
 from analytics.service._context import Context
 from analytics.service._plans.comparison import compare_plans
+from analytics.service._plans.search import NAME
 from analytics.service._protection.drifts import end_drifts
 from analytics.service._protection.profiles import Profiles
 from analytics.service._results import Conflict, Json, NotFound, Page, Paging, time_or_none
-from analytics.store import delete_plan, plan_document, read_state, tell_agents
+from analytics.store import (
+    delete_plan,
+    load_facts,
+    load_plan,
+    plan_document,
+    read_state,
+    tell_agents,
+)
 from analytics.store.tables import PLANS
+from ceilometer_tiered.core import Facts, SeriesKey, owner_of
 from ceilometer_tiered.core.plan import Plan
 
 _BULKY = ("head", "findings", "outdated")
@@ -79,10 +88,16 @@ class Plans:
             for each in diff.series
             if each.old and each.new and each.old.tier != each.new.tier
         )
+        described = _describe_diff(diff, shown)
+        with self._database.reading() as connection:
+            owners = {owner_of(each.key.resource_id) for each in shown}
+            facts = load_facts(connection, against, owners) if against else {}
+            facts |= load_facts(connection, plan_id, owners)
+            explain_changes(described["series"], load_plan(connection, plan_id, owners), facts)
         return {
             "from": against,
             "to": plan_id,
-            **_describe_diff(diff, shown),
+            **described,
             "series_added": sum(each.added for each in diff.series),
             "series_removed": sum(each.removed for each in diff.series),
             "moves": [{"old": a, "new": b, "series": n} for (a, b), n in moves.most_common()],
@@ -218,6 +233,15 @@ def _name(plan_id: int | None) -> str:
 def describe_diff(old: Plan | None, new: Plan) -> Json:
     diff = diff_plans(old or Plan(new.tick, new.zone, {}, {}), new)
     return _describe_diff(diff, diff.series)
+
+
+def explain_changes(changes: list[Json], new: Plan, facts: Mapping[SeriesKey, Facts]) -> None:
+    """Add to each change its series' name and project, and the new plan's reason."""
+    for change in changes:
+        key = SeriesKey(change["resource_id"], change["meter"])
+        known, assignment = facts.get(key) or Facts(key), new.series.get(key)
+        change["name"], change["project_id"] = known.metadata.get(NAME), known.project_id
+        change["reason"] = assignment.reason if assignment else "history no longer lists it"
 
 
 def _describe_diff(diff: PlanDiff, shown: Sequence[SeriesChange]) -> Json:

@@ -1,52 +1,82 @@
 """A plan's series in memory, since no portable index can find a word inside an id."""
 
+import json
 import sys
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from analytics.store.tables import PLAN_SERIES
+from ceilometer_tiered.core import Facts, SeriesKey, owner_of
+from ceilometer_tiered.core.policy import Selector, matches_any
 
 # The key under which Ceilometer and Gnocchi give an instance's name.
 NAME = "display_name"
 
 
-class _SearchEntry(NamedTuple):
+class IndexedSeries(NamedTuple):
     text: str
     series_hash: str
-    project: str | None
+    owner: str
+    facts: Facts
     tier: str | None
 
 
 class SeriesIndex:
-    """The searchable text of each series in a plan. It takes about 350 bytes a series."""
+    """The searchable text and the facts of each series in a plan, by resource and meter."""
 
     def __init__(self, connection: sa.Connection, plan_id: int) -> None:
         series = PLAN_SERIES.c
         query = sa.select(
-            *(series.resource_id, series.meter, series.resource_metadata),
+            *(series.resource_id, series.meter, sa.cast(series.resource_metadata, sa.Text)),
             *(series.series_hash, series.project_id, series.tier),
         ).filter_by(plan_id=plan_id)
-        self._entries = sorted(
-            _SearchEntry(
-                f"{resource}\0{meter}\0{project or ''}\0{metadata.get(NAME, '')}".casefold(),
-                series_hash,
-                project and sys.intern(project),
-                tier and sys.intern(tier),
-            )
-            for resource, meter, metadata, series_hash, project, tier in connection.execute(query)
-        )
+        self.entries: list[IndexedSeries] = []
+        self._by_owner: dict[str, list[IndexedSeries]] = defaultdict(list)
+        self._by_project: dict[str | None, list[IndexedSeries]] = defaultdict(list)
+        self._by_meter: dict[str, list[IndexedSeries]] = defaultdict(list)
+        # A resource's series share their metadata, which would otherwise take most of the memory.
+        decoded: dict[str, dict[str, str]] = {}
+        for resource, meter, written, series_hash, project, tier in connection.execute(query):
+            if (metadata := decoded.get(written)) is None:
+                metadata = decoded[written] = json.loads(written)
+            key = SeriesKey(sys.intern(resource), sys.intern(meter))
+            project, owner = project and sys.intern(project), sys.intern(owner_of(resource))
+            text = f"\0{resource}\0{meter}\0{project or ''}\0{metadata.get(NAME, '')}\0".casefold()
+            facts = Facts(key, project, metadata)
+            entry = IndexedSeries(text, series_hash, owner, facts, tier and sys.intern(tier))
+            self.entries.append(entry)
+            self._by_owner[owner].append(entry)
+            self._by_project[project].append(entry)
+            self._by_meter[meter].append(entry)
+        self.entries.sort()
 
-    def find(
-        self, words: Sequence[str], project: str | None, tier: str | None, untiered: bool
-    ) -> list[str]:
-        """The hashes of the series that fit, by resource and then by meter."""
-        entries = self._entries
-        for word in map(str.casefold, words):
-            entries = [entry for entry in entries if word in entry.text]
-        if project is not None:
-            entries = [entry for entry in entries if entry.project == project]
-        if tier is not None or untiered:
-            entries = [entry for entry in entries if entry.tier == tier]
-        return [entry.series_hash for entry in entries]
+    def find(self, words: Sequence[str], project_names: Mapping[str, str]) -> list[IndexedSeries]:
+        """The series with every word. Those of which more words are a whole name come first."""
+        entries, words = self.entries, [word.casefold() for word in words]
+        names: dict[str | None, str] = {p: name.casefold() for p, name in project_names.items()}
+        for word in words:
+            projects = {project for project, name in names.items() if word in name}
+            entries = [e for e in entries if word in e.text or e.facts.project_id in projects]
+        if not words:
+            return entries
+        # A name may have spaces.
+        wholes = [f"\0{each}\0" for each in {*words, " ".join(words)}]
+
+        def inexactness(entry: IndexedSeries) -> int:
+            text = f"{entry.text}{names.get(entry.facts.project_id, '')}\0"
+            return sum(whole not in text for whole in wholes)
+
+        return sorted(entries, key=inexactness)
+
+    def selected_by(self, selector: Selector) -> Iterator[IndexedSeries]:
+        if selector.resource and not selector.resource_globs:
+            pools = [self._by_owner.get(each, []) for each in set(map(owner_of, selector.resource))]
+        elif selector.project:
+            pools = [s for p, s in self._by_project.items() if matches_any(p, selector.project)]
+        else:
+            meters = selector.meter or ("*",)
+            pools = [s for meter, s in self._by_meter.items() if matches_any(meter, meters)]
+        return (e for pool in pools for e in pool if selector.matches(e.facts, e.owner))

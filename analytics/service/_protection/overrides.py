@@ -22,8 +22,15 @@ from ceilometer_tiered.core.policy import Selector, encode_selector
 
 def overrides_in_force(connection: sa.Connection, now: int) -> list[Override]:
     """Every override in force, oldest first, as the newest of two pins wins."""
-    stored = [_decode(row) for row in connection.execute(_live(now))]
-    return stored + [drift.as_override() for drift in active_drifts(connection).values()]
+    return [override for override, _ in overrides_by_start(connection, now)]
+
+
+def overrides_by_start(connection: sa.Connection, now: int) -> list[tuple[Override, int]]:
+    """The same, each with the time at which it began."""
+    stored = [(_decode(row), row.created) for row in connection.execute(_live(now))]
+    return stored + [
+        (each.as_override(), each.since) for each in active_drifts(connection).values()
+    ]
 
 
 def describe_override(override: Override, row: sa.Row[Any] | None = None) -> Json:

@@ -210,20 +210,27 @@ class Profiles:
 
     def require_alarms_and_billing(self, connection: sa.Connection) -> None:
         """Raise unless alarms and billing are known, since a plan could otherwise starve them."""
-        rows = self._rows(connection)
+        if lacks := self.lacking(connection).values():
+            causes = " and ".join(each.cause for each in lacks)
+            remedies = ". ".join(dict.fromkeys(each.remedy for each in lacks))
+            raise Conflict(f"no plan can be applied while {causes}", remedies)
+
+    def lacking(self, connection: sa.Connection) -> dict[str, TieredError]:
+        """Which of alarms and billing are not known, and why."""
+        rows, lacks = self._rows(connection), {}
         for role in REQUIRED_ROLES:
             names = [name for name, its_role in self._roles(rows).items() if its_role == role]
             if not names and role not in self._context.conf.profiles.absent:
-                raise Conflict(
-                    f"no plan can be applied while nothing is known of {role}",
-                    f"Add a source to [profiles] sources, or add {role} to [profiles] absent",
+                lacks[role] = TieredError(
+                    f"nothing is known of {role}",
+                    f"Add a source of {role} to [profiles] sources, or {role} to [profiles] absent",
                 )
-            for name in names:
-                if name not in rows or not rows[name].answer:
-                    raise Conflict(
-                        f"no plan can be applied before the source {name} has synced",
-                        "Run 'tierctl profile sync', and mend what it reports",
-                    )
+            if waiting := [name for name in names if name not in rows or not rows[name].answer]:
+                lacks[role] = TieredError(
+                    f"the source {' and '.join(waiting)} has not synced",
+                    "Run 'tierctl profile sync', and mend what it reports",
+                )
+        return lacks
 
     def _rows(self, connection: sa.Connection) -> dict[str, sa.Row[Any]]:
         return {row.name: row for row in connection.execute(sa.select(SOURCES))}

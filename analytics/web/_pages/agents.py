@@ -1,8 +1,11 @@
 """Agents."""
 
+from contextlib import suppress
+
 from flask import Blueprint, request
 from werkzeug import Response
 
+from analytics.service import Conflict, NotFound
 from analytics.web import _endpoints as endpoints
 from analytics.web._request import asked_for, console_request, paging, render, see
 
@@ -18,5 +21,10 @@ def show() -> Response:
 
 @pages.post("/forget")
 def forget() -> Response:
-    console_request().ask(endpoints.forget_agent, name=request.form.get("name"))
-    return see("agents.show")
+    try:
+        # After a double click it is gone already.
+        with suppress(NotFound):
+            console_request().ask(endpoints.forget_agent, name=request.form.get("name"))
+    except Conflict:
+        return see("agents.show", done="came-back")
+    return see("agents.show", done="forget")

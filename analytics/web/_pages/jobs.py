@@ -4,7 +4,7 @@ from flask import Blueprint, request
 from werkzeug import Response
 
 from analytics.api import Forbidden, Unauthenticated
-from analytics.service import Json
+from analytics.service import Conflict, Json
 from analytics.web import _endpoints as endpoints
 from analytics.web._errors import Problem, problem_of
 from analytics.web._request import console_request, render, see
@@ -37,15 +37,16 @@ def reclassify() -> Response:
 def show(job: int) -> Response:
     console = console_request()
     shown = console.ask(endpoints.show_job, id=job)
-    state = shown["state"] == "queued" and console.ask_if_allowed(endpoints.show_state)
-    no_worker = state and not state["has_worker"]
-    return render("job", job=shown, no_worker=no_worker, again=_as_typed(shown["arguments"]))
+    return render("job", job=shown, again=_as_typed(shown["arguments"]))
 
 
 @pages.post("/jobs/<int:job>/cancel")
 def cancel(job: int) -> Response:
-    console_request().ask(endpoints.cancel_job, id=job)
-    return see("jobs.show", job=job)
+    try:
+        console_request().ask(endpoints.cancel_job, id=job)
+    except Conflict:
+        return see("jobs.show", job=job, done="too-late")
+    return see("jobs.show", job=job, done="cancel")
 
 
 def _as_typed(arguments: Json) -> Json:

@@ -7,7 +7,7 @@ from analytics.charts import GREY, Bar, bar_chart
 from analytics.service import Json
 from analytics.web import _endpoints as endpoints
 from analytics.web._formats import count
-from analytics.web._request import console_request, link, render
+from analytics.web._request import console_request, link, render, see
 
 pages = Blueprint("overview", __name__)
 
@@ -28,10 +28,17 @@ def show() -> Response:
     return render(
         "overview",
         status=status,
+        checks=console.ask(endpoints.show_checklist)["checks"],
         agents=console.ask_if_allowed(endpoints.summarise_agents, limit=_AGENTS_SHOWN),
         plan=plan and console.ask_if_allowed(endpoints.show_plan, plan=plan),
         tier_chart=tiers and bar_chart(_bars(tiers), "Series by tier", tiers["series"]),
     )
+
+
+@pages.post("/check")
+def check() -> Response:
+    console_request().ask(endpoints.check_again)
+    return see("overview.show", done="check")
 
 
 def _bars(summary: Json) -> list[Bar]:
@@ -40,5 +47,7 @@ def _bars(summary: Json) -> list[Bar]:
     sizes = [(tier["name"], tier["series"]) for tier in shown]
     if rest := tiers[len(shown) :]:
         sizes.append((f"{len(rest)} other tiers", sum(tier["series"] for tier in rest)))
+    if summary["pinned"]:
+        sizes.append(("pinned to an interval", summary["pinned"]))
     full = Bar("full sampling", summary["untiered"], count(summary["untiered"]), GREY)
     return [*(Bar(name, size, count(size)) for name, size in sizes), full]

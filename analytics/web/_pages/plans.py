@@ -6,6 +6,7 @@ from werkzeug import Response
 from analytics.service import Json, Page
 from analytics.web import _endpoints as endpoints
 from analytics.web._request import asked_for, console_request, paging, render, see
+from analytics.web._schedules import Week, week_of
 
 pages = Blueprint("plans", __name__, url_prefix="/plans")
 
@@ -16,13 +17,13 @@ _SWITCHES = {"suspend": endpoints.suspend, "resume": endpoints.resume}
 @pages.get("")
 def show_all() -> Response:
     console = console_request()
+    page = console.ask(endpoints.list_plans, **paging())
     return render(
         "plans",
-        page=console.ask(endpoints.list_plans, **paging()),
+        page=page,
         active=console.ask_of_plan(endpoints.show_plan),
-        state=console.ask_if_allowed(endpoints.show_state),
+        learning=not page.total and _learning_job(),
         audit=console.ask_if_allowed(endpoints.list_audit, limit=_CHANGES_SHOWN),
-        done="done" in request.args,
     )
 
 
@@ -43,6 +44,8 @@ def show(plan: int) -> Response:
         choices=[each for each in console.ask(endpoints.list_plans).items if each["id"] != plan],
         diff=diff,
         changes=diff and Page(diff["series"], diff["series_changed"]),
+        rescheduled=_rescheduled(diff) if diff else {},
+        checks=_checks(),
     )
 
 
@@ -50,8 +53,8 @@ def show(plan: int) -> Response:
 def apply(plan: int) -> Response:
     console = console_request()
     if request.method == "POST":
-        console.ask(endpoints.apply_plan, _why(), plan=plan)
-        return see("plans.show_all", done=1)
+        ended = console.ask(endpoints.apply_plan, _why(), plan=plan)["ended_suspension"]
+        return see("plans.show_all", done="apply-and-resume" if ended else "apply")
     console.require(endpoints.apply_plan)
     shown, active = (
         console.ask(endpoints.show_plan, plan=plan),
@@ -61,7 +64,7 @@ def apply(plan: int) -> Response:
         "confirm_apply",
         plan=shown,
         active=active,
-        state=console.ask_if_allowed(endpoints.show_state),
+        checks=_checks(),
     )
 
 
@@ -70,7 +73,7 @@ def roll_back(plan: int) -> Response:
     console = console_request()
     if request.method == "POST":
         console.ask(endpoints.roll_back, _why(), plan=plan)
-        return see("plans.show_all", done=1)
+        return see("plans.show_all", done="rollback")
     console.require(endpoints.roll_back)
     return render("confirm_rollback", plan=console.ask(endpoints.show_plan, plan=plan))
 
@@ -80,9 +83,29 @@ def switch(switch: str) -> Response:
     console = console_request()
     if request.method == "POST":
         console.ask(_SWITCHES[switch], _why())
-        return see("plans.show_all", done=1)
+        return see("plans.show_all", done=switch)
     console.require(_SWITCHES[switch])
-    return render(f"confirm_{switch}")
+    # The emergency stop depends on as little as it can.
+    return render(f"confirm_{switch}", checks=_checks() if switch == "resume" else [])
+
+
+def _checks() -> list[Json]:
+    found = console_request().ask_if_allowed(endpoints.show_checklist)
+    return list(found["checks"]) if found else []
+
+
+def _learning_job() -> int | None:
+    status = console_request().ask_if_allowed(endpoints.show_status)
+    return status["learning"]["job"] if status else None
+
+
+def _rescheduled(diff: Json) -> dict[str, list[Week]]:
+    """Each rescheduled tier's week, before and after."""
+    console = console_request()
+    if not (diff["tiers_rescheduled"] and console.may(endpoints.summarise_tiers)):
+        return {}
+    heads = [console.ask(endpoints.summarise_tiers, plan=diff[s])["head"] for s in ("from", "to")]
+    return {name: [week_of(head, name) for head in heads] for name in diff["tiers_rescheduled"]}
 
 
 def _why() -> Json:

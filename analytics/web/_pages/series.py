@@ -3,10 +3,13 @@
 from flask import Blueprint, request
 from werkzeug import Response
 
+from analytics.service import Json
 from analytics.web import _endpoints as endpoints
-from analytics.web._request import asked_for, console_request, paging, render
+from analytics.web._errors import Problem
+from analytics.web._request import asked_for, console_request, paging, render, see
+from analytics.web._sample_chart import chart_samples
 from analytics.web._schedules import week_of
-from ceilometer_tiered.core import owner_of
+from ceilometer_tiered.core import TieredError, owner_of
 
 pages = Blueprint("series", __name__, url_prefix="/series")
 
@@ -19,19 +22,33 @@ def search() -> Response:
     text, given = request.args.get("q", ""), asked_for("plan", "tier", "project")
     # The list of tiers also offers full sampling, by a name that no learned tier has.
     filters = given | {"tier": "", "sampling": "full"} if given["tier"] == "-" else given
-    found = console.ask_of_plan(endpoints.search_series, words=text.split(), **filters, **paging())
+    if len(projects := _ids_named("project", given["project"], given["plan"])) > 1:
+        return see("series.search", q=given["project"], plan=given["plan"])
+    filters = filters | {"project": projects[0] if projects else given["project"]}
+    words, problem = text.split(), None
+    if len(words) > endpoints.MOST_WORDS:
+        cause = f"only the first {endpoints.MOST_WORDS} words were searched for"
+        words, problem = words[: endpoints.MOST_WORDS], Problem(200, cause, "Use fewer")
+    found = console.ask_of_plan(endpoints.search_series, words=words, **filters, **paging())
     if found is None:
         return render("no_plan", title="Series")
     summary = console.ask_if_allowed(endpoints.summarise_tiers, plan=found["id"])
-    return render("series", found=found, text=text, given=given, summary=summary)
+    return render("series", found=found, text=text, given=given, summary=summary, problem=problem)
 
 
 @pages.get("/explain")
 def explain() -> Response:
-    console = console_request()
-    series = console.ask_of_plan(endpoints.explain_series, **asked_for("resource", "meter"))
+    console, given = console_request(), asked_for("resource", "meter", "plan")
+    series = console.ask_of_plan(endpoints.explain_series, **given)
     if series is None:
         return render("no_plan", title="Series")
+    if not series["assignment"] and (
+        ids := _ids_named("resource", given["resource"], given["plan"])
+    ):
+        named = given | {"resource": ids[0]}
+        if len(ids) == 1 and console.ask(endpoints.explain_series, **named)["assignment"]:
+            return see("series.explain", **named)
+        return see("series.search", q=f"{given['resource']} {given['meter']}", plan=given["plan"])
     tier = (series["assignment"] or {}).get("tier", "")
     summary = tier and console.ask_if_allowed(endpoints.summarise_tiers, plan=series["plan"])
     siblings = console.ask(
@@ -40,11 +57,31 @@ def explain() -> Response:
         resource=owner_of(series["resource_id"]),
         limit=_SIBLINGS_SHOWN,
     )
+    is_active = bool(console.state and console.state["plan"] == series["plan"])
     return render(
         "explain",
         series=series,
+        is_active=is_active,
         owner=owner_of(series["resource_id"]),
         siblings=siblings,
         head=summary and summary["head"],
         week=summary and week_of(summary["head"], tier),
+        **(_samples() if is_active else {}),
     )
+
+
+def _samples() -> Json:
+    try:
+        found = console_request().ask(endpoints.list_samples, **asked_for("resource", "meter"))
+    except TieredError as error:
+        return {"chart": None, "problem": error}
+    chart = found["points"] and chart_samples(found["points"], found["step"])
+    return {"samples": found, "chart": chart, "problem": None}
+
+
+def _ids_named(kind: str, text: str, plan: str) -> list[str]:
+    """The ids of the resources or projects with this name, unless it is an id itself."""
+    if not text:
+        return []
+    [found] = console_request().ask(endpoints.resolve_names, plan=plan, **{kind: text})["names"]
+    return list(found["ids"]) if found["is_name"] else []

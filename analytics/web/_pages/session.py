@@ -36,6 +36,10 @@ def sign_in() -> Response:
         return _form(problem_of(error))
     then = request.args.get("then", "")
     page = quote(then, safe="/?&=%+:") if _PAGE.fullmatch(then) else ""
+    path, _, query = page.partition("?")
+    if path.endswith(".csv"):
+        # A browser would save the file, and stay on the form.
+        page = f"{path.removesuffix('.csv')}?{'&'.join(filter(None, (query, 'done=download')))}"
     response = redirect(f"{request.script_root}/{page}", HTTPStatus.SEE_OTHER)
     sessions.begin(request, response, session)
     return response

@@ -17,7 +17,7 @@ document.addEventListener("submit", (event) => {
 });
 
 // Reloading would take the keyboard's focus and a screen reader's place away.
-async function followJob() {
+async function follow() {
   if (!document.querySelector("[data-unfinished]")) return;
   await new Promise((resolve) => setTimeout(resolve, PAUSE));
   const text = await fetch(location.href).then((answer) => answer.text()).catch(() => null);
@@ -27,11 +27,12 @@ async function followJob() {
       const fresh = page.getElementById(part.id);
       // An error, or the sign-in form.
       if (!fresh) return location.reload();
+      part.className = fresh.className;
       part.toggleAttribute("data-unfinished", fresh.hasAttribute("data-unfinished"));
       if (fresh.innerHTML !== part.innerHTML) part.replaceChildren(...fresh.childNodes);
     }
   }
-  followJob();
+  follow();
 }
 
-followJob();
+follow();

@@ -83,7 +83,7 @@ def test_applying_is_refused_until_alarms_and_billing_are_synced_or_absent(site,
     source = site.add_source("guard", role)
     source.answer = None
     site.sync()
-    with pytest.raises(Conflict, match="before the source guard has synced"):
+    with pytest.raises(Conflict, match="the source guard has not synced"):
         site.service.plans.apply(plan_id, "admin")
 
     source.answer = Answer()

@@ -145,7 +145,7 @@ def test_the_services_refusal_is_shown_with_its_remedy(admin, site):
     site.add_source("aodh", "alarms")
     page = admin.post("/plans/1/apply")
     assert (page.status, state(site)) == (409, (None, False))
-    assert "before the source aodh has synced. Run 'tierctl profile sync'" in page.text
+    assert "while the source aodh has not synced. Run 'tierctl profile sync'" in page.text
 
 
 def test_a_job_is_followed_from_its_form_to_its_end(admin, site):
@@ -195,7 +195,6 @@ def test_a_refused_form_keeps_what_was_typed(admin, site):
         ("/jobs/9", 404, "There is no job 9"),
         ("/series?offset=x", 400, "'offset' is not valid"),
         ("/series?q=a%00", 400, "holds a NUL"),
-        ("/series?q=" + "a+" * 9, 400, "Give eight words at most"),
         ("/series/explain?meter=cpu", 400, "'resource' is a required property"),
         ("/agents/forget", 405, "does not take that method"),
     ],

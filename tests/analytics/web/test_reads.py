@@ -63,7 +63,7 @@ def test_a_name_with_half_a_character_is_found(site):
 def test_a_search_is_filtered_exactly_and_paged_in_order(site):
     keys = [SeriesKey(name, "m") for name in ("vm-c", "VM-b", "vm-a", "vm-\U0001f600")]
     facts = {key: Facts(key, project) for key, project in zip(keys, "ppPp", strict=True)}
-    tiers = map(assign, ("quiet", "quiet", "quiet", None))
+    tiers = (assign(each, flags=("independent",)) for each in ("quiet", "quiet", "quiet", None))
     plan = site.apply(make_plan(dict(zip(keys, tiers, strict=True))), facts=facts)
 
     def found(limit=10, offset=0, words=("vm",), **filters):

@@ -30,6 +30,8 @@ def test_a_change_from_another_origin_is_refused(admin, site, headers):
         "plan": 1,
         "suspended": False,
         "has_worker": 0,
+        "agents": 2,
+        "behind": 2,
     }
 
 

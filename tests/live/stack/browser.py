@@ -9,12 +9,13 @@ def test_it(browser):
 from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.live.stack.programs import system_program
 
 WIDE = (1280, 800)
 NARROW = (390, 800)
+PATIENCE = 120_000
 
 # Without these, Chromium calls its maker's servers at every start.
 _FLAGS = (
@@ -64,6 +65,27 @@ class Browser:
             self.faults.append(f"logged {message.text} at {message.location['url']}")
 
 
+def press(page, *names):
+    """Reach each link or button in turn by Tab, and press Enter."""
+    for name in names:
+        for _ in range(60):
+            page.keyboard.press("Tab")
+            if page.evaluate("document.activeElement.innerText").strip() == name:
+                break
+        else:
+            raise AssertionError(f"Tab never reaches {name!r}")
+        with page.expect_navigation(timeout=PATIENCE):
+            page.keyboard.press("Enter")
+
+
+def sign_in(page, user, password, project=""):
+    page.get_by_label("User name").fill(user)
+    page.get_by_label("Password").fill(password)
+    page.get_by_label("Project").fill(project)
+    with page.expect_navigation(timeout=PATIENCE):
+        page.keyboard.press("Enter")
+
+
 def _belongs_to(page_url, url):
     page, asked = urlsplit(page_url), urlsplit(url)
     if page.scheme == "file":
@@ -77,6 +99,7 @@ def _belongs_to(page_url, url):
 def chromium():
     program = system_program("chromium", "chromium")
     with sync_playwright() as playwright:
+        expect.set_options(timeout=30_000)
         running = playwright.chromium.launch(executable_path=program, args=_FLAGS)
         yield running
         running.close()

@@ -109,6 +109,8 @@ class Reclassify(DetailedTableCommand):
         else:
             outcome = f"Plan {plan} is ready. Apply it with 'tierctl plan apply {plan}'."
         self.notes = [*describe_diff(diff), *describe_preview(result["preview"]), outcome]
+        for each in result.get("unmatched", ()):
+            LOG.warning("no %s is %r, so it selected nothing", each["kind"], each["text"])
         if unread := result.get("unread_series"):
             first = SeriesKey(**result["unread"][0])
             LOG.warning(

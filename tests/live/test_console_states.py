@@ -1,0 +1,270 @@
+"""What the console says in each state of the service, in Chromium, with a clock that tests turn."""
+
+import re
+import threading
+from dataclasses import replace
+
+import pytest
+from playwright.sync_api import expect
+from werkzeug.serving import make_server
+
+from analytics.service import JobQueue, Paging
+from analytics.service._protection.drifts import record_drifts
+from ceilometer_tiered.core import Facts, SeriesKey
+from ceilometer_tiered.core.schedule import Schedule, Window
+from ceilometer_tiered.core.times import DAY, HOUR, format_time
+from ceilometer_tiered.delivery import SyncRequest
+from tests.live.stack.browser import NARROW, browser, chromium, press  # noqa: F401
+from tests.live.stack.ports import LOOPBACK
+from tests.support.plans import EVERY_DAY, assign, make_plan
+from tests.support.service.api import REPORT, site_with_api
+from tests.support.service.clouds import CPU, bill, populate
+from tests.support.service.site import NOON
+
+# ruff: noqa: F811
+
+SCREENS = (
+    *("", "agents", "tiers", "series", "series/explain?resource=vm-1&meter=cpu", "plans"),
+    *("plans/1", "plans/2", "plans/2/apply", "plans/1/rollback", "plans/suspend", "plans/resume"),
+    *("tiers?plan=2", "series?plan=2", "series/explain?plan=2&resource=vm-1&meter=cpu"),
+    *("reclassify", "jobs/2", "usage", "nowhere"),
+)
+CONTROLS = "a[href], button, input:not([type=hidden], [type=radio]), :checked[type=radio], select"
+CONTROLS += ", textarea, summary"
+
+
+@pytest.fixture
+def site(tmp_path):
+    site = site_with_api(tmp_path)
+    site.service.series.project_names = lambda: {"shop": "The Shop", "p1": "mill"}
+    server = make_server(LOOPBACK, 0, site.app, threaded=True)
+    thread = threading.Thread(target=server.serve_forever, args=[0.01])
+    thread.start()
+    site.url = f"http://{LOOPBACK}:{server.port}/console/"
+    yield site
+    server.shutdown()
+    thread.join()
+    site.service.context.database.close()
+
+
+def main(page):
+    return page.get_by_role("main")
+
+
+def test_a_suspension_shows_on_every_screen_and_each_works_by_keyboard(site, browser):
+    bill(site)
+    populate(site)
+    site.service.overrides.open_incident(["vm-1"], "admin")
+    page = browser.open(site.url, expected_statuses=[404])
+    press(page, "Suspend…", "Suspend")
+    expect(page.get_by_role("status")).to_contain_text("0 of 2 agents confirmed it")
+
+    texts = {}
+    for path in SCREENS:
+        page.goto(site.url + path)
+        texts[path] = main(page).inner_text()
+        assert "Plans are suspended" in texts[path], path
+        assert page.get_by_role("navigation", name="Sections").is_visible(), path
+        assert unreachable_by_tab(page) == [], path
+
+    assert re.search(r"node-1\s+updating", texts["agents"])
+    assert "An incident has it polled" not in texts[SCREENS[4]]
+    assert "once plans are resumed" in texts[SCREENS[4]]
+    assert "Nothing changes for the agents while plans are suspended" in texts["plans/1/rollback"]
+    assert "a job applies nothing" in texts["reclassify"]
+    page.goto(f"{site.url}plans/2/apply")
+    press(page, "Apply plan 2")
+    expect(page.get_by_role("status")).to_contain_text("suspension has ended. Plan 2 is active")
+
+
+def unreachable_by_tab(page):
+    """The visible controls that Tab passes over, or that show no focus."""
+    count = page.evaluate(
+        """selector => {
+            window.left = new Set(
+                [...document.querySelectorAll(selector)].filter(each => each.checkVisibility()));
+            addEventListener("focusin", ({target}) => {
+                if (getComputedStyle(target).outlineStyle !== "none") left.delete(target);
+            });
+            return left.size;
+        }""",
+        CONTROLS,
+    )
+    assert count > 7
+    # A date takes a few stops.
+    for _ in range(count + 8):
+        page.keyboard.press("Tab")
+    return page.evaluate("[...left].map(each => each.outerHTML)")
+
+
+def test_the_first_day_leads_from_a_failure_through_one_checklist_to_a_plan(
+    site, browser, tmp_path
+):
+    history, service = tmp_path / "history.csv", site.service
+    site.set("history", locations=[str(history)])
+    site.set("profiles", absent=[])
+    job = service.jobs.submit("learn", JobQueue.LEARNING, {}, "service")
+    page = browser.open(site.url)
+    expect(main(page)).to_contain_text("The first plan is being learned, in job 1")
+    expect(main(page)).not_to_contain_text("ask for one now")
+    site.finish(job)
+    page.reload()
+    expect(main(page)).to_contain_text("Learning failed")
+
+    rows = (f"{format_time(NOON - t)},vm-1,cpu,5\n" for t in range(0, DAY, 300))
+    history.write_text("timestamp,resource_id,meter,value\n" + "".join(rows))
+    press(page, "ask for one now")
+    page.get_by_label("Apply the plan at once").check()
+    page.get_by_role("button", name="Reclassify").click()
+    expect(page.get_by_role("status")).to_have_text("The job is queued.")
+    site.finish({"id": 2})
+    expect(main(page)).to_contain_text("Plan 1 was made, but no plan can be applied")
+    press(page, "Review plan 1")
+
+    for path in ("plans/1", "plans/1/apply", ""):
+        page.goto(site.url + path)
+        checks = page.get_by_role("list", name="What a plan needs").get_by_role("listitem")
+        for name, state, words in (
+            ("Alarms", "required", "[profiles] absent"),
+            ("Billing", "required", "[profiles] absent"),
+            ("Message bus", "to do", "transport_url"),
+            ("Gnocchi add-on", "to do", "no credentials"),
+        ):
+            text = checks.filter(has_text=f"{name}.").inner_text()
+            assert text.startswith(state)
+            assert words in text
+            assert text.endswith("Edit /etc/ceilometer-tiered/ceilometer-tiered.conf.")
+        assert not main(page).get_by_text(re.compile("^Apply(…| plan 1)$")).count()
+    expect(main(page)).to_contain_text("Plan 1 is learned, but cannot be applied yet")
+    expect(main(page)).not_to_contain_text("Learning failed")
+
+    site.set("profiles", absent=["alarms", "billing"])
+    press(page, "Review it", "Apply…", "Apply plan 1")
+    expect(page.get_by_role("status")).to_contain_text("Plan 1 is active")
+
+
+def test_silent_agents_are_not_passed_over_and_are_forgotten_only_while_silent(site, browser):
+    populate(site)
+    agents = site.service.agents
+    site.now += HOUR
+    agents.sync(SyncRequest("canary", report=REPORT | {"shadow": True}))
+    page = browser.open(site.url)
+    expect(main(page)).to_contain_text("2 of 3 agents stopped calling")
+    expect(main(page)).to_contain_text("would have saved")
+    expect(main(page)).to_contain_text("The agent box is silent since 1 Jan 2024, 12:00 UTC.")
+
+    pages = [browser.open(f"{site.url}agents") for _ in range(3)]
+    agents.sync(SyncRequest("node-1", report=REPORT))
+    for each, name, said in zip(
+        pages,
+        ("box", "box", "node-1"),
+        ("is forgotten", "is forgotten", "has called again"),
+        strict=True,
+    ):
+        each.get_by_role("button", name=f"Forget {name}").press("Enter")
+        expect(each.get_by_role("status")).to_contain_text(said)
+    assert [each["name"] for each in agents.page(Paging()).items] == ["canary", "node-1"]
+
+
+def test_series_are_listed_as_they_are_polled_and_found_by_name(site, browser):
+    names = {"a": "web-10", "b": "web-1", "c": "db"}
+    keys = {name: SeriesKey(vm, "cpu") for vm, name in names.items()}
+    facts = {key: Facts(key, "p1", {"display_name": name}) for name, key in keys.items()}
+    site.apply(
+        make_plan(dict.fromkeys(facts, assign("nightly", flags=("independent",)))), facts=facts
+    )
+    with site.service.context.database.writing() as connection:
+        record_drifts(connection, [keys["db"]], site.now)
+    page = browser.open(site.url)
+
+    def found(query):
+        page.goto(f"{site.url}series?{query}")
+        return page.locator("tbody .id").all_inner_texts()
+
+    assert found("tier=nightly") == ["a", "b"]
+    assert found("tier=-") == ["c"]
+    expect(page.get_by_role("table")).to_contain_text(re.compile(r"in place of nightly\s+drift"))
+    assert found("q=web-1") == ["b", "a"]
+    assert found("q=mill") == found("project=mill") == ["a", "b", "c"]
+    assert found("q=" + "db+" * 9) == ["c"]
+    expect(page.get_by_role("alert")).to_contain_text("Only the first 8 words")
+    page.goto(f"{site.url}series/explain?resource=web-1&meter=cpu")
+    assert "resource=b&" in page.url
+    page.goto(f"{site.url}tiers")
+    press(page, "2 series")
+    expect(page.get_by_role("heading", level=2)).to_have_text("2 series")
+
+
+def test_a_job_takes_names_and_says_what_it_missed_and_that_it_was_cancelled(
+    site, browser, tmp_path
+):
+    populate(site)
+    rows = (f"{format_time(NOON - t)},vm-1,cpu,5,shop\n" for t in range(0, DAY, 300))
+    (tmp_path / "h.csv").write_text(
+        "timestamp,resource_id,meter,value,project_id\n" + "".join(rows)
+    )
+    site.set("history", locations=[str(tmp_path / "h.csv")])
+    page = browser.open(f"{site.url}reclassify")
+    page.get_by_label("Resources").fill("web-1")
+    page.get_by_label("Projects").fill("the shop\nThe Shpo")
+    page.get_by_role("button", name="Reclassify").click()
+    stale = browser.open(f"{site.url}jobs/3", java_script_enabled=False)
+    assert site.finish({"id": 3})["result"]["selected"] == 1
+    expect(page.locator(".notice.warn")).to_have_text(re.compile("^No project is “The Shpo”"))
+
+    press(page, "Reclassify")
+    page.get_by_role("button", name="Reclassify").click()
+    press(page, "Cancel the job")
+    expect(main(page)).to_contain_text("The job is cancelled. It saves and applies nothing")
+    own = {"Sec-Fetch-Site": "same-origin"}
+    late = stale.request.post(f"{site.url}jobs/3/cancel", headers=own)
+    assert "The job had already ended" in late.text()
+
+
+def test_a_comparison_says_who_moves_and_why_and_explains_the_candidate(site, browser):
+    populate(site)
+    stays = SeriesKey("vm-2", "cpu")
+    plan = make_plan({CPU: assign("busy", reason="it is never calm"), stays: assign("nightly")})
+    later = Schedule(1800, (Window(EVERY_DAY, 120, 300, 300),))
+    facts = {CPU: Facts(CPU, "shop", {"display_name": "web-1"})}
+    site.store(replace(plan, tiers={**plan.tiers, "nightly": later}), facts=facts)
+
+    page = browser.open(f"{site.url}plans/3", color_scheme="dark")
+
+    row = page.get_by_role("row").filter(has_text="web-1")
+    expect(row).to_contain_text(re.compile("in The Shop.*nightly.*busy.*It is never calm", re.S))
+    expect(page.get_by_role("row").filter(has_text="box")).to_contain_text("no longer lists it")
+    week = r"Before: 14 h .* 1 h.*01:00.03:00.*After: 21 h .* 30 min.*02:00.05:00"
+    expect(main(page)).to_contain_text(re.compile(week, re.S))
+    floor, card = (
+        page.locator(selector).first.evaluate(f"each => getComputedStyle(each).{colour}")
+        for selector, colour in ((".ground", "fill"), (".card", "backgroundColor"))
+    )
+    assert contrast(floor, card) > 2
+    row.get_by_role("link").press("Enter")
+    expect(main(page)).to_contain_text(re.compile(r"How plan 3 would poll it.*tier busy", re.S))
+
+
+def contrast(*colours):
+    def luminance(colour):
+        channels = (((int(n) / 255 + 0.055) / 1.055) ** 2.4 for n in re.findall(r"\d+", colour))
+        return sum(a * b for a, b in zip(channels, (0.2126, 0.7152, 0.0722), strict=True)) + 0.05
+
+    return max(map(luminance, colours)) / min(map(luminance, colours))
+
+
+def test_the_overview_shows_what_verify_found(site, browser):
+    populate(site)
+    page, jobs = browser.open(site.url, NARROW), site.service.jobs
+    press(page, "Check again")
+    expect(page.get_by_role("status")).to_contain_text("asking Gnocchi")
+    counts = {"series": 4, "readings": 1000, "missing": 3, "wrong": 1, "worst": 1.5}
+    counts |= {"points_stored": 170, "stock_points": 1000, "bytes_stored": 36, "stock_bytes": 100}
+    found = {"add_on": True, "counts": counts, "faulty_meters": ["cpu"]}
+    jobs.finish(jobs.claim(JobQueue.CHECKS, "test"), found)
+
+    page.goto(site.url)
+
+    expect(main(page)).to_contain_text("3 missing and 1 wrong, of 1,000 true readings")
+    expect(main(page)).to_contain_text("Gnocchi lacked 3 and was wrong on 1 of 1000 readings")
+    assert page.evaluate("document.documentElement.scrollWidth") == NARROW[0]
