@@ -13,7 +13,7 @@ from analytics.revisions import Drift, Selection, awaits_a_tier, carry_over
 from analytics.service._jobs.queue import Job
 from analytics.service._learning.due import load_due, next_due, note_missing
 from analytics.service._learning.reader import HistoryReader, batches
-from analytics.service._plans.plans import find_plan
+from analytics.service._plans.plans import find_plan, last_accepted
 from analytics.service._protection.drifts import active_drifts
 from analytics.service._protection.profiles import HISTORY
 from analytics.service._protection.rules import is_outdated
@@ -59,9 +59,11 @@ class Drafter:
             self.facts = load_facts(connection, plan_id) if plan_id else {}
             self.due = load_due(connection, plan_id) if plan_id else {}
             row = find_plan(connection, plan_id) if plan_id else None
+            accepted = last_accepted(connection)
             self.drifts: dict[SeriesKey, Drift] = active_drifts(connection)
             self._sources = sources = service.profiles.answers(connection, plan_id)
         self.base_preview: Json = (row.preview if row else None) or {}
+        self.accepted_preview: Json = (accepted.preview if accepted else None) or {}
         self._base_created: int = row.created if row else 0
         self._rule_set, self._rules_for_plans = sources.rule_set, sources.rules_for_plans
         self._alarms = SelectorIndex(sources.alarms)

@@ -138,7 +138,8 @@ class LearningJob:
         if missed is None:
             return "there was too little history to preview it", everything
         # A plan that a person accepted must still be kept up.
-        allowed = max(limits.auto_apply_most_missed, self._drafter.base_preview.get("missed") or 0)
+        earlier = (self._drafter.accepted_preview, self._drafter.base_preview)
+        allowed = max(limits.auto_apply_most_missed, *(each.get("missed") or 0 for each in earlier))
         # New series and a busier week miss more too, and holding the moves back is no cure.
         if missed > allowed and (base is None or self._moves_miss_more(base, draft, everything)):
             return f"it would miss {missed:.4g} of samples, past auto_apply_most_missed", everything

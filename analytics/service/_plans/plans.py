@@ -51,6 +51,13 @@ def find_plan(connection: sa.Connection, plan_id: int | None) -> sa.Row[Any]:
     return row
 
 
+def last_accepted(connection: sa.Connection) -> sa.Row[Any] | None:
+    """The plan that a person last applied."""
+    by_hand = sa.select(*_SUMMARY).where(PLANS.c.applied_by != SERVICE)
+    newest = by_hand.order_by(PLANS.c.applied.desc(), PLANS.c.id.desc())
+    return connection.execute(newest.limit(1)).first()
+
+
 class Plans:
     def __init__(self, context: Context, profiles: Profiles) -> None:
         self._context = context
@@ -165,7 +172,7 @@ class Plans:
                 self._end_suspension(connection, state.active_plan, by, reason)
 
     def prune(self) -> None:
-        """Keep the newest plans, and apart from those as many to roll back through."""
+        """Keep the newest plans, as many to roll back through, and the last one accepted."""
         keep = self._context.conf.plans.keep
         with self._database.changing() as (connection, state):
             rows = connection.execute(sa.select(PLANS.c.id, PLANS.c.replaced).order_by("id"))
@@ -173,7 +180,8 @@ class Plans:
             chain = [state.active_plan]
             while len(chain) < keep and replaced.get(chain[-1]):
                 chain.append(replaced[chain[-1]])
-            for plan_id in set(list(replaced)[:-keep]) - set(chain):
+            accepted = last_accepted(connection)
+            for plan_id in set(list(replaced)[:-keep]) - {*chain, accepted and accepted.id}:
                 delete_plan(connection, plan_id)
                 connection.execute(
                     sa.update(PLANS).filter_by(replaced=plan_id).values(replaced=None)

@@ -281,6 +281,30 @@ def test_moves_are_held_back_for_misses_only_if_they_add_to_them(
     assert (tiers(site)["vm-1"] == "quiet", "refused" in result) == (is_held, is_held)
 
 
+def test_the_misses_that_a_person_accepted_stay_allowed_after_a_calmer_plan(
+    site, write, monkeypatch
+):
+    site.set("plans", auto_apply=True, keep=2)
+    preview, missed = drafts.Drafter.preview, {"quiet": 0.005}
+
+    def with_misses(drafter, plan, owners=None):
+        figure = missed.get(plan.series[TURNED].tier, 0.004)
+        return preview(drafter, plan, owners) | {"missed": figure}
+
+    monkeypatch.setattr(drafts.Drafter, "preview", with_misses)
+    reclassify(site, apply=True)
+    missed["quiet"] = 0.001
+    for number in range(3):
+        write(names=[*NAMES, f"new-{number}"])
+        assert learn_periodically(site)["applied"]
+    site.service.plans.prune()
+    site.now += 6 * WEEK
+    write(busy_since=NOON - 1)
+
+    assert "refused" not in learn_periodically(site)
+    assert tiers(site)["vm-1"] != "quiet"
+
+
 def test_a_series_keeps_its_tier_through_an_alarm_and_a_listing_that_omits_it(site, write):
     site.set("plans", auto_apply=True)
     alarms = site.add_source("aodh", "alarms")
