@@ -320,9 +320,12 @@ MONTH = _object(
         "month": TEXT,
         "closed": FLAG,
         "closing": _or_null(CLOSING),
-        "obstacles": _TEXTS,
+        **_each(_TEXTS, "obstacles", "waiting_for"),
         "projects": _list(
-            _object({"project_id": TEXT, "set_aside": _COUNT, "marked": _mapping(_COUNT)})
+            _object(
+                _each(TEXT, "project_id", "project_name")
+                | {"set_aside": _COUNT, "set_aside_because": _TEXTS, "marked": _mapping(_COUNT)}
+            )
         ),
         **_each(_list(TOTAL), "totals", "adjustments"),
     }

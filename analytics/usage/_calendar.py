@@ -48,6 +48,21 @@ class BillingCalendar:
     def name_of_month(self, moment: int) -> str:
         return f"{datetime.fromtimestamp(moment, self.zone):%Y-%m}"
 
+    def name_of(self, begin: int, end: int) -> str:
+        """A span on the local calendar, in ISO 8601: a month, a day, an hour, or first/last."""
+        first, last = (datetime.fromtimestamp(each, self.zone) for each in (begin, end - 1))
+        if self.is_whole(Period.MONTH, begin, end):
+            names = [f"{first:%Y-%m}", f"{last:%Y-%m}"]
+        elif self.is_whole(Period.DAY, begin, end):
+            names = [str(first.date()), str(last.date())]
+        else:
+            hours = begin, self.start(Period.HOUR, end - 1)
+            names = [datetime.fromtimestamp(h, self.zone).isoformat("T", "minutes") for h in hours]
+        return "/".join(dict.fromkeys(names))
+
+    def is_whole(self, period: Period, begin: int, end: int) -> bool:
+        return self.start(period, begin) == begin and self.start(period, end) == end
+
     def parse(self, text: str, months_later: int = 0) -> int:
         """An ISO 8601 time, date or month. One that names no zone is in the billing zone."""
         for written in (text.strip(), f"{text.strip()}-01"):

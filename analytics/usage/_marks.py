@@ -1,6 +1,9 @@
 """The reasons for which the samples may not settle a row's quantity."""
 
+from collections.abc import Iterable
 from enum import IntFlag
+
+from ceilometer_tiered.core import TieredError, suggest
 
 
 class Mark(IntFlag):
@@ -17,6 +20,16 @@ class Mark(IntFlag):
     # CloudKitty rates it in a way that no calculation does.
     UNSUPPORTED = 16
     NO_PROJECT = 32
+
+
+def parse_marks(names: Iterable[str]) -> int:
+    known = {str(mark.name).lower(): int(mark) for mark in Mark} | {"any": sum(Mark)}
+    marks = 0
+    for name in names:
+        if name not in known:
+            raise TieredError(f"{name!r} is not a mark", suggest(name, known))
+        marks |= known[name]
+    return marks
 
 
 def names_of_marks(marks: int) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from analytics.usage._calendar import BillingCalendar, Period
+from analytics.usage._marks import parse_marks
 from ceilometer_tiered.core import TieredError, suggest
 
 LABELS = ("project_id", "user_id", "resource_id", "flavor", "meter")
@@ -25,7 +26,7 @@ _ALIASES = {
     "time-m": "month",
     "period": "month",
 }
-_FILTERS = (*LABELS, "calculation", "adjusts")
+_FILTERS = (*LABELS, "calculation", "unit", "adjusts", "marks")
 _METADATA_KEY = r"metadata\.[\w.-]{1,200}"
 
 
@@ -41,6 +42,8 @@ class UsageQuery:
     project: str | None
     # Only the adjustments to these months are wanted.
     adjusts: tuple[int, ...] = ()
+    # Only the series that have one of these marks in the range are wanted.
+    marks: int = 0
 
 
 def parse_query(
@@ -57,6 +60,7 @@ def parse_query(
     """Read a query. An hour counts if it starts in the range, so adjacent ranges share none."""
     chosen = _parse_filters(filters, metadata)
     adjusts = tuple(map(calendar.parse_month, chosen.pop("adjusts", ())))
+    marks = parse_marks(chosen.pop("marks", ()))
     if begin:
         first, last = calendar.parse(begin), calendar.parse(begin, months_later=1)
     elif adjusts:
@@ -80,6 +84,7 @@ def parse_query(
         chosen,
         project,
         adjusts,
+        marks,
     )
 
 

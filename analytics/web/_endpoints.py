@@ -17,6 +17,7 @@ from analytics.api.handlers import (
     resume,
     show_checklist,
     show_job,
+    show_month,
     show_plan,
     show_status,
     suspend,
@@ -28,7 +29,7 @@ from ceilometer_tiered.core.plan import decode_plan
 __all__ = [
     "apply_plan", "cancel_job", "explain_series", "list_audit", "list_jobs", "list_plans",
     "list_series", "list_usage", "reclassify", "resolve_names", "resume", "show_checklist",
-    "show_job", "show_plan", "show_status", "suspend",
+    "show_job", "show_month", "show_plan", "show_status", "suspend",
 ]  # fmt: skip
 
 # The most pressing first.

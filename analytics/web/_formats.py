@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal, localcontext
 
 from markupsafe import Markup
 
@@ -29,10 +29,12 @@ def quantity(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
-def amount(exact: str) -> str:
-    """A quantity with two decimals, or more if that would leave only zeros."""
-    value = Decimal(exact)
-    return f"{float(value):.2g}" if 0 < abs(value) < 0.01 else f"{value:,.2f}"
+def amount(exact: str | float) -> str:
+    """A quantity as on an invoice: with two decimals, or two digits if that would leave zeros."""
+    value = Decimal(str(exact))
+    places = 1 - value.adjusted() if 0 < abs(value) < Decimal("0.01") else 2
+    with localcontext(rounding=ROUND_HALF_UP):
+        return f"{value:,.{places}f}"
 
 
 def prose(text: str) -> Markup:

@@ -292,6 +292,8 @@ def test_a_month_is_compared_with_gnocchi_and_backfilled(ledger, gnocchi, keysto
     measures = [{"timestamp": format_time(start + 300 * n), "value": 10 * n} for n in range(13)]
     gnocchi.client.metric.add_measures("m", measures, resource)
     wait_until(lambda: len(gnocchi.measures(resource, "m")) == 13, "Gnocchi")
+    life = {"started_at": format_time(start), "ended_at": format_time(start + 2 * HOUR)}
+    gnocchi.client.resource.update("generic", resource, life)
     ledger.service.profiles.sync("files")
     for name, value in keystone.admin_credentials.items():
         monkeypatch.setenv(f"OS_{name.upper()}", value)

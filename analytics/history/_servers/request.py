@@ -20,6 +20,7 @@ class Request:
     meters: Sequence[str] = ()
     wanted: Callable[[Facts], bool] | None = None
     granularity: int | None = None
+    with_ended: bool = False
 
     @property
     def span(self) -> tuple[int, int]:

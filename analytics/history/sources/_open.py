@@ -31,6 +31,8 @@ class HistorySource:
     meters: Sequence[str]
     granularity: int | None
     timeout: float
+    # A bill needs the resources that have ended, and learning does not.
+    with_ended: bool = False
 
     @property
     def is_remote(self) -> bool:
@@ -48,7 +50,8 @@ class HistorySource:
 
         With no start, files are read whole and servers for the eight weeks before the end.
         """
-        request = Request(start, end, int(time.time()), self.meters, wanted, self.granularity)
+        now = int(time.time())
+        request = Request(start, end, now, self.meters, wanted, self.granularity, self.with_ended)
         found: dict[SeriesKey, History] = defaultdict(list)
         for history in self._read_each(request):
             for series in history:

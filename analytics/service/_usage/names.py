@@ -34,6 +34,13 @@ class KeystoneNames:
             self._known[kind] = now, names
         return names
 
+    def projects_called(self, name: str) -> list[str]:
+        """Keystone ignores a name's case, and several domains may each have a project of it."""
+        names, wanted = self.of("project_id"), name.casefold()
+        if name in names:
+            return [name]
+        return [key for key, each in names.items() if each.casefold() == wanted]
+
     def _list(self, kind: str) -> dict[str, str]:
         session = self._context.session()
         if session.auth is None or not (url := find_endpoint(session, "identity")):

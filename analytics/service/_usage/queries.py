@@ -2,6 +2,8 @@
 
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
+from dataclasses import replace
+from difflib import get_close_matches
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -11,7 +13,15 @@ import sqlalchemy as sa
 from analytics.service._context import Context
 from analytics.service._results import Conflict, Json, Page, Paging, time_or_none
 from analytics.service._usage.names import KeystoneNames
-from analytics.store.usage_tables import CLOSINGS, CORRECTIONS, INBOX, PENDING, QUEUE, SET_ASIDE
+from analytics.store.usage_tables import (
+    CLOSINGS,
+    CORRECTIONS,
+    INBOX,
+    LINES,
+    PENDING,
+    QUEUE,
+    SET_ASIDE,
+)
 from analytics.text import plural
 from analytics.usage import NAMES, BillingCalendar, Period, UsageQuery, parse_query
 from analytics.usage.ledger import (
@@ -26,6 +36,7 @@ from analytics.usage.ledger import (
     earlier_open_month,
     refresh,
 )
+from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.times import format_time, parse_zone
 
 _SHOWN_CONTENT = 2000
@@ -47,7 +58,27 @@ class Usage:
     def query(self, *, project: str | None, **asked: Any) -> UsageQuery:
         """A query from begin, end, groupby and filters. With a project, no other is seen."""
         now, metadata = self._context.now(), self._context.conf.ledger.metadata
-        return parse_query(self.ledger.calendar, now, project=project, metadata=metadata, **asked)
+        query = parse_query(self.ledger.calendar, now, project=project, metadata=metadata, **asked)
+        if given := query.filters.get("project_id"):
+            ids = [each for text in given for each in self._project_ids(text) or [text]]
+            return replace(query, filters={**query.filters, "project_id": ids})
+        return query
+
+    def require_project(self, text: str) -> None:
+        """Refuse what is no project's id or name. The refusal may name other projects."""
+        if not self._project_ids(text):
+            names = self._names.of("project_id").values()
+            remedy = "Give its id, as names need Keystone and [service_credentials]"
+            if names:
+                close = get_close_matches(text, names, 1)
+                remedy = f"Change it to {close[0]!r}" if close else "Check its spelling"
+            raise TieredError(f"no project with the name or id {text!r} is known", remedy)
+
+    def _project_ids(self, text: str) -> list[str]:
+        with self.ledger.database.reading() as connection:
+            if connection.scalar(sa.select(LINES.c.id).filter_by(project_id=text).limit(1)):
+                return [text]
+        return self._names.projects_called(text)
 
     def page(self, query: UsageQuery, paging: Paging) -> Page:
         with self.ledger.reading() as (connection, state):
@@ -66,9 +97,8 @@ class Usage:
             self.ledger.reading() as (connection, state),
             closing(self._totals(connection, state, query).each()) as each,
         ):
-            yield from as_csv(
-                query, self._named(query, islice(each, offset, limit and offset + limit))
-            )
+            totals = self._named(query, islice(each, offset, limit and offset + limit))
+            yield from as_csv(query, totals, self.ledger.calendar)
 
     def month(self, name: str) -> Json:
         """A month's totals and coverage, and its closing or what stands in the way of that."""
@@ -80,7 +110,8 @@ class Usage:
         refresh(self.ledger)
         with self.ledger.changing() as (connection, state):
             self._require_closable(connection, state, month)
-            obstacles = self._obstacles(connection, month)
+            projects = doubts(connection, month, self._end_of(month))
+            obstacles = [*self._waits(connection, month), *_in_words(projects)]
             if obstacles and not force:
                 raise Conflict(
                     f"{name} is not ready to close: {'; '.join(obstacles)}",
@@ -165,22 +196,27 @@ class Usage:
     def _describe(self, connection: sa.Connection, state: State, month: int) -> Json:
         name = self.ledger.calendar.name_of_month(month)
         record = connection.execute(sa.select(CLOSINGS).filter_by(month=month)).first()
-        obstacles = []
-        if month >= state.closed_until:
+        projects, is_open = (
+            doubts(connection, month, self._end_of(month)),
+            month >= state.closed_until,
+        )
+        waits = []
+        if is_open:
             try:
                 self._require_closable(connection, state, month)
             except Conflict as error:
-                obstacles.append(error.cause)
-            obstacles += self._obstacles(connection, month)
+                waits.append(error.cause)
+            waits += self._waits(connection, month)
         late = self.query(project=None, groupby=["project,resource"], filters=[f"adjusts:{name}"])
         with closing(self._totals(connection, state, late).each()) as each:
-            adjustments = list(islice(each, _SHOWN_ADJUSTMENTS))
+            adjustments = list(self._named(late, islice(each, _SHOWN_ADJUSTMENTS)))
         return {
             "month": name,
-            "closed": month < state.closed_until,
+            "closed": not is_open,
             "closing": record and self._closing(record),
-            "obstacles": obstacles,
-            "projects": doubts(connection, month, self._end_of(month)),
+            "obstacles": waits + _in_words(projects) if is_open else [],
+            "waiting_for": waits,
+            "projects": list(self._named(late, projects)),
             "adjustments": adjustments,
             "totals": list(
                 self._totals(connection, state, self.query(project=None, begin=name)).each()
@@ -201,16 +237,20 @@ class Usage:
         if earlier := earlier_open_month(connection, state, month):
             raise Conflict(f"{name_of(earlier)} is still open", "Close that month first")
 
-    def _obstacles(self, connection: sa.Connection, month: int) -> list[str]:
+    def _waits(self, connection: sa.Connection, month: int) -> list[str]:
+        """The obstacles that pass with time."""
         options, now, end = self._context.conf.ledger, self._context.now(), self._end_of(month)
-        obstacles = list(backlog(connection, end, now, bool(options.transport_url)))
+        waits = list(backlog(connection, end, now, bool(options.transport_url)))
         if now < end + options.grace:
-            obstacles.insert(0, f"its grace period lasts until {format_time(end + options.grace)}")
-        projects = doubts(connection, month, end)
-        obstacles += map(_doubt, projects[:_SHOWN_PROJECTS])
-        if rest := projects[_SHOWN_PROJECTS:]:
-            obstacles.append(f"{plural(len(rest), 'more project')} with marks or samples set aside")
-        return obstacles
+            waits.insert(0, f"its grace period lasts until {format_time(end + options.grace)}")
+        return waits
+
+
+def _in_words(projects: list[Json]) -> list[str]:
+    obstacles = list(map(_doubt, projects[:_SHOWN_PROJECTS]))
+    if rest := projects[_SHOWN_PROJECTS:]:
+        obstacles.append(f"{plural(len(rest), 'more project')} with marks or samples set aside")
+    return obstacles
 
 
 def _doubt(project: Json) -> str:

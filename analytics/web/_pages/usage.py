@@ -1,4 +1,4 @@
-"""Usage by project and period, for billing teams and for a project's readers."""
+"""Usage by project, resource and period, for billing teams and for a project's readers."""
 
 from datetime import date, datetime, timedelta
 
@@ -11,14 +11,20 @@ from analytics.usage import Period, UsageQuery
 from analytics.web import _endpoints as endpoints
 from analytics.web._errors import problem_of
 from analytics.web._request import ROWS, asked_for, console_request, paging, render
-from analytics.web._usage_charts import chart_by_period, chart_by_project, name_of_period
+from analytics.web._usage_charts import chart_by_period, chart_by_project
+from analytics.web._usage_periods import PeriodNames
 from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core.times import parse_time
 
 pages = Blueprint("usage", __name__)
 
 _EVERY = Paging(100_000)
 _MONTHS_AT_FIRST = 6
+_MONTHS_LINKED = 12
 _LONGEST = {Period.HOUR: 31, Period.DAY: 400, Period.MONTH: 7400}
+_BY_RESOURCE = ("project_id", "resource_id")
+_LEVELS = {"project": ("project_id",), "resource": _BY_RESOURCE, "marked": _BY_RESOURCE}
+_MEASURE = ("meter", "calculation", "unit")
 
 
 class _Choice:
@@ -33,7 +39,7 @@ class _Choice:
         year, month = divmod(today.year * 12 + today.month - _MONTHS_AT_FIRST, 12)
         month_end = (today.replace(day=1) + timedelta(31)).replace(day=1) - timedelta(1)
         usual = {"from": str(date(year, month + 1, 1)), "to": str(month_end), "by": "month"}
-        given = asked_for("from", "to", "by", "project")
+        given = asked_for("from", "to", "by", "rows", "project")
         self.typed = {name: text.strip() or usual.get(name, "") for name, text in given.items()}
 
     @property
@@ -41,6 +47,18 @@ class _Choice:
         if self.typed["by"] not in list(Period):
             raise TieredError("that is not a period", "Choose month, day or hour")
         return Period(self.typed["by"])
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        if (labels := _LEVELS.get(self.typed["rows"] or "project")) is None:
+            raise TieredError("there are no such rows", "Choose project, resource or marked")
+        return labels
+
+    def months(self) -> list[str]:
+        begin, end = (self.calendar.parse(str(day)) for day in self.days())
+        return list(
+            map(self.calendar.name_of_month, self.calendar.starts(Period.MONTH, begin, end))
+        )
 
     def days(self) -> tuple[date, date]:
         """The first, and the one after the last."""
@@ -56,6 +74,7 @@ class _Choice:
     def _asked(self, *groupby: str, **filters: str) -> Json:
         begin, end = self.days()
         filters["project_id"] = self.typed["project"]
+        filters["marks"] = "any" * (self.typed["rows"] == "marked")
         return {
             "begin": str(begin),
             "end": str(end),
@@ -63,29 +82,51 @@ class _Choice:
             "filters": [f"{name}:{value}" for name, value in filters.items() if value],
         }
 
-    def question(self, *groupby: str, **filters: str) -> UsageQuery:
-        asked = self._asked(*groupby, **filters)
+    def _question(self, asked: Json) -> UsageQuery:
         given = self._console.check(endpoints.list_usage, **asked).given
         valid = {name: given[name] for name in asked if name in given}
         return self._usage.query(project=self.own_project, **valid)
 
+    def question(self, *groupby: str, **filters: str) -> UsageQuery:
+        return self._question(self._asked(*groupby, **filters))
+
     def totals(self, *groupby: str, part: Paging = _EVERY, **filters: str) -> Page:
         return self._usage.page(self.question(*groupby, **filters), part)
 
+    def to_adjust(self, months: list[str], *groupby: str) -> Json:
+        """What to ask for the adjustments to these months, whenever they were booked."""
+        project = [f"project_id:{self.typed['project']}"] * bool(self.typed["project"])
+        return {"groupby": groupby, "filters": [",".join(f"adjusts:{m}" for m in months), *project]}
+
+    def adjustments(self, months: list[str], *groupby: str, part: Paging = _EVERY) -> Page:
+        return self._usage.page(self._question(self.to_adjust(months, *groupby)), part)
+
+    def require_project(self) -> None:
+        if self.typed["project"] and not self.own_project:
+            self._usage.require_project(self.typed["project"])
+
     def csv(self) -> Response:
-        asked = self._asked("project_id", self.period)
-        response: Response = self._console.ask(endpoints.list_usage, format="csv", **asked)
         first, end = self.days()
-        name = f"usage-{first}-to-{end - timedelta(1)}.csv"
-        response.headers.set("Content-Disposition", "attachment", filename=name)
-        return response
+        asked = self._asked(*self.labels, self.period)
+        return _csv(asked, f"usage-{first}-to-{end - timedelta(1)}.csv")
+
+
+def _csv(asked: Json, name: str) -> Response:
+    response: Response = console_request().ask(endpoints.list_usage, format="csv", **asked)
+    response.headers.set("Content-Disposition", "attachment", filename=name)
+    return response
+
+
+def _page_asked_for() -> Paging:
+    return Paging(ROWS, console_request().check(endpoints.list_usage, **paging()).given["offset"])
 
 
 @pages.get("/usage")
 def show() -> Response:
     choice = _Choice()
     try:
-        return render("usage", choice=choice, problem=None, **_find(choice))
+        names = PeriodNames(choice.calendar)
+        return render("usage", choice=choice, problem=None, names=names, **_find(choice))
     except TieredError as error:
         if (problem := problem_of(error)).status != 400:
             raise
@@ -97,6 +138,34 @@ def download() -> Response:
     return _Choice().csv()
 
 
+@pages.get("/usage/months/<month>")
+def show_month(month: str) -> Response:
+    """A closed month's adjustments, or what stands in the way of closing an open one."""
+    choice = _Choice()
+    begin, end = choice.calendar.around(Period.MONTH, choice.calendar.parse_month(month))
+    first, last = (datetime.fromtimestamp(t, choice.calendar.zone).date() for t in (begin, end - 1))
+    standing = console_request().ask_if_allowed(endpoints.show_month, month=month)
+    part = _page_asked_for()
+    return render(
+        "usage_month",
+        choice=choice,
+        names=PeriodNames(choice.calendar),
+        month=month,
+        days={"from": str(first), "to": str(last)},
+        standing=standing,
+        doubts=standing and part.of(standing["projects"]),
+        page=choice.adjustments([month], *_BY_RESOURCE, Period.MONTH, part=part),
+    )
+
+
+@pages.get("/usage/months/<month>/adjustments.csv")
+def download_adjustments(month: str) -> Response:
+    choice = _Choice()
+    choice.calendar.parse_month(month)
+    asked = choice.to_adjust([month], *_BY_RESOURCE, Period.MONTH)
+    return _csv(asked, f"adjustments-to-{month}.csv")
+
+
 def _find(choice: _Choice) -> Json:
     """Quantities in different units cannot share a chart, so one measure is shown at a time."""
     period, (first, end) = choice.period, choice.days()
@@ -105,30 +174,64 @@ def _find(choice: _Choice) -> Json:
             f"this page shows at most {_LONGEST[period]:,} days by the {period}",
             "Choose fewer days, or a longer period",
         )
-    measures = choice.totals().items
-    if not measures:
-        return {"measures": []}
-    wanted = [each for each in measures if _is_asked_for(each)]
-    chosen = (wanted or measures)[0]
-    same = {name: chosen[name] for name in ("meter", "calculation")}
+    labels, totals = choice.labels, choice.totals().items
+    if not totals:
+        choice.require_project()
+    months = choice.months()
+    late = choice.adjustments(months).items
+    found = {"months": _months(months, late, choice), "measures": _measures(totals)}
+    if not totals:
+        return found
+    asked = {name: request.args.get(name, "") for name in _MEASURE}
+    chosen = next(
+        (m for m in found["measures"] if asked.items() <= m.items()), found["measures"][0]
+    )
+    same = {name: chosen[name] for name in _MEASURE}
 
     def measured(group: str) -> list[Json]:
-        totals = choice.totals(group, **same).items
-        return [each for each in totals if each["unit"] == chosen["unit"] and not each["adjusts"]]
+        return [each for each in choice.totals(group, **same).items if not each["adjusts"]]
 
-    offset = console_request().check(endpoints.list_usage, **paging()).given["offset"]
+    def place(total: Json, month: str) -> tuple[str, ...]:
+        return month, *(total[name] for name in (*labels, "meter"))
+
+    adjusted = (
+        {place(t, t["adjusts"]) for t in choice.adjustments(months, *labels).items}
+        if late
+        else set()
+    )
+
+    def adjusted_month(total: Json) -> str | None:
+        month = choice.calendar.name_of_month(parse_time(total["begin"]))
+        return month if not total["adjusts"] and place(total, month) in adjusted else None
+
     has_projects = not (choice.own_project or choice.typed["project"])
-    return {
-        "measures": [each for each in measures if not each["adjusts"]],
+    return found | {
         "chosen": chosen,
         "by_period": chart_by_period(measured(period), choice.question(period), choice.calendar),
         "by_project": has_projects and chart_by_project(measured("project_id")),
-        "page": choice.totals("project_id", period, part=Paging(ROWS, offset), **same),
-        "name_of": lambda total: name_of_period(total["begin"], period, choice.calendar),
+        "page": choice.totals(*labels, period, part=_page_asked_for(), **same),
+        "adjusted_month": adjusted_month,
     }
 
 
-def _is_asked_for(measure: Json) -> bool:
-    return all(
-        request.args.get(name, "") == measure[name] for name in ("meter", "calculation", "unit")
-    )
+def _measures(totals: list[Json]) -> list[Json]:
+    """Each with its usage, if it has any, and its adjustments to earlier months."""
+    found: dict[tuple[str, ...], Json] = {}
+    for total in totals:
+        key = {name: total[name] for name in _MEASURE}
+        measure = found.setdefault(tuple(key.values()), key | {"usage": None, "adjustments": []})
+        if total["adjusts"]:
+            measure["adjustments"].append(total)
+        else:
+            measure["usage"] = total
+    return list(found.values())
+
+
+def _months(months: list[str], late: list[Json], choice: _Choice) -> Json:
+    """Those with adjustments, and those that have ended and can be looked at for closing."""
+    now = choice.calendar.name_of_month(console_request().now)
+    may_look = console_request().may(endpoints.show_month)
+    return {
+        "adjusted": sorted({total["adjusts"] for total in late}),
+        "ended": [month for month in months if month < now][-_MONTHS_LINKED:] * may_look,
+    }

@@ -60,6 +60,10 @@ def test_samples_set_aside_marks_and_gaps_stand_in_the_way_by_project(books):
         "project old has 1 sample set aside",
         "project unsigned has 2 samples set aside",
     ]
+    for marks, resources in (("any", "b c vm"), ("gap", "b"), ("gap,marks:no_project", "b c")):
+        for end in (None, "2024-01-09"):
+            marked = books.totals("2024-01", end, "resource", filters=[f"marks:{marks}"])
+            assert [total["resource_id"] for total in marked] == resources.split()
 
 
 def test_a_message_that_is_no_sample_does_not_make_samples_old(books):

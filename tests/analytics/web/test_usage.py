@@ -6,6 +6,7 @@ import io
 import pytest
 
 from analytics.api import Authenticator
+from analytics.web._formats import amount
 from ceilometer_tiered.core.times import DAY
 from tests.support.service.clouds import bill
 from tests.support.service.usage import JANUARY, sample
@@ -25,7 +26,9 @@ def test_the_last_six_months_are_shown_by_project(admin, books):
     assert page.values("input", "value")[:2] == ["2023-09-01", "2024-02-29"]
     assert "shop Jan 2024 3,000.00 B" in page.text
     assert "shop Feb 2024 500.00 B" in page.text
-    assert "The projects that used most. shop: 3.5k; mill: 7" in page.values("svg", "aria-label")
+    assert "The projects that used most. shop: 3,500.00; mill: 7.00" in page.values(
+        "svg", "aria-label"
+    )
     # The four months with no usage are not drawn as zero.
     assert len(page.values("circle", "cy")) == 2
 
@@ -45,8 +48,8 @@ def test_a_late_sample_is_shown_as_an_adjustment_and_not_charted(admin, books):
     books.feed([sample(JANUARY + 9 * DAY, 40, "m", "vm-of-shop", "shop", "delta")])
     page = admin.get("/usage", project="shop")
     assert page.values("data", "value") == ["3000", "500", "40"]
-    assert ("closed" in page.text, "adjusts 2024-01" in page.text) == (True, True)
-    assert "3.5k B" in page.text
+    assert ("closed" in page.text, "adjusts Jan 2024" in page.text) == (True, True)
+    assert "3,500.00 B sum of 1 series +40.00 B for Jan 2024" in page.text
 
 
 def test_the_download_is_what_the_api_gives(admin, books):
@@ -70,6 +73,8 @@ def test_the_download_is_what_the_api_gives(admin, books):
         ("from=2024-02-02&to=2024-02-01", "The last day is before the first"),
         ("from=1960-01-01&to=1960-02-01", "is not a time"),
         ("by=week", "That is not a period"),
+        ("rows=users", "There are no such rows"),
+        ("project=shpo", "No project with the name or id 'shpo' is known"),
         ("by=hour", "at most 31 days by the hour"),
         ("project=a%00", "holds a NUL"),
     ],
@@ -77,6 +82,22 @@ def test_the_download_is_what_the_api_gives(admin, books):
 def test_a_bad_choice_is_explained_beside_the_form(admin, query, cause):
     page = admin.get(f"/usage?{query}")
     assert (page.status, cause in page.text, "First day" in page.text) == (400, True, True)
+
+
+@pytest.mark.parametrize(
+    ("exact", "written"),
+    [
+        ("0.000037", "0.000037"),
+        ("-0.00000000125", "-0.0000000013"),
+        ("0.125", "0.13"),
+        ("-2.665", "-2.67"),
+        ("3967", "3,967.00"),
+        ("0", "0.00"),
+        (str(10**30 + 1), f"{10**30 + 1:,}.00"),
+    ],
+)
+def test_quantities_are_written_as_on_an_invoice(exact, written):
+    assert amount(exact) == written
 
 
 def test_the_api_checks_a_token_once_for_usage(site, monkeypatch):

@@ -12,8 +12,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from analytics.cli._commands.service.serve import Configured
-from analytics.cli._commands.usage.compute import add_units, read_into, shown_quantity, units_from
-from analytics.cli._options.history import add_history, history_from
+from analytics.cli._commands.usage.compute import (
+    add_units,
+    billed_source,
+    read_into,
+    shown_quantity,
+    units_from,
+)
+from analytics.cli._options.history import add_history, no_samples
 from analytics.cli._output import RecordCommand, TableCommand
 from analytics.usage import Period
 from ceilometer_tiered.core import TieredError
@@ -128,8 +134,9 @@ class BackfillUsage(_OnLedger):
 
         charging = maintenance.charging()
         args.meter = args.meter or charging.meters
-        history, units = history_from(args), units_from(args)
-        points = backfill(maintenance.ledger, charging, history, units)
+        if not (history := billed_source(args, args.history).read(args.since, None)):
+            raise no_samples()
+        points = backfill(maintenance.ledger, charging, history, units_from(args))
         maintenance.fold()
         maintenance.settle()
         return {"series": len(points), "points": sum(points)}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import logging
 from collections.abc import Iterator
+from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
@@ -23,6 +24,7 @@ from ceilometer_tiered.core.policy import Selector, matches_any
 from ceilometer_tiered.core.times import DAY, MINUTE, format_time, parse_zone
 
 if TYPE_CHECKING:
+    from analytics.history.sources import HistorySource
     from analytics.usage.ledger import Computation
 
 LOG = logging.getLogger(__name__)
@@ -61,6 +63,11 @@ def units_from(args: argparse.Namespace) -> dict[str, str]:
     } | dict(args.unit)
 
 
+def billed_source(args: argparse.Namespace, history: list[str]) -> HistorySource:
+    source = source_from(argparse.Namespace(**vars(args) | {"history": history}))
+    return replace(source, with_ended=True)
+
+
 def read_into(computation: Computation, args: argparse.Namespace, end: int | None) -> None:
     """Read from before --since too, as its first period starts from an earlier reading."""
     from analytics.usage.ledger import Captures
@@ -72,10 +79,9 @@ def read_into(computation: Computation, args: argparse.Namespace, end: int | Non
     units = captures.units | units_from(args)
     servers = [text for text, place in places.items() if not isinstance(place, Path)]
     if files := list(map(str, captures.others)):
-        source = source_from(argparse.Namespace(**vars(args) | {"history": files}))
-        computation.add_history(source.read(None, None), units)
+        computation.add_history(billed_source(args, files).read(None, None), units)
     for server in servers:
-        source = source_from(argparse.Namespace(**vars(args) | {"history": [server]}))
+        source = billed_source(args, [server])
         history = source.read(args.since and args.since - DAY, end and end + DAY)
         computation.add_history(history, units, are_means=isinstance(places[server], InGnocchi))
 

@@ -36,8 +36,8 @@ def _add_query(parser: argparse.ArgumentParser) -> None:
         action="append",
         dest="filters",
         metavar="KEY:VALUE",
-        help="by project, user, resource, flavor, metadata.KEY, meter, calculation or adjusts; "
-        "may be repeated",
+        help="by project, user, resource, flavor, metadata.KEY, meter, calculation, adjusts "
+        "or marks; may be repeated",
     )
 
 

@@ -88,6 +88,8 @@ def open_gnocchi(
     with understanding(api.name):
         real = [r for r in resources if not r["original_resource_id"].startswith(HEARTBEAT_METRIC)]
         api.is_sparse = len(real) < len(resources)
+        if request.with_ended:
+            return api, choose_metrics(real, metrics, request)
         # Gnocchi also ends a resource by itself, if it is set to and the metrics are silent.
         if ended := [
             SeriesKey(resource["original_resource_id"], meter)

@@ -55,13 +55,13 @@ def doubts(connection: sa.Connection, month: int, end: int) -> list[dict[str, An
     """For each project that has any: its samples set aside, and its series by their marks."""
     undated = SET_ASIDE.c.time.is_(None) & (SET_ASIDE.c.received >= month)
     refused = (
-        sa.select(SET_ASIDE.c.project_id, sa.func.count())
+        sa.select(SET_ASIDE.c.project_id, SET_ASIDE.c.reason, sa.func.count())
         .where(SET_ASIDE.c.time.between(month, end - 1) | undated, SET_ASIDE.c.reason != TOO_LATE)
-        .group_by(SET_ASIDE.c.project_id)
+        .group_by(SET_ASIDE.c.project_id, SET_ASIDE.c.reason)
     )
-    set_aside: Counter[str] = Counter()
-    for project_id, count in connection.execute(refused):
-        set_aside[project_id or ""] += count
+    set_aside: dict[str, Counter[str]] = defaultdict(Counter)
+    for project_id, reason, count in connection.execute(refused):
+        set_aside[project_id or ""][reason] += count
     marked = (
         sa.select(LINES.c.project_id, LINES.c.series_hash, ROWS.c.marks)
         .join_from(ROWS, LINES, ROWS.c.line_id == LINES.c.id)
@@ -75,7 +75,8 @@ def doubts(connection: sa.Connection, month: int, end: int) -> list[dict[str, An
     return [
         {
             "project_id": project_id,
-            "set_aside": set_aside[project_id],
+            "set_aside": set_aside[project_id].total(),
+            "set_aside_because": sorted(set_aside[project_id]),
             "marked": {name: len(each) for name, each in sorted(series[project_id].items())},
         }
         for project_id in sorted({*set_aside, *series})

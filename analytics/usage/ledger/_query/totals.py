@@ -123,11 +123,10 @@ class Totals:
         def apart(column: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
             return sa.case((~LINES.c.additive & (rows.c.adjusts == 0), column))
 
-        no_project = sa.case((LINES.c.project_id == "", int(Mark.NO_PROJECT)), else_=0)
-        return self._of_chosen_lines(
+        labelled = self._of_chosen_lines(
             rows,
             *(rows.c[name] for name in ("begin", "adjusts", *UsageAggregate._fields[:-1])),
-            rows.c.marks.bitwise_or(no_project).label("marks"),
+            _marks(rows),
             *(_label(name).label(column) for name, column in self._columns.items()),
             *(LINES.c[name] for name in (*ChargeMethod._fields, "series_hash")),
             sa.cast(LINES.c.estimated, sa.Integer).label("estimated"),
@@ -135,6 +134,12 @@ class Totals:
             apart(rows.c.line_id).label("line_apart"),
             apart(rows.c.part).label("part_apart"),
         )
+        if not query.marks:
+            return labelled
+        rows = self._chosen_rows()
+        found = self._of_chosen_lines(rows, LINES.c.series_hash, _marks(rows))
+        marked = sa.select(found.c.series_hash).where(found.c.marks.bitwise_and(query.marks) != 0)
+        return sa.select(labelled).where(labelled.c.series_hash.in_(marked)).subquery()
 
     def _added_by_line(self, rows: sa.Subquery) -> sa.Subquery:
         """The rows summed by line id, which is far quicker than grouping by labels."""
@@ -209,6 +214,11 @@ class Totals:
             )
 
 
+def _marks(rows: sa.Subquery) -> sa.Label[int]:
+    no_project = sa.case((LINES.c.project_id == "", int(Mark.NO_PROJECT)), else_=0)
+    return rows.c.marks.bitwise_or(no_project).label("marks")
+
+
 def _sums(rows: sa.Subquery, dialect: sa.Dialect) -> list[sa.Label[int]]:
     """The sums, in the order of an aggregate's fields."""
     return [
@@ -230,7 +240,7 @@ def _aggregate_of(sums: Sequence[Any]) -> UsageAggregate:
 
 
 def _label(name: str) -> sa.ColumnElement[str]:
-    if name in (*LABELS, "calculation"):
+    if name in (*LABELS, "calculation", "unit"):
         return LINES.c[name]
     return sa.func.coalesce(LINES.c.metadata[name.removeprefix(METADATA)].as_string(), "")
 
