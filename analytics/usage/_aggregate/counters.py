@@ -220,7 +220,9 @@ class _Counter:
     def _dip(self, last: int, place: int) -> int:
         """How many readings from a fall on are to be left out. None are if it may be a reset."""
         values, level, back = self._values, self._values[last], self._return(last, place)
-        is_new_host = self._has_moved(last, place) and 2 * values[place] <= level
+        is_new_host = self._has_moved(last, place) and (
+            2 * values[place] <= level or self._counts_from_zero(place)
+        )
         if back is not None:
             counted, jump = values[back - 1] - values[place], values[back] - values[back - 1]
             resumes = jump > _DWARFS * counted and _DWARFS * (values[back] - level) <= level
@@ -236,6 +238,12 @@ class _Counter:
         if place + 1 == len(values):
             return int(not is_new_host)
         return int(values[place + 1] < values[place] and not self._has_moved(place, place + 1))
+
+    def _counts_from_zero(self, place: int) -> bool:
+        """Whether a reading is about what its host then gains in an interval."""
+        if place + 1 == len(self._values) or self._has_moved(place, place + 1):
+            return False
+        return self._values[place] <= 2 * (self._values[place + 1] - self._values[place])
 
     def _mixed(self, found: Sequence[_Rise], place: int) -> int:
         """The least use before a reset in this reading's bucket, if it is a mean of both counters.
@@ -259,7 +267,9 @@ class _Counter:
         """Whether a fall keeps too much of the level to be use since a reset."""
         value = self._values[place]
         if 2 * value <= self._values[last]:
-            return False
+            # Nothing bears a first reading out, so it may be a spike.
+            is_first = last == 0 and not self._has_moved(last, place)
+            return is_first and not self._could_use(value // _DWARFS, last, place)
         return not self._could_use(value, last, place, self._return(last, place))
 
 

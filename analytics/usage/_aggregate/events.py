@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 
 class EventKind(StrEnum):
+    CREATING = "creating"
     CREATED = "created"
     # Only a sample's metadata gives this time of creation.
     DATED = "dated"

@@ -34,7 +34,8 @@ _OTHER_SIZES = re.compile(
     r"|ip\.floating|loadbalancer|network\.services\.(?:firewall|vpn|lb\.loadbalancer)"
 )
 _DATED, _DELETED = EventKind.DATED, EventKind.DELETED
-_BIRTHS = (EventKind.CREATED, _DATED)
+_CREATIONS = (EventKind.CREATING, EventKind.CREATED)
+_BIRTHS = (*_CREATIONS, _DATED)
 
 
 class Pause(NamedTuple):
@@ -53,7 +54,7 @@ class Lifetime:
         self._events = sorted(events, key=lambda e: (e.time, e.kind == _DELETED, e.state))
         self._times = [event.time for event in self._events]
         self._births = [event for event in self._events if event.kind in _BIRTHS]
-        self._is_tracked = any(event.kind == EventKind.CREATED for event in self._births)
+        self._is_tracked = any(event.kind in _CREATIONS for event in self._births)
         self._is_own = owner_of(series.resource_id) == series.resource_id
         self._can_be_shelved = series.meter in _INSTANCE_SIZES
         self._is_size = self._can_be_shelved or bool(_OTHER_SIZES.fullmatch(series.meter))
@@ -67,7 +68,7 @@ class Lifetime:
         for reading in readings:
             reported = 0
             for event in self._events[taken : (taken := bisect_right(self._times, reading.time))]:
-                if event.kind in (EventKind.CREATED, _DELETED):
+                if event.kind in (*_CREATIONS, _DELETED):
                     is_deleted = event.kind == _DELETED
                 if event.state:
                     is_shelved, reported = event.state == PowerState.SHELVED, event.time
@@ -230,7 +231,8 @@ class Lifetime:
             yield from self._hold_until(last, later[-1]) if self._holds_size(last) else ()
             return
         heard, patience = last.time, longest_hold(last)
-        if later and self._holds_size(last):
+        # A creation that only began may have failed.
+        if self._holds_size(last) and any(e.kind != EventKind.CREATING for e in later):
             heard = max(heard, later[-1].time)
             yield from self._hold(last, last._replace(time=heard, skipped=()))
             reports = [e.time for e in self._events[-2:] if e.kind == EventKind.EXISTS]

@@ -93,6 +93,8 @@ def test_counters(tmp_path):
         (counter([1000, 1001, 999.5]), 1, "outlier"),
         (counter([1000, 1010, 900, 910, 920]), 30, "outlier"),
         (counter([1000, 5000, 1002]), 2, "outlier"),
+        (counter([5000, 1000, 1001, 1002]), 2, "outlier"),
+        (counter([5000, 200, 210]), 210, ""),
         (counter([1000, 5000, 5001, 1003]), 3, "outlier"),
         (counter([1000, 5000, 0, 1003]), 3, "outlier"),
         (counter([1000, 5, 5000, 10, 15]), 15, "outlier"),
@@ -101,6 +103,7 @@ def test_counters(tmp_path):
         (counter([100, 100, 190, 190], "abba"), 90, "handover"),
         (counter([100, 100, 190, 190], "abba", [0, 10, 290, 300]), 90, ""),
         (counter([1000, 1010, 5, 15, 5, 15], "aabbaa"), 40, ""),
+        (counter([1000, 1010, 5, 15, 8, 18], "aabbaa"), 43, ""),
         (counter([1000, 1010, 5, 15, 1020, 1030], "aabbaa"), 45, "handover"),
         (counter([9000, 9010, 0, 9020, 9030], "aabbb"), 30, "outlier"),
         (counter([9000, 9010, 9020, 9030], "aabb"), 30, ""),
@@ -172,6 +175,8 @@ def test_a_size_holds_for_its_resources_lifetime(tmp_path):
         (ten_days(), 24_000, ""),
         (ten_days()[::-1], 24_000, ""),
         (as_stock_sends(*ten_days()), 24_000, ""),
+        ([volume(JANUARY, "create.start"), volume(JANUARY + 36, "create.error")], 1, ""),
+        ([volume(JANUARY, "create.start"), volume(JANUARY + 10 * DAY, "delete.end")], 24_000, ""),
         (daily(None, [0, 10]), 24_000, "gap"),
         (ten_days() + daily("exists", range(1, 10)), 24_000, ""),
         ([volume(DECEMBER + DAY, "create.end")], 74_400, ""),
@@ -207,6 +212,13 @@ def test_a_size_holds_for_its_resources_lifetime(tmp_path):
         ([vcpus(JANUARY + time) for time in (0, 900, DAY, DAY + 900)], 2, "gap"),
     ]
     check(tmp_path, table)
+
+
+def test_a_creation_that_only_began_is_marked_and_not_billed(books):
+    books.charge(meter="v*")
+    books.feed([volume(JANUARY, "create.start")])
+
+    assert [(t["quantity"], t["marks"]) for t in books.totals()] == [(None, ["silent"])]
 
 
 def test_a_size_that_holds_is_the_highest_of_a_month_without_samples(bill):

@@ -70,10 +70,10 @@ def events_in(facts: Mapping[str, Any], time: int) -> Iterator[Event]:
     # An instance that is soft-deleted can be restored.
     if died and died > 0 and said != "soft-delete":
         yield Event(min(died, time), EventKind.DELETED)
-    elif verb in ("delete", "shutdown", "soft_delete"):
+    elif verb in ("delete", "shutdown", "soft_delete") or (verb, phase) == ("create", "error"):
         yield Event(time, EventKind.DELETING)
     elif verb in ("create", "upload", "manage") and phase != "error":
-        yield Event(time, EventKind.CREATED, state)
+        yield Event(time, EventKind.CREATING if phase == "start" else EventKind.CREATED, state)
     elif verb == "exists" or (not event_type and state == PowerState.SHELVED):
         yield Event(time, EventKind.EXISTS, state)
     elif verb == "unshelve":
