@@ -21,7 +21,7 @@ from analytics.api.handlers._jobs import cancel_job, list_jobs, reclassify, show
 from analytics.api.handlers._plans import apply_plan, list_plans, resume, show_plan, suspend
 from analytics.api.handlers._root import show_checklist, show_status
 from analytics.api.handlers._series import explain_series, list_series, resolve_names
-from analytics.api.handlers._usage import list_usage
+from analytics.api.handlers._usage import list_usage, show_month
 
 __all__ = [
     "ENDPOINTS",
@@ -39,6 +39,7 @@ __all__ = [
     "resume",
     "show_checklist",
     "show_job",
+    "show_month",
     "show_plan",
     "show_status",
     "suspend",
