@@ -53,8 +53,8 @@ FOLDED = "(SELECT coalesce(sum(samples), 0) FROM usage_rows WHERE period = 'mont
 COMMITTED = f"{FOLDED} + (SELECT coalesce(sum(samples), 0) FROM usage_inbox)"
 COPY = """
 INSERT INTO usage_rows
-SELECT period, :start, line_id, adjusts, samples, covered, amount, weight FROM usage_rows
-WHERE period = :period AND start = :first ON CONFLICT DO NOTHING
+SELECT period, :start, line_id, adjusts, samples, covered, amount, weight, lifetime, marks
+FROM usage_rows WHERE period = :period AND start = :first ON CONFLICT DO NOTHING
 """
 
 

@@ -111,8 +111,8 @@ def _newest(connection: sa.Connection, samples: Iterable[Any], now: int) -> int:
     """The time that the ledger has reached, which is not the clock's if old samples are sent."""
     stored = connection.scalar(sa.select(sa.func.max(BLOCKS.c.day))) or 0
     # A message that holds no samples is stamped by the clock.
-    dated = (each for each in samples if isinstance(each, dict) and "counter_name" in each)
-    return max([stored, *(_time_of(sample, now) or 0 for sample in dated)])
+    dated = {str(s.get("timestamp")): s for s in samples if type(s) is dict and "counter_name" in s}
+    return max([stored, *(_time_of(sample, now) or 0 for sample in dated.values())])
 
 
 def _refusal(reason: str, sample: Any, now: int) -> inbox.Refusal:
