@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import threading
 from datetime import UTC, datetime
 from urllib.parse import urlsplit
@@ -252,7 +253,22 @@ def test_compute_takes_units_from_a_table_even_if_they_change(tmp_path):
     for more, quantity in (("", 2), ("2024-01-01T00:05:00Z,vm,m,1,MB\n", 1002)):
         path.write_text(table + more)
         assert [row["quantity"] for row in json_of("usage", "compute", path, *how)] == [quantity]
+    path.write_text((table + more).replace(",", ", ").replace("unit", "Unit"))
+    assert [row["quantity"] for row in json_of("usage", "compute", path, *how)] == [1002]
+    for doubtful in ("2.000", "2,5"):
+        path.write_text((table + more).replace(",", ";").replace("2000", doubtful))
+        assert "unit" in error_of("usage", "compute", path, *how)
     assert "--unit m=B" in error_of("usage", "compute", history(path, [1]), *how)
+
+
+def test_a_capture_with_remarks_keeps_its_hosts(tmp_path):
+    moved = series(JANUARY, [9000, 9010, 9020]) + series(JANUARY, [0, 20, 40], instance_host="b")
+    (path := tmp_path / "capture.jsonl").write_text("\n".join(map(json.dumps, moved)))
+    clean = computed(path, "increase")
+
+    path.write_text(f"# from the bus\n```\n{path.read_text()}\n```\n")
+
+    assert computed(path, "increase") == clean == [("2024-01-01T00:00:00Z", 40)]
 
 
 @pytest.mark.parametrize("options", ["", "?json"])

@@ -27,7 +27,10 @@ _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, "
 # The file publisher's names, and the bus's.
 _ON_THE_BUS = {name: f"counter_{name}" for name in ("name", "type", "unit", "volume")}
 _PLAIN_COLUMNS = {"timestamp", "resource_id", "meter", "value", "unit"}
-_CAPTURE = re.compile(rb"""["'](?:resource_metadata|traits|counter_volume)["']:""")
+_CAPTURE = re.compile(rb"""["'](?:resource_metadata|traits|counter_volume)["']\s*:""")
+_REMARK = re.compile(r"^[ \t]*(?:#|//|```).*", re.M)
+_NUMBER = re.compile(r"(?:-?\d+\.?\d*(?:[eE][-+]?\d+)?)?", re.A)
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 
 class Captures:
@@ -49,10 +52,9 @@ class Captures:
         left = []
         for file in files:
             # UTF-16 has the same letters, with zeros between them.
-            head = _read(file, _HEAD).replace(b"\0", b"")
-            if head.lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")[:1] in (b"{", b"[") and _CAPTURE.search(
-                head
-            ):
+            head = _read(file, _HEAD).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
+            start = _REMARK.sub("", head.decode("latin-1")).lstrip()[:1]
+            if start in ("{", "[") and _CAPTURE.search(head):
                 yield from _captured(file)
             elif rows := self._of_changing_units(file, head):
                 yield from rows
@@ -62,28 +64,38 @@ class Captures:
 
     def _of_changing_units(self, path: Path, head: bytes) -> list[tuple[str, object]]:
         """The rows of a plain table in which a meter has several units, which history refuses."""
-        if (
-            not set(re.findall(r"\w+", head.partition(b"\n")[0].decode("latin-1")))
-            >= _PLAIN_COLUMNS
-        ):
+        header = head.partition(b"\n")[0].decode("latin-1").lower()
+        if not set(re.findall(r"\w+", header)) >= _PLAIN_COLUMNS:
             return []
-        text = _text(path)
-        delimiter = next((mark for mark in ";\t" if mark in text.partition("\n")[0]), ",")
-        table = csv.DictReader(io.StringIO(text), delimiter=delimiter, restval="")
-        if not set(table.fieldnames or ()) >= _PLAIN_COLUMNS:
-            return []
-        units: dict[str, set[str]] = defaultdict(set)
-        rows = []
-        with suppress(csv.Error):
-            rows = [(table.line_num, row) for row in table]
-        for _, row in rows:
+        text, units = _text(path), defaultdict(set)
+        for _, row in _rows(text):
             units[row["meter"]] |= {row["unit"]} - {""}
-        if all(len(each) < 2 for each in units.values()) or not parse_moment(
-            rows[0][1]["timestamp"]
-        ):
-            self.units |= {meter: min(each) for meter, each in units.items() if len(each) == 1}
-            return []
-        return [(f"{path}:{line}", _as_sample(row)) for line, row in rows]
+        rows = list(_rows(text)) if any(len(each) > 1 for each in units.values()) else []
+        if rows and all(_is_plain(row, ";" in header) for _, row in rows):
+            return [(f"{path}:{line}", _as_sample(row)) for line, row in rows]
+        self.units |= {meter: min(each) for meter, each in units.items() if len(each) == 1}
+        return []
+
+
+def _rows(text: str) -> Iterator[tuple[int, dict[str, str]]]:
+    delimiter = next((mark for mark in ";\t" if mark in text.partition("\n")[0]), ",")
+    table = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    # History's reader says what is wrong with it.
+    with suppress(csv.Error):
+        names = [name.strip().lower() for name in next(table)]
+        for cells in table if set(names) >= _PLAIN_COLUMNS else ():
+            if any(cells):
+                row = dict.fromkeys(names, "") | dict(
+                    zip(names, map(str.strip, cells), strict=False)
+                )
+                yield table.line_num, row
+
+
+def _is_plain(row: dict[str, str], may_group_digits: bool) -> bool:
+    is_doubtful = may_group_digits and _GROUPED.fullmatch(row["value"])
+    return bool(
+        parse_moment(row["timestamp"]) and _NUMBER.fullmatch(row["value"]) and not is_doubtful
+    )
 
 
 def _as_sample(row: dict[str, str]) -> dict[str, object]:
@@ -112,7 +124,7 @@ def _text(path: Path) -> str:
 
 
 def _captured(path: Path) -> Iterator[tuple[str, object]]:
-    text = _text(path)
+    text = _REMARK.sub("", _text(path))
     lines = text.split("\n")
     # One document, or else a sample on each line.
     if isinstance(whole := _parse(text), (list, dict)):
