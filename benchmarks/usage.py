@@ -25,6 +25,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import psutil
 import sqlalchemy as sa
 from ceilometer.publisher.utils import meter_message_from_counter
 from ceilometer.sample import Sample
@@ -96,6 +97,11 @@ def count(ledger: Ledger, expression: str) -> int:
         return int(connection.scalar(sa.text(f"SELECT {expression}")))
 
 
+def cpu_time(pid: int) -> float:
+    """Of a process's children, which do its work."""
+    return float(sum(sum(each.cpu_times()[:2]) for each in psutil.Process(pid).children()))
+
+
 def time_ingest(ledger: Ledger, resources: int, polls: int) -> None:
     publisher, total = ledger.publisher(), resources * len(METERS) * polls
     for number in range(polls):
@@ -103,17 +109,20 @@ def time_ingest(ledger: Ledger, resources: int, polls: int) -> None:
     ledger.service.profiles.sync("files")
     worker = ledger.start_worker()
     worker.wait_until_ready(ledger.consumers)
-    began = time.monotonic()
+    began, cpu = time.monotonic(), -cpu_time(worker.pid)
     worker.wait_until_ready(lambda: count(ledger, COMMITTED) >= total, timeout=3600)
     taking = time.monotonic() - began
+    cpu += cpu_time(worker.pid) - time.process_time()
     worker.stop()
     began = time.monotonic()
     LedgerMaintenance(ledger.service).fold()
     folding = time.monotonic() - began
+    cpu += time.process_time()
     if (folded := count(ledger, FOLDED)) != total:
         raise SystemExit(f"{folded} of {total} samples are in the totals")
     for what, took in (("committed", taking), ("folded", folding), ("both", taking + folding)):
         print(f"{what}: {total:,} samples in {took:.1f} s, {total / took:,.0f} a second")
+    print(f"in CPU time, without the servers: {cpu:.1f} s, {total / cpu:,.0f} a second")
 
 
 def time_fold(ledger: Ledger, resources: int, number: int) -> None:

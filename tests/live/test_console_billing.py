@@ -42,7 +42,7 @@ def keep_books(site, shop, mill):
 
     books.feed(
         [
-            *(used(CLOCK_CHANGE + hour * HOUR, 1 + hour) for hour in range(2)),
+            *(used(CLOCK_CHANGE + hour * HOUR, 1 + hour, resource="night") for hour in range(2)),
             used(TENTH, 3966.875),
             used(TENTH, 0.125, resource="vol-b"),
             used(TENTH, 0.000037, resource="vol-c", project=mill),
