@@ -179,7 +179,7 @@ def _find(choice: _Choice) -> Json:
         choice.require_project()
     months = choice.months()
     late = choice.adjustments(months).items
-    found = {"months": _months(months, late, choice), "measures": _measures(totals)}
+    found: Json = {"months": _months(months, late, choice), "measures": _measures(totals)}
     if not totals:
         return found
     asked = {name: request.args.get(name, "") for name in _MEASURE}

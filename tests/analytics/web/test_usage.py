@@ -7,9 +7,10 @@ import pytest
 
 from analytics.api import Authenticator
 from analytics.web._formats import amount
+from ceilometer_tiered.core import SeriesKey
 from ceilometer_tiered.core.times import DAY
 from tests.support.service.clouds import bill
-from tests.support.service.usage import JANUARY, sample
+from tests.support.service.usage import FEBRUARY, JANUARY, sample
 
 
 @pytest.fixture
@@ -50,6 +51,15 @@ def test_a_late_sample_is_shown_as_an_adjustment_and_not_charted(admin, books):
     assert page.values("data", "value") == ["3000", "500", "40"]
     assert ("closed" in page.text, "adjusts Jan 2024" in page.text) == (True, True)
     assert "3,500.00 B sum of 1 series +40.00 B for Jan 2024" in page.text
+
+
+def test_an_open_month_shows_its_credits_and_its_grace_period(admin, books):
+    books.usage.correcting("clerk", "an outage").credit(JANUARY, "shop", SeriesKey("", "m"), 5, "B")
+    books.site.now = FEBRUARY
+    page = admin.get("/usage/months/2024-01")
+    assert "Its grace period lasts until 2 Feb 2024, 00:00." in page.text
+    assert page.values("data", "value") == ["-5"]
+    assert admin.get("/usage/months/January").status == 400
 
 
 def test_the_download_is_what_the_api_gives(admin, books):

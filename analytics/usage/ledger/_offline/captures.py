@@ -67,7 +67,7 @@ class Captures:
         header = head.partition(b"\n")[0].decode("latin-1").lower()
         if not set(re.findall(r"\w+", header)) >= _PLAIN_COLUMNS:
             return []
-        text, units = _text(path), defaultdict(set)
+        text, units = _text(path), defaultdict[str, set[str]](set)
         for _, row in _rows(text):
             units[row["meter"]] |= {row["unit"]} - {""}
         rows = list(_rows(text)) if any(len(each) > 1 for each in units.values()) else []
