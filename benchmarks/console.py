@@ -209,7 +209,7 @@ def take_picture(database, path):
     threading.Thread(target=server.serve_forever, daemon=True).start()
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = chromium.new_page(viewport={"width": 1280, "height": 720})
+        page = chromium.new_page(viewport={"width": 1280, "height": 860})
         page.goto(f"http://127.0.0.1:{server.port}/console/")
         page.screenshot(path=path, full_page=True)
 

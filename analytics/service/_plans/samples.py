@@ -121,7 +121,7 @@ class _Reasons:
         effective = replace(standing.effective, overrides=overrides)
         watch: Any = describe_watch(effective, standing.facts, standing.kind, plan.tick)
         if watch and self._has_look:
-            why = self._why_watched(watch, point, last, following) if point.is_own else None
+            why = self._why_watched(watch, point, last, following)
             return watch["tolerance"], why
         keeps_all = not assignment or assignment.storage.keep is StorageMode.ALL
         if point.is_own or (keeps_all and point.time in self._polled):
@@ -130,10 +130,13 @@ class _Reasons:
 
     def _why_watched(
         self, watch: Json, point: _Point, last: _Point, following: _Point | None
-    ) -> str:
+    ) -> str | None:
         limit = math.inf if watch["tolerance"] is None else watch["tolerance"]
+        # The watch sends such a look, though a counter that keeps its new rate has no bend there.
         if abs(point.level - last.level) > limit:
             return "it left its tolerance"
+        if not point.is_own:
+            return None
         is_before_a_change = following and abs(following.level - point.level) > limit
         if self._standing.kind is not Kind.GAUGE and is_before_a_change:
             return "the reading before a change"

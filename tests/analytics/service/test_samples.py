@@ -48,8 +48,8 @@ def test_a_watched_gauge_is_sent_when_it_leaves_its_tolerance_or_at_its_keep_ali
     assert found == {4: "it left its tolerance", 16: "its keep-alive"}
 
 
-def test_a_restored_counter_bends_at_each_sample(sent):
-    values = [300 * n + 30_000 * max(0, n - 9) - 30_000 * max(0, n - 10) for n in range(TICKS)]
+def test_a_restored_counter_is_sent_on_both_sides_of_a_change(sent):
+    values = [300 * n + 30_000 * max(0, n - 9) for n in range(TICKS)]
     assignment = assign(kind=Kind.CUMULATIVE, keep_alive=HOUR, own_tolerance=10)
 
     found = sent(assignment, values, watch="on")
