@@ -31,16 +31,13 @@ def wheel(source, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def install(tmp_path_factory):
-    """Install a requirement in a new environment, and return the folder of its programs."""
+    """Install requirements in a new environment, and return the folder of its programs."""
 
-    def install(requirement, with_pip=False):
+    def install(*wanted):
         folder = tmp_path_factory.mktemp("environment")
-        run(sys.executable, "-m", "venv", *([] if with_pip else ["--without-pip"]), folder)
+        run(sys.executable, "-m", "venv", "--without-pip", folder)
         python = folder / "bin" / "python"
-        if with_pip:
-            run(python, "-m", "pip", "install", "--no-compile", requirement, cwd=folder)
-        else:
-            run(sys.executable, "-m", "uv", "pip", "install", "-p", python, requirement, cwd=folder)
+        run(sys.executable, "-m", "uv", "pip", "install", "-p", python, *wanted, cwd=folder)
         return python.parent
 
     return install

@@ -10,14 +10,28 @@ import pytest
 
 from tests.packaging.programs import CHECKOUT, run
 
+LOAD_DRIVERS = """
+import sys
+from importlib.util import find_spec
+from gnocchi import incoming, service, storage
+
+with open("gnocchi.conf", "w") as file:
+    file.write("[indexer]\\nurl = null://\\n[storage]\\ndriver = tiered\\ntiered_driver = file\\n")
+    file.write(f"file_basepath = {sys.argv[1]}\\n")
+conf = service.prepare_service(["--config-file", "gnocchi.conf"], log_to_std=False)
+for module in (storage, incoming):
+    print(type(module.get_driver(conf)).__name__)
+print(find_spec("ceilometer"), find_spec("ceilometer_tiered"))
+"""
+
 
 @pytest.fixture(scope="module")
 def base_install(install, wheel):
     return install(wheel)
 
 
-def assert_runs_the_demo(programs, folder):
-    demo = run(programs / "tierctl", "demo", cwd=folder)
+def test_the_wheel_runs_the_demo_outside_the_checkout(install, wheel, tmp_path):
+    demo = run(install(f"{wheel}[analytics]") / "tierctl", "demo", cwd=tmp_path)
     assert "nightly 01:00-03:" in demo.stdout
     assert "Tiered polling saved" in demo.stdout
     assert "warning" not in demo.stderr.lower()
@@ -28,15 +42,26 @@ def assert_runs_the_demo(programs, folder):
     page.parent.rmdir()
 
 
-def test_the_wheel_runs_the_demo_outside_the_checkout(install, wheel, tmp_path):
-    assert_runs_the_demo(install(f"{wheel}[analytics]"), tmp_path)
-
-
-def test_pip_installs_from_a_git_url_and_the_demo_runs(install, tmp_path):
+def test_pip_installs_from_a_git_url_with_the_wheels_data_files(wheel, tmp_path):
     # Older releases of pip refuse a URL that has no host.
     url = CHECKOUT.as_uri().replace("file://", "git+file://localhost", 1)
-    requirement = f"ceilometer-tiered[analytics] @ {url}"
-    assert_runs_the_demo(install(requirement, with_pip=True), tmp_path)
+    run(sys.executable, "-m", "pip", "install", "--no-deps", "--no-compile", "-t", tmp_path, url)
+
+    with zipfile.ZipFile(wheel) as archive:
+        names = [name for name in archive.namelist() if not re.search(r"\.dist-info/|\.py$", name)]
+    assert "ceilometer_tiered/policies/policies.yaml" in names
+    assert [name for name in names if not (tmp_path / name).is_file()] == []
+    assert (tmp_path / "bin" / "tierctl").is_file()
+
+
+def test_the_add_on_installs_beside_gnocchi_alone_and_its_drivers_load(install, source, tmp_path):
+    # Gnocchi does not start without the extra of one indexer.
+    programs = install("gnocchi[mysql]", source / "gnocchi-tiered")
+
+    loaded = run(programs / "python", "-c", LOAD_DRIVERS, tmp_path, cwd=tmp_path).stdout
+
+    assert loaded.split() == ["TieredFileStorage", "FileStorage", "None", "None"]
+    assert "--config-file" in run(programs / "gnocchi-tiered-fill", "--help", cwd=tmp_path).stdout
 
 
 def test_the_wheel_holds_every_policy_file(wheel, source):
