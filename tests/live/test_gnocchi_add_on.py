@@ -16,6 +16,9 @@ from aodh.evaluator.gnocchi import GnocchiResourceThresholdEvaluator
 
 from analytics.history._location import gnocchi_address
 from analytics.history._servers.gnocchi.sparse import SparseGnocchiApi
+from analytics.service import status
+from analytics.service._gnocchi import read_points
+from ceilometer_tiered.core import SeriesKey
 from tests.live.stack.ceilometer import Ceilometer
 from tests.live.stack.cloudkitty import CloudKitty
 from tests.live.stack.gnocchi import Gnocchi
@@ -26,6 +29,7 @@ from tests.support.cli import error_of, invoke, output_of
 from tests.support.gnocchi_store import Store, check_backend
 from tests.support.node.live import obey
 from tests.support.plans import assign_stock
+from tests.support.service.site import Site
 from tests.support.waiting import wait_until
 
 # Two ticks to a bucket, so that a late tick leaves no hole.
@@ -234,6 +238,7 @@ def test_no_reader_can_tell(tmp_path, pipelines, rabbitmq, keystone, hypervisor,
     assert (verified.status, total["missing"], total["wrong"]) == (0, 0, 0), verified.stdout
     assert total["compared"] > 100
     assert max(total["samples"], total["points"]) < 0.7
+    check_the_services_view(ours.controller, changed)
     findings = json.loads(invoke("doctor", *config, "-f", "json").stdout)
     assert [each for each in findings if each["severity"] == "error"] == []
 
@@ -245,6 +250,17 @@ def test_no_reader_can_tell(tmp_path, pipelines, rabbitmq, keystone, hypervisor,
     ours.controller.configure("service_credentials", region_name=REGION)
     assert "without the add-on" in error_of("enable", "--gnocchi-add-on", *config)
     check_reading_and_leaving(ours, keystone, guests, int(phases[0][0]), int(phases[-1][1]))
+
+
+def check_the_services_view(controller, guest):
+    site = Site(f"sqlite:///{controller.folder}/tiered.db", time.time, [controller.config_file])
+    with contextlib.closing(site.service.context.database):
+        site.finish(site.service.request_verify("test"))
+        found = status(site.service)["verification"]
+        _, points, stored = read_points(site.service.context, SeriesKey(guest.uuid, "vcpus"), 1e9)
+    assert (found["add_on"], found["note"], found["faulty_meters"]) == (True, None, [])
+    assert found["counts"]["readings"] > 100
+    assert 0 < len(stored) < len(points)
 
 
 def compare(pipelines, cloudkitty, guests, start, stop, running):
