@@ -280,7 +280,9 @@ def _steps(before: Reading, after: Reading, rise: _Rise, lifetime: Lifetime) -> 
         before, after = _charged_as_both(before, after), _charged_as_both(after, before)
     marks, start = rise.marks, None
     if pause := lifetime.pause(before, after.time):
-        yield from lifetime.until_stop(before, pause.event)
+        for step in lifetime.until_stop(before, pause.event):
+            # No poll is missing if it came at that very moment.
+            yield step._replace(marks=0) if step.covered and step.end == after.time else step
         start = after.time - 1 if pause.resumed is None else min(pause.resumed, after.time - 1)
         if pause.resumed is not None and not rise.is_reset and before.value:
             marks |= Mark.HANDOVER

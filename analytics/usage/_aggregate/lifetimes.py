@@ -20,7 +20,7 @@ from analytics.usage._aggregate.steps import (
 from analytics.usage._exact import SECOND, amount_of
 from analytics.usage._marks import Mark
 from ceilometer_tiered.core import Kind, SeriesKey, owner_of
-from ceilometer_tiered.core.times import DAY
+from ceilometer_tiered.core.times import DAY, MINUTE
 
 # Readings further apart than this are not taken to be of one life.
 REACH = 366 * DAY * SECOND
@@ -253,6 +253,10 @@ class Lifetime:
         if labels.kind == Kind.GAUGE:
             yield from self._hold_until(last, event)
         elif wait > 0 and is_on_time(last, wait, last):
-            yield Step(last.time, event.time, labels, True, None, last.time, event.time)
+            # A poll that was due before the work of stopping it began is missing.
+            began = self._between(event.time - MINUTE * SECOND, event.time)[0].time
+            is_missed = labels.kind != Kind.DELTA and began - last.time >= labels.interval * SECOND
+            marks = Mark.GAP if is_missed else 0
+            yield Step(last.time, event.time, labels, True, None, last.time, event.time, marks)
         elif wait > 0 and labels.kind != Kind.DELTA:
             yield unknown(last.time, event.time, labels, Mark.GAP)

@@ -78,6 +78,13 @@ def counter(values, hosts=None, times=None, **more):
     ]
 
 
+def deleted(start, end):
+    return [
+        event(JANUARY + HOUR + time, f"compute.instance.delete.{phase}", "vm")
+        for time, phase in ((start, "start"), (end, "end"))
+    ]
+
+
 def test_counters(tmp_path):
     table = [
         (counter([0, 10, 20, 30, 0, 20, 30]), 60, ""),
@@ -109,6 +116,8 @@ def test_counters(tmp_path):
         (counter([9000, 9010, 9020, 9030], "aabb"), 30, ""),
         (counter([5, 6], created_at=format_time(JANUARY + HOUR - 60)), 6, ""),
         (counter([5, 6], created_at=format_time(DECEMBER)), 1, ""),
+        (counter([5, 6]) + deleted(590, 610), 1, ""),
+        (counter([5, 6]) + deleted(610, 630), 1, "gap"),
         (counter([1000, 1500], times=[0, 15 * DAY]), 500, "gap"),
     ]
     check(tmp_path, table)

@@ -116,7 +116,7 @@ def billed(books, cloud):
     return {(t["resource_id"], t["meter"]): (Fraction(t["exact"]), t["marks"]) for t in totals}
 
 
-@pytest.mark.parametrize(("seed", "faults"), [(0, 0), (1, 0.002), (0, 0.02)])
+@pytest.mark.parametrize(("seed", "faults"), [(0, 0), (1, 0.002), (11, 0.02)])
 def test_a_bill_is_never_above_the_truth_and_equals_it_unless_marked(books, seed, faults):
     cloud = Cloud(seed, faults)
 
