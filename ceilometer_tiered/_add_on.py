@@ -14,13 +14,7 @@ from oslo_config import cfg
 from oslo_log import log
 
 from ceilometer_tiered.checks import PROBES, probe
-from ceilometer_tiered.config import (
-    DEFAULT_PIPELINE,
-    SinkPublisher,
-    find_file,
-    parse_pipeline,
-    read_text,
-)
+from ceilometer_tiered.config import SinkPublisher, loaded_pipeline
 from ceilometer_tiered.core import SeriesKey, TieredError
 from ceilometer_tiered.core.restore import HEARTBEAT_METER, Heartbeat, Sink, format_sink
 from ceilometer_tiered.core.times import DAY, HOUR, MINUTE, as_timestamp
@@ -57,13 +51,11 @@ class AddOnClient:
     def __init__(self, conf: cfg.ConfigOpts, stock: Any, takes: Callable[[str], bool]) -> None:
         self._gnocchi = gnocchi_client.get_gnocchiclient(conf, request_timeout=_TIMEOUT)
         self._stock = stock
-        self._policies = {
-            meter: definition.metrics[meter]["archive_policy_name"]
-            for meter, definition in stock.metric_map.items()
-            if takes(meter)
-        }
+        self._policies = archive_policies(stock, takes)
         self._checking = threading.Lock()
         self._fills = False
+        # Why it restores, until Gnocchi is next found to fill.
+        self.fault: str | None = None
         self._next_check = time.monotonic()
         # Until when each resource that Gnocchi did not know is waited for.
         self._awaited: dict[str, float] = {}
@@ -76,6 +68,7 @@ class AddOnClient:
                 try:
                     answers = (self._last_tick(heartbeat, time.time()) for _ in range(PROBES))
                     self._fills = all(map(self._is_sound, answers))
+                    self.fault = None if self._fills else self.fault
                 except Exception as error:
                     LOG.warning("Restoring, as Gnocchi cannot be asked if it fills: %s", error)
             return self._fills
@@ -104,10 +97,12 @@ class AddOnClient:
         if last_tick is not None and last_tick != METRICD_IS_STOCK:
             return True
         self._fills, self._next_check = False, time.monotonic() + _RETRY_AFTER
+        workers = "API workers" if last_tick is None else "metricd workers"
+        self.fault = f"one of Gnocchi's {workers} runs without the add-on"
         LOG.error(
-            "Restoring, as one of Gnocchi's %s runs without the add-on. Set [storage] driver = "
-            "tiered on each of its hosts and restart it, or take fill=true out of pipeline.yaml.",
-            "API workers" if last_tick is None else "metricd workers",
+            "Restoring, as %s. Set [storage] driver = tiered on each of its hosts and restart it, "
+            "or take fill=true out of pipeline.yaml.",
+            self.fault,
         )
         return False
 
@@ -201,15 +196,23 @@ class AddOnClient:
         self._gnocchi.metric.batch_resources_metrics_measures(batch, create_metrics=True)
 
 
+def archive_policies(stock: Any, takes: Callable[[str], bool]) -> dict[str, str]:
+    """The policy of each meter that a stock Gnocchi publisher is sent, and stores."""
+    return {
+        meter: definition.metrics[meter]["archive_policy_name"]
+        for meter, definition in stock.metric_map.items()
+        if takes(meter)
+    }
+
+
 def add_on_client(conf: cfg.ConfigOpts, sink: Sink, stock: Any) -> AddOnClient | None:
     """The client of a sink with fill=true, unless heartbeats would not reach that sink."""
     # Ceilometer does not tell a publisher which meters it is for, and a heartbeat has them all.
-    path = find_file(conf, conf.pipeline_cfg_file) or DEFAULT_PIPELINE
     url = format_sink(sink)
-    ours = [each for each in parse_pipeline(path, read_text(path)) if _is_url(each, url)]
+    ours = [each for each in loaded_pipeline(conf) if _is_url(each, url)]
     if ours and all(each.takes(HEARTBEAT_METER) for each in ours):
         return AddOnClient(conf, stock, lambda meter: any(each.takes(meter) for each in ours))
-    LOG.error("Restoring in spite of fill=true, as %s keeps %s from it.", path, HEARTBEAT_METER)
+    LOG.error("Restoring in spite of fill=true, as the pipeline keeps %s from it.", HEARTBEAT_METER)
     return None
 
 

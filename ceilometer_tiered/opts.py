@@ -22,7 +22,13 @@ _OPTS = [
         default=[],
         help="The analytics service's public key, as 'tierctl status' shows it. When it is set, "
         "plans and overrides come from the service over the message bus, and plan_file is not "
-        "read. List two keys while moving to another service.",
+        "read. Notification agents need it too, to report their pipelines. List two keys while "
+        "moving to another service.",
+    ),
+    cfg.ListOpt(
+        "groups",
+        default=[],
+        help="Groups that this host is in, for --group in 'tierctl live' and 'tierctl shadow'.",
     ),
     cfg.StrOpt(
         "transport_url",
@@ -40,7 +46,8 @@ _OPTS = [
     cfg.StrOpt(
         "state_folder",
         default="/var/lib/ceilometer/tiered",
-        help="Where the last good plan from the service is kept, for the next start.",
+        help="Where the last good plan from the service is kept, for the next start. While it has "
+        "a file named 'suspended', agents poll as stock does.",
     ),
     cfg.BoolOpt(
         "watch",
@@ -79,7 +86,7 @@ _OPTS = [
         "shadow",
         default=False,
         help="Poll and store everything as stock does, and only report what the plan would have "
-        "saved and missed.",
+        "saved and missed. This outranks 'tierctl live'.",
     ),
     cfg.StrOpt(
         "report_folder",

@@ -11,6 +11,7 @@ from oslo_config import cfg
 from oslo_log import log
 
 from ceilometer_tiered._add_on import add_on_client
+from ceilometer_tiered._pipeline_report import report_publisher
 from ceilometer_tiered.core import Kind, TieredError, is_reading
 from ceilometer_tiered.core.restore import (
     HEARTBEAT_KEY,
@@ -39,6 +40,7 @@ class TieredPublisher(publisher.ConfigPublisherBase):
         self._sink = parse_sink(parsed_url.geturl())
         self._inner = publisher.get_publisher(conf, self._sink.inner, "ceilometer.sample.publisher")
         self._add_on = add_on_client(conf, self._sink, self._inner) if self._sink.fill else None
+        report_publisher(conf, self._sink, self._inner, self._add_on)
 
     def publish_samples(self, samples: Iterable[Any]) -> None:
         expanded, heartbeats = [], []

@@ -14,6 +14,8 @@ _BASE_RULES = (
 class Rule(StrEnum):
     READ_AGENTS = "agents:read"
     FORGET_AGENT = "agents:forget"
+    SET_MODE = "agents:set_mode"
+    ROTATE_KEY = "agents:rotate_key"
     READ_AUDIT = "audit:read"
     OPEN_INCIDENT = "incidents:open"
     CALL_WEBHOOK = "incidents:webhook"

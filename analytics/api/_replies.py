@@ -1,7 +1,7 @@
 """The JSON Schemas of replies. They leave objects open, since a later release may add keys."""
 
 from analytics.api.schemas import FLAG, ID, one_of
-from analytics.service import AuditAction, JobState, Json
+from analytics.service import AuditAction, JobState, Json, Link, Mode
 from ceilometer_tiered.core import Kind
 from ceilometer_tiered.core.plan import OverrideKind, StorageMode
 from ceilometer_tiered.core.policy import Sampling, Storage
@@ -238,6 +238,13 @@ JOB = _object(_JOB | {"result": _or_null(_object({}, _RESULT))})
 _WATCH_STATES = ("on", "off", "failed", "unavailable")
 _WATCH = {"series": _COUNT, "unwatched_meters": _TEXTS}
 _STOCK, _TIERED = _object({}, _each(_COUNT, *_WORK[:-1])), _object({}, _each(_COUNT, *_WORK))
+_RUNNING = _object(
+    _each(TEXT, "host", "release")
+    | _each(_COUNT, "started", "tick")
+    | _each(_TEXTS, "groups", "keys")
+    | _each(FLAG, "sends", "watches", "heartbeat", "forced_shadow", "suspended")
+    | {"intervals": _mapping(_SECONDS), "refusal": _or_null(TEXT)}
+)
 AGENT = _object(
     {
         "name": TEXT,
@@ -257,11 +264,37 @@ AGENT = _object(
         ),
         "problem": _or_null(TEXT),
         **_each(_or_null(_COUNT), "anomalies", "missed"),
-        "savings": _object(_SAVINGS),
+        **_each(_object(_SAVINGS), "savings", "saved"),
+        "mode": one_of(Mode),
+        **_each(FLAG, "held", "retired"),
+        "running": _or_null(_RUNNING),
     }
 )
+_SAVED = {"stock_samples": _COUNT} | _each(
+    _or_null(_NUMBER), "samples_saved", "polls_saved", "calls_saved", "wrong_fleet", "wrong_own"
+)
+DAY_OF_SAVINGS = _object({"day": TEXT | {"format": "date"}, "mode": one_of(Mode)} | _SAVED)
+MODE_RULE = _object({"by": one_of(("host", "group")), "glob": TEXT, "mode": one_of(Mode)})
+MODE_SET = _object({"mode": one_of(Mode)} | _each(_TEXTS, "agents", "unmatched"))
+KEY = _object({"service_key": TEXT})
+_NOTIFICATION_AGENT = _object(
+    _each(TEXT, "name", "release")
+    | {"last_contact": _TIME, "silent": FLAG, "workers": _COUNT, "publishers": _TEXTS}
+)
+_LINKS = {
+    "problems": _list(_object({"link": one_of(Link)} | _each(TEXT, "what", "remedy"))),
+    "hold": _or_null(TEXT),
+    "notification_agents": _list(_NOTIFICATION_AGENT),
+    "readings": _object(
+        _each(_COUNT, "compared", "missing", "wrong") | {"checked": _or_null(_TIME)}
+    ),
+    "gnocchi_fills": FLAG,
+    "shadow_agents": _COUNT,
+    "verdict": _or_null(_object(_SAVED | {"seconds": _COUNT, "obstacles": _TEXTS, "ready": FLAG})),
+}
 STATUS = _object(
     _STATE
+    | _LINKS
     | {
         "candidate": _or_null(ID),
         "service_key": TEXT,
@@ -276,7 +309,7 @@ STATUS = _object(
             | _each(_COUNT, "refused_candidates", "unread_series")
         ),
         "overrides": _object(_each(_COUNT, *map(str, OverrideKind))),
-        **_each(_object(_SAVINGS), "savings", "recent_savings", "shadow_savings"),
+        **_each(_object(_SAVINGS), "saved", "savings", "recent_savings", "shadow_savings"),
         "wrong": _object(_each(_or_null(_NUMBER), "fleet", "own")),
         "watch": _object(_WATCH | {"agents": _object(_each(_COUNT, *_WATCH_STATES))}),
         "sources": _list(SOURCE),

@@ -40,3 +40,4 @@ PAGING = {"limit": integer(1, 1000, default=100), "offset": integer(0, default=0
 NOTHING = only({})
 # For the audit trail.
 WHY = {"reason": REASON}
+FORCE = {"force": FLAG | {"description": "go on in spite of what the checks find"}}

@@ -19,6 +19,8 @@ from analytics.cli._commands.offline.learn import Learn, RunReplay
 from analytics.cli._commands.offline.report import WriteReport
 from analytics.cli._commands.rollout.doctor import RunDoctor
 from analytics.cli._commands.rollout.enable import Disable, Enable
+from analytics.cli._commands.rollout.setup import SetUp
+from analytics.cli._commands.rollout.suspend import ResumeAgents, SuspendAgents
 from analytics.cli._commands.rollout.verify import Verify
 from analytics.cli._commands.service import job as _job
 from analytics.cli._commands.service import override as _override
@@ -28,7 +30,10 @@ from analytics.cli._commands.service import serve as _serve
 from analytics.cli._commands.service import status as _status
 from analytics.cli._commands.service.audit import ListAudit
 from analytics.cli._commands.service.explain import Explain
+from analytics.cli._commands.service.key import RotateKey
+from analytics.cli._commands.service.modes import GoLive, GoToShadow
 from analytics.cli._commands.service.reclassify import Reclassify
+from analytics.cli._commands.service.savings import ListSavings
 from analytics.cli._commands.service.tier import ListTiers, ShowTier
 from analytics.cli._commands.usage import admin as _usage_admin
 from analytics.cli._commands.usage import correct as _usage_correct
@@ -40,6 +45,8 @@ from ceilometer_tiered.core import TieredError
 
 _COMMANDS: dict[str, type[command.Command]] = {
     "agent forget": _status.ForgetAgent,
+    "agent resume": ResumeAgents,
+    "agent suspend": SuspendAgents,
     "audit list": ListAudit,
     "check": Check,
     "db upgrade": _serve.UpgradeDatabase,
@@ -53,7 +60,9 @@ _COMMANDS: dict[str, type[command.Command]] = {
     "job cancel": _job.CancelJob,
     "job list": _job.ListJobs,
     "job show": _job.ShowJob,
+    "key rotate": RotateKey,
     "learn": Learn,
+    "live": GoLive,
     "override list": _override.ListOverrides,
     "override remove": _override.RemoveOverride,
     "pin": _override.Pin,
@@ -71,7 +80,10 @@ _COMMANDS: dict[str, type[command.Command]] = {
     "reclassify": Reclassify,
     "replay": RunReplay,
     "report": WriteReport,
+    "savings": ListSavings,
     "serve": _serve.Serve,
+    "setup": SetUp,
+    "shadow": GoToShadow,
     "status": _status.Status,
     "tier list": ListTiers,
     "tier show": ShowTier,

@@ -49,6 +49,9 @@ class ServiceClient:
         login = (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
         self._http = Client(self._url, f"{self._url}/v1", session_from_args(args), login=login)
 
+    def __str__(self) -> str:
+        return f"the service at {self._url}"
+
     def get(self, path: str, **query: object) -> Json:
         return self._call("GET", path, query)
 

@@ -1,6 +1,7 @@
 """What the commands that call the service share."""
 
 import argparse
+import logging
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -16,6 +17,8 @@ from analytics.text import printable
 from ceilometer_tiered.core import Field, TieredError
 from ceilometer_tiered.core.plan import Plan, decode_plan
 from ceilometer_tiered.core.times import DAY, HOUR, MINUTE, WEEK
+
+LOG = logging.getLogger(__name__)
 
 _DURATION = re.compile(r"([0-9]{1,9}) ?(s|m|min|h|d|w|)")
 _UNITS = {"": 1, "s": 1, "m": MINUTE, "min": MINUTE, "h": HOUR, "d": DAY, "w": WEEK}
@@ -112,7 +115,11 @@ def plan_file(args: argparse.Namespace) -> Path | None:
     """The plan file to read, or None if the service is to be asked."""
     if args.plan and args.url:
         raise TieredError("--plan and --url name two plans", "Give one of the two")
-    return args.plan or (_USUAL_PLAN if not args.url and _USUAL_PLAN.exists() else None)
+    if not (args.plan or args.url) and _USUAL_PLAN.exists():
+        LOG.info("This is ./%s, not the service's plan. Give --url for that.", _USUAL_PLAN)
+        return _USUAL_PLAN
+    path: Path | None = args.plan
+    return path
 
 
 def ask_in_place_of_file(args: argparse.Namespace, path: str, **query: object) -> Json:

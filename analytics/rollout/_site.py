@@ -10,6 +10,8 @@ from ceilometer_tiered.config import DEFAULT_PIPELINE, find_file, read_conf
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.files import FileError
 
+ADMINS_UNITS = Path("/etc/systemd/system")
+
 
 @dataclass(frozen=True)
 class Site:
@@ -18,6 +20,7 @@ class Site:
     conf: cfg.ConfigOpts
     polling: Path | None
     pipeline: Path | None
+    units: Path = ADMINS_UNITS
 
 
 def find_site(args: argparse.Namespace) -> Site:
@@ -34,6 +37,7 @@ def find_site(args: argparse.Namespace) -> Site:
         conf,
         None if args.only == "pipeline" else polling,
         None if args.only == "polling" else pipeline,
+        args.units or ADMINS_UNITS,
     )
     if not site.polling and not site.pipeline:
         raise TieredError(

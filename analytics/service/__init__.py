@@ -5,13 +5,17 @@ from analytics.service._checklist import checklist
 from analytics.service._context import Context, register_options
 from analytics.service._jobs.queue import JobQueue, JobState
 from analytics.service._jobs.worker import Worker
+from analytics.service._links.problems import Link
 from analytics.service._options import CREDENTIALS, NO_BUS, OPTIONS
 from analytics.service._plans.names import KINDS as NAMED_KINDS
 from analytics.service._plans.plans import NoActivePlan
 from analytics.service._plans.samples import recent_samples
 from analytics.service._results import Conflict, Json, NotFound, Page, Paging
+from analytics.service._rollout.keys import rotate_key
+from analytics.service._rollout.modes import Mode
+from analytics.service._rollout.savings import savings_by_day
 from analytics.service._service import Service
-from analytics.service._status import brief_status, shares_of_stock, status
+from analytics.service._status import brief_status, saved, shares_of_stock, status
 from analytics.service._usage.consumer import LedgerWorker
 from analytics.service._usage.maintenance import LedgerMaintenance
 from analytics.service._usage.queries import Usage
@@ -29,6 +33,8 @@ __all__ = [
     "Json",
     "LedgerMaintenance",
     "LedgerWorker",
+    "Link",
+    "Mode",
     "NoActivePlan",
     "NotFound",
     "Page",
@@ -40,6 +46,9 @@ __all__ = [
     "checklist",
     "recent_samples",
     "register_options",
+    "rotate_key",
+    "saved",
+    "savings_by_day",
     "shares_of_stock",
     "status",
 ]

@@ -1,5 +1,6 @@
 """The service's side of a sync, and what it knows of each agent."""
 
+from collections import Counter
 from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,13 +11,16 @@ import sqlalchemy as sa
 
 from analytics.service._audit import SERVICE, AuditAction, AuditTrail
 from analytics.service._context import Context
+from analytics.service._links.pollers import read_running
 from analytics.service._protection.drifts import new_drifts, record_drifts
 from analytics.service._protection.overrides import overrides_in_force
 from analytics.service._protection.profiles import Profiles
-from analytics.service._reports import read_records, read_report, recent_work, with_new_work
+from analytics.service._reports import new_work, read_records, read_report, recent_work, with_work
 from analytics.service._results import Conflict, Json, NotFound, Page, Paging
+from analytics.service._rollout.modes import Mode, host_of, mode_of
+from analytics.service._rollout.savings import add_work
 from analytics.store import plan_document, put, read_state
-from analytics.store.tables import AGENTS, POLL_RECORDS, hash_of
+from analytics.store.tables import AGENTS, NOTIFICATION_AGENTS, POLL_RECORDS, hash_of
 from ceilometer_tiered.core import SeriesKey, TieredError
 from ceilometer_tiered.core.plan import Override
 from ceilometer_tiered.core.policy import PolicyMapping, Profile, RuleSet, SelectorIndex
@@ -24,12 +28,15 @@ from ceilometer_tiered.core.restore import PollRecord
 from ceilometer_tiered.core.times import DAY, MINUTE, format_time
 from ceilometer_tiered.delivery import (
     Lease,
+    RunningPoller,
     SyncRequest,
     digest_of,
     seal,
     unpack_record,
     write_content,
 )
+
+_LISTED = [column for column in AGENTS.c if column.name != "seen"]
 
 
 @dataclass(frozen=True)
@@ -60,22 +67,39 @@ class Agents:
         """Take an agent's report, and answer with its series, its overrides and a new lease."""
         now = self._context.now()
         report = read_report(request.report)
+        running, columns, refusal = read_running(request)
         if request.drifting and request.plan and not report["shadow"]:
             self._save_drifts(request, request.plan)
         with self._database.reading() as connection:
             state = read_state(connection)
-            plan_id = None if state.suspended else state.active_plan
-            content = self._content(connection, state, request.owners)
+            shadow = self._is_shadow(state, request.agent, running)
+            # An agent of release 0.1.0 cannot be put in shadow mode, so it is given nothing.
+            gets_nothing = state.suspended or (shadow and not running and not report["shadow"])
+            plan_id = None if gets_nothing else state.active_plan
+            content = (
+                write_content(None, (), shadow=shadow)
+                if gets_nothing
+                else self._content(connection, state, request.owners, shadow)
+            )
         expires = now + self._context.conf.agents.lease
         lease = Lease(request.agent, request.nonce, digest_of(content), expires, plan_id)
         up_to_date = (request.digest, request.plan) == (lease.digest, plan_id)
-        self._save_report(request, report, state.serial, up_to_date)
-        return seal(lease, None if request.digest == lease.digest else content, state.signing_key)
+        columns |= {"serial": state.serial, "up_to_date": up_to_date}
+        work = self._save_report(request, report, refusal, columns)
+        # With nothing to judge by, shadow mode only counts stock's work twice.
+        if not report["shadow"] or request.plan or (report["watch"] or {}).get("series"):
+            add_work(self._context, bool(report["shadow"]), work)
+        unsent = None if request.digest == lease.digest else content
+        return seal(lease, unsent, state.signing_key, state.rotations or ())
 
     def page(self, paging: Paging) -> Page:
+        """But for those that were disabled, and have stopped since."""
+        heard = (
+            AGENTS.c.last_contact >= self._context.now() - self._context.conf.agents.silent_after
+        )
+        listed = sa.select(*_LISTED).where(AGENTS.c.retired.is_(None) | heard).order_by("name")
         with self._database.reading() as connection:
-            describe = partial(self._describe, read_state(connection).serial)
-            return paging.query(connection, sa.select(AGENTS).order_by("name"), describe)
+            return paging.query(connection, listed, partial(self._describe, read_state(connection)))
 
     def forget(
         self, name: str, by: str = SERVICE, reason: str = "", only_if_silent: bool = False
@@ -83,11 +107,12 @@ class Agents:
         """Remove a retired host's agent. Its poll records stay, as history needs them."""
         agent = {"name_hash": hash_of(name)}
         with self._database.changing() as (connection, _):
-            if (row := connection.execute(sa.select(AGENTS).filter_by(**agent)).first()) is None:
-                raise NotFound(f"there is no agent {name!r}", "See 'tierctl status'")
-            if only_if_silent and not self._is_silent(row):
+            row = connection.execute(sa.select(*_LISTED).filter_by(**agent)).first()
+            if row and only_if_silent and not self._is_silent(row):
                 raise Conflict(f"the agent {name!r} has called again", "Leave it")
-            connection.execute(sa.delete(AGENTS).filter_by(**agent))
+            table = AGENTS if row else NOTIFICATION_AGENTS
+            if not connection.execute(sa.delete(table).filter_by(**agent)).rowcount:
+                raise NotFound(f"there is no agent {name!r}", "See 'tierctl status'")
             AuditTrail(self._context).record(connection, by, AuditAction.FORGET_AGENT, name, reason)
 
     def polls_of(self, key: SeriesKey, since: int) -> tuple[Json | None, dict[float, bool]]:
@@ -95,19 +120,30 @@ class Agents:
         records = POLL_RECORDS.c
         recent = sa.select(records.packed).where(records.last >= since)
         with self._database.reading() as connection:
-            for row in connection.execute(sa.select(AGENTS).order_by(-AGENTS.c.last_contact)).all():
+            for row in connection.execute(
+                sa.select(*_LISTED).order_by(-AGENTS.c.last_contact)
+            ).all():
                 its_own = recent.filter_by(name_hash=row.name_hash).order_by(
                     records.first_ms.desc()
                 )
                 newest = _unpacked(connection.scalars(its_own.limit(1)).all(), {key.resource_id})
                 if any(key in record.polled for record in newest):
-                    return self._describe(read_state(connection).serial, row), {
+                    return self._describe(read_state(connection), row), {
                         time: bool(record.polled[key] >> tick & 1)
                         for record in _unpacked(connection.scalars(its_own), {key.resource_id})
                         if key in record.polled
                         for tick, time in enumerate(record.times)
                     }
         return None, {}
+
+    def retire(self, host: str, at: int) -> None:
+        """A host's agents will lose the plugin when they restart, so their silence is no fault."""
+        with self._database.writing() as connection:
+            names = connection.scalars(sa.select(AGENTS.c.name)).all()
+            hashes = [hash_of(name) for name in names if host_of(name) == host]
+            connection.execute(
+                sa.update(AGENTS).where(AGENTS.c.name_hash.in_(hashes)).values(retired=at)
+            )
 
     def poll_records(
         self, since: int, resources: Container[str] | None = None
@@ -123,11 +159,17 @@ class Agents:
                 packed = connection.scalars(query.filter_by(name_hash=agent)).all()
             yield from _unpacked(packed, resources)
 
+    def _is_shadow(self, state: sa.Row[Any], agent: str, running: RunningPoller | None) -> bool:
+        mode = mode_of(self._context, state, agent, running.groups if running else ())
+        return mode is Mode.SHADOW or self._is_held(state, running)
+
+    def _is_held(self, state: sa.Row[Any], running: RunningPoller | None) -> bool:
+        waits = self._context.conf.agents.wait_for_pipelines
+        return bool(waits and state.hold and running and running.sends)
+
     def _content(
-        self, connection: sa.Connection, state: sa.Row[Any], owners: tuple[str, ...]
+        self, connection: sa.Connection, state: sa.Row[Any], owners: tuple[str, ...], shadow: bool
     ) -> str:
-        if state.suspended:
-            return write_content(None, ())
         shared, now = self._shared, self._context.now()
         # The mapping, and profiles that make no override, change with no new serial.
         if shared is None or shared.version != (state.serial, now // MINUTE):
@@ -143,6 +185,7 @@ class Agents:
             plan_document(connection, state.active_plan, owners) if state.active_plan else None,
             shared.overrides.near(owners),
             RuleSet(shared.mapping, profiles) if shared.mapping else None,
+            shadow,
         )
 
     def _save_drifts(self, request: SyncRequest, plan_id: int) -> None:
@@ -155,13 +198,15 @@ class Agents:
                     record_drifts(connection, drifting, self._context.now())
 
     def _save_report(
-        self, request: SyncRequest, report: Json, serial: int, up_to_date: bool
-    ) -> None:
+        self, request: SyncRequest, report: Json, refusal: str | None, columns: Json
+    ) -> Counter[str]:
+        """Return the work that is new in it."""
         now, agent = self._context.now(), {"name_hash": hash_of(request.agent)}
         records, problem = read_records(request, now)
         with self._database.writing() as connection:
-            old = connection.execute(sa.select(AGENTS).filter_by(**agent)).first()
-            before = read_report(old.report if old else {})
+            old = connection.execute(sa.select(*_LISTED).filter_by(**agent)).first()
+            work = new_work(read_report(old.report if old else {}), report, now)
+            started = (columns["running"] or {}).get("started", 0)
             behind_since = old.behind_since if old and not self._is_silent(old) else None
             put(
                 connection,
@@ -170,30 +215,39 @@ class Agents:
                 name=request.agent,
                 last_contact=now,
                 plan_id=request.plan,
-                up_to_date=up_to_date,
-                serial=serial,
-                behind_since=None if up_to_date else behind_since or now,
-                report=report | {"refused": report["problem"] or problem},
-                recent=with_new_work(old.recent if old else None, before, report, now),
+                behind_since=None if columns["up_to_date"] else behind_since or now,
+                report=report | {"refused": report["problem"] or problem or refusal},
+                recent=with_work(
+                    old.recent if old else None, Counter() if report["shadow"] else work, now
+                ),
+                retired=old.retired if old and started <= (old.retired or 0) else None,
+                **columns,
             )
             for record in records:
                 put(
                     connection, POLL_RECORDS, agent | {"first_ms": record.pop("first_ms")}, **record
                 )
+        return work
 
     def _is_silent(self, row: sa.Row[Any]) -> bool:
         limit: int = self._context.conf.agents.silent_after
         return bool(self._context.now() - row.last_contact > limit)
 
-    def _describe(self, serial: int, row: sa.Row[Any]) -> Json:
+    def _describe(self, state: sa.Row[Any], row: sa.Row[Any]) -> Json:
         silent, report = self._is_silent(row), read_report(row.report)
         behind = row.last_contact - (row.behind_since or row.last_contact)
+        running = RunningPoller(**row.running) if row.running else None
+        mode = mode_of(self._context, state, row.name, running.groups if running else ())
         return {
             "name": row.name,
+            "mode": str(mode),
+            "held": mode is Mode.LIVE and self._is_held(state, running),
+            "retired": row.retired is not None,
+            "running": row.running,
             "last_contact": format_time(row.last_contact),
             "silent": silent,
             "plan": row.plan_id,
-            "up_to_date": row.up_to_date and row.serial == serial,
+            "up_to_date": row.up_to_date and row.serial == state.serial,
             "stuck": not silent and behind > self._context.conf.agents.silent_after,
             **report,
             "problem": report["problem"] or row.report.get("refused"),

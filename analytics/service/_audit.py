@@ -27,6 +27,8 @@ class AuditAction(StrEnum):
     REMOVE_OVERRIDE = "remove override"
     CANCEL_JOB = "cancel job"
     FORGET_AGENT = "forget agent"
+    SET_MODE = "set mode"
+    ROTATE_KEY = "rotate key"
 
 
 class AuditTrail:

@@ -65,7 +65,7 @@ def _of_worker(service: Service) -> _Check:
 def _of_agents(service: Service) -> _Check:
     if total := service.agents.page(Paging(1)).total:
         return _Check("agents", True, f"{total} {'has' if total == 1 else 'have'} called")
-    remedy = "On each polling node run 'tierctl enable', and set [tiered] service_keys"
+    remedy = "On each node run 'tierctl enable --service-key KEY', and restart its agents"
     return _Check("agents", False, "none has called", remedy, "ceilometer.conf")
 
 

@@ -80,7 +80,10 @@ OPTIONS: dict[str, list[cfg.Opt]] = {
         ),
         cfg.IntOpt("keep", default=20, min=2, help="How many plans are kept."),
         cfg.IntOpt(
-            "keep_audit", default=400, min=1, help="Days for which the audit trail is kept."
+            "keep_audit",
+            default=400,
+            min=1,
+            help="Days for which the audit trail and savings are kept.",
         ),
     ],
     "profiles": [
@@ -189,6 +192,30 @@ OPTIONS: dict[str, list[cfg.Opt]] = {
             default=30 * DAY,
             min=HOUR,
             help="Seconds without a sync before an agent counts as retired, and is forgotten.",
+        ),
+        cfg.StrOpt(
+            "first_mode",
+            default="live",
+            choices=("shadow", "live"),
+            help="The mode of a host until 'tierctl live' or 'tierctl shadow' names it.",
+        ),
+        cfg.BoolOpt(
+            "wait_for_pipelines",
+            default=True,
+            help="Hold polling agents in shadow mode unless every notification agent has reported "
+            "that it takes sparse samples.",
+        ),
+        cfg.IntOpt(
+            "check_interval",
+            default=MINUTE,
+            min=1,
+            help="Seconds between checks of the broker and Gnocchi, and of some agents' readings.",
+        ),
+        cfg.IntOpt(
+            "longest_delay",
+            default=2 * MINUTE,
+            min=1,
+            help="Seconds that a sample may take from its agent to a reader of Gnocchi.",
         ),
     ],
 }

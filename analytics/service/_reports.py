@@ -59,20 +59,24 @@ def is_within_history(last: sa.ColumnElement[Any], now: int) -> sa.ColumnElement
     return last.between(now - _RECORDS_KEPT, now + _CLOCK_SKEW + 1)
 
 
-def with_new_work(recent: Json | None, before: Json, report: Json, now: int) -> Json:
-    """An agent's work in the last day, by bucket, with what it has done since its last report."""
-    buckets = _of_last_day(recent, now)
-    if report["shadow"] or not (report["stock"] and report["tiered"]):
-        return buckets
+def new_work(before: Json, report: Json, now: int) -> Counter[str]:
+    """What an agent has done since its last report, under names like `stock polls`."""
+    if not (report["stock"] and report["tiered"]):
+        return Counter()
     added = _counts(report)
-    if before["since"] == report["since"] and before["stock"]:
+    if (before["since"], before["shadow"]) == (report["since"], report["shadow"]) and before[
+        "stock"
+    ]:
         added.subtract(_counts(before))
     elif report["since"] and parse_time(report["since"]) < now - DAY:
-        return buckets
-    if min(added.values(), default=0) >= 0:
-        start = str(now - now % _BUCKET)
-        buckets[start] = dict(added + Counter(buckets.get(start, {})))
-    return buckets
+        return Counter()
+    return added if min(added.values(), default=0) >= 0 else Counter()
+
+
+def with_work(recent: Json | None, work: Counter[str], now: int) -> Json:
+    """An agent's work in the last day, by bucket, with this added."""
+    buckets, start = _of_last_day(recent, now), str(now - now % _BUCKET)
+    return buckets | {start: dict(work + Counter(buckets.get(start, {})))} if work else buckets
 
 
 def recent_work(recent: Json | None, now: int) -> Json:
@@ -86,8 +90,7 @@ def _of_last_day(recent: Json | None, now: int) -> Json:
 
 
 def _counts(report: Json) -> Counter[str]:
-    sides = ("stock", "tiered")
-    return Counter({f"{side} {n}": v for side in sides for n, v in (report[side] or {}).items()})
+    return Counter({f"{side} {n}": v for side in _SIDES for n, v in (report[side] or {}).items()})
 
 
 def _read(report: Field) -> Json:

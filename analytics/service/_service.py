@@ -12,12 +12,14 @@ from analytics.service._audit import AuditTrail
 from analytics.service._context import Context
 from analytics.service._gnocchi import VERIFY
 from analytics.service._jobs.queue import JobQueue, Jobs
+from analytics.service._links.pipelines import NotificationAgents
 from analytics.service._plans.names import Names
 from analytics.service._plans.plans import Plans
 from analytics.service._plans.series import Series
 from analytics.service._protection.overrides import Overrides
 from analytics.service._protection.profiles import Profiles
 from analytics.service._results import Json
+from analytics.service._rollout.modes import Modes
 from analytics.service._usage.queries import Usage
 from ceilometer_tiered.core import TieredError
 
@@ -32,6 +34,8 @@ class Service:
         self.names = Names(self.series)
         self.overrides = Overrides(context, self.profiles)
         self.agents = Agents(context, self.profiles)
+        self.notification_agents = NotificationAgents(context)
+        self.modes = Modes(context)
         self.jobs = Jobs(context)
         self.usage = Usage(context)
 

@@ -9,8 +9,10 @@ import sqlalchemy as sa
 
 from analytics.service._gnocchi import last_verification
 from analytics.service._jobs.queue import JobQueue, JobState
+from analytics.service._links.summary import link_status
 from analytics.service._reports import WATCH_STATES, WORK
 from analytics.service._results import Conflict, Json, Paging, time_or_none
+from analytics.service._rollout.savings import verdict
 from analytics.service._service import Service
 from analytics.service._warnings import warnings_for
 from analytics.store import read_state
@@ -52,12 +54,14 @@ def status(service: Service) -> Json:
             "backlog": _backlog(connection),
             "sources": sources,
             "verification": last_verification(connection),
+            **_of_agents(agents),
+            **link_status(service.context, service.profiles, connection),
         }
+        summary["verdict"] = verdict(service.context, connection, summary)
         try:
             service.profiles.require_alarms_and_billing(connection)
         except Conflict as error:
             refusal = str(error)
-    summary |= _of_agents(agents)
     summary["untiered_share"] = state.active_plan and service.series.untiered(state.active_plan)
     warnings = warnings_for(summary, agents, now)
     return summary | {"warnings": list(filter(None, (refusal, *warnings)))}
@@ -65,7 +69,7 @@ def status(service: Service) -> Json:
 
 def brief_status(service: Service) -> Json:
     """The part that is quick to find. `behind` agents have not confirmed the present state."""
-    counting = sa.select(sa.func.count()).select_from(AGENTS)
+    counting = sa.select(sa.func.count()).select_from(AGENTS).filter_by(retired=None)
     with service.context.database.reading() as connection:
         state, has_worker = read_state(connection), _has_worker(connection, service.context.now())
         agents = connection.scalar(counting) or 0
@@ -80,6 +84,11 @@ def shares_of_stock(reports: list[Json]) -> dict[str, float | None]:
     return {name: _share(reports, "tiered", name, against) for name, against in pairs.items()}
 
 
+def saved(shares: dict[str, float | None]) -> dict[str, float | None]:
+    """The released key `savings` has the share of work that is still done. This is the rest."""
+    return {name: None if share is None else 1 - share for name, share in shares.items()}
+
+
 def _share(reports: list[Json], side: str, name: str, against: str) -> float | None:
     counted = [each for each in reports if each[side] and each["stock"]]
     stock = sum(each["stock"].get(against, 0) for each in counted)
@@ -90,11 +99,14 @@ def _of_agents(agents: list[Json]) -> Json:
     live = [agent for agent in agents if not agent["silent"]]
     watches = [agent["watch"] for agent in live if agent["watch"]]
     states = Counter(watch["state"] for watch in watches)
+    savings = shares_of_stock([agent for agent in live if not agent["shadow"]])
     return {
         "agents": len(agents),
+        "shadow_agents": sum(bool(agent["shadow"]) for agent in live),
+        "saved": saved(savings),
         "silent_agents": len(agents) - len(live),
         "stuck_agents": sum(agent["stuck"] for agent in agents),
-        "savings": shares_of_stock([agent for agent in live if not agent["shadow"]]),
+        "savings": savings,
         "recent_savings": shares_of_stock([agent["recent"] for agent in agents]),
         "shadow_savings": shares_of_stock([agent for agent in live if agent["shadow"]]),
         "wrong": {name: _share(live, "wrong", name, "messages") for name in ("fleet", "own")},

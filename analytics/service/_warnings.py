@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from analytics.service._links.problems import LinkProblem
 from analytics.service._results import Json
 from ceilometer_tiered.core.times import DAY, HOUR, parse_time
 
@@ -11,6 +12,7 @@ _LONG_WAIT = 2 * HOUR
 
 
 def warnings_for(status: Json, agents: list[Json], now: int) -> Iterator[str]:
+    yield from (str(LinkProblem(**each)) for each in status["problems"])
     yield from _of_service(status, now)
     for agent in agents:
         yield from _of_agent(agent)

@@ -2,6 +2,7 @@
 
 from analytics.store._bulk import Values, delete_by_key, upsert
 from analytics.store._database import (
+    NO_REPORT,
     Database,
     Unavailable,
     insert_for_id,
@@ -19,6 +20,7 @@ from analytics.store._plans import (
 )
 
 __all__ = [
+    "NO_REPORT",
     "Database",
     "Unavailable",
     "Values",

@@ -16,6 +16,7 @@ from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.delivery import new_signing_key
 
 _SQLITE_TIMEOUT = 60
+NO_REPORT = "no notification agent reports"
 
 
 class Unavailable(TieredError):
@@ -71,7 +72,13 @@ class Database:
             self._refuse_newer(connection)
             command.upgrade(_alembic(connection), "head")
             if connection.execute(sa.select(STATE.c.id)).first() is None:
-                first = {"id": 1, "suspended": False, "serial": 0, "announced": 0}
+                first: dict[str, object] = {
+                    "id": 1,
+                    "suspended": False,
+                    "serial": 0,
+                    "announced": 0,
+                }
+                first["hold"] = NO_REPORT
                 connection.execute(sa.insert(STATE), first | {"signing_key": new_signing_key()})
 
     def require_current(self) -> None:

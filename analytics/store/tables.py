@@ -11,16 +11,20 @@ from sqlalchemy.dialects import mysql
 
 __all__ = [
     "AGENTS",
+    "ARRIVALS",
     "AUDIT",
+    "CHECKS",
     "DRIFTS",
     "HASH",
     "JOBS",
     "LONG_TEXT",
     "MISSING_SERIES",
+    "NOTIFICATION_AGENTS",
     "OVERRIDES",
     "PLANS",
     "PLAN_SERIES",
     "POLL_RECORDS",
+    "SAVINGS",
     "SESSIONS",
     "SIGN_INS",
     "SOURCES",
@@ -54,7 +58,7 @@ def required(name: str, kind: Any) -> sa.Column[Any]:
     return sa.Column(name, kind, nullable=False)
 
 
-# One row. `serial` counts the changes that agents must hear of.
+# One row. `serial` counts the changes that agents must hear of. `hold` says why they may not save.
 STATE = table(
     "state",
     sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
@@ -64,10 +68,14 @@ STATE = table(
     required("announced", sa.BigInteger),
     required("signing_key", sa.Text),
     sa.Column("suspended_at", sa.BigInteger),
+    sa.Column("hold", sa.Text),
+    sa.Column("modes", sa.JSON(none_as_null=True)),
+    sa.Column("rotations", sa.JSON(none_as_null=True)),
 )
 
 # `head` is the plan's JSON without its series. `replaced` is the plan to roll back to.
 # `outdated` caches which series have another profile by now, with a digest of those profiles.
+# `outline` caches how many series there are of each kind.
 PLANS = table(
     "plans",
     sa.Column("id", sa.Integer, primary_key=True),
@@ -83,6 +91,7 @@ PLANS = table(
     sa.Column("applied_by", sa.Text),
     sa.Column("replaced", sa.Integer),
     sa.Column("outdated", LONG_TEXT),
+    sa.Column("outline", sa.JSON(none_as_null=True)),
 )
 
 # `due` is when the series is next learned.
@@ -143,6 +152,7 @@ SOURCES = table(
 )
 
 # `up_to_date` held at the last sync, when the state had `serial`. `recent` is the last day's work.
+# `retired` is when its node was disabled, by that node's clock.
 AGENTS = table(
     "agents",
     sa.Column("name_hash", HASH, primary_key=True),
@@ -154,6 +164,42 @@ AGENTS = table(
     sa.Column("serial", sa.BigInteger),
     sa.Column("behind_since", sa.BigInteger),
     sa.Column("recent", sa.JSON(none_as_null=True)),
+    sa.Column("running", sa.JSON(none_as_null=True)),
+    sa.Column("seen", sa.JSON(none_as_null=True)),
+    sa.Column("retired", sa.BigInteger),
+)
+
+NOTIFICATION_AGENTS = table(
+    "notification_agents",
+    sa.Column("name_hash", HASH, primary_key=True),
+    required("name", sa.Text),
+    required("last_contact", sa.BigInteger),
+    required("running", sa.JSON),
+    sa.Column("retired", sa.BigInteger),
+)
+
+# The last check of each link.
+CHECKS = table(
+    "checks",
+    sa.Column("link", sa.String(32), primary_key=True),
+    required("at", sa.BigInteger),
+    required("result", sa.JSON),
+)
+
+# When each meter last came from the ledger's queue.
+ARRIVALS = table(
+    "arrivals", sa.Column("meter_hash", HASH, primary_key=True), required("at", sa.BigInteger)
+)
+
+# The fleet's work on a UTC day. Counts are floats, so that no report can make a sum overflow.
+SAVINGS = table(
+    "savings",
+    sa.Column("day", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("shadow", sa.Boolean, primary_key=True),
+    *(required(name, sa.BigInteger) for name in ("first", "last")),
+    *(required(f"stock_{name}", sa.Double) for name in ("samples", "polls", "calls")),
+    *(required(name, sa.Double) for name in ("samples", "polls", "calls")),
+    *(required(name, sa.Double) for name in ("wrong_fleet", "wrong_own")),
 )
 
 POLL_RECORDS = table(

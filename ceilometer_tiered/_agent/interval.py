@@ -46,14 +46,14 @@ class IntervalPoller:
         self._mode = mode
         self._distrust = distrust
         self._ticks = TickCounter(wiring.tick)
-        self._real, self._foreseen = PollCounters.empty(), PollCounters.empty()
         self._last_context: TickContext | None = None
         self._unfinished = False
+        self.is_shadow = mode.shadow
+        self._shadow: Shadow | None = None
         self._start_afresh()
-        self._shadow = Shadow(wiring.interval, self._foreseen) if mode.shadow else None
+        self._enter(mode.shadow)
         self.interval = wiring.interval
         self.watch = Watch(wiring, mode.watch)
-        self.counters = self._foreseen if mode.shadow else self._real
         self.followed = FollowedSeries()
         self.watched = 0
 
@@ -64,6 +64,8 @@ class IntervalPoller:
         number = self._ticks.count(now)
         if number is None:
             return
+        if self.is_shadow != (self._mode.shadow or effective_plan.shadow):
+            self._enter(not self.is_shadow)
         if self._unfinished:
             # The agent gave up on the last tick, so samples that count as stored never left.
             self._registry.restart()
@@ -93,6 +95,13 @@ class IntervalPoller:
             self._send_backdated(context)
         self._summarize(for_service=False)
 
+    def _enter(self, shadow: bool) -> None:
+        """Counts start again with each mode, as they would mean two things."""
+        self.is_shadow = shadow
+        self._real = PollCounters.empty()
+        self.counters: PollCounters = PollCounters.empty() if shadow else self._real
+        self._shadow = Shadow(self._wiring.interval, self.counters) if shadow else None
+
     def _start_afresh(self) -> None:
         tick, share = self._wiring.tick, self._mode.control_share
         self._registry = SamplerRegistry(tick)
@@ -112,10 +121,10 @@ class IntervalPoller:
         cache: dict[str, Any],
     ) -> Iterator[Any]:
         watch, saving = self.watch, may_save(effective_plan)
-        if not self._mode.shadow:
-            self._real.tiered.calls += watch.begin(number, saving)
-            self._registry.set_watching(saving and watch.works)
-            self._registry.obey(effective_plan)
+        is_thinning = saving and not self.is_shadow
+        self._real.tiered.calls += watch.begin(number, is_thinning)
+        self._registry.set_watching(is_thinning and watch.works)
+        self._registry.obey(AS_STOCK if self.is_shadow else effective_plan)
         tick = self._registry.begin(number, now)
         stock_ticks, between = divmod(number, max(1, self.interval // self._wiring.tick))
         shadow = None if between else self._shadow
@@ -156,5 +165,8 @@ class IntervalPoller:
         self.watched = registry.watched + (self._shadow.watched if self._shadow else 0)
         if for_service:
             self.followed = FollowedSeries(
-                tuple(registry.owners), tuple(registry.keys), tuple(registry.drifting())
+                tuple(registry.owners),
+                tuple(registry.keys),
+                tuple(registry.drifting()),
+                self.interval,
             )

@@ -1,5 +1,6 @@
 """A tiered pollster from tick to tick: its options, its plan, its threads and its report."""
 
+import os
 import threading
 from collections import defaultdict
 from collections.abc import Iterator
@@ -25,7 +26,7 @@ from ceilometer_tiered._agent.service_link import ServiceLink
 from ceilometer_tiered._agent.threads import PollingThread
 from ceilometer_tiered._agent.watch import Watch
 from ceilometer_tiered._agent.wiring import own_sources, wire
-from ceilometer_tiered.config import threads_an_interval
+from ceilometer_tiered.config import suspension_file, threads_an_interval
 from ceilometer_tiered.core.decisions import TickCounter
 from ceilometer_tiered.core.plan import AS_STOCK
 
@@ -39,6 +40,8 @@ class Poller:
 
     def __init__(self, manager: Any, name: str) -> None:
         self._mode = PollingMode()
+        self._suspension: Path | None = None
+        self._is_suspended = False
         self._link: ServiceLink | None = None
         self._plans: ServiceLink | PlanFile | None = None
         self._reporter = Reporter(None, False, read_clock())
@@ -74,6 +77,7 @@ class Poller:
                 self._link.recorder.begin(now)
                 self._recorder = self._link.recorder.at_this_tick()
             self._effective_plan = self._plans.current(now) if self._plans else AS_STOCK
+            self._obey_suspension()
         except Exception:
             LOG.exception(FAILED)
             self._distrust()
@@ -110,7 +114,17 @@ class Poller:
         profiles = map(Path, options["profile_files"]) if options["save_without_plan"] else None
         self._plans = self._link or PlanFile(Path(options["plan_file"]), profiles)
         share = options["control_share"] if options["heartbeat"] else None
+        self._suspension = suspension_file(conf)
         self._mode = PollingMode(options["shadow"], options["watch"], share)
+
+    def _obey_suspension(self) -> None:
+        """The emergency stop, which needs neither the service nor the bus."""
+        was = self._is_suspended
+        self._is_suspended = bool(self._suspension and os.access(self._suspension, os.F_OK))
+        if self._is_suspended:
+            self._effective_plan = AS_STOCK
+            if not was:
+                LOG.warning("Polling as stock does, while there is a file %s.", self._suspension)
 
     def _run(self, poller: IntervalPoller, cache: dict[str, Any]) -> Iterator[Any]:
         return poller.poll(self._effective_plan, self._recorder, cache)
@@ -124,10 +138,13 @@ class Poller:
         pollers = self._pollers
         watched = sum(each.watched for each in pollers)
         watch = Watch.describe([each.watch for each in pollers], self._mode.watch, watched)
-        counters = total([each.counters for each in pollers])
+        shadow = self._mode.shadow or self._effective_plan.shadow
+        self._reporter.enter(shadow, now)
+        counters = total([each.counters for each in pollers if each.is_shadow == shadow])
         has_plan = self._effective_plan.plan is not None
         report = self._reporter.report(counters, now, has_plan, watch, last)
         if self._link and last:
             self._link.close(_SECONDS_FOR_LAST_SYNC)
         elif self._link:
-            self._link.after_tick([each.followed for each in pollers], report)
+            state = self._tick, watch["state"] == "on", self._is_suspended
+            self._link.after_tick([each.followed for each in pollers], report, *state)

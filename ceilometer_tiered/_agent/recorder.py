@@ -4,6 +4,7 @@ import copy
 from collections import deque
 from collections.abc import Iterable
 
+from ceilometer_tiered._agent.readings import ReadingSample
 from ceilometer_tiered.core import SeriesKey
 from ceilometer_tiered.core.restore import PollRecord
 from ceilometer_tiered.core.times import HOUR
@@ -17,6 +18,7 @@ _MOST_UNSENT = 48
 class Recorder:
     def __init__(self) -> None:
         self.unsent: deque[str] = deque(maxlen=_MOST_UNSENT)
+        self.readings = ReadingSample()
         self._times: list[float] = []
         self._polled: dict[SeriesKey, int] = {}
         self._bit = 0

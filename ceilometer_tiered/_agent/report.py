@@ -29,6 +29,11 @@ class Reporter:
         self._since = self._logged_at = since
         self._failing = False
 
+    def enter(self, shadow: bool, now: float) -> None:
+        if shadow != self._shadow:
+            LOG.info("%s", "In shadow mode from now." if shadow else "Live from now.")
+            self._shadow, self._since = shadow, now
+
     def report(
         self,
         counters: PollCounters,

@@ -9,6 +9,7 @@ from typing import Any
 from ceilometer.sample import Sample
 
 from ceilometer_tiered._agent.context import TickContext
+from ceilometer_tiered._agent.recorder import Recorder
 from ceilometer_tiered._agent.wiring import WrappedPollster
 from ceilometer_tiered.core import Facts, Kind, SeriesKey, flatten_metadata
 from ceilometer_tiered.core.decisions import Cause
@@ -85,11 +86,11 @@ class TrackedSeries:
             self._register(context, sample)
         self.absences = 0
         number = context.tick.number
-        if context.recorder:
-            context.recorder.mark(self.key)
         volume = (
             self._watch(context, sample) if self._keep_alive else self._poll(context, sample, at)
         )
+        if context.recorder:
+            self._record(context, context.recorder, sample, volume is not None)
         if volume is None:
             return False
         self._prepare(context, sample, Point(number, context.now, volume))
@@ -129,6 +130,18 @@ class TrackedSeries:
         self.buffer.cut()
         if log := self._heartbeat_log(context):
             log.end(self.key, context.now)
+
+    def _record(self, context: TickContext, recorder: Recorder, sample: Any, is_sent: bool) -> None:
+        recorder.mark(self.key)
+        # A reader has no point for a tick between two default intervals.
+        if context.tick.number % self.sampler.config.default:
+            return
+        interval = self._wrapped.interval
+        if is_sent:
+            recorder.readings.last_sent = sample, context.now, interval
+        if followed := recorder.readings.followed.get(self.key):
+            in_heartbeat = bool(self._keep_alive and context.heartbeats)
+            followed.add(sample, context.now, self.sampler, is_sent, interval, in_heartbeat)
 
     def _poll(self, context: TickContext, sample: Any, at: float) -> float | None:
         sampler = self.sampler

@@ -5,7 +5,8 @@ import secrets
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from importlib import metadata
 from typing import Any
 
 import oslo_messaging
@@ -13,20 +14,21 @@ from oslo_log import log
 
 from ceilometer_tiered._agent.plan_file import FULL_SAMPLING
 from ceilometer_tiered._agent.recorder import Recorder
+from ceilometer_tiered.config import sends_notifications
 from ceilometer_tiered.core import SeriesKey, TieredError
 from ceilometer_tiered.core.plan import AS_STOCK, EffectivePlan
 from ceilometer_tiered.core.times import format_time
 from ceilometer_tiered.delivery import (
     LeaseStore,
+    RunningPoller,
     SyncRequest,
     agents_target,
     rpc_transport,
-    service_target,
+    service_client,
 )
 
 LOG = log.getLogger(__name__)
 
-_CALL_TIMEOUT = 30
 _RETRY_AFTER = 30
 # So that a fleet that is told of a change does not call all at once.
 _MOST_JITTER = 2
@@ -40,6 +42,7 @@ class FollowedSeries:
     owners: tuple[str, ...] = ()
     keys: tuple[SeriesKey, ...] = ()
     drifting: tuple[SeriesKey, ...] = ()
+    interval: int = 0
 
 
 class ServiceLink:
@@ -49,6 +52,8 @@ class ServiceLink:
         self._name = self._keeper.agent
         self.recorder = Recorder()
         self._request = SyncRequest(self._name)
+        self._running = _as_configured(conf)
+        self._refusal: str | None = None
         self._granted = self._obeyed = AS_STOCK
         self._expired = False
         self._started = self._stopping = False
@@ -80,14 +85,28 @@ class ServiceLink:
         """Do without this plan until the service sends another."""
         self._obeyed = AS_STOCK
 
-    def after_tick(self, followed: Sequence[FollowedSeries], report: Mapping[str, object]) -> None:
+    def after_tick(
+        self,
+        followed: Sequence[FollowedSeries],
+        report: Mapping[str, object],
+        tick: int,
+        watches: bool,
+        suspended: bool,
+    ) -> None:
+        keys = dict.fromkeys(key for each in followed for key in each.keys)
+        slowest_first = sorted(followed, key=lambda each: -each.interval)
+        intervals = {key.meter: each.interval for each in slowest_first for key in each.keys}
+        self._running = replace(
+            self._running, tick=tick, intervals=intervals, watches=watches, suspended=suspended
+        )
         before = self._request
         self._request = request = SyncRequest(
             self._name,
             owners=tuple(sorted({owner for each in followed for owner in each.owners})),
             drifting=tuple(key for each in followed for key in each.drifting),
             report=report,
-            records=(self.recorder.end(key for each in followed for key in each.keys),),
+            records=(self.recorder.end(keys),),
+            seen=list(map(asdict, self.recorder.readings.end(keys))),
         )
         if not self._started:
             # Not before the first tick, which finds the owners to ask about.
@@ -106,14 +125,12 @@ class ServiceLink:
         if self._started:
             self._syncing.join(patience)
 
-    def _transport(self) -> Any:
-        return rpc_transport(self._conf, self._conf.tiered.transport_url)
-
     def _listen(self) -> None:
         target = agents_target(self._conf.tiered.topic, self._name)
         try:
             endpoint = _Announcements(self._wake)
-            oslo_messaging.get_rpc_server(self._transport(), target, [endpoint]).start()
+            transport = rpc_transport(self._conf, self._conf.tiered.transport_url)
+            oslo_messaging.get_rpc_server(transport, target, [endpoint]).start()
         except Exception:
             LOG.exception("Changes will be noticed only every [tiered] sync_interval.")
 
@@ -123,16 +140,15 @@ class ServiceLink:
             self._wake.clear()
             last = self._stopping
             try:
-                client = client or oslo_messaging.get_rpc_client(
-                    self._transport(), service_target(options.topic), timeout=_CALL_TIMEOUT, retry=0
-                )
+                client = client or service_client(self._conf)
                 self._sync(client)
-                failing = False
+                failing, self._refusal = False, None
             except Exception as error:
                 if not failing:
                     what = "refused" if isinstance(error, TieredError) else "not received"
                     LOG.warning("The service's answer was %s: %s", what, error)
                 failing = True
+                self._refusal = str(error) if isinstance(error, TieredError) else None
             if last:
                 return
             pause = min(options.sync_interval, _RETRY_AFTER) if failing else options.sync_interval
@@ -148,7 +164,8 @@ class ServiceLink:
             digest=grant.lease.digest if grant else None,
             plan=grant.lease.plan if grant and not self._expired else None,
         )
-        request = replace(request, records=closed + request.records)
+        running = replace(self._running, keys=tuple(self._keeper.keys), refusal=self._refusal)
+        request = replace(request, records=closed + request.records, running=asdict(running))
         self._keeper.accept(client.call({}, "sync", request=request.encode()), request.nonce)
         for record in closed:
             if record in tuple(unsent):
@@ -163,6 +180,20 @@ class ServiceLink:
             # Call again, so that the service knows at once which plan is in force here.
             if not self._expired:
                 self._wake.set()
+
+
+def _as_configured(conf: Any) -> RunningPoller:
+    is_on_bus = conf.publisher_notifier.telemetry_driver.startswith("messaging")
+    return RunningPoller(
+        host=conf.host,
+        release=metadata.version("ceilometer-tiered"),
+        started=int(time.time()),
+        tick=1,
+        groups=tuple(conf.tiered.groups),
+        sends=is_on_bus and sends_notifications(conf),
+        heartbeat=conf.tiered.heartbeat,
+        forced_shadow=conf.tiered.shadow,
+    )
 
 
 class _Announcements:

@@ -1,5 +1,6 @@
 """Whether a node's agents would start and work, for the pre-start check and for doctor."""
 
+from ceilometer_tiered.checks._consumers import count_consumers
 from ceilometer_tiered.checks._plan import check_plan
 from ceilometer_tiered.checks._polling import check_polling, require_pollster
 from ceilometer_tiered.checks._probe import PROBES, probe
@@ -16,6 +17,7 @@ __all__ = [
     "check_polling",
     "check_publishers",
     "connect_to_gnocchi",
+    "count_consumers",
     "probe",
     "require_pollster",
     "require_publisher",

@@ -2,14 +2,22 @@
 
 from ceilometer_tiered.config._conf import (
     DEFAULT_PIPELINE,
+    InspectedOptions,
     find_file,
     load_yaml,
     parse_conf,
     read_conf,
     read_text,
     require_options,
+    suspension_file,
 )
-from ceilometer_tiered.config._pipeline import SinkPublisher, completed, parse_pipeline, scheme_of
+from ceilometer_tiered.config._pipeline import (
+    SinkPublisher,
+    completed,
+    loaded_pipeline,
+    parse_pipeline,
+    scheme_of,
+)
 from ceilometer_tiered.config._polling import (
     NAMESPACES,
     SOURCE_KEY,
@@ -39,6 +47,7 @@ __all__ = [
     "WATCHED_CALLS",
     "WITHOUT_A_CALL",
     "WRAPPERS",
+    "InspectedOptions",
     "PollingEntry",
     "PollingFile",
     "SinkPublisher",
@@ -50,6 +59,7 @@ __all__ = [
     "find_file",
     "is_tiered",
     "load_yaml",
+    "loaded_pipeline",
     "parse_conf",
     "parse_pipeline",
     "parse_polling",
@@ -59,6 +69,7 @@ __all__ = [
     "scheme_of",
     "sends_notifications",
     "stock_pollsters",
+    "suspension_file",
     "threads_an_interval",
     "watchable_pollsters",
 ]

@@ -23,9 +23,13 @@ DEFAULT_PIPELINE = Path(ceilometer.__file__).parent / "pipeline" / "data" / "pip
 _LARGEST = 16 << 20
 
 
+class InspectedOptions(cfg.ConfigOpts):
+    """An agent's options as a command has read them. What is loaded with them is not running."""
+
+
 def read_conf(args: argparse.Namespace, program: str = "ceilometer") -> cfg.ConfigOpts:
     """The agents' options. Ceilometer's own set-up would also open their log files."""
-    conf = cfg.ConfigOpts()
+    conf = InspectedOptions()
     for group, options in stock_opts.list_opts():
         conf.register_opts(list(options), None if group == "DEFAULT" else group)
     keystone_client.register_keystoneauth_opts(conf)
@@ -58,6 +62,10 @@ def require_options(conf: cfg.ConfigOpts) -> None:
         raise TieredError(
             f"[tiered] in ceilometer.conf is wrong: {describe(error)}", "Mend that option"
         ) from None
+
+
+def suspension_file(conf: cfg.ConfigOpts) -> Path:
+    return Path(conf.tiered.state_folder, "suspended")
 
 
 def find_file(conf: cfg.ConfigOpts, name: str) -> Path | None:

@@ -8,7 +8,13 @@ from typing import Any
 from ceilometer.agent import Source
 from ceilometer.pipeline import sample
 
-from ceilometer_tiered.config._conf import load_yaml, refused
+from ceilometer_tiered.config._conf import (
+    DEFAULT_PIPELINE,
+    find_file,
+    load_yaml,
+    read_text,
+    refused,
+)
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.restore import SCHEME, Sink, parse_sink
 from ceilometer_tiered.diagnostics import masked
@@ -74,6 +80,12 @@ def parse_pipeline(path: Path, text: str) -> list[SinkPublisher]:
         shape = "List 'sources' with name, meters and sinks, and 'sinks' with name and publishers"
         require_plain_spaces(path, text)
         raise refused(path, error, shape) from None
+
+
+def loaded_pipeline(conf: Any) -> list[SinkPublisher]:
+    """The publishers that a notification agent with these options loads."""
+    path = find_file(conf, conf.pipeline_cfg_file) or DEFAULT_PIPELINE
+    return parse_pipeline(path, read_text(path))
 
 
 class _ValidatingManager(sample.SamplePipelineManager):  # type: ignore[misc]

@@ -5,22 +5,30 @@ from ceilometer_tiered.delivery._bus import (
     USAGE_TOPIC,
     agents_target,
     rpc_transport,
+    service_client,
     service_target,
 )
-from ceilometer_tiered.delivery._envelope import (
-    Lease,
-    digest_of,
+from ceilometer_tiered.delivery._envelope import Lease, digest_of, seal, write_content
+from ceilometer_tiered.delivery._keys import (
     new_signing_key,
+    parse_public_key,
     public_key_of,
-    seal,
-    write_content,
+    rotation,
 )
 from ceilometer_tiered.delivery._lease_store import LeaseStore
+from ceilometer_tiered.delivery._readings import SeenSeries, TrueReading, decode_seen
 from ceilometer_tiered.delivery._request import (
     SyncRequest,
     decode_request,
     pack_record,
     unpack_record,
+)
+from ceilometer_tiered.delivery._running import (
+    RunningPipeline,
+    RunningPoller,
+    RunningPublisher,
+    decode_pipeline,
+    decode_poller,
 )
 
 __all__ = [
@@ -28,15 +36,26 @@ __all__ = [
     "USAGE_TOPIC",
     "Lease",
     "LeaseStore",
+    "RunningPipeline",
+    "RunningPoller",
+    "RunningPublisher",
+    "SeenSeries",
     "SyncRequest",
+    "TrueReading",
     "agents_target",
+    "decode_pipeline",
+    "decode_poller",
     "decode_request",
+    "decode_seen",
     "digest_of",
     "new_signing_key",
     "pack_record",
+    "parse_public_key",
     "public_key_of",
+    "rotation",
     "rpc_transport",
     "seal",
+    "service_client",
     "service_target",
     "unpack_record",
     "write_content",

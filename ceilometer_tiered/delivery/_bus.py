@@ -1,4 +1,4 @@
-"""Addresses on oslo.messaging. An agent calls `sync`, and the service casts `changed` to all."""
+"""Addresses on oslo.messaging. Nodes call the service, and it casts `changed` to all agents."""
 
 from typing import Any
 
@@ -9,6 +9,7 @@ DEFAULT_TOPIC = "ceilometer-tiered"
 USAGE_TOPIC = "ceilometer-tiered-usage"
 _EXCHANGE = "ceilometer"
 _VERSION = "1.0"
+_CALL_TIMEOUT = 30
 
 
 def service_target(topic: str, server: str | None = None) -> oslo_messaging.Target:
@@ -29,3 +30,10 @@ def rpc_transport(conf: cfg.ConfigOpts, url: str | None = None) -> Any:
     if parsed.transport in ("rabbit", "kombu"):
         parsed.query["use_queue_manager"] = "false"
     return oslo_messaging.get_rpc_transport(conf, parsed)
+
+
+def service_client(conf: cfg.ConfigOpts, timeout: float = _CALL_TIMEOUT) -> Any:
+    """A node's client of the service."""
+    transport = rpc_transport(conf, conf.tiered.transport_url)
+    target = service_target(conf.tiered.topic)
+    return oslo_messaging.get_rpc_client(transport, target, timeout=timeout, retry=0)

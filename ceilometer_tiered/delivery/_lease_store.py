@@ -9,7 +9,13 @@ from oslo_log import log
 
 from ceilometer_tiered.core import Field, TieredError
 from ceilometer_tiered.core.plan import AS_STOCK, EffectivePlan
-from ceilometer_tiered.delivery._envelope import Lease, digest_of, open_lease, read_content
+from ceilometer_tiered.delivery._envelope import (
+    Lease,
+    digest_of,
+    open_lease,
+    read_content,
+    trusted_keys,
+)
 from ceilometer_tiered.files import read_json, replacing
 
 LOG = log.getLogger(__name__)
@@ -26,7 +32,8 @@ class LeaseStore:
 
     def __init__(self, conf: Any, pollster: str) -> None:
         self.agent = f"{conf.host}/{pollster}"
-        self._keys = conf.tiered.service_keys
+        # A key that has been rotated is trusted no more, even after a restart.
+        self.keys: list[str] = conf.tiered.service_keys
         self._lease_file = Path(conf.tiered.state_folder, f"{pollster}.lease.json")
         self._content_file = Path(conf.tiered.state_folder, f"{pollster}.content.json")
         self._unsaved: str | None = None
@@ -36,11 +43,12 @@ class LeaseStore:
 
     def accept(self, envelope: dict[str, object], nonce: str) -> None:
         answer = Field(envelope, strict=False)
-        lease = open_lease(answer, self._keys)
+        lease = open_lease(answer, self.keys)
         if lease.nonce != nonce:
             raise TieredError("it answers another request", "Look for who is replaying messages")
         content = answer["content"].text() if answer["content"] else None
         self.grant = self._verified(lease, content)
+        self.keys = trusted_keys(answer, self.keys)
         self._unsaved = content or self._unsaved
         self._save(envelope | {"content": None})
 
@@ -63,10 +71,15 @@ class LeaseStore:
         try:
             if not self._lease_file.exists():
                 return
-            lease = read_json(self._lease_file, lambda each: open_lease(each, self._keys), False)
+            lease = read_json(self._lease_file, self._reopen, False)
             self.grant = self._verified(lease, self._content_file.read_text(encoding="utf-8"))
         except (TieredError, OSError, ValueError) as error:
             LOG.warning("The plan kept on disk is not used: %s", error)
+
+    def _reopen(self, envelope: Field) -> Lease:
+        lease = open_lease(envelope, self.keys)
+        self.keys = trusted_keys(envelope, self.keys)
+        return lease
 
     def _save(self, envelope: dict[str, object]) -> None:
         try:

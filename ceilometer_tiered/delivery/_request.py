@@ -20,7 +20,11 @@ _MOST_EXPANSION = 200
 
 @dataclass(frozen=True)
 class SyncRequest:
-    """`digest` and `plan` are what the agent holds, and `records` are packed poll records."""
+    """`digest` and `plan` are what the agent holds, and `records` are packed poll records.
+
+    `running` is an encoded `RunningPoller`, and `seen` encoded `SeenSeries`. Release 0.1.0 sends
+    neither.
+    """
 
     agent: str
     nonce: str = "-"
@@ -30,6 +34,8 @@ class SyncRequest:
     drifting: tuple[SeriesKey, ...] = ()
     report: Mapping[str, object] = field(default_factory=dict)
     records: tuple[str, ...] = ()
+    running: object = None
+    seen: object = None
 
     def encode(self) -> dict[str, object]:
         return {
@@ -42,6 +48,8 @@ class SyncRequest:
             "drifting": [key._asdict() for key in self.drifting],
             "report": dict(self.report),
             "records": list(self.records),
+            "running": self.running,
+            "seen": self.seen,
         }
 
 
@@ -62,6 +70,8 @@ def decode_request(value: object) -> SyncRequest:
         ),
         report={key: each.value for key, each in request["report"].entries()},
         records=tuple(record.text() for record in request["records"].items()),
+        running=request["running"].value,
+        seen=request["seen"].value,
     )
 
 

@@ -1,8 +1,8 @@
 """What a check reports."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 
 from ceilometer_tiered.core import StrEnum, TieredError
 
@@ -18,12 +18,16 @@ class Severity(StrEnum):
 
 @dataclass(frozen=True)
 class Finding:
-    """What would go wrong and how to mend it, with a shell command if there is one that does."""
+    """What would go wrong and how to mend it, with a shell command if there is one that does.
+
+    `repair` mends it, and says what it did.
+    """
 
     severity: Severity
     what: str
     remedy: str
     command: str = ""
+    repair: Callable[[], str] | None = field(default=None, compare=False)
 
 
 def finding_of(error: TieredError, severity: Severity = Severity.ERROR) -> Finding:

@@ -222,3 +222,15 @@ tests:
           - exp_labels: {}
             exp_annotations:
               summary: "The service gives no metrics, so a silent agent would go unnoticed."
+  - name: TieredLinkBroken
+    interval: 5m
+    input_series:
+      - {series: 'tiered_link_problems{link="readings"}', values: 0x360 1x360}
+    alert_rule_test:
+      - {eval_time: 29h, alertname: TieredLinkBroken}
+      - eval_time: 59h
+        alertname: TieredLinkBroken
+        exp_alerts:
+          - exp_labels: {link: readings}
+            exp_annotations:
+              summary: "Samples may not be reaching their readers: readings. See 'tierctl status'."

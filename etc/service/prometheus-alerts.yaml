@@ -69,6 +69,11 @@ groups:
         for: 1d
         annotations:
           summary: "Agents send over half of stock's samples. See 'tierctl override list'."
+      - alert: TieredLinkBroken
+        expr: tiered_link_problems > 0
+        for: 5m
+        annotations:
+          summary: "Samples may not be reaching their readers: {{ $labels.link }}. See 'tierctl status'."
       - alert: TieredAgentStuck
         expr: tiered_agent_stuck == 1
         annotations:

@@ -1,16 +1,30 @@
 """Fixtures for the real telemetry stack. Servers last for the run, agents and guests for a test."""
 
 import contextlib
+import shutil
 import signal
+import tempfile
+import uuid
+from pathlib import Path
 
 import pytest
 
 from tests.live.stack.ceilometer import Ceilometer
+from tests.live.stack.gnocchi import Gnocchi
+from tests.live.stack.libvirt import Hypervisor
 from tests.live.stack.mariadb import MariaDB
 from tests.live.stack.ports import LOOPBACK
 from tests.live.stack.processes import Supervisor
 from tests.live.stack.prometheus import Prometheus
 from tests.live.stack.servers import Servers
+
+_LONGEST = ("test_operating.py", "test_gnocchi_add_on.py", "test_closed_loop.py")
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files go first, so that pytest-xdist's workers end at about the same time."""
+    rank = {name: number - len(_LONGEST) for number, name in enumerate(_LONGEST)}
+    items.sort(key=lambda item: rank.get(item.path.name, 0))
 
 
 @pytest.fixture(scope="session")
@@ -86,6 +100,27 @@ def supervisor(servers):
     """Owns the processes of one test."""
     with contextlib.closing(Supervisor()) as supervisor:
         yield supervisor
+
+
+@pytest.fixture
+def second_hypervisor(supervisor):
+    # pytest's own folders are too deep for Unix sockets.
+    folder = Path(tempfile.mkdtemp(prefix="tiered-live-"))
+    hypervisor = Hypervisor(supervisor, folder)
+    hypervisor.start()
+    yield hypervisor
+    hypervisor.remove_guests()
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+@pytest.fixture
+def own_gnocchi(tmp_path_factory, supervisor, postgres, keystone):
+    """One that has no other test's series, and that a test may break."""
+    name = f"own_{uuid.uuid4().hex[:8]}"
+    server = Gnocchi(supervisor, tmp_path_factory.mktemp("gnocchi"), postgres, keystone, name)
+    server.start()
+    with server.in_own_region():
+        yield server
 
 
 @pytest.fixture

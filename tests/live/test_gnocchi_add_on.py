@@ -2,12 +2,9 @@
 
 import contextlib
 import json
-import shutil
-import tempfile
 import time
 import uuid
 from datetime import UTC, datetime
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -23,7 +20,6 @@ from tests.live.stack.ceilometer import Ceilometer
 from tests.live.stack.cloudkitty import CloudKitty
 from tests.live.stack.gnocchi import Gnocchi
 from tests.live.stack.keystone import REGION
-from tests.live.stack.libvirt import Hypervisor
 from tests.live.stack.redis import start_redis
 from tests.support.cli import error_of, invoke, output_of
 from tests.support.gnocchi_store import Store, check_backend
@@ -123,17 +119,6 @@ class Pipeline:
             client.aggregates.fetch(f"(resample max {2 * BUCKET} {total})", search, **query),
             client.metric.aggregation("vcpus", search, reaggregation="sum", **query),
         ]
-
-
-@pytest.fixture
-def second_hypervisor(supervisor):
-    # pytest's own folders are too deep for Unix sockets.
-    folder = Path(tempfile.mkdtemp(prefix="tiered-live-"))
-    hypervisor = Hypervisor(supervisor, folder)
-    hypervisor.start()
-    yield hypervisor
-    hypervisor.remove_guests()
-    shutil.rmtree(folder, ignore_errors=True)
 
 
 @pytest.fixture

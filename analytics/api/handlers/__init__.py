@@ -10,6 +10,7 @@ from analytics.api.handlers import (
     _overrides,
     _plans,
     _profiles,
+    _rollout,
     _root,
     _series,
     _tiers,
@@ -58,6 +59,7 @@ ENDPOINTS = [
         _incidents,
         _jobs,
         _agents,
+        _rollout,
         _audit,
         _usage,
     )

@@ -4,7 +4,7 @@ from analytics.api import _replies as replies
 from analytics.api import schemas
 from analytics.api._endpoint import ApiRequest, endpoint
 from analytics.api._policies import Rule
-from analytics.service import Page, shares_of_stock
+from analytics.service import Page, saved, shares_of_stock
 
 _NAME = {"name": schemas.TEXT} | schemas.WHY
 
@@ -13,7 +13,10 @@ _NAME = {"name": schemas.TEXT} | schemas.WHY
 def list_agents(call: ApiRequest) -> Page:
     """List agents, with the plan, last contact and counts of each."""
     page = call.service.agents.page(call.paging)
-    return Page([each | {"savings": shares_of_stock([each])} for each in page.items], page.total)
+    shares = ((each, shares_of_stock([each])) for each in page.items)
+    return Page(
+        [each | {"savings": done, "saved": saved(done)} for each, done in shares], page.total
+    )
 
 
 @endpoint("DELETE", "/v1/agents", Rule.FORGET_AGENT, _NAME, required=("name",), status=204)

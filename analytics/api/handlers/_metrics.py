@@ -11,7 +11,7 @@ from prometheus_client.registry import Collector
 from analytics.api import _replies as replies
 from analytics.api._endpoint import ApiRequest, endpoint
 from analytics.api._policies import Rule
-from analytics.service import Json, Paging, Service, status
+from analytics.service import Json, Link, Paging, Service, status
 from ceilometer_tiered.core.times import parse_time
 
 
@@ -55,6 +55,9 @@ class _Snapshot(Collector):
         yield _gauge(
             "wrong_share", "Samples that a reader would get wrong.", "yardstick", state["wrong"]
         )
+        links = [each["link"] for each in state["problems"]]
+        problems = {str(link): links.count(link) for link in Link}
+        yield _gauge("link_problems", "Problems between agents and readers.", "link", problems)
         yield from self._upkeep_gauges()
         yield from _watch_gauges(state["watch"])
         yield from _agent_gauges(self._agents)

@@ -53,12 +53,13 @@ def diff_plan(call: ApiRequest) -> Json:
     "/v1/plans/{plan}/apply",
     Rule.APPLY_PLAN,
     {"plan": schemas.ID},
-    body=_WHY,
+    body=schemas.only(schemas.WHY | schemas.FORCE),
     reply=replies.APPLIED,
 )
 def apply_plan(call: ApiRequest) -> Json:
     """Make a plan the active one, and end a suspension, of which the reply warns."""
-    return call.service.plans.apply(call.given["plan"], call.caller.name, call.reason)
+    force = call.body.get("force", False)
+    return call.service.plans.apply(call.given["plan"], call.caller.name, call.reason, force)
 
 
 @endpoint("POST", "/v1/plans/rollback", Rule.ROLL_BACK, body=_WHY, reply=replies.STATE)

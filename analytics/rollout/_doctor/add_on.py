@@ -14,6 +14,7 @@ from ceilometer_tiered.diagnostics import Finding, Severity, describe
 from gnocchi_tiered import HEARTBEAT_METRIC, METRICD_IS_STOCK
 
 _INSTALL = "Install the add-on on each of Gnocchi's hosts and restart it, as docs/gnocchi.md shows"
+_FROM_STOCK = f"{{}} of {PROBES} answers came from a Gnocchi API worker without the add-on"
 
 
 def heartbeat_resources(gnocchi: Any, limit: int | None = None) -> list[dict[str, Any]]:
@@ -36,8 +37,14 @@ def require_add_on(conf: cfg.ConfigOpts, timeout: float) -> None:
             "Run this where [service_credentials] can reach Gnocchi",
         ) from None
     if stock:
-        cause = f"{stock} of {PROBES} answers came from a Gnocchi API worker without the add-on"
-        raise TieredError(cause, _INSTALL)
+        raise TieredError(_FROM_STOCK.format(stock), _INSTALL)
+
+
+def add_on_faults(gnocchi: Any, now: float) -> list[Finding]:
+    """The API workers and metricd workers that run without it."""
+    if stock := stock_answers(gnocchi):
+        return [Finding(Severity.ERROR, _FROM_STOCK.format(stock), _INSTALL)]
+    return [each for each in _check_agents(gnocchi, now) if each.severity is Severity.ERROR]
 
 
 def stock_answers(gnocchi: Any) -> int:

@@ -3,8 +3,9 @@
 import json
 import re
 import shlex
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 from urllib.parse import parse_qs, quote, urlsplit
 
@@ -28,30 +29,40 @@ class ArchivePolicy:
     has_rate: bool
     definition: list[dict[str, Any]]
     address: str | None = None
+    patch: Callable[..., object] | None = field(default=None, compare=False)
 
     def command_to_raise(self, back_window: int) -> str:
         """A curl command that sets the back window, which Gnocchi's own client cannot do."""
-        # The API wants the definition too.
-        kept = [
-            {key: item[key] for key in ("granularity", "points") if item.get(key)}
-            for item in self.definition
-        ]
-        body = json.dumps({"back_window": back_window, "definition": kept})
+        body = json.dumps(self._with(back_window))
         return (
             'curl -fsS -X PATCH -H "X-Auth-Token: $(openstack token issue -f value -c id)" '
             f"-H 'Content-Type: application/json' -d {shlex.quote(body)} "
             f"{shlex.quote(self.address or '')}"
         )
 
+    def raise_window(self, back_window: int) -> str:
+        assert self.patch
+        self.patch(json=self._with(back_window))
+        return f"Raised the back window of archive policy {self.name!r} to {back_window}."
+
+    def _with(self, back_window: int) -> dict[str, object]:
+        # The API wants the definition too.
+        kept = [
+            {key: item[key] for key in ("granularity", "points") if item.get(key)}
+            for item in self.definition
+        ]
+        return {"back_window": back_window, "definition": kept}
+
 
 def ask_gnocchi(conf: cfg.ConfigOpts, timeout: float) -> dict[str, ArchivePolicy]:
     def ask() -> dict[str, ArchivePolicy]:
         client = connect_to_gnocchi(conf, timeout)
-        root = f"{client.api.get_endpoint().rstrip('/')}/v1/archive_policy"
-        return {
-            each["name"]: decode_archive_policy(each, f"{root}/{quote(each['name'], safe='')}")
-            for each in client.archive_policy.list()
-        }
+        policies = {}
+        for each in client.archive_policy.list():
+            path = f"v1/archive_policy/{quote(each['name'], safe='')}"
+            policy = decode_archive_policy(each, f"{client.api.get_endpoint().rstrip('/')}/{path}")
+            policies[each["name"]] = replace(policy, patch=partial(client.api.patch, path))
+        return policies
 
     return within(timeout, ask)
 

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 from oslo_config import cfg
 
@@ -39,19 +40,21 @@ def check_gnocchi(
             what = f"the gnocchi_resources.yaml of {publisher} cannot be read: {describe(error)}"
             yield Finding(Severity.ERROR, what, "Mend that file")
             continue
-        stored = defaultdict(list)
-        for meter in as_filled(meters) if sink.fill else meters:
-            if meter.name in names and publisher.takes(meter.name):
-                stored[names[meter.name]].append(meter)
-        yield from _check_policies(sink, stored, defined | (live or {}), asked=live is not None)
+        taken = [meter for meter in meters if publisher.takes(meter.name)]
+        yield from check_policies(sink, taken, names, defined | (live or {}), live is not None)
 
 
-def _check_policies(
+def check_policies(
     sink: Sink,
-    stored: Mapping[str, list[Meter]],
+    taken: Sequence[Meter],
+    policy_of: Mapping[str, str],
     archives: Mapping[str, ArchivePolicy],
     asked: bool,
 ) -> Iterator[Finding]:
+    stored = defaultdict(list)
+    for meter in as_filled(taken) if sink.fill else taken:
+        if meter.name in policy_of:
+            stored[policy_of[meter.name]].append(meter)
     for name, meters in sorted(stored.items()):
         if name in archives:
             yield from check_archive(archives[name], sink, meters)
@@ -121,7 +124,8 @@ def _back_window(archive: ArchivePolicy, restored: Sequence[Meter]) -> Iterator[
         what += ". A smaller budget makes them later still, so check again with --plan"
     severity = Severity.WARNING if assumed else Severity.ERROR
     if archive.address:
-        yield Finding(severity, what, f"Raise it to {wanted}", archive.command_to_raise(wanted))
+        command, repair = archive.command_to_raise(wanted), partial(archive.raise_window, wanted)
+        yield Finding(severity, what, f"Raise it to {wanted}", command, repair)
     else:
         yield Finding(
             severity,

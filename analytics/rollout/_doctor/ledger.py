@@ -3,14 +3,15 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from typing import Any
-from urllib.parse import parse_qs
 
 from ceilometer.publisher import get_publisher
 from oslo_config import cfg
 
 from analytics.rollout._doctor.meters import Meter, names_of
+from analytics.rollout._doctor.repairs import Repairs
+from analytics.rollout._editing.ledger import PATIENT_RETRY, url_option
 from ceilometer_tiered.checks import within
-from ceilometer_tiered.config import SinkPublisher, scheme_of
+from ceilometer_tiered.config import SinkPublisher
 from ceilometer_tiered.delivery import USAGE_TOPIC
 from ceilometer_tiered.diagnostics import Finding, Severity, describe
 
@@ -19,14 +20,11 @@ _SEE = "as docs/billing.md shows"
 _FEWEST_RETRIES = 3000
 
 
-def feeds_ledger(url: str) -> bool:
-    return scheme_of(url) == "notifier" and _option(url, "topic").startswith(USAGE_TOPIC)
-
-
 def check_ledger(
     conf: cfg.ConfigOpts,
     publishers: Sequence[SinkPublisher],
     meters: Sequence[Meter],
+    repairs: Repairs,
     timeout: float,
 ) -> Iterator[Finding]:
     if unsent := [m for m in meters if m.charged and not any(p.takes(m.name) for p in publishers)]:
@@ -34,30 +32,29 @@ def check_ledger(
             Severity.WARNING if publishers else Severity.NOTE,
             f"the usage ledger is not sent these charged meters: {names_of(unsent)}",
             f"To bill from it, send them to notifier://?topic={USAGE_TOPIC}, {_SEE}",
+            repair=repairs.feeding_ledger([m.name for m in unsent]) if publishers else None,
         )
     for publisher in publishers:
         url = publisher.sink().inner
         if publisher.wrapped:
             what = f"{publisher} is wrapped, so the usage ledger loses samples and their notes"
             yield Finding(Severity.ERROR, what, "Leave only what follows to=")
-        if _option(url, "policy") in ("drop", "queue"):
+        if url_option(url, "policy") in ("drop", "queue"):
             what = f"{publisher} can lose charged samples while the broker is down"
             yield Finding(Severity.ERROR, what, "Take policy= out, so that it waits")
         try:
-            yield from _check_queue(conf, url, timeout)
+            yield from _check_queue(conf, url, repairs, timeout)
         except Exception as error:
             what = f"it is unknown whether the usage ledger's queue is durable: {describe(error)}"
             yield Finding(Severity.WARNING, what, "Check the broker, and the publisher's URL")
 
 
-def _option(url: str, name: str) -> str:
-    return parse_qs(url.partition("?")[2]).get(name, [""])[-1]
-
-
-def _check_queue(conf: cfg.ConfigOpts, url: str, timeout: float) -> Iterator[Finding]:
+def _check_queue(
+    conf: cfg.ConfigOpts, url: str, repairs: Repairs, timeout: float
+) -> Iterator[Finding]:
     # Only the driver knows what comes of the URL's options and the file's together.
     loaded = get_publisher(conf, url, "ceilometer.sample.publisher")
-    driver, queue = loaded.notifier.transport._driver, f"{_option(url, 'topic')}.sample"
+    driver, queue = loaded.notifier.transport._driver, f"{url_option(url, 'topic')}.sample"
     if type(driver).__name__ != "RabbitDriver":
         what = "the usage ledger's bus is not RabbitMQ, so its durability cannot be checked"
         yield Finding(Severity.WARNING, what, "See that it keeps messages through a restart")
@@ -69,7 +66,8 @@ def _check_queue(conf: cfg.ConfigOpts, url: str, timeout: float) -> Iterator[Fin
             Severity.ERROR,
             f"with [oslo_messaging_notifications] retry = {retry}, the ledger's publisher does not "
             "wait for a broker that is down, and charged samples are lost",
-            "Set it to 1000000 in the notification agent's ceilometer.conf",
+            f"Set it to {PATIENT_RETRY} in the notification agent's ceilometer.conf",
+            repair=repairs.option("oslo_messaging_notifications", "retry", PATIENT_RETRY),
         )
     if not (options.amqp_durable_queues or options.rabbit_quorum_queue):
         yield Finding(

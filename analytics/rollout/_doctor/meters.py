@@ -8,7 +8,7 @@ from ceilometer_tiered.config import watchable_pollsters
 from ceilometer_tiered.core import STOCK_KINDS, Facts, Kind, SeriesKey
 from ceilometer_tiered.core.plan import Assignment, EffectivePlan, Plan, StorageMode
 from ceilometer_tiered.core.policy import CHARGED
-from ceilometer_tiered.core.sampling import SamplerConfigFactory
+from ceilometer_tiered.core.sampling import SamplerConfigFactory, is_thinned, watched_keep_alive
 from ceilometer_tiered.core.times import DAY, HOUR
 from ceilometer_tiered.diagnostics import listing
 from gnocchi_tiered import LONGEST_KEEP_ALIVE
@@ -60,9 +60,16 @@ def names_of(meters: Iterable[Meter]) -> str:
 
 
 def describe_meters(
-    intervals: Mapping[str, int | None] | None, tick: int | None, plan: Plan | None
+    intervals: Mapping[str, int | None] | None,
+    tick: int | None,
+    plan: Plan | None,
+    watches: bool,
+    counts: Mapping[SeriesKey, int] | None = None,
 ) -> list[Meter]:
-    """The wrapped meters. A node with no polling.yaml has no intervals, and goes by the plan."""
+    """The wrapped meters. A node with no polling.yaml has no intervals, and goes by the plan.
+
+    `counts` says how many series each of the plan's stands for, if not one.
+    """
     if plan is None:
         return [
             Meter(name, _stock_kind(name), interval, tick, DEFAULT_MAX_GAP, assumed=True)
@@ -70,9 +77,9 @@ def describe_meters(
         ]
     series = defaultdict(list)
     for key, assignment in plan.series.items():
-        series[key.meter].append(assignment)
+        series[key.meter].append((assignment, counts[key] if counts else 1))
     return [
-        _planned(name, series[name], plan, (intervals or {}).get(name), tick)
+        _planned(name, series[name], plan, (intervals or {}).get(name), tick, watches)
         for name in sorted(series if intervals is None else intervals)
     ]
 
@@ -91,19 +98,29 @@ def _unplanned_gap(name: str, plan: Plan, step: int) -> int:
 
 
 def _planned(
-    name: str, series: list[Assignment], plan: Plan, interval: int | None, tick: int | None
+    name: str,
+    counted: list[tuple[Assignment, int]],
+    plan: Plan,
+    interval: int | None,
+    tick: int | None,
+    watches: bool,
 ) -> Meter:
-    step = interval or plan.tick
+    step, series = interval or plan.tick, [each for each, _ in counted]
     shares = {tier: plan.tiers[tier].share(step) for tier in {s.tier for s in series} if tier}
-    max_gap, restored_points = 0 if series else _unplanned_gap(name, plan, step), 0.0
-    for each in series:
+    max_gap, restored_points = (
+        _unplanned_gap(name, plan, step) if watches and not series else 0,
+        0.0,
+    )
+    for each, count in counted:
         sent = shares[each.tier] if each.tier else 1.0
         if each.tier:
             max_gap = max(max_gap, plan.tiers[each.tier].floor)
         if each.storage.keep in (StorageMode.ON_CHANGE, StorageMode.FOLLOW):
             max_gap = max(max_gap, each.storage.keep_alive)
             sent = 1 / max(1, each.storage.keep_alive // step)
-        restored_points += (1 - sent) * DAY / step
+        if watches and name in watchable_pollsters() and is_thinned(each):
+            max_gap = max(max_gap, watched_keep_alive(plan, each, each.tier))
+        restored_points += count * (1 - sent) * DAY / step
     return Meter(
         name,
         series[0].kind if series else _stock_kind(name),

@@ -29,6 +29,8 @@ class Change:
     before: str | None
     after: str | None
     from_stock: bool = False
+    # The lines around a change in ceilometer.conf may hold passwords.
+    context: int = 3
 
     def __bool__(self) -> bool:
         return self.before != self.after
@@ -36,7 +38,8 @@ class Change:
     def diff(self) -> list[str]:
         old, new = (lines_of((text or "").lstrip("\ufeff")) for text in (self.before, self.after))
         was, now = (os.devnull if t is None else str(self.path) for t in (self.before, self.after))
-        return [masked(line.rstrip("\r\n")) for line in difflib.unified_diff(old, new, was, now)]
+        lines = difflib.unified_diff(old, new, was, now, n=self.context)
+        return [masked(line.rstrip("\r\n")) for line in lines]
 
     def back_up(self) -> Path | None:
         """Keep the stock file. The backup of an earlier time is set aside, never overwritten."""
@@ -77,6 +80,8 @@ def _holds(path: Path, text: str) -> bool:
 
 
 def _write(path: Path, data: bytes, like: Path) -> None:
+    with suppress(OSError):
+        path.parent.mkdir(exist_ok=True)
     with replacing(path) as scratch:
         scratch.chmod(0o600)
         scratch.write_bytes(data)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import yaml
 
-from analytics.rollout._doctor.ledger import feeds_ledger
+from analytics.rollout._editing.ledger import feeds_ledger
 from analytics.rollout._editing.outline import Node, Outline, Splice
 from analytics.rollout._editing.polling import unsafe
 from ceilometer_tiered.config import SinkPublisher, completed, parse_pipeline, scheme_of
@@ -28,7 +28,8 @@ def enable_pipeline(path: Path, text: str, fill: bool = False) -> str:
     """With `fill`, the Gnocchi publishers are also told that Gnocchi has the add-on."""
     before = parse_pipeline(path, text)
     wanted = [each if each.wrapped else replace(each, url=_wrapped(each.url)) for each in before]
-    edited = _edit(text, _wrap)
+    wanted = [replace(each, url=_unrestored(each.url)) for each in wanted]
+    edited = _edit(_edit(text, _wrap), _never_restore)
     if fill:
         wanted = [replace(each, url=_filling(each.url)) for each in wanted]
         edited = _edit(edited, _fill)
@@ -61,6 +62,18 @@ def _wrapped(url: str) -> str:
     if feeds_ledger(url):
         return url
     return format_sink(Sink(url, sparse=("*",) if scheme_of(url) == NEVER_RESTORED else ()))
+
+
+def _unrestored(url: str) -> str:
+    """The URL, or its text as it is written, with sparse=* if it wraps a push gateway."""
+    wrapper = _WRAPPER.search(url)
+    if (
+        not wrapper
+        or scheme_of(url[wrapper.end() :]) != NEVER_RESTORED
+        or "sparse=*&" in wrapper[0]
+    ):
+        return url
+    return f"{url[: wrapper.end()].removesuffix('to=')}sparse=*&to={url[wrapper.end() :]}"
 
 
 def _filling(url: str) -> str:
@@ -117,6 +130,11 @@ def _wrap(outline: Outline, url: Node) -> Splice | None:
 def _fill(outline: Outline, url: Node) -> Splice:
     start, written = _scalar_of(outline, url)
     return Splice(start, url.end, _filling(written))
+
+
+def _never_restore(outline: Outline, url: Node) -> Splice:
+    start, written = _scalar_of(outline, url)
+    return Splice(start, url.end, _unrestored(written))
 
 
 def _unwrap(outline: Outline, url: Node) -> Splice | None:

@@ -7,7 +7,17 @@ from analytics.service._jobs.queue import JobQueue, JobState
 from analytics.service._protection.drifts import forget_old_drifts
 from analytics.service._reports import is_within_history
 from analytics.service._service import Service
-from analytics.store.tables import AGENTS, AUDIT, JOBS, OVERRIDES, POLL_RECORDS, SESSIONS
+from analytics.store.tables import (
+    AGENTS,
+    ARRIVALS,
+    AUDIT,
+    JOBS,
+    NOTIFICATION_AGENTS,
+    OVERRIDES,
+    POLL_RECORDS,
+    SAVINGS,
+    SESSIONS,
+)
 from ceilometer_tiered.core.times import DAY, HOUR, format_time
 
 _JOBS_KEPT = 30 * DAY
@@ -26,10 +36,13 @@ def tidy(service: Service) -> None:
             (POLL_RECORDS, ~is_within_history(records.last, now)),
             (SESSIONS, SESSIONS.c.until < now),
             (AUDIT, AUDIT.c.at < now - context.conf.plans.keep_audit * DAY),
+            (SAVINGS, SAVINGS.c.day < now - context.conf.plans.keep_audit * DAY),
+            (ARRIVALS, ARRIVALS.c.at < now - _JOBS_KEPT),
         ):
             connection.execute(sa.delete(table).where(is_old))
         forget_old_drifts(connection, state.active_plan, now)
-        _forget_retired_agents(service, connection, now)
+        for agents in (AGENTS, NOTIFICATION_AGENTS):
+            _forget_retired_agents(service, connection, agents, now)
 
 
 def _tidy_jobs(service: Service, connection: sa.Connection, now: int) -> None:
@@ -50,10 +63,12 @@ def _tidy_jobs(service: Service, connection: sa.Connection, now: int) -> None:
     )
 
 
-def _forget_retired_agents(service: Service, connection: sa.Connection, now: int) -> None:
-    is_retired = AGENTS.c.last_contact < now - service.context.conf.agents.forget_after
-    retired = sa.select(AGENTS.c.name, AGENTS.c.last_contact).where(is_retired)
+def _forget_retired_agents(
+    service: Service, connection: sa.Connection, agents: sa.Table, now: int
+) -> None:
+    is_retired = agents.c.last_contact < now - service.context.conf.agents.forget_after
+    retired = sa.select(agents.c.name, agents.c.last_contact).where(is_retired)
     for name, last_contact in connection.execute(retired).all():
         reason = f"silent since {format_time(last_contact)}"
         service.audit.record(connection, SERVICE, AuditAction.FORGET_AGENT, name, reason)
-    connection.execute(sa.delete(AGENTS).where(is_retired))
+    connection.execute(sa.delete(agents).where(is_retired))

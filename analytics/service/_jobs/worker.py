@@ -18,8 +18,14 @@ from analytics.service._results import Json
 from analytics.service._service import Service
 from analytics.store import read_state
 from analytics.store.tables import STATE
-from ceilometer_tiered.core import TieredError
-from ceilometer_tiered.delivery import agents_target, decode_request, rpc_transport, service_target
+from ceilometer_tiered.core import Field, TieredError
+from ceilometer_tiered.delivery import (
+    agents_target,
+    decode_pipeline,
+    decode_request,
+    rpc_transport,
+    service_target,
+)
 
 LOG = logging.getLogger(__name__)
 
@@ -72,6 +78,11 @@ class Worker:
             self._repeat(partial(self._announce, agents), _PAUSE)
             self._repeat(partial(self._listen, transport), HEARTBEAT)
             self._repeat(self._listen_for_alarms, HEARTBEAT)
+            self._repeat(
+                self._service.notification_agents.refresh_hold,
+                min(conf.agents.check_interval, HEARTBEAT),
+            )
+            self._repeat(partial(self._check_links, agents), conf.agents.check_interval)
 
     def stop(self) -> None:
         """Stop, and hand back the jobs in progress, for another worker or the next start."""
@@ -113,6 +124,14 @@ class Worker:
     def _listen_for_alarms(self) -> None:
         self._alarm_listener = self._alarm_listener or listen_for_alarms(self._service)
 
+    def _check_links(self, agents: Any) -> None:
+        from analytics.service._links.checks import Checks
+
+        # No agent has this name, so the broker drops the message.
+        nobody = agents.prepare(server="nobody", retry=0)
+        checks = Checks(self._service.context, self._service.profiles)
+        checks.run(lambda: nobody.cast({}, "changed"))
+
     def _announce(self, agents: Any) -> None:
         """Tell agents of a change. The API only records it, and so works without the broker."""
         database = self._service.context.database
@@ -131,5 +150,18 @@ class _Endpoint:
     def sync(self, context: object, request: object) -> Json:
         return self._service.agents.sync(decode_request(request))
 
-    def ping(self, context: object) -> None:
-        """For 'tierctl doctor'."""
+    def report_pipeline(self, context: object, pipeline: object) -> None:
+        self._service.notification_agents.report(decode_pipeline(pipeline))
+
+    def retire(self, context: object, host: object, files: object, at: object) -> None:
+        """`tierctl disable` has taken the plugin out of these files."""
+        service = self._service
+        retire = {"polling": service.agents.retire, "pipeline": service.notification_agents.retire}
+        for each in Field(files).items():
+            retire[each.one_of(retire)](Field(host).text(), Field(at).integer(1, 2**53))
+
+    def meters(self, context: object) -> Json:
+        """For doctor, on a node."""
+        from analytics.service._links.checks import Checks
+
+        return Checks(self._service.context, self._service.profiles).meters_for_doctor()

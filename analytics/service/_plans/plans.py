@@ -10,6 +10,8 @@ import sqlalchemy as sa
 from analytics.revisions import PlanDiff, SeriesChange, diff_plans
 from analytics.service._audit import SERVICE, AuditAction, AuditTrail
 from analytics.service._context import Context
+from analytics.service._links.pipelines import NotificationAgents
+from analytics.service._links.problems import LinkProblem
 from analytics.service._plans.comparison import compare_plans
 from analytics.service._plans.search import NAME
 from analytics.service._protection.drifts import end_drifts
@@ -27,7 +29,7 @@ from analytics.store.tables import PLANS
 from ceilometer_tiered.core import Facts, SeriesKey, owner_of
 from ceilometer_tiered.core.plan import Plan
 
-_BULKY = ("head", "findings", "outdated")
+_BULKY = ("head", "findings", "outdated", "outline")
 _SUMMARY = [column for column in PLANS.c if column.name not in _BULKY]
 _DIFFS_KEPT = 2
 
@@ -110,9 +112,18 @@ class Plans:
             "moves": [{"old": a, "new": b, "series": n} for (a, b), n in moves.most_common()],
         }
 
-    def apply(self, plan_id: int, by: str, reason: str = "") -> Json:
+    def problems(self, plan_id: int) -> list[LinkProblem]:
+        """The errors that doctor would find with a plan, in the pipelines that are running."""
+        with self._database.reading() as connection:
+            if not NotificationAgents(self._context).all(connection):
+                return []
+        from analytics.service._links.checks import Checks
+
+        return Checks(self._context, self._profiles).plan_problems(plan_id)
+
+    def apply(self, plan_id: int, by: str, reason: str = "", force: bool = False) -> Json:
         """Make a plan the active one. That ends a suspension, and the answer says so."""
-        self._prepare(plan_id)
+        self._prepare(plan_id, force)
         with self._database.changing() as (connection, state):
             self._apply(connection, state, plan_id, by, reason)
         return self.show(plan_id) | {"ended_suspension": state.suspended}
@@ -198,9 +209,14 @@ class Plans:
         with self._database.reading() as connection:
             return compare_plans(connection, old_id, new_id)
 
-    def _prepare(self, plan_id: int) -> None:
+    def _prepare(self, plan_id: int, force: bool = False) -> None:
         with self._database.reading() as connection:
             find_plan(connection, plan_id)
+        if not force and (problems := self.problems(plan_id)):
+            raise Conflict(
+                f"plan {plan_id} fails its checks: {'; '.join(each.what for each in problems)}",
+                f"{problems[0].remedy}, or force it",
+            )
         self._profiles.prepare_overrides(plan_id)
 
     def _apply(

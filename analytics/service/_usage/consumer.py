@@ -12,6 +12,7 @@ from oslo_config import cfg
 from oslo_messaging.notify.listener import BatchNotificationServer
 
 from analytics.service._jobs.worker import repeat
+from analytics.service._links.ledger import Arrivals
 from analytics.service._service import Service
 from analytics.service._usage.maintenance import LedgerMaintenance
 from analytics.usage.ledger import MARKER
@@ -55,7 +56,10 @@ class Consumer:
 
     supported_priorities = ("sample",)
 
-    def __init__(self, conf: cfg.ConfigOpts, maintenance: LedgerMaintenance) -> None:
+    def __init__(
+        self, conf: cfg.ConfigOpts, maintenance: LedgerMaintenance, arrivals: Arrivals
+    ) -> None:
+        self._meters_seen = arrivals
         self._maintenance = maintenance
         self._transport = open_transport(conf)
         self._topic = conf.ledger.topic
@@ -81,6 +85,7 @@ class Consumer:
                 continue
             self._busy_since = self._busy_since or time.monotonic()
             self._maintenance.intake().take(each.message for each in self._batches[0])
+            self._meters_seen.note(each.message for each in self._batches[0])
             for message in self._batches[0]:
                 message.acknowledge()
             self._busy_since = None
@@ -113,6 +118,7 @@ class LedgerWorker:
     def __init__(self, service: Service) -> None:
         self._conf = service.context.conf
         self._maintenance = LedgerMaintenance(service)
+        self._arrivals = Arrivals(service.context)
         self._stopping = threading.Event()
 
     def start(self) -> None:
@@ -121,7 +127,8 @@ class LedgerWorker:
         repeat(maintenance.settle, options.settle_interval, stopping)
         repeat(maintenance.expire, HOUR, stopping)
         if options.transport_url:
-            consumer = Consumer(self._conf, maintenance)
+            consumer = Consumer(self._conf, maintenance, self._arrivals)
+            repeat(self._arrivals.save, 2 * _PAUSE, stopping)
             repeat(lambda: consumer.commit(stopping), _PAUSE, stopping)
             repeat(consumer.listen, _PAUSE, stopping)
             repeat(consumer.mark, MINUTE, stopping)

@@ -77,6 +77,8 @@ class EffectivePlan:
     overrides: tuple[Override, ...] = ()
     # Leave to watch series that no plan has, under these rules, even if there is no plan at all.
     unplanned: RuleSet | None = None
+    # Whether it is only to be reported on.
+    shadow: bool = False
 
     def at(self, now: float) -> "EffectivePlan":
         """Without the overrides that have lapsed. It is this same object if none has."""

@@ -1,6 +1,10 @@
 """The decisions as an agent drives them: samplers, their registry, and the poll step."""
 
-from ceilometer_tiered.core.sampling._config import SamplerConfigFactory
+from ceilometer_tiered.core.sampling._config import (
+    SamplerConfigFactory,
+    is_thinned,
+    watched_keep_alive,
+)
 from ceilometer_tiered.core.sampling._counters import PollCost, PollCounters
 from ceilometer_tiered.core.sampling._forecast import describe_watch, next_poll
 from ceilometer_tiered.core.sampling._registry import SamplerRegistry, affected_series
@@ -20,6 +24,8 @@ __all__ = [
     "affected_series",
     "describe_watch",
     "due_calls",
+    "is_thinned",
     "next_poll",
     "poll_rounds",
+    "watched_keep_alive",
 ]

@@ -133,7 +133,7 @@ class SamplerConfigFactory:
             if rule_set is None:
                 # The service sends profiles that protect as overrides.
                 return self._plan is not None
-        elif not _is_thinned(assignment):
+        elif not is_thinned(assignment):
             return False
         if rule_set is None:
             return True
@@ -150,8 +150,7 @@ class SamplerConfigFactory:
         tolerance = assignment.storage.deadband if holds else assignment.tolerance
         if own is not None and own < assignment.tolerance:
             tolerance *= own / assignment.tolerance
-        keep_alive = assignment.storage.keep_alive if holds else plan.watch.keep_alive
-        keep_alive = (plan.tiers[tier].keep_alive if tier else None) or keep_alive
+        keep_alive = watched_keep_alive(plan, assignment, tier, holds)
         tiered = scheduled.tiered and default > 1
         return replace(
             scheduled,
@@ -195,7 +194,16 @@ def _on_grid(ticks: int, default: int) -> int:
     return next(each for each in range(ticks, 0, -1) if not default % each)
 
 
-def _is_thinned(assignment: Assignment) -> bool:
+def watched_keep_alive(
+    plan: Plan, assignment: Assignment, tier: str | None, may_hold: bool = True
+) -> int:
+    """The longest that a watched series goes unsent, in seconds."""
+    holds = may_hold and assignment.storage.keep in (StorageMode.ON_CHANGE, StorageMode.FOLLOW)
+    own = assignment.storage.keep_alive if holds else plan.watch.keep_alive
+    return (plan.tiers[tier].keep_alive if tier else None) or own
+
+
+def is_thinned(assignment: Assignment) -> bool:
     holds = assignment.storage.keep in (StorageMode.ON_CHANGE, StorageMode.FOLLOW)
     return (assignment.sampling is Sampling.TIERED or holds) and _EXACT.isdisjoint(assignment.flags)
 

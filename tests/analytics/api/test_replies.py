@@ -6,9 +6,11 @@ import jsonschema
 import pytest
 
 from analytics.api.handlers import ENDPOINTS
+from ceilometer_tiered.delivery import SyncRequest
 from tests.release import internals, questions
 from tests.support.release import pinned  # noqa: F401
-from tests.support.service.api import small_plan
+from tests.support.service.api import REPORT, small_plan
+from tests.support.service.running import pipeline, poller
 
 IN_PATH = {"plan": "1", "id": "2", "month": "2024-01"}
 QUERIES = {
@@ -24,6 +26,8 @@ BODIES = {
     "take_alarm": {"alarm_id": "0b1c", "current": "alarm"},
     "reclassify": {"meter": ["none"]},
     "close_month": {"force": True},
+    "set_mode": {"mode": "shadow", "hosts": ["node-*"], "groups": ["none"]},
+    "rotate": {"force": True},
     "void_sample": CORRECTED | {"meter": "volume.size", "time": "2024-01-31T20:00:00Z"},
     "end_resource": CORRECTED | {"time": "2024-02-01"},
     "enter_credit": CORRECTED
@@ -41,6 +45,10 @@ BODIES = {
 @pytest.fixture
 def full(pinned):  # noqa: F811
     with questions.serving(internals, questions.load_sqlite()) as api:
+        api.internals.sync(
+            SyncRequest("node-9/a", report=REPORT, running=poller("node-9")).encode()
+        )
+        api.internals.service.notification_agents.report(pipeline("node-9", "tiered://?to=test://"))
         yield api.client
 
 

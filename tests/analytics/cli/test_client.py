@@ -1,18 +1,24 @@
 """The client commands, against the real API and worker on a loopback port."""
 
+import json
 import logging
 import threading
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from werkzeug.serving import make_server
 
 from analytics.service import JobQueue, Worker
+from ceilometer_tiered.core import Facts, SeriesKey
 from ceilometer_tiered.core.policy import Profile, Selector
+from ceilometer_tiered.delivery import SyncRequest
+from ceilometer_tiered.files import save_plan
 from tests.support.cli import error_of, invoke, json_of, output_of
 from tests.support.plan_files import write_plan
 from tests.support.plans import assign_stock, make_plan
 from tests.support.service.api import REPORT, site_with_api, small_plan
+from tests.support.service.running import poller
 
 GOLD = Profile("gold", Selector(resource=("vm",)), {"critical": True})
 
@@ -180,3 +186,70 @@ def test_status_and_explain_tell_of_the_watch(site):
     explained = output_of("explain", "vm", "cpu", "-f", "value", "-c", "watch")
     assert "of 10 at most, and at least every 1 h" in explained
     assert "perf.cpu.cycles" in site.app.test_client().get("/console/").text
+
+
+def call(site, host, **running):
+    """An agent takes what it is sent, and calls again to say so."""
+    request = SyncRequest(f"{host}/tiered.compute", running=poller(host, sends=False, **running))
+    lease = json.loads(site.service.agents.sync(request)["lease"])
+    site.service.agents.sync(replace(request, digest=lease["digest"], plan=lease["plan"]))
+
+
+def test_a_change_says_who_has_not_confirmed_it(site):
+    call(site, "a")
+    site.store(small_plan())
+    applying = invoke("plan", "apply", "candidate", "-f", "json")
+    assert (applying.status, json.loads(applying.stdout)["id"]) == (0, 1)
+    assert "0 of 1 agents confirmed so far" in applying.stderr
+    assert "there is no candidate" in error_of("plan", "apply", "candidate")
+
+    call(site, "b")
+    threading.Timer(0.3, call, (site, "b")).start()
+    waiting = invoke("plan", "suspend", "--wait", "2", "-f", "json")
+    assert (waiting.status, json.loads(waiting.stdout)["unconfirmed"]) == (1, ["a/tiered.compute"])
+    assert "1 of 2 agents confirmed. These have not: a/tiered.compute" in waiting.stderr
+    assert "tierctl agent suspend" in waiting.stderr
+
+
+def test_a_canary_waits_only_for_its_own_agents_and_a_mistyped_host_is_named(site):
+    call(site, "a", groups=("rack-1",), forced_shadow=True)
+    call(site, "b")
+    switching = invoke("live", "--group", "rack-*")
+    assert "0 of 1 agents confirmed" in switching.stderr
+    assert "shadow = true keeps these in shadow mode: a/" in switching.stderr
+    mistyped = invoke("shadow", "c", "--wait", "1")
+    assert (mistyped.status, "no agent fits 'c'" in mistyped.stderr) == (1, True)
+    assert "no host is named" in error_of("live")
+
+
+def test_status_fails_on_request_and_says_what_is_saved(site):
+    site.told("vm", report=REPORT)
+    site.sync()
+    assert invoke("status", "--check").status == 0
+    status = json_of("status")
+    assert (status["savings"]["polls"], status["saved"]["polls"]) == (0.25, 0.75)
+    assert json_of("savings")[0]["samples_saved"] == 0.9
+    site.now += 601
+    assert (invoke("status").status, invoke("status", "--check").status) == (0, 1)
+
+
+def test_names_are_resolved_and_what_matches_nothing_is_named(site):
+    key = SeriesKey("vm", "cpu")
+    site.apply(small_plan(), facts={key: Facts(key, "shop", {"display_name": "web"})})
+    assert json_of("pin", "--resource", "web", "--interval", "60")["match"] == {"resource": ["vm"]}
+    assert json_of("incident", "web")["match"] == {"resource": ["vm"]}
+    assert json_of("explain", "web", "cpu")["resource_id"] == "vm"
+    assert (
+        "no meter in the plan is 'cpus'"
+        in invoke("pin", "--meter", "cpus", "--interval", "60").stderr
+    )
+    assert "no resource in the plan is 'wbe'" in invoke("incident", "wbe").stderr
+    assert "no meter in the plan is 'cpus'" in invoke("explain", "vm", "cpus").stderr
+
+
+def test_explain_names_its_source(site, tmp_path):
+    site.apply(small_plan())
+    assert json_of("explain", "vm", "cpu")["source"].startswith("plan 1 of the service at http")
+    save_plan(small_plan(), tmp_path / "plan.json")
+    assert json_of("explain", "vm", "cpu")["source"] == str(tmp_path / "plan.json")
+    assert "not the service's plan" in invoke("tier", "list").stderr

@@ -8,6 +8,7 @@ AT = ("--at", "2024-01-15T00:31:00Z")
 def test_a_tiered_series_has_its_reason_rules_and_next_poll(tmp_path):
     told = json_of("explain", "backup", "cpu", *write_plan(tmp_path), *AT)
     assert told.pop("next_poll_cause") in ("schedule", "floor")
+    assert told.pop("source") == str(tmp_path / "plan.json")
     assert told == {
         "watch": {"tolerance": 9, "estimated": True, "keep_alive": 3600},
         "resource_id": "backup",

@@ -212,10 +212,14 @@ def test_sg_core_is_named_and_so_is_an_endpoint_that_refuses(tmp_path):
         assert "cpu, memory.usage" in found
         node.write_plan()
         assert faults(node, "--no-sg-core") == []
+        # The watch has a keep-alive of its own.
         node.write_plan(floor=300)
-        assert faults(node) == []
-        node.polling.write_text(tiered("[{name: a, meters: [cpu, memory.usage, memory.resident]}]"))
+        assert "silent for up to 1 h" in faults(node)[0]
+        node.polling.write_text(tiered("[{name: a, meters: [memory.resident]}]"))
         assert "up to 1 h: memory.resident." in findings(node, about="sg-core")[0]
+        node.polling.write_text(tiered("[{name: a, meters: [cpu, memory.resident]}]"))
+        node.config_file.write_text(node.config_file.read_text() + "watch = false\n")
+        assert faults(node) == []
 
 
 def test_what_enable_would_refuse_or_leave_is_said_beforehand(tmp_path):

@@ -7,13 +7,15 @@ from dataclasses import replace
 import oslo_messaging
 import pytest
 
-from analytics.service import Paging, Worker, status
+from analytics.service import Mode, Paging, Worker, rotate_key, savings_by_day, status
+from analytics.store import read_state
 from ceilometer_tiered._agent import service_link
 from ceilometer_tiered.checks import check_plan
 from ceilometer_tiered.core import SeriesKey
 from ceilometer_tiered.core.policy import Selector
-from ceilometer_tiered.delivery import new_signing_key, public_key_of
-from tests.support.node.agent import Agent, tiered_source
+from ceilometer_tiered.delivery import decode_seen, new_signing_key, public_key_of, seal
+from tests.support.cli import output_of
+from tests.support.node.agent import Agent, points, tiered_source
 from tests.support.plans import assign, make_plan
 from tests.support.service.site import Site
 from tests.support.waiting import wait_until
@@ -190,3 +192,88 @@ def test_the_service_learns_which_ticks_were_polled_and_what_was_saved(cloud):
     )
     assert (agent["name"], agent["plan"], agent["up_to_date"]) == ("node-1/tiered.compute", 1, True)
     assert (agent["stock"]["polls"], agent["tiered"]["polls"]) == (28, sent)
+
+
+@pytest.mark.parametrize("looks", [False, True])
+def test_shadow_and_live_are_switched_with_no_restart_and_no_point_lost(cloud, looks):
+    if looks:
+        cloud.agent.allow_looks()
+    cloud.service.modes.set(Mode.SHADOW, ["*"], [], "admin")
+    start_with_plan(cloud)
+    assert cloud.polls_in_an_hour() == HOUR
+    assert cloud.agent.report()["shadow"]
+    assert cloud.agent.report()["tiered"]["messages"] < 4
+
+    cloud.service.modes.set(Mode.LIVE, ["node-1"], [], "admin")
+    cloud.wait_until_told(lambda told: not told.shadow)
+    assert cloud.polls_in_an_hour() == 1
+    assert (cloud.agent.report()["shadow"], cloud.agent.report()["stock"]["polls"]) == (False, 13)
+
+    cloud.service.modes.set(Mode.SHADOW, ["node-*"], [], "admin")
+    cloud.wait_until_told(lambda told: told.shadow)
+    assert cloud.polls_in_an_hour() == HOUR
+    times = [time for time, _ in points(cloud.agent.published(), METER)]
+    assert times == [300 * tick for tick in range(1 + 3 * 13)]
+    days = savings_by_day(cloud.service.context, Paging()).items
+    assert [(day["mode"], day["samples_saved"] > 0.7) for day in days] == [
+        ("live", True),
+        ("shadow", True),
+    ]
+
+
+def test_a_rotated_key_is_followed_and_the_old_one_is_trusted_no_more(cloud, caplog):
+    start_with_plan(cloud)
+    first = status(cloud.service)["service_key"]
+    with cloud.service.context.database.reading() as connection:
+        stolen = read_state(connection).signing_key
+    wait_until(lambda: cloud.service.agents.page(Paging()).items[0]["up_to_date"], "its report")
+    for _ in range(2):
+        key = rotate_key(cloud.service.context, "admin")["service_key"]
+    wait_until(lambda: cloud.link._keeper.keys == [key], "the new key")
+    assert cloud.polls_in_an_hour() == 1
+    cloud.agent.stop()
+
+    cloud.start_agent(key=first, topic="nobody-listens")
+
+    assert cloud.polls_in_an_hour() == 1
+    assert "refused" not in caplog.text
+    with pytest.raises(Exception, match="matches no key"):
+        cloud.link._keeper.accept(
+            seal(replace(cloud.link._keeper.grant.lease, nonce="n"), None, stolen), "n"
+        )
+
+
+def test_an_agent_with_another_key_is_named_at_its_first_sync(cloud):
+    cloud.start_agent(key=public_key_of(new_signing_key()))
+    [problem] = wait_until(lambda: status(cloud.service)["problems"], "its report", 20)
+    assert problem["what"].startswith("node-1/tiered.compute does not have this service's key")
+    assert status(cloud.service)["service_key"] in problem["remedy"]
+
+
+def test_the_emergency_stop_needs_no_service(cloud):
+    start_with_plan(cloud)
+    cloud.agent.stop()
+    cloud.start_agent(topic="nobody-listens")
+    config = ("--config-file", cloud.agent.folder / "ceilometer.conf")
+    assert cloud.polls_in_an_hour() == 1
+
+    output_of("agent", "suspend", *config)
+    assert cloud.polls_in_an_hour() == HOUR
+    output_of("agent", "resume", *config)
+    assert cloud.polls_in_an_hour() == 1
+
+
+def test_an_agent_reports_what_it_saw_and_when_that_was_sent(cloud):
+    cloud.agent.allow_looks()
+    start_with_plan(cloud)
+    cloud.agent.run(3)
+    cloud.vm.memory += 500
+    [change] = cloud.agent.run(3)
+
+    series, *samples = decode_seen(json.loads(json.dumps(cloud.link._request.seen)))
+
+    at = change.get_iso_timestamp().timestamp()
+    latest = series.readings[-4:]
+    assert [each.value - change.volume for each in latest] == [-500, 0, 0, 0]
+    assert [each.sent for each in latest] == [at, at, None, None]
+    assert (samples[-1].meter, samples[-1].readings[0].time) == (METER, at)

@@ -26,7 +26,7 @@ def test_the_services_address_leads_to_the_console(admin, path):
 def test_on_the_first_day_every_page_says_what_to_do(admin):
     pages = admin.crawl()
     assert {page.status for page in pages.values()} == {200}
-    assert "service_keys = " in pages["/"].text
+    assert "enable --service-key " in pages["/"].text
     assert "tierctl enable" in pages["/agents"].text
     assert "No plan is active" in pages["/tiers"].text
     assert "No plan is active" in pages["/series"].text

@@ -51,7 +51,7 @@ def test_a_browser_that_names_only_its_origin_is_served(admin, site):
 def test_without_authentication_only_this_host_sees_the_console(admin, request_):
     response = admin.client.get("/console/", **request_)
     assert response.status_code == 403
-    assert "service_keys" not in response.text
+    assert "--service-key" not in response.text
 
 
 def test_tenants_text_stays_text_and_every_page_has_the_security_headers(admin, site):

@@ -21,7 +21,8 @@ class Analytics:
         self.options = {
             "DEFAULT": {"transport_url": rabbitmq.transport_url},
             "api": {"port": port},
-            "agents": {"topic": self._topic},
+            # These tests read the samples as they are sent, from a publisher that is not wrapped.
+            "agents": {"topic": self._topic, "wait_for_pipelines": False},
             "database": {"connection": self.database_url},
             "service_credentials": keystone.admin_credentials,
         }

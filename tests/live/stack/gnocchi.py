@@ -10,6 +10,7 @@ from gnocchiclient.v1.client import Client
 from tests.live.stack import wsgi
 from tests.live.stack.ceilometer import create_resource_types
 from tests.live.stack.ini import write_ini
+from tests.live.stack.keystone import REGION
 from tests.live.stack.ports import LOOPBACK, free_port
 from tests.live.stack.programs import python_program
 
@@ -19,6 +20,7 @@ class Gnocchi:
 
     def __init__(self, supervisor, folder, postgres, keystone, name="gnocchi", **storage):
         self.name = name
+        self.region = REGION if name == "gnocchi" else name
         self.storage = {"driver": "file", "file_basepath": folder / "data", **storage}
         self.processes = []
         self._supervisor = supervisor

@@ -10,7 +10,7 @@ from analytics.cli._commands.rollout.enable import add_site
 from analytics.cli._options.values import count_argument
 from analytics.cli._output import TableCommand
 from analytics.text import printable
-from ceilometer_tiered.diagnostics import Finding, add_timeout, has_error
+from ceilometer_tiered.diagnostics import Finding, add_timeout, describe, has_error
 
 LOG = logging.getLogger(__name__)
 
@@ -42,12 +42,17 @@ class RunDoctor(TableCommand):
             action="store_true",
             help="the tcp:// and udp:// publishers lead to something that keeps every point",
         )
+        parser.add_argument(
+            "--fix", action="store_true", help="make the repairs that it can, and then look again"
+        )
         add_timeout(parser)
         parser.set_defaults(fit_width=True)
         return parser
 
     def run(self, parsed_args: argparse.Namespace) -> int:
         self._findings = _examine(parsed_args)
+        if parsed_args.fix and sum(map(_repair, self._findings)):
+            self._findings = _examine(parsed_args)
         super().run(parsed_args)
         if not self._findings:
             LOG.info("Found nothing wrong.")
@@ -55,6 +60,8 @@ class RunDoctor(TableCommand):
             # In a cell, a command would be wrapped and could not be copied.
             for command in filter(None, (each.command for each in self._findings)):
                 print(f"\n{printable(command)}", file=self.app.stdout)
+        if not parsed_args.fix and (count := sum(bool(each.repair) for each in self._findings)):
+            LOG.info("--fix would mend %d of these.", count)
         return 1 if has_error(self._findings) else 0
 
     def rows(self, args: argparse.Namespace) -> Iterable[list[object]]:
@@ -62,6 +69,16 @@ class RunDoctor(TableCommand):
             command = "the command below" if args.formatter == "table" else each.command
             remedy = f"{each.remedy} with: {command}" if each.command else each.remedy
             yield [str(each.severity), each.what, remedy]
+
+
+def _repair(finding: Finding) -> bool:
+    if finding.repair is None:
+        return False
+    try:
+        LOG.info("%s", finding.repair())
+    except Exception as error:
+        LOG.warning("a repair failed: %s", describe(error))
+    return True
 
 
 def _examine(args: argparse.Namespace) -> list[Finding]:

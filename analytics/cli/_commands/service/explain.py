@@ -6,6 +6,8 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from analytics.cli._client import ServiceClient
+from analytics.cli._commands.service.names import resolved
 from analytics.cli._commands.service.tier import describe_windows
 from analytics.cli._options.values import count_argument, time_argument
 from analytics.cli._output import RecordCommand
@@ -19,6 +21,7 @@ from ceilometer_tiered.core import STOCK_KINDS, Facts, Field, Kind, SeriesKey, T
 from ceilometer_tiered.core.plan import Assignment, EffectivePlan, Plan, StorageMode, decode_plan
 from ceilometer_tiered.core.sampling import describe_watch, next_poll
 from ceilometer_tiered.core.times import format_duration, format_time
+from ceilometer_tiered.diagnostics import listing
 from ceilometer_tiered.files import load_plan
 
 LOG = logging.getLogger(__name__)
@@ -29,7 +32,7 @@ class Explain(RecordCommand):
 
     def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
         parser = super().get_parser(prog_name)
-        parser.add_argument("resource_id")
+        parser.add_argument("resource_id", help="or, with the service, an instance's name")
         parser.add_argument("meter")
         add_plan_or_service(parser)
         parser.add_argument("--at", type=time_argument, metavar="TIME", help="default: now")
@@ -59,11 +62,13 @@ class Explain(RecordCommand):
         if assignment:
             details = _details(plan, assignment, in_full=args.formatter != "table")
         else:
+            LOG.warning("%s has no series %s", path, key)
             details = {"tier": None, "reason": _not_in_plan(plan, key)}
         kind = assignment.kind if assignment else STOCK_KINDS.get(key.meter, Kind.GAUGE)
         watch = describe_watch(EffectivePlan(plan), Facts(key), kind, plan.tick)
         return {
             **key._asdict(),
+            "source": str(path.resolve()),
             "watch": watch if is_structured(args) else _watch_in_words(watch),
             **details,
             "next_poll": format_time(forecast.when),
@@ -76,6 +81,9 @@ def _from_service(args: argparse.Namespace, key: SeriesKey) -> dict[str, object]
     if args.at is not None or args.tick:
         raise TieredError("--at and --tick need a plan file", "Name one with --plan")
     answer = ask_in_place_of_file(args, "series/explain", resource=key.resource_id, meter=key.meter)
+    client = ServiceClient(args)
+    if not answer["assignment"] and (named := _by_name(client, key)) != key:
+        return _from_service(args, named)
     details: dict[str, object] = {"tier": None, "reason": "not in the plan, so at full sampling"}
     if answer["assignment"]:
         head = ask_in_place_of_file(args, f"plans/{answer['plan']}/document", series="none")
@@ -88,8 +96,20 @@ def _from_service(args: argparse.Namespace, key: SeriesKey) -> dict[str, object]
     names = ("plan", "suspended", "next_poll", "next_poll_cause", "risk")
     rest = {name: answer[name] for name in names}
     watch = answer.get("watch")
-    first = {**key._asdict(), "watch": watch if is_structured(args) else _watch_in_words(watch)}
+    first: dict[str, object] = {**key._asdict(), "source": f"plan {answer['plan']} of {client}"}
+    first["watch"] = watch if is_structured(args) else _watch_in_words(watch)
     return {**first, **details, "profiles_now": profiles, "overrides": overrides, **rest}
+
+
+def _by_name(client: ServiceClient, key: SeriesKey) -> SeriesKey:
+    ids = resolved(client, "resource", [key.resource_id])
+    if len(ids) > 1:
+        cause = f"{len(ids)} instances are named {key.resource_id!r}: {listing(ids)}"
+        raise TieredError(cause, "Give the id of one")
+    if ids == [key.resource_id]:
+        resolved(client, "meter", [key.meter])
+        LOG.warning("the active plan has no series %s", key)
+    return SeriesKey(ids[0], key.meter)
 
 
 def _watch_in_words(watch: Mapping[str, Any] | None) -> str:

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Iterable, Mapping, Sequence
 
 from analytics.cli._client import ServiceClient
-from analytics.cli._commands.service.plan import add_reason
+from analytics.cli._commands.service.confirming import add_reason
 from analytics.cli._options.values import count_argument
 from analytics.cli._output import RecordCommand, TableCommand
 from analytics.cli._remote import Remote, fields_of, is_structured, rows_of

@@ -4,7 +4,8 @@ import argparse
 from collections.abc import Iterable, Mapping, Sequence
 
 from analytics.cli._client import ServiceClient
-from analytics.cli._commands.service.plan import add_reason
+from analytics.cli._commands.service.confirming import add_reason
+from analytics.cli._commands.service.names import resolved
 from analytics.cli._options.values import count_argument
 from analytics.cli._output import RecordCommand, TableCommand
 from analytics.cli._remote import Remote, duration_argument, fields_of, rows_of
@@ -42,7 +43,8 @@ class Pin(Remote, RecordCommand):
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         group = parser.add_argument_group(
-            "selecting series", "Each may be repeated, and all that are given must fit."
+            "selecting series",
+            "Ids or names. Each may be repeated, and all that are given must fit.",
         )
         for option in ("--resource", "--meter", "--project"):
             group.add_argument(option, action="append", metavar="GLOB")
@@ -55,7 +57,10 @@ class Pin(Remote, RecordCommand):
 
     def fields(self, args: argparse.Namespace) -> Mapping[str, object]:
         names = ("resource", "meter", "project", "tier", "interval", "duration", "reason")
-        pin = ServiceClient(args).post("overrides", **{name: getattr(args, name) for name in names})
+        client, terms = ServiceClient(args), {name: getattr(args, name) for name in names}
+        for kind in ("resource", "meter", "project"):
+            terms[kind] = terms[kind] and resolved(client, kind, terms[kind], as_globs=True)
+        pin = client.post("overrides", **terms)
         return fields_of(pin, args)
 
 
@@ -63,12 +68,16 @@ class Incident(Remote, RecordCommand):
     """Poll resources, and all that depend on them, at every tick for a time."""
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("resources", nargs="+", metavar="RESOURCE")
+        parser.add_argument(
+            "resources", nargs="+", metavar="RESOURCE", help="an id, or an instance's name"
+        )
         _add_terms(parser, "the service's [profiles] incident_duration")
 
     def fields(self, args: argparse.Namespace) -> Mapping[str, object]:
-        incident = ServiceClient(args).post(
-            "incidents", resources=args.resources, duration=args.duration, reason=args.reason
+        client = ServiceClient(args)
+        resources = resolved(client, "resource", args.resources)
+        incident = client.post(
+            "incidents", resources=resources, duration=args.duration, reason=args.reason
         )
         return fields_of(incident, args)
 

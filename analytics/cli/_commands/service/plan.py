@@ -7,9 +7,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from analytics.cli._client import Json, ServiceClient
+from analytics.cli._commands.service.confirming import Confirming
 from analytics.cli._options.values import count_argument
 from analytics.cli._output import RecordCommand, TableCommand
 from analytics.cli._remote import DetailedTableCommand, Remote, is_structured, rows_of
+from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.files import replacing
 
 LOG = logging.getLogger(__name__)
@@ -78,10 +80,6 @@ def _plan_fields(plan: Json, args: argparse.Namespace) -> Json:
     return plan if is_structured(args) else plan | {"preview": describe_preview(plan["preview"])}
 
 
-def add_reason(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--reason", metavar="TEXT", help="kept in the audit trail")
-
-
 def _add_optional_id(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("id", nargs="?", type=count_argument, help="default: the active plan")
 
@@ -122,32 +120,38 @@ class DiffPlans(Remote, DetailedTableCommand):
         return change_rows(self.document)
 
 
-class ApplyPlan(Remote, RecordCommand):
-    """Send a plan to every agent. This also ends a suspension."""
+def _plan_argument(text: str) -> int | None:
+    return None if text == "candidate" else count_argument(text)
+
+
+class ApplyPlan(Confirming):
+    """Check a plan as doctor would, and send it to every agent. This also ends a suspension."""
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("id", type=count_argument, help="as 'tierctl plan list' gives it")
-        add_reason(parser)
+        super().add_arguments(parser)
+        parser.add_argument(
+            "id", type=_plan_argument, help="as 'tierctl plan list' gives it, or 'candidate'"
+        )
+        parser.add_argument("--force", action="store_true", help="even if it fails its checks")
 
-    def fields(self, args: argparse.Namespace) -> Mapping[str, object]:
-        plan = ServiceClient(args).post(f"plans/{args.id}/apply", reason=args.reason)
+    def change(self, client: ServiceClient, args: argparse.Namespace) -> Json:
+        if not (number := args.id or client.get("status")["candidate"]):
+            raise TieredError("there is no candidate to apply", "'tierctl job list' says why")
+        plan = client.post(f"plans/{number}/apply", reason=args.reason, force=args.force or None)
         if plan.get("ended_suspension"):
             LOG.warning("this has ended the suspension; 'tierctl plan suspend' restores it")
         return _plan_fields(plan, args)
 
 
-class _SuspendOrResume(Remote, RecordCommand):
+class _SuspendOrResume(Confirming):
     path: str
 
-    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        add_reason(parser)
-
-    def fields(self, args: argparse.Namespace) -> Mapping[str, object]:
-        state = ServiceClient(args).post(self.path, reason=args.reason)
+    def change(self, client: ServiceClient, args: argparse.Namespace) -> Json:
+        state = client.post(self.path, reason=args.reason)
         if state["suspended"]:
-            LOG.info("Agents poll as stock does, until 'tierctl plan resume' or 'plan apply'.")
+            LOG.info("Plans are suspended, until 'tierctl plan resume' or 'plan apply'.")
         elif state["plan"] is None:
-            LOG.info("No plan is active, so agents poll as stock does.")
+            LOG.info("No plan is active.")
         return state
 
 
@@ -161,6 +165,7 @@ class Suspend(_SuspendOrResume):
     """Have every agent poll and store as stock does, at once."""
 
     path = "plans/suspend"
+    remedy = "To stop one that the bus does not reach, run 'tierctl agent suspend' on its node"
 
 
 class Resume(_SuspendOrResume):

@@ -1,0 +1,1 @@
+"""Which hosts save, what they have saved, and the key that they trust."""
