@@ -1,5 +1,6 @@
 """Loopback ports: picking them, and telling whether a server is behind one."""
 
+import os
 import random
 import socket
 
@@ -9,7 +10,9 @@ LOOPBACK = "127.0.0.1"
 
 # Linux gives higher ports to outgoing connections, and one of those could take a server's port
 # before the server binds it, or while it is down.
-_PORTS = range(20000, 32768)
+# Each of pytest-xdist's workers has a share of its own.
+_WORKER = int(os.getenv("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_PORTS = range(20000 + _WORKER, 32768, int(os.getenv("PYTEST_XDIST_WORKER_COUNT", "1")))
 _untried = iter(random.SystemRandom().sample(_PORTS, len(_PORTS)))
 
 
