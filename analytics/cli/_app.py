@@ -17,8 +17,9 @@ from analytics.cli._commands.offline.demo import RunDemo
 from analytics.cli._commands.offline.history import ShowHistory
 from analytics.cli._commands.offline.learn import Learn, RunReplay
 from analytics.cli._commands.offline.report import WriteReport
+from analytics.cli._commands.rollout.disable import Disable
 from analytics.cli._commands.rollout.doctor import RunDoctor
-from analytics.cli._commands.rollout.enable import Disable, Enable
+from analytics.cli._commands.rollout.enable import Enable
 from analytics.cli._commands.rollout.setup import SetUp
 from analytics.cli._commands.rollout.suspend import ResumeAgents, SuspendAgents
 from analytics.cli._commands.rollout.verify import Verify

@@ -44,9 +44,10 @@ class Leftover:
 
 
 def leftovers(site: Site) -> Iterator[Leftover]:
-    for path in filter(None, (site.pipeline, site.pipeline and event_pipeline_of(site))):
+    events = event_pipeline_of(site) if site.pipeline and not site.only_files else None
+    for path in filter(None, (site.pipeline, events)):
         yield from _ledger_in(path)
-    if not conf_files(site.conf):
+    if site.only_files or not conf_files(site.conf):
         return
     for change in removing_checks(site.units, units_of(site)):
         yield Leftover(f"The pre-start check in {change.path}", change)

@@ -21,6 +21,8 @@ class Site:
     polling: Path | None
     pipeline: Path | None
     units: Path = ADMINS_UNITS
+    # Whether only these files were named, which may be copies, and so nothing else is touched.
+    only_files: bool = False
 
 
 def find_site(args: argparse.Namespace) -> Site:
@@ -30,7 +32,8 @@ def find_site(args: argparse.Namespace) -> Site:
         if path and not path.exists() and not (has_default and _stands_for_default(path)):
             raise FileError(path, None, "does not exist", "Check the path")
     # Someone who names only a copy of one file does not mean the node's other file too.
-    if args.config_file or args.config_dir or not (polling or pipeline):
+    only_files = bool(polling or pipeline) and not (args.config_file or args.config_dir)
+    if not only_files:
         polling = polling or find_file(conf, conf.polling.cfg_file)
         pipeline = pipeline or find_file(conf, conf.pipeline_cfg_file) or _new_pipeline(conf)
     site = Site(
@@ -38,6 +41,7 @@ def find_site(args: argparse.Namespace) -> Site:
         None if args.only == "pipeline" else polling,
         None if args.only == "polling" else pipeline,
         args.units or ADMINS_UNITS,
+        only_files,
     )
     if not site.polling and not site.pipeline:
         raise TieredError(

@@ -217,7 +217,7 @@ def test_sg_core_is_named_and_so_is_an_endpoint_that_refuses(tmp_path):
         assert "silent for up to 1 h" in faults(node)[0]
         node.polling.write_text(tiered("[{name: a, meters: [memory.resident]}]"))
         assert "up to 1 h: memory.resident." in findings(node, about="sg-core")[0]
-        node.polling.write_text(tiered("[{name: a, meters: [cpu, memory.usage, vcpus]}]"))
+        node.polling.write_text(tiered("[{name: a, interval: 300, meters: [cpu, memory.*]}]"))
         node.config_file.write_text(node.config_file.read_text() + "watch = false\n")
         assert faults(node) == []
 

@@ -9,7 +9,7 @@ import yaml
 
 from ceilometer_tiered.config import read_conf
 from ceilometer_tiered.delivery import USAGE_TOPIC, new_signing_key, public_key_of
-from tests.support.cli import error_of
+from tests.support.cli import error_of, output_of
 from tests.support.node.folder import PIPELINE, Node, enabled, findings
 
 KEY = public_key_of(new_signing_key())
@@ -123,6 +123,20 @@ def test_a_ledger_publisher_that_shares_a_sink_is_taken_out_alone(tmp_path, monk
     )
     node.run("disable", "--purge")
     assert node.pipeline.read_text() == PIPELINE
+
+
+def test_naming_only_a_copy_leaves_the_node_alone(tmp_path, monkeypatch):
+    (tmp_path / ".ceilometer").mkdir()
+    node = UnitNode(tmp_path / ".ceilometer", monkeypatch)
+    node.run("enable", "--service-key", KEY)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    enabled_files = node.files()
+    (copy := tmp_path / "copy.yaml").write_bytes(node.polling.read_bytes())
+
+    output_of("disable", "--purge", "--polling", copy, "--units", node.folder / "units")
+
+    assert "Give --config-file" in error_of("enable", "--service-key", KEY, "--polling", copy)
+    assert node.files() == enabled_files
 
 
 def test_snippets_have_the_options_and_no_password(tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from analytics.cli._commands.rollout.enable import add_site
+from analytics.cli._commands.rollout.editing import add_site
 from analytics.cli._options.values import count_argument
 from analytics.cli._output import TableCommand
 from analytics.text import printable

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from analytics.cli._commands.rollout.enable import add_ledger_bus
+from analytics.cli._commands.rollout.editing import add_ledger_bus
 from analytics.cli._commands.service.serve import upgraded_key
 from analytics.cli._output import Command
 from ceilometer_tiered.core import TieredError
