@@ -76,18 +76,21 @@ def summarise_agents(call: ApiRequest) -> Json:
     }
 
 
-@endpoint("GET", "", Rule.READ_TIERS, {"plan": schemas.PLAN})
+@endpoint("GET", "", Rule.READ_TIERS, {"plan": schemas.PLAN, "count": schemas.one_of(["now"])})
 def summarise_tiers(call: ApiRequest) -> Json:
-    """List a plan's tiers, the largest first, with the plan's head for their schedules."""
+    """List a plan's tiers, the largest first, with the plan's head for their schedules.
+
+    To count series where the overrides put them `now`, the whole plan must be read once.
+    """
     plan = call.service.plans.show(call.plan)
-    members = call.service.series.members_now(plan["id"])
-    tiers = [t | {"series": members[t["name"]]} for t in call.service.series.tiers(plan["id"])]
+    series = call.service.series
+    members = (series.members_now if "count" in call.given else series.members)(plan["id"])
+    tiers = [tier | {"series": members[tier["name"]]} for tier in series.tiers(plan["id"])]
     head = call.service.plans.document(plan["id"], ())
     return {name: plan[name] for name in ("id", "status", "series")} | {
         "head": decode_plan(Field(head, strict=False)),
         "tiers": sorted(tiers, key=lambda tier: -tier["series"]),
         "untiered": members[None],
-        "pinned": sum(size for place, size in members.items() if isinstance(place, int)),
     }
 
 

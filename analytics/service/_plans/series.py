@@ -131,10 +131,16 @@ class Series:
             shown.append(_entry(row) | {"override": override and describe_override(override)})
         return Page(shown, len(found))
 
+    def members(self, plan_id: int) -> Counter[str | int | None]:
+        """The series that a plan has in each tier and, as None, at full sampling."""
+        members: Counter[str | int | None] = Counter()
+        members.update(self._members(plan_id))
+        return members
+
     def members_now(self, plan_id: int) -> Counter[str | int | None]:
         """The series in each tier, at each pinned interval and, as None, at full sampling."""
         moved = self._overridden(plan_id)
-        members: Counter[str | int | None] = Counter({**self._members(plan_id)})
+        members = self.members(plan_id)
         members.subtract(entry.tier for entry, _ in moved.values())
         members.update(_place_of(entry, moved) for entry, _ in moved.values())
         return members

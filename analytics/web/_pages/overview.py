@@ -47,7 +47,5 @@ def _bars(summary: Json) -> list[Bar]:
     sizes = [(tier["name"], tier["series"]) for tier in shown]
     if rest := tiers[len(shown) :]:
         sizes.append((f"{len(rest)} other tiers", sum(tier["series"] for tier in rest)))
-    if summary["pinned"]:
-        sizes.append(("pinned to an interval", summary["pinned"]))
     full = Bar("full sampling", summary["untiered"], count(summary["untiered"]), GREY)
     return [*(Bar(name, size, count(size)) for name, size in sizes), full]
