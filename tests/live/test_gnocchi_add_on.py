@@ -151,6 +151,7 @@ def settle(pipelines, guest, buckets):
     return start
 
 
+@pytest.mark.long
 def test_no_reader_can_tell(tmp_path, pipelines, rabbitmq, keystone, hypervisor, second_hypervisor):
     _, ours = pipelines
     project = uuid.uuid4().hex

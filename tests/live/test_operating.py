@@ -61,6 +61,7 @@ def assert_nothing_lost(cloud, quiet, since):
         assert sent - has_point == set()
 
 
+@pytest.mark.long
 def test_the_rollout_page_goes_from_stock_to_the_whole_cloud_and_back(make_cloud, aodh):
     cloud = make_cloud()
     controller, nodes = cloud.controller, cloud.nodes
