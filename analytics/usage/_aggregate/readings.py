@@ -116,15 +116,18 @@ def _as_tuples(value: Any) -> Any:
     return tuple(map(_as_tuples, value)) if type(value) is list else value
 
 
-def _decode_labels(fields: Sequence[Any]) -> ReadingLabels:
-    return _typed(tuple([_as_tuples(each) if type(each) is list else each for each in fields]))
+# Many series share their labels, so these are stored as text, which is written and parsed once.
+@lru_cache(maxsize=1 << 16)
+def _encode_labels(labels: ReadingLabels) -> str:
+    return json.dumps(labels, separators=(",", ":"))
 
 
 @lru_cache(maxsize=1 << 16)
-def _typed(fields: tuple[Any, ...]) -> ReadingLabels:
+def _decode_labels(text: str) -> ReadingLabels:
     def methods(each: Iterable[Any]) -> tuple[ChargeMethod, ...]:
         return tuple(starmap(ChargeMethod, each))
 
+    fields = _as_tuples(json.loads(text))
     labels = ReadingLabels(methods(fields[0]), *fields[1:])
     revised = [(month, ChargeTerms(methods(t[0]), *t[1:])) for month, t in labels.revised]
     return labels._replace(revised=tuple(revised))
@@ -134,12 +137,14 @@ def encode_readings(readings: Sequence[Reading]) -> list[Any]:
     times, values, label_sets, skipped = zip(*readings, strict=True)
     numbers: dict[ReadingLabels, int] = {}
     chosen = [numbers.setdefault(labels, len(numbers)) for labels in label_sets]
-    return [list(numbers), chosen, [b - a for a, b in pairwise((0, *times))], values, skipped]
+    waits = [b - a for a, b in pairwise((0, *times))]
+    return [list(map(_encode_labels, numbers)), chosen, waits, values, skipped]
 
 
 def decode_readings(encoded: Sequence[Any]) -> list[Reading]:
     label_sets, chosen, waits, values, skipped = encoded
-    known = [_decode_labels(fields) for fields in label_sets]
+    # Release 0.1.0 stored each set as a list.
+    known = [_decode_labels(each if type(each) is str else json.dumps(each)) for each in label_sets]
     spans = [tuple(map(tuple, each)) if each else () for each in skipped]
     return list(map(Reading, accumulate(waits), values, map(known.__getitem__, chosen), spans))
 

@@ -45,7 +45,7 @@ _BINARY_UNITS = {"KB": "KiB", "MB": "MiB", "GB": "GiB"}
 
 
 def true_unit(meter: str, unit: str) -> str:
-    return _BINARY_UNITS.get(unit, unit) if _BINARY_METERS.match(meter) else unit
+    return _BINARY_UNITS[unit] if unit in _BINARY_UNITS and _BINARY_METERS.match(meter) else unit
 
 
 def method_for(calculation: str, given: str, wanted: str, factor: Fraction | None) -> ChargeMethod:

@@ -3,7 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from analytics.profiling import Answer, Charge
 from analytics.usage._aggregate.periods import true_kind
 from analytics.usage._aggregate.readings import ChargeMethod, ChargeTerms, Pairs
 from analytics.usage._aggregate.units import method_for, true_unit
-from ceilometer_tiered.core import Facts, Kind, SeriesKey, TieredError, owner_of
+from ceilometer_tiered.core import Facts, Kind, SeriesKey, TieredError
 from ceilometer_tiered.core.policy import (
     CHARGED,
     Profile,
@@ -47,7 +47,8 @@ class Verdict(NamedTuple):
     converts: bool = False
 
 
-class _ForSeries(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class _ForSeries:
     """A profile or charge, with its selector's conditions on metadata set apart."""
 
     selector: Selector
@@ -74,19 +75,29 @@ class Charging:
         self.metadata_keys = sorted({*_ALWAYS_KEPT, *(k for s in selectors for k in s.metadata)})
         self.meters = sorted({glob for each in selectors for glob in each.meter or ("*",)})
         self.verdict = lru_cache(maxsize=1 << 18)(self._verdict)
+        # Many series fall under the same profiles.
+        self._decided = lru_cache(maxsize=1 << 14)(self._decide)
         self._methods = lru_cache(maxsize=None)(_method)
 
     def _verdict(
         self, series: SeriesKey, project_id: str, metadata: Pairs, kind: str, unit: str
     ) -> Verdict:
+        near = self._index.matching(Facts(series, project_id or None, {}))
+        return self._decided(tuple(near), series.meter, metadata, kind, unit)
+
+    def _decide(
+        self, near: tuple[_ForSeries, ...], meter: str, metadata: Pairs, kind: str, unit: str
+    ) -> Verdict:
         known = dict(metadata)
-        facts, owner = Facts(series, project_id or None, known), owner_of(series.resource_id)
-        near = self._index.matching(facts)
-        given = [each.given for each in near if each.given.selector.matches(facts, owner)]
+        given = [
+            each.given
+            for each in near
+            if all(matches_any(known.get(key), globs) for key, globs in each.metadata.items())
+        ]
         profiles = [each for each in given if isinstance(each, Profile)]
         charges = _most_specific([each for each in given if isinstance(each, Charge)])
-        flags, kind = combine_flags(profiles), true_kind(series.meter, kind)
-        interval = next(s for g, s in self._intervals.items() if matches_any(series.meter, (g,)))
+        flags, kind = combine_flags(profiles), true_kind(meter, kind)
+        interval = next(s for g, s in self._intervals.items() if matches_any(meter, (g,)))
         states = [known[key].lower() for key in _STATE_KEYS if key in known]
         running = bool(states) and all(state in _RUNNING for state in states)
         if not charges and CHARGED not in flags:
@@ -99,7 +110,7 @@ class Charging:
             return Verdict(terms, running=running, lacks_key=lacks_key)
         methods: dict[tuple[str, str], ChargeMethod] = {}
         for charge in charges or [Charge(Selector(), _USUAL[kind], factor=None)]:
-            method = self._methods(series.meter, kind, unit, *_asked(charge))
+            method = self._methods(meter, kind, unit, *_asked(charge))
             # Two rows with one label would be taken for one.
             same = methods.setdefault(method[:2], method)
             methods[method[:2]] = min(same, method, key=lambda each: Fraction(each.factor))

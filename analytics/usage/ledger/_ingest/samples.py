@@ -36,6 +36,8 @@ _ROUTINE = (EventKind.CHANGED, EventKind.EXISTS)
 # Gnocchi's names for these, which CloudKitty rates by, and where pollsters have them.
 _NESTED = {"flavor_id": "flavor.id", "server_group": "user_metadata.server_group"}
 _GONE = ("deleted", "shelved", "shelved_offloaded")
+# The samples of one poll share their time.
+_moment = lru_cache(maxsize=1 << 10)(parse_moment)
 
 
 class Unreadable(Exception):
@@ -77,8 +79,10 @@ class SampleReader:
         resource_id = _id(sample.get("resource_id"), "resource_id")
         series = SeriesKey(resource_id, _id(sample.get("counter_name"), "counter_name"))
         labels = self._labels(series, sample, metadata)
-        has_events = not EVENT_KEYS.isdisjoint(metadata) or any(
-            str(metadata[key]).lower() in _GONE for key in ("state", "status") if key in metadata
+        has_events = (
+            not metadata.keys().isdisjoint(EVENT_KEYS)
+            or str(metadata.get("state")).lower() in _GONE
+            or str(metadata.get("status")).lower() in _GONE
         )
         # What is not charged can still say that its resource is new, or gone.
         if labels is None and not has_events:
@@ -144,7 +148,7 @@ class SampleReader:
         )
 
     def _time(self, stamp: Any) -> int:
-        if (time := parse_moment(stamp)) is None:
+        if (time := _moment(stamp) if isinstance(stamp, str) else None) is None:
             raise Unreadable("its timestamp is not a time")
         if not _EARLIEST <= time // SECOND <= self._now + DAY:
             raise Unreadable("its timestamp is before 2000, or over a day ahead")

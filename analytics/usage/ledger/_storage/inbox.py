@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -40,6 +41,11 @@ class Refusal(NamedTuple):
     time: int | None
 
 
+@lru_cache(maxsize=1 << 18)
+def _shard_of(series: SeriesKey) -> int:
+    return int(hash_of(*series)[:8], 16) % SHARDS
+
+
 def append(
     connection: sa.Connection,
     arrivals: Arrivals,
@@ -47,7 +53,7 @@ def append(
 ) -> None:
     shards: dict[int, list[SeriesKey]] = defaultdict(list)
     for series in arrivals:
-        shards[int(hash_of(*series)[:8], 16) % SHARDS].append(series)
+        shards[_shard_of(series)].append(series)
     rows = []
     for shard, keys in shards.items():
         readings = [reading for key in keys for reading in arrivals[key]]

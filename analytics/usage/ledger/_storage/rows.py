@@ -125,4 +125,4 @@ class LedgerRows:
             rows.append(
                 labels | {"id": number, "series_hash": hash_of(*series), "additive": additive}
             )
-        self._connection.execute(sa.insert(LINES), rows)
+        upsert(self._connection, LINES, rows)
