@@ -203,7 +203,10 @@ def main() -> None:
             Worker(service, [], serves_agents=False).run_jobs(JobQueue.LEARNING)
         job = service.jobs.show(job["id"])
         assert job["error"] is None, job["error"]
-        print(f"\n{job['result']['selected']} series learned; applied: {job['result']['applied']}")
+        result = job["result"]
+        outcome = result.get("note", "all were applied")
+        print(f"\n{result['selected']} series were learned into the active plan; {outcome}")
+        assert result["applied"]
 
 
 if __name__ == "__main__":

@@ -1,8 +1,7 @@
 """The service's side of a sync, and what it knows of each agent."""
 
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -21,7 +20,7 @@ from analytics.service._rollout.modes import Mode, host_of, mode_of
 from analytics.service._rollout.savings import add_work
 from analytics.store import plan_document, put, read_state
 from analytics.store.tables import AGENTS, NOTIFICATION_AGENTS, POLL_RECORDS, hash_of
-from ceilometer_tiered.core import SeriesKey, TieredError
+from ceilometer_tiered.core import SeriesKey
 from ceilometer_tiered.core.plan import Override
 from ceilometer_tiered.core.policy import PolicyMapping, Profile, RuleSet, SelectorIndex
 from ceilometer_tiered.core.restore import PollRecord
@@ -32,7 +31,7 @@ from ceilometer_tiered.delivery import (
     SyncRequest,
     digest_of,
     seal,
-    unpack_record,
+    unpack_records,
     write_content,
 )
 
@@ -47,13 +46,6 @@ class _SharedContent:
     overrides: SelectorIndex[Override]
     mapping: PolicyMapping | None
     profiles: SelectorIndex[Profile]
-
-
-def _unpacked(packed: Iterable[str], resources: Container[str] | None) -> Iterator[PollRecord]:
-    for each in packed:
-        # An earlier release stored records that are past today's limits.
-        with suppress(TieredError):
-            yield unpack_record(each, resources)
 
 
 class Agents:
@@ -126,11 +118,13 @@ class Agents:
                 its_own = recent.filter_by(name_hash=row.name_hash).order_by(
                     records.first_ms.desc()
                 )
-                newest = _unpacked(connection.scalars(its_own.limit(1)).all(), {key.resource_id})
+                newest = unpack_records(
+                    connection.scalars(its_own.limit(1)).all(), {key.resource_id}
+                )
                 if any(key in record.polled for record in newest):
                     return self._describe(read_state(connection), row), {
                         time: bool(record.polled[key] >> tick & 1)
-                        for record in _unpacked(connection.scalars(its_own), {key.resource_id})
+                        for record in unpack_records(connection.scalars(its_own), {key.resource_id})
                         if key in record.polled
                         for tick, time in enumerate(record.times)
                     }
@@ -157,7 +151,7 @@ class Agents:
         for agent in sorted(agents):
             with self._database.reading() as connection:
                 packed = connection.scalars(query.filter_by(name_hash=agent)).all()
-            yield from _unpacked(packed, resources)
+            yield from unpack_records(packed, resources)
 
     def _is_shadow(self, state: sa.Row[Any], agent: str, running: RunningPoller | None) -> bool:
         mode = mode_of(self._context, state, agent, running.groups if running else ())

@@ -22,13 +22,22 @@ def save_plan(
     facts: Mapping[SeriesKey, Facts],
     relearned: Collection[SeriesKey],
     due: Mapping[SeriesKey, int] | None = None,
+    changes: tuple[int, Collection[SeriesKey]] | None = None,
     **columns: object,
 ) -> int:
-    """Store a plan, without its expiry and rule set: leases and overrides take their place."""
-    head = json.loads(encode_plan(replace(plan, expires=None, rule_set=None)))
-    entries = head.pop("series")
+    """Store a plan, without its expiry and rule set: leases and overrides take their place.
+
+    `changes` is a stored plan, and the only series whose rows differ from it. The database copies
+    the others, which is far quicker.
+    """
+    plan = replace(plan, expires=None, rule_set=None)
+    head = json.loads(encode_plan(replace(plan, series={})))
+    del head["series"]
     sizes = {"series": len(plan.series), "tiers": len(plan.tiers)}
     plan_id = insert_for_id(connection, PLANS, head=json.dumps(head), **sizes, **columns)
+    if changes and _copy_series(connection, *changes, plan_id):
+        plan = replace(plan, series={k: plan.series[k] for k in changes[1] if k in plan.series})
+    entries = json.loads(encode_plan(plan))["series"]
 
     def rows() -> Iterator[dict[str, object]]:
         for entry in entries:
@@ -51,6 +60,23 @@ def save_plan(
     while batch := list(islice(pending, _BATCH)):
         connection.execute(sa.insert(PLAN_SERIES), batch)
     return plan_id
+
+
+def _copy_series(
+    connection: sa.Connection, source: int, left_out: Collection[SeriesKey], target: int
+) -> bool:
+    """Whether there were any, as the source may have been deleted since it was read."""
+    given = {"plan_id": sa.literal(target), "relearned": sa.false()}
+    columns = [given.get(column.name, column) for column in PLAN_SERIES.c]
+    rows = sa.select(*columns).where(PLAN_SERIES.c.plan_id == source)
+    connection.execute(sa.insert(PLAN_SERIES).from_select(PLAN_SERIES.c.keys(), rows))
+    copied = PLAN_SERIES.c.plan_id == target
+    found = connection.scalar(sa.select(sa.exists().where(copied)))
+    hashes = (hash_of(*key) for key in left_out)
+    while batch := list(islice(hashes, _BATCH)):
+        is_left_out = PLAN_SERIES.c.series_hash.in_(batch)
+        connection.execute(sa.delete(PLAN_SERIES).where(copied, is_left_out))
+    return bool(found)
 
 
 def plan_document(

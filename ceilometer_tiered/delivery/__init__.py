@@ -22,6 +22,7 @@ from ceilometer_tiered.delivery._request import (
     decode_request,
     pack_record,
     unpack_record,
+    unpack_records,
 )
 from ceilometer_tiered.delivery._running import (
     RunningPipeline,
@@ -58,5 +59,6 @@ __all__ = [
     "service_client",
     "service_target",
     "unpack_record",
+    "unpack_records",
     "write_content",
 ]

@@ -3,7 +3,8 @@
 import base64
 import json
 import zlib
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ceilometer_tiered.core import Field, SeriesKey, TieredError
@@ -85,12 +86,37 @@ def pack_record(record: PollRecord) -> str:
     return base64.b64encode(zlib.compress(json.dumps(encode_record(record)).encode())).decode()
 
 
-def unpack_record(packed: str, resources: Container[str] | None = None) -> PollRecord:
+def unpack_record(packed: str) -> PollRecord:
+    return decode_record(_document_in(packed))
+
+
+def unpack_records(
+    stored: Iterable[str], resources: Container[str] | None = None
+) -> Iterator[PollRecord]:
+    """The records that can be read, whole or with the series of these resources only.
+
+    An agent that watches mostly says the same each hour, and such records share their `polled`.
+    """
+    said: object = {}
+    polled: Mapping[SeriesKey, int] = {}
+    for packed in stored:
+        # An earlier release stored records that are past today's limits.
+        with suppress(TieredError):
+            document = _document_in(packed)
+            if document["polled"].value == said:
+                yield PollRecord(decode_record(document, ()).times, polled)
+            else:
+                record = decode_record(document, resources)
+                said, polled = document["polled"].value, record.polled
+                yield record
+
+
+def _document_in(packed: str) -> Field:
     limit = min(max(_MOST_EXPANSION * len(packed), _SMALL_RECORD), _LARGEST_RECORD)
     try:
         data = zlib.decompressobj().decompress(base64.b64decode(packed, validate=True), limit + 1)
         if len(data) > limit:
             raise ValueError(f"it unpacks to more than {limit} bytes")
-        return decode_record(Field(json.loads(data), strict=False), resources)
+        return Field(json.loads(data), strict=False)
     except (ValueError, RecursionError, zlib.error) as error:
         raise TieredError(f"a poll record is damaged: {error}", "Check what sent it") from None

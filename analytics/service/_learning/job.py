@@ -14,7 +14,7 @@ from analytics.service._plans.plans import PlansSuspended, describe_diff, explai
 from analytics.service._results import Conflict, Json
 from analytics.service._service import Service
 from analytics.store import save_plan
-from ceilometer_tiered.core import Facts, TieredError, owner_of
+from ceilometer_tiered.core import Facts, SeriesKey, TieredError, owner_of
 from ceilometer_tiered.core.plan import Plan
 from ceilometer_tiered.core.policy import matches_any
 
@@ -189,6 +189,7 @@ class LearningJob:
 
     def _save(self, draft: Draft, preview: Json, based_on: int | None) -> int:
         context, job = self._service.context, self._job
+        changes = self._changes(draft)
         with context.database.writing() as connection:
             self._service.jobs.require_running(connection, job)
             plan_id = save_plan(
@@ -197,6 +198,7 @@ class LearningJob:
                 {**self._drafter.facts, **draft.facts},
                 relearned=draft.facts.keys() - draft.kept.keys(),
                 due={**self._drafter.due, **draft.due},
+                changes=changes,
                 created=context.now(),
                 origin=f"job {job.id}, for {job.created_by}",
                 based_on=based_on,
@@ -206,6 +208,13 @@ class LearningJob:
         # Done here, it need not be done while a person waits for the plan to be applied.
         self._service.profiles.prepare_overrides(plan_id)
         return plan_id
+
+    def _changes(self, draft: Draft) -> tuple[int, set[SeriesKey]] | None:
+        base, base_id, series = self._drafter.base, self._drafter.base_id, draft.plan.series
+        if base is None or base_id is None:
+            return None
+        differ = {key for key, new in series.items() if new != base.series.get(key)}
+        return base_id, differ.union(base.series.keys() - series.keys(), draft.facts, draft.due)
 
     def _apply(self, plan_id: int) -> None:
         job = self._job

@@ -1,7 +1,8 @@
 """History as the service reads it: masked by poll records, and a batch at a time."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from itertools import groupby
 from pathlib import Path
 
 from analytics.history.series import History, Shards, mask_history
@@ -103,16 +104,30 @@ def batches(shards: Shards, keys: Collection[SeriesKey]) -> Iterator[History]:
 
 def _joined(records: Iterable[PollRecord]) -> Iterator[PollRecord]:
     """Each run of records that follow the same series, as one. Masking pays for each record."""
-    times: list[float] = []
-    polled: dict[SeriesKey, int] = {}
+    run: list[PollRecord] = []
     for record in records:
-        if record.polled.keys() != polled.keys() or (times and record.times[0] <= times[-1]):
-            if polled:
-                yield PollRecord(tuple(times), polled)
-            times, polled = [], dict.fromkeys(record.polled, 0)
-        shift, ticks = len(times), (1 << len(record.times)) - 1
-        for key, bits in record.polled.items():
-            polled[key] |= (bits & ticks) << shift
-        times += record.times
-    if polled:
-        yield PollRecord(tuple(times), polled)
+        if run and not _continues(run[-1], record):
+            yield _as_one(run)
+            run = []
+        run.append(record)
+    if run:
+        yield _as_one(run)
+
+
+def _continues(last: PollRecord, record: PollRecord) -> bool:
+    is_alike = record.polled is last.polled or record.polled.keys() == last.polled.keys()
+    return is_alike and record.times[0] > last.times[-1]
+
+
+def _as_one(run: Sequence[PollRecord]) -> PollRecord:
+    times: list[float] = []
+    polled = dict.fromkeys(run[0].polled, 0)
+    for (shared, width), repeats in groupby(run, lambda each: (each.polled, len(each.times))):
+        # A bit where each of them starts, so that one product puts a series' bits in them all.
+        starts = 0
+        for record in repeats:
+            starts |= 1 << len(times)
+            times += record.times
+        for key, bits in shared.items():
+            polled[key] |= (bits & (1 << width) - 1) * starts
+    return PollRecord(tuple(times), polled)

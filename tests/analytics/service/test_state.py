@@ -1,8 +1,11 @@
 """Plans, overrides, profiles, agents and jobs. tests/live runs these on the other databases."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
 
 import pytest
+import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
@@ -11,15 +14,15 @@ from analytics.service import Conflict, JobQueue, NotFound, Paging, status
 from analytics.service._jobs.tasks import queue_periodic_jobs
 from analytics.service._protection import profiles as _profiles
 from analytics.service._protection.drifts import active_drifts
-from analytics.store import load_plan
-from analytics.store.tables import METADATA
+from analytics.store import delete_plan, load_plan, save_plan
+from analytics.store.tables import METADATA, PLAN_SERIES
 from ceilometer_tiered.core import Facts, SeriesKey, TieredError
 from ceilometer_tiered.core.plan import OverrideKind
 from ceilometer_tiered.core.policy import Profile, Selector
 from ceilometer_tiered.core.restore import PollRecord
 from ceilometer_tiered.core.times import DAY, HOUR, WEEK
 from ceilometer_tiered.delivery import SyncRequest, pack_record
-from tests.support.plans import assign, make_plan
+from tests.support.plans import assign, assign_stock, make_plan
 from tests.support.service.site import NOON
 
 VM = "0a1b2c3d-0000-4000-8000-00000000002a"
@@ -377,3 +380,30 @@ def test_an_answer_is_decoded_again_only_when_it_changes(site):
     source.answer = Answer((profile("new"),))
     site.sync()
     assert answer() == source.answer
+
+
+@pytest.mark.parametrize("source_is_gone", [False, True])
+def test_a_plan_stored_as_changes_to_another_has_the_rows_of_one_stored_whole(site, source_is_gone):
+    old = make_plan(assign_stock("vm", "cpu", "vcpus", "memory.usage"))
+    _, changed, removed = old.series
+    added = assign_stock("new", "cpu")
+    series = {key: each for key, each in old.series.items() if key != removed} | added
+    series[changed] = replace(series[changed], tier=None)
+    facts = {key: Facts(key, "p", {"name": "é"}) for key in [*old.series, *added]}
+    rows = sa.select(*PLAN_SERIES.c[1:]).order_by(PLAN_SERIES.c.series_hash)
+
+    with site.service.context.database.writing() as connection:
+        save = partial(save_plan, connection, facts=facts, created=NOON, origin="test")
+        source = save(old, relearned=old.series, due=dict.fromkeys(facts, NOON))
+        if source_is_gone:
+            save(old, relearned=())
+            delete_plan(connection, source)
+        due = dict.fromkeys(facts, NOON) | {changed: NOON + DAY}
+        save = partial(save, replace(old, series=series), relearned=[changed], due=due)
+        plans = save(), save(changes=(source, [changed, removed, *added]))
+        whole, copied = (
+            connection.execute(rows.where(PLAN_SERIES.c.plan_id == each)).all() for each in plans
+        )
+
+    assert copied == whole
+    assert len(whole) == 3

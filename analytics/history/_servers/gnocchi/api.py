@@ -107,7 +107,7 @@ def _points(measures: list[list[Any]]) -> Points:
         times = np.arange(times[0], times[1] + 1, int(size))
     else:
         times = _times(measures)
-    values = np.array(list(map(itemgetter(2), measures)), np.float64)
+    values = np.fromiter(map(itemgetter(2), measures), np.float64, len(measures))
     known = np.isfinite(values)
     return Points(times[known], values[known])
 
