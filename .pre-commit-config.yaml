@@ -16,11 +16,11 @@ repos:
         name: mypy
         entry: mypy
         language: system
-        files: ^(analytics|ceilometer_tiered)/.*\.py$
+        files: ^(analytics|ceilometer_tiered|gnocchi_tiered)/.*\.py$
         pass_filenames: false
       - id: lint-imports
         name: import layers
         entry: lint-imports
         language: system
-        files: ^(analytics|ceilometer_tiered)/.*\.py$
+        files: ^(analytics|ceilometer_tiered|gnocchi_tiered)/.*\.py$
         pass_filenames: false

@@ -132,16 +132,12 @@ function _tiered_configure_ledger {
     local bus
     rpc_backend_add_vhost tiered_usage
     bus="$(get_transport_url tiered_usage)?amqp_durable_queues=true"
-    iniset "$CEILOMETER_CONF" oslo_messaging_notifications retry 1000000
     iniset "$conf" profiles sources files
     iniset "$conf" profiles_files paths "$profiles"
     iniset "$conf" ledger transport_url "$bus"
     iniset "$conf" ledger time_zone "$CEILOMETER_TIERED_TIME_ZONE"
     iniset "$conf" ledger interval "${CEILOMETER_PIPELINE_INTERVAL:-300}"
-    # Without a global venv, as on CentOS Stream and Rocky, Python is not beside the scripts.
-    "$PYTHON" "$_TIERED_DIR/devstack/feed_ledger.py" \
-        "$(dirname "$CEILOMETER_CONF")/pipeline.yaml" \
-        <<<"notifier://${bus#*://}&topic=ceilometer-tiered-usage"
+    _tiered_run enable --only pipeline --ledger '*' --ledger-bus - <<<"$bus"
 }
 
 # Ceilometer's plugin overwrites both YAML files in post-config, so it has to run before this one.

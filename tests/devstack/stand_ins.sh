@@ -90,9 +90,8 @@ function rpc_backend_add_vhost {
     record rpc_backend_add_vhost "$@"
 }
 
-# oslo.messaging's bus within a process.
 function get_transport_url {
-    echo "fake://stack:secret@controller:5672/$1"
+    echo "rabbit://stack:secret@controller:5672/$1"
 }
 
 function run_process {

@@ -138,10 +138,12 @@ def test_the_ledger_is_configured_fed_started_and_cleaned(devstack, tmp_path):
     [wrapped], [url] = (sink["publishers"] for sink in sinks)
     assert wrapped == "tiered://?to=test://"
     assert feeds_ledger(url)
+    events = yaml.safe_load(devstack.node.pipeline.with_name("event_pipeline.yaml").read_text())
+    assert events["sinks"][-1]["publishers"] == [url]
     assert "retry = 1000000" in devstack.node.config_file.read_text()
     assert url.startswith(f"notifier://{bus}&")
     service = Service(load_config([config_file]))
-    assert service.context.conf.ledger.transport_url == f"fake://{bus}"
+    assert service.context.conf.ledger.transport_url == f"rabbit://{bus}"
     require_usable(service.context)
     service.context.database.upgrade()
     service.profiles.sync("files")

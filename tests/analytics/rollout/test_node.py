@@ -1,6 +1,7 @@
 """What `enable` writes beside the two files, what `disable` leaves, and `doctor --fix`."""
 
 import argparse
+import io
 import json
 import sysconfig
 
@@ -115,6 +116,18 @@ def test_the_ledgers_sink_is_added_widened_and_purged(tmp_path, monkeypatch, sty
     node.run("disable", "--purge")
     assert (node.pipeline.exists() and node.pipeline.read_bytes()) == stock
     assert not (tmp_path / "event_pipeline.yaml").exists()
+
+
+def test_the_ledgers_bus_can_be_piped_in_but_not_left_empty(tmp_path, monkeypatch):
+    node = UnitNode(tmp_path, monkeypatch)
+    before, piped = node.files(), ("enable", "--ledger", "cpu", "--ledger-bus", "-")
+    monkeypatch.setattr("sys.stdin", io.StringIO("\nrabbit://u:hush@host/usage\r\n"))
+
+    assert "standard input has no URL" in node.tierctl(*piped).stderr
+    assert node.files() == before
+    node.run(*piped)
+
+    assert "notifier://u:hush@host/usage?amqp" in node.pipeline.read_text()
 
 
 def test_a_ledger_publisher_that_shares_a_sink_is_taken_out_alone(tmp_path, monkeypatch):

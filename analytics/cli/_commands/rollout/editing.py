@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import logging
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -38,9 +39,17 @@ def add_ledger_bus(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "--ledger-bus",
         default="",
+        type=_given_or_piped,
         metavar="URL",
-        help="a RabbitMQ virtual host for the ledger, unless Ceilometer's queues are durable",
+        help="a RabbitMQ virtual host for the ledger, unless Ceilometer's queues are durable; "
+        "'-' reads it from standard input, where other users cannot see its password",
     )
+
+
+def _given_or_piped(text: str) -> str:
+    if text == "-" and not (text := sys.stdin.readline().strip()):
+        raise argparse.ArgumentTypeError("standard input has no URL")
+    return text
 
 
 class EditingCommand(Command):
