@@ -1,5 +1,6 @@
 """The agent's Prometheus exporter, when a tick sends only some of a meter's series."""
 
+from importlib.metadata import version
 from types import SimpleNamespace
 
 import pytest
@@ -104,6 +105,8 @@ def test_a_stopped_instance_leaves_the_exporter_as_under_stock(agent):
 
 @pytest.mark.parametrize(("field", "label"), [("flavor", "flavor_name"), ("project", "project")])
 def test_a_relabelled_instance_is_exposed_once(agent, field, label):
+    if field == "flavor" and version("ceilometer").startswith("24."):
+        pytest.skip("Ceilometer 24's exporter has no label for the flavor")
     vm = start(agent)
     agent.run()
 
