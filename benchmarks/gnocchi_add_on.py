@@ -243,7 +243,7 @@ class TraceHypervisor(Hypervisor):
 
 
 class RecordingAgent(Agent):
-    def _collect(self):
+    def collect(self):
         self.messages.append(
             [json.loads(json.dumps(m["payload"])) for _, m, *_ in bus.NOTIFICATIONS]
         )
