@@ -144,13 +144,13 @@ def test_a_second_read_adds_new_points_to_the_cached_ones(publish, keystone, gno
         gnocchi.client.resource.delete(key[0])
 
 
-def test_steady_stretches_are_not_sent_and_yet_come_back_exactly(gnocchi, keystone, monkeypatch):
-    times = range(START - 20 * DAY, START, 300)
+def test_a_batch_comes_back_exactly_at_the_granularity_that_gnocchi_has(gnocchi, keystone):
+    times = range(START - 2 * DAY, START, 300)
     loads = {
         "flat": dict.fromkeys(times, 0.1),
-        "step": {t: float(t > times[3000]) for t in times},
-        "gap": {t: 5.0 for t in times if t != times[3000]},
-        "young": dict.fromkeys(times[2000:], 5.0),
+        "step": {t: float(t > times[300]) for t in times},
+        "gap": {t: 5.0 for t in times if t != times[300]},
+        "young": dict.fromkeys(times[200:], 5.0),
         "empty": {},
     }
     policy = {"archive_policy_name": gnocchi.archive_policy(300)}
@@ -161,13 +161,10 @@ def test_steady_stretches_are_not_sent_and_yet_come_back_exactly(gnocchi, keysto
         if measures:
             gnocchi.client.metric.add_measures(metric, measures)
             gnocchi.client.metric.get_measures(metric, start=START, refresh=True)
-    sent, decode = [], _gnocchi_api._points
-    monkeypatch.setattr(_gnocchi_api, "_points", lambda rows: sent.extend(rows) or decode(rows))
-    source = open_history(["gnocchi:"], session=lambda: keystone.session)
+    source = open_history(["gnocchi:"], session=lambda: keystone.session, granularity=60)
     history = source.read(None, None, lambda facts: facts.key.resource_id == resource["id"])
     del loads["empty"]
     assert {series.key.meter: dict(points(series)) for series in history} == loads
-    assert len(sent) < sum(map(len, loads.values())) / 4
 
 
 def test_the_command_line_logs_in_by_clouds_yaml_or_variables(

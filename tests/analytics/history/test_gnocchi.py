@@ -39,9 +39,25 @@ def test_the_finest_granularity_that_covers_the_span_is_read(gnocchi, age, granu
     assert gnocchi.asked("granularity") == {granularity}
 
 
-def test_a_policy_without_the_granularity_is_named(gnocchi, caplog):
-    assert gnocchi.read(granularity=60) == {}
-    assert "'low' keeps no mean every 60 s, so these are left out: memory.usage" in caplog.text
+def test_a_granularity_that_the_policy_lacks_is_read_if_gnocchi_answers(gnocchi, caplog):
+    assert gnocchi.read(granularity=60) == gnocchi.points
+    assert gnocchi.asked("granularity") == {"60"}
+    assert not caplog.text
+
+
+def test_the_finest_is_read_where_gnocchi_refuses_the_granularity(gnocchi, caplog):
+    gnocchi.fault = lambda call: call.query.get("granularity") == "60" and (404, {})
+    assert gnocchi.read(granularity=60) == gnocchi.points
+    assert "archive policy's finest is read: memory.usage" in caplog.text
+
+
+def test_one_metric_that_lacks_the_granularity_is_read_at_its_finest(gnocchi):
+    def refusing_b(call):
+        is_b = call.path.endswith(("aggregates", "b/measures"))
+        return is_b and call.query["granularity"] == "60" and (404, {})
+
+    gnocchi.fault = refusing_b
+    assert gnocchi.read(granularity=60) == gnocchi.points
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,23 @@ def test_labels_left_behind_by_a_migration_do_not_hide_the_new_ones(server):
 
 
 @pytest.mark.parametrize(
+    ("meter", "expected"),
+    [
+        ("cpu", {0: 10, 60: 12, 600: 20}),
+        ("memory.usage", {0: 10, 60: 12} | dict.fromkeys(range(360, 600, 60), 10) | {600: 20}),
+    ],
+)
+def test_fast_readings_join_their_meter_and_outdate_its_repeats(server, meter, expected):
+    def named(prefix, points):
+        labels = {"__name__": prefix + meter.replace(".", "_"), "counter": meter}
+        return labels, {at - 240: value for at, value in points.items()}
+
+    held = dict.fromkeys(range(0, 600, 60), 10) | {600: 20}
+    serve(server, named("ceilometer_", held), named("ceilometer_fast_", {60: 12}))
+    assert read(server.url, granularity=60) == [expected]
+
+
+@pytest.mark.parametrize(
     ("points", "extra", "second"),
     [({LAST: 1}, {}, 1), ({0: 1}, {}, 2), ({}, {}, 2), ({LAST: 1}, {"warnings": ["partial"]}, 2)],
 )

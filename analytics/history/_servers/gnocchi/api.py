@@ -18,9 +18,10 @@ from analytics.history._servers.asking import understanding
 from analytics.history.series import Points
 from analytics.http import Client, find_endpoint, paged
 from ceilometer_tiered.core import TieredError
-from ceilometer_tiered.core.times import DAY, format_time
+from ceilometer_tiered.core.times import format_time
 
 _PAGE = 1000
+_NO_FILL = {"fill": "dropna"}
 
 
 class GnocchiApi:
@@ -45,24 +46,16 @@ class GnocchiApi:
 
     def means(self, ids: Sequence[str], size: int, start: int, end: int) -> dict[str, Points]:
         """Several metrics in one call. One that Gnocchi leaves out of its reply is left out."""
-        return self._evaluate(_means_of(ids), _range(size, start, end))
-
-    def repeats(self, ids: Sequence[str], size: int, start: int, end: int) -> dict[str, Points]:
-        """For each metric and day, how many of its points equal the one before."""
-        unchanged = ["==", ["rateofchange", _means_of(ids)], 0]
-        return self._evaluate(["resample", "sum", str(DAY), unchanged], _range(size, start, end))
+        body = {"operations": ["metric", *([each, "mean"] for each in ids)]}
+        reply = self._call("POST", "v1/aggregates", _range(size, start, end) | _NO_FILL, body)
+        with understanding(self.name):
+            return {name: _points(by["mean"]) for name, by in reply["measures"].items() if by}
 
     def mean(self, metric_id: str, size: int, start: int, end: int) -> Points:
         query = _range(size, start, end) | {"aggregation": "mean"}
         reply = self._call("GET", f"v1/metric/{metric_id}/measures", query)
         with understanding(self.name):
             return _points(reply)
-
-    def _evaluate(self, operations: list[Any], query: dict[str, str]) -> dict[str, Points]:
-        body = {"operations": operations}
-        reply = self._call("POST", "v1/aggregates", query | {"fill": "dropna"}, body)
-        with understanding(self.name):
-            return {name: _points(by["mean"]) for name, by in reply["measures"].items() if by}
 
     def _list(
         self, method: str, path: str, query: dict[str, str], body: object = None
@@ -89,10 +82,6 @@ def _find_in_catalog(session: Session) -> Address:
     if not (url := find_endpoint(session, "metric")):
         raise TieredError("the catalog has no 'metric' endpoint for this region", remedy)
     return gnocchi_address(url)
-
-
-def _means_of(ids: Sequence[str]) -> list[Any]:
-    return ["metric", *([each, "mean"] for each in ids)]
 
 
 def _range(size: int, start: int, end: int) -> dict[str, str]:

@@ -45,6 +45,8 @@ class Metric:
     id: str
     facts: Facts
     granularity: int
+    # What the archive policy keeps. Only the add-on answers for any other granularity.
+    kept: int
     has_rate: bool
 
 
@@ -69,16 +71,12 @@ def choose_metrics(
                 sizes[policy["name"]] = _granularity(policy, request)
             if size := sizes[policy["name"]]:
                 has_rate = "rate:mean" in policy["aggregation_methods"]
-                chosen.append(Metric(metric_id, facts, size, has_rate))
+                chosen.append(Metric(metric_id, facts, request.granularity or size, size, has_rate))
             else:
                 unfit[policy["name"]].add(meter)
     for name, meters in sorted(unfit.items()):
-        LOG.warning(
-            "archive policy %r keeps no mean%s, so these are left out: %s",
-            name,
-            f" every {request.granularity} s" if request.granularity else "",
-            ", ".join(sorted(meters)),
-        )
+        left_out = ", ".join(sorted(meters))
+        LOG.warning("archive policy %r keeps no mean, so these are left out: %s", name, left_out)
     return chosen
 
 
@@ -110,7 +108,10 @@ def _metadata(resource: Document) -> dict[str, str]:
 
 
 def _granularity(policy: Document, request: Request) -> int | None:
-    """The finest that reaches back to the start, or else the one that reaches furthest."""
+    """The one that is asked for, or else the finest.
+
+    Unasked, it is the finest that reaches back to the start, or the one that reaches furthest.
+    """
     reaches = {
         int(size): _seconds(item["timespan"]) if item.get("timespan") else math.inf
         for item in policy["definition"]
@@ -119,7 +120,7 @@ def _granularity(policy: Document, request: Request) -> int | None:
     if "mean" not in policy["aggregation_methods"] or not reaches:
         return None
     if request.granularity:
-        return request.granularity if request.granularity in reaches else None
+        return request.granularity if request.granularity in reaches else min(reaches)
     start, end = request.span
     needed: float = request.now - (end - _ENOUGH if request.start is None else start)
     # "The last 30 days" is a little over 30 days by the time that it is asked for.

@@ -16,32 +16,23 @@ from analytics.history._servers.asking import in_parallel, understanding
 from analytics.history._servers.cache import Cache, CacheEntry
 from analytics.history._servers.gnocchi.api import GnocchiApi
 from analytics.history._servers.gnocchi.metrics import Metric, choose_metrics
-from analytics.history._servers.gnocchi.sparse import SparseGnocchiApi
-from analytics.history._servers.gnocchi.steady import (
-    Span,
-    may_save,
-    spans_around,
-    steady_spans,
-    with_steady,
-)
 from analytics.history._servers.request import DEFAULT_SPAN, UNSETTLED, Request
 from analytics.history.series import NO_POINTS, History, Points, SeriesHistory, between, overlay
 from analytics.http import RefusedError
 from ceilometer_tiered.core import STOCK_KINDS, Kind, SeriesKey
 from ceilometer_tiered.core.times import HOUR
-from gnocchi_tiered import HEARTBEAT_METRIC
 
 LOG = logging.getLogger(__name__)
 
 # A call is kept short, since it holds one of the API's workers and must end within the timeout.
 _POINTS_A_CALL = 50_000
-_POINTS_A_COUNT = 500_000
 _METRICS_A_CALL = 100
 # Metrics share a call only if they start together, so starts are rounded down.
 _START_ROUNDING = 6 * HOUR
 # With this many refusals and no answer, the fault is Gnocchi's and not a resource's.
 _MOST_REFUSALS = 40
 _MOST_NAMED = 10
+_PROBES = 5
 # Below these names, stock meters are gauges unless STOCK_KINDS says otherwise.
 _STOCK_FAMILIES = frozenset(
     {"disk", "hardware", "image", "memory", "power", "radosgw", "storage", "vcpus", "volume"}
@@ -56,7 +47,6 @@ class _Known:
     points: Points
     start: int
     settled: int
-    steady: tuple[Span, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -64,7 +54,6 @@ class _Batch:
     members: list[_Known]
     granularity: int
     start: int
-    spans: list[Span]
 
     @property
     def ids(self) -> list[str]:
@@ -83,23 +72,48 @@ def open_gnocchi(
     address: Address | None, session: Callable[[], Session], request: Request
 ) -> tuple[GnocchiApi, list[Metric]]:
     """A client, and the metrics to read with it."""
-    api = SparseGnocchiApi(address, session)
+    api = GnocchiApi(address, session)
     resources, metrics = api.live_resources(request.span[0]), api.metrics()
     with understanding(api.name):
-        real = [r for r in resources if not r["original_resource_id"].startswith(HEARTBEAT_METRIC)]
-        api.is_sparse = len(real) < len(resources)
-        if request.with_ended:
-            return api, choose_metrics(real, metrics, request)
-        # Gnocchi also ends a resource by itself, if it is set to and the metrics are silent.
-        if ended := [
-            SeriesKey(resource["original_resource_id"], meter)
-            for resource in real
-            for meter in resource["metrics"]
-            if resource.get("ended_at") and request.takes_meter(meter)
-        ]:
-            _warn_of(ended, "are left out, as Gnocchi has their resources as ended")
-        live = [resource for resource in real if not resource.get("ended_at")]
-        return api, choose_metrics(live, metrics, request)
+        if not request.with_ended:
+            # Gnocchi also ends a resource by itself, if it is set to and the metrics are silent.
+            if ended := [
+                SeriesKey(resource["original_resource_id"], meter)
+                for resource in resources
+                for meter in resource["metrics"]
+                if resource.get("ended_at") and request.takes_meter(meter)
+            ]:
+                _warn_of(ended, "are left out, as Gnocchi has their resources as ended")
+            resources = [resource for resource in resources if not resource.get("ended_at")]
+        chosen = choose_metrics(resources, metrics, request)
+    return api, _as_answered(api, chosen, request.span[1])
+
+
+def _as_answered(api: GnocchiApi, metrics: list[Metric], end: int) -> list[Metric]:
+    """The metrics, at their policy's granularity where Gnocchi refuses the one that is wanted.
+
+    A few of each meter are tried, so that a stock Gnocchi is not asked twice for every metric.
+    """
+
+    def answers(metric: Metric) -> bool:
+        try:
+            api.mean(metric.id, metric.granularity, end - metric.granularity, end)
+        except RefusedError:
+            return False
+        return True
+
+    unkept = defaultdict(list)
+    for metric in metrics:
+        if metric.granularity != metric.kept:
+            unkept[metric.facts.key.meter].append(metric)
+    refused = {meter for meter, each in unkept.items() if not any(map(answers, each[:_PROBES]))}
+    if refused:
+        LOG.warning(
+            "Gnocchi has no mean every %d s of these, so their archive policy's finest is read: %s",
+            metrics[0].granularity,
+            ", ".join(sorted(refused)),
+        )
+    return [replace(m, granularity=m.kept) if m.facts.key.meter in refused else m for m in metrics]
 
 
 def _warn_of(keys: Collection[SeriesKey], what: str) -> None:
@@ -118,9 +132,7 @@ class GnocchiReader:
         self._answered = False
 
     def read(self, metrics: list[Metric]) -> History:
-        batches = self._batches(map(self._recall, metrics), _POINTS_A_COUNT)
-        counted = in_parallel(self._find_steady, batches, "finding steady stretches")
-        batches = self._batches(chain.from_iterable(counted), _POINTS_A_CALL)
+        batches = self._batches(map(self._recall, metrics))
         parts = in_parallel(self._read_batch, batches, "reading Gnocchi")
         history = between(list(chain.from_iterable(parts)), self._start, self._end)
         self._cache.prune()
@@ -136,32 +148,18 @@ class GnocchiReader:
             _warn_of(empty, "are left out, as Gnocchi gave no points for that time")
         return history
 
-    def _batches(self, members: Iterable[_Known], points_a_call: int) -> list[_Batch]:
+    def _batches(self, members: Iterable[_Known]) -> list[_Batch]:
         groups = defaultdict(list)
         for known in members:
             start = max(known.start, known.settled - known.settled % _START_ROUNDING)
-            groups[known.metric.granularity, start, known.steady].append(known)
+            groups[known.metric.granularity, start].append(known)
         batches = []
-        for (granularity, start, steady), group in groups.items():
-            spans = spans_around(steady, start, self._end)
-            longest = max((last - first for first, last in spans), default=0)
-            size = min(_METRICS_A_CALL, points_a_call * granularity // max(1, longest)) or 1
+        for (granularity, start), group in groups.items():
+            fitting = _POINTS_A_CALL * granularity // max(1, self._end - start)
+            size = min(_METRICS_A_CALL, fitting) or 1
             for first in range(0, len(group), size):
-                batches.append(_Batch(group[first : first + size], granularity, start, spans))
+                batches.append(_Batch(group[first : first + size], granularity, start))
         return batches
-
-    def _find_steady(self, batch: _Batch) -> list[_Known]:
-        if not may_save(batch.granularity, batch.start, self._end):
-            return batch.members
-        try:
-            repeats = self._api.repeats(batch.ids, batch.granularity, batch.start, self._end)
-        except RefusedError:
-            return batch.members
-        return [
-            replace(known, steady=steady_spans(counts, batch.granularity, self._end))
-            for known in batch.members
-            for counts in [repeats.get(known.metric.id, NO_POINTS)]
-        ]
 
     def _recall(self, metric: Metric) -> _Known:
         entry = self._cache.load(metric.id, metric.granularity)
@@ -173,37 +171,37 @@ class GnocchiReader:
         return _Known(metric, Points(entry.times, entry.values), start, settled)
 
     def _read_batch(self, batch: _Batch) -> History:
-        if not batch.spans:
+        if batch.start >= self._end:
             self._answered = True
             return [_series(known.metric, known.points) for known in batch.members]
         try:
-            replies = [self._api.means(batch.ids, batch.granularity, *span) for span in batch.spans]
+            reply = self._api.means(batch.ids, batch.granularity, batch.start, self._end)
             self._answered = True
         except RefusedError:
-            replies = [{}]
+            reply = {}
         history = []
         for known in batch.members:
-            parts = [reply.get(known.metric.id, NO_POINTS) for reply in replies]
-            fresh = None
-            if len(parts) > 1 and not len(parts[-1].times):
-                parts[-1] = self._read_alone(known.metric, batch.spans[-1][0])
-            if len(parts[0].times):
-                fresh = with_steady(overlay(parts), known.steady, batch.granularity)
+            fresh = reply.get(known.metric.id, NO_POINTS)
             # One bad metric can fail or empty a whole call, so each is given a call of its own.
-            fresh = fresh or self._read_alone(known.metric, batch.start)
+            if not len(fresh.times):
+                known, fresh = self._read_alone(known, batch.start)
             history.append(_series(known.metric, self._remember(known, fresh)))
         return history
 
-    def _read_alone(self, metric: Metric, start: int) -> Points:
+    def _read_alone(self, known: _Known, start: int) -> tuple[_Known, Points]:
+        metric = known.metric
         try:
             points = self._api.mean(metric.id, metric.granularity, start, self._end)
         except RefusedError as error:
+            if metric.granularity != metric.kept:
+                known = self._recall(replace(metric, granularity=metric.kept))
+                return self._read_alone(known, known.settled)
             self._refusals.append((metric, error))
             if len(self._refusals) >= _MOST_REFUSALS and not self._answered:
                 raise
-            return NO_POINTS
+            return known, NO_POINTS
         self._answered = True
-        return points
+        return known, points
 
     def _remember(self, known: _Known, fresh: Points) -> Points:
         if not len(fresh.times):

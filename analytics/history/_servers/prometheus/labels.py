@@ -1,13 +1,18 @@
 """The labels of Ceilometer's exporter and sg-core, under the names that samples use."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from analytics.history.series import Points
+from analytics.compute.arrays import Ints
+from analytics.history.series import NO_POINTS, Points, overlay
+from ceilometer_tiered.core import Kind
 
 Labels = Mapping[str, str]
 
+DEFAULT_STEP = 300
+_FAST = "ceilometer_fast_"
 _SAMPLE_NAMES = {
     "vm_instance": ("host",),
     "flavor_id": ("flavor.id",),
@@ -15,6 +20,12 @@ _SAMPLE_NAMES = {
     "server_group": ("user_metadata.server_group",),
     "availability_zone": ("availability_zone",),
 }
+
+
+def is_fast(labels: Labels) -> bool:
+    """Whether these are the readings that tiers add between a meter's polls."""
+    meter = re.sub(r"\W", "_", labels.get("counter", ""))
+    return labels.get("__name__") == _FAST + meter
 
 
 def metadata_of(labels: Labels) -> dict[str, str]:
@@ -34,16 +45,39 @@ def metadata_of(labels: Labels) -> dict[str, str]:
     return metadata
 
 
+def with_fast(held: Points, fast: Points, kind: Kind) -> Points:
+    """A meter's polls, which the exporter repeats, and the faster readings between them.
+
+    A repeat that a newer reading contradicts is left out. A gauge may have gone back to that
+    value, so its repeats count again after Ceilometer's default interval.
+    """
+    if not len(fast.times) or not len(held.times):
+        return overlay([held, fast])
+    since = _changed_at(held)
+    newest = np.maximum(np.searchsorted(fast.times, held.times, "right") - 1, 0)
+    read_at = fast.times[newest]
+    stale = (since < read_at) & (read_at <= held.times) & (fast.values[newest] != held.values)
+    if kind is not Kind.CUMULATIVE:
+        stale &= held.times < read_at + DEFAULT_STEP
+    polled = since == held.times
+    repeats, polls = (Points(held.times[at], held.values[at]) for at in (~stale, polled))
+    return overlay([repeats, fast, polls])
+
+
+def _changed_at(points: Points) -> Ints:
+    changed = np.diff(points.values, prepend=np.nan) != 0
+    return np.maximum.accumulate(np.where(changed, points.times, 0))
+
+
 def freshest(label_sets: Sequence[Points]) -> Points:
     """One series from its sets of labels: at each time, the value that changed most recently.
 
     An exporter goes on repeating an old set's last value after a migration, and several agents
     that take turns to publish each repeat their own.
     """
-    since = [
-        np.maximum.accumulate(np.where(np.diff(values, prepend=np.nan) != 0, times, 0))
-        for times, values in label_sets
-    ]
+    if not label_sets:
+        return NO_POINTS
+    since = [_changed_at(points) for points in label_sets]
     # Of sets that appear together, the one that goes on changing longest is the live one.
     last_change = [np.full_like(each, each[-1]) for each in since]
     times, values = (np.concatenate(arrays) for arrays in zip(*label_sets, strict=True))

@@ -15,7 +15,14 @@ from keystoneauth1.session import Session
 from analytics.history._location import Address
 from analytics.history._servers.asking import in_parallel, understanding
 from analytics.history._servers.cache import Cache, CacheEntry
-from analytics.history._servers.prometheus.labels import Labels, freshest, metadata_of
+from analytics.history._servers.prometheus.labels import (
+    DEFAULT_STEP,
+    Labels,
+    freshest,
+    is_fast,
+    metadata_of,
+    with_fast,
+)
 from analytics.history._servers.request import UNSETTLED, Request
 from analytics.history.series import NO_POINTS, History, Points, SeriesHistory, between, overlay
 from analytics.http import Client
@@ -26,7 +33,6 @@ LOG = logging.getLogger(__name__)
 
 _Chunk = list[tuple[Labels, Points]]
 
-_DEFAULT_STEP = 300
 # Prometheus refuses a query of more than 11,000 steps.
 _MOST_STEPS = 10_000
 # A reply has a day of one meter. This holds the 50 million samples that Prometheus allows a query.
@@ -56,7 +62,7 @@ class _PrometheusReader:
         self._client = client
         self._cache = cache
         self._request = request
-        self._step = request.granularity or _DEFAULT_STEP
+        self._step = request.granularity or DEFAULT_STEP
         # Chunks are pinned to absolute time, so that the next read finds the same ones cached.
         self._length = self._step * max(1, min(_MOST_STEPS, DAY // self._step))
         self._warnings: set[str] = set()
@@ -93,8 +99,10 @@ class _PrometheusReader:
             newest = sets[-1][0]
             facts = Facts(key, newest.get("project"), metadata_of(newest))
             if self._request.takes(facts):
-                times, values = freshest([points for _, points in sets])
                 kind = STOCK_KINDS.get(key.meter, Kind.GAUGE)
+                held = freshest([points for labels, points in sets if not is_fast(labels)])
+                fast = freshest([points for labels, points in sets if is_fast(labels)])
+                times, values = with_fast(held, fast, kind)
                 yield SeriesHistory(facts, kind, times, values, self._step, held=True)
 
     def _chunk(self, job: tuple[str, int]) -> _Chunk:
