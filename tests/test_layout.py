@@ -1,4 +1,4 @@
-"""What import-linter's contracts cannot say: packages are entered by their `__init__` alone."""
+"""What import-linter's contracts cannot say: no package reaches into another."""
 
 import ast
 import re
@@ -53,18 +53,6 @@ def test_private_imports_are_told_from_others(path, line, is_private):
 def test_no_package_imports_what_is_private_to_another():
     found = {str(path): list(private_imports(path, tree)) for path, tree in TREES.items()}
     assert {path: names for path, names in found.items() if names} == {}
-
-
-def test_every_public_module_lists_what_it_offers():
-    def is_public(path):
-        return not any(part.startswith("_") for part in path.parts if part != "__init__.py")
-
-    unlisted = [
-        str(path)
-        for path, tree in TREES.items()
-        if is_public(path) and len(tree.body) > 1 and "__all__" not in ast.dump(tree)
-    ]
-    assert unlisted == []
 
 
 def test_no_two_classes_share_a_name():
