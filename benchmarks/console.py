@@ -40,7 +40,7 @@ from analytics.store import put, save_plan
 from analytics.store.tables import SOURCES, hash_of
 from analytics.store.usage_tables import LINES, ROWS
 from analytics.usage import Period
-from analytics.usage._exact import ONE, SECOND
+from analytics.usage.amounts import ONE, SECOND
 from ceilometer_tiered.core import Facts, SeriesKey, owner_of
 from ceilometer_tiered.core.policy import Profile, RuleSet, Selector
 from ceilometer_tiered.core.times import DAY, HOUR

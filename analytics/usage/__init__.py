@@ -3,9 +3,9 @@
 `ledger` keeps usage, and `calculation` is for plugins.
 """
 
-from analytics.usage._calendar import BillingCalendar, Period
-from analytics.usage._exact import as_decimal, as_number
-from analytics.usage._query import NAMES, UsageQuery, parse_query
+from analytics.usage.amounts import as_decimal, as_number
+from analytics.usage.calendar import BillingCalendar, Period
+from analytics.usage.query import NAMES, UsageQuery, parse_query
 
 __all__ = [
     "NAMES",

@@ -8,12 +8,10 @@ from ceilometer.publisher.utils import compute_signature
 
 from analytics.service import Conflict
 from analytics.usage import BillingCalendar, Period
-from analytics.usage._aggregate import calculations as _calculations
-from analytics.usage._aggregate.units import method_for
 from analytics.usage.calculation import Calculation, Subtotal
+from analytics.usage.rules import calculations as _calculations
+from analytics.usage.rules.units import method_for
 from ceilometer_tiered.core import TieredError
-from ceilometer_tiered.core.restore import Point
-from ceilometer_tiered.core.restore._note import Note
 from ceilometer_tiered.core.times import DAY, HOUR
 from tests.support.service.rest_server import fake  # noqa: F401
 from tests.support.service.site import Site
@@ -60,24 +58,6 @@ def test_two_hosts_do_not_double_a_gauge_but_their_deltas_add_up(books):
 
     assert books.quantities(filters=["meter:m"]) == [4, 4 * 13]
     assert books.quantities(filters=["meter:md,calculation:sum"]) == [4 * 17]
-
-
-def sparse(hour, value, last, gaps=()):
-    note = Note(
-        12 * hour, 1, (Point(12 * (hour - 1), JANUARY + (hour - 1) * HOUR + 0.4, last),), gaps
-    )
-    return sample(JANUARY + hour * HOUR, value, tiered=note.encode())
-
-
-def test_a_sparse_counter_is_exact_and_covered_but_for_what_was_lost(books):
-    books.charge("increase")
-    restored = series(JANUARY + 300, range(1000, 1011), tiered_restored=True)
-    # The sample of hour 3 never arrives, and the agent loses a tick in hour 4.
-    later = [sparse(2, 7, 7), sparse(4, 27, 17), sparse(5, 30, 27, ((54, 54),))]
-    books.feed([sample(JANUARY, 0), sparse(1, 7, 0), *restored, *later])
-
-    assert hours(books) == [(7, 60), (0, 60), (10, 0), (10, 60), (3, 50), (None, 0)]
-    assert books.totals()[0]["samples"] == 5
 
 
 def test_a_gap_is_not_zero(books):

@@ -1,1 +1,0 @@
-"""Closing, auditing, backing up and expiring."""

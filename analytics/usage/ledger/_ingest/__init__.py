@@ -1,1 +1,0 @@
-"""From samples on the bus to rows."""

@@ -1,1 +1,0 @@
-"""Usage from files and servers, by the ledger's own code and with no database."""

@@ -1,1 +1,0 @@
-"""The ledger's tables, read and written."""

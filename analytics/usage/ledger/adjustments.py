@@ -1,0 +1,69 @@
+"""What a closed month lacks of what its samples now give."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from analytics.usage.calendar import Period
+from analytics.usage.ledger.rows import SeriesRows, Slot
+from analytics.usage.rules.calculations import CREDIT, Additive, find_calculation
+from analytics.usage.rules.periods import Aggregates, UsageAggregate, merged
+from analytics.usage.rules.readings import ChargeMethod, RowLabels
+
+_Rows = Mapping[RowLabels, UsageAggregate]
+
+
+class Billed(NamedTuple):
+    """A series' rows in a closed month, and the adjustments that each has had."""
+
+    rows: _Rows
+    adjusted: Mapping[RowLabels, list[UsageAggregate]]
+
+
+def is_metered(method: ChargeMethod) -> bool:
+    return method.calculation != CREDIT
+
+
+def billed_for(series_rows: SeriesRows, month: int, until: int) -> Billed:
+    """A month's rows, and its adjustments in the months before `until`."""
+    adjusted = defaultdict(list)
+    for slot, lines in series_rows.items():
+        for line, aggregate in lines.items():
+            if slot.adjusts == month and slot.start < until and is_metered(line.method):
+                adjusted[line].append(aggregate)
+    return Billed(series_rows[Slot(Period.MONTH, month)], adjusted)
+
+
+def adjustments(found: Aggregates, billed: Billed, by_row: bool = False) -> _Rows:
+    """The rows to book. Release 0.1.0 compared `by_row`, which bills a highest value twice."""
+    owed = {line: aggregate for (line, _), aggregate in found.items()}
+    groups = defaultdict(list)
+    for line in sorted({*owed, *billed.rows, *billed.adjusted}):
+        # An invoice has one quantity for a series, however many rows make it up.
+        is_apart = by_row or isinstance(find_calculation(line.method.calculation), Additive)
+        groups[line if is_apart else (line.project_id, line.method)].append(line)
+    lacking = {}
+    for lines in groups.values():
+        if (difference := _difference(lines, owed, billed)).amount:
+            sign = 1 if difference.amount > 0 else -1
+            own = {line: sign * (_difference([line], owed, billed).amount or 0) for line in lines}
+            lacking[max(own, key=own.__getitem__)] = difference
+    return lacking
+
+
+def _difference(lines: list[RowLabels], owed: _Rows, billed: Billed) -> UsageAggregate:
+    calculation = find_calculation(lines[0].method.calculation)
+
+    def whole(rows: _Rows) -> UsageAggregate:
+        total = merged((rows[line] for line in lines if line in rows), calculation)
+        return total._replace(amount=total.finished(calculation))
+
+    def sum_of(field: str, rows: Iterable[UsageAggregate]) -> int:
+        return sum(getattr(row, field) or 0 for row in rows)
+
+    now = whole(owed)
+    before = [whole(billed.rows), *(row for line in lines for row in billed.adjusted.get(line, ()))]
+    samples, covered, amount = (
+        sum_of(name, [now]) - sum_of(name, before) for name in ("samples", "covered", "amount")
+    )
+    return UsageAggregate(samples, covered, amount, marks=now.marks)

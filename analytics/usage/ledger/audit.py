@@ -1,0 +1,163 @@
+"""Working a month out again from its samples, and comparing that with its rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import sqlalchemy as sa
+
+from analytics.compute.progress import progress
+from analytics.store.tables import hash_of
+from analytics.store.usage_tables import BLOCKS, CLOSINGS, EVIDENCE, LINES, PENDING, ROWS, SERIES
+from analytics.usage.amounts import SECOND, as_decimal
+from analytics.usage.calendar import BillingCalendar, Period
+from analytics.usage.ledger.adjustments import adjustments, billed_for
+from analytics.usage.ledger.blocks import load_timeline
+from analytics.usage.ledger.closing import checksum
+from analytics.usage.ledger.database import Ledger, State
+from analytics.usage.ledger.rows import LedgerRows, SeriesRows, Slot
+from analytics.usage.marks import names_of_marks
+from analytics.usage.rules.calculations import find_calculation, quantity_of
+from analytics.usage.rules.periods import Finder, MonthUsage, Timeline, UsageAggregate
+from analytics.usage.rules.readings import RowLabels
+from ceilometer_tiered.core import Facts, SeriesKey, owner_of
+from ceilometer_tiered.core.policy import Selector
+from ceilometer_tiered.core.times import format_time
+
+
+@dataclass
+class Audit:
+    """An audit's findings. `checksum_holds` is None for a month that has no closing."""
+
+    checksum_holds: bool | None = None
+    series: int = 0
+    rows: int = 0
+    without_evidence: int = 0
+    pending: int = 0
+    differences: list[str] = field(default_factory=list)
+
+
+def audit(ledger: Ledger, month: int, selector: Selector, find: Finder) -> Audit:
+    result = Audit()
+    with ledger.reading() as (connection, state):
+        if recorded := connection.scalar(sa.select(CLOSINGS.c.checksum).filter_by(month=month)):
+            result.checksum_holds = recorded == checksum(connection, month)
+        auditor = _Auditor(connection, state, ledger.calendar, month, find)
+        pending = set(connection.scalars(sa.select(PENDING.c.series_hash).filter_by(month=month)))
+        waiting = sa.select(SERIES.c.series_hash).where(
+            SERIES.c.stale.is_not(None) | SERIES.c.rework.is_not(None)
+        )
+        if month >= state.closed_until:
+            pending |= set(connection.scalars(waiting))
+        chosen = [s for s in auditor.series() if selector.matches(Facts(s), owner_of(s[0]))]
+        for series in progress(chosen, "auditing", "series"):
+            if hash_of(*series) in pending or not (state.indexed or month < state.closed_until):
+                result.pending += 1
+            elif not auditor.has_evidence(series):
+                result.without_evidence += 1
+            else:
+                result.series += 1
+                for problem in auditor.compare(series):
+                    result.rows += 1
+                    result.differences += [problem] if problem else []
+    return result
+
+
+class _Auditor:
+    def __init__(
+        self,
+        connection: sa.Connection,
+        state: State,
+        calendar: BillingCalendar,
+        month: int,
+        find: Finder,
+    ) -> None:
+        self._connection = connection
+        self._state = state
+        self._calendar = calendar
+        self._month = month
+        self._end = calendar.end(Period.MONTH, month)
+        self._find = find
+        self._has_first_rules = month < state.first_rules_until
+        periods = [period for period in Period if month >= getattr(state, f"{period}_from")]
+        self._bounds = {period: calendar.bounds(period, month, self._end) for period in periods}
+
+    def series(self) -> list[SeriesKey]:
+        """Those with rows, and those with samples, in case their rows are what is missing."""
+        sampled = sa.select(BLOCKS.c.series_hash).where(
+            BLOCKS.c.day.between(self._month, self._end - 1)
+        )
+        billed = sa.select(ROWS.c.line_id).filter_by(
+            period=str(Period.MONTH), start=self._month, adjusts=0
+        )
+        query = sa.select(LINES.c.resource_id, LINES.c.meter).where(
+            LINES.c.id.in_(billed) | LINES.c.series_hash.in_(sampled)
+        )
+        return sorted({SeriesKey(*row) for row in self._connection.execute(query)})
+
+    def has_evidence(self, series: SeriesKey) -> bool:
+        if self._month >= self._state.sealed_until:
+            return True
+        kept = sa.select(EVIDENCE.c.since).filter_by(series_hash=hash_of(*series))
+        since = self._connection.scalar(kept)
+        return since is not None and self._month >= max(since, self._state.evidence_from)
+
+    def compare(self, series: SeriesKey) -> Iterator[str | None]:
+        """For each row, what is wrong with it."""
+        timeline = load_timeline(self._connection, self._state, series, self._month, self._end)
+        later = self._calendar.starts(Period.MONTH, self._month, self._state.closed_until + 1)
+        starts = {period: bounds[:-1] for period, bounds in self._bounds.items()}
+        starts[Period.MONTH] = [self._month, *later]
+        series_rows = LedgerRows(self._connection, [series], starts).of(series)
+        # A closed month's rows come from the readings that were there when it closed.
+        is_closed = self._month < self._state.closed_until
+        in_time = self._usage(timeline.at_closing(self._month) if is_closed else timeline)
+        for period, bounds in self._bounds.items():
+            worked_out = in_time.rows(bounds, in_time.methods())
+            held = {
+                (line, start): aggregate
+                for start in bounds[:-1]
+                for line, aggregate in series_rows[Slot(period, start)].items()
+            }
+            for key in sorted(held.keys() | worked_out.keys()):
+                where = f"{series}, the {period} of {format_time(key[1])}"
+                yield _describe_difference(where, key[0], held.get(key), worked_out.get(key))
+        if is_closed:
+            yield from self._compare_adjustments(timeline, series_rows)
+
+    def _compare_adjustments(
+        self, timeline: Timeline, series_rows: SeriesRows
+    ) -> Iterator[str | None]:
+        billed = billed_for(series_rows, self._month, self._state.closed_until + 1)
+        usage = self._usage(timeline)
+        owed = usage.rows([self._month, self._end], usage.methods())
+        lacking = adjustments(owed, billed)
+        if self._has_first_rules and not adjustments(owed, billed, by_row=True):
+            lacking = {}
+        for line, aggregate in lacking.items():
+            quantity = as_decimal(quantity_of(aggregate.amount or 0, line.method))
+            yield (
+                f"{timeline.series}, the month with its adjustments, {line.method.calculation}: "
+                f"the samples give {quantity} more, and are {aggregate.samples} more"
+            )
+        yield from (None for line in billed.adjusted if line not in lacking)
+
+    def _usage(self, timeline: Timeline) -> MonthUsage:
+        return MonthUsage(timeline, self._calendar, self._month, self._find, self._has_first_rules)
+
+
+def _describe_difference(
+    where: str, line: RowLabels, held: UsageAggregate | None, worked_out: UsageAggregate | None
+) -> str | None:
+    def told(aggregate: UsageAggregate | None) -> str:
+        if aggregate is None:
+            return "no row"
+        amount = aggregate.finished(find_calculation(line.method.calculation))
+        quantity = as_decimal(quantity_of(amount or 0, line.method))
+        marks = "".join(f", {name}" for name in names_of_marks(aggregate.marks))
+        seconds = aggregate.covered // SECOND
+        return f"{quantity} from {aggregate.samples} samples over {seconds} s{marks}"
+
+    if held == worked_out:
+        return None
+    what = f"{where}, {line.method.calculation}"
+    return f"{what}: the ledger has {told(held)}, and the samples give {told(worked_out)}"

@@ -1,0 +1,170 @@
+"""Quantities from captured samples and recorded history."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from fractions import Fraction
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from analytics.compute.progress import progress
+from analytics.history.series import SeriesHistory, usual_step
+from analytics.usage.amounts import SECOND
+from analytics.usage.calendar import BillingCalendar, Period
+from analytics.usage.ledger.charging import Charging
+from analytics.usage.ledger.history import readings_of
+from analytics.usage.ledger.samples import SampleReader, Unreadable
+from analytics.usage.marks import names_of_marks
+from analytics.usage.rules.calculations import find_calculation, quantity_of
+from analytics.usage.rules.events import Event
+from analytics.usage.rules.lifetimes import REACH
+from analytics.usage.rules.periods import MonthUsage, Timeline, merged
+from analytics.usage.rules.readings import (
+    ChargeMethod,
+    Reading,
+    ReadingLabels,
+    distinct,
+    relabelled,
+)
+from analytics.usage.rules.steps import longest_hold
+from ceilometer_tiered.core import SeriesKey, owner_of
+from ceilometer_tiered.core.times import HOUR
+
+LOG = logging.getLogger(__name__)
+
+_NO_LIMIT = 1 << 37
+
+
+class Quantity(NamedTuple):
+    series: SeriesKey
+    start: int
+    method: ChargeMethod
+    quantity: Fraction
+    samples: int
+    coverage: float
+    marks: list[str]
+
+
+class Computation:
+    """Takes samples and history, and gives their quantities.
+
+    With no `interval`, each series is taken to be due at its usual step.
+    """
+
+    def __init__(
+        self, charging: Charging, calendar: BillingCalendar, interval: int | None = None
+    ) -> None:
+        self._charging = charging
+        self._calendar = calendar
+        self._interval = interval
+        self._reader = SampleReader(charging, _NO_LIMIT)
+        self._steps: dict[SeriesKey, int | None] = {}
+
+    def __bool__(self) -> bool:
+        return any(r.labels.methods for each in self._reader.readings.values() for r in each)
+
+    def reaches(self, time: int) -> bool:
+        """Whether anything can have been used from this time on."""
+        readings = (r for each in self._reader.readings.values() for r in each)
+        return bool(self) and (
+            bool(self._reader.events) or any(r.time >= time * SECOND for r in readings)
+        )
+
+    def add_samples(self, samples: Iterable[tuple[str, object]]) -> None:
+        """Take samples and events, each with where it is. Those that are refused are logged."""
+        refused: dict[str, list[str]] = defaultdict(list)
+        for where, sample in samples:
+            try:
+                self._reader.read(sample)
+            except Unreadable as error:
+                refused[str(error)].append(where)
+        for reason, places in refused.items():
+            LOG.warning("%d left out, the first at %s, as %s", len(places), places[0], reason)
+        readings = self._reader.readings
+        if lacking := [
+            key for key in readings if not all(r.labels.project_id for r in readings[key])
+        ]:
+            LOG.warning(
+                "%d series have samples with no project, such as %s", len(lacking), lacking[0]
+            )
+
+    def add_history(
+        self, history: Iterable[SeriesHistory], units: Mapping[str, str], are_means: bool = False
+    ) -> None:
+        for series in history:
+            unit = units.get(series.key.meter)
+            if readings := readings_of(series, self._charging, unit, are_means):
+                self._reader.readings[series.key] += readings
+                self._steps[series.key] = series.step
+
+    def quantities(
+        self, period: Period, since: int | None, until: int | None
+    ) -> Iterator[Quantity]:
+        """Each known quantity. What still exists is held to `until`, or to the last sample."""
+        readings, events = self._reader.readings, self._reader.events
+        times = [r.time for each in readings.values() for r in each]
+        times += [event.time for each in events.values() for event in each]
+        horizon = until or max(times, default=0) // SECOND
+        marked: Counter[str] = Counter()
+        for series in progress(sorted(readings), "computing", "series"):
+            own = {e for key in (series[0], owner_of(series[0])) for e in events.get(key, ())}
+            timeline = self._timeline(series, own, horizon)
+            for each in self._of_series(timeline, period, since, until):
+                marked.update(each.marks)
+                yield each
+        if marked:
+            reasons = ", ".join(f"{count} {name}" for name, count in sorted(marked.items()))
+            LOG.warning("the samples do not settle some rows, which have these marks: %s", reasons)
+
+    def _timeline(self, series: SeriesKey, events: set[Event], horizon: int) -> Timeline:
+        readings = distinct(self._reader.readings[series])
+        if any(b.time - a.time > REACH for a, b in pairwise(readings)):
+            LOG.warning("%s has samples over a year apart, so check their dates", series)
+        step = self._steps.get(series) or _step_of(readings)
+
+        def unsplit(labels: ReadingLabels) -> ReadingLabels:
+            interval = labels.interval if labels.estimated else self._interval or step or HOUR
+            return labels._replace(
+                project_id="", user_id="", flavor="", metadata=(), interval=interval
+            )
+
+        return Timeline(series, relabelled(readings, unsplit), list(events), horizon)
+
+    def _of_series(
+        self, timeline: Timeline, period: Period, since: int | None, until: int | None
+    ) -> Iterator[Quantity]:
+        calendar, first = self._calendar, timeline.readings[0]
+        begin = max(
+            (first.time - longest_hold(first) * bool(timeline.events)) // SECOND, since or 0
+        )
+        end = min(timeline.extent()[0] // SECOND + 1, until or _NO_LIMIT)
+        for month in pairwise(calendar.bounds(Period.MONTH, begin, end)) if begin < end else ():
+            usage = MonthUsage(timeline, calendar, month[0])
+            bounds = calendar.bounds(period, max(begin, month[0]), min(end, month[1]))
+            bounds[0], bounds[-1] = max(bounds[0], since or 0), min(bounds[-1], until or _NO_LIMIT)
+            grouped = defaultdict(list)
+            for (line, start), row in usage.rows(bounds, usage.methods()).items():
+                grouped[calendar.start(period, start), line.method].append(row)
+            for (start, method), rows in sorted(grouped.items()):
+                calculation = find_calculation(method.calculation)
+                row = merged(rows, calculation)
+                if (amount := row.finished(calculation)) is not None:
+                    figures = (
+                        row.samples,
+                        row.covered / (row.lifetime or 1),
+                        names_of_marks(row.marks),
+                    )
+                    yield Quantity(
+                        timeline.series, start, method, quantity_of(amount, method), *figures
+                    )
+
+
+def _step_of(readings: Sequence[Reading]) -> int | None:
+    """The usual step of the host that polled it most. Notifications come at any time."""
+    polls = [each for each in readings if not each.labels.notified] or readings
+    [(host, _)] = Counter(each.labels.host for each in polls).most_common(1)
+    return usual_step(
+        np.unique([each.time // SECOND for each in polls if each.labels.host == host])
+    )

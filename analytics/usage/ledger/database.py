@@ -1,0 +1,46 @@
+"""The ledger's database, calendar and clock."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from analytics.store import Database
+from analytics.store.usage_tables import LEDGER
+from analytics.usage.calendar import BillingCalendar
+from ceilometer_tiered.core import TieredError
+
+State = sa.Row[Any]
+
+
+@dataclass(frozen=True)
+class Ledger:
+    database: Database
+    calendar: BillingCalendar
+    now: Callable[[], int]
+
+    @contextmanager
+    def reading(self) -> Iterator[tuple[sa.Connection, State]]:
+        """The ledger as it is at one moment."""
+        with self.database.snapshot() as connection:
+            yield connection, self.checked(connection.execute(sa.select(LEDGER)).one())
+
+    @contextmanager
+    def changing(self) -> Iterator[tuple[sa.Connection, State]]:
+        """A transaction under the ledger's lock: there is one writer at a time, on any host."""
+        with self.database.writing() as connection:
+            state = connection.execute(sa.select(LEDGER).with_for_update()).one()
+            yield connection, self.checked(state)
+
+    def update(self, connection: sa.Connection, **values: int) -> None:
+        connection.execute(sa.update(LEDGER).values(zone=self.calendar.zone.key, **values))
+
+    def checked(self, state: State) -> State:
+        if state.zone not in (None, self.calendar.zone.key):
+            raise TieredError(
+                f"the ledger's periods are in {state.zone}, not {self.calendar.zone.key}",
+                f"Set [ledger] time_zone = {state.zone}, as it cannot change once there is usage",
+            )
+        return state

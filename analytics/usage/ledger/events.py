@@ -1,0 +1,58 @@
+"""Events in the database, by the hash of their resource's id."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+
+import sqlalchemy as sa
+
+from analytics.profile_sources import batches
+from analytics.store import upsert
+from analytics.store.tables import hash_of
+from analytics.store.usage_tables import EVENTS
+from analytics.usage.rules.events import Event, EventKind
+from ceilometer_tiered.core import SeriesKey, owner_of
+
+_AT_ONCE = 500
+_NEVER = 1 << 62
+
+
+def add_events(
+    connection: sa.Connection, arrivals: Mapping[str, Collection[Event]], closed_until: int
+) -> dict[str, int]:
+    """Store the events that are new. Returns the earliest of them for each resource's id."""
+    earliest: dict[str, int] = {}
+    for some in batches(list(arrivals), _AT_ONCE):
+        reports = (e.time for key in some for e in arrivals[key] if e.kind == EventKind.EXISTS)
+        oldest = min(reports, default=_NEVER)
+        stored, rows = _load(connection, set(map(hash_of, some)), oldest), []
+        for resource_id in some:
+            known = {event[:3] for event in stored[hash_of(resource_id)]}
+            if new := {event for event in arrivals[resource_id] if event[:3] not in known}:
+                earliest[resource_id] = min(new).time
+                own = {"owner_hash": hash_of(resource_id), "closed_until": closed_until}
+                rows += [event._asdict() | own for event in new]
+        upsert(connection, EVENTS, rows)
+    return earliest
+
+
+def load_events(
+    connection: sa.Connection, series: Collection[SeriesKey], since: int
+) -> dict[SeriesKey, list[Event]]:
+    """The events of each series' resource and its owner, less routine reports before a time."""
+    hashes = {key: {hash_of(key[0]), hash_of(owner_of(key[0]))} for key in series}
+    stored = _load(connection, set().union(*hashes.values()), since)
+    return {key: [event for each in hashes[key] for event in stored[each]] for key in series}
+
+
+def _load(connection: sa.Connection, hashes: set[str], since: int) -> dict[str, list[Event]]:
+    query = sa.select(EVENTS.c.owner_hash, *(EVENTS.c[name] for name in Event._fields))
+    query = query.where(EVENTS.c.owner_hash.in_(hashes))
+    rare = [str(kind) for kind in EventKind if kind != EventKind.EXISTS]
+    found = defaultdict(list)
+    for owner_hash, *event in connection.execute(
+        query.where(EVENTS.c.kind.in_(rare)).union_all(
+            query.where(EVENTS.c.kind == str(EventKind.EXISTS), EVENTS.c.time >= since)
+        )
+    ):
+        found[owner_hash].append(Event(*event))
+    return found

@@ -1,0 +1,128 @@
+"""Some series' rows, read together, changed in memory, and written back where they differ."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from analytics.store import Values, delete_by_key, upsert
+from analytics.store.tables import hash_of
+from analytics.store.usage_tables import LINES, ROWS
+from analytics.usage.calendar import Period
+from analytics.usage.rules.calculations import Additive, find_calculation
+from analytics.usage.rules.periods import UsageAggregate
+from analytics.usage.rules.readings import ChargeMethod, RowLabels
+from ceilometer_tiered.core import SeriesKey
+
+
+class Slot(NamedTuple):
+    period: str
+    start: int
+    adjusts: int = 0
+
+
+SeriesRows = dict[Slot, dict[RowLabels, UsageAggregate]]
+
+
+def line_of(row: sa.Row[Any]) -> RowLabels:
+    method = ChargeMethod(row.calculation, row.unit, row.factor)
+    metadata = tuple(sorted((row.metadata or {}).items()))
+    return RowLabels(row.project_id, row.user_id, row.flavor, row.estimated, method, metadata)
+
+
+class LedgerRows:
+    def __init__(
+        self,
+        connection: sa.Connection,
+        series: Collection[SeriesKey],
+        starts: Mapping[Period, Collection[int]],
+    ) -> None:
+        self._connection = connection
+        self._rows: dict[SeriesKey, SeriesRows] = {key: defaultdict(dict) for key in series}
+        self._changed: set[tuple[SeriesKey, Slot, RowLabels]] = set()
+        theirs = sa.select(LINES).where(LINES.c.series_hash.in_([hash_of(*key) for key in series]))
+        lines = {
+            row.id: (SeriesKey(row.resource_id, row.meter), line_of(row))
+            for row in connection.execute(theirs)
+        }
+        self._ids = {named: number for number, named in lines.items()}
+        for period, chosen in starts.items():
+            # Each start is named, so that the key is searched and not scanned.
+            wanted = ROWS.c.period == period, ROWS.c.start.in_(chosen), ROWS.c.line_id.in_(lines)
+            found = connection.execute(sa.select(ROWS).where(*wanted))
+            for _, start, line_id, adjusts, *figures, marks in found:
+                key, line = lines[line_id]
+                self._rows[key][Slot(period, start, adjusts)][line] = (
+                    UsageAggregate(*figures)._replace(marks=marks)
+                    if marks
+                    else UsageAggregate(*figures)
+                )
+
+    def of(self, series: SeriesKey) -> SeriesRows:
+        return self._rows[series]
+
+    def replace(
+        self,
+        series: SeriesKey,
+        slot: Slot,
+        which: Callable[[ChargeMethod], bool],
+        aggregates: Mapping[RowLabels, UsageAggregate],
+    ) -> None:
+        """Make these the only rows of these methods in the slot."""
+        held = self._rows[series][slot]
+        for line in [line for line in held if which(line.method) and line not in aggregates]:
+            del held[line]
+            self._changed.add((series, slot, line))
+        for line, aggregate in aggregates.items():
+            if held.get(line) != aggregate:
+                held[line] = aggregate
+                self._changed.add((series, slot, line))
+
+    def replace_periods(
+        self,
+        series: SeriesKey,
+        period: Period,
+        starts: Iterable[int],
+        which: Callable[[ChargeMethod], bool],
+        aggregates: Mapping[tuple[RowLabels, int], UsageAggregate],
+    ) -> None:
+        by_start: dict[int, dict[RowLabels, UsageAggregate]] = {start: {} for start in starts}
+        for (line, start), aggregate in aggregates.items():
+            by_start[start][line] = aggregate
+        for start, lines in by_start.items():
+            self.replace(series, Slot(period, start), which, lines)
+
+    def save(self) -> None:
+        """Write the changes. The caller holds the ledger's lock."""
+        self._add_lines({(series, line) for series, _, line in self._changed} - self._ids.keys())
+        kept: list[Values] = []
+        gone: list[Values] = []
+        for series, slot, line in self._changed:
+            key = {
+                "period": str(slot.period),
+                "start": slot.start,
+                "line_id": self._ids[series, line],
+                "adjusts": slot.adjusts,
+            }
+            if (aggregate := self._rows[series][slot].get(line)) is None:
+                gone.append(key)
+            else:
+                kept.append(key | aggregate._asdict())
+        upsert(self._connection, ROWS, kept)
+        delete_by_key(self._connection, ROWS, gone)
+
+    def _add_lines(self, lines: set[tuple[SeriesKey, RowLabels]]) -> None:
+        if not lines:
+            return
+        last = self._connection.scalar(sa.select(sa.func.max(LINES.c.id))) or 0
+        rows = []
+        for number, (series, line) in enumerate(sorted(lines), last + 1):
+            self._ids[series, line] = number
+            labels = series._asdict() | line._asdict() | line.method._asdict()
+            labels["metadata"] = dict(line.metadata) or None
+            additive = isinstance(find_calculation(labels.pop("method").calculation), Additive)
+            rows.append(
+                labels | {"id": number, "series_hash": hash_of(*series), "additive": additive}
+            )
+        upsert(self._connection, LINES, rows)

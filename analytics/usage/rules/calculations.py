@@ -1,0 +1,155 @@
+"""The calculations that ship, and finding any by its name."""
+
+from fractions import Fraction
+from functools import cache
+from typing import Any
+
+from stevedore import driver, exception
+
+from analytics.profiling import CALCULATIONS_GROUP, UNSUPPORTED, HourlyRule, calculation_names
+from analytics.usage.amounts import ONE, SECOND
+from analytics.usage.calculation import Calculation, Foldable, Part, Subtotal
+from analytics.usage.rules.readings import ChargeMethod
+from ceilometer_tiered.core import TieredError, suggest
+from ceilometer_tiered.core.times import HOUR
+
+
+class Additive(Foldable):
+    """A calculation whose rows the database can add up itself."""
+
+    def merge(self, first: Subtotal, second: Subtotal) -> Subtotal:
+        return Subtotal(first.amount + second.amount)
+
+
+class _Sum(Additive):
+    def measure(self, part: Part) -> Subtotal | None:
+        return Subtotal(sum(value for _, value in part.samples)) if part.samples else None
+
+
+class _Accrued(Additive):
+    def measure(self, part: Part) -> Subtotal | None:
+        return Subtotal(part.accrued) if part.known else None
+
+
+class _Integral(_Accrued):
+    divisor = HOUR * SECOND
+    unit_suffix = "-hours"
+
+
+class _Increase(_Accrued):
+    of_counter = True
+
+
+class _Min(Foldable):
+    def measure(self, part: Part) -> Subtotal | None:
+        return min((Subtotal(value) for _, value in part.samples + part.held), default=None)
+
+    def merge(self, first: Subtotal, second: Subtotal) -> Subtotal:
+        return min(first, second)
+
+
+class _Max(Foldable):
+    def measure(self, part: Part) -> Subtotal | None:
+        return max((Subtotal(value) for _, value in part.samples + part.held), default=None)
+
+    def merge(self, first: Subtotal, second: Subtotal) -> Subtotal:
+        return max(first, second)
+
+
+class _Last(Foldable):
+    """The latest sample. The weight is its time."""
+
+    def measure(self, part: Part) -> Subtotal | None:
+        levels = part.samples + part.held
+        return Subtotal(*reversed(max(levels))) if levels else None
+
+    def merge(self, first: Subtotal, second: Subtotal) -> Subtotal:
+        return max(first, second, key=lambda each: (each.weight, each.amount))
+
+
+class _Mean(Foldable):
+    """The mean over time. The weight is that time, or else minus the number of samples."""
+
+    def measure(self, part: Part) -> Subtotal | None:
+        if part.known:
+            return Subtotal(part.accrued, part.known)
+        lone = [value for _, value in part.samples]
+        return Subtotal(sum(lone), -len(lone)) if lone else None
+
+    def merge(self, first: Subtotal, second: Subtotal) -> Subtotal:
+        if (first.weight > 0) != (second.weight > 0):
+            return first if first.weight > 0 else second
+        return Subtotal(first.amount + second.amount, first.weight + second.weight)
+
+    def finish(self, subtotal: Subtotal) -> int:
+        weight = abs(subtotal.weight)
+        return (2 * subtotal.amount + weight) // (2 * weight)
+
+
+class _P95(Calculation):
+    """The 95th percentile by nearest rank, as carriers bill: the top 5% are left out."""
+
+    def measure(self, part: Part) -> Subtotal | None:
+        values = sorted(value for _, value in part.samples)
+        return Subtotal(values[-1 - len(values) // 20]) if values else None
+
+
+class Hourly(Additive):
+    """CloudKitty's quantity, which it works out for each hour apart and then adds up."""
+
+    def __init__(self, rule: HourlyRule) -> None:
+        self.rule = rule
+
+    def measure(self, part: Part) -> Subtotal | None:
+        """An hour's quantity. Its one sample is the hour's aggregate."""
+        if not part.samples:
+            return None
+        return Subtotal(round(self.rule.quantity(Fraction(part.samples[0][1], ONE)) * ONE))
+
+
+class _Unknown(Additive):
+    def measure(self, part: Part) -> Subtotal | None:
+        return None
+
+
+# The calculation of rows that a person entered.
+CREDIT = "credit"
+
+_SHIPPED: dict[str, Calculation] = {
+    "sum": _Sum(),
+    "min": _Min(),
+    "max": _Max(),
+    "last": _Last(),
+    "mean": _Mean(),
+    "integral": _Integral(),
+    "increase": _Increase(),
+    "p95": _P95(),
+    UNSUPPORTED: _Unknown(),
+    CREDIT: _Unknown(),
+}
+
+
+@cache
+def find_calculation(name: str) -> Calculation:
+    """The calculation of this name. For a URL it is a placeholder that only reads results."""
+    if name in _SHIPPED:
+        return _SHIPPED[name]
+    if rule := HourlyRule.parse(name):
+        return Hourly(rule)
+    if "://" in name:
+        return Calculation()
+    try:
+        manager: Any = driver.DriverManager(
+            CALCULATIONS_GROUP, name, invoke_on_load=True, warn_on_missing_entrypoint=False
+        )
+    except exception.NoMatches:
+        remedy = suggest(name, calculation_names())
+        raise TieredError(f"there is no calculation {name!r}", remedy) from None
+    found: Calculation = manager.driver
+    return found
+
+
+def quantity_of(amount: int, method: ChargeMethod) -> Fraction:
+    """A finished amount, in the unit that is charged."""
+    divisor = find_calculation(method.calculation).divisor
+    return Fraction(amount, ONE * divisor) * Fraction(method.factor)

@@ -1,0 +1,160 @@
+"""A sample as the ledger holds it."""
+
+import json
+import zlib
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, lru_cache
+from itertools import accumulate, pairwise, starmap
+from typing import Any, NamedTuple
+
+from ceilometer_tiered.core import Kind
+
+Span = tuple[int, int]
+Pairs = tuple[tuple[str, str], ...]
+
+
+class ChargeMethod(NamedTuple):
+    """One way in which a series is charged. The factor is a fraction, as text."""
+
+    calculation: str
+    unit: str = ""
+    factor: str = "1"
+
+
+class RowLabels(NamedTuple):
+    """What tells a series' rows for one period apart."""
+
+    project_id: str
+    user_id: str
+    flavor: str
+    estimated: bool
+    method: ChargeMethod
+    metadata: Pairs = ()
+
+
+class ChargeTerms(NamedTuple):
+    """How the profiles charge a reading. With no methods, they do not."""
+
+    methods: tuple[ChargeMethod, ...]
+    interval: int
+    # It is charged only while its instance runs.
+    while_running: bool = False
+
+
+class ReadingLabels(NamedTuple):
+    """What a run of readings shares. They are stored by position, so a new field goes last."""
+
+    methods: tuple[ChargeMethod, ...]
+    # The seconds within which the next reading is due.
+    interval: int
+    kind: str = Kind.GAUGE
+    project_id: str = ""
+    user_id: str = ""
+    flavor: str = ""
+    host: str = ""
+    # It came with no metadata, as the sample that closes a series does.
+    bare: bool = False
+    estimated: bool = False
+    evidence: bool = False
+    # Where the closed months ended when it was folded. It was late for any before that.
+    closed_until: int = 0
+    unit: str = ""
+    # The metadata that splits rows, and that by which the profiles can judge it again.
+    metadata: Pairs = ()
+    matched: Pairs = ()
+    # It was made from a notification, and not polled.
+    notified: bool = False
+    running: bool = False
+    while_running: bool = False
+    # Where the closed months ended when it was voided. It still counts in those.
+    voided: int | None = None
+    # The terms that hold from a month on, for each month that was worked out again.
+    revised: tuple[tuple[int, ChargeTerms], ...] = ()
+
+    def line(self, method: ChargeMethod) -> RowLabels:
+        return RowLabels(
+            self.project_id, self.user_id, self.flavor, self.estimated, method, self.metadata
+        )
+
+
+class Reading(NamedTuple):
+    """A sample's time and value. Only readings that release 0.2.0 stored have `skipped`.
+
+    Its agent left polls out in those spans on purpose.
+    """
+
+    time: int
+    value: float
+    labels: ReadingLabels
+    skipped: tuple[Span, ...] = ()
+
+
+def identity(reading: Reading) -> tuple[Any, ...]:
+    """The key that orders readings, and is equal for duplicates.
+
+    Not the message id, since a notification that is handled twice makes samples with new ids.
+    """
+    time, value, labels, _ = reading
+    if labels.estimated:
+        return time, True
+    return time, False, labels.host, value, labels.project_id, labels.user_id, labels.flavor
+
+
+def distinct(readings: Iterable[Reading]) -> list[Reading]:
+    """The readings in order, with only the first of any duplicates."""
+    found: dict[tuple[Any, ...], Reading] = {}
+    for reading in readings:
+        found.setdefault(identity(reading), reading)
+    return [found[key] for key in sorted(found)]
+
+
+def relabelled(
+    readings: Iterable[Reading], change: Callable[[ReadingLabels], ReadingLabels]
+) -> list[Reading]:
+    changed = cache(change)
+    return [Reading(time, value, changed(old), skipped) for time, value, old, skipped in readings]
+
+
+def _as_tuples(value: Any) -> Any:
+    return tuple(map(_as_tuples, value)) if type(value) is list else value
+
+
+# Many series share their labels, so these are stored as text, which is written and parsed once.
+@lru_cache(maxsize=1 << 16)
+def _encode_labels(labels: ReadingLabels) -> str:
+    return json.dumps(labels, separators=(",", ":"))
+
+
+@lru_cache(maxsize=1 << 16)
+def _decode_labels(text: str) -> ReadingLabels:
+    def methods(each: Iterable[Any]) -> tuple[ChargeMethod, ...]:
+        return tuple(starmap(ChargeMethod, each))
+
+    fields = _as_tuples(json.loads(text))
+    labels = ReadingLabels(methods(fields[0]), *fields[1:])
+    revised = [(month, ChargeTerms(methods(t[0]), *t[1:])) for month, t in labels.revised]
+    return labels._replace(revised=tuple(revised))
+
+
+def encode_readings(readings: Sequence[Reading]) -> list[Any]:
+    times, values, label_sets, skipped = zip(*readings, strict=True)
+    numbers: dict[ReadingLabels, int] = {}
+    chosen = [numbers.setdefault(labels, len(numbers)) for labels in label_sets]
+    waits = [b - a for a, b in pairwise((0, *times))]
+    return [list(map(_encode_labels, numbers)), chosen, waits, values, skipped]
+
+
+def decode_readings(encoded: Sequence[Any]) -> list[Reading]:
+    label_sets, chosen, waits, values, skipped = encoded
+    # Release 0.1.0 stored each set as a list.
+    known = [_decode_labels(each if type(each) is str else json.dumps(each)) for each in label_sets]
+    spans = [tuple(map(tuple, each)) if each else () for each in skipped]
+    return list(map(Reading, accumulate(waits), values, map(known.__getitem__, chosen), spans))
+
+
+def pack(document: object) -> bytes:
+    return zlib.compress(json.dumps(document, separators=(",", ":")).encode(), 1)
+
+
+def unpack(packed: bytes) -> Any:
+    return json.loads(zlib.decompress(packed))
