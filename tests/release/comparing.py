@@ -23,20 +23,3 @@ def _is_same(released, today):
         # The last digits of a logarithm depend on the C library.
         return math.isclose(released, today, rel_tol=1e-12)
     return released == today and isinstance(released, bool) == isinstance(today, bool)
-
-
-def keys_of(answer):
-    """An answer without its values, for one that may improve. A list's items are merged."""
-    keys = {}
-    _add_keys(answer, keys)
-    return keys
-
-
-def _add_keys(answer, keys):
-    if isinstance(answer, dict):
-        for key, value in answer.items():
-            _add_keys(value, keys.setdefault(key, {}))
-    elif isinstance(answer, list):
-        for item in answer:
-            if isinstance(item, dict):
-                _add_keys(item, keys.setdefault("[]", {}))

@@ -6,7 +6,6 @@ from unittest import mock
 from analytics.daemon import create_app, load_config
 from analytics.service import Context, JobQueue, LedgerMaintenance, Service, Worker
 from ceilometer_tiered.delivery import decode_request
-from tests.support.node.agent import Agent, tiered_source
 
 
 class Running:
@@ -46,11 +45,3 @@ def running(config, now):
         service = Service(load_config([config]))
         with contextlib.closing(service.context.database):
             yield Running(service)
-
-
-def agent_report(folder):
-    with Agent(folder) as agent:
-        agent.hypervisor.boot()
-        agent.start(tiered_source("cpu"))
-        agent.run(2)
-        return agent.report()

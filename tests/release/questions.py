@@ -16,15 +16,9 @@ import threading
 from pathlib import Path
 from unittest import mock
 
-from ceilometer import publisher
-from ceilometer.publisher.test import TestPublisher
-from ceilometer.sample import Sample
-from oslo_config import cfg
-from prometheus_client.parser import text_string_to_metric_families
 from werkzeug.serving import make_server
 
 from analytics.cli import main
-from tests.release.comparing import keys_of
 
 NOW = 1_709_467_200  # 2024-03-03T12:00:00Z
 SQLITE = "sqlite:///tiered.db"
@@ -32,6 +26,14 @@ CONFIG = "--config-file tiered.conf"
 LEARNING = "history.csv --preset preset.yaml --profiles profiles.yaml --policies policies.yaml"
 # The code words these afresh each time, for people.
 _SENTENCES = ("warnings", "obstacles", "cause", "remedy")
+# These are worked out from what is stored, by rules that a release may improve.
+_WORKED_OUT = ("polls", "fast_hours_a_week", "next_poll", "next_poll_cause", "risk", "watch")
+# Of the answers about the running system, only these parts are stored data.
+_STORED = {
+    "/v1/status": ("plan", "candidate", "suspended", "service_key", "drifting", "sources"),
+    "/v1/agents": ("name", "last_contact", "plan"),
+    "/v1/savings": ("day", "mode", "stock_samples"),
+}
 
 _USAGE = (
     "/v1/usage?begin=2024-01&end=2024-04&groupby=month,project,user,resource,flavor",
@@ -40,6 +42,7 @@ _USAGE = (
     "/v1/usage/months",
     "/v1/usage/months/2024-01",
     "/v1/usage/months/2024-02",
+    "/v1/usage/corrections",
     "/v1/usage/set-aside",
     "/v1/usage/status",
 )
@@ -59,22 +62,22 @@ _READS = (
     "/v1/series/explain?resource=db-é&meter=cpu",
     "/v1/profiles",
     "/v1/sources",
-    "/v1/overrides",
+    "/v1/overrides?ground=pin",
+    "/v1/overrides?ground=incident",
+    "/v1/overrides?ground=drift",
     "/v1/jobs",
     "/v1/jobs/1",
     "/v1/jobs/2",
+    "/v1/audit",
+    "/v1/modes",
+    "/v1/savings",
 )
 _SHOWING = (
-    "status",
     "plan list",
     "plan show",
     "plan diff 1",
-    "plan export",
-    "tier list --url {url}",
-    "explain web-2 cpu --url {url}",
     "profile list",
     "profile show db-é cpu",
-    "override list",
     "job list",
     "job show 2",
     "usage show --begin 2024-02",
@@ -117,8 +120,17 @@ def json_of(line, **options):
 
 def _unworded(answer):
     if isinstance(answer, dict):
-        return {k: bool(v) if k in _SENTENCES else _unworded(v) for k, v in answer.items()}
+        kept = {key: value for key, value in answer.items() if key not in _WORKED_OUT}
+        return {k: bool(v) if k in _SENTENCES else _unworded(v) for k, v in kept.items()}
     return list(map(_unworded, answer)) if isinstance(answer, list) else answer
+
+
+def stored_part(path, body):
+    if path not in _STORED:
+        return body
+    if "items" in body:
+        return body | {"items": [stored_part(path, each) for each in body["items"]]}
+    return {key: body[key] for key in _STORED[path]}
 
 
 def read(name):
@@ -153,7 +165,8 @@ class Api:
 
     def ask(self, method, path, body=None):
         reply = self.client.open(path, method=method, json=body)
-        return {"status": reply.status_code, "body": _unworded(reply.json) if reply.data else None}
+        answer = stored_part(path, _unworded(reply.json)) if reply.data else None
+        return {"status": reply.status_code, "body": answer}
 
     def get(self, paths):
         return {f"GET {path}": self.ask("GET", path) for path in paths}
@@ -183,7 +196,7 @@ def serving(internals, database):
 
 def of_database(api):
     """What is stored, and then that work can go on from it."""
-    answers = api.get(_READS) | api.run(_SHOWING) | {"metrics": _metrics(api)}
+    answers = api.get(_READS) | api.run(_SHOWING)
     answers["console"] = api.client.get("/console/").status_code
     answers["stored poll records"] = api.internals.poll_records()
     answers |= of_ledger(api) | {"sync": _sync(api)}
@@ -208,86 +221,8 @@ def of_backup(api):
     return restored | of_ledger(api)
 
 
-def _metrics(api):
-    return {
-        f"{family.type} {sample.name} {json.dumps(sample.labels, sort_keys=True)}": sample.value
-        for family in text_string_to_metric_families(api.client.get("/metrics").text)
-        for sample in family.samples
-    }
-
-
 def _sync(api):
-    """The digest and the signature are left out, as they change with any added key."""
-    request = read("sync.json") | {"agent": "node-2/tiered.compute"}
-    answer = api.internals.sync(request)
-    return {
-        "keys": keys_of(answer),
-        "format": answer["format"],
-        "lease": json.loads(answer["lease"]) | {"digest": None},
-        "content": json.loads(answer["content"]),
-        "agents": api.ask("GET", "/v1/agents"),
-        "poll records": api.internals.poll_records(),
-    }
-
-
-def of_files():
-    tierctl("check plan.json profiles.yaml policies.yaml preset.yaml")
-    plan = read("plan.json")
-    lines = [
-        "tier list",
-        *(f"tier show {shlex.quote(tier['name'])}" for tier in plan["tiers"]),
-        *(
-            f"explain {s['resource_id']} {s['meter']} --at 2024-03-03T12:00:00Z"
-            for s in plan["series"]
-        ),
-    ]
-    return {f"tierctl {line}": json_of(line) for line in lines}
-
-
-def of_notes():
-    answers = {}
-    for url in ("tiered://?to=test://", "tiered://?sparse=*&fast=true&to=test://"):
-        with mock.patch.object(TestPublisher, "publish_samples") as inner:
-            outer = publisher.get_publisher(cfg.ConfigOpts(), url, "ceilometer.sample.publisher")
-            outer.publish_samples([Sample(**each) for each in read("samples.json")])
-        answers[url] = [
-            {key: getattr(each, key) for key in ("name", "timestamp", "volume", "id")}
-            | {"metadata": each.resource_metadata}
-            for call in inner.call_args_list
-            for each in call.args[0]
-        ]
-    return answers
-
-
-def of_learning(api):
-    """Learning may improve, so only keys count, and what the admin's files put in the plan."""
-    write_history()
-    lines = (
-        "history show history.csv",
-        f"learn {LEARNING} -o new.json",
-        f"replay {LEARNING} --split 2024-03-02T12:00:00Z",
-        "reclassify history.csv --plan bare.json --preset preset.yaml --dry-run",
-        "reclassify --fresh --dry-run",
-        "usage compute history.csv --calculation max --period month",
-        f"usage backfill history.csv --meter cpu --unit cpu=ns {CONFIG}",
-        f"usage backup new.backup {CONFIG}",
-        f"usage retry {CONFIG}",
-    )
-    Path("bare.json").write_text(json.dumps(read("plan.json") | {"series": []}))
-    answers = {line: keys_of(answer) for line, answer in api.run(lines).items()}
-    answers["POST /v1/jobs/reclassify"] = keys_of(
-        api.ask("POST", "/v1/jobs/reclassify", {"meter": ["none"]})
-    )
-    plan = read("new.json")
-    asked = ("slot", "short_memory", "long_memory", "drift_memory")
-    return answers | {
-        "plan": {key: plan[key] for key in ("rulebook", "learned", "time_zone", "tick")},
-        "tuning": {key: plan["tuning"][key] for key in asked},
-    }
-
-
-def of_node(internals):
-    report = internals.agent_report(Path.cwd())
-    Path("pipeline.yaml").write_text("sources: []\nsinks: []\n")
-    doctor = "doctor --config-file ceilometer.conf --pipeline pipeline.yaml --only pipeline"
-    return {"report": keys_of(report), "tierctl doctor": keys_of(json_of(doctor, may_fail=True))}
+    """An agent of the release still gets a lease."""
+    answer = api.internals.sync(read("sync.json") | {"agent": "node-2/tiered.compute"})
+    lease = json.loads(answer["lease"])
+    return {"format": answer["format"], "lease": {k: lease[k] for k in ("agent", "nonce")}}

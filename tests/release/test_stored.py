@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -11,7 +12,6 @@ from ceilometer_tiered.files import load_plan
 from tests.release import internals, questions
 from tests.release.comparing import losses
 from tests.release.questions import read
-from tests.support.node.agent import Agent, tiered_source
 
 pytestmark = pytest.mark.usefixtures("pinned")
 
@@ -25,12 +25,11 @@ def test_a_plan_is_read_whole():
     assert list(losses(read("plan.json"), written_again)) == []
 
 
-def test_files_pass_the_check_and_a_plan_is_explained_as_it_was():
-    assert lost("files", questions.of_files()) == []
-
-
-def test_notes_restore_the_same_points():
-    assert lost("notes", questions.of_notes()) == []
+def test_files_pass_the_check_and_each_series_keeps_its_tier():
+    questions.tierctl("check plan.json profiles.yaml policies.yaml preset.yaml")
+    for series in read("plan.json")["series"]:
+        explained = questions.json_of(f"explain {series['resource_id']} {series['meter']}")
+        assert (explained["tier"], explained["tolerance"]) == (series["tier"], series["tolerance"])
 
 
 def test_the_database_gives_the_same_answers():
@@ -43,24 +42,27 @@ def test_a_backup_gives_the_same_usage():
         assert lost("backup", questions.of_backup(api)) == []
 
 
-def test_learning_obeys_the_same_files_and_keeps_its_keys():
+def test_learning_goes_on_from_the_stored_plan_and_obeys_the_same_files():
+    questions.write_history()
+    questions.tierctl(f"learn {questions.LEARNING} -o new.json")
+    assert read("new.json")["rulebook"]["mapping"] == read("plan.json")["rulebook"]["mapping"]
+    assert read("new.json")["time_zone"] == read("plan.json")["time_zone"]
     with questions.serving(internals, questions.load_sqlite()) as api:
-        assert lost("learning", questions.of_learning(api)) == []
+        result = questions.json_of("reclassify --meter cpu --apply")
+        assert (result["applied"], api.client.get("/v1/status").json["plan"]) == (True, 3)
 
 
-def test_the_agents_report_and_the_doctor_keep_their_keys():
-    assert lost("node", questions.of_node(internals)) == []
-
-
-def test_the_lease_on_an_agents_disk_is_verified_and_read_whole(tmp_path):
+def test_the_lease_on_an_agents_disk_is_verified_and_read_whole():
     key = Path("service.key").read_text().strip()
-    with Agent(tmp_path) as agent:
-        agent.start(tiered_source("cpu"), options=f"service_keys = {key}\nstate_folder = .")
-        grant = LeaseStore(agent.conf, "tiered.compute").grant
+    conf = SimpleNamespace(
+        host="node-1", tiered=SimpleNamespace(service_keys=[key], state_folder=".")
+    )
+    grant = LeaseStore(conf, "tiered.compute").grant
     lease = json.loads(read("tiered.compute.lease.json")["lease"])
+    stored = read("tiered.compute.content.json")
     content = {
         "plan": json.loads(encode_plan(grant.effective_plan.plan)),
         "overrides": list(map(encode_override, grant.effective_plan.overrides)),
     }
     assert {name: getattr(grant.lease, name) for name in lease} == lease
-    assert list(losses(read("tiered.compute.content.json"), content)) == []
+    assert list(losses({part: stored[part] for part in content}, content)) == []

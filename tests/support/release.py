@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-RELEASES = sorted(path.parent for path in Path(__file__).parents[1].glob("release/*/surface.txt"))
+RELEASES = sorted(path.parent for path in Path(__file__).parents[1].glob("release/*/sqlite.sql"))
 assert RELEASES
 
 

@@ -3,15 +3,9 @@
 import contextlib
 from unittest import mock
 
-from analytics.api._app import create_app
-from analytics.daemon._config import load_config
-from analytics.service._bookkeeper import Bookkeeper
-from analytics.service._context import Context
-from analytics.service._jobs import Lane
-from analytics.service._service import Service
-from analytics.service._worker import Worker
-from ceilometer_tiered._delivery.request import decode_request
-from tests.support.node.agent import Agent, tiered_source
+from analytics.daemon import create_app, load_config
+from analytics.service import Context, JobQueue, LedgerMaintenance, Service, Worker
+from ceilometer_tiered.delivery import decode_request
 
 
 class Running:
@@ -35,12 +29,12 @@ class Running:
         ]
 
     def fold(self):
-        keeper = Bookkeeper(self.service)
+        keeper = LedgerMaintenance(self.service)
         keeper.fold()
         keeper.settle()
 
     def _work(self, _error):
-        for lane in Lane:
+        for lane in JobQueue:
             Worker(self.service, [], serves_agents=False).run_jobs(lane)
 
 
@@ -51,11 +45,3 @@ def running(config, now):
         service = Service(load_config([config]))
         with contextlib.closing(service.context.database):
             yield Running(service)
-
-
-def agent_report(folder):
-    with Agent(folder) as agent:
-        agent.hypervisor.boot()
-        agent.start(tiered_source("cpu"))
-        agent.run(2)
-        return agent.report()

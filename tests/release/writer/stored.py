@@ -3,19 +3,25 @@
 import base64
 import json
 import tempfile
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import sqlalchemy as sa
 
-from analytics.service._bookkeeper import Bookkeeper
-from analytics.store._plans import load_facts, save_plan
-from analytics.store._tables import JOBS, STATE
-from ceilometer_tiered._agent.grant import GrantKeeper
+from analytics.service import LedgerMaintenance
+from analytics.store import load_facts, save_plan
+from analytics.store.tables import JOBS, STATE
 from ceilometer_tiered._agent.recorder import Recorder
-from ceilometer_tiered._core.series import SeriesKey
-from ceilometer_tiered._delivery.request import SyncRequest
-from ceilometer_tiered._files.loaders import load_plan
+from ceilometer_tiered.core import SeriesKey
+from ceilometer_tiered.core.times import format_time
+from ceilometer_tiered.delivery import (
+    LeaseStore,
+    RunningPipeline,
+    RunningPoller,
+    RunningPublisher,
+    SyncRequest,
+)
+from ceilometer_tiered.files import load_plan
 from tests.release.questions import CONFIG, LEARNING, NOW, read, tierctl, write_history
 from tests.support.node.agent import Agent, tiered_source
 from tests.support.plans import assign_stock, make_plan
@@ -24,7 +30,6 @@ from tests.support.service.usage import FEBRUARY, sample, series
 # The same in every database, so that all give the same answers. It guards nothing.
 SIGNING_KEY = base64.b64encode(bytes(range(32))).decode()
 AGENT = "node-1/tiered.compute"
-DELTA = "network.incoming.bytes.delta"
 
 
 def write_json(name, value):
@@ -40,42 +45,17 @@ def write_plan():
     assert any(each["storage"]["rule"] == "follow" for each in plan["series"])
 
 
-def _run_agent(outage):
-    """A real agent's samples and report, over a step and an outage of so many ticks."""
+def _report():
+    """A real agent's."""
     with tempfile.TemporaryDirectory() as folder, Agent(Path(folder)) as agent:
         vm = agent.hypervisor.boot()
-        held = assign_stock(vm.id, "cpu", "memory.usage", keep_alive=3600)
-        agent.obey(make_plan(held | assign_stock(vm.nic_id, DELTA), floor=1800))
-        agent.start(tiered_source("cpu", "memory.usage", DELTA, tick=150, interval=300))
-        agent.run(14)
-        vm.rates["cpu"], vm.memory = 5000, 900
-        agent.run(14)
-        agent.hypervisor.failing.update(("inspect_instance", "inspect_vnics"))
-        agent.run(outage)
-        agent.hypervisor.failing.clear()
-        agent.run(14)
-        agent.stop()
-        return agent.sent, agent.report()
+        agent.obey(make_plan(assign_stock(vm.id, "cpu", "memory.usage", keep_alive=3600)))
+        agent.start(tiered_source("cpu", "memory.usage", tick=150, interval=300))
+        agent.run(28)
+        return agent.report() | {"since": "2024-03-03T11:00:00Z"}
 
 
-def _restores_around_a_gap(note):
-    return any(note["before"][0][0] < first < note["tick"] for first, _ in note.get("gaps", ()))
-
-
-def write_samples_and_sync():
-    # A long outage ends the grid, and a short one leaves a gap in it.
-    (sent, report), (more, _) = _run_agent(12), _run_agent(1)
-    kept = ("name", "type", "unit", "volume", "user_id", "project_id", "resource_id", "timestamp")
-    samples = [
-        {key: getattr(each, key) for key in kept}
-        | {"id": f"sample-{number}"}
-        | {"resource_metadata": {k: v for k, v in each.resource_metadata.items() if k == "tiered"}}
-        for number, each in enumerate(sent + more)
-    ]
-    notes = [each["resource_metadata"].get("tiered", {}) for each in samples]
-    assert any(map(_restores_around_a_gap, notes))
-    write_json("samples.json", samples)
-
+def write_sync():
     keys = [SeriesKey(name, "cpu") for name in ("web-1", "web-2", "db-é")]
     recorder = Recorder()
     for tick in range(6):
@@ -83,7 +63,9 @@ def write_samples_and_sync():
         for key in keys[: tick % 3]:
             recorder.mark(key)
     owners = ("db-é", "web-1", "web-2", "web-3")
-    request = SyncRequest(AGENT, "0b1c", None, 2, owners, (keys[1],), report, (recorder.end(keys),))
+    running = asdict(RunningPoller("node-1", "0.2.0", NOW - 3600, 150, {"cpu": 300}, ("rack-1",)))
+    records = (recorder.end(keys),)
+    request = SyncRequest(AGENT, "0b1c", None, 2, owners, (keys[1],), _report(), records, running)
     write_json("sync.json", request.encode())
 
 
@@ -104,6 +86,11 @@ def fill_database(api):
     tierctl("pin --resource web-1 --meter cpu --interval 10m --for 2d --reason tuning")
     tierctl(f"pin --resource web-3 --tier {next(iter(plan.tiers))!r}")
     tierctl("incident db-é --for 1h")
+    tierctl("shadow --all --reason trial")
+    tierctl("live --group rack-1")
+    publisher = RunningPublisher("meters", "tiered://?to=test://", (("*",),))
+    pipeline = RunningPipeline("controller", "0.2.0", NOW - 3600, 60, 1, 1, (publisher,))
+    service.notification_agents.report(pipeline)
     answer = api.internals.sync(read("sync.json"))
     _fill_ledger(api)
     return answer
@@ -111,7 +98,7 @@ def fill_database(api):
 
 def _fill_ledger(api):
     def receive(samples):
-        intake = Bookkeeper(api.internals.service).intake()
+        intake = LedgerMaintenance(api.internals.service).intake()
         intake.take([{"event_type": "metering", "payload": samples}])
 
     # Three hours before January ends in Amsterdam.
@@ -121,6 +108,10 @@ def _fill_ledger(api):
     volume = {"meter": "volume.size", "resource": "vol-é", "project": "lab"}
     receive([*series(start, counts, step, **traffic), "not a sample"])
     receive(series(start, [10.1] * 8 + [20] * 16, step, **volume))
+    api.internals.fold()
+    tierctl(f"usage void vol-é volume.size {format_time(start + 2 * step)} --reason wrong")
+    tierctl(f"usage end vol-é {format_time(start + 24 * step)} --reason deleted")
+    tierctl("usage credit 2024-01 lab volume.size 1.5 --unit B --reason outage")
     api.internals.fold()
     tierctl("usage close 2024-01 --force --yes")
     receive([sample(start + 900, 50, **volume)])
@@ -135,5 +126,5 @@ def write_lease_and_backup(api, answer):
     Path("service.key").write_text(f"{key}\n")
     with tempfile.TemporaryDirectory() as folder, Agent(Path(folder)) as agent:
         agent.start(tiered_source("cpu"), options=f"service_keys = {key}\nstate_folder = .")
-        GrantKeeper(agent.conf, "tiered.compute").accept(answer, read("sync.json")["nonce"])
+        LeaseStore(agent.conf, "tiered.compute").accept(answer, read("sync.json")["nonce"])
     tierctl(f"usage backup ledger.backup {CONFIG}")

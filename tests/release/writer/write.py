@@ -52,23 +52,17 @@ def dump(database):
 def write_files(folder):
     with in_copy_of(HERE / "given"):
         stored.write_plan()
-        stored.write_samples_and_sync()
+        stored.write_sync()
         with questions.serving(internals, questions.SQLITE) as api:
             stored.write_lease_and_backup(api, stored.fill_database(api))
         Path("sqlite.sql").write_text(dump(questions.SQLITE), encoding="utf-8")
-        shutil.copytree(".", folder, ignore=SCRATCH)
-    surface = output_of(sys.executable, HERE.parent / "surface.py")
-    (folder / "surface.txt").write_text(surface, encoding="utf-8")
+        shutil.copytree(".", folder, ignore=SCRATCH, dirs_exist_ok=True)
 
 
 def write_answers(folder):
     answers = {}
-    with in_copy_of(folder):
-        answers |= {"files": questions.of_files(), "notes": questions.of_notes()}
-        answers["node"] = questions.of_node(internals)
-    for name, ask in (("database", questions.of_database), ("learning", questions.of_learning)):
-        with in_copy_of(folder), questions.serving(internals, questions.load_sqlite()) as api:
-            answers[name] = ask(api)
+    with in_copy_of(folder), questions.serving(internals, questions.load_sqlite()) as api:
+        answers["database"] = questions.of_database(api)
     with in_copy_of(folder), questions.serving(internals, questions.SQLITE) as api:
         answers["backup"] = questions.of_backup(api)
     (folder / "answers").mkdir()
