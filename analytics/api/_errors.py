@@ -6,7 +6,7 @@ from flask import Response, jsonify, request
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
 from analytics.service import Conflict, NotFound
-from analytics.store import Unavailable
+from analytics.store import DatabaseDown, Unavailable
 from ceilometer_tiered.core import TieredError
 
 LOG = logging.getLogger(__name__)
@@ -45,7 +45,11 @@ _HTTP_ERRORS = {
 
 
 def respond_to(error: Exception) -> Response:
-    if isinstance(error, TieredError):
+    if isinstance(error, DatabaseDown):
+        # Who is asking cannot always be known without the database.
+        LOG.warning("%s", error)
+        status, cause, remedy = 503, "the database cannot be used", "See the service's log"
+    elif isinstance(error, TieredError):
         status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 400)
         cause, remedy = error.cause, error.remedy
     elif isinstance(error, HTTPException):

@@ -8,7 +8,7 @@ from analytics.service._jobs.worker import Worker
 from analytics.service._links.problems import Link
 from analytics.service._options import CREDENTIALS, NO_BUS, OPTIONS
 from analytics.service._plans.names import KINDS as NAMED_KINDS
-from analytics.service._plans.plans import NoActivePlan
+from analytics.service._plans.plans import NoActivePlan, PlansSuspended
 from analytics.service._plans.samples import recent_samples
 from analytics.service._results import Conflict, Json, NotFound, Page, Paging
 from analytics.service._rollout.keys import rotate_key
@@ -39,6 +39,7 @@ __all__ = [
     "NotFound",
     "Page",
     "Paging",
+    "PlansSuspended",
     "Service",
     "Usage",
     "Worker",

@@ -75,7 +75,11 @@ def brief_status(service: Service) -> Json:
         agents = connection.scalar(counting) or 0
         confirmed = connection.scalar(counting.filter_by(up_to_date=True, serial=state.serial)) or 0
     brief = {"plan": state.active_plan, "suspended": state.suspended, "has_worker": has_worker}
-    return brief | {"agents": agents, "behind": agents - confirmed}
+    return brief | {
+        "suspended_at": state.suspended_at,
+        "agents": agents,
+        "behind": agents - confirmed,
+    }
 
 
 def shares_of_stock(reports: list[Json]) -> dict[str, float | None]:

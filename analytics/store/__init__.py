@@ -4,6 +4,7 @@ from analytics.store._bulk import Values, delete_by_key, upsert
 from analytics.store._database import (
     NO_REPORT,
     Database,
+    DatabaseDown,
     Unavailable,
     insert_for_id,
     put,
@@ -22,6 +23,7 @@ from analytics.store._plans import (
 __all__ = [
     "NO_REPORT",
     "Database",
+    "DatabaseDown",
     "Unavailable",
     "Values",
     "delete_by_key",

@@ -23,6 +23,10 @@ class Unavailable(TieredError):
     """The database cannot be used just now."""
 
 
+class DatabaseDown(Unavailable):
+    """Its cause is the driver's, which names hosts and users."""
+
+
 class Database:
     def __init__(self, url: str) -> None:
         try:
@@ -122,7 +126,7 @@ class Database:
                     yield connection
         except (sa.exc.OperationalError, sa.exc.InterfaceError) as error:
             cause = str(error.orig).strip().splitlines()[0]
-            raise Unavailable(
+            raise DatabaseDown(
                 f"the database cannot be used: {cause}",
                 "Check that it is running, and [database] connection",
             ) from error

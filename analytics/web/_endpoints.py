@@ -4,7 +4,6 @@ import sys
 
 from analytics.api import ApiRequest, Rule, endpoint, schemas
 from analytics.api.handlers import (
-    apply_plan,
     cancel_job,
     explain_series,
     list_audit,
@@ -14,7 +13,6 @@ from analytics.api.handlers import (
     list_usage,
     reclassify,
     resolve_names,
-    resume,
     show_checklist,
     show_job,
     show_month,
@@ -27,8 +25,8 @@ from ceilometer_tiered.core import Field, SeriesKey
 from ceilometer_tiered.core.plan import decode_plan
 
 __all__ = [
-    "apply_plan", "cancel_job", "explain_series", "list_audit", "list_jobs", "list_plans",
-    "list_series", "list_usage", "reclassify", "resolve_names", "resume", "show_checklist",
+    "cancel_job", "explain_series", "list_audit", "list_jobs", "list_plans",
+    "list_series", "list_usage", "reclassify", "resolve_names", "show_checklist",
     "show_job", "show_month", "show_plan", "show_status", "suspend",
 ]  # fmt: skip
 
@@ -38,6 +36,8 @@ AGENT_STATES = ("silent", "updating", "shadow", "up to date")
 MOST_WORDS = 8
 
 _KEY = dict.fromkeys(("resource", "meter"), schemas.TEXT)
+_WHY = schemas.only(schemas.WHY)
+_SEEN = {"seen": schemas.integer(0, 2**53, default=0)}
 _SEARCH = {
     "plan": schemas.PLAN,
     "project": schemas.TEXT,
@@ -126,11 +126,24 @@ def compare_plans(call: ApiRequest) -> Json:
     Rule.ROLL_BACK,
     {"plan": schemas.ID},
     required=("plan",),
-    body=schemas.only(schemas.WHY),
+    body=_WHY,
 )
 def roll_back(call: ApiRequest) -> None:
     """Roll back the plan that the person was looking at, and no other."""
     call.service.plans.rollback(call.given["plan"], call.caller.name, call.reason)
+
+
+@endpoint("POST", "", Rule.APPLY_PLAN, {"plan": schemas.ID} | _SEEN, body=_WHY)
+def apply_plan(call: ApiRequest) -> Json:
+    """Apply a plan, unless that would end a suspension that the person has not seen."""
+    plan, seen = call.given["plan"], call.given["seen"]
+    return call.service.plans.apply(plan, call.caller.name, call.reason, seen=seen)
+
+
+@endpoint("POST", "", Rule.RESUME, _SEEN, body=_WHY)
+def resume(call: ApiRequest) -> None:
+    """End the suspension that the person was looking at, and no other."""
+    call.service.plans.resume(call.caller.name, call.reason, call.given["seen"])
 
 
 def _state_of(agent: Json) -> str:

@@ -93,6 +93,10 @@ class ConsoleRequest:
         """Its name if Keystone gives one, and otherwise its id."""
         return self._service.series.project_names().get(project_id, project_id)
 
+    @property
+    def knows_project_names(self) -> bool:
+        return self._service.series.knows_project_names()
+
     def may(self, endpoint: Endpoint) -> bool:
         return endpoint.rule is None or self.identify().may(endpoint.rule)
 

@@ -24,6 +24,7 @@ from tests.live.stack.ports import LOOPBACK, answers, free_port
 from tests.live.stack.programs import python_program
 from tests.support.service.clouds import bill, populate
 from tests.support.service.site import NOON, Site
+from tests.support.waiting import wait_until
 
 # ruff: noqa: F811
 
@@ -31,8 +32,8 @@ TENANTS_TEXT = '<img src=x onerror="console.error(1)">' + "long" * 40
 
 
 @contextlib.contextmanager
-def serving(servers, folder, project, **sections):
-    site = Site(f"sqlite:///{folder}/tiered.db")
+def serving(servers, folder, project, database=None, **sections):
+    site = Site(database or f"sqlite:///{folder}/tiered.db")
     # The server tidies away what is old.
     today = int(time.time()) // DAY * DAY
     bill(site, shop=project, days=[today - ago * DAY for ago in (5, 4, 3)])
@@ -65,7 +66,7 @@ def local(servers, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def guarded(servers, keystone, tmp_path_factory):
+def guarded(servers, keystone, postgres, tmp_path_factory):
     project = keystone.create_project("console-shop")
     checking = {
         "www_authenticate_uri": keystone.url,
@@ -73,6 +74,7 @@ def guarded(servers, keystone, tmp_path_factory):
         **keystone.admin_credentials,
     }
     sections = {"api": {"auth": "keystone"}, "keystone_authtoken": checking}
+    sections["database"] = postgres.create_database("console")
     with serving(servers, tmp_path_factory.mktemp("console"), project, **sections) as console:
         console.project = project
         yield console
@@ -189,3 +191,50 @@ def test_a_pasted_token_signs_in_and_outlives_signing_out(guarded, keystone, bro
     assert len(sections(page)) == 7
     press(page, "Sign out")
     assert requests.get(f"{guarded.url}/v1/status", headers={"X-Auth-Token": token}, timeout=60).ok
+
+
+def is_alive(guarded, cookies):
+    jar = {each["name"]: each["value"] for each in cookies}
+    url = f"{guarded.url}/console/plans"
+    return requests.get(url, cookies=jar, allow_redirects=False, timeout=60).status_code == 200
+
+
+def test_signing_in_from_a_second_tab_ends_the_first_session(guarded, keystone, browser):
+    page = browser.open(f"{guarded.url}/console/")
+    sign_in(page, "admin", keystone.admin_credentials["password"])
+    first, tab = page.context.cookies(), page.context.new_page()
+    assert is_alive(guarded, first)
+
+    tab.goto(f"{guarded.url}/console/sign-in")
+    sign_in(tab, "admin", keystone.admin_credentials["password"])
+
+    assert (is_alive(guarded, first), is_alive(guarded, page.context.cookies())) == (False, True)
+
+
+def test_signing_out_works_while_the_database_is_down_and_no_page_names_it(
+    guarded, keystone, postgres, browser
+):
+    page = browser.open(f"{guarded.url}/console/", expected_statuses=[503])
+    # Keystone does not revoke a pasted token, so only the session's own end can stop it.
+    page.get_by_text("Single sign-on").click()
+    page.get_by_label("Token").fill(keystone.session.get_token())
+    press(page, "Use this token")
+    stolen, tab = page.context.cookies(), page.context.new_page()
+
+    with postgres.outage("console"):
+        tab.goto(f"{guarded.url}/console/usage")
+        expect(tab.get_by_role("alert")).to_contain_text("The database cannot be used")
+        assert str(postgres.port) not in tab.content()
+        press(page, "Sign out")
+        expect(page.get_by_role("status")).to_have_text("You are signed out.")
+
+    assert page.context.cookies() == []
+    wait_until(lambda: not is_alive(guarded, stolen), "the session to end", timeout=20)
+
+
+def test_a_download_after_a_session_has_ended_leads_back_to_its_page(guarded, keystone, browser):
+    month = format_time(time.time())[:7]
+    page = browser.open(f"{guarded.url}/console/usage/months/{month}/adjustments.csv")
+    sign_in(page, "admin", keystone.admin_credentials["password"])
+    expect(page.get_by_role("status")).to_contain_text("Ask for the file again from this page")
+    assert f"/usage/months/{month}?" in page.url

@@ -1,10 +1,13 @@
 """What the console says in each state of the service, in Chromium, with a clock that tests turn."""
 
 import re
+import socket
 import threading
 from dataclasses import replace
 
 import pytest
+from keystoneauth1.identity import v3
+from keystoneauth1.session import Session
 from playwright.sync_api import expect
 from werkzeug.serving import make_server
 
@@ -268,3 +271,42 @@ def test_the_overview_shows_what_verify_found(site, browser):
     expect(main(page)).to_contain_text("3 missing and 1 wrong, of 1,000 true readings")
     expect(main(page)).to_contain_text("Gnocchi lacked 3 and was wrong on 1 of 1000 readings")
     assert page.evaluate("document.documentElement.scrollWidth") == NARROW[0]
+
+
+def test_a_form_that_was_opened_before_a_suspension_asks_again(site, browser):
+    populate(site)
+    page = browser.open(f"{site.url}plans/2/apply", expected_statuses=[409])
+    page.get_by_label("Reason").fill("weekly")
+    site.service.plans.suspend("a colleague")
+
+    press(page, "Apply plan 2")
+
+    expect(page.get_by_role("alert")).to_contain_text("suspended after you opened this page")
+    assert site.service.plans.show(1)["status"] == "suspended"
+    expect(page.get_by_label("Reason")).to_have_value("weekly")
+    press(page, "Apply plan 2")
+    expect(page.get_by_role("status")).to_contain_text("suspension has ended. Plan 2 is active")
+
+
+@pytest.mark.parametrize("is_hung", [False, True])
+def test_without_keystone_series_are_shown_and_a_project_is_not_called_misspelt(
+    site, browser, is_hung, monkeypatch
+):
+    monkeypatch.setattr("analytics.service._plans.series._WAIT_FOR_NAMES", 0.2)
+    populate(site)
+    # It accepts connections and never answers, or has closed its port.
+    with socket.create_server((LOOPBACK, 0)) as keystone:
+        login = v3.Token(f"http://{LOOPBACK}:{keystone.getsockname()[1]}/v3", "a token")
+        site.service.context.session = lambda: Session(auth=login)
+        site.service.series.__init__(site.service.context, site.service.profiles)
+        del site.service.series.project_names
+        if not is_hung:
+            keystone.close()
+
+        page = browser.open(f"{site.url}series", expected_statuses=[503])
+        expect(main(page)).to_contain_text("Keystone does not answer, so projects are shown")
+        expect(page.get_by_role("table")).to_contain_text("web-1")
+        page.goto(f"{site.url}series?project=shop")
+        expect(page.get_by_role("table")).to_contain_text("web-1")
+        page.goto(f"{site.url}series?project=The+Shop")
+        expect(main(page)).to_contain_text("'The Shop' cannot be found by name. Give its id")

@@ -1,6 +1,8 @@
 """One module for each resource."""
 
-from analytics.api._endpoint import Endpoint
+from analytics.api import _replies as replies
+from analytics.api._endpoint import ApiRequest, Endpoint, endpoint
+from analytics.api._openapi import openapi_document
 from analytics.api.handlers import (
     _agents,
     _audit,
@@ -23,6 +25,7 @@ from analytics.api.handlers._plans import apply_plan, list_plans, resume, show_p
 from analytics.api.handlers._root import show_checklist, show_status
 from analytics.api.handlers._series import explain_series, list_series, resolve_names
 from analytics.api.handlers._usage import list_usage, show_month
+from analytics.service import Json
 
 __all__ = [
     "ENDPOINTS",
@@ -46,7 +49,14 @@ __all__ = [
     "suspend",
 ]
 
-ENDPOINTS = [
+
+@endpoint("GET", "/v1/openapi.json", None, reply=replies.OPENAPI)
+def describe_api(call: ApiRequest) -> Json:
+    """Describe this API."""
+    return openapi_document(ENDPOINTS)
+
+
+ENDPOINTS: list[Endpoint] = [describe_api] + [
     value
     for module in (
         _root,

@@ -1,7 +1,6 @@
 """The jobs that make plans: the periodic one, and reclassification on request."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -14,7 +13,7 @@ from analytics.service._plans.plans import PlansSuspended, describe_diff, explai
 from analytics.service._results import Conflict, Json
 from analytics.service._service import Service
 from analytics.store import save_plan
-from ceilometer_tiered.core import Facts, SeriesKey, TieredError, owner_of
+from ceilometer_tiered.core import SeriesKey, TieredError, owner_of
 from ceilometer_tiered.core.plan import Plan
 from ceilometer_tiered.core.policy import matches_any
 
@@ -35,7 +34,7 @@ class LearningJob:
         asked, base = self._job.arguments, self._drafter.base
         selection = Selection(**{part: tuple(globs) for part, globs in asked["selection"].items()})
         if base is not None and not asked["fresh"]:
-            draft = self._drafter.selected(base, self._with_ids(selection))
+            draft = self._draft_selected(base, selection)
         elif selection != Selection():
             raise Conflict(
                 "there is no plan to reclassify part of", "Leave out the selectors, to learn it all"
@@ -87,18 +86,26 @@ class LearningJob:
         whole = self._save(draft, result["preview"], outcome["plan"])
         return outcome | _refusal(whole, f"{cause}; plan {outcome['plan']} has the safe part")
 
-    def _resolved(self, selection: Selection, listed: Iterable[Facts] = ()) -> list[Resolution]:
-        known = [*self._drafter.facts.values(), *listed]
-        names = self._service.series.project_names() if selection.projects else {}
+    def _draft_selected(self, base: Plan, selection: Selection) -> Draft:
+        planned = self._with_ids(selection, self._resolved(selection, only_planned=True))
+        draft = self._drafter.selected(base, planned)
+        # History has been listed by now, and may know names that no plan has.
+        listed = self._with_ids(selection, self._resolved(selection))
+        return draft if listed == planned else self._drafter.selected(base, listed)
+
+    def _resolved(self, selection: Selection, only_planned: bool = False) -> list[Resolution]:
+        known = [*self._drafter.facts.values(), *self._drafter.reader.listed_facts]
+        asked = {kind: getattr(selection, f"{kind}s") for kind in KINDS}
+        if only_planned:
+            names = self._service.series.project_names() if selection.projects else {}
+            return [each for kind in KINDS for each in resolve(kind, asked[kind], known, names)]
         return [
-            each
-            for kind in KINDS
-            for each in resolve(kind, getattr(selection, f"{kind}s"), known, names)
+            each for kind in KINDS for each in self._service.names.among(kind, asked[kind], known)
         ]
 
-    def _with_ids(self, selection: Selection) -> Selection:
-        """The selection, with the names of planned instances and projects turned into ids."""
-        found = self._resolved(selection)
+    @staticmethod
+    def _with_ids(selection: Selection, found: list[Resolution]) -> Selection:
+        """The selection, with the names of instances and projects turned into ids."""
         globs = {
             f"{kind}s": tuple(glob for each in found if each.kind == kind for glob in each.globs)
             for kind in KINDS
@@ -107,13 +114,7 @@ class LearningJob:
 
     def _unmatched(self, selection: Selection) -> list[Json]:
         """The selectors that fit no series, in the plan or in history."""
-        planned = {(each.kind, each.text) for each in self._resolved(selection) if each.ids}
-        missed = [
-            (each.kind, each.text)
-            for each in self._resolved(selection, self._drafter.reader.listed_facts)
-            # The name of an instance that no plan has did not select it.
-            if (each.is_name or not each.ids) and (each.kind, each.text) not in planned
-        ]
+        missed = [(each.kind, each.text) for each in self._resolved(selection) if not each.ids]
         tiers = self._drafter.base.tiers if self._drafter.base else {}
         missed += [
             ("tier", t) for t in selection.tiers if not any(matches_any(n, (t,)) for n in tiers)

@@ -8,6 +8,7 @@ from fnmatch import filter as fitting
 
 from analytics.service._plans.search import NAME
 from analytics.service._plans.series import Series
+from analytics.store import Unavailable
 from ceilometer_tiered.core import Facts, owner_of
 
 KINDS = ("resource", "project", "meter")
@@ -71,7 +72,16 @@ class Names:
         self, kind: str, texts: Sequence[str], plan_id: int | None = None
     ) -> list[Resolution]:
         """Resolve against a plan: by default the active one, or else the newest."""
-        known = self._series.all_facts(plan_id) if texts else ()
-        return resolve(
-            kind, texts, known, self._series.project_names() if kind == "project" else {}
-        )
+        return self.among(kind, texts, self._series.all_facts(plan_id) if texts else ())
+
+    def among(self, kind: str, texts: Sequence[str], known: Iterable[Facts]) -> list[Resolution]:
+        if kind != "project" or not texts:
+            return resolve(kind, texts, known, {})
+        found = resolve(kind, texts, known, self._series.project_names())
+        unknown = [each.text for each in found if not each.ids]
+        if unknown and not self._series.knows_project_names():
+            raise Unavailable(
+                f"Keystone does not answer, so the project {unknown[0]!r} cannot be found by name",
+                "Give its id, or try again once Keystone is back",
+            )
+        return found

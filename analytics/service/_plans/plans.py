@@ -39,7 +39,7 @@ class NoActivePlan(NotFound):
 
 
 class PlansSuspended(Conflict):
-    """A job may not apply a plan, as that would end a suspension."""
+    """This would end a suspension that nobody has decided to end."""
 
 
 def find_plan(connection: sa.Connection, plan_id: int | None) -> sa.Row[Any]:
@@ -121,10 +121,16 @@ class Plans:
 
         return Checks(self._context, self._profiles).plan_problems(plan_id)
 
-    def apply(self, plan_id: int, by: str, reason: str = "", force: bool = False) -> Json:
-        """Make a plan the active one. That ends a suspension, and the answer says so."""
+    def apply(
+        self, plan_id: int, by: str, reason: str = "", force: bool = False, seen: int | None = None
+    ) -> Json:
+        """Make a plan the active one. That ends a suspension, and the answer says so.
+
+        `seen` is when the suspension that the caller knows of began, or 0 if it knows of none.
+        """
         self._prepare(plan_id, force)
         with self._database.changing() as (connection, state):
+            _require_seen(state, seen)
             self._apply(connection, state, plan_id, by, reason)
         return self.show(plan_id) | {"ended_suspension": state.suspended}
 
@@ -174,8 +180,9 @@ class Plans:
             subject = _name(state.active_plan)
             self._audit.record(connection, by, AuditAction.SUSPEND, subject, reason)
 
-    def resume(self, by: str = SERVICE, reason: str = "") -> None:
+    def resume(self, by: str = SERVICE, reason: str = "", seen: int | None = None) -> None:
         with self._database.changing() as (connection, state):
+            _require_seen(state, seen)
             if state.active_plan is not None:
                 self._profiles.require_alarms_and_billing(connection)
             self._activate(connection, state.active_plan)
@@ -248,6 +255,14 @@ class Plans:
     ) -> None:
         tell_agents(connection, suspended=False, suspended_at=None)
         self._audit.record(connection, by, AuditAction.RESUME, _name(plan_id), reason)
+
+
+def _require_seen(state: sa.Row[Any], seen: int | None) -> None:
+    if state.suspended and seen not in (None, state.suspended_at or 0):
+        raise PlansSuspended(
+            "plans were suspended after you opened this page, so nothing was changed",
+            "Confirm again if you mean to end that suspension",
+        )
 
 
 def _name(plan_id: int | None) -> str:

@@ -31,6 +31,7 @@ _Moved = dict[str, tuple[IndexedSeries, Override]]
 
 _PLANS_COUNTED = 32
 _PLANS_INDEXED = 2
+_WAIT_FOR_NAMES = 3
 _SHOWN = (PLAN_SERIES.c.entry, PLAN_SERIES.c.project_id, PLAN_SERIES.c.resource_metadata)
 # It walks every minute of the week.
 _share = lru_cache(maxsize=256)(Schedule.share)
@@ -61,10 +62,13 @@ class Series:
         # Every change of the overrides moves the state's serial on.
         self._overrides = lru_cache(1)(self._index_overrides)
         self._moved = lru_cache(1)(self._find_moved)
-        self._keystone = KeystoneNames(context)
+        self._keystone = KeystoneNames(context, _WAIT_FOR_NAMES)
 
     def project_names(self) -> Mapping[str, str]:
         return self._keystone.of("project_id")
+
+    def knows_project_names(self) -> bool:
+        return self._keystone.is_current("project_id")
 
     def all_facts(self, plan_id: int | None = None) -> Iterable[Facts]:
         """Of a plan: by default the active one, or else the newest."""

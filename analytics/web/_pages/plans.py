@@ -3,7 +3,7 @@
 from flask import Blueprint, request
 from werkzeug import Response
 
-from analytics.service import Json, Page
+from analytics.service import Json, Page, PlansSuspended
 from analytics.web import _endpoints as endpoints
 from analytics.web._request import asked_for, console_request, paging, render, see
 from analytics.web._schedules import Week, week_of
@@ -51,10 +51,14 @@ def show(plan: int) -> Response:
 
 @pages.route("/<int:plan>/apply", methods=["GET", "POST"])
 def apply(plan: int) -> Response:
-    console = console_request()
+    console, problem = console_request(), None
     if request.method == "POST":
-        ended = console.ask(endpoints.apply_plan, _why(), plan=plan)["ended_suspension"]
-        return see("plans.show_all", done="apply-and-resume" if ended else "apply")
+        try:
+            ended = console.ask(endpoints.apply_plan, _why(), plan=plan, **_seen())
+            done = "apply-and-resume" if ended["ended_suspension"] else "apply"
+            return see("plans.show_all", done=done)
+        except PlansSuspended as error:
+            problem = error
     console.require(endpoints.apply_plan)
     shown, active = (
         console.ask(endpoints.show_plan, plan=plan),
@@ -62,6 +66,8 @@ def apply(plan: int) -> Response:
     )
     return render(
         "confirm_apply",
+        409 if problem else 200,
+        problem=problem,
         plan=shown,
         active=active,
         checks=_checks(),
@@ -82,7 +88,7 @@ def roll_back(plan: int) -> Response:
 def switch(switch: str) -> Response:
     console = console_request()
     if request.method == "POST":
-        console.ask(_SWITCHES[switch], _why())
+        console.ask(_SWITCHES[switch], _why(), **(_seen() if switch == "resume" else {}))
         return see("plans.show_all", done=switch)
     console.require(_SWITCHES[switch])
     # The emergency stop depends on as little as it can.
@@ -106,6 +112,10 @@ def _rescheduled(diff: Json) -> dict[str, list[Week]]:
         return {}
     heads = [console.ask(endpoints.summarise_tiers, plan=diff[s])["head"] for s in ("from", "to")]
     return {name: [week_of(head, name) for head in heads] for name in diff["tiers_rescheduled"]}
+
+
+def _seen() -> Json:
+    return {"seen": request.form.get("seen")}
 
 
 def _why() -> Json:

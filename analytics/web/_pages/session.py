@@ -4,7 +4,7 @@ import re
 from http import HTTPStatus
 from urllib.parse import quote
 
-from flask import Blueprint, redirect, request
+from flask import Blueprint, current_app, redirect, request
 from werkzeug import Response
 from werkzeug.exceptions import NotFound
 
@@ -39,7 +39,7 @@ def sign_in() -> Response:
     path, _, query = page.partition("?")
     if path.endswith(".csv"):
         # A browser would save the file, and stay on the form.
-        page = f"{path.removesuffix('.csv')}?{'&'.join(filter(None, (query, 'done=download')))}"
+        page = f"{_page_offering(path)}?{'&'.join(filter(None, (query, 'done=download')))}"
     response = redirect(f"{request.script_root}/{page}", HTTPStatus.SEE_OTHER)
     sessions.begin(request, response, session)
     return response
@@ -50,6 +50,12 @@ def sign_out() -> Response:
     response = see("session.ask", why="out")
     _sessions().end(request, response)
     return response
+
+
+def _page_offering(download: str) -> str:
+    """The page of the file's own name if there is one, and otherwise the page above it."""
+    page = download.removesuffix(".csv")
+    return page if current_app.url_map.bind("").test(f"/{page}") else page.rpartition("/")[0]
 
 
 def _sessions() -> Sessions:

@@ -122,7 +122,7 @@ def test_a_database_that_is_not_current_is_unhealthy(api, site):
         connection.exec_driver_sql("DELETE FROM alembic_version")
     assert refusal(api.get("/healthcheck")) == (
         503,
-        "the database is unreachable or not up to date",
+        "the database is not up to date",
     )
 
 
@@ -148,7 +148,7 @@ def test_the_openapi_document_has_just_the_routes(api, site):
 
 
 def test_only_the_health_check_and_the_description_are_open_to_all():
-    assert [each.path for each in ENDPOINTS if not each.rule] == [
+    assert sorted(each.path for each in ENDPOINTS if not each.rule) == [
         "/healthcheck",
         "/v1/openapi.json",
     ]

@@ -136,7 +136,8 @@ def test_plans_are_suspended_and_resumed(admin, site):
     assert state(site) == (1, True)
     for path in ("/", "/tiers", "/series", "/plans/1"):
         assert "Plans are suspended" in admin.get(path).text
-    admin.post("/plans/resume")
+    assert admin.post("/plans/resume", seen=site.now - 1).status == 409
+    admin.post("/plans/resume", seen=site.now)
     assert state(site) == (1, False)
 
 

@@ -29,6 +29,7 @@ def test_a_change_from_another_origin_is_refused(admin, site, headers):
     assert brief_status(site.service) | {"has_worker": 0} == {
         "plan": 1,
         "suspended": False,
+        "suspended_at": None,
         "has_worker": 0,
         "agents": 2,
         "behind": 2,
