@@ -52,35 +52,8 @@ _OPTS = [
     cfg.BoolOpt(
         "watch",
         default=True,
-        help="Under libvirt, look at every instance with one call at each default interval, and "
-        "send a series when it leaves its tolerance. Otherwise series are polled by their "
-        "schedules, and the first change in a quiet one is usually missed.",
-    ),
-    cfg.BoolOpt(
-        "save_without_plan",
-        default=False,
-        help="Watch even while there is no plan, with tolerances estimated from what this agent "
-        "has seen. A broken or expired plan, or a suspended service, still means full sampling.",
-    ),
-    cfg.ListOpt(
-        "profile_files",
-        default=[],
-        help="The profiles that protect series under save_without_plan, while there is neither a "
-        "plan nor a service. List every series that is billed or under an alarm.",
-    ),
-    cfg.BoolOpt(
-        "heartbeat",
-        default=False,
-        help="Send one more sample at each default interval, from which a Gnocchi with the add-on "
-        "fills the watched series. Turn it on once the Gnocchi publisher has fill=true.",
-    ),
-    cfg.FloatOpt(
-        "control_share",
-        default=0.01,
-        min=0,
-        max=1,
-        help="The share of watched series whose every reading also goes with the heartbeat, for "
-        "'tierctl verify' to compare Gnocchi's filled answers with.",
+        help="Under libvirt, read every instance with one call. Otherwise stock's pollsters ask "
+        "for each instance, which gives the same samples for more CPU.",
     ),
     cfg.BoolOpt(
         "shadow",
@@ -90,8 +63,8 @@ _OPTS = [
     ),
     cfg.StrOpt(
         "report_folder",
-        help="A folder in which each tiered pollster keeps a JSON report of its polls, calls, "
-        "messages and stored points beside stock's. The same figures are logged every hour.",
+        help="A folder in which each tiered pollster keeps a JSON report of its readings, "
+        "messages and bytes beside stock's. The same figures are logged every hour.",
     ),
 ]
 

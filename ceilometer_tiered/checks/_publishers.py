@@ -18,8 +18,8 @@ from stevedore import driver
 from ceilometer_tiered.checks._polling import REINSTALL
 from ceilometer_tiered.config import SinkPublisher, scheme_of
 from ceilometer_tiered.core import TieredError
-from ceilometer_tiered.core.restore import SCHEME, format_sink
 from ceilometer_tiered.diagnostics import Finding, describe, finding_of
+from ceilometer_tiered.sink import SCHEME, format_sink
 
 _T = TypeVar("_T")
 

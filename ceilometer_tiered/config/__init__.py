@@ -35,9 +35,9 @@ from ceilometer_tiered.config._polling import (
 )
 from ceilometer_tiered.config._releases import (
     WITHOUT_A_CALL,
+    discovers_names,
     exports_to_prometheus,
     sends_notifications,
-    threads_an_interval,
 )
 
 __all__ = [
@@ -55,6 +55,7 @@ __all__ = [
     "as_wrapped",
     "completed",
     "decode_wrapped",
+    "discovers_names",
     "exports_to_prometheus",
     "find_file",
     "is_tiered",
@@ -70,6 +71,5 @@ __all__ = [
     "sends_notifications",
     "stock_pollsters",
     "suspension_file",
-    "threads_an_interval",
     "watchable_pollsters",
 ]

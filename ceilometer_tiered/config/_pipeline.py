@@ -16,9 +16,9 @@ from ceilometer_tiered.config._conf import (
     refused,
 )
 from ceilometer_tiered.core import TieredError
-from ceilometer_tiered.core.restore import SCHEME, Sink, parse_sink
 from ceilometer_tiered.diagnostics import masked
 from ceilometer_tiered.files import FileError, require_plain_spaces
+from ceilometer_tiered.sink import SCHEME, Sink, parse_sink
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,7 @@ class WrappedSource:
     interval: int
     discovery: tuple[str, ...] = ()
     resources: tuple[str, ...] = ()
+    name: str = field(default="", compare=False)
 
     def selects(self, pollster: str) -> bool:
         return bool(PollingSource.is_supported(self.meters, pollster))
@@ -49,6 +50,7 @@ def decode_wrapped(entries: Field, tick: int) -> list[WrappedSource]:
                 interval.integer(1, default=tick),
                 tuple(url.text() for url in entry["discovery"].items()),
                 tuple(url.text() for url in entry["resources"].items()),
+                str(entry["name"].value or f"{SOURCE_KEY}-{len(sources) + 1}"),
             )
         )
     if not sources:

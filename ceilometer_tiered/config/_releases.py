@@ -18,6 +18,7 @@ def sends_notifications(conf: Any) -> bool:
     return bool(getattr(conf.polling, "enable_notifications", True))
 
 
-def threads_an_interval(conf: Any) -> int:
-    """How many pollsters of one interval run at once, or 0 for all. Before the option, one."""
-    return int(getattr(conf.polling, "threads_to_process_pollsters", 1))
+def discovers_names(conf: Any) -> bool:
+    """The option was renamed in Ceilometer 25."""
+    names = ("identity_name_discovery", "tenant_name_discovery")
+    return next(bool(conf.polling[name]) for name in names if name in conf.polling)

@@ -12,7 +12,7 @@ from analytics.rollout._editing.outline import Node, Outline, Splice
 from analytics.rollout._editing.polling import unsafe
 from ceilometer_tiered.config import SinkPublisher, completed, parse_pipeline, scheme_of
 from ceilometer_tiered.core import TieredError
-from ceilometer_tiered.core.restore import SCHEME, Sink, format_sink
+from ceilometer_tiered.sink import SCHEME, Sink, format_sink
 from ceilometer_tiered.files import FileError
 
 # A push gateway takes no timestamps, so restored points would overwrite the newest.

@@ -10,5 +10,5 @@ def agent(tmp_path, caplog):
     # Failing open would otherwise hide a fault from every test that expects stock's samples.
     if not getattr(agent, "expects_failure", False):
         messages = [record.getMessage() for record in caplog.get_records("call")]
-        assert not [text for text in messages if "Tiered polling failed" in text]
+        assert not [text for text in messages if "after an error in a polling" in text]
         assert not [text for text in messages if "Continue after error" in text]

@@ -1,343 +1,202 @@
-import gc
-import itertools
-import subprocess
-import sys
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
-from pathlib import Path
+"""The tiered pollster's ticks, threads and faults."""
+
+import threading
+from types import SimpleNamespace
 
 import pytest
-from ceilometer.polling.manager import AgentManager
+from ceilometer import cache_utils
+from ceilometer.polling import manager
 
-from ceilometer_tiered.core import SeriesKey
-from ceilometer_tiered.core.decisions import _rules as decisions
-from ceilometer_tiered.core.policy import Profile, RuleSet, Selector
-from ceilometer_tiered.core.sampling import Sampler
-from ceilometer_tiered.files import load_mapping
-from tests.support.node.agent import (
-    START,
-    has_pollster,
-    points,
-    seconds_of,
-    stock_source,
-    tiered_source,
-)
-from tests.support.plans import assign, assign_stock, make_plan
+from ceilometer_tiered.agent import outbox
+from ceilometer_tiered.agent.report import Reporter
+from tests.support.node.agent import points, stock_source, tiered_source
+from tests.support.waiting import wait_until
 
-HOUR = 12  # ticks
+HAS_THREADS = any(opt.name == "threads_to_process_pollsters" for opt in manager.POLLING_OPTS)
+NO_WATCH = "watch = false\n"
 
 
-def quiet_memory(agent, **options):
-    vm = agent.hypervisor.boot()
-    agent.obey(make_plan(assign_stock(vm.id, "memory.usage"), **options))
-    return vm
+def times(samples, meter="cpu"):
+    return [seconds for seconds, _ in points(samples, meter)]
 
 
-def contents(samples):
-    volatile = ("id", "monotonic_time")
-    dicts = [{k: v for k, v in s.as_dict().items() if k not in volatile} for s in samples]
-    return sorted(dicts, key=lambda each: (each["name"], each["resource_id"]))
-
-
-def test_without_a_plan_the_samples_are_just_stocks(agent):
-    meters = ("cpu", "memory.usage", "disk.device.read.bytes", "network.*.bytes", "disk.root.size")
-    agent.hypervisor.boot(disks=["vda", "vdb"])
+def test_each_source_is_polled_at_the_start_and_then_at_its_own_interval(agent):
     agent.hypervisor.boot()
-    agent.start(stock_source(*meters))
-    stock = agent.run()
-    agent.now = START
-    agent.hypervisor.run_for(-300)
-    agent.start(tiered_source(*meters))
+    source = tiered_source("cpu", tick=60, interval=300)
+    source["tiered"].append({"meters": ["memory.usage"], "interval": 120})
+    agent.start(source)
 
-    assert len(stock) == (13 if has_pollster("disk.root.size") else 11)
-    assert contents(agent.run()) == contents(stock)
+    samples = agent.run(11)
+
+    assert times(samples) == [0, 300, 600]
+    assert times(samples, "memory.usage") == [0, 120, 240, 360, 480, 600]
+    assert agent.report()["batches"]["sent"] == len(agent.queues.carried) == 7
+
+
+def test_after_a_stall_an_overdue_interval_is_polled_at_once(agent):
+    agent.hypervisor.boot()
+    agent.start(tiered_source("cpu", tick=60, interval=300))
+    agent.run()
+
+    agent.wait(600)
+
+    assert times(agent.run()) == [660]
 
 
 def test_installing_changes_nothing_for_a_wildcard_source(agent):
     agent.hypervisor.boot()
-    agent.start(stock_source("*", "!disk.device.*", "!perf.*"))
+    source = {"interval": 60, "meters": ["!disk.*"]}
+    agent.start(source | {"name": "a"}, source | {"name": "b", "discovery": ["local_instances"]})
 
-    assert len(points(agent.run(3), "cpu")) == 3
-
-
-def test_two_instances_follow_different_schedules(agent):
-    quiet, nightly = agent.hypervisor.boot(), agent.hypervisor.boot()
-    agent.obey(
-        make_plan(assign_stock(quiet.id, "cpu") | assign_stock(nightly.id, "cpu", tier="nightly"))
-    )
-    agent.start(tiered_source("cpu"))
-    agent.run()
-
-    day = agent.run(24 * HOUR)
-
-    assert len(points(day, "cpu", quiet.id)) == 24
-    assert len(points(day, "cpu", nightly.id)) == 22 + 2 * HOUR
-    assert agent.hypervisor.calls["inspect_instance", quiet.id] == 25
-
-
-def test_a_series_in_no_plan_is_polled_at_its_default_interval(agent):
-    quiet_memory(agent)
-    new = agent.hypervisor.boot()
-    agent.start(tiered_source("memory.usage", tick=60, interval=300))
-
-    assert [time for time, _ in points(agent.run(11), "memory.usage", new.id)] == [0, 300, 600]
-
-
-def test_each_wrapped_source_keeps_its_own_default_interval(agent):
-    agent.hypervisor.boot()
-    source = tiered_source("cpu", tick=300)
-    source["tiered"].append({"meters": ["disk.device.read.*"], "interval": "900"})
-    agent.start(source)
-
-    samples = agent.run(6)
-
-    assert len(points(samples, "cpu")) == 6
-    assert [time for time, _ in points(samples, "disk.device.read.bytes")] == [0, 900]
-
-
-def test_a_new_plan_is_picked_up_without_a_restart(agent):
-    vm = agent.hypervisor.boot()
-    agent.start(tiered_source("memory.usage"))
-    assert len(agent.run(HOUR)) == HOUR
-
-    agent.obey(make_plan(assign_stock(vm.id, "memory.usage")))
-    agent.run()
-    assert len(agent.run(HOUR)) == 1
-
-    agent.obey(make_plan(assign_stock(vm.id, "memory.usage", tier="busy")))
-    assert len(agent.run(HOUR)) == HOUR
-
-
-@pytest.mark.parametrize(
-    ("damage", "warning"),
-    [
-        (Path.unlink, "cannot be read"),
-        (lambda path: path.write_text(path.read_text()[:200]), "not valid JSON"),
-        (lambda path: path.write_bytes(b""), "not valid JSON"),
-        (lambda path: path.write_bytes(b"\x00\xff\x00\x00\x81"), "not text"),
-        (lambda path: path.write_text('{"format": 99}'), "format 99 is newer"),
-        (lambda path: path.write_text("[]"), "cannot be a list"),
-    ],
-)
-def test_a_lost_or_broken_plan_means_full_sampling_and_one_warning(agent, caplog, damage, warning):
-    quiet_memory(agent)
-    agent.start(tiered_source("memory.usage"))
-    assert len(agent.run(HOUR + 1)) == 2
-
-    damage(agent.plan_file)
-
-    assert len(agent.run(HOUR)) == HOUR
-    assert caplog.text.count(warning) == 1
-
-
-def test_a_plan_is_dropped_at_the_moment_it_expires(agent, caplog):
-    quiet_memory(agent, expires=int(START.timestamp()) + 3900)
-    agent.start(tiered_source("memory.usage"))
-
-    assert len(agent.run(HOUR + 1)) == 2
-    assert len(agent.run(HOUR)) == HOUR
-    assert caplog.text.count("expired") == 1
-
-
-def test_a_fault_in_the_sampler_means_full_sampling(agent, monkeypatch):
-    agent.expects_failure = True
-    quiet_memory(agent)
-    monkeypatch.setattr(decisions, "risk_after_poll", lambda *_: 1 / 0)
-    agent.start(tiered_source("memory.usage"))
-    agent.run(HOUR + 1)
-
-    assert len(agent.run(HOUR)) == HOUR
-
-
-def test_a_bad_option_means_full_sampling(agent, caplog):
-    quiet_memory(agent)
-    agent.start(tiered_source("memory.usage"), options="shadow = maybe")
-
-    assert len(agent.run(HOUR)) == HOUR
-    assert "an option in [tiered] is bad" in caplog.text
-
-
-def test_a_fault_in_reporting_loses_no_sample(agent, monkeypatch):
-    agent.hypervisor.boot()
-    monkeypatch.setattr("ceilometer_tiered._agent.report.Reporter.report", lambda *_: 1 / 0)
-    agent.start(tiered_source("memory.usage"))
-
-    assert len(agent.run(2)) == 2
-
-
-def test_a_malformed_source_takes_every_meter_that_no_other_has(agent, caplog):
-    agent.hypervisor.boot()
-    broken = tiered_source() | {"tiered": [{"metres": ["cpu"]}]}
-    agent.start(broken, stock_source("memory.usage", "disk.*", "perf.*"))
-
-    samples = agent.run(2)
-
-    assert len(points(samples, "cpu")) == len(points(samples, "memory.usage")) == 2
-    assert "unknown key 'metres'" in caplog.text
-
-
-def test_a_meter_that_is_also_in_a_stock_source_is_warned_of(agent, caplog):
-    agent.start(tiered_source("cpu", "memory.resident"), stock_source("cpu"))
-    agent.run()
-
-    assert "cpu is polled twice" in caplog.text
-    assert "memory.resident is polled twice" not in caplog.text
+    assert times(agent.run()) == [0]
+    assert {topic for topic, _ in agent.queues.carried} == {"notifications"}
 
 
 def test_a_wildcard_source_with_another_interval_does_not_run_the_wrapper_twice(agent):
     agent.hypervisor.boot()
-    agent.start(tiered_source("cpu", tick=60), stock_source("t*", interval=120))
+    others = stock_source("!cpu", "!disk.*", "!network.*", interval=120)
+    agent.start(tiered_source("cpu", tick=60, interval=180), others)
 
-    assert len(points(agent.run(4), "cpu")) == 4
+    assert times(agent.run(7)) == [0, 180, 360]
 
 
 def test_an_agent_with_two_namespaces_polls_once(agent):
     agent.hypervisor.boot()
-    agent.start(tiered_source("cpu"), namespaces=["compute", "central"])
+    agent.start(tiered_source("cpu"), namespaces=["compute", "ipmi"])
 
-    assert len(agent.run(2)) == 2
+    assert times(agent.run(2)) == [0, 300]
 
 
-def test_a_series_of_another_type_than_was_learned_stays_at_full_sampling(agent):
-    vm = agent.hypervisor.boot()
-    agent.obey(make_plan({SeriesKey(vm.id, "cpu"): assign()}))
+def test_a_malformed_source_takes_every_meter_that_no_other_has(agent, caplog):
+    agent.hypervisor.boot()
+    agent.start(tiered_source("cpu") | {"tiered": "cpu"}, stock_source("memory.usage"))
+
+    samples = agent.run()
+
+    assert times(samples) == times(samples, "memory.usage") == [0]
+    assert "polling.yaml, source tiered" in caplog.text
+
+
+def test_a_meter_that_is_also_in_a_stock_source_is_warned_of(agent, caplog):
+    agent.start(tiered_source("cpu"), stock_source("cpu"))
+    agent.run()
+
+    assert "cpu is polled twice" in caplog.text
+
+
+@pytest.mark.parametrize("options", ["shadow = perhaps\n", "report_folder = /proc/none\n"])
+def test_a_bad_option_costs_no_sample_and_is_logged_once(agent, caplog, options):
+    agent.hypervisor.boot()
+    agent.start(tiered_source("cpu"), options=options)
+
+    assert times(agent.run(3)) == [0, 300, 600]
+    assert len([r for r in caplog.records if r.name.startswith("ceilometer_tiered")]) == 1
+
+
+def test_a_broken_plan_costs_no_sample_and_is_warned_of_once(agent, caplog):
+    agent.hypervisor.boot()
+    agent.plan_file.write_text("{")
     agent.start(tiered_source("cpu"))
 
-    assert len(agent.run(HOUR)) == HOUR
+    assert times(agent.run(3)) == [0, 300, 600]
+    assert caplog.text.count("No usable plan") == 1
 
 
-def test_a_permanent_error_stops_one_meter_only(agent, caplog):
-    agent.hypervisor.boot()
-    agent.start(tiered_source("cpu", "network.incoming.bytes.rate"))
-
-    assert [sample.name for sample in agent.run(3)] == ["cpu"] * 3
-    assert caplog.text.count("will not poll") == 1
-
-
-def test_an_error_in_one_pollster_loses_no_other_sample(agent, monkeypatch):
-    agent.hypervisor.boot()
-    agent.start(tiered_source("cpu", "memory.usage", "memory.resident"))
-    [memory] = [each.obj for each in agent.manager.extensions if each.name == "memory.usage"]
-    monkeypatch.setattr(memory, "get_samples", lambda **_: 1 / 0)
-
-    assert sorted(sample.name for sample in agent.run()) == ["cpu", "memory.resident"]
-
-
-def test_what_a_failed_send_lost_is_polled_again(agent, monkeypatch):
+def test_a_fault_in_reporting_costs_no_sample(agent, monkeypatch):
     agent.expects_failure = True
-    vms = [agent.hypervisor.boot() for _ in range(3)]
-    agent.obey(
-        make_plan({k: v for vm in vms for k, v in assign_stock(vm.id, "memory.resident").items()})
-    )
-    agent.start(tiered_source("memory.resident"), options="[polling]\nbatch_size = 1")
-    with monkeypatch.context() as patch:
-        patch.setattr(agent.manager.notifier, "sample", lambda *_: 1 / 0)
-        assert agent.run() == []
-
-    assert {sample.resource_id for sample in agent.run()} == {vm.id for vm in vms}
-
-
-def test_a_run_from_another_thread_does_not_disturb_one_in_progress(agent):
     agent.hypervisor.boot()
-    agent.start(tiered_source("cpu", "memory.resident"))
-    [wrapper] = [each.obj for each in agent.manager.extensions if each.name == "tiered.compute"]
-    running = wrapper.get_samples(agent.manager, {}, [])
-    next(running)
-    agent.wait(300)
+    monkeypatch.setattr(Reporter, "keep", lambda *_: 1 / 0)
+    agent.start(tiered_source("cpu"))
 
-    with ThreadPoolExecutor() as another:
-        assert another.submit(agent.run).result() == []
-    assert len(list(running)) == 1
-    assert len(agent.run()) == 2
+    assert times(agent.run(2)) == [0, 300]
 
 
-def test_metadata_seen_only_by_the_agent_adds_protection(agent):
-    gold = Profile(
-        "gold", Selector(metadata={"user_metadata.level": ("gold",)}), {"critical": True}
-    )
-    vm = quiet_memory(agent, rule_set=RuleSet(load_mapping(), (gold,)))
-    agent.start(tiered_source("memory.usage"))
-    assert len(agent.run(HOUR + 1)) == 2
-
-    vm.metadata["metering.level"] = "gold"
-    agent.run(HOUR)
-
-    assert len(agent.run(HOUR)) == HOUR
-
-
-def test_a_profile_seen_only_by_the_agent_takes_no_protection_away(agent):
-    vm = agent.hypervisor.boot()
-    loose = Profile("loose", Selector(project=("*",)), {"independent": False})
-    plan = make_plan(assign_stock(vm.id, "memory.resident", tier=None))
-    agent.obey(replace(plan, rule_set=RuleSet(load_mapping(), (loose,))))
-    agent.start(tiered_source("memory.resident"))
-
-    assert len(agent.run(HOUR)) == HOUR
-
-
-def test_deleted_instances_are_forgotten(agent):
-    def samplers():
-        gc.collect()
-        return sum(isinstance(each, Sampler) for each in gc.get_objects())
-
-    agent.start(tiered_source("cpu", "disk.device.read.bytes"))
-    before = samplers()
-    for _ in range(5):
-        agent.hypervisor.boot()
-    agent.run()
-    assert samplers() == before + 10
-
-    agent.hypervisor.instances.clear()
-    agent.run()
-
-    assert samplers() == before
-
-
-@pytest.mark.skipif(not hasattr(AgentManager, "heartbeat"), reason="this release has none")
-def test_wrapped_meters_keep_their_heartbeats(agent, monkeypatch):
-    quiet_memory(agent)
-    agent.start(tiered_source("memory.usage"))
-    agent.run()
-    minutes = []
-    monkeypatch.setattr(agent.manager, "heartbeat", lambda name, _: minutes.append(name))
-
+@pytest.mark.parametrize("options", ["", NO_WATCH])
+def test_names_from_keystone_are_stocks(agent, monkeypatch, options):
+    names = {"projects": "physics", "users": "operator"}
+    cache = SimpleNamespace(resolve_uuid_from_cache=lambda kind, _: names[kind])
+    monkeypatch.setattr(cache_utils, "get_client", lambda _: cache)
+    agent.hypervisor.boot()
+    discovery = "[polling]\ntenant_name_discovery = true"
+    agent.start(tiered_source("cpu"), options=options + discovery)
     agent.run(3)
 
-    assert minutes.count("memory.usage") == 3
+    names["projects"] = "chemistry"
+    agent.run()
+
+    assert [each.project_name for each in agent.sent] == [*["physics"] * 3, "chemistry"]
+    assert {each.user_name for each in agent.sent} == {"operator"}
 
 
-def test_late_ticks_keep_the_floor(agent):
-    quiet_memory(agent)
-    agent.start(tiered_source("memory.usage"))
-    for _ in range(5 * HOUR):
-        agent.run()
-        agent.wait(140)
+@pytest.mark.parametrize("options", ["", NO_WATCH])
+def test_wrapped_meters_keep_their_heartbeats(agent, monkeypatch, options):
+    if not hasattr(manager.AgentManager, "heartbeat"):
+        pytest.skip("Heartbeats came in Ceilometer 24")
+    beats = []
+    monkeypatch.setattr(manager.AgentManager, "heartbeat", lambda _, *beat: beats.append(beat))
+    agent.hypervisor.boot()
+    agent.start(tiered_source("cpu"), options=options)
+    agent.run()
 
-    times = [seconds_of(sample) for sample in agent.sent]
-
-    assert len(times) >= 8
-    assert max(b - a for a, b in itertools.pairwise(times)) <= 3600 + 440
-
-
-@pytest.mark.parametrize("step", [-86_400, -400, 86_400])
-def test_after_a_clock_step_polling_goes_on_at_once(agent, step):
-    quiet_memory(agent)
-    agent.start(tiered_source("memory.usage"))
-    agent.run(3)
-
-    agent.wait(step)
-
-    assert 900 + step in map(seconds_of, agent.run())
-    assert len(agent.run(2 * HOUR)) == 2
+    assert ("cpu", "2024-01-01T12:00:07") in beats
 
 
-def test_the_plugins_import_no_numpy():
-    code = (
-        "import sys, ceilometer_tiered.pollster, ceilometer_tiered.publisher\n"
-        "print(sorted({'numpy', 'analytics', 'pyarrow'} & set(sys.modules)))"
+def two_intervals(fast, slow, tick):
+    source = tiered_source(fast, tick=tick)
+    source["tiered"].append({"meters": [slow], "interval": 2 * tick})
+    return source
+
+
+def hold(agent, meter, monkeypatch):
+    """Make a pollster hang until the returned event is set."""
+    [pollster] = [each.obj for each in agent.manager.extensions if each.name == meter]
+    get_samples, release = pollster.get_samples, threading.Event()
+    monkeypatch.setattr(
+        pollster, "get_samples", lambda **given: release.wait(60) and get_samples(**given)
     )
-    result = subprocess.run(
-        [sys.executable, "-c", code], capture_output=True, text=True, check=True
-    )
+    agent.callback(release.set)
+    return release
 
-    assert result.stdout == "[]\n"
+
+@pytest.mark.parametrize(
+    ("hung", "other", "every"), [("memory.usage", "cpu", 1), ("cpu", "memory.usage", 2)]
+)
+def test_a_hung_pollster_holds_up_no_other_interval(agent, monkeypatch, hung, other, every):
+    agent.hypervisor.boot()
+    agent.start(two_intervals("cpu", "memory.usage", tick=1), options=NO_WATCH)
+    monkeypatch.setattr(outbox, "_PATIENCE", 0.05)
+    release = hold(agent, hung, monkeypatch)
+
+    for done in range(1, 3):
+        agent.run(every)
+        wait_until(lambda done=done: len(points(agent.collect(), other)) >= done, "a sample")
+
+    assert not points(agent.collect(), hung)
+    release.set()
+    wait_until(lambda: points(agent.collect(), hung), "the late sample")
+
+
+def test_pollsters_of_one_interval_run_at_once_only_if_stocks_would(agent, monkeypatch):
+    agent.hypervisor.boot()
+    source = tiered_source("cpu", "network.incoming.bytes.rate", tick=1)
+    agent.start(source, options=NO_WATCH + "[polling]\nthreads_to_process_pollsters = 2")
+    met = threading.Barrier(2, timeout=10 if HAS_THREADS else 0.1)
+    for each in agent.manager.extensions:
+        if each.name in source["tiered"][0]["meters"]:
+            monkeypatch.setattr(each.obj, "get_samples", lambda **_: [][: met.wait()])
+
+    agent.run()
+    agent.stop()
+
+    assert met.broken != HAS_THREADS
+
+
+def test_a_poll_that_has_begun_is_sent_when_the_agent_stops(agent, monkeypatch):
+    agent.hypervisor.boot()
+    agent.start(tiered_source("cpu", tick=1), options=NO_WATCH)
+    release = hold(agent, "cpu", monkeypatch)
+    assert agent.run() == []
+
+    release.set()
+
+    assert times(agent.stop()) == [0]

@@ -1,18 +1,26 @@
-"""A stand-in for libvirt beneath Ceilometer's real compute pollsters.
+"""A stand-in for libvirt's bindings, beneath Ceilometer's real discovery, inspector and pollsters.
 
-libvirt's bindings need a compiler and system packages, so only tests/live uses the real one.
+The bindings need a compiler and system packages, so only tests/live uses the real ones.
 """
 
 import uuid
 from collections import Counter
 from dataclasses import dataclass, field
-
-from ceilometer.compute.discovery import NovaLikeServer
-from ceilometer.compute.virt import inspector
-
-from ceilometer_tiered._agent.look import LookError
+from types import SimpleNamespace
 
 POWER_STATES = {"running": 1, "paused": 3, "shutdown": 5}
+_GROUPS = {"STATE": 1, "CPU_TOTAL": 2, "BALLOON": 4, "VCPU": 8, "INTERFACE": 16, "BLOCK": 32}
+_NOWAIT, _ACTIVE, _NO_DOMAIN = 1 << 29, 1, 42
+_NIC_KEYS = [f"{way}.{key}" for way in ("rx", "tx") for key in ("bytes", "pkts", "errs", "drop")]
+_DISK_KEYS = [f"{way}.{key}" for way in ("rd", "wr") for key in ("reqs", "bytes", "times")]
+GIB = 1 << 30
+
+
+class LibvirtError(Exception):
+    def __init__(self, message, code=9):
+        super().__init__(message)
+        self.get_error_code = lambda: code
+        self.get_error_domain = lambda: 10
 
 
 @dataclass
@@ -22,46 +30,50 @@ class Instance:
     id: str
     project: str = "project-1"
     state: str = "running"
-    # Whether its monitor is held, so that a look leaves it out.
+    # Whether another call holds its monitor, so that the bulk call leaves it out.
     busy: bool = False
     flavor: str = "small"
-    metadata: dict = field(default_factory=dict)
+    name: str = ""
     disks: list = field(default_factory=lambda: ["vda"])
+    network_disks: bool = False
+    nics: list = field(default_factory=lambda: ["tap0"])
+    bridge: str = "br-int"
+    # As an OVS-DPDK port, which does not count errors.
+    dpdk: bool = False
+    balloon: bool = True
     memory: float = 512
     rates: dict = field(default_factory=lambda: {"cpu": 1000, "disk": 50, "network": 20})
     counters: Counter = field(default_factory=Counter)
-    network_last_read: int | None = None
 
     @property
     def nic_id(self):
-        return f"instance-{self.id[:8]}-{self.id}-tap0"
-
-    def as_discovered(self):
-        flavor = {"id": self.flavor, "name": self.flavor, "vcpus": 1, "ram": 2048, "disk": 10}
-        return NovaLikeServer(
-            id=self.id,
-            name=f"vm-{self.id[:8]}",
-            flavor=flavor | {"ephemeral": 0},
-            image=None,
-            tenant_id=self.project,
-            user_id="user-1",
-            hostId="host-1",
-            status="active",
-            metadata=self.metadata,
-            **{
-                "OS-EXT-SRV-ATTR:instance_name": f"instance-{self.id[:8]}",
-                "OS-EXT-STS:vm_state": self.state,
-            },
-        )
+        return f"instance-{self.id[:8]}-{self.id}-tap0-{self.id[:4]}"
 
 
 class Hypervisor:
+    """The connection too. `calls` counts each call by its name, and by its name and guest."""
+
     def __init__(self):
         self.instances = {}
         self.calls = Counter()
         self.failing = set()
-        self.discoveries = 0
         self._booted = 0
+        self.bindings = SimpleNamespace(
+            openReadOnly=lambda uri: self,
+            libvirtError=LibvirtError,
+            VIR_DOMAIN_SHUTOFF=POWER_STATES["shutdown"],
+            VIR_DOMAIN_METADATA_ELEMENT=2,
+            VIR_DOMAIN_STATS_PERF=64,
+            VIR_CONNECT_GET_ALL_DOMAINS_STATS_NOWAIT=_NOWAIT,
+            VIR_CONNECT_GET_ALL_DOMAINS_STATS_ACTIVE=_ACTIVE,
+            VIR_ERR_NO_DOMAIN=_NO_DOMAIN,
+            VIR_ERR_NO_DOMAIN_METADATA=80,
+            VIR_ERR_SYSTEM_ERROR=38,
+            VIR_ERR_INTERNAL_ERROR=1,
+            VIR_FROM_REMOTE=13,
+            VIR_FROM_RPC=7,
+            **{f"VIR_DOMAIN_STATS_{name}": bit for name, bit in _GROUPS.items()},
+        )
 
     def boot(self, **options):
         self._booted += 1
@@ -74,81 +86,151 @@ class Hypervisor:
             for name, rate in instance.rates.items() if instance.state == "running" else ():
                 instance.counters[name] += round(rate * seconds)
 
-    def discover(self, *_):
-        self.discoveries += 1
-        if "discover" in self.failing:
-            raise ConnectionError("libvirt is down")
-        return [instance.as_discovered() for instance in self.instances.values()]
+    def note(self, call, guest=None):
+        self.calls.update([call, (call, guest)])
+        if call in self.failing or "everything" in self.failing:
+            raise LibvirtError(f"{call} failed")
 
-    def inspect_instance(self, server, duration):
-        instance = self._look_up("inspect_instance", server)
-        stats = {
-            "power_state": POWER_STATES[instance.state],
-            "cpu_number": 1,
-            "cpu_time": instance.counters["cpu"],
-            "memory_actual": 2048,
-            "memory_usage": instance.memory,
-            "memory_resident": instance.memory,
-        }
-        # Older releases have fewer meters.
-        known = stats.keys() & inspector.InstanceStats.fields
-        return inspector.InstanceStats(**{name: stats[name] for name in known})
+    def isAlive(self):
+        return True
 
-    def inspect_disks(self, server, duration):
-        instance = self._look_up("inspect_disks", server)
-        return [inspector.DiskStats(d, *[instance.counters["disk"]] * 7) for d in instance.disks]
+    def getType(self):
+        return "QEMU"
 
-    def inspect_vnics(self, server, duration):
-        instance = self._look_up("inspect_vnics", server)
-        total, before = instance.counters["network"], instance.network_last_read
-        instance.network_last_read = total
-        stats = dict.fromkeys(inspector.InterfaceStats._fields, total)
-        stats |= dict.fromkeys(
-            ("rx_bytes_delta", "tx_bytes_delta"), 0 if before is None else total - before
+    def listAllDomains(self):
+        self.note("listAllDomains")
+        return [Domain(self, each) for each in self.instances.values()]
+
+    def lookupByUUIDString(self, name):
+        self.note("lookupByUUIDString", name)
+        if name not in self.instances:
+            raise LibvirtError("no such domain", _NO_DOMAIN)
+        return Domain(self, self.instances[name])
+
+    def domainListGetStats(self, domains, groups, flags=0):
+        self.note("bulk" if flags & _NOWAIT else "domainListGetStats")
+        return [
+            (each, each.statistics(groups or sum(_GROUPS.values()), flags & _NOWAIT))
+            for each in domains
+            if each.UUIDString() in self.instances and (each.is_active or not flags & _ACTIVE)
+        ]
+
+
+class Domain:
+    def __init__(self, hypervisor, instance):
+        self._hypervisor, self._vm = hypervisor, instance
+
+    @property
+    def is_active(self):
+        return self._vm.state != "shutdown"
+
+    def connect(self):
+        return self._hypervisor
+
+    def UUIDString(self):
+        return self._vm.id
+
+    def name(self):
+        return f"instance-{self._vm.id[:8]}"
+
+    def state(self):
+        self._note("state")
+        return [POWER_STATES[self._vm.state], 0]
+
+    def info(self):
+        self._note("info")
+        return [POWER_STATES[self._vm.state], 2 << 20, 2 << 20, 1, self._vm.counters["cpu"]]
+
+    def metadata(self, *_):
+        self._note("metadata")
+        return self._metadata()
+
+    def XMLDesc(self, flags=0):
+        self._note("XMLDesc")
+        vm, kind = self._vm, "network" if self._vm.network_disks else "file"
+        disks = [f"<disk type='{kind}'><source/><target dev='{d}'/></disk>" for d in vm.disks]
+        nics = [
+            f"<interface><mac address='fa:16:3e:00:00:01'/><source bridge='{vm.bridge}'/>"
+            f"<target dev='{name}'/></interface>"
+            for name in self._nics()
+        ]
+        balloon = f"<memballoon model='{'virtio' if vm.balloon else 'none'}'/>"
+        return (
+            f"<domain><metadata>{self._metadata()}</metadata><os><type arch='x86_64'>hvm</type>"
+            f"</os><devices>{''.join(disks + nics)}{balloon}</devices></domain>"
         )
-        stats |= {"name": "tap0", "mac": "fa:16:3e:00:00:01", "fref": None, "parameters": {}}
-        return [inspector.InterfaceStats(**stats)]
 
-    def inspect_vnic_rates(self, server, duration):
-        return inspector.Inspector.inspect_vnic_rates(self, server, duration)
+    def memoryStats(self):
+        self._note("memoryStats")
+        return self._memory()
 
-    def _look_up(self, call, server):
-        self.calls[call, server.id] += 1
-        if call in self.failing:
-            raise inspector.NoDataException(call)
-        instance = self.instances[server.id]
-        if instance.state == "shutdown":
-            raise inspector.InstanceShutOffException(server.id)
-        return instance
+    def interfaceStats(self, name):
+        self._note("interfaceStats")
+        return list(self._nic().values())
+
+    def blockStats(self, device):
+        self._note("blockStats")
+        disk = self._disk()
+        return [disk["rd.reqs"], disk["rd.bytes"], disk["wr.reqs"], disk["wr.bytes"], -1]
+
+    def blockStatsFlags(self, device, flags):
+        self._note("blockStatsFlags")
+        return {f"{way}_total_times": self._disk()[f"{way}.times"] for way in ("rd", "wr")}
+
+    def blockInfo(self, device):
+        self._note("blockInfo")
+        # A local file's apparent size is more than the bulk call says that it takes.
+        written = self._vm.counters["disk"]
+        return [10 * GIB, written or GIB, GIB if self._vm.network_disks else 11 * GIB]
+
+    def statistics(self, groups, nowait):
+        vm, has_monitor = self._vm, not (nowait and self._vm.busy)
+        found = {"STATE": {"state.state": POWER_STATES[vm.state]}}
+        found["CPU_TOTAL"] = {"cpu.time": 2 * vm.counters["cpu"]}
+        found["VCPU"] = {"vcpu.current": 1, "vcpu.maximum": 1}
+        found["VCPU"] |= {"vcpu.0.time": vm.counters["cpu"], "vcpu.0.wait": 0}
+        memory = {"current": 2 << 20, "maximum": 2 << 20} | (self._memory() if has_monitor else {})
+        found["BALLOON"] = {f"balloon.{k}": value for k, value in memory.items() if k != "actual"}
+        counted = {key: value for key, value in self._nic().items() if value >= 0}
+        found["INTERFACE"] = _numbered("net", self._nics(), counted)
+        sizes = {"capacity": 10 * GIB, "allocation": vm.counters["disk"], "physical": GIB}
+        found["BLOCK"] = _numbered("block", vm.disks, self._disk() | sizes if has_monitor else {})
+        asked = [name for name, bit in _GROUPS.items() if groups & bit]
+        self._hypervisor.calls.update((name, vm.id) for name in asked)
+        return {key: value for name in asked for key, value in found[name].items()}
+
+    def _note(self, call):
+        self._hypervisor.note(call, self._vm.id)
+
+    def _nics(self):
+        return [f"{name}-{self._vm.id[:4]}" for name in self._vm.nics]
+
+    def _nic(self):
+        total = self._vm.counters["network"]
+        stats = {key: total // (1 + number % 4) for number, key in enumerate(_NIC_KEYS)}
+        return stats | ({"tx.errs": -1} if self._vm.dpdk else {})
+
+    def _disk(self):
+        total = self._vm.counters["disk"]
+        return {key: total * (1, 1, 3, 4, 5, 6)[number] for number, key in enumerate(_DISK_KEYS)}
+
+    def _memory(self):
+        used = round(self._vm.memory * 1024)
+        balloon = {"actual": 2 << 20, "available": 2 << 20, "usable": (2 << 20) - used}
+        return {"rss": used} | (balloon if self._vm.balloon else {})
+
+    def _metadata(self):
+        vm = self._vm
+        return (
+            f"<instance><name>{vm.name or f'vm-{vm.id[:8]}'}</name>"
+            f"<flavor name='{vm.flavor}' id='{vm.flavor}'><memory>2048</memory><disk>10</disk>"
+            f"<vcpus>1</vcpus></flavor><owner><user uuid='user-1'/><project uuid='{vm.project}'/>"
+            "</owner></instance>"
+        )
 
 
-class Look:
-    """Stands in for the bulk call. tests/live checks the real one against the stock pollsters."""
-
-    taken_at = 0.0
-
-    def __init__(self, hypervisor):
-        self._hypervisor = hypervisor
-
-    def take(self, calls):
-        self._hypervisor.calls["look"] += 1
-        if "look" in self._hypervisor.failing:
-            raise LookError("libvirt does not answer")
-
-    def outline(self):
-        instances = self._hypervisor.instances.values()
-        return [(each.id, each.state, each.flavor, *each.disks) for each in instances]
-
-    def is_busy(self, server):
-        return self._hypervisor.instances[server.id].busy
-
-    def inspect(self, server, call):
-        if self.is_busy(server):
-            return []
-        try:
-            found = getattr(self._hypervisor, call)(server, None)
-        except inspector.InstanceShutOffException:
-            return []
-        finally:
-            self._hypervisor.calls -= Counter([(call, server.id)])
-        return found if isinstance(found, list) else [found]
+def _numbered(group, names, stats):
+    found = {f"{group}.count": len(names)}
+    for number, name in enumerate(names):
+        found |= {f"{group}.{number}.{k}": value for k, value in (stats | {"name": name}).items()}
+    return found

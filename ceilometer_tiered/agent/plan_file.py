@@ -1,7 +1,6 @@
 """The plan on disk, read again whenever it changes."""
 
 import errno
-from collections.abc import Iterable
 from pathlib import Path
 
 from oslo_log import log
@@ -9,33 +8,31 @@ from oslo_log import log
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.plan import AS_STOCK, EffectivePlan
 from ceilometer_tiered.core.times import format_time
-from ceilometer_tiered.files import load_plan, load_rule_set
+from ceilometer_tiered.files import load_plan
 
 LOG = log.getLogger(__name__)
 
-FULL_SAMPLING = "Every series is at full sampling."
+AS_STOCK_DOES = "Polling at the default intervals, as stock does."
 
 
 class PlanFile:
-    """With profiles, even none, an absent file is leave to save without a plan."""
-
-    def __init__(self, path: Path, profiles: Iterable[Path] | None = None) -> None:
+    def __init__(self, path: Path) -> None:
         self._path = path
-        self._profiles = None if profiles is None else list(profiles)
         self._stamp: object = object()
         self._effective_plan = AS_STOCK
 
     def current(self, now: float) -> EffectivePlan:
         """What to obey. It has no plan if the file is missing, broken or expired."""
-        stamp = [_stamp_of(path) for path in (self._path, *(self._profiles or ()))]
+        stamp = _stamp_of(self._path)
         if stamp != self._stamp:
             self._stamp = stamp
             self._effective_plan = AS_STOCK
-            self._load(is_absent=stamp[0] == errno.ENOENT)
+            if stamp != errno.ENOENT:
+                self._load()
         plan = self._effective_plan.plan
         if plan and plan.has_expired(now):
             expired = format_time(plan.expires or now)
-            LOG.warning("The plan %s expired at %s. %s", self._path, expired, FULL_SAMPLING)
+            LOG.warning("The plan %s expired at %s. %s", self._path, expired, AS_STOCK_DOES)
             self._effective_plan = AS_STOCK
         return self._effective_plan
 
@@ -43,15 +40,11 @@ class PlanFile:
         """Do without this plan until the file changes."""
         self._effective_plan = AS_STOCK
 
-    def _load(self, is_absent: bool) -> None:
+    def _load(self) -> None:
         try:
-            if is_absent and self._profiles is not None:
-                self._effective_plan = EffectivePlan(unplanned=load_rule_set(None, self._profiles))
-                LOG.info("There is no plan, so the watch estimates its tolerances.")
-                return
             plan = load_plan(self._path)
         except TieredError as error:
-            LOG.warning("No usable plan: %s %s", error, FULL_SAMPLING)
+            LOG.warning("No usable plan: %s %s", error, AS_STOCK_DOES)
         else:
             self._effective_plan = EffectivePlan(plan)
             LOG.info("Read %s, which has %d series.", self._path, len(plan.series))

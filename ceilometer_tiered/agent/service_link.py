@@ -4,18 +4,18 @@ import random
 import secrets
 import threading
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping
+from dataclasses import asdict, replace
 from importlib import metadata
 from typing import Any
 
 import oslo_messaging
 from oslo_log import log
 
-from ceilometer_tiered._agent.plan_file import FULL_SAMPLING
-from ceilometer_tiered._agent.recorder import Recorder
+from ceilometer_tiered.agent.plan_file import AS_STOCK_DOES
+from ceilometer_tiered.agent.report import Report
 from ceilometer_tiered.config import sends_notifications
-from ceilometer_tiered.core import SeriesKey, TieredError
+from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.plan import AS_STOCK, EffectivePlan
 from ceilometer_tiered.core.times import format_time
 from ceilometer_tiered.delivery import (
@@ -32,17 +32,6 @@ LOG = log.getLogger(__name__)
 _RETRY_AFTER = 30
 # So that a fleet that is told of a change does not call all at once.
 _MOST_JITTER = 2
-_RECORDS_A_CALL = 8
-
-
-@dataclass(frozen=True)
-class FollowedSeries:
-    """A thread's series at the end of a tick, which another thread can read during the next."""
-
-    owners: tuple[str, ...] = ()
-    keys: tuple[SeriesKey, ...] = ()
-    drifting: tuple[SeriesKey, ...] = ()
-    interval: int = 0
 
 
 class ServiceLink:
@@ -50,7 +39,6 @@ class ServiceLink:
         self._conf = conf
         self._keeper = LeaseStore(conf, pollster)
         self._name = self._keeper.agent
-        self.recorder = Recorder()
         self._request = SyncRequest(self._name)
         self._running = _as_configured(conf)
         self._refusal: str | None = None
@@ -71,13 +59,11 @@ class ServiceLink:
                 LOG.warning(
                     "The service did not renew the plan, which expired at %s. %s",
                     when,
-                    FULL_SAMPLING,
+                    AS_STOCK_DOES,
                 )
             return AS_STOCK
         if grant.effective_plan is not self._granted:
             self._granted = self._obeyed = grant.effective_plan
-            if self._obeyed.plan is None and not self._conf.tiered.save_without_plan:
-                self._obeyed = replace(self._obeyed, unplanned=None)
         self._obeyed = self._obeyed.at(now)
         return self._obeyed
 
@@ -85,41 +71,28 @@ class ServiceLink:
         """Do without this plan until the service sends another."""
         self._obeyed = AS_STOCK
 
-    def after_tick(
-        self,
-        followed: Sequence[FollowedSeries],
-        report: Mapping[str, object],
-        tick: int,
-        watches: bool,
-        suspended: bool,
-    ) -> None:
-        keys = dict.fromkeys(key for each in followed for key in each.keys)
-        slowest_first = sorted(followed, key=lambda each: -each.interval)
-        intervals = {key.meter: each.interval for each in slowest_first for key in each.keys}
+    def after_tick(self, report: Report, reads: Mapping[tuple[str, str], object]) -> None:
         self._running = replace(
-            self._running, tick=tick, intervals=intervals, watches=watches, suspended=suspended
+            self._running,
+            tick=report.tick,
+            intervals=report.intervals,
+            watches=report.watch.state == "on",
+            suspended=report.suspended,
         )
         before = self._request
         self._request = request = SyncRequest(
-            self._name,
-            owners=tuple(sorted({owner for each in followed for owner in each.owners})),
-            drifting=tuple(key for each in followed for key in each.drifting),
-            report=report,
-            records=(self.recorder.end(keys),),
-            seen=list(map(asdict, self.recorder.readings.end(keys))),
+            self._name, owners=report.owners, report=report.as_document(), seen=[]
         )
         if not self._started:
             # Not before the first tick, which finds the owners to ask about.
             self._started = True
             self._syncing.start()
             threading.Thread(target=self._listen, daemon=True).start()
-        elif set(request.owners) - set(before.owners) or set(request.drifting) - set(
-            before.drifting
-        ):
+        elif set(request.owners) - set(before.owners):
             self._wake.set()
 
-    def close(self, patience: float) -> None:
-        """Send the last record."""
+    def close(self, report: Report, patience: float) -> None:
+        self._request = replace(self._request, report=report.as_document())
         self._stopping = True
         self._wake.set()
         if self._started:
@@ -156,8 +129,7 @@ class ServiceLink:
                 time.sleep(random.uniform(0, _MOST_JITTER))
 
     def _sync(self, client: Any) -> None:
-        grant, unsent = self._keeper.grant, self.recorder.unsent
-        closed = tuple(unsent)[:_RECORDS_A_CALL]
+        grant = self._keeper.grant
         request = replace(
             self._request,
             nonce=secrets.token_hex(16),
@@ -165,11 +137,8 @@ class ServiceLink:
             plan=grant.lease.plan if grant and not self._expired else None,
         )
         running = replace(self._running, keys=tuple(self._keeper.keys), refusal=self._refusal)
-        request = replace(request, records=closed + request.records, running=asdict(running))
+        request = replace(request, running=asdict(running))
         self._keeper.accept(client.call({}, "sync", request=request.encode()), request.nonce)
-        for record in closed:
-            if record in tuple(unsent):
-                unsent.remove(record)
         renewed = self._keeper.grant
         if renewed and (renewed.lease.digest, renewed.lease.plan) != (request.digest, request.plan):
             LOG.info(
@@ -191,7 +160,6 @@ def _as_configured(conf: Any) -> RunningPoller:
         tick=1,
         groups=tuple(conf.tiered.groups),
         sends=is_on_bus and sends_notifications(conf),
-        heartbeat=conf.tiered.heartbeat,
         forced_shadow=conf.tiered.shadow,
     )
 

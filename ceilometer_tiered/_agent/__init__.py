@@ -1,1 +1,0 @@
-"""Adapts the core to Ceilometer's polling agent."""
