@@ -10,8 +10,8 @@ from pathlib import Path
 
 from prettytable import PrettyTable
 
-from analytics.history._files.reader import read_history
 from analytics.history.series import between, meter_steps, regularise, span
+from analytics.history.sources import read_history
 from analytics.learning import Forced, by_owner, learn
 from analytics.presets import Basis, load_preset
 from analytics.replay import replay, score

@@ -3,9 +3,9 @@
 `series` has the recorded series, and `sources` reads them.
 """
 
-from analytics.history._dialect import Dialect
-from analytics.history._files.inference.columns import parse_assignment
-from analytics.history._files.names import may_hold_history
-from analytics.history._location import InGnocchi, parse_location
+from analytics.history.dialect import Dialect
+from analytics.history.files.columns import parse_assignment
+from analytics.history.files.folders import may_hold_history
+from analytics.history.location import InGnocchi, parse_location
 
 __all__ = ["Dialect", "InGnocchi", "may_hold_history", "parse_assignment", "parse_location"]

@@ -12,7 +12,7 @@ from ceilometer.publisher.gnocchi import GnocchiPublisher
 from oslo_config import cfg
 from oslo_utils import netutils
 
-from analytics.history._servers.gnocchi import api as _gnocchi_api
+from analytics.history.servers.gnocchi import api as _gnocchi_api
 from analytics.history.sources import open_history
 from analytics.http import session_from_conf
 from ceilometer_tiered.core.times import DAY, format_time

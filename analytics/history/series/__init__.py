@@ -1,9 +1,9 @@
 """Recorded series, as they were sampled and on a regular grid."""
 
-from analytics.history.series._grid import RegularSeries, meter_steps, regularise
-from analytics.history.series._masking import mask_history
-from analytics.history.series._on_disk import kept_like
-from analytics.history.series._series import (
+from analytics.history.series.grid import RegularSeries, meter_steps, regularise
+from analytics.history.series.masking import mask_history
+from analytics.history.series.on_disk import kept_like
+from analytics.history.series.samples import (
     NO_POINTS,
     History,
     Points,
@@ -13,7 +13,7 @@ from analytics.history.series._series import (
     span,
     usual_step,
 )
-from analytics.history.series._shards import Shards, as_shards
+from analytics.history.series.shards import Shards, as_shards
 
 __all__ = [
     "NO_POINTS",

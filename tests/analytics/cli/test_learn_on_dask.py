@@ -10,8 +10,8 @@ from distributed import Client, LocalCluster, WorkerPlugin
 
 from analytics.compute import cluster as _cluster
 from analytics.demo._fleet import generate_fleet
-from analytics.history._streaming import gathering
-from analytics.history.sources import _stream, write_parquet
+from analytics.history import sources
+from analytics.history.sources import write_parquet
 from tests.support.cli import error_of, output_of
 
 
@@ -36,8 +36,7 @@ def cluster():
 def learn(tmp_path, monkeypatch):
     """The start of a command line."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(_stream, "_SAMPLES_A_SHARD", 30_000)
-    monkeypatch.setattr(gathering, "_ROWS_GATHERED_AT_ONCE", 50_000)
+    monkeypatch.setattr(sources, "_SAMPLES_A_SHARD", 30_000)
     (tmp_path / "history").mkdir()
     (tmp_path / "scratch").mkdir()
     fleet = generate_fleet(2, share=0.1)

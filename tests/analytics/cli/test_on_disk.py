@@ -5,8 +5,9 @@ import contextlib
 import pytest
 
 from analytics.compute.scratch import ArrayFile
-from analytics.history.series import _shards
-from analytics.history.sources import _stream, write_parquet
+from analytics.history import spill
+from analytics.history.series import shards
+from analytics.history.sources import write_parquet
 from ceilometer_tiered.core.times import format_time
 from ceilometer_tiered.files import load_plan
 from tests.support.cli import error_of, json_of, output_of
@@ -24,8 +25,8 @@ def history(tmp_path):
 def on_disk():
     reads, read = [], ArrayFile.read
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_stream, "_MOST_ROWS_READ_WHOLE", 0)
-        patch.setattr(_shards, "_MOST_SAMPLES_IN_MEMORY", 0)
+        patch.setattr(spill, "_MOST_IN_MEMORY", 0)
+        patch.setattr(shards, "_MOST_SAMPLES_IN_MEMORY", 0)
         patch.setattr(ArrayFile, "read", lambda *given: reads.append(1) or read(*given))
         yield
     assert reads
@@ -60,6 +61,6 @@ def test_report(history, tmp_path):
 
 
 def test_a_scratch_folder_that_is_not_there_is_named(history, tmp_path, monkeypatch):
-    monkeypatch.setattr(_stream, "_MOST_ROWS_READ_WHOLE", 0)
+    monkeypatch.setattr(spill, "_MOST_IN_MEMORY", 0)
     told = error_of("replay", history, "--split", "2024-01-08", "--scratch", tmp_path / "gone")
     assert f"temporary files cannot be kept in {tmp_path / 'gone'}" in told

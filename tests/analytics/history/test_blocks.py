@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from analytics.history._files import blocks, reader, unpack
-from analytics.history._streaming import gathering, rows
-from analytics.history.sources import _stream, open_history, stream_history
+from analytics.history import spill
+from analytics.history.files import content as contents
+from analytics.history.files import intake, json_text
+from analytics.history.sources import open_history, stream_history
 from ceilometer_tiered.core import TieredError
 from tests.support.history.files import T, lines, read, write
 
@@ -64,12 +65,10 @@ FORMS = {
 @pytest.fixture
 def shrink(monkeypatch):
     def shrink():
-        monkeypatch.setattr(unpack, "_CHUNK", 400)
-        monkeypatch.setattr(reader, "_TOP", 200)
-        monkeypatch.setattr(blocks, "_MOST_BLOCKS_WAITING", 100)
-        monkeypatch.setattr(_stream, "_MOST_ROWS_READ_WHOLE", 0)
-        monkeypatch.setattr(rows, "ROWS_AT_ONCE", 50)
-        monkeypatch.setattr(gathering, "_ROWS_GATHERED_AT_ONCE", 70)
+        monkeypatch.setattr(contents, "_BLOCK", 400)
+        monkeypatch.setattr(intake, "_MOST_BLOCKS_WAITING", 100)
+        monkeypatch.setattr(spill, "_MOST_IN_MEMORY", 60)
+        monkeypatch.setattr(spill, "_ROWS_AT_ONCE", 50)
 
     return shrink
 
@@ -81,10 +80,9 @@ def plain(history):
 @pytest.mark.parametrize("form", FORMS)
 def test_blocks_give_the_same_series_and_warnings(form, tmp_path, caplog, shrink):
     def warnings():
-        # A column is called empty on the evidence of the first block.
-        said = {each.partition("; rows left out")[0] for each in caplog.messages}
+        said = set(caplog.messages)
         caplog.clear()
-        return {each for each in said if "are empty" not in each and "1252" not in each}
+        return {each for each in said if "1252" not in each}
 
     source = open_history([str(write(tmp_path / "h", FORMS[form]))], session=pytest.fail)
     whole, said = plain(source.read(None, None)), warnings()
@@ -110,7 +108,7 @@ def test_blocks_give_the_same_series_and_warnings(form, tmp_path, caplog, shrink
 )
 def test_errors_name_the_line_in_the_file(content, message, tmp_path, shrink, monkeypatch):
     shrink()
-    monkeypatch.setattr(blocks, "_LONGEST_LINE", 2000)
+    monkeypatch.setattr(contents, "_LONGEST_LINE", 2000)
     with pytest.raises(TieredError, match=message):
         read(tmp_path / "h", content)
 
@@ -118,7 +116,7 @@ def test_errors_name_the_line_in_the_file(content, message, tmp_path, shrink, mo
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_only_what_is_read_whole_has_a_largest_size(pack, tmp_path, shrink, monkeypatch):
     shrink()
-    monkeypatch.setattr(reader, "_LARGEST_DOCUMENT", 1000)
+    monkeypatch.setattr(json_text, "LARGEST_DOCUMENT", 1000)
     assert len(read(tmp_path / "h", pack(FLAT.encode()))) == 3
     with pytest.raises(TieredError, match="in a form that has to be read whole"):
         read(tmp_path / "h", pack(FORMS["a JSON document"].encode()))

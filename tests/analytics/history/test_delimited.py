@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from analytics.history import Dialect
-from analytics.history._files.reader import read_history
+from analytics.history.sources import read_history
 from ceilometer_tiered.core import TieredError
 
 HEADER = "timestamp,resource_id,meter,value"

@@ -12,7 +12,7 @@ from cliff.formatters import commaseparated, json_format, table, value
 from gnocchiclient.v1.metric_cli import CliMeasuresShow
 
 from analytics.history import Dialect
-from analytics.history._files.reader import read_history
+from analytics.history.sources import read_history
 from ceilometer_tiered.core import TieredError
 from tests.support.history.exports import (
     DOCUMENTS,

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from analytics.history._files.reader import read_history
+from analytics.history.sources import read_history
 from ceilometer_tiered.core import TieredError
 from tests.support.history.exports import DOCUMENTS, SADF
 from tests.support.history.files import AT, T, read, write

@@ -3,7 +3,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from analytics.history import Dialect
-from analytics.history._files.reader import read_history
+from analytics.history.sources import read_history
 from ceilometer_tiered.core import Kind, TieredError
 from tests.support.cli import error_of, json_of
 from tests.support.history.files import T, read, workbook, write
@@ -27,7 +27,7 @@ def test_a_table_is_recognised_without_options(tmp_path, form):
         ("units and totals", "the row below the header has no time or number"),
         ("units and totals", "totals below the table are left out"),
         ("wide, in German", "times are read from 'Zeitpunkt'"),
-        ("devices of a host", "told apart by 'host', 'device'"),
+        ("devices of a host", "told apart by 'device'"),
         ("a column for each resource", "each column is read as a resource"),
         ("a sheet for each resource", "the sheet 'notes' has no table"),
         ("a sheet for each resource", "the hidden sheet 'hidden' is left out"),

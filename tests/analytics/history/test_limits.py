@@ -1,13 +1,13 @@
 import gzip
 import io
-import os
 import zipfile
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from analytics.history._files import unpack as _unpack
+from analytics.history.files import content as contents
+from analytics.history.files import parquet
 from ceilometer_tiered.core import TieredError
 from tests.support.history.files import T, lines, read, workbook, write
 
@@ -22,7 +22,7 @@ def zipped(name, content):
 
 TOO_MUCH = {
     "a stray zero": (f"{ROWS}0,3\n", ":4: the timestamp is in 1970"),
-    "a stray future": (f"{ROWS}2099-01-01,3\n", ":4: .* over 10 years"),
+    "a stray future": (f"{ROWS}2099-01-01,3\n", "to 2099-01-01T00:00:00Z, over 10 years"),
     "a stray alone": (
         f"time,vm,value\n{T},a,1\n{T + 1},a,1\n0,b,1\n",
         ":4: the timestamp is in 1970",
@@ -44,7 +44,7 @@ TOO_MUCH = {
 
 @pytest.mark.parametrize("case", TOO_MUCH)
 def test_what_would_exhaust_memory_is_refused(tmp_path, monkeypatch, case):
-    monkeypatch.setattr(_unpack, "_RATIO_FLOOR", 1 << 20)
+    monkeypatch.setattr(contents, "_RATIO_FLOOR", 1 << 20)
     content, message = TOO_MUCH[case]
     with pytest.raises(TieredError, match=message):
         read(tmp_path / "h", content)
@@ -53,12 +53,14 @@ def test_what_would_exhaust_memory_is_refused(tmp_path, monkeypatch, case):
 def test_a_stray_time_in_another_file_is_named(tmp_path):
     write(tmp_path / "1.csv", ROWS)
     write(tmp_path / "2.csv", "time,value\n2001-01-01,1\n")
-    with pytest.raises(TieredError, match=r"2\.csv:2: .* over 10 years"):
+    with pytest.raises(TieredError, match=r"2\.csv, .* from 2001-01-01.* over 10 years"):
         read(tmp_path, resource="a")
 
 
-def test_parquet_with_more_rows_than_memory_is_refused_unread(tmp_path, monkeypatch):
-    pq.write_table(pa.table({"time": [T, T + 1], "value": [1, 2]}), tmp_path / "h.parquet")
-    monkeypatch.setattr(os, "sysconf", lambda _: 5)
-    with pytest.raises(TieredError, match="has 2 rows, more than this machine's memory"):
+def test_parquet_that_stands_for_too_many_rows_is_refused_unread(tmp_path, monkeypatch):
+    table = pa.table({"time": pa.repeat(T, 10**6), "value": pa.repeat(1, 10**6)})
+    pq.write_table(table, tmp_path / "h.parquet")
+    monkeypatch.setattr(parquet, "_ROWS_FLOOR", 1000)
+    monkeypatch.setattr(parquet, "_MOST_ROWS_A_BYTE", 10)
+    with pytest.raises(TieredError, match="has 1,000,000 rows in only"):
         read(tmp_path)

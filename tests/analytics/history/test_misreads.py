@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 
-from analytics.history.series._series import usual_step
+from analytics.history.series.samples import usual_step
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.times import parse_time
 from tests.support.history.files import AT, T, read, write
@@ -131,7 +131,7 @@ def test_a_key_that_joins_several_files_is_mentioned(tmp_path, caplog):
     write(tmp_path / "early.json", {"web": [[A, 1]]})
     write(tmp_path / "late.json", {"web": [[B, 2]]})
     assert list(read(tmp_path).values()) == [{0: 1, 300: 2}]
-    assert "'web' is in several files, and is read as one resource" in caplog.text
+    assert "differ only in 'file' are read as one series" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from analytics.history._files.formats import parquet as _parquet
-from analytics.history._files.reader import read_history
+from analytics.history.files import parquet
+from analytics.history.sources import read_history
 from ceilometer_tiered.core import TieredError
 
 T = 1705881600
@@ -77,7 +77,7 @@ def test_null_and_nan_are_gaps(read, values):
 def test_a_bad_column_is_refused_with_rows_counted_across_batches(
     read, monkeypatch, columns, message
 ):
-    monkeypatch.setattr(_parquet, "_BATCH_ROWS", 1)
+    monkeypatch.setattr(parquet, "_BATCH_ROWS", 1)
     with pytest.raises(TieredError, match=rf"h\.parquet: .*{message}"):
         read(**columns)
 
@@ -90,7 +90,7 @@ def test_a_cut_file_is_refused(tmp_path):
 
 def test_written_history_reads_back(read, tmp_path):
     history = read(type=["delta"] * 2, project_id=["p", "p"], **{"metadata.a.b": ["x", "x"]})
-    _parquet.write_parquet(history, tmp_path / "out.parquet")
+    parquet.write_parquet(history, tmp_path / "out.parquet")
     [series] = read_history([tmp_path / "out.parquet"])
     assert (series.kind, series.facts.project_id) == ("delta", "p")
     assert (series.facts.metadata, series.values.tolist()) == ({"a.b": "x"}, [1, 2])

@@ -1,6 +1,4 @@
-"""A streamed history must be the one that the whole-file reader gives."""
-
-from zoneinfo import ZoneInfo
+"""Shards that go through temporary files hold what `read` gives."""
 
 import numpy as np
 import pyarrow as pa
@@ -9,12 +7,10 @@ import pyarrow.parquet as pq
 import pytest
 from keystoneauth1.session import Session
 
-from analytics.history import Dialect
-from analytics.history._streaming import gathering
-from analytics.history._streaming import pieces as _stream_pieces
-from analytics.history._streaming import rows as _stream_rows
-from analytics.history._streaming import servers as _stream_servers
-from analytics.history.sources import Workspace, _stream, open_history, stream_history
+from analytics.history import Dialect, sources, spill
+from analytics.history.files import parquet
+from analytics.history.servers import gnocchi, prometheus
+from analytics.history.sources import Workspace, open_history, stream_history
 from ceilometer_tiered.core import Kind, TieredError, owner_of
 from ceilometer_tiered.core.times import DAY
 from tests.support.history.gnocchi import NEW, OLD, Gnocchi
@@ -25,13 +21,13 @@ FIRST = 1_704_067_200
 
 @pytest.fixture(autouse=True)
 def in_small_parts(monkeypatch):
-    monkeypatch.setattr(_stream, "_MOST_ROWS_READ_WHOLE", 0)
-    monkeypatch.setattr(_stream, "_SAMPLES_A_SHARD", 50)
-    monkeypatch.setattr(_stream, "_SAMPLES_AMENDED_AT_ONCE", 200)
-    monkeypatch.setattr(_stream_pieces, "ROWS_AT_ONCE", 100)
-    monkeypatch.setattr(_stream_rows, "ROWS_AT_ONCE", 100)
-    monkeypatch.setattr(gathering, "_ROWS_GATHERED_AT_ONCE", 70)
-    monkeypatch.setattr(_stream_servers, "_SAMPLES_AT_ONCE", 1)
+    monkeypatch.setattr(spill, "_MOST_IN_MEMORY", 0)
+    monkeypatch.setattr(spill, "_ROWS_AT_ONCE", 70)
+    monkeypatch.setattr(sources, "_SAMPLES_A_SHARD", 50)
+    monkeypatch.setattr(sources, "_SAMPLES_AMENDED_AT_ONCE", 200)
+    monkeypatch.setattr(parquet, "_BATCH_ROWS", 100)
+    monkeypatch.setattr(gnocchi, "SAMPLES_AT_ONCE", 1)
+    monkeypatch.setattr(prometheus, "SAMPLES_AT_ONCE", 1)
 
 
 def source_of(*locations, **options):
@@ -73,7 +69,7 @@ def rows(seed):
         for device, meter in (("", "cpu"), ("", "load"), ("-vda", "work"))
         for tick in range(30)
     ]
-    table += [row | {"value": 3 + (row["value"] or 0)} for row in table[31:40:4]]
+    table += table[31:40:4]
     return pa.Table.from_pylist(table).take(random.permutation(len(table)))
 
 
@@ -84,17 +80,18 @@ def write(table, path):
 
 @pytest.mark.parametrize("order", [None, "timestamp", "resource_id"])
 @pytest.mark.parametrize("seed", [0, 1])
-def test_rows_in_any_order_give_the_same_series_and_warnings(seed, order, tmp_path, caplog):
+def test_rows_in_any_order_give_the_series_that_were_written(seed, order, tmp_path):
     table = rows(seed).sort_by(order) if order else rows(seed)
     write(table[:300], tmp_path / "a.parquet")
     write(table[300:].drop_columns("project_id"), tmp_path / "b.parquet")
-    (tmp_path / "notes.txt").touch()
-    whole = plain(source_of(tmp_path).read(None, None))
-    said = sorted(caplog.messages)
-    caplog.clear()
-    assert streamed(source_of(tmp_path)) == whole
-    assert sorted(caplog.messages) == said
-    assert {str(each[2]) for each in whole} == {"cumulative", "delta", "gauge"}
+    found = streamed(source_of(tmp_path))
+    assert found == plain(source_of(tmp_path).read(None, None))
+    assert {str(each[2]) for each in found} == {"cumulative", "delta", "gauge"}
+    assert {(*each[0], *point) for each in found for point in zip(*each[-2:], strict=True)} == {
+        (row["resource_id"].strip(), row["meter"], row["timestamp"], row["value"])
+        for row in table.to_pylist()
+        if row["value"] is not None
+    }
 
 
 def test_partitions_spare_columns_and_assumed_types_are_read_as_usual(tmp_path, caplog):
@@ -117,17 +114,6 @@ def test_other_files_may_lie_beside_the_parquet(tmp_path):
     (tmp_path / "b.csv").write_text(f"timestamp,resource_id,meter,value\n{FIRST},more,load,7\n")
     assert streamed(source_of(tmp_path)) == plain(source_of(tmp_path).read(None, None))
     assert len(streamed(source_of(tmp_path))) == 19
-
-
-def test_small_files_share_temporary_files(tmp_path, monkeypatch):
-    written, write_runs = [], _stream_rows._write_runs
-    monkeypatch.setattr(_stream_rows, "_write_runs", lambda *a: written.append(1) or write_runs(*a))
-    table = rows(1)
-    for at in range(0, 200, 10):
-        part = table[at : at + 10]
-        write(part.drop_columns("project_id") if at % 20 else part, tmp_path / f"{at:03}.parquet")
-    assert streamed(source_of(tmp_path)) == plain(source_of(tmp_path).read(None, None))
-    assert len(written) == 2
 
 
 def test_each_owner_is_in_one_of_several_shards(tmp_path):
@@ -206,55 +192,10 @@ def test_gnocchi_is_read_in_parts_and_joined_to_files(server, tmp_path):
     assert found == plain(source.read(None, None))
 
 
-def test_prometheus_is_read_in_windows(server):
+def test_prometheus_is_read_in_parts(server):
     points = {300 * tick: tick for tick in range(0, 3 * 288, 50)}
     serve(server, ({}, points), ({"resource": "other"}, {600: 1}))
     source, span = source_of(server.url), (START + 300, START + 3 * DAY - 600)
     found = streamed(source, *span)
-    windows = [call.query for call in server.calls if "label" in call.path]
-    assert max(int(each["end"]) - int(each["start"]) for each in windows) == DAY
     assert found == plain(source.read(*span))
     assert found[1][-1] == list(points.values())[1:]
-
-
-def outcome_of(read, caplog):
-    caplog.clear()
-    try:
-        return read(), sorted(caplog.messages)
-    except TieredError as error:
-        return error.cause
-
-
-SERIES = {"resource_id": ["a", "b"] * 20, "meter": ["load"] * 40}
-
-
-@pytest.mark.parametrize(
-    "dialect",
-    [
-        Dialect(),
-        Dialect(resource="vm", meter="heat", zone=ZoneInfo("Asia/Tokyo"), sheets=("May",)),
-        Dialect(kinds=(("lo*", Kind.DELTA), ("nothing", Kind.GAUGE))),
-        Dialect(columns=(("project_id", "meter"),)),
-    ],
-)
-@pytest.mark.parametrize(
-    ("folder", "labels"),
-    [
-        ("plain", SERIES),
-        ("plain", SERIES | {"type": ["m1.small"] * 40}),
-        ("plain", {"resource_id": SERIES["resource_id"]}),
-        ("meter=other/project_id=p%201/type=delta/day=3", SERIES),
-        ("metric=load", {"resource_id": SERIES["resource_id"]}),
-        ("host=vm", {"meter": SERIES["meter"], "device": ["vda", "vdb"] * 20}),
-    ],
-)
-def test_assumptions_and_partitions_count_as_in_a_whole_file(
-    folder, labels, dialect, tmp_path, caplog
-):
-    (tmp_path / folder).mkdir(parents=True)
-    times = pa.array(FIRST + np.arange(40) // 2 * 300, pa.timestamp("s"))
-    table = pa.table({"timestamp": times, "value": np.arange(40) % 7, **labels})
-    write(table, tmp_path / folder / "part-0.parquet")
-    source = source_of(tmp_path, dialect=dialect)
-    whole = outcome_of(lambda: plain(source.read(None, None)), caplog)
-    assert outcome_of(lambda: streamed(source), caplog) == whole

@@ -4,8 +4,8 @@ import pyarrow as pa
 import pytest
 
 from analytics.history import Dialect
-from analytics.history._dialect import CellError
-from analytics.history._files.inference.timestamps import UNKNOWN, parse_timestamps
+from analytics.history.dialect import CellError
+from analytics.history.files.times import SECOND, UNKNOWN, parse_times
 
 T = 1705928700  # 2024-01-22T13:05:00Z
 AMSTERDAM = ZoneInfo("Europe/Amsterdam")
@@ -13,8 +13,8 @@ AMSTERDAM = ZoneInfo("Europe/Amsterdam")
 
 def parse(column, **dialect):
     notices = []
-    seconds = parse_timestamps(pa.array(column), Dialect(**dialect), notices.append)
-    return seconds.tolist(), " ".join(notices)
+    times = parse_times(pa.array(column), Dialect(**dialect), notices.append)
+    return (times // SECOND).tolist(), " ".join(notices)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from analytics.demo._fleet import generate_fleet
-from analytics.history.series import Shards, _shards
+from analytics.history.series import Shards
 from analytics.learning import _blocks, _sample, learn_with_correlations
 from analytics.learning._features import fleet as fleet_features
 from analytics.learning._features import high_level as _high_level
@@ -60,7 +60,7 @@ def test_the_plan_does_not_depend_on_shards_blocks_or_order(fleet, monkeypatch):
 
     whole = learned(fleet)
     assert '"leader"' in whole
-    monkeypatch.setattr(_shards, "_SAMPLES_A_SHARD", 1)
+    monkeypatch.setattr("analytics.history.series.shards._SAMPLES_A_SHARD", 1)
     monkeypatch.setattr(_blocks, "_SERIES_A_BLOCK", 3)
     monkeypatch.setattr(fleet_features, "_SERIES_ENCODED_AT_ONCE", 2)
     assert learned(fleet[::-1]) == whole
@@ -70,7 +70,7 @@ def test_the_plan_does_not_depend_on_shards_blocks_or_order(fleet, monkeypatch):
 @pytest.mark.parametrize("shard", [1, 10**9])
 def test_the_sample_is_whole_owners_in_hash_order(fleet, room, owners, shard, monkeypatch):
     monkeypatch.setattr(_sample, "_MOST_SAMPLES", room)
-    monkeypatch.setattr(_shards, "_SAMPLES_A_SHARD", shard)
+    monkeypatch.setattr("analytics.history.series.shards._SAMPLES_A_SHARD", shard)
     ranked = sorted(
         (hashlib.sha256(owner_of(s.key.resource_id).encode()).digest(), s.key) for s in fleet
     )

@@ -6,7 +6,7 @@ import json
 import openpyxl
 
 from analytics.history import Dialect
-from analytics.history._files.reader import read_history
+from analytics.history.sources import read_history
 
 T = 1705881600
 AT = ["2024-01-22T00:00:00Z", "2024-01-22T00:05:00Z"]

@@ -1,1 +1,0 @@
-"""Working out what a table's columns and cells hold."""

@@ -1,1 +1,0 @@
-"""History that does not fit in memory, by way of temporary files."""

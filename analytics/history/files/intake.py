@@ -1,0 +1,303 @@
+"""Tables of any layout, parsed into runs of points that have one origin each."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from analytics.compute.arrays import Ints
+from analytics.compute.progress import progress
+from analytics.history.dialect import CellError, Dialect
+from analytics.history.files.columns import METADATA, are_ids, squeezed
+from analytics.history.files.content import NotHistoryError, opened
+from analytics.history.files.folders import File
+from analytics.history.files.forms import tables_in
+from analytics.history.files.layout import ColumnSearch, Layout
+from analytics.history.files.numbers import decimal_marks_in, is_text, parse_values, unit_in
+from analytics.history.files.origins import Context, Origin, origin_of
+from analytics.history.files.table import MOST_COLUMNS, Table, Texts, column_of, repeated
+from analytics.history.files.times import UNKNOWN, date_orders_in, parse_times
+from analytics.history.spill import Rows, Spill
+from ceilometer_tiered.core import Kind, SeriesKey, TieredError
+
+LOG = logging.getLogger(__name__)
+
+_MOST_BLOCKS_WAITING = 16
+
+
+class Intake:
+    """Origins are numbered as they are met, and their points go to the spill by that number."""
+
+    def __init__(self, dialect: Dialect, spill: Spill, *, one_unit: bool) -> None:
+        self.dialect, self.spill = dialect, spill
+        self.numbers: dict[Origin, int] = {}
+        # By number: the first and the last file of each, and the time and text of each newest
+        # attribute, since projects and metadata can change.
+        self.files: list[tuple[Path, Path]] = []
+        self.attributes: list[dict[str, tuple[int, str]]] = []
+        self.headers: set[str] = set()
+        self.keys: set[str] = set()
+        self.gaps = 0
+        self._one_unit = one_unit
+        self._units: dict[str, tuple[str, Path]] = {}
+        self._kinds: dict[SeriesKey, Kind] = {}
+        self._notices: set[str] = set()
+
+    def notify(self, path: Path, notice: str) -> None:
+        """Warn once only, since a folder may hold thousands of files that are alike."""
+        if notice not in self._notices:
+            self._notices.add(notice)
+            LOG.warning("%s: %s", path, notice)
+
+    def read(self, files: Sequence[File]) -> None:
+        for file in progress(files, "reading", "files"):
+            try:
+                with opened(file.path) as content:
+                    tables = tables_in(content, self.dialect, partial(self.notify, file.path))
+                    rows = self._add_all(file, progress(tables, "reading", "blocks"))
+            except NotHistoryError as error:
+                if file.folder is None:
+                    raise
+                LOG.warning("%s, and is left out", error.cause)
+            else:
+                if not rows and file.is_one_of_many:
+                    LOG.warning("%s has no rows", file.path)
+
+    def _add_all(self, file: File, tables: Iterable[Table]) -> int:
+        rows = 0
+        known: dict[int, dict[tuple[str, ...], int]] = {}
+        for table, layout, dialect in _settled(self._laid_out(file, tables), self.dialect):
+            stamps = [layout.headers[index] for index in layout.roles.get("timestamp", ())]
+            if table.utc or any(squeezed(header).endswith("utc") for header in stamps):
+                dialect = replace(dialect, zone=ZoneInfo("UTC"))
+            has_ids = are_ids([layout.headers[i] for i in layout.roles.get("resource_id", ())])
+            context = Context(file, table.sheet, has_ids, dialect, partial(self.notify, file.path))
+            try:
+                self._add(table, layout, context, known.setdefault(id(layout), {}))
+            except CellError as error:
+                column, row = divmod(error.row, len(table))
+                about_cell = layout.across and error.cause.startswith("the value")
+                place = f"under {layout.headers[layout.values[column]][:40]!r}, " * bool(about_cell)
+                raise table.error(row, place + error.cause, error.remedy) from None
+            except (pa.ArrowException, UnicodeError) as error:
+                cause = f"cannot be read as history: {str(error).strip().rstrip('.')}"
+                raise table.error(None, cause, "Check the columns' types") from None
+            rows += len(table)
+            known = known if table.continued else {}
+        return rows
+
+    def _laid_out(self, file: File, tables: Iterable[Table]) -> Iterator[tuple[Table, Layout]]:
+        """A long table's first block settles which column is which."""
+        layouts: dict[tuple[object, ...], Layout] = {}
+        for table in filter(len, tables):
+            if len(table.columns) > MOST_COLUMNS:
+                cause = f"has over {MOST_COLUMNS:,} columns"
+                raise table.error(None, cause, "Split it, or give one row for each sample")
+            partitions = {k: repeated([text], len(table)) for k, text in file.partitions.items()}
+            table = replace(table, keys={**partitions, **table.keys})
+            if (
+                shape := (table.sheet, len(table.columns), *table.headers, *table.keys)
+            ) not in layouts:
+                try:
+                    search = ColumnSearch(table, self.dialect, partial(self.notify, file.path))
+                    layouts[shape] = search.layout()
+                except TieredError as error:
+                    raise table.error(None, error.cause, error.remedy) from None
+                self.headers.update(layouts[shape].headers)
+                self.keys.update(table.keys)
+            yield table, layouts[shape]
+
+    def _add(
+        self, table: Table, layout: Layout, context: Context, known: dict[tuple[str, ...], int]
+    ) -> None:
+        """Values are stacked column after column, so that any cell can settle the decimal mark."""
+        cells, size, wide = table.cells, len(table), len(layout.values)
+        headers = [layout.headers[index] for index in layout.values]
+        roles = {role: _joined([cells[i] for i in at], role) for role, at in layout.roles.items()}
+        if layout.across == "timestamp":
+            times = np.repeat(_header_times(headers, size, context), size)
+        else:
+            times = parse_times(roles.pop("timestamp"), context.dialect, context.notify)
+            times = np.tile(times, wide) if wide > 1 else times
+        stacked = _stacked([cells[index] for index in layout.values])
+        values, rests, units = parse_values(stacked, context.dialect.decimal)
+        gaps = np.isnan(values)
+        self.gaps += int(np.count_nonzero(gaps))
+        filled = np.flatnonzero(~gaps & (times != UNKNOWN))
+        kept: Any = filled if len(filled) < len(times) else slice(None)
+
+        texts = {role: Texts.of(column) for role, column in roles.items()}
+        attributes = {r: texts.pop(r) for r in roles if r == "project_id" or r.startswith(METADATA)}
+        labels = {_label_name(layout, i): Texts.of(cells[i]) for i in layout.labels}
+        if "project_id" in attributes:
+            labels[layout.headers[layout.roles["project_id"][0]]] = attributes["project_id"]
+        of_rows = [*texts.values(), *labels.values()]
+        of_cells = [] if units is None else [Texts.of(units)]
+        codes = _combined(of_rows, size)
+        if wide > 1 or of_cells:
+            by_column = Texts(headers, np.repeat(np.arange(wide), size))
+            by_row = Texts([""] * (int(codes.max()) + 1), np.tile(codes, wide))
+            codes = _combined([by_row, by_column, *of_cells], len(values))
+        codes, firsts = _distinct(codes[kept])
+        firsts = filled[firsts]
+
+        def number_of(first: int, row: tuple[str, ...]) -> int:
+            header, unit, *rest = row
+            said = dict(zip(texts, rest, strict=False))
+            named = dict(zip(labels, rest[len(texts) :], strict=True))
+            if layout.across in ("meter", "resource_id"):
+                said[layout.across] = "/".join(filter(None, [said.get(layout.across), header]))
+            if units is not None or layout.across == "resource_id":
+                otherwise = said.get("unit") or ("" if units is None else "no unit")
+                said["unit"] = unit or unit_in(header) or otherwise
+            if unit:
+                context.notify(f"a value ends in {unit!r}, which is read as its unit")
+            try:
+                known[row] = self._number(origin_of(said, named, context), context.file.path)
+            except TieredError as error:
+                raise CellError(first, error.cause, error.remedy) from None
+            return known[row]
+
+        rows = zip(
+            [headers[column] for column in (firsts // size).tolist()],
+            of_cells[0].at(firsts) if of_cells else [""] * len(firsts),
+            *(each.at(firsts % size) for each in of_rows),
+            strict=True,
+        )
+        pairs = zip(firsts.tolist(), rows, strict=True)
+        numbers = np.array([known[r] if r in known else number_of(at, r) for at, r in pairs], int)
+        self.spill.add(numbers[codes], Rows(times, values, rests).at(kept))
+        if attributes:
+            order = np.argsort(times[kept], kind="stable")
+            for name, each in attributes.items():
+                self._note_newest(name, each, numbers, codes[order], filled[order], times)
+
+    def _note_newest(
+        self, name: str, texts: Texts, numbers: Ints, codes: Ints, cells: Ints, times: Ints
+    ) -> None:
+        """`cells` are in the order of time, and `codes` has the index of each one's number."""
+        size = len(texts.codes)
+        is_filled = np.array(list(map(bool, texts.names)))[texts.codes][cells % size]
+        newest = np.full(len(numbers), -1)
+        newest[codes[is_filled]] = cells[is_filled]
+        numbers, newest = numbers[newest >= 0], newest[newest >= 0]
+        seen = zip(times[newest].tolist(), texts.at(newest % size), strict=True)
+        for number, each in zip(numbers.tolist(), seen, strict=True):
+            self.attributes[number][name] = max(self.attributes[number].get(name, each), each)
+
+    def _number(self, origin: Origin, path: Path) -> int:
+        if (number := self.numbers.get(origin)) is not None:
+            self.files[number] = self.files[number][0], path
+            return number
+        key = SeriesKey(origin.resource, origin.meter)
+        if origin.kind and (before := self._kinds.setdefault(key, origin.kind)) is not origin.kind:
+            raise TieredError(
+                f"{key} is {origin.kind} here but {before} before", "Give it one type"
+            )
+        if origin.unit and self._one_unit:
+            self._require_one_unit(origin.meter, origin.unit, path)
+        self.files.append((path, path))
+        self.attributes.append({})
+        return self.numbers.setdefault(origin, len(self.numbers))
+
+    def _require_one_unit(self, meter: str, unit: str, path: Path) -> None:
+        """A meter has one unit, since its tolerance is worked out across the fleet."""
+        known, source = self._units.setdefault(meter, (unit, path))
+        if unit.lower() != known.lower():
+            where = "before" if source == path else f"in {source}"
+            raise TieredError(
+                f"{meter} is in {unit!r} here but in {known!r} {where}",
+                "Convert the values to one unit, or if the two mean the same, spell them "
+                "alike. In Grafana, export with 'Formatted data' off",
+            )
+        if unit != known:
+            self.notify(path, f"{meter} is in both {known!r} and {unit!r}, read as one unit")
+
+
+def _settled(
+    tables: Iterable[tuple[Table, Layout]], dialect: Dialect
+) -> Iterator[tuple[Table, Layout, Dialect]]:
+    """A block in which 01/02/2024 or 1,234 could mean two things waits for one that settles it."""
+    waiting: list[tuple[Table, Layout]] = []
+    unsettled: set[str] = set()
+    for table, layout in tables:
+        doubts: dict[str, Sequence[Any]] = {}
+        if table.continued or waiting:
+            texts = [
+                table.cells[i].cast(pa.string()) for i in layout.values if is_text(table.cells[i])
+            ]
+            if texts and not dialect.decimal:
+                doubts["decimal"] = decimal_marks_in(pa.concat_arrays(texts))
+            for index in () if dialect.date_order else layout.roles.get("timestamp", ())[:1]:
+                doubts["date_order"] = date_orders_in(table.cells[index])
+        for option, choices in doubts.items():
+            if len(choices) == 1:
+                dialect = replace(dialect, **{option: choices[0]})
+                unsettled.discard(option)
+            elif choices:
+                unsettled.add(option)
+        waiting.append((table, layout))
+        if not unsettled or len(waiting) >= _MOST_BLOCKS_WAITING:
+            yield from ((*each, dialect) for each in waiting)
+            waiting.clear()
+            # They were read with decimal points, since an unsettled comma is refused.
+            dialect = replace(dialect, decimal="point") if "decimal" in unsettled else dialect
+            unsettled.clear()
+    yield from ((*each, dialect) for each in waiting)
+
+
+def _label_name(layout: Layout, index: int) -> str:
+    header = layout.headers[index]
+    return header if layout.headers.index(header) == index else f"{header} {index + 1}"
+
+
+def _header_times(headers: list[str], size: int, context: Context) -> Ints:
+    try:
+        return parse_times(column_of(headers), context.dialect, context.notify)
+    except CellError as error:
+        raise CellError(error.row * size, f"in the header, {error.cause}", error.remedy) from None
+
+
+def _combined(columns: Sequence[Texts], size: int) -> Ints:
+    """A number for each row, equal where the rows are."""
+    codes, count = np.zeros(size, np.int64), 1
+    for each in columns:
+        if count > size:
+            codes, count = _distinct(codes)[0], size
+        codes, count = codes * len(each.names) + each.codes, count * len(each.names)
+    return _distinct(codes)[0] if count > 1 << 20 else codes
+
+
+def _distinct(codes: Ints) -> tuple[Ints, Ints]:
+    """The codes numbered from 0 as they are met, and the first row of each."""
+    indices = pc.dictionary_encode(pa.array(codes)).indices.to_numpy().astype(np.int64)
+    return indices, np.flatnonzero(np.diff(np.maximum.accumulate(indices), prepend=-1))
+
+
+def _joined(columns: Sequence[pa.Array], role: str) -> pa.Array:
+    if len(columns) == 1:
+        return columns[0]
+    texts = [pa.array(each.names).take(each.codes) for each in map(Texts.of, columns)]
+    if role != "timestamp":
+        return pc.utf8_rtrim(pc.binary_join_element_wise(*texts, "/"), "/")
+    # A spreadsheet gives a date as its midnight.
+    texts[0] = pc.replace_substring_regex(texts[0], r"[ T]00:00:00(\.0+)?$", "")
+    return pc.binary_join_element_wise(*texts, " ")
+
+
+def _stacked(columns: Sequence[pa.Array]) -> pa.Array:
+    if len({column.type for column in columns}) == 1:
+        return columns[0] if len(columns) == 1 else pa.concat_arrays(columns)
+    if not any(map(is_text, columns)):
+        try:
+            return pa.concat_arrays([column.cast(pa.float64()) for column in columns])
+        except pa.ArrowInvalid:
+            pass
+    return column_of([cell for column in columns for cell in column.to_pylist()])
