@@ -39,6 +39,7 @@ RARE = 0.01
 # Where points were found. One series may well be cut up by these, and its parts may overlap.
 _PLACES = (FOLDER, FILE, SHEET, POSITION)
 _MOST_COMPARED = 8
+_NO_ACCIDENT = 8
 
 
 def series_of(intake: Intake) -> dict[SeriesKey, list[int]]:
@@ -175,7 +176,10 @@ class _Split:
             return None if self.name == FOLDER and naming is Naming.NAME else False
         if self._share_times():
             return True
-        if self._are_side_by_side():
+        # A few points of a resource whose state comes and goes can keep a pace by chance.
+        if self._are_side_by_side(
+            _NO_ACCIDENT if naming is Naming.ID and may_change(self.name) else 2
+        ):
             return None if naming is Naming.ID else True
         if sum(len(times) > 1 for text, times in self._times.items() if text or is_key) < 2:
             return False
@@ -217,7 +221,7 @@ class _Split:
         whole = Rows.joined(parts)
         return _clashes(whole) - sum(map(_clashes, parts)) > RARE * len(_ordered(whole.times))
 
-    def _are_side_by_side(self) -> bool:
+    def _are_side_by_side(self, fewest: int = 2) -> bool:
         """Whether two parts each keep a pace, and one's points fall into the other's usual waits.
 
         A label that changes, such as a state, leaves a hole wherever it has another text.
@@ -225,9 +229,9 @@ class _Split:
         if self._follow_one_another():
             return False
         parts = sorted(self._times.values(), key=len, reverse=True)
-        fewest = max(2, sum(map(len, parts)) / len(parts) / 2)
+        usual = sum(map(len, parts)) / len(parts)
         for times, other in combinations(parts[:_MOST_COMPARED], 2):
-            if len(times) < fewest or len(other) < 2:
+            if len(times) < usual / 2 or len(other) < fewest:
                 continue
             inside = other[(other > times[0]) & (other < times[-1])]
             after, is_usual = np.searchsorted(times, inside), _usual_waits(times)
