@@ -1,32 +1,22 @@
-"""Playing history through the samplers that agents run, and scoring the result."""
+"""Playing history through the decisions that agents run, and scoring the result."""
 
-from analytics.replay._log import write_log
-from analytics.replay._miss_rate import budget_for
-from analytics.replay._preview import Preview, preview
-from analytics.replay._reader import sum_errors
-from analytics.replay._replay import (
-    Replay,
-    ReplaySetup,
-    replay,
-    replay_without_plan,
-    without_warnings,
-)
-from analytics.replay._savings import Savings, savings
-from analytics.replay._score import Score, score
+from analytics.replay.log import write_log
+from analytics.replay.miss_rate import budget_for
+from analytics.replay.previews import Preview, preview
+from analytics.replay.scoring import Score, at_fixed_interval, score, sum_errors, yardsticks
+from analytics.replay.trial import ReplaySetup, play, without_warnings
 
 __all__ = [
     "Preview",
-    "Replay",
     "ReplaySetup",
-    "Savings",
     "Score",
+    "at_fixed_interval",
     "budget_for",
+    "play",
     "preview",
-    "replay",
-    "replay_without_plan",
-    "savings",
     "score",
     "sum_errors",
     "without_warnings",
     "write_log",
+    "yardsticks",
 ]

@@ -1,6 +1,6 @@
 """Recorded series, played through the decisions that agents run."""
 
-from analytics.simulator._simulator import AgentOptions, Simulator, make_simulators, overlap
-from analytics.simulator._track import Track
+from analytics.simulator.agent import AgentOptions, Simulator, make_simulators
+from analytics.simulator.track import Track
 
-__all__ = ["AgentOptions", "Simulator", "Track", "make_simulators", "overlap"]
+__all__ = ["AgentOptions", "Simulator", "Track", "make_simulators"]

@@ -81,8 +81,6 @@ class Schedule:
 
     floor: int
     windows: tuple[Window, ...] = ()
-    # The most seconds between two samples of a watched member, if the tier sets that.
-    keep_alive: int | None = None
 
     def intervals(self) -> list[int]:
         """The interval at each minute of the week, or 0 outside the windows."""

@@ -3,7 +3,7 @@ format: 1
 
 budget: 0.25
 floor: 3600
-# A tight budget lengthens the floor, and the keep-alive with it, but no further than this.
+# The floor is for --skip-polls. A tight budget lengthens it, but no further than this.
 longest_floor: 21600
 time_zone: UTC
 
@@ -12,14 +12,6 @@ tolerance:
 
 storage:
   deadband: 1.0 # in tolerances
-  keep_alive: 3600
-
-watch:
-  # Also keep each series within the tolerance's share of its own level, if that is less.
-  own_level: true
-  # For tiers with no window. It is storage.keep_alive unless set.
-  # steady_keep_alive: 86400
-
 change_points:
   search: exact
   cost: l2
@@ -35,5 +27,4 @@ tiers:
 sampler:
   short_memory: 900
   long_memory: 14400
-  drift_memory: 172800
   fit_weights: true

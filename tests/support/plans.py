@@ -3,20 +3,17 @@
 from zoneinfo import ZoneInfo
 
 from ceilometer_tiered.core import STOCK_KINDS, Kind, SeriesKey
-from ceilometer_tiered.core.plan import Assignment, Plan, StorageMode, StorageRule
-from ceilometer_tiered.core.policy import Sampling
-from ceilometer_tiered.core.schedule import Schedule, Window
+from ceilometer_tiered.core.plan import Assignment, Plan, Tier
+from ceilometer_tiered.core.policy import Sampling, Storage
+from ceilometer_tiered.core.schedule import Window
 
 EVERY_DAY = tuple(range(7))
 
 
-def assign(tier="quiet", kind=Kind.GAUGE, tolerance=10, keep_alive=None, daily_profile="", **rest):
-    """A keep-alive means storage on change, with the tolerance as its deadband."""
-    storage = (
-        StorageRule(StorageMode.ON_CHANGE, tolerance, keep_alive) if keep_alive else StorageRule()
-    )
+def assign(tier="quiet", kind=Kind.GAUGE, tolerance=10, aggregated=False, **rest):
+    storage = Storage.AGGREGATED if aggregated else Storage.CONSERVATIVE
     sampling = Sampling.TIERED if tier else Sampling.CONSERVATIVE
-    return Assignment(kind, sampling, tier, tolerance, storage, daily_profile.encode(), **rest)
+    return Assignment(kind, sampling, tier, tolerance, storage, **rest)
 
 
 def assign_stock(resource_id, *meters, **options):
@@ -28,8 +25,8 @@ def assign_stock(resource_id, *meters, **options):
 
 def make_plan(series, tick=300, floor=3600, zone="UTC", **rest):
     tiers = {
-        "quiet": Schedule(floor),
-        "nightly": Schedule(floor, (Window(EVERY_DAY, 60, 180, tick),)),
-        "busy": Schedule(floor, (Window(EVERY_DAY, 0, 24 * 60, tick),)),
+        "quiet": Tier(floor),
+        "nightly": Tier(floor, (Window(EVERY_DAY, 60, 180, tick),)),
+        "busy": Tier(floor, (Window(EVERY_DAY, 0, 24 * 60, tick),)),
     }
     return Plan(tick, ZoneInfo(zone), tiers, series, **rest)

@@ -24,8 +24,8 @@ def settings_with(**changes):
     return replace(_preset(), **changes)
 
 
-def plan_for(history, rule_set=None, forced=None, **changes):
-    return learn(history, settings_with(**changes), rule_set or load_rule_set(), forced)
+def plan_for(history, rule_set=None, **changes):
+    return learn(history, settings_with(**changes), rule_set or load_rule_set())
 
 
 def key(name, meter="load"):

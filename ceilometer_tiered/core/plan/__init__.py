@@ -1,13 +1,14 @@
 """The plan that agents obey, its JSON form, and the overrides that outrank it."""
 
-from ceilometer_tiered.core.plan._format import (
+from ceilometer_tiered.core.plan.format import (
     decode_plan,
     decode_rule_set,
-    decode_slot,
     encode_plan,
     encode_rule_set,
+    encode_series,
 )
-from ceilometer_tiered.core.plan._overrides import (
+from ceilometer_tiered.core.plan.model import Assignment, Plan, Provenance, Tier, Tuning
+from ceilometer_tiered.core.plan.overrides import (
     AS_STOCK,
     EffectivePlan,
     Override,
@@ -15,16 +16,6 @@ from ceilometer_tiered.core.plan._overrides import (
     decode_override,
     encode_override,
     selector_for,
-)
-from ceilometer_tiered.core.plan._plan import (
-    Assignment,
-    Plan,
-    Provenance,
-    Relation,
-    StorageMode,
-    StorageRule,
-    Tuning,
-    WatchSettings,
 )
 
 __all__ = [
@@ -35,17 +26,14 @@ __all__ = [
     "OverrideKind",
     "Plan",
     "Provenance",
-    "Relation",
-    "StorageMode",
-    "StorageRule",
+    "Tier",
     "Tuning",
-    "WatchSettings",
     "decode_override",
     "decode_plan",
     "decode_rule_set",
-    "decode_slot",
     "encode_override",
     "encode_plan",
     "encode_rule_set",
+    "encode_series",
     "selector_for",
 ]

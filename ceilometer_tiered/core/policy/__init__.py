@@ -15,6 +15,7 @@ from ceilometer_tiered.core.policy._mapping import (
 from ceilometer_tiered.core.policy._profile import (
     CHARGED,
     CRITICAL,
+    DEPENDENCY_ROOT,
     INDEPENDENT,
     Globs,
     Profile,
@@ -32,6 +33,7 @@ from ceilometer_tiered.core.policy._selector_index import SelectorIndex
 __all__ = [
     "CHARGED",
     "CRITICAL",
+    "DEPENDENCY_ROOT",
     "INDEPENDENT",
     "UNMATCHED",
     "Globs",

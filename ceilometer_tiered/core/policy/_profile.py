@@ -8,9 +8,10 @@ from functools import cached_property
 from ceilometer_tiered.core import Facts, Field
 
 CRITICAL = "critical"
+DEPENDENCY_ROOT = "dependency_root"
 CHARGED = "charged"
 INDEPENDENT = "independent"
-BUILT_IN_FLAGS = (CRITICAL, "dependency_root", CHARGED, INDEPENDENT, "raw_evidence")
+BUILT_IN_FLAGS = (CRITICAL, DEPENDENCY_ROOT, CHARGED, INDEPENDENT, "raw_evidence")
 
 Globs = tuple[str, ...]
 

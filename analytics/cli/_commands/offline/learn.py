@@ -8,7 +8,7 @@ import math
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import asdict, astuple, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,6 +34,7 @@ from analytics.cli._output import (
     warn_if_mostly_untiered,
 )
 from analytics.presets import Basis, Settings
+from analytics.text import percent
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.policy import Sampling, Storage
 from ceilometer_tiered.core.times import DAY, format_time, parse_time
@@ -41,8 +42,8 @@ from ceilometer_tiered.files import save_plan
 
 if TYPE_CHECKING:
     from analytics.history.series import Shards
-    from analytics.replay import Score
-    from analytics.simulator import Track
+    from analytics.replay import ReplaySetup
+    from analytics.simulator import AgentOptions, Track
 
 LOG = logging.getLogger(__name__)
 
@@ -63,7 +64,7 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--correlate",
         action="store_true",
-        help="find meters that move together, and store each follower only where it departs",
+        help="find meters that move together, and give each follower aggregated storage",
     )
 
 
@@ -113,7 +114,7 @@ class Learn(TableCommand):
         return parser
 
     def rows(self, args: argparse.Namespace) -> Iterable[tuple[object, ...]]:
-        from analytics.learning import learn, learn_with_correlations, sampled_history
+        from analytics.learning import learn, sampled_history, with_correlations
         from analytics.replay import budget_for
 
         settings, rule_set = _settings(args), rule_set_from(args)
@@ -124,9 +125,9 @@ class Learn(TableCommand):
                 sample = sampled_history(shards, _SAMPLES_FOR_MISS_RATE)
                 budget = budget_for(args.miss_rate, sample, settings, rule_set)
                 settings = replace(settings, budget=budget)
-            plan = (learn_with_correlations if args.correlate else learn)(
-                shards, settings, rule_set
-            )
+            if args.correlate:
+                rule_set = with_correlations(shards, rule_set)
+            plan = learn(shards, settings, rule_set)
         expires = shards.span[1] + _PLAN_LIFE if args.expires is None else args.expires
         plan = replace(plan, expires=None if math.isinf(expires) else expires)
         save_plan(plan, args.output)
@@ -186,7 +187,7 @@ class RunReplay(RecordCommand):
         parser.add_argument(
             "--storage",
             choices=list(map(str, Storage)),
-            help="put every series under this rule; aggregated means on change",
+            help="put every series under this rule, unless it is charged or critical",
         )
         parser.add_argument(
             "--yardstick",
@@ -203,96 +204,110 @@ class RunReplay(RecordCommand):
         parser.add_argument(
             "--watch",
             action="store_true",
-            help="take every series to have a cheap look, as instances under libvirt do",
+            help="as an agent does by default: read every default interval, and add the tiers' polls",
+        )
+        parser.add_argument(
+            "--skip-polls",
+            action="store_true",
+            help="with --watch: let tiers go down to their floors, as they do without it",
         )
         parser.add_argument(
             "--no-plan",
             action="store_true",
-            help="with --watch: learn nothing, and use what came before the split only for scoring",
+            help="with --watch: learn nothing, which gives stock's polls",
         )
         parser.add_argument(
             "--default-interval",
             type=count_argument,
             default=0,
             metavar="SECONDS",
-            help="of full sampling and looks, if longer than the tick, which is the history's step",
+            help="stock's interval, if longer than the tick, which is the history's step",
         )
         parser.add_argument(
-            "--log", type=Path, metavar="FILE", help="write each poll and look, as Parquet"
+            "--log", type=Path, metavar="FILE", help="write each reading, as Parquet"
         )
         add_scratch(parser)
         return parser
 
     def fields(self, args: argparse.Namespace) -> Mapping[str, object]:
-        from analytics.replay import write_log
+        from analytics.replay import play, write_log
+        from analytics.simulator import AgentOptions
 
         if args.no_plan and not args.watch:
-            raise TieredError("only the watch can save with no plan", "Add --watch")
+            raise TieredError("with no plan, no poll is skipped", "Add --watch")
         if args.no_plan and (args.miss_rate is not None or args.correlate):
             raise TieredError("--no-plan learns nothing", "Leave out --miss-rate and --correlate")
         if args.watch and args.miss_rate is not None:
             raise TieredError(
-                "--miss-rate is for polling without the watch", "Leave out one of the two"
+                "--miss-rate is for skipped polls, and --watch skips none",
+                "Leave out one of the two",
             )
         if args.log:
             require_writable(args.log, args)
-        tracks = _play(args)
+        setup = _setup(args)
+        options = AgentOptions(args.watch, args.default_interval, args.skip_polls or not args.watch)
+        if args.no_plan:
+            tracks = play(None, setup.fleet, args.split, options)
+        else:
+            warn_if_mostly_untiered(setup.plan, "at the split, ")
+            tracks = setup.run(options, args.relearn)
         if args.log:
             write_log(tracks, args.log)
-        return asdict(_summarise(tracks)[Basis(args.yardstick)])
+        return _summarise(tracks, options, Basis(args.yardstick))
 
 
-def _play(args: argparse.Namespace) -> list[Track]:
+def _setup(args: argparse.Namespace) -> ReplaySetup:
     from analytics.history.series import between
     from analytics.history.sources import Workspace, stream_history
-    from analytics.learning import Forced
-    from analytics.replay import budget_for, replay, replay_without_plan
-    from analytics.simulator import AgentOptions
+    from analytics.learning import Forced, with_correlations
+    from analytics.replay import ReplaySetup, budget_for
 
-    settings, rule_set = _settings(args), rule_set_from(args)
+    settings = _settings(args)
     forced = Forced(
         args.sampling and Sampling(args.sampling), args.storage and Storage(args.storage)
     )
-    options = AgentOptions(args.watch, args.default_interval)
+    rule_set = forced.onto(rule_set_from(args))
     source, workspace = source_from(args), Workspace(scratch=args.scratch)
     with stream_history(source, args.since, None, workspace) as shards:
         history = shards.load()
     if not history:
         raise no_samples()
-    if args.no_plan:
-        return replay_without_plan(history, args.split, forced.onto(rule_set), options)
-    if args.miss_rate is not None and (earlier := between(history, None, args.split)):
-        budget = budget_for(args.miss_rate, earlier, settings, rule_set, forced)
-        settings = replace(settings, budget=budget)
-    played = replay(
-        history, args.split, settings, rule_set, forced, args.correlate, args.relearn, options
-    )
-    if not args.watch:
-        warn_if_mostly_untiered(played.plan, "at the split, ")
-    if args.relearn:
-        counts = astuple(played.drift_counts)
-        LOG.info("Series drifted %d times, and relearning placed %d.", *counts)
-    return played.tracks
+    if earlier := between(history, None, args.split):
+        if args.correlate:
+            rule_set = with_correlations(earlier, rule_set)
+        if args.miss_rate is not None:
+            settings = replace(
+                settings, budget=budget_for(args.miss_rate, earlier, settings, rule_set)
+            )
+    return ReplaySetup(history, args.split, settings, rule_set)
 
 
-def _summarise(tracks: list[Track]) -> dict[Basis, Score]:
-    """Score by both yardsticks, and say what the figures on stdout cannot."""
-    from analytics.replay import savings, score, sum_errors
+def _summarise(tracks: list[Track], options: AgentOptions, basis: Basis) -> dict[str, object]:
+    """The figures by one yardstick, after saying what they cannot: how stock compares, and sums."""
+    from analytics.replay import at_fixed_interval, score, sum_errors, yardsticks
 
-    scores = {basis: score(tracks, basis) for basis in (Basis.FLEET, Basis.OWN)}
-    fleet, own = scores.values()
+    limits = {each: yardsticks(tracks, each) for each in (Basis.FLEET, Basis.OWN)}
+    scores = {each: score(tracks, tolerances) for each, tolerances in limits.items()}
+    ours = scores[basis]
+    stock = score(at_fixed_interval(tracks, options.ticks_an_interval), limits[basis])
+    if stock.polls:
+        LOG.info(
+            "Took %.2f times stock's readings, and stored %.2f times as many values. A reader "
+            "sees %s of %d spikes, and under stock %s.",
+            *(ours.polls / stock.polls, ours.stored / stock.polls),
+            *(percent(1 - ours.unseen), ours.anomalies, percent(1 - stock.unseen)),
+        )
+    if not options.skip_polls and not any(track.is_aggregated for track in tracks):
+        LOG.info("Every sample of stock's was delivered, exactly.")
+        if stock.polls == 1:
+            LOG.warning("the tiers had no tick to add a poll at; give a longer --default-interval")
+        return asdict(ours)
     LOG.info(
-        "Sent %.1f%% of the samples. A reader is wrong at %.3g%% of them by the fleet's yardstick, "
-        "and at %.3g%% by each series' own.",
-        *(100 * share for share in (fleet.stored, fleet.wrong, own.wrong)),
+        "A reader is wrong at %s of samples by the fleet's yardstick, and at %s by each series' own.",
+        *(percent(each.wrong) for each in scores.values()),
     )
     for owners in (10, 100):
         if errors := sum_errors(tracks, owners):
             listed = ", ".join(f"{meter} {error:.1%}" for meter, error in errors.items())
             LOG.info("Sums over %d instances, 95th percentile of the error: %s.", owners, listed)
-    LOG.info(
-        "As shares of stock's: polls %.3f, calls %.3f, messages %.3f, stored points %.3f, "
-        "or %.3f with restoring off.",
-        *astuple(savings(tracks)),
-    )
-    return scores
+    return asdict(ours)

@@ -20,7 +20,7 @@ from analytics.cli._options.history import add_history, add_scratch, no_samples,
 from analytics.cli._options.values import require_writable, share_argument
 from analytics.cli._remote import DetailedTableCommand
 from analytics.presets import DEFAULT_PRESET, Settings, TieringMethod, load_preset, shipped_presets
-from analytics.revisions import AssignmentSummary, Selection, summarise_assignment
+from analytics.revisions import Selection, summarise_assignment
 from ceilometer_tiered.core import SeriesKey, TieredError, suggest
 from ceilometer_tiered.core.plan import Plan
 from ceilometer_tiered.core.policy import RuleSet, matches_any
@@ -123,7 +123,7 @@ class Reclassify(DetailedTableCommand):
         return rows + [(*key, "kept", *[None] * 4, reason) for key, reason in kept.items()]
 
     def _in_file(self, args: argparse.Namespace) -> Iterable[tuple[object, ...]]:
-        from analytics.learning import correlations_in, reclassify
+        from analytics.learning import reclassify
 
         plan, output = load_plan(args.plan, strict=True), args.output or args.plan
         settings, rule_set = _settings(args, plan), _rule_set(args, plan)
@@ -132,7 +132,7 @@ class Reclassify(DetailedTableCommand):
                 output, argparse.Namespace(**vars(args) | {"preset": args.preset or ""})
             )
         chosen = _selected(args, plan)
-        result = reclassify(plan, chosen, settings, rule_set, correlations=correlations_in(plan))
+        result = reclassify(plan, chosen, settings, rule_set)
         if not args.dry_run:
             save_plan(result.plan, output)
         LOG.info(
@@ -206,11 +206,5 @@ def _rows(old: Plan, result: Reclassified) -> Iterator[tuple[object, ...]]:
         before, after = summarise_assignment(old.series.get(key)), result.plan.series[key]
         outcome = "added" if before is None else "changed" if key in changed else "kept"
         reason = f"keeps its tier; {result.kept[key]}" if key in result.kept else after.reason
-        storages = (_describe_storage(each) for each in (before, summarise_assignment(after)))
+        storages = (each and each.storage for each in (before, summarise_assignment(after)))
         yield *key, outcome, before and before.tier, after.tier, *storages, reason
-
-
-def _describe_storage(told: AssignmentSummary | None) -> str | None:
-    if told is None:
-        return None
-    return f"{told.storage} {told.leader}" if told.leader else told.storage

@@ -1,1 +1,0 @@
-"""Learning some series again, within a plan that otherwise stands."""

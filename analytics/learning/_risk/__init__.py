@@ -1,1 +1,0 @@
-"""Fitting the model of the next change, and its threshold."""

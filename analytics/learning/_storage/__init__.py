@@ -1,1 +1,0 @@
-"""Storage rules, and the correlations that followers rely on."""

@@ -1,1 +1,0 @@
-"""Clustering the fleet into tiers, and scheduling them within the budget."""

@@ -1,0 +1,76 @@
+"""The slots of the week in which a tier is polled at every tick, and the floor between them."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from analytics.compute.arrays import Floats, Ints, Mask
+from analytics.learning.sax import Weeks
+from analytics.presets import Settings
+from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core.times import format_duration
+
+# Windows take the slots that are clearly busy, and leave the rest to each member's risk.
+_BAR = 0.4
+_MOST_OF_BUDGET = 0.5
+# A time of day that is busy on this share of days is taken to be busy on all.
+_DAILY = 0.8
+# A poll by the floor finds far less than one that follows a change, so this share comes first.
+_FOR_CHANGES = 1 / 6
+_SERIES_A_BLOCK = 256
+
+
+class ImpossibleBudget(TieredError):
+    """A budget that is less than the floor alone takes."""
+
+
+def with_affordable_floor(settings: Settings, tick: int) -> Settings:
+    """Lengthen the floor where the budget is too tight for it."""
+    floor = settings.floor
+    while floor < settings.longest_floor and tick / floor > settings.budget - _FOR_CHANGES + 1e-9:
+        floor = min(3 * floor, settings.longest_floor)
+    return replace(settings, floor=floor)
+
+
+def require_affordable(settings: Settings, steps: list[int]) -> None:
+    """The steps are those of the series that get a tier."""
+    polls = sum(1 / (step * max(settings.floor // step, 1)) for step in steps)
+    share = polls / sum(1 / step for step in steps)
+    if settings.budget < share - 1e-9:
+        least = math.ceil(share * 1000 - 1e-6) / 1000
+        raise ImpossibleBudget(
+            f"a budget of {settings.budget:g} is impossible: a floor of "
+            f"{format_duration(settings.floor)} alone takes {least:g}",
+            f"Use --budget {least:g} or more, or a preset with a longer floor",
+        )
+
+
+def find_windows(weeks: Weeks, of_series: Ints, budget: float) -> Mask:
+    """By tier, day and slot. The busiest are bought first, while the budget's part lasts."""
+    sizes = np.bincount(of_series)
+    activity, known = _means(weeks, of_series)
+    busy = activity >= _BAR
+    days = busy.sum((1, 2))[:, None]
+    most_weeks = 2 * busy.sum(1) > known.sum(1)
+    # One incident is no pattern.
+    fast = (days > 1) & (most_weeks | (days >= _DAILY * known.sum((1, 2))[:, None]))
+    worth = np.where(fast, activity.sum(1) / np.maximum(known.sum(1), 1), -1)
+    # Equally busy slots are bought a time of day at a time, so that every day costs about the same.
+    ranked = np.lexsort((np.arange(fast.size) % fast.shape[2], -worth.ravel().round(9)))
+    costs = np.repeat(sizes / sizes.sum() / fast[0].size, fast[0].size)
+    affordable = np.empty(fast.size, bool)
+    affordable[ranked] = np.cumsum(costs[ranked]) <= _MOST_OF_BUDGET * budget
+    return np.asarray(fast & affordable.reshape(fast.shape))
+
+
+def _means(weeks: Weeks, of_series: Ints) -> tuple[Floats, Mask]:
+    """Each tier's mean activity by week, day and slot, and whether any member was seen there."""
+    totals, counts = np.zeros((2, of_series.max() + 1, *weeks.letters.shape[1:]))
+    for tier in range(len(totals)):
+        members = np.flatnonzero(of_series == tier)
+        for start in range(0, len(members), _SERIES_A_BLOCK):
+            block = weeks.select(members[start : start + _SERIES_A_BLOCK])
+            totals[tier] += block.activity().sum(0)
+            counts[tier] += block.known.sum(0)
+    return totals / np.maximum(counts, 1), counts > 0

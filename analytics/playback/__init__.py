@@ -1,1 +1,0 @@
-"""Released as an empty package, so it stays importable. See `analytics.simulator`."""

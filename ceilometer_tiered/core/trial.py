@@ -1,0 +1,99 @@
+"""What another way of polling would have got of the readings that an agent does take."""
+
+import math
+from dataclasses import dataclass, field
+
+from ceilometer_tiered.core import Kind, SeriesKey, score
+from ceilometer_tiered.core.decisions import rate
+from ceilometer_tiered.core.score import Tally
+from ceilometer_tiered.core.tracker import Series, Tracker
+
+
+@dataclass(slots=True)
+class _Span:
+    """A series' readings since the last that the trial read. A delta is kept as its total."""
+
+    times: list[float] = field(default_factory=list)
+    values: list[float] = field(default_factory=list)
+    levels: list[float] = field(default_factory=list)
+    sent: list[float] = field(default_factory=list)
+    # The tick of the newest.
+    number: int = 0
+
+
+class Trial:
+    """A tracker that is offered every reading, takes those that it would have read, and is scored.
+
+    `every_tick` is whether readings come at every tick, and not only at default intervals.
+    """
+
+    def __init__(self, tick: int, skip_polls: bool, every_tick: bool) -> None:
+        self.tracker = Tracker(tick, skip_polls)
+        self.tally = Tally()
+        self._every_tick = every_tick
+        self._offered: dict[Series, tuple[float, float]] = {}
+        self._spans: dict[SeriesKey, _Span] = {}
+
+    def offer(self, key: SeriesKey, value: float, tolerance: float) -> None:
+        self._offered[self.tracker.series[key]] = value, tolerance
+
+    def forget(self, key: SeriesKey) -> None:
+        if series := self.tracker.series.get(key):
+            self._offered.pop(series, None)
+        self._spans.pop(key, None)
+        self.tracker.forget(key)
+
+    def play(self, number: int, now: float, fast: bool) -> None:
+        """Decide on what was offered at the tick that has ended."""
+        tracker, offered, self._offered = self.tracker, self._offered, {}
+        if not offered or (self._every_tick and not fast):
+            return
+        tracker.begin(number, now, self._every_tick)
+        counted = {}
+        for series, reading in offered.items():
+            step = 1 if self._every_tick else series.rule.default
+            if number % step:
+                continue
+            counted[series] = reading
+            span = self._spans.get(series.facts.key)
+            if span and span.number != number - step:
+                # A jump across a gap is no spike.
+                del self._spans[series.facts.key]
+        sent: dict[Series, float] = {}
+        while due := tracker.due():
+            for series, (value, _) in counted.items():
+                if (series.call.owner, series.call.name) in due:
+                    sent[series] = tracker.observe(series, self._unread(series, value))
+        for series, (value, tolerance) in counted.items():
+            self._extend(series, now, value, sent.get(series, math.nan), tolerance)
+            self._spans[series.facts.key].number = number
+
+    def _unread(self, series: Series, value: float) -> float:
+        span = self._spans.get(series.facts.key)
+        if series.kind is not Kind.DELTA or span is None:
+            return value
+        return value + span.values[-1] - span.values[0]
+
+    def _extend(
+        self, series: Series, now: float, value: float, sent: float, tolerance: float
+    ) -> None:
+        span, level = self._spans.setdefault(series.facts.key, _Span()), value
+        if series.kind is Kind.DELTA:
+            value += span.values[-1] if span.values else 0
+            sent = value if sent == sent else sent
+        if series.kind is not Kind.GAUGE:
+            before, since = (span.values[-1], span.times[-1]) if span.times else (0, math.inf)
+            level = rate(before, since, value, now, cumulative=True)
+        span.times.append(now)
+        span.values.append(value)
+        span.levels.append(level)
+        span.sent.append(sent)
+        if sent != sent:
+            return
+        shown = list(span.levels)
+        if series.kind is Kind.GAUGE:
+            score.show_gauge(span.levels, span.sent, shown)
+        else:
+            score.show_counter(span.levels, span.sent, shown, span.values, span.times)
+        score.count(self.tally, span.levels, shown, span.sent, 1, tolerance, series.rule.grain > 0)
+        self._spans[series.facts.key] = _Span([now], [value], [level], [sent])
