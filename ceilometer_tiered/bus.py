@@ -13,6 +13,12 @@ from ceilometer import messaging
 from oslo_messaging._drivers.common import deserialize_msg
 
 
+def stock_topics(conf: Any) -> list[str]:
+    # This registers the option.
+    messaging.get_notifier(messaging.get_transport(conf), "")
+    return list(dict.fromkeys(conf.oslo_messaging_notifications.topics))
+
+
 def batch_topic(topic: str) -> str:
     return f"tiered.{topic}"
 

@@ -11,7 +11,7 @@ from ceilometer.pipeline.sample import SampleEndpoint
 from oslo_log import log
 
 from ceilometer_tiered.batch import EVENT_TYPE, Batch, decode
-from ceilometer_tiered.bus import batch_topic, fast_topic
+from ceilometer_tiered.bus import batch_topic, fast_topic, stock_topics
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.pipeline_report import Receipt, start_reporting
 from ceilometer_tiered.publisher import TieredPublisher, publish_in_parts
@@ -51,13 +51,9 @@ class BatchEndpoint(SampleEndpoint):  # type: ignore[misc]
     def _listen(self, topic_of: Callable[[str], str], threads: int) -> list[Any]:
         conf, listeners = self.conf, []
         for url in conf.notification.messaging_urls or [None]:
-            transport = messaging.get_transport(conf, url)
-            # This registers the option that has the topics.
-            messaging.get_notifier(transport, "")
-            topics = set(conf.oslo_messaging_notifications.topics)
             listener = oslo_messaging.get_batch_notification_listener(
-                transport,
-                [oslo_messaging.Target(topic=topic_of(topic)) for topic in topics],
+                messaging.get_transport(conf, url),
+                [oslo_messaging.Target(topic=topic_of(topic)) for topic in stock_topics(conf)],
                 # Not this endpoint itself, which would get a queue for every priority.
                 [SimpleNamespace(sample=self.sample)],
                 executor="threading",

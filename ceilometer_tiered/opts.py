@@ -56,10 +56,17 @@ _OPTS = [
         "for each instance, which gives the same samples for more CPU.",
     ),
     cfg.BoolOpt(
+        "skip_polls",
+        default=False,
+        help="Let the plan poll a quiet series as seldom as its tier's floor. A skipped gauge "
+        "repeats its last value. A counter is skipped only if every publisher that gets it has it "
+        "in sparse=. Alarmed and charged series stay exact.",
+    ),
+    cfg.BoolOpt(
         "shadow",
         default=False,
-        help="Poll and store everything as stock does, and only report what the plan would have "
-        "saved and missed. This outranks 'tierctl live'.",
+        help="Send every reading exactly, and only report what skipped polls and aggregated "
+        "storage would have saved and lost. This outranks 'tierctl live'.",
     ),
     cfg.StrOpt(
         "report_folder",

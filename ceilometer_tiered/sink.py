@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from ceilometer_tiered.core import TRUTH, TieredError, suggest
+from ceilometer_tiered.core import STOCK_KINDS, TRUTH, Kind, TieredError, suggest
+from ceilometer_tiered.core.policy import matches_any
 
 SCHEME = "tiered"
 
@@ -23,6 +24,10 @@ class Sink:
     sparse: tuple[str, ...] = ()
     fast: bool = False
     fill: bool = False
+
+    def can_skip(self, meter: str) -> bool:
+        """Whether it is a counter of which this sink's readers can do without some points."""
+        return STOCK_KINDS.get(meter) is Kind.CUMULATIVE and matches_any(meter, self.sparse)
 
 
 def parse_sink(url: str) -> Sink:

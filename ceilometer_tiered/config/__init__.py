@@ -21,7 +21,6 @@ from ceilometer_tiered.config._pipeline import (
 from ceilometer_tiered.config._polling import (
     NAMESPACES,
     SOURCE_KEY,
-    WATCHED_CALLS,
     WRAPPERS,
     PollingEntry,
     PollingFile,
@@ -31,7 +30,6 @@ from ceilometer_tiered.config._polling import (
     is_tiered,
     parse_polling,
     stock_pollsters,
-    watchable_pollsters,
 )
 from ceilometer_tiered.config._releases import (
     WITHOUT_A_CALL,
@@ -44,7 +42,6 @@ __all__ = [
     "DEFAULT_PIPELINE",
     "NAMESPACES",
     "SOURCE_KEY",
-    "WATCHED_CALLS",
     "WITHOUT_A_CALL",
     "WRAPPERS",
     "InspectedOptions",
@@ -71,5 +68,4 @@ __all__ = [
     "sends_notifications",
     "stock_pollsters",
     "suspension_file",
-    "watchable_pollsters",
 ]

@@ -38,9 +38,8 @@ class SinkPublisher:
         return scheme_of(self.url) == SCHEME
 
     def sink(self) -> Sink:
-        """How samples reach it. An unwrapped publisher takes them all as they come."""
         if not self.wrapped:
-            return Sink(self.url, sparse=("*",), fast=True)
+            return Sink(self.url)
         try:
             return parse_sink(self.url)
         except TieredError as error:

@@ -1,6 +1,5 @@
 """polling.yaml, as the polling agent and the tiered pollsters read it."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib import metadata
@@ -11,15 +10,12 @@ from ceilometer.polling.manager import PollingSource
 from oslo_config import cfg
 
 from ceilometer_tiered.config._conf import load_yaml, read_text, refused
-from ceilometer_tiered.config._releases import WITHOUT_A_CALL
 from ceilometer_tiered.core import Field, Scalar, TieredError
 from ceilometer_tiered.core.policy import decode_globs
 from ceilometer_tiered.files import FileError, require_plain_spaces
 
 WRAPPERS = ("tiered.central", "tiered.compute", "tiered.ipmi")
 SOURCE_KEY = "tiered"
-# Not inspect_disk_info: it reports the size of a disk's file, which libvirt's bulk call lacks.
-WATCHED_CALLS = frozenset(("inspect_instance", "inspect_disks", "inspect_vnics"))
 
 
 @dataclass(frozen=True)
@@ -133,19 +129,6 @@ def stock_pollsters(conf: cfg.ConfigOpts, namespaces: Sequence[str] = NAMESPACES
         for path in sorted(Path(folder).glob("*.yaml")):
             names |= _dynamic_pollsters(path, set(namespaces))
     return names - set(WRAPPERS)
-
-
-@functools.cache
-def watchable_pollsters() -> frozenset[str]:
-    """The names of the compute pollsters that the look, or discovery alone, can feed."""
-    return frozenset(
-        entry.name
-        for entry in metadata.entry_points(group="ceilometer.poll.compute")
-        if entry.module.startswith("ceilometer.")
-        for pollster in [entry.load()]
-        if issubclass(pollster, WITHOUT_A_CALL)
-        or getattr(pollster, "inspector_method", None) in WATCHED_CALLS
-    )
 
 
 def _require_only_wrappers(source: Any) -> None:

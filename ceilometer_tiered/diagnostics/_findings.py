@@ -1,7 +1,7 @@
 """What a check reports."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from ceilometer_tiered.core import StrEnum, TieredError
@@ -32,6 +32,14 @@ class Finding:
 
 def finding_of(error: TieredError, severity: Severity = Severity.ERROR) -> Finding:
     return Finding(severity, error.cause, error.remedy)
+
+
+def guarded(findings: Iterator[Finding]) -> Iterator[Finding]:
+    """A check's findings, with an error as one more, so that the other checks go on."""
+    try:
+        yield from findings
+    except TieredError as error:
+        yield finding_of(error)
 
 
 def has_error(findings: Iterable[Finding]) -> bool:

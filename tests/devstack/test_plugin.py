@@ -14,7 +14,7 @@ import yaml
 
 from analytics.daemon import load_config
 from analytics.daemon._config import require_usable
-from analytics.rollout._editing.ledger import feeds_ledger
+from ceilometer_tiered.node.ledger_sink import feeds_ledger
 from analytics.service import LedgerMaintenance, Service, status
 from tests.support.node.folder import PIPELINE, POLLING, Node
 from tests.support.service.usage import JANUARY, series

@@ -8,7 +8,7 @@ import yaml
 from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
-from analytics.rollout._editing.polling import enable_polling
+from ceilometer_tiered.node.polling_file import enable_polling
 from tests.support.node.agent import Agent, as_compared
 
 INCLUDED = (

@@ -10,7 +10,8 @@ from analytics.cli._commands.rollout.editing import EditingCommand
 from ceilometer_tiered.core import TieredError
 
 if TYPE_CHECKING:
-    from analytics.rollout import Change, Site
+    from ceilometer_tiered.node.change import Change
+    from ceilometer_tiered.node.site import Site
 
 LOG = logging.getLogger(__name__)
 
@@ -19,8 +20,6 @@ class Disable(EditingCommand):
     """Take the plugin out of polling.yaml and pipeline.yaml."""
 
     verb = "disable"
-    order = ("polling", "pipeline")
-    between = "Wait until the notification agents have emptied their queue."
 
     def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
         parser = super().get_parser(prog_name)
@@ -32,7 +31,7 @@ class Disable(EditingCommand):
         return parser
 
     def changes(self, site: Site, args: argparse.Namespace) -> list[Change]:
-        from analytics.rollout import disabling
+        from ceilometer_tiered.node.switch import disabling
 
         return disabling(site)
 
@@ -41,7 +40,7 @@ class Disable(EditingCommand):
         change.drop_backup()
 
     def after_writing(self, site: Site, args: argparse.Namespace, wrote: bool) -> None:
-        from analytics.rollout import leftovers, retire
+        from ceilometer_tiered.node.leftovers import leftovers, retire
 
         if wrote and not site.only_files and site.conf.tiered.service_keys:
             try:

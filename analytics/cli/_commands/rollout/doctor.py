@@ -2,7 +2,6 @@
 
 import argparse
 import logging
-import time
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -32,7 +31,7 @@ class RunDoctor(TableCommand):
             "--cloudkitty-period",
             type=count_argument,
             metavar="SECONDS",
-            help="default: from cloudkitty.conf, else 3600",
+            help="default: from cloudkitty.conf",
         )
         parser.add_argument(
             "--gnocchi-config", type=Path, metavar="FILE", help="default: in /etc/gnocchi"
@@ -82,9 +81,10 @@ def _repair(finding: Finding) -> bool:
 
 
 def _examine(args: argparse.Namespace) -> list[Finding]:
-    from analytics.rollout import Doctor, find_site, read_period
+    from ceilometer_tiered.node.doctor import Doctor
+    from ceilometer_tiered.node.site import find_site
+    from ceilometer_tiered.node.skipping import Readers
 
-    site = find_site(args)
-    period = read_period(args.cloudkitty_period, args.cloudkitty_config)
-    doctor = Doctor(site, args.plan, period, args.timeout, args.gnocchi_config, not args.no_sg_core)
-    return doctor.examine(time.time())
+    others = args.cloudkitty_period, args.cloudkitty_config, args.gnocchi_config
+    readers = Readers(*others, sg_core=not args.no_sg_core)
+    return Doctor(find_site(args), args.timeout, args.plan, readers).examine()

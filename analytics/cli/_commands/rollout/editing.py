@@ -13,7 +13,8 @@ from analytics.text import printable
 from ceilometer_tiered.diagnostics import add_conf, add_timeout
 
 if TYPE_CHECKING:
-    from analytics.rollout import Change, Site
+    from ceilometer_tiered.node.change import Change
+    from ceilometer_tiered.node.site import Site
 
 LOG = logging.getLogger(__name__)
 
@@ -54,8 +55,6 @@ def _given_or_piped(text: str) -> str:
 
 class EditingCommand(Command):
     verb: str
-    order: tuple[str, str]
-    between: str
 
     def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
         parser = super().get_parser(prog_name)
@@ -80,7 +79,7 @@ class EditingCommand(Command):
         raise NotImplementedError
 
     def take_action(self, parsed_args: argparse.Namespace) -> None:
-        from analytics.rollout import find_site
+        from ceilometer_tiered.node.site import find_site
 
         site = find_site(parsed_args)
         # Every edit is made and verified before the first is written.
@@ -101,20 +100,12 @@ class EditingCommand(Command):
         self.after_writing(site, parsed_args, bool(written))
         if any(changes):
             unwritten = "Nothing was written. Without --dry-run, these steps would follow:"
-            self._say("", "Next, in this order:" if written else unwritten)
+            self._say("", "Next:" if written else unwritten)
             self._say(*self._steps(site, changes))
 
     def _steps(self, site: Site, changes: list[Change]) -> list[str]:
-        first, second = self.order
-        here = {"polling": site.polling, "pipeline": site.pipeline}
-        steps = [
-            f"Restart {_AGENTS[name]} wherever it runs."
-            if here[name]
-            else f"Wherever {name}.yaml is not yet {self.verb}d, run "
-            f"'tierctl {self.verb} --only {name}' and restart {_AGENTS[name]}."
-            for name in (first, second)
-        ]
-        steps.insert(1, self.between)
+        agents = [agent for name, agent in _AGENTS.items() if getattr(site, name)]
+        steps = [f"Restart {' and '.join(agents)} on this node. Nodes may go in any order."]
         if any(change and site.units in change.path.parents for change in changes):
             steps.insert(0, "Run 'systemctl daemon-reload'.")
         return [f"  {number}. {step}" for number, step in enumerate(steps, 1)]

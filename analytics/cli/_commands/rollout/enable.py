@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,11 +11,8 @@ from analytics.cli._options.values import argument_type, count_argument
 from ceilometer_tiered.core import TieredError
 
 if TYPE_CHECKING:
-    from analytics.rollout import Change, Site
-
-LOG = logging.getLogger(__name__)
-
-_SHORT_TICK = 60
+    from ceilometer_tiered.node.change import Change
+    from ceilometer_tiered.node.site import Site
 
 
 def _parse_key(text: str) -> str:
@@ -29,8 +25,6 @@ class Enable(EditingCommand):
     """Put the plugin into pipeline.yaml and polling.yaml."""
 
     verb = "enable"
-    order = ("pipeline", "polling")
-    between = "Run 'tierctl doctor' there, and mend its errors."
 
     def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
         parser = super().get_parser(prog_name)
@@ -38,13 +32,17 @@ class Enable(EditingCommand):
             "--tick",
             type=count_argument,
             metavar="SECONDS",
-            help="the fastest that anything is polled (default: the longest that divides every "
-            "interval)",
+            help="the fastest that anything is polled (default: a fifth of the interval)",
         )
         parser.add_argument(
             "--gnocchi-add-on",
             action="store_true",
-            help="send Gnocchi sparse points, once each of its API workers is found to fill them",
+            help="write nothing unless all of Gnocchi has the add-on, which is used in any case",
+        )
+        parser.add_argument(
+            "--skip-polls",
+            action="store_true",
+            help="give up detail: let quiet series be polled less often than under stock",
         )
         group = parser.add_argument_group("with the service")
         group.add_argument(
@@ -66,18 +64,18 @@ class Enable(EditingCommand):
         return parser
 
     def changes(self, site: Site, args: argparse.Namespace) -> list[Change]:
-        from analytics.rollout import (
+        from ceilometer_tiered.node.gnocchi import require_add_on
+        from ceilometer_tiered.node.switch import (
             checking_units,
             configuring,
             enabling,
             feeding_ledger,
-            require_add_on,
             require_plugin,
         )
 
         if args.ledger_bus and not args.ledger:
             raise TieredError("--ledger-bus needs --ledger", "Name the charged meters, or '*'")
-        is_more = args.service_key or args.group or args.ledger or args.pre_start
+        is_more = any((args.service_key, args.group, args.ledger, args.pre_start, args.skip_polls))
         if is_more and site.only_files and not args.snippets:
             raise TieredError(
                 "these options change more than the named files", "Give --config-file"
@@ -85,19 +83,16 @@ class Enable(EditingCommand):
         # Snippets are for other machines, where the pre-start check has to answer this.
         if not args.snippets:
             require_plugin(site)
-        changes = enabling(site, args.tick, args.gnocchi_add_on)
+        changes = enabling(site, args.tick)
         if args.gnocchi_add_on and site.pipeline and not args.snippets:
             require_add_on(site.conf, args.timeout)
         if args.ledger:
             changes = feeding_ledger(site, changes, args.ledger, args.ledger_bus)
-        heartbeat = args.gnocchi_add_on and site.polling
-        if heartbeat and not is_more and (site.only_files or args.snippets):
-            LOG.info("The add-on also needs [tiered] heartbeat = true on each compute node.")
-            heartbeat = False
+
         options = {
             "service_keys": args.service_key,
             "groups": args.group and ",".join(args.group),
-            "heartbeat": heartbeat and "true",
+            "skip_polls": args.skip_polls and site.polling and "true",
         }
         chosen = {name: value for name, value in options.items() if value}
         changes += configuring(site, chosen, bool(args.ledger and site.pipeline), args.snippets)
@@ -107,12 +102,10 @@ class Enable(EditingCommand):
                 site,
                 [f"{flag}={path.resolve()}" for flag, paths in given.items() for path in paths],
             )
-        if not args.tick:
-            _offer_shorter_tick(site, changes)
         return changes
 
     def after_writing(self, site: Site, args: argparse.Namespace, wrote: bool) -> None:
-        from analytics.rollout import make_folder
+        from ceilometer_tiered.node.state import make_folder
 
         folder = Path(site.conf.tiered.state_folder)
         if args.service_key and site.polling and not args.dry_run and not folder.is_dir():
@@ -123,20 +116,3 @@ class Enable(EditingCommand):
         if backup := change.back_up():
             self._say(f"Kept the original as {backup}.")
         change.apply()
-
-
-def _offer_shorter_tick(site: Site, changes: list[Change]) -> None:
-    from ceilometer_tiered.config import parse_polling
-
-    for change in changes:
-        if change.path == site.polling and change.from_stock and change.after:
-            entries = parse_polling(change.path, change.after).entries()
-            tick = min((entry.tick for entry in entries if entry.tick), default=0)
-            if tick > _SHORT_TICK and not tick % _SHORT_TICK:
-                LOG.info(
-                    "The tick is %d s, so a spike between two polls is missed, as under stock. "
-                    "With --tick %d, series that are likely to change are also polled in between, "
-                    "within the plan's budget. Only a sink with fast=true stores those points.",
-                    tick,
-                    _SHORT_TICK,
-                )

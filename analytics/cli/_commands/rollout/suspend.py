@@ -10,7 +10,7 @@ from analytics.cli._output import Command
 from ceilometer_tiered.diagnostics import add_conf
 
 if TYPE_CHECKING:
-    from analytics.rollout import Site
+    from ceilometer_tiered.node.site import Site
 
 LOG = logging.getLogger(__name__)
 
@@ -23,8 +23,8 @@ class _OnThisNode(Command):
 
 
 def _site(args: argparse.Namespace) -> Site:
-    from analytics.rollout import Site
     from ceilometer_tiered.config import read_conf
+    from ceilometer_tiered.node.site import Site
 
     return Site(read_conf(args), None, None)
 
@@ -33,7 +33,7 @@ class SuspendAgents(_OnThisNode):
     """Have this node's agents poll as stock does, with no need of the service or the bus."""
 
     def take_action(self, parsed_args: argparse.Namespace) -> None:
-        from analytics.rollout import suspend_node
+        from ceilometer_tiered.node.state import suspend_node
 
         path = suspend_node(_site(parsed_args))
         LOG.info("Agents here poll as stock does from their next tick, while there is %s.", path)
@@ -43,7 +43,7 @@ class ResumeAgents(_OnThisNode):
     """End 'tierctl agent suspend' on this node."""
 
     def take_action(self, parsed_args: argparse.Namespace) -> None:
-        from analytics.rollout import resume_node
+        from ceilometer_tiered.node.state import resume_node
 
         if resume_node(_site(parsed_args)):
             LOG.info("Agents here obey their plan again from their next tick.")

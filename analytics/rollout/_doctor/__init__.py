@@ -1,1 +1,0 @@
-"""Doctor's checks."""

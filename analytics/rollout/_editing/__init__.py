@@ -1,1 +1,0 @@
-"""Editing polling.yaml and pipeline.yaml, with their comments and layout kept."""
