@@ -56,13 +56,16 @@ def agents_file(conf: cfg.ConfigOpts, name: str) -> Path:
 def polling_findings(
     conf: cfg.ConfigOpts,
     path: Path | None = None,
-    namespaces: Sequence[str] = NAMESPACES,
+    namespaces: Sequence[str] = (),
     repairs: Repairs | None = None,
 ) -> list[Finding]:
+    """Of the agent that has these namespaces, or else of an agent for each."""
+
     def check() -> Iterator[Finding]:
         found = path or agents_file(conf, conf.polling.cfg_file)
         polling = parse_polling(found, read_text(found))
-        yield from check_wrappers(conf, polling, namespaces)
+        for agent in [namespaces] if namespaces else [[each] for each in NAMESPACES]:
+            yield from check_wrappers(conf, polling, agent)
         yield from check_coverage(polling, stock_pollsters(conf))
 
     return list(dict.fromkeys([*guarded(check()), *guarded(_check_options(conf, repairs))]))

@@ -37,8 +37,8 @@ from ceilometer_tiered.node.skipping import Readers, check_sparse
 class Doctor:
     site: Site
     timeout: float
-    plan_file: Path | None = None
-    readers: Readers = Readers()
+    plan_file: Path | None
+    readers: Readers
 
     def examine(self) -> list[Finding]:
         """The findings, worst first."""

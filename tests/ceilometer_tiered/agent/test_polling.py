@@ -180,6 +180,7 @@ def test_pollsters_of_one_interval_run_at_once_only_if_stocks_would(agent, monke
     agent.hypervisor.boot()
     source = tiered_source("cpu", "network.incoming.bytes.rate", tick=1)
     agent.start(source, options=NO_WATCH + "[polling]\nthreads_to_process_pollsters = 2")
+    agent.expects_failure = not HAS_THREADS
     met = threading.Barrier(2, timeout=10 if HAS_THREADS else 0.1)
     for each in agent.manager.extensions:
         if each.name in source["tiered"][0]["meters"]:

@@ -4,8 +4,7 @@ import socket
 
 import pytest
 
-from ceilometer_tiered.node.pipeline_file import enable_pipeline
-from tests.support.node.folder import enabled, findings, publishing_to
+from tests.support.node.folder import enabled, findings
 
 TOPIC = "topic=ceilometer-tiered-usage"
 WAITING = "[oslo_messaging_notifications]\nretry = 1000000\n"
@@ -19,13 +18,6 @@ def broker():
         yield f"u:hunter2@127.0.0.1:{deaf.getsockname()[1]}"
 
 
-def test_enable_leaves_it_unwrapped_but_not_other_notifiers(tmp_path):
-    ledger, other = publishing_to(f"notifier://?{TOPIC}"), publishing_to("notifier://?topic=x")
-
-    assert enable_pipeline(tmp_path, ledger) == ledger
-    assert "tiered://" in enable_pipeline(tmp_path, other)
-
-
 @pytest.mark.parametrize(
     ("url", "expected"),
     [
@@ -35,7 +27,7 @@ def test_enable_leaves_it_unwrapped_but_not_other_notifiers(tmp_path):
         ),
         ("notifier://{broker}/?{topic}&amqp_durable_queues=true", ["warning: it is unknown"]),
         ("notifier://?{topic}&policy=drop", ["can lose charged samples", "is not RabbitMQ"]),
-        ("tiered://?to=notifier://?{topic}", ["is wrapped, so the usage", "is not RabbitMQ"]),
+        ("tiered://?sparse=x&to=notifier://?{topic}", ["needs stock's samples", "is not RabbitMQ"]),
     ],
 )
 def test_doctor_finds_each_way_of_losing_usage(tmp_path, broker, url, expected):

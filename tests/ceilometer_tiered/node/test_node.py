@@ -67,7 +67,6 @@ def test_enable_needs_no_edit_by_hand_and_purging_gives_every_byte_back(
 
     assert (node.conf().tiered.service_keys, node.conf().tiered.groups) == ([KEY], ["a$b", "c"])
     assert "hush" not in enabling.stdout
-    assert "With --tick 60" in enabling.stderr
     check = f"ExecStartPre={CHECK} --config-file={node.config_file}"
     checks = {p.parent.name: p.read_text().splitlines()[1] for p in tmp_path.glob("units/*/*")}
     assert checks == {
@@ -161,10 +160,19 @@ def test_snippets_have_the_options_and_no_password(tmp_path, monkeypatch):
     assert "is not a service's key" in error_of("enable", "--service-key", "abc")
 
 
-@pytest.mark.parametrize("url", ["test://", "tiered://?to=prometheus://127.0.0.1/metrics"])
-def test_doctor_makes_its_repairs(tmp_path, url):
-    node = enabled(tmp_path, url, conf=f"report_folder = {tmp_path}/reports")
+def test_skipping_polls_is_one_option_and_says_what_to_do_first(tmp_path, monkeypatch):
+    node = UnitNode(tmp_path, monkeypatch)
+    node.run("enable")
+    assert not node.conf().tiered.skip_polls
+
+    assert "tierctl replay" in node.run("enable", "--skip-polls").stdout
+    assert node.conf().tiered.skip_polls
+
+
+def test_doctor_makes_its_repairs(tmp_path):
+    node = enabled(tmp_path, "gnocchi://", conf=f"report_folder = {tmp_path}/reports")
     assert "--fix would mend 2 of these" in node.tierctl("doctor").stderr
-    assert [line for line in findings(node, "--fix") if line.startswith("error")] == []
+    assert findings(node, "--fix", about="is not wrapped") == []
+    assert "tiered://?to=gnocchi://" in node.pipeline.read_text()
     assert (tmp_path / "reports").is_dir()
     assert "--fix" not in node.tierctl("doctor").stderr

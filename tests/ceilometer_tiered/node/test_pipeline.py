@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from ceilometer_tiered.node.pipeline_file import disable_pipeline, enable_pipeline
 from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.node.pipeline_file import disable_pipeline, enable_pipeline
 from tests.support.node.folder import PIPELINE
 
 PATH = Path("pipeline.yaml")
@@ -26,14 +26,13 @@ def test_only_the_url_changes():
         ("\n  - gnocchi://?a=b&c=d  # gnocchi://", [f"{GNOCCHI}?a=b&c=d"]),
         (
             "[gnocchi://, 'test://', \"udp://h\"]",
-            [GNOCCHI, "tiered://?to=test://", "tiered://?to=udp://h"],
+            [GNOCCHI, "test://", "udp://h"],
         ),
-        ("[file:///it's]", ["tiered://?to=file:///it's"]),
-        ("\n  - gnocchi\n  - 'test'", ["tiered://?to=gnocchi:", "tiered://?to=test:"]),
+        ("[gnocchi:///it's]", [f"{GNOCCHI}/it's"]),
+        ("\n  - gnocchi\n  - 'gnocchi'", ["tiered://?to=gnocchi:"] * 2),
         ("\n  - >-\n    gnocchi://\n", [GNOCCHI]),
         ("[&g gnocchi://, *g]", [GNOCCHI, GNOCCHI]),
-        ("\n  - prometheus://h/job", ["tiered://?sparse=*&to=prometheus://h/job"]),
-        ("\n  - http://h/?to=x", ["tiered://?to=http://h/?to=x"]),
+        ("\n  - gnocchi://?to=x", [f"{GNOCCHI}?to=x"]),
     ],
 )
 @pytest.mark.parametrize(("mark", "newline"), [("", "\n"), ("\ufeff", "\r\n")])
@@ -53,8 +52,8 @@ def test_publishers_that_sinks_share_are_wrapped_once():
 
 
 def test_enabling_again_keeps_the_admins_options():
-    text = pipeline("\n  - tiered://?sparse=vcpus&to=gnocchi://\n  - test://")
-    assert enable_pipeline(PATH, text) == text.replace("test:", "tiered://?to=test:")
+    text = pipeline("\n  - tiered://?sparse=vcpus&to=gnocchi://\n  - tiered://?to=test://")
+    assert enable_pipeline(PATH, text) == text
 
 
 def test_disabling_keeps_the_admins_url_and_drops_even_a_mistyped_option():
@@ -70,7 +69,7 @@ def test_disabling_keeps_the_admins_url_and_drops_even_a_mistyped_option():
         (pipeline("gnocchi://"), "of the wrong type"),
         (pipeline("[test://]").replace("name: s", "name: t"), "Dangling sink s"),
         (pipeline("['tiered://?to=']"), "names no publisher to wrap"),
-        (pipeline("['http://me:secret@h/?fast=1']"), r"http://me:\*\*\*@h/\?fast=1 of sink 's'"),
+        (pipeline("['gnocchi://me:secret@h/?fast=1']"), r"//me:\*\*\*@h/\?fast=1 of sink 's'"),
     ],
 )
 def test_enabling_refuses_with_the_cause(text, said):

@@ -5,8 +5,8 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ceilometer_tiered.node.polling_file import disable_polling, enable_polling
 from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.node.polling_file import disable_polling, enable_polling
 from tests.support.node.folder import POLLING, tiered
 
 PATH = Path("polling.yaml")
@@ -14,7 +14,7 @@ ENABLED = """\
 ---
 sources:
     - name: tiered
-      interval: 300  # The tick. 'tierctl disable' undoes this source.
+      interval: 60  # The tick. 'tierctl disable' undoes this source.
       meters: ["tiered.*"]
       tiered:
         # What the dashboards show.
@@ -98,12 +98,26 @@ def test_a_source_that_cannot_be_wrapped_stays_where_it_is():
     enabled = enable_polling(PATH, f"sources:\n- {A}\n- {COORDINATED}\n- {B}\n")
 
     found = [(each["name"], each["interval"]) for each in sources(enabled)]
-    assert found == [("tiered", 300), ("c", 60), ("tiered_2", 300)]
+    assert found == [("tiered", 60), ("c", 60), ("tiered_2", 60)]
 
 
-def test_the_tick_divides_every_interval():
-    text = f"sources:\n- {A}\n- {A.replace('300', '120')}\n"
-    assert sources(enable_polling(PATH, text))[0]["interval"] == 60
+@pytest.mark.parametrize(
+    ("intervals", "tick"),
+    [
+        ([300], 60),
+        ([120], 24),
+        ([300, 120], 20),
+        ([300, 3600], 60),
+        ([600, 630], 30),
+        ([3600], 720),
+        ([10], 5),
+        ([7], 7),
+        ([2], 2),
+    ],
+)
+def test_the_tick_is_about_a_fifth_of_the_shortest_interval_and_divides_each(intervals, tick):
+    text = "sources:\n" + "".join(f"- {A.replace('300', str(each))}\n" for each in intervals)
+    assert sources(enable_polling(PATH, text))[0]["interval"] == tick
 
 
 def test_enabling_again_sets_a_new_tick_and_takes_in_a_new_source():

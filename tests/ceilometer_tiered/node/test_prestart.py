@@ -29,7 +29,7 @@ def test_a_sound_agent_starts_in_silence(check, namespaces):
 def test_a_bad_plan_is_only_a_warning(check):
     status, said = check(plan="{")
     assert status == 0
-    assert said.startswith("warning: the plan is broken, so every series is at full sampling")
+    assert said.startswith("warning: the plan is broken, so nothing is polled between")
 
 
 @pytest.mark.parametrize(
@@ -61,8 +61,8 @@ def test_a_plugin_that_does_not_load_stops_only_an_agent_that_uses_it(check, mon
 
 
 def test_a_plugin_that_cannot_be_imported_stops_the_agent(check, monkeypatch):
-    monkeypatch.delattr("ceilometer_tiered.checks", raising=False)
-    monkeypatch.setitem(sys.modules, "ceilometer_tiered.checks", None)
+    monkeypatch.delattr("ceilometer_tiered.node.publishers", raising=False)
+    monkeypatch.setitem(sys.modules, "ceilometer_tiered.node.publishers", None)
     status, said = check()
     assert status == 1
     assert said.startswith("error: the plugin does not work with this Ceilometer")

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from ceilometer_tiered.node.change import Change
 from ceilometer_tiered import pollster
 from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.node.change import Change
 from tests.support.cli import error_of, output_of
 from tests.support.node.folder import PIPELINE, POLLING, Node, publishing_to
 
@@ -20,33 +20,23 @@ def node(tmp_path):
     return Node(tmp_path)
 
 
-def in_order(text, *parts):
-    places = [text.index(part) for part in parts]
-    return places == sorted(places)
-
-
-def test_enable_shows_the_diff_backs_up_and_puts_publishers_first(node):
+def test_enable_shows_the_diff_and_backs_up(node):
     status, said, _ = node.tierctl("enable")
 
     assert status == 0
     assert "-          - gnocchi://\n+          - tiered://?to=gnocchi://\n" in said
-    assert in_order(said, f"Wrote {node.pipeline}", f"Wrote {node.polling}")
-    assert in_order(
-        said, "1. Restart ceilometer-agent-notification", "3. Restart every ceilometer-p"
-    )
+    assert "1. Restart ceilometer-agent-notification and every ceilometer-polling agent" in said
     assert node.files()["polling.yaml.before-tiered"] == POLLING.encode()
     assert node.files()["pipeline.yaml.before-tiered"] == PIPELINE.encode()
 
 
-def test_disable_gives_back_the_folder_and_puts_publishers_last(node):
+def test_disable_gives_back_the_folder(node):
     before = node.files()
     node.tierctl("enable")
 
-    said = node.tierctl("disable").stdout
+    node.tierctl("disable")
 
     assert node.files() == before
-    assert in_order(said, f"Wrote {node.polling}", f"Wrote {node.pipeline}")
-    assert in_order(said, "1. Restart every ceilometer-p", "3. Restart ceilometer-agent-notif")
 
 
 @pytest.mark.parametrize("verb", ["enable", "disable"])
@@ -115,11 +105,11 @@ def test_a_default_pipeline_that_was_edited_since_stays(tmp_path):
     assert yaml.safe_load(node.pipeline.read_text())["sinks"][0]["publishers"] == ["test://"]
 
 
-def test_a_node_without_polling_is_told_what_other_nodes_need(tmp_path):
-    said = Node(tmp_path, polling=None).tierctl("enable").stdout
-    assert (
-        "3. Wherever polling.yaml is not yet enabled, run 'tierctl enable --only polling'" in said
-    )
+def test_nothing_is_written_unless_gnocchi_is_known_to_have_the_add_on_that_is_asked_for(node):
+    before = node.files()
+    said = error_of("enable", "--gnocchi-add-on", "--config-file", node.config_file)
+    assert "Gnocchi cannot be asked whether it has the add-on" in said
+    assert node.files() == before
 
 
 def test_only_and_a_file_flag_each_leave_the_other_file_alone(node):
@@ -152,8 +142,8 @@ def test_a_dry_run_and_snippets_show_what_enable_writes_and_write_nothing(node):
 
 
 def test_the_diff_hides_passwords(tmp_path):
-    node = Node(tmp_path, pipeline=publishing_to("https://me:secret@example.test/"))
-    assert "tiered://?to=https://me:***@example.test/" in node.tierctl("enable").stdout
+    node = Node(tmp_path, pipeline=PIPELINE + "          - https://me:secret@example.test/\n")
+    assert "https://me:***@example.test/" in node.tierctl("enable").stdout
     assert "me:secret@" in node.pipeline.read_text()
 
 

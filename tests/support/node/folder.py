@@ -1,17 +1,14 @@
 """A folder that stands for /etc/ceilometer. It has no credentials, so nothing can be reached."""
 
 import json
-from zoneinfo import ZoneInfo
+from unittest import mock
 
 import pytest
 from ceilometer import messaging
 
-from ceilometer_tiered.core import Kind, SeriesKey
-from ceilometer_tiered.core.plan import Assignment, Plan, StorageMode, StorageRule
-from ceilometer_tiered.core.policy import Sampling
-from ceilometer_tiered.core.schedule import Schedule
-from ceilometer_tiered.files import save_plan
+from ceilometer_tiered.bus import Broker
 from tests.support.cli import invoke
+from tests.support.node.broker import Queues
 
 POLLING = """\
 ---
@@ -46,15 +43,17 @@ def publishing_to(url):
     return PIPELINE.replace("gnocchi://", json.dumps(url))
 
 
-def write_plan(path, floor=3600, keep_alive=None, expires=None, flags=()):
+def write_plan(path, floor=3600, expires=None, flags=()):
     """Two instances' cpu and memory.usage, in one quiet tier."""
-    rule = StorageRule(StorageMode.ON_CHANGE, 1, keep_alive) if keep_alive else StorageRule()
-    series = {
-        SeriesKey(instance, meter): Assignment(kind, Sampling.TIERED, "quiet", 1, rule, flags=flags)
-        for instance in ("one", "two")
-        for meter, kind in (("cpu", Kind.CUMULATIVE), ("memory.usage", Kind.GAUGE))
-    }
-    save_plan(Plan(300, ZoneInfo("UTC"), {"quiet": Schedule(floor)}, series, expires=expires), path)
+    series = [
+        {"resource_id": name, "meter": meter, "type": kind, "tier": "quiet", "tolerance": 1}
+        | {"flags": list(flags)}
+        for name in ("one", "two")
+        for meter, kind in (("cpu", "cumulative"), ("memory.usage", "gauge"))
+    ]
+    tiers = [{"name": "quiet", "floor": floor}]
+    plan = {"format": 1, "tick": 300, "expires": expires, "tiers": tiers, "series": series}
+    path.write_text(json.dumps(plan))
     return path
 
 
@@ -62,12 +61,14 @@ class Node:
     def __init__(self, folder, polling=POLLING, pipeline=PIPELINE, conf=""):
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
+        self.queues = Queues()
+        self.queues.consumers["tiered.notifications"].append(print)
         self.polling = folder / "polling.yaml"
         self.pipeline = folder / "pipeline.yaml"
         self.plan = folder / "plan.json"
         self.config_file = folder / "ceilometer.conf"
         self.config_file.write_text(
-            f"[DEFAULT]\npollsters_definitions_dirs = {folder}/pollsters.d\n"
+            f"[DEFAULT]\ntransport_url = fake://\npollsters_definitions_dirs = {folder}/pollsters.d\n"
             f"[tiered]\nplan_file = {self.plan}\n{conf}"
         )
         for path, text in ((self.polling, polling), (self.pipeline, pipeline)):
@@ -80,7 +81,8 @@ class Node:
     def tierctl(self, *arguments):
         # As in a new process. Ceilometer keeps transports, and their options, by URL.
         messaging.TRANSPORTS.clear()
-        return invoke(*arguments, "--config-file", self.config_file)
+        with mock.patch.object(Broker, "of", return_value=self.queues):
+            return invoke(*arguments, "--config-file", self.config_file)
 
     def files(self):
         return {path.name: path.read_bytes() for path in self.folder.iterdir()}

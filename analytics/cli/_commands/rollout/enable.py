@@ -107,6 +107,11 @@ class Enable(EditingCommand):
     def after_writing(self, site: Site, args: argparse.Namespace, wrote: bool) -> None:
         from ceilometer_tiered.node.state import make_folder
 
+        if args.skip_polls:
+            self._say(
+                "Skipped polls are lost for good. See first what they save and what readers lose, "
+                "with 'tierctl replay HISTORY' and in shadow mode."
+            )
         folder = Path(site.conf.tiered.state_folder)
         if args.service_key and site.polling and not args.dry_run and not folder.is_dir():
             make_folder(folder, site)
