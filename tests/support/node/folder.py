@@ -68,7 +68,8 @@ class Node:
         self.plan = folder / "plan.json"
         self.config_file = folder / "ceilometer.conf"
         self.config_file.write_text(
-            f"[DEFAULT]\ntransport_url = fake://\npollsters_definitions_dirs = {folder}/pollsters.d\n"
+            "[DEFAULT]\ntransport_url = fake://\n"
+            f"pollsters_definitions_dirs = {folder}/pollsters.d\n"
             f"[tiered]\nplan_file = {self.plan}\n{conf}"
         )
         for path, text in ((self.polling, polling), (self.pipeline, pipeline)):
