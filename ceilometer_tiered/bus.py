@@ -28,6 +28,11 @@ def fast_topic(topic: str) -> str:
     return f"tiered.fast.{topic}"
 
 
+def sparse_topic(meter: str, topic: str) -> str:
+    """Nor here. It listens if each of its publishers that gets this counter has it in sparse=."""
+    return f"tiered.sparse.{meter}.{topic}"
+
+
 class Broker:
     """Asks RabbitMQ what oslo.messaging has no call for."""
 

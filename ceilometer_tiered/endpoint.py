@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -11,8 +12,8 @@ from ceilometer.pipeline.sample import SampleEndpoint
 from oslo_log import log
 
 from ceilometer_tiered.batch import EVENT_TYPE, Batch, decode
-from ceilometer_tiered.bus import batch_topic, fast_topic, stock_topics
-from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.bus import batch_topic, fast_topic, sparse_topic, stock_topics
+from ceilometer_tiered.core import STOCK_KINDS, TieredError
 from ceilometer_tiered.pipeline_report import Receipt, start_reporting
 from ceilometer_tiered.publisher import TieredPublisher, publish_in_parts
 
@@ -34,7 +35,8 @@ class BatchEndpoint(SampleEndpoint):  # type: ignore[misc]
         self._reporter = start_reporting(conf, self._pipelines)
         self._offering = threading.Lock()
         self._fast_listeners: list[Any] = []
-        self._listeners = self._listen(batch_topic, conf.max_parallel_requests)
+        sparse = [partial(sparse_topic, each) for each in filter(self._can_skip, STOCK_KINDS)]
+        self._listeners = self._listen([batch_topic, *sparse], conf.max_parallel_requests)
         self._offer_fast()
 
     def process_notifications(self, priority: str, notifications: Iterable[Any]) -> None:
@@ -48,12 +50,20 @@ class BatchEndpoint(SampleEndpoint):  # type: ignore[misc]
             except Exception:
                 LOG.exception("Continuing after an error with a batch.")
 
-    def _listen(self, topic_of: Callable[[str], str], threads: int) -> list[Any]:
+    def _can_skip(self, meter: str) -> bool:
+        fed = (each.sink for each in self._pipelines if each.source.support_meter(meter))
+        publishers = [publisher for sink in fed for publisher in sink.publishers]
+        return bool(publishers) and all(
+            isinstance(each, TieredPublisher) and each.sink.can_skip(meter) for each in publishers
+        )
+
+    def _listen(self, namings: Iterable[Callable[[str], str]], threads: int) -> list[Any]:
         conf, listeners = self.conf, []
+        topics = [name(topic) for name in namings for topic in stock_topics(conf)]
         for url in conf.notification.messaging_urls or [None]:
             listener = oslo_messaging.get_batch_notification_listener(
                 messaging.get_transport(conf, url),
-                [oslo_messaging.Target(topic=topic_of(topic)) for topic in stock_topics(conf)],
+                [oslo_messaging.Target(topic=topic) for topic in topics],
                 # Not this endpoint itself, which would get a queue for every priority.
                 [SimpleNamespace(sample=self.sample)],
                 executor="threading",
@@ -68,7 +78,7 @@ class BatchEndpoint(SampleEndpoint):  # type: ignore[misc]
         with self._offering:
             holds = any(_holds_fast(p) for each in self._pipelines for p in each.sink.publishers)
             if holds and not self._fast_listeners:
-                self._fast_listeners = self._listen(fast_topic, 1)
+                self._fast_listeners = self._listen([fast_topic], 1)
             while self._fast_listeners and not holds:
                 listener = self._fast_listeners.pop()
                 listener.stop()

@@ -70,7 +70,7 @@ class Domain:
         self.power_state = stats.get("state.state", libvirt.VIR_DOMAIN_SHUTOFF)
         self._is_active = self.power_state != libvirt.VIR_DOMAIN_SHUTOFF
         # With NOWAIT, libvirt leaves this out while another call holds the guest's monitor.
-        self.is_busy = self._is_active and not fast and "balloon.rss" not in stats
+        self.is_busy = "balloon.current" in stats and "balloon.rss" not in stats
 
     def __getattr__(self, name: str) -> Any:
         self._unforeseen.add(name)
@@ -155,13 +155,15 @@ class BulkInspector(LibvirtInspector):  # type: ignore[misc]
             return cls(inspector)
         return None
 
-    def read_all(self, groups: Collection[str]) -> dict[str, Domain]:
-        """Every guest, by its UUID, with its XML as it is now."""
+    def read_all(self, groups_of: Callable[[str], Collection[str]]) -> dict[str, Domain]:
+        """Every guest, by its UUID, with its XML as it is now and these groups of statistics."""
 
         def request(link: Any) -> tuple[dict[str, Guest], dict[str, _Stats]]:
             guests = dict(filter(None, map(self._guest_of, link.listAllDomains())))
+            wanted = {uuid: groups_of(uuid) for uuid in guests}
             # The balloon's group shows whether the guest's monitor was free.
-            return guests, _statistics(link, guests.values(), {*groups, "memory"})
+            wanted = {uuid: {*each, "memory"} if each else () for uuid, each in wanted.items()}
+            return guests, _statistics(link, guests, wanted)
 
         self._guests, stats = self._ask(request)
         return {
@@ -169,10 +171,9 @@ class BulkInspector(LibvirtInspector):  # type: ignore[misc]
             for uuid, guest in self._guests.items()
         }
 
-    def read(self, uuids: Iterable[str], groups: Collection[str]) -> dict[str, Domain]:
+    def read(self, groups: Mapping[str, Collection[str]]) -> dict[str, Domain]:
         """Between default intervals: those of these guests that run, as they were last listed."""
-        guests = [self._guests[uuid] for uuid in uuids if uuid in self._guests]
-        found = self._ask(lambda link: _statistics(link, guests, groups))
+        found = self._ask(lambda link: _statistics(link, self._guests, groups))
         return {
             uuid: Domain(self._guests[uuid], stats, True, self.unforeseen)
             for uuid, stats in found.items()
@@ -241,18 +242,24 @@ class BulkInspector(LibvirtInspector):  # type: ignore[misc]
             answer.set_exception(BulkCallFailed(str(error)))
 
 
-def _statistics(link: Any, guests: Iterable[Guest], groups: Iterable[str]) -> dict[str, _Stats]:
-    """Of running guests only, since libvirt would open a stopped one's disks."""
-    wanted = {"STATE", *(name for group in groups for name in _GROUPS[group])}
+def _statistics(
+    link: Any, guests: Mapping[str, Guest], groups: Mapping[str, Iterable[str]]
+) -> dict[str, _Stats]:
+    """One call for each set of groups. Not of stopped guests, whose disks libvirt would open."""
     flags = (
         libvirt.VIR_CONNECT_GET_ALL_DOMAINS_STATS_NOWAIT
         | libvirt.VIR_CONNECT_GET_ALL_DOMAINS_STATS_ACTIVE
     )
-    # A handle belongs to the connection that listed it.
-    handles = [
-        each.handle if each.handle.connect() is link else link.lookupByUUID(each.handle.UUID())
-        for each in guests
-    ]
-    stats = sum(getattr(libvirt, f"VIR_DOMAIN_STATS_{name}") for name in wanted)
-    found = link.domainListGetStats(handles, stats, flags) if handles else ()
-    return {handle.UUIDString(): values for handle, values in found}
+    handles: dict[frozenset[str], list[Any]] = {}
+    for uuid in groups.keys() & guests.keys():
+        handle = guests[uuid].handle
+        # A handle belongs to the connection that listed it.
+        handle = handle if handle.connect() is link else link.lookupByUUIDString(uuid)
+        handles.setdefault(frozenset(groups[uuid]), []).append(handle)
+    found = {}
+    for wanted, listed in handles.items():
+        names = {"STATE", *(name for group in wanted for name in _GROUPS[group])}
+        stats = sum(getattr(libvirt, f"VIR_DOMAIN_STATS_{name}") for name in names)
+        for handle, values in link.domainListGetStats(listed, stats, flags):
+            found[handle.UUIDString()] = values
+    return found

@@ -23,7 +23,7 @@ from ceilometer_tiered.batch import (
     decode,
     encode,
 )
-from ceilometer_tiered.bus import Broker, batch_topic, fast_topic
+from ceilometer_tiered.bus import Broker, batch_topic, fast_topic, sparse_topic
 from ceilometer_tiered.config import sends_notifications
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.diagnostics import describe
@@ -53,13 +53,17 @@ class Sent:
 
 
 class Outbox:
-    def __init__(self, conf: Any, tick: int) -> None:
+    """`counters` are those that the agent would skip, if their sinks could take that."""
+
+    def __init__(self, conf: Any, tick: int, counters: frozenset[str]) -> None:
         self.run = uuid.uuid4().hex
         self.sent = Sent()
         # Why the last readings went as stock's messages, if they did.
         self.unbatched_because: str | None = None
-        # Whether a notification agent had a sink for fast readings, when the last were sent.
+        # What the notification agents' sinks could take, when the last readings were sent.
         self.takes_fast = False
+        self.sparse: frozenset[str] = frozenset()
+        self._counters = counters
         self.is_used = sends_notifications(conf)
         self._conf, self._tick = conf, tick
         self._secret = conf.publisher.telemetry_secret
@@ -69,7 +73,7 @@ class Outbox:
         self._notifiers: dict[str, Any] = {}
 
     def add(self, readings: Readings) -> None:
-        if not (self.is_used and readings.volumes):
+        if not (self.is_used and readings.volumes) or (readings.fast and not self.takes_fast):
             return
         with self._adding:
             self._waiting.append(readings)
@@ -90,7 +94,7 @@ class Outbox:
                 self._send(Batch(self._conf.host, self.run, 0, self._tick, *_tabulated(waiting)))
 
     def _send(self, batch: Batch) -> None:
-        self.takes_fast = False
+        self.takes_fast, self.sparse = False, self._counters
         refusals = {
             topic: self._why_no_batch(topic)
             for topic in self._conf.oslo_messaging_notifications.topics
@@ -101,6 +105,8 @@ class Outbox:
                 "%s.", f"Sending as stock does, as {because}" if because else "Sending batches"
             )
         self.unbatched_because = because
+        if because:
+            self.sparse = frozenset()
         self._count_as_stock(batch)
         if taking := [topic for topic, refusal in refusals.items() if not refusal]:
             self._send_batch(batch, taking)
@@ -118,6 +124,11 @@ class Outbox:
             consumers, waiting = broker.count(batch_topic(topic))
             if consumers:
                 self.takes_fast |= broker.count(fast_topic(topic))[0] > 0
+                self.sparse = frozenset(
+                    each
+                    for each in self.sparse
+                    if broker.count(sparse_topic(each, topic))[0] >= consumers
+                )
                 return None
             if waiting and broker.count(topic)[0]:
                 self._resend(broker, topic, min(waiting, _MOST_RESENT_A_TICK))

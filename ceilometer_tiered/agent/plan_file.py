@@ -36,10 +36,6 @@ class PlanFile:
             self._effective_plan = AS_STOCK
         return self._effective_plan
 
-    def distrust(self) -> None:
-        """Do without this plan until the file changes."""
-        self._effective_plan = AS_STOCK
-
     def _load(self) -> None:
         try:
             plan = load_plan(self._path)

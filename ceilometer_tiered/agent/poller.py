@@ -2,8 +2,9 @@
 
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import wait
+from dataclasses import astuple, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,11 +21,13 @@ from ceilometer_tiered.agent.service_link import ServiceLink
 from ceilometer_tiered.agent.tasks import StockTask
 from ceilometer_tiered.agent.threads import PollingThread
 from ceilometer_tiered.agent.ticks import Tick, TickCounter, read_clock
+from ceilometer_tiered.agent.tiers import Tiers
 from ceilometer_tiered.agent.watch import Watch, bulk_inspector, is_watchable
 from ceilometer_tiered.agent.wiring import WrappedPollster, wrapped_pollsters
 from ceilometer_tiered.config import exports_to_prometheus, suspension_file
-from ceilometer_tiered.core import owner_of
+from ceilometer_tiered.core import STOCK_KINDS, Kind
 from ceilometer_tiered.core.plan import AS_STOCK, EffectivePlan
+from ceilometer_tiered.core.sampler import Spikes, Tally
 from ceilometer_tiered.diagnostics import describe
 
 LOG = log.getLogger(__name__)
@@ -38,7 +41,7 @@ class Poller:
 
     def __init__(self, manager: Any, name: str, sources: Sequence[Any]) -> None:
         self._manager, self._since = manager, read_clock()
-        self._options: dict[str, Any] = {"watch": True, "shadow": False}
+        self._options: dict[str, Any] = {"watch": True, "shadow": False, "skip_polls": False}
         self._suspension: Path | None = None
         self._is_suspended = False
         self._link: ServiceLink | None = None
@@ -48,7 +51,7 @@ class Poller:
             self._configure(manager.conf, name)
         except cfg.Error as error:
             LOG.error("Polling with no plan, as an option in [tiered] is bad: %s", error)
-        self._plan = AS_STOCK
+        self._told = self._plan = AS_STOCK
         self._pollsters = list(wrapped_pollsters(manager, sources))
         self._tick = min(source.get_interval() for source in sources)
         callers = [each for each in manager.polling_manager.sources if each.support_meter(name)]
@@ -57,13 +60,20 @@ class Poller:
             {each.interval for each in self._pollsters},
             has_other_callers=any(each.get_interval() != self._tick for each in callers),
         )
-        self._outbox = Outbox(manager.conf, self._tick)
         self._exports = exports_to_prometheus(manager.conf)
+        # A counter that stood still in the exporter and then jumped would mislead rate().
+        may_skip = self._options["skip_polls"] and not self._exports
+        names = {each.name for each in self._pollsters if may_skip}
+        counters = frozenset(each for each in names if STOCK_KINDS.get(each) is Kind.CUMULATIVE)
+        self._outbox = Outbox(manager.conf, self._tick, counters)
+        self._has_short_tick = any(each.interval > self._tick for each in self._pollsters)
+        self._fast_series = (
+            exporter.FastSeries() if self._exports and self._has_short_tick else None
+        )
         self._counting = threading.Lock()
-        self._ticks = self._readings = 0
+        self._ticks = self._readings = self._fast_readings = 0
         self._newest: float | None = None
         self._calls: dict[str, str] = {}
-        self._owners: dict[str, float] = {}
         self._watch: Watch | None = None
         self._no_watch = Condition("off", "[tiered] watch is false")
         self._unwatched = self._start_watch() if self._options["watch"] else self._pollsters
@@ -76,21 +86,28 @@ class Poller:
         if number is None or not self._jobs:
             return
         self._ticks += 1
-        self._plan = self._current_plan()
-        tick = Tick(number, self._tick, self._plan, self._exports or self._outbox.takes_fast)
+        now, outbox = read_clock(), self._outbox
+        if (told := self._current_plan(now)) is not self._told:
+            shadow = self._options["shadow"]
+            self._told, self._plan = told, replace(told, shadow=True) if shadow else told
+        fast = self._exports or outbox.takes_fast
+        tick = Tick(number, self._tick, now, self._plan, fast, outbox.sparse)
         # The readings of a thread that takes longer go in a batch of their own.
         wait([thread.start(partial(job.poll, tick)) for job, thread in self._jobs], self._tick / 2)
         self._outbox.flush()
-        report = self._report()
+        if self._fast_series:
+            self._fast_series.prune()
+        report = self._report(now)
         self._reporter.keep(report)
+        reads = {call: why for job, _ in self._jobs for call, why in job.tiers.take_reads().items()}
         if self._link:
-            self._link.after_tick(report, {})
+            self._link.after_tick(report, reads)
 
     def finish(self) -> None:
         """Stock lets a poll that has begun end, and send its samples."""
         wait([thread.latest for _, thread in self._jobs], _SECONDS_FOR_LAST_POLL)
         self._outbox.flush()
-        report = self._report()
+        report = self._report(read_clock())
         self._reporter.keep(report, last=True)
         if self._link:
             self._link.close(report, _SECONDS_FOR_LAST_SYNC)
@@ -110,7 +127,9 @@ class Poller:
         reason = "none of these meters comes from libvirt with qemu"
         try:
             if inspector := bulk_inspector(watchable):
-                self._watch = Watch(self._manager, watchable, inspector, self._send)
+                self._watch = Watch(
+                    self._manager, watchable, inspector, self._new_tiers(), self._send
+                )
                 return [each for each in self._pollsters if each not in watchable]
         except Exception as error:
             reason = f"it could not start: {describe(error)}"
@@ -119,43 +138,54 @@ class Poller:
         return self._pollsters
 
     def _stock_tasks(self) -> list[StockTask]:
+        by_interval: dict[int, list[WrappedPollster]] = {}
+        for each in self._unwatched:
+            by_interval.setdefault(each.interval, []).append(each)
         return [
-            StockTask(self._manager, [p for p in self._unwatched if p.interval == each], self._send)
-            for each in sorted({pollster.interval for pollster in self._unwatched})
+            StockTask(self._manager, pollsters, self._new_tiers(), self._send)
+            for pollsters in by_interval.values()
         ]
 
-    def _current_plan(self) -> EffectivePlan:
+    def _new_tiers(self) -> Tiers:
+        intervals: dict[str, list[int]] = {}
+        for each in self._pollsters:
+            intervals.setdefault(each.name, []).append(each.interval)
+        return Tiers(self._tick, self._options["skip_polls"], intervals)
+
+    def _current_plan(self, now: float) -> EffectivePlan:
         was = self._is_suspended
         self._is_suspended = bool(self._suspension and os.access(self._suspension, os.F_OK))
         if self._is_suspended and not was:
             LOG.warning("Polling as stock does, while there is a file %s.", self._suspension)
         try:
             if self._plans and not self._is_suspended:
-                return self._plans.current(read_clock())
+                return self._plans.current(now)
         except Exception:
             LOG.exception("Polling as stock does, as the plan could not be read.")
         return AS_STOCK
 
     def _send(self, readings: Readings) -> None:
         self._outbox.add(readings)
-        now = read_clock()
         with self._counting:
-            if readings.volumes:
-                self._readings, self._newest = self._readings + len(readings.volumes), now
-                self._calls[readings.name] = readings.call
-            for each in readings.resources:
-                self._owners[owner_of(str(each.resource_id))] = now + 2 * readings.interval
-        if self._exports:
-            try:
+            if readings.fast:
+                self._fast_readings += len(readings.volumes)
+            elif readings.volumes:
+                self._readings += 0 if readings.repeated else len(readings.volumes)
+                self._newest, self._calls[readings.name] = read_clock(), readings.call
+        try:
+            if self._fast_series and not readings.repeated:
+                self._fast_series.add(readings)
+            if self._exports and not readings.fast:
                 exporter.show(readings)
-            except Exception:
-                LOG.exception("The exporter refused a sample of %s.", readings.name)
+        except Exception:
+            LOG.exception("The exporter refused a sample of %s.", readings.name)
 
-    def _report(self) -> Report:
-        now, outbox, watch = read_clock(), self._outbox, self._watch
+    def _report(self, now: float) -> Report:
+        outbox, watch = self._outbox, self._watch
+        every = [job.tiers for job, _ in self._jobs]
+        scores = [tiers.scores() for tiers in every]
         with self._counting:
-            self._owners = {owner: until for owner, until in self._owners.items() if now < until}
-            owners, calls = tuple(sorted(self._owners)), dict(self._calls)
+            calls = dict(self._calls)
         batches = _condition("failed", outbox.unbatched_because)
         slowest_first = sorted(self._pollsters, key=lambda each: -each.interval)
         return Report(
@@ -166,22 +196,27 @@ class Poller:
             ticks=self._ticks,
             readings=self._readings,
             newest=self._newest,
+            fast_readings=self._fast_readings,
+            skipped=sum(tiers.skipped for tiers in every),
             sent=outbox.sent,
             batches=batches if outbox.is_used else Condition("off", "notifications are off"),
             watch=_condition("failed", watch.failure) if watch else self._no_watch,
-            watched_series=watch.series if watch else 0,
+            watched_series=watch.tiers.count() if watch else 0,
             unwatched_meters=tuple(sorted({each.name for each in self._unwatched if watch})),
             fast=self._fast_condition(),
             intervals={each.name: each.interval for each in slowest_first},
             calls=calls,
-            owners=owners,
+            owners={owner: name for tiers in every for owner, name in tiers.owners().items()},
+            spikes=Spikes(*_totals(spikes for spikes, _ in scores)),
+            in_shadow=Tally(*_totals(tally for _, tally in scores)),
+            skip_polls=self._options["skip_polls"],
             has_plan=self._plan.plan is not None,
-            shadow=self._options["shadow"] or self._plan.shadow,
+            shadow=self._plan.shadow,
             suspended=self._is_suspended,
         )
 
     def _fast_condition(self) -> Condition:
-        if all(each.interval <= self._tick for each in self._pollsters):
+        if not self._has_short_tick:
             return Condition("off", "the tick is no shorter than the default interval")
         if not (self._exports or self._outbox.takes_fast):
             return Condition(
@@ -189,7 +224,12 @@ class Poller:
                 "no sink can hold them: that takes Gnocchi's add-on, the Prometheus exporter or a "
                 "publisher with fast=true",
             )
-        return _condition("off", None if self._plan.plan else "there is no plan")
+        is_told = self._plan.plan or self._plan.overrides
+        return _condition("off", None if is_told else "there is no plan")
+
+
+def _totals(counts: Iterable[Any]) -> Iterable[int]:
+    return map(sum, zip(*map(astuple, counts), strict=True))
 
 
 def _condition(state: str, reason: str | None) -> Condition:

@@ -21,6 +21,8 @@ class Readings:
     fast: bool = False
     resources: list[Resource] = field(default_factory=list)
     volumes: list[Any] = field(default_factory=list)
+    # The last values of gauges whose poll was skipped.
+    repeated: bool = False
 
     def as_messages(self) -> list[dict[str, Any]]:
         """In the form that Ceilometer's exporter takes."""

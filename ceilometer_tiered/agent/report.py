@@ -9,6 +9,7 @@ from oslo_log import log
 
 from ceilometer_tiered.agent.outbox import Sent
 from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core.sampler import Spikes, Tally
 from ceilometer_tiered.core.times import HOUR, format_time
 from ceilometer_tiered.files import replacing
 
@@ -32,7 +33,7 @@ class Report:
     until: float
     tick: int
     ticks: int = 0
-    # Stock's readings that were taken, whether or not they go on the bus, and the time of the last.
+    # Stock's readings that were taken, whether or not they go on the bus, and when the last was.
     readings: int = 0
     newest: float | None = None
     fast_readings: int = 0
@@ -48,7 +49,13 @@ class Report:
     fast: Condition = Condition()
     intervals: Mapping[str, int] = field(default_factory=dict)
     calls: Mapping[str, str] = field(default_factory=dict)
-    owners: tuple[str, ...] = ()
+    # With their names, if they have any.
+    owners: Mapping[str, str | None] = field(default_factory=dict)
+    # Of the control group.
+    spikes: Spikes = field(default_factory=Spikes)
+    # What would have been read, stored and got wrong, but for shadow mode.
+    in_shadow: Tally = field(default_factory=Tally)
+    skip_polls: bool = False
     has_plan: bool = False
     shadow: bool = False
     suspended: bool = False
@@ -76,6 +83,8 @@ class Report:
             "batches": asdict(self.batches) | {"sent": sent.batches},
             "watch": asdict(self.watch) | watched,
             "fast": asdict(self.fast) | {"readings": self.fast_readings},
+            "spikes": asdict(self.spikes),
+            "in_shadow": asdict(self.in_shadow) if self.shadow else None,
         }
 
 

@@ -15,12 +15,14 @@ _JITTER = 0.1
 
 @dataclass(frozen=True)
 class Tick:
-    """`fast` is whether a sink can hold readings between default intervals."""
-
     number: int
     seconds: int
+    now: float
     plan: EffectivePlan
-    fast: bool
+    # Whether a sink can hold readings between default intervals.
+    fast: bool = False
+    # The counters of which every sink can do without some points.
+    sparse: frozenset[str] = frozenset()
 
     def is_due(self, interval: int, last: "Tick | None") -> bool:
         """Whether a default interval has come round since the last tick that a thread ran."""

@@ -1,7 +1,9 @@
 """The watch: the stock compute pollsters' readings of every instance, from one call to libvirt."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import wait
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -17,9 +19,11 @@ from ceilometer_tiered.agent.libvirt import BulkCallFailed, BulkInspector, Domai
 from ceilometer_tiered.agent.readings import Readings, from_messages
 from ceilometer_tiered.agent.threads import PollingThread
 from ceilometer_tiered.agent.ticks import Tick
+from ceilometer_tiered.agent.tiers import Call, Tiers
 from ceilometer_tiered.agent.wiring import WrappedPollster
 from ceilometer_tiered.batch import Resource
 from ceilometer_tiered.config import WITHOUT_A_CALL, discovers_names
+from ceilometer_tiered.core import Kind, owner_of
 from ceilometer_tiered.diagnostics import describe
 
 LOG = log.getLogger(__name__)
@@ -58,7 +62,7 @@ def bulk_inspector(pollsters: Iterable[WrappedPollster]) -> BulkInspector | None
     return BulkInspector.beside(next(filter(None, stock), None))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Watched:
     name: str
     pollster: Any
@@ -76,12 +80,14 @@ class _Watched:
         return cls(wrapped.name, pollster, wrapped.interval, method, call)
 
 
-@dataclass
+@dataclass(eq=False)
 class _Instance:
     """As discovered, with what its samples say of it, which is worked out only once."""
 
     found: Any
     names: tuple[str | None, str | None]
+    # Its XML and power state at the last default interval.
+    outline: object = None
     resources: dict[str, list[tuple[object, Resource]]] = field(default_factory=dict)
     lacking: set[str] = field(default_factory=set)
 
@@ -92,8 +98,11 @@ class Watch:
         manager: Any,
         pollsters: Sequence[WrappedPollster],
         inspector: BulkInspector,
+        tiers: Tiers,
         send: Callable[[Readings], None],
     ) -> None:
+        self.tiers = tiers
+        self._by_owner: dict[str, _Instance] = {}
         self._manager = manager
         self._pollsters = list(map(_Watched.of, pollsters))
         self._inspector = inspector
@@ -108,51 +117,126 @@ class Watch:
         self._last: Tick | None = None
         # Why the stock pollsters were last asked in its place, for every guest or for some.
         self.failure: str | None = None
-        self.series = 0
 
     def poll(self, tick: Tick) -> None:
         last, self._last = self._last, tick
-        if due := [each for each in self._pollsters if tick.is_due(each.interval, last)]:
-            self._read_all(due)
+        due = [each for each in self._pollsters if tick.is_due(each.interval, last)]
+        between = [each for each in self._pollsters if tick.fast and each not in due]
+        timestamp = timeutils.utcnow().isoformat()
+        self.tiers.begin(tick)
+        wanted = set(self.tiers.due())
+        skipped = self._read_all(due, self.tiers.skippable(), timestamp) if due else set()
+        while wanted := wanted | set(self.tiers.due()):
+            self._read_some(between, wanted, timestamp, fast=True)
+            # A change in one of an instance's series can wake others that were to be skipped.
+            self._read_some(due, wanted & skipped, timestamp, fast=False)
+            skipped, wanted = skipped - wanted, set()
+        for readings in self.tiers.repeat(skipped, {each.interval for each in due}, timestamp):
+            self._send(readings)
 
-    def _read_all(self, due: list[_Watched]) -> None:
-        timestamp, failures = timeutils.utcnow().isoformat(), []
+    def _read_all(self, due: list[_Watched], skippable: set[Call], timestamp: str) -> set[Call]:
+        """Read what stock would, but for calls that may be skipped. Return those that were."""
+        groups, failures = {each.call for each in due if each.call}, []
+        skipped = self._by_instance(skippable)
+        # An instance's call can have several owners, if its ports have filters of their own.
+        for instance, calls in self._by_instance(self.tiers.followed() - skippable).items():
+            skipped[instance] -= calls
+        left_out = {instance.found.id: calls for instance, calls in skipped.items()}
         try:
-            domains = self._inspector.read_all({each.call for each in due if each.call})
+            domains = self._inspector.read_all(lambda uuid: groups - left_out.get(uuid, set()))
         except BulkCallFailed as error:
             domains, failures = {}, [f"the bulk call failed: {error}"]
         self._discover(domains)
-        results: dict[str, list[tuple[_Instance, list[Any]]]] = {each.method: [] for each in due}
-        unanswered: dict[str, list[_Instance]] = {method: [] for method in results}
-        busy: dict[str, list[_Instance]] = {method: [] for method in results}
+        # For each pollster, the inspector's results, and the instances to ask it about itself.
+        results: dict[_Watched, list[tuple[_Instance, list[Any]]]] = {each: [] for each in due}
+        unanswered: dict[_Watched, list[_Instance]] = {each: [] for each in due}
+        busy: dict[_Watched, list[_Instance]] = {each: [] for each in due}
         for instance in self._instances:
-            domain = domains.get(instance.found.id)
-            for method, answered in results.items():
-                if not (domain and method):
-                    unanswered[method].append(instance)
-                elif domain.is_busy and method != "inspect_vnics":
-                    busy[method].append(instance)
-                else:
+            domain, found = domains.get(instance.found.id), {}
+            before, instance.outline = instance.outline, domain and _outline(domain)
+            if instance.found.id in left_out and not (domain and instance.outline == before):
+                # It has changed, so nothing of it may be skipped.
+                domain = None
+                skipped.pop(instance, None)
+            for each in due:
+                if each.call in skipped.get(instance, ()):
+                    continue
+                if domain and domain.is_busy and each.call not in ("", "nics"):
+                    busy[each].append(instance)
+                    continue
+                if domain and each.method and each.method not in found:
                     try:
-                        found = self._inspector.inspect(domain, instance.found, method, fast=False)
-                        answered.append((instance, found))
+                        found[each.method] = self._inspector.inspect(
+                            domain, instance.found, each.method, fast=False
+                        )
                     except Exception as error:
-                        failures.append(f"{method} failed on the bulk call: {describe(error)}")
-                        unanswered[method].append(instance)
-        self.series = 0
+                        failures.append(f"{each.method} failed on the bulk call: {describe(error)}")
+                        found[each.method] = None
+                if (answer := found.get(each.method)) is None:
+                    unanswered[each].append(instance)
+                else:
+                    results[each].append((instance, answer))
         for each in due:
-            readings = self._readings(each, results[each.method], timestamp, fast=False)
-            self.series += len(readings.volumes)
             exporter.clear(self._manager.conf, each.name)
-            self._send(readings)
+            self._take(self._readings(each, results[each], timestamp, fast=False))
             # Heartbeats came in Ceilometer 24.
             if self._instances and hasattr(self._manager, "heartbeat"):
                 self._manager.heartbeat(each.name, timestamp)
         self._note(failures)
-        self._ask_stock(due, unanswered, timestamp)
+        self._ask_stock(unanswered, timestamp)
         if any(busy.values()):
             # Stock's pollsters wait for the guest's monitor, which must hold up no other guest.
-            wait([self._for_busy.start(partial(self._ask_stock, due, busy))], _SECONDS_FOR_BUSY)
+            wait([self._for_busy.start(partial(self._ask_stock, busy))], _SECONDS_FOR_BUSY)
+        current = set(self._instances)
+        self._by_owner = {owner: each for owner, each in self._by_owner.items() if each in current}
+        return {
+            (owner, call)
+            for owner, call in skippable
+            if owner in self._by_owner and call in skipped.get(self._by_owner[owner], ())
+        }
+
+    def _read_some(
+        self, pollsters: list[_Watched], calls: set[Call], timestamp: str, fast: bool
+    ) -> None:
+        """Keep all that these calls return. A delta would lack, later, what was read of it now."""
+        pollsters = [each for each in pollsters if each.pollster.sample_type != Kind.DELTA]
+        groups = {each.call for each in pollsters if each.call}
+        wanted = {
+            each: some for each, its in self._by_instance(calls).items() if (some := its & groups)
+        }
+        if not wanted:
+            return
+        try:
+            domains = self._inspector.read({each.found.id: its for each, its in wanted.items()})
+        except BulkCallFailed as error:
+            LOG.debug("No readings between default intervals: %s", error)
+            return
+        results: dict[_Watched, list[tuple[_Instance, list[Any]]]] = defaultdict(list)
+        for instance, its in wanted.items():
+            domain, found = domains.get(instance.found.id), {}
+            for each in pollsters if domain else ():
+                if domain and each.call in its and each.method not in found:
+                    found[each.method] = []
+                    # What the bulk call cannot answer waits for the next default interval.
+                    with suppress(Exception):
+                        found[each.method] = self._inspector.inspect(
+                            domain, instance.found, each.method, fast=True
+                        )
+                if each.call in its:
+                    results[each].append((instance, found[each.method]))
+        for each, answers in results.items():
+            self._take(self._readings(each, answers, timestamp, fast))
+
+    def _by_instance(self, calls: Iterable[Call]) -> dict[_Instance, set[str]]:
+        found: dict[_Instance, set[str]] = defaultdict(set)
+        for owner, call in calls:
+            if call and owner in self._by_owner:
+                found[self._by_owner[owner]].add(call)
+        return found
+
+    def _take(self, readings: Readings) -> None:
+        self.tiers.observe(readings)
+        self._send(readings)
 
     def _discover(self, domains: Mapping[str, Domain]) -> None:
         """Discovery costs as much as the bulk call, and reads only each guest's XML and state.
@@ -162,7 +246,7 @@ class Watch:
         manager = self._manager
         rings = manager.hashrings if manager.partition_coordinator else {}
         ring = rings.get(manager.construct_group_id(manager.conf.host))
-        guests = {uuid: (each.guest.xml, each.power_state) for uuid, each in domains.items()}
+        guests = {uuid: _outline(each) for uuid, each in domains.items()}
         outline = guests, ring and set(ring.ring.nodes)
         is_same, self._outline = bool(guests) and outline == self._outline, outline
         known = {each.found.id: each for each in self._instances}
@@ -173,14 +257,18 @@ class Watch:
                 is_same
                 and bool(found)
                 and manager.conf.compute.instance_discovery_method == "libvirt_metadata"
-                and all(each.id in known and _alike(each, known[each.id].found) for each in found)
+                and all(
+                    each.id in known and vars(each) == vars(known[each.id].found) for each in found
+                )
                 and len(found) == len(known)
             )
         self._instances = []
         for each in found:
             names = self._name_of("users", each.user_id), self._name_of("projects", each.tenant_id)
             old = known.get(each.id)
-            is_kept = old and old.names == names and _alike(old.found, each)
+            is_kept = (
+                old and old.names == names and (old.found is each or vars(old.found) == vars(each))
+            )
             self._instances.append(old if old and is_kept else _Instance(each, names))
 
     def _name_of(self, kind: str, uuid: str | None) -> Any:
@@ -225,16 +313,16 @@ class Watch:
         return resource
 
     def _ask_stock(
-        self, due: list[_Watched], instances: Mapping[str, list[_Instance]], timestamp: str = ""
+        self, instances: Mapping[_Watched, list[_Instance]], timestamp: str = ""
     ) -> None:
         cache: dict[str, Any] = {}
         timestamp = timestamp or timeutils.utcnow().isoformat()
-        for each in due:
-            for instance in instances[each.method]:
+        for each, listed in instances.items():
+            for instance in listed:
                 try:
                     samples = each.pollster.get_samples(self._manager, cache, [instance.found])
                     for readings in self._from_stock(each, instance, list(samples), timestamp):
-                        self._send(readings)
+                        self._take(readings)
                 except Exception:
                     LOG.exception("Continuing after an error from pollster %s.", each.name)
 
@@ -244,6 +332,7 @@ class Watch:
         for sample in samples:
             sample.timestamp = timestamp
             sample.user_name, sample.project_name = instance.names
+            self._by_owner[owner_of(sample.resource_id)] = instance
         messages = [meter_message_from_counter(sample, "") for sample in samples]
         return from_messages(messages, watched.interval, watched.call)
 
@@ -258,6 +347,5 @@ class Watch:
             LOG.info("The watch works again.")
 
 
-def _alike(one: Any, other: Any) -> bool:
-    """Instances compare by their ids alone."""
-    return one is other or vars(one) == vars(other)
+def _outline(domain: Domain) -> object:
+    return domain.guest.xml, domain.power_state
