@@ -1,16 +1,13 @@
-"""The oldest supported Ceilometer and Python, from a git URL to samples that the watch sent."""
+"""The oldest supported Ceilometer and Python, from a git URL to a batch's samples at a sink."""
 
 import os
 import subprocess
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import yaml
 
 from tests.live.stack.programs import python_program
-from tests.support.node.live import obey, seconds
-from tests.support.plans import assign_stock
 from tests.support.service.rest_server import fake  # noqa: F401
 from tests.support.waiting import wait_until
 
@@ -66,8 +63,7 @@ def test_it_installs_enables_passes_the_check_and_sends_by_the_watch(
     stock["sources"][0]["interval"] = TICK
     ceilometer.write_polling(stock)
     ceilometer.publish_to(ceilometer.file_publisher())
-    series = assign_stock(guest.uuid, "cpu", tolerance=1.5e8, own_tolerance=1.5e8)
-    obey(ceilometer, series, TICK, 3600, watch=True)
+    ceilometer.configure("tiered", report_folder=ceilometer.folder)
 
     for program, *arguments in (
         ("tierctl", "enable"),
@@ -81,19 +77,9 @@ def test_it_installs_enables_passes_the_check_and_sends_by_the_watch(
         ceilometer.start_polling()
         notification.result()
 
-    def cpu():
-        return ceilometer.samples("cpu", guest.uuid)
+    wait_until(lambda: ceilometer.report().get("batches", {}).get("sent", 0) >= 2, "two batches")
+    ticks = ceilometer.report()["ticks"]
+    wait_until(lambda: len(ceilometer.samples("cpu", guest.uuid)) >= ticks, "each tick's sample")
 
-    def restored():
-        return [each for each in cpu() if "tiered_restored" in each["resource_metadata"]]
-
-    wait_until(lambda: cpu() and ceilometer.report(), "the first sample")
-    looks = ceilometer.report()["tiered"]["calls"]
-    wait_until(lambda: ceilometer.report()["tiered"]["calls"] >= looks + 8, "idle looks")
-    idle, started = len(cpu()), time.time()
-    guest.set_load(1)
-    wait_until(lambda: len(restored()) > 3 and seconds(cpu())[-1] > started, "the guest's work")
-
-    # The quiet ticks were not sent, and the publisher restored them when the change came.
-    assert idle <= 3
+    assert ceilometer.samples("network.incoming.bytes", guest.nic_resource_id)
     assert ceilometer.report()["watch"]["state"] == "on"

@@ -3,9 +3,8 @@
 import json
 import subprocess
 
-from ceilometer_tiered import _prestart
+from ceilometer_tiered.node import prestart
 from tests.support.cli import invoke, output_of
-from tests.support.node.folder import write_plan
 from tests.support.waiting import wait_until
 
 POLLING = """\
@@ -35,8 +34,8 @@ def test_enabled_agents_deliver_and_disable_gives_back_the_files(ceilometer, hyp
 
     output_of("enable", conf, "--tick", 1)
     assert all(b"tiered" in each.read_bytes() for each in files)
-    assert _prestart.main([conf, "--notification"]) == 0
-    assert _prestart.main([conf, "--polling-namespaces", "compute"]) == 0
+    assert prestart.main([conf, "--notification"]) == 0
+    assert prestart.main([conf, "--polling-namespaces", "compute"]) == 0
     ceilometer.start_notification()
     ceilometer.start_polling()
 
@@ -48,33 +47,33 @@ def test_enabled_agents_deliver_and_disable_gives_back_the_files(ceilometer, hyp
     assert [each.read_bytes() for each in files] == stock
 
 
-def test_doctor_finds_the_short_back_window_and_its_command_raises_it(
+def test_doctor_says_that_a_raised_back_window_may_be_lowered_and_its_command_does(
     ceilometer, gnocchi, keystone
 ):
     # No other test uses this granularity, so none sees the policy change.
-    policy = gnocchi.archive_policy(granularity=150)
+    policy = gnocchi.archive_policy(granularity=150, back_window=48)
     ceilometer.poll("cpu", interval=150)
-    ceilometer.publish_to(ceilometer.gnocchi_publisher(granularity=150))
-    ceilometer.configure("tiered", plan_file=write_plan(ceilometer.folder / "plan.json"))
+    ceilometer.publish_to(ceilometer.gnocchi_publisher(granularity=150, back_window=48))
     conf = f"--config-file={ceilometer.config_file}"
     output_of("enable", conf)
     before = gnocchi.client.archive_policy.get(policy)
 
-    status, stdout, _ = invoke("doctor", conf, "-f", "json")
+    def findings():
+        return [each["what"] for each in json.loads(invoke("doctor", conf, "-f", "json").stdout)]
 
-    [finding] = json.loads(stdout)
-    assert (status, finding["severity"]) == (1, "error")
-    assert finding["what"].startswith(f"the back window of archive policy '{policy}' is 0 x 150 s")
-    command = invoke("doctor", conf).stdout.splitlines()[-1]
-    assert finding["remedy"] == f"Raise it to 48 with: {command}"
+    bus, plan, add_on, window = findings()
+    assert "no notification agent that has the plugin is listening" in bus
+    assert window.startswith(f"the back window of archive policy '{policy}' is 48")
+    assert add_on.startswith("Gnocchi lacks the add-on")
+    command = output_of("doctor", conf).splitlines()[-1]
 
     # Only the OpenStack client, which hands the command its token, is a stand-in.
     token = f"openstack() {{ echo {keystone.session.get_token()}; }}"
     subprocess.run(["bash", "-c", f"{token}; {command}"], check=True)
+    ceilometer.start_notification()
 
-    assert gnocchi.client.archive_policy.get(policy) == before | {"back_window": 48}
-    assert json.loads(output_of("doctor", conf, "-f", "json")) == []
+    assert gnocchi.client.archive_policy.get(policy) == before | {"back_window": 0}
+    assert findings() == [plan, add_on]
 
     ceilometer.publish_to("tiered://?to=gnocchi://?archive_policy=absent")
-    [finding] = json.loads(invoke("doctor", conf, "-f", "json").stdout)
-    assert finding["what"] == "Gnocchi has no archive policy 'absent', so it would refuse cpu"
+    assert findings()[0] == "Gnocchi has no archive policy 'absent', so it refuses cpu"

@@ -1,8 +1,12 @@
 """A tiny qemu guest that looks like a Nova instance, and whose CPU load a test can set."""
 
+import re
 import socket
 import uuid
 from xml.sax.saxutils import escape
+
+import libvirt
+import libvirt_qemu
 
 from tests.live.stack.processes import START_TIMEOUT
 
@@ -119,6 +123,39 @@ class Guest:
 
     def resume(self):
         self.domain.resume()
+
+    def resize(self, flavor):
+        """As in Nova, it is stopped, and started again from new XML."""
+        self.stop()
+        xml = re.sub(r"(<nova:flavor) [^>]*", rf'\1 name="{flavor}" id="{flavor}"', self._xml())
+        self.domain = self.domain.connect().defineXML(xml)
+        self.start()
+
+    def migrate(self, hypervisor):
+        """A cold migration."""
+        xml = self._xml()
+        remove_domain(self.domain)
+        self.domain = hypervisor.connection.defineXML(xml)
+        self.start()
+
+    def _xml(self):
+        return self.domain.XMLDesc(libvirt.VIR_DOMAIN_XML_INACTIVE).replace(
+            "<model type='virtio'/>", f"<target dev='{self.tap}'/><model type='virtio'/>"
+        )
+
+    def attach_network_disk(self, device, socket_path):
+        self.domain.attachDevice(
+            '<disk type="network" device="disk"><driver name="qemu" type="raw"/>'
+            f'<source protocol="nbd"><host transport="unix" socket="{socket_path}"/></source>'
+            f'<target dev="{device}" bus="virtio"/></disk>'
+        )
+
+    def write(self, alias, length):
+        """To a disk, through qemu's monitor, as the guest has no driver for one."""
+        command = f'qemu-io -d /machine/peripheral/{alias}/virtio-backend "write 0 {length}"'
+        libvirt_qemu.qemuMonitorCommand(
+            self.domain, command, libvirt_qemu.VIR_DOMAIN_QEMU_MONITOR_COMMAND_HMP
+        )
 
     def attach_disk(self, device):
         disk = self._serial.with_suffix(f".{device}")

@@ -38,7 +38,7 @@ namespaces = []
 class Hypervisor:
     def __init__(self, supervisor, folder):
         self._supervisor = supervisor
-        self._folder = folder
+        self.folder = folder
         self._socket = folder / "libvirt-sock"
         self._numbers = itertools.count(1)
         self.connection = None
@@ -53,7 +53,7 @@ class Hypervisor:
         libvirtd = system_program("libvirtd", "libvirt-daemon-system")
         self._write_configuration()
         daemon = self._supervisor.start(
-            "libvirtd", [unshare, *_NAMESPACES, "sh", "-ec", _LAUNCH, "sh", libvirtd], self._folder
+            "libvirtd", [unshare, *_NAMESPACES, "sh", "-ec", _LAUNCH, "sh", libvirtd], self.folder
         )
         self._pid = daemon.pid
         daemon.wait_until_ready(self._connect)
@@ -66,11 +66,12 @@ class Hypervisor:
         load=LIGHT_LOAD,
         balloon=True,
         hotplug=False,
+        number=None,
     ):
         """Return a running guest. Unless `project` gives an id, it has a project of its own."""
-        number = next(self._numbers)
+        number = number or next(self._numbers)
         guest = Guest(
-            self.connection, self._folder, number, name, project, flavor, load, balloon, hotplug
+            self.connection, self.folder, number, name, project, flavor, load, balloon, hotplug
         )
         guest.start()
         return guest
@@ -94,11 +95,11 @@ class Hypervisor:
             remove_domain(domain)
 
     def _write_configuration(self):
-        etc = self._folder / "etc"
+        etc = self.folder / "etc"
         etc.mkdir()
         (etc / "qemu.conf").write_text(_QEMU_CONF)
         (etc / "libvirtd.conf").write_text(
-            f'unix_sock_dir = "{self._folder}"\n'
+            f'unix_sock_dir = "{self.folder}"\n'
             # There is no polkit to ask, so only the socket's mode keeps other users out.
             'unix_sock_rw_perms = "0700"\n'
             'auth_unix_ro = "none"\n'
