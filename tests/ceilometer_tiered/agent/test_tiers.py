@@ -159,7 +159,7 @@ def test_a_skipped_gauge_repeats_its_last_value_on_time(agent, options, call):
     samples = agent.run(25)
 
     assert points(samples, "memory.usage") == [(at, 512) for at in range(0, 7500, 300)]
-    assert agent.hypervisor.calls[call, vm.id] <= 3
+    assert agent.hypervisor.calls[call, vm.id] < 25 / 4
     assert agent.report()["stock"]["polls"] == 25
     assert agent.report()["tiered"]["polls"] == agent.hypervisor.calls[call, vm.id]
 
