@@ -12,7 +12,6 @@ extraObjects:
         [history]
         cache_folder = /var/lib/ceilometer-tiered/cache
         [profiles]
-        # No plan is applied until alarms and billing each have a source, or are in 'absent'.
         sources = aodh
   - apiVersion: apps/v1
     kind: StatefulSet

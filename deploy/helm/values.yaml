@@ -1,5 +1,5 @@
 ---
-# For OpenStack-Helm's ceilometer chart. The sources and publishers are the chart's own, wrapped.
+# For OpenStack-Helm's ceilometer chart. The sources and publishers are the chart's own, enabled.
 images:
   tags:
     ceilometer_central: &image registry.example.org/ceilometer:tiered
@@ -13,7 +13,6 @@ conf:
       plan_file: /var/lib/ceilometer-tiered/plan.json
       state_folder: /var/lib/ceilometer-tiered
       report_folder: /var/lib/ceilometer-tiered
-      shadow: true
       # To take plans from the service, as 'tierctl status' shows it:
       # service_keys:
     oslo_messaging_notifications:
@@ -23,7 +22,7 @@ conf:
   polling:
     sources:
       - name: tiered
-        interval: 600
+        interval: 120
         meters: ["tiered.*"]
         tiered:
           - name: all_pollsters
@@ -33,7 +32,7 @@ conf:
     sinks:
       - name: meter_sink
         publishers:
-          - tiered://?to=notifier://
+          - notifier://
           - tiered://?to=gnocchi://
 
 # The plan, or the last that the service sent, outlives the pod.

@@ -32,7 +32,7 @@ def test_the_files_are_enabled_and_poll(tmp_path, deployer):
     with Agent(tmp_path) as agent:
         agent.hypervisor.boot()
         agent.start(*yaml.safe_load(node.polling.read_text())["sources"])
-        assert len(points(agent.run(2), "cpu")) == 2
+        assert len(points(agent.run(10), "cpu")) == 2
 
 
 def test_only_options_that_exist_are_set():

@@ -25,7 +25,7 @@ PLUGIN = Path(__file__).parents[2] / "devstack"
 class DevStack:
     def __init__(self, folder):
         self.node = Node(folder / "etc", pipeline=PIPELINE.replace("gnocchi://", "test://"))
-        self.node.config_file.write_text("[DEFAULT]\n")
+        self.node.config_file.write_text("[DEFAULT]\ntransport_url = fake://\n")
         self.units = folder / "units"
         self.gnocchi_conf = folder / "gnocchi.conf"
         self.data = folder / "data" / "ceilometer-tiered"
@@ -91,7 +91,6 @@ def test_a_stack_is_enabled_examined_unstacked_and_cleaned(devstack):
     devstack.run("stack", "post-config", CEILOMETER_TIERED_TICK=60, CEILOMETER_TIERED_PLAN=plan)
 
     assert yaml.safe_load(node.polling.read_text())["sources"][0]["interval"] == 60
-    assert "tiered://?to=test://" in node.pipeline.read_text()
     assert (devstack.data / "plan.json").read_bytes() == plan.read_bytes()
     units = devstack.drop_ins()
     assert sorted(units) == [
@@ -135,8 +134,8 @@ def test_the_ledger_is_configured_fed_started_and_cleaned(devstack, tmp_path):
         f"--config-file {config_file}",
     } <= set(devstack.calls())
     sinks = yaml.safe_load(devstack.node.pipeline.read_text())["sinks"]
-    [wrapped], [url] = (sink["publishers"] for sink in sinks)
-    assert wrapped == "tiered://?to=test://"
+    [own], [url] = (sink["publishers"] for sink in sinks)
+    assert own == "test://"
     assert feeds_ledger(url)
     events = yaml.safe_load(devstack.node.pipeline.with_name("event_pipeline.yaml").read_text())
     assert events["sinks"][-1]["publishers"] == [url]

@@ -4,8 +4,8 @@ import json
 import os
 import signal
 
-import oslo_messaging
-from oslo_config import cfg
+import amqp
+import pytest
 
 from tests.support.node.live import poll, seconds, waits
 from tests.support.node.plans import plan_of
@@ -20,10 +20,14 @@ def without_the_plugin(folder):
     return {"PYTHONPATH": str(folder)}
 
 
+@pytest.mark.parametrize("queues", ["classic", "quorum"])
 def test_no_tick_is_lost_as_notification_agents_gain_and_lose_the_plugin(
-    ceilometer, hypervisor, rabbitmq, tmp_path
+    ceilometer, hypervisor, rabbitmq, tmp_path, queues
 ):
     hypervisor.boot()
+    virtual_host = rabbitmq.new_virtual_host() if queues == "quorum" else "/"
+    if queues == "quorum":
+        ceilometer.use_quorum_queues(virtual_host)
     poll(ceilometer, "cpu", "vcpus", tick=1)
     ceilometer.configure("tiered", report_folder=ceilometer.folder)
     ceilometer.publish_to(ceilometer.file_publisher())
@@ -40,11 +44,11 @@ def test_no_tick_is_lost_as_notification_agents_gain_and_lose_the_plugin(
 
     upgraded = ceilometer.start_notification()
     sends("on")
-    transport = oslo_messaging.get_notification_transport(cfg.ConfigOpts(), rabbitmq.transport_url)
-    topics = [batches.removesuffix(".sample")]
-    notifier = oslo_messaging.Notifier(transport, "elsewhere", "messagingv2", topics=topics)
-    notifier.sample({}, "tiered.batch", {"format": 1, "data": "cut short"})
-    transport.cleanup()
+    damaged = {"message_id": "1", "publisher_id": "elsewhere", "event_type": "tiered.batch"}
+    damaged |= {"priority": "SAMPLE", "payload": {"format": 1, "data": "cut short"}}
+    with rabbitmq.connection(virtual_host) as connection:
+        message = amqp.Message(json.dumps(damaged), content_type="application/json")
+        connection.channel().basic_publish(message, routing_key=batches)
     wait_until(lambda: "Refusing a message of elsewhere" in upgraded.log(), "the refusal")
 
     # It hangs with batches in hand, and then goes for good.
@@ -53,7 +57,7 @@ def test_no_tick_is_lost_as_notification_agents_gain_and_lose_the_plugin(
     wait_until(lambda: ceilometer.report()["batches"]["sent"] >= sent + 3, "three more batches")
     upgraded.kill()
     sends("failed")
-    wait_until(lambda: not rabbitmq.backlog(batches), "the batches to be sent again")
+    wait_until(lambda: not rabbitmq.backlog(batches, virtual_host), "the batches to be sent again")
     assert agent.stop() == 0
 
     def taken():

@@ -6,7 +6,6 @@ sources:
 sinks:
     - name: gnocchi
       publishers:
-          # With the Gnocchi add-on: tiered://?fill=true&to=gnocchi://
           - tiered://?to=gnocchi://
           # For the usage ledger, once the service reads its queue:
           # - notifier://?topic=ceilometer-tiered-usage

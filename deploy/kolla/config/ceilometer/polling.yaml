@@ -2,7 +2,7 @@
 # For a polling.yaml of your own: tierctl enable --snippets --polling YOURS
 sources:
     - name: tiered
-      interval: 300
+      interval: 60
       meters: ["tiered.*"]
       tiered:
         - name: instances_and_volumes
