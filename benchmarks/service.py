@@ -1,12 +1,11 @@
 """Time the service on a large plan: applying it, new alarms, and a day's learning.
 
-    python -m benchmarks.service [--series 100000] [--add-on]
+    python -m benchmarks.service [--series 100000]
 
 A plan learned from a few synthetic instances is copied to size. On the day that is timed, one
 instance in 22 is new, as many have their first week of history, and one in 28 is refreshed.
 History is read over HTTP, at full rate and with no cache, from a stand-in for Gnocchi in another
 process, whose time is not counted. It is masked with two weeks of every agent's poll records.
-With --add-on the stand-in has one point in seven stored, and the reader fills in the others.
 """
 
 import argparse
@@ -40,16 +39,15 @@ from analytics.store import save_plan
 from analytics.store.tables import POLL_RECORDS, hash_of
 from benchmarks.unattended._cloud import TICK, Instance
 from benchmarks.unattended._gnocchi import POLICY, write_measures
-from ceilometer_tiered.core import Facts, Kind, SeriesKey
+from ceilometer_tiered.core import Facts, SeriesKey
+from ceilometer_tiered.core.calls import CALL_OF_METER
 from ceilometer_tiered.core.policy import RuleSet
-from ceilometer_tiered.core.restore import PollRecord
 from ceilometer_tiered.core.times import DAY, HOUR, WEEK, parse_time
-from ceilometer_tiered.delivery import pack_record
-from gnocchi_tiered import HEARTBEAT_METRIC, STORED_POINTS, UNBROKEN_RUNS
+from ceilometer_tiered.delivery.poll_records import PollRecord, pack_record
 
 NOW = 1_704_067_200
 PROJECTS = 1000
-SERIES_A_HOST = 300
+INSTANCES_A_HOST = 50
 
 
 class Fleet:
@@ -70,7 +68,7 @@ class Fleet:
             self.copies[key] = Facts(key, f"project-{vm % PROJECTS}"), original, age
 
 
-def serve_as_gnocchi(fleet: Fleet, has_add_on: bool) -> str:
+def serve_as_gnocchi(fleet: Fleet) -> str:
     """Start a process that ends with this one, and give its address."""
     resources: dict[str, dict[str, object]] = {}
     metrics = {"|".join(key): key for key in fleet.copies}
@@ -79,9 +77,6 @@ def serve_as_gnocchi(fleet: Fleet, has_add_on: bool) -> str:
         new = {"id": vm, "original_resource_id": vm, "type": "instance", "project_id": project}
         its = resources.setdefault(vm, new | {"metrics": {}})["metrics"]
         its[meter] = name  # type: ignore[index]
-    if has_add_on:
-        names = dict.fromkeys(("id", "original_resource_id"), HEARTBEAT_METRIC)
-        resources[HEARTBEAT_METRIC] = {**names, "metrics": {}}
     listings = {
         "/v1/search/resource/generic": [resources[vm] for vm in sorted(resources)],
         "/v1/metric": [{"id": name, "archive_policy": POLICY} for name in sorted(metrics)],
@@ -89,15 +84,8 @@ def serve_as_gnocchi(fleet: Fleet, has_add_on: bool) -> str:
 
     @cache
     def measures(original: int, age: int, start: str) -> str:
-        series = fleet.originals[original].between(max(parse_time(start[:19]), NOW - age), None)
-        times, values = series.times, series.values
-        if start.endswith(UNBROKEN_RUNS):
-            sign = 1 if series.kind is Kind.GAUGE else -1
-            return write_measures(times[:1], np.array([sign * len(times)]))
-        if start.endswith(STORED_POINTS):
-            stored = np.union1d(np.arange(0, len(times), 7), len(times) - 1)
-            times, values = times[stored], values[stored]
-        return write_measures(times, values)
+        series = fleet.originals[original].between(max(parse_time(start), NOW - age), None)
+        return write_measures(series.times, series.values)
 
     @Request.application
     def answer(request: Request) -> Response:
@@ -120,18 +108,22 @@ def serve_as_gnocchi(fleet: Fleet, has_add_on: bool) -> str:
 
 
 def store_poll_records(service: Service, fleet: Fleet) -> None:
-    """A record an hour from each host. Every series is watched, and so seen at every tick."""
-    keys, hours = list(fleet.copies), range(NOW - 2 * WEEK, NOW, HOUR)
-    for first in range(0, len(keys), SERIES_A_HOST):
-        polled = dict.fromkeys(keys[first : first + SERIES_A_HOST], (1 << HOUR // TICK) - 1)
+    """A record an hour from each host, which read each call at one tick in four besides stock's."""
+    instances = sorted({key.resource_id for key in fleet.copies})
+    letters = "a.b..a....ab...a..b." * 3
+    for first in range(0, len(instances), INSTANCES_A_HOST):
+        of_instance = dict.fromkeys(CALL_OF_METER.values(), letters)
+        reads = dict.fromkeys(instances[first : first + INSTANCES_A_HOST], of_instance)
+        records = (
+            PollRecord(
+                list(range(hour, hour + HOUR, 60)), reads, CALL_OF_METER, ("default", "risk")
+            )
+            for hour in range(NOW - 2 * WEEK, NOW, HOUR)
+        )
         rows = [
-            {
-                "name_hash": hash_of(f"host-{first}"),
-                "first_ms": 1000 * hour,
-                "last": hour + HOUR - TICK + 1,
-                "packed": pack_record(PollRecord(tuple(range(hour, hour + HOUR, TICK)), polled)),
-            }
-            for hour in hours
+            {"name_hash": hash_of(f"host-{first}"), "packed": pack_record(each)}
+            | {"first_ms": 1000 * each.times[0], "last": each.times[-1] + 1}
+            for each in records
         ]
         with service.context.database.writing() as connection:
             connection.execute(sa.insert(POLL_RECORDS), rows)
@@ -173,18 +165,14 @@ def time_alarms(service: Service, what: str, selectors: list[Selector]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--series", type=int, default=100_000)
-    parser.add_argument("--add-on", action="store_true")
     args = parser.parse_args()
     fleet = Fleet(args.series)
     logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as folder:
         conf = load_config([os.devnull])
         conf.set_override("connection", f"sqlite:///{folder}/tiered.db", "database")
-        conf.set_override(
-            "locations", [f"gnocchi:{serve_as_gnocchi(fleet, args.add_on)}"], "history"
-        )
+        conf.set_override("locations", [f"gnocchi:{serve_as_gnocchi(fleet)}"], "history")
         conf.set_override("absent", ["alarms", "billing"], "profiles")
-        conf.set_override("auto_apply", True, "plans")
         service = Service(conf, lambda: NOW)
         service.context.database.upgrade()
         plan_id = store_plan(service, fleet)

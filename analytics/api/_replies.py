@@ -1,10 +1,11 @@
 """The JSON Schemas of replies. They leave objects open, since a later release may add keys."""
 
 from analytics.api.schemas import FLAG, ID, one_of
-from analytics.service import AuditAction, JobState, Json, Link, Mode
+from analytics.service import AGENT_STATES, WATCH_STATES, AuditAction, JobState, Json, Link, Mode
+from analytics.service import SAVED as SAVED_WORK
 from ceilometer_tiered.core import Kind
-from ceilometer_tiered.core.plan import OverrideKind, StorageMode
-from ceilometer_tiered.core.policy import Sampling, Storage
+from ceilometer_tiered.core.plan import OverrideKind
+from ceilometer_tiered.core.policy import Sampling
 from ceilometer_tiered.core.schedule import DAY_NAMES
 
 
@@ -39,8 +40,6 @@ _COUNT = {"type": "integer", "minimum": 0}
 _SECONDS = _COUNT | {"description": "seconds"}
 _NUMBER = {"type": "number"}
 _KEY = _each(TEXT, "resource_id", "meter")
-_WORK = ("polls", "calls", "messages", "stored_points", "stored_points_without_restoring")
-_SAVINGS = _each(_or_null(_NUMBER), *_WORK)
 
 ERROR = _object({"error": _object({"status": _COUNT} | _each(TEXT, "cause", "remedy"))})
 HEALTH = _object({"healthy": FLAG})
@@ -80,78 +79,51 @@ ALARM_TAKEN = _object({"incident": _or_null(OVERRIDE)})
 _WINDOW = _object(
     {"days": _list(one_of(DAY_NAMES)), "start": TEXT, "end": TEXT, "interval": _SECONDS}
 )
+# docs/plan.schema.json has the rest of a plan's keys, which differ by its format.
+_OPEN = {"additionalProperties": True}
 _TIER = {"name": TEXT, "floor": _SECONDS, "windows": _list(_WINDOW)}
-_IF_SET = {"keep_alive": _SECONDS}
 _ASSIGNMENT = _KEY | {
     "type": one_of(Kind),
     "sampling": one_of(Sampling),
     "tier": _or_null(TEXT),
     "tolerance": _NUMBER,
-    "storage": _object(
-        {"rule": one_of(StorageMode)},
-        {"keep_alive": _SECONDS, "leader": TEXT} | _each(_NUMBER, "deadband", "slope", "intercept"),
-    ),
 }
-_UNLESS_EMPTY = (
-    _each(_TEXTS, "flags", "profiles")
-    | _each(TEXT, "reason", "habit", "rhythm")
-    | {"own_tolerance": _NUMBER}
-)
-_POLICY = _object(
-    {"when": _mapping(FLAG), "sampling": one_of(Sampling), "storage": one_of(Storage)}
-)
-_RULE_SET = {
-    "mapping": _object({"flags": _TEXTS, "policies": _list(_POLICY)}),
-    "profiles": _list(_object({"name": TEXT, "match": _MATCH}) | _mapping(FLAG)),
-}
-_TUNING = (
-    _each(_SECONDS, "slot", "short_memory", "long_memory", "drift_memory")
-    | _each(_NUMBER, "threshold", "allowance")
-    | {"weights": _mapping(_NUMBER), "appetites": _list(_NUMBER)}
-)
-_LEARNED = _each(_TIME, "first", "last") | _each(TEXT, "method", "preset") | {"budget": _NUMBER}
-_FLEET_TOLERANCE = _object({"meter": TEXT, "type": one_of(Kind), "tolerance": _NUMBER})
-PLAN_DOCUMENT = _object(
+PLAN_DOCUMENT = _OPEN | _object(
     {
         "format": _COUNT,
-        "learned": _or_null(_object(_LEARNED)),
-        "expires": _or_null(_TIME),
         "time_zone": TEXT,
         "tick": _SECONDS,
-        "tuning": _object(_TUNING),
-        "rulebook": _or_null(_object(_RULE_SET)),
-        "tiers": _list(_object(_TIER, _IF_SET)),
-        "series": _list(_object(_ASSIGNMENT, _UNLESS_EMPTY)),
-    },
-    {"watch": _object({"keep_alive": _SECONDS, "meters": _list(_FLEET_TOLERANCE)})},
+        "tiers": _list(_OPEN | _object(_TIER)),
+        "series": _list(_OPEN | _object(_ASSIGNMENT)),
+    }
 )
-TIER = _object(_TIER | {"series": _COUNT, "polls": _NUMBER, "time_zone": TEXT}, _IF_SET)
-SERIES = _object(_ASSIGNMENT | _each(_or_null(TEXT), "project_id", "name"), _UNLESS_EMPTY)
+_IN_WORDS = _object(_each(TEXT, "polled", "when", "stored"))
+TIER = _OPEN | _object(_TIER | {"series": _COUNT, "time_zone": TEXT, "in_words": _IN_WORDS})
+SERIES = _OPEN | _object(_ASSIGNMENT | _each(_or_null(TEXT), "project_id", "name"))
 EXPLANATION = _object(
     _KEY
     | {
         "plan": ID,
         "suspended": FLAG,
         "assignment": _or_null(SERIES),
+        "devices": _TEXTS,
         "profiles": _list(_object(_PROFILE)),
         "overrides": _list(OVERRIDE),
-        "next_poll": _TIME,
-        "next_poll_cause": TEXT,
-        "watch": _or_null(
-            _object({"tolerance": _or_null(_NUMBER), "estimated": FLAG, "keep_alive": _SECONDS})
-        ),
-        "risk": _or_null(_NUMBER),
+        **_each(_or_null(TEXT), "agent", "reason", "polled", "stored", "next_poll_cause"),
+        "next_poll": _or_null(_TIME),
+        "risk": _or_null(_TEXTS),
     }
 )
 
 # Stored plans
 
-_MISSES = ("missed", "missed_of_anomalies", "missed_own", "missed_of_anomalies_own")
-_WATCHING = _each(_or_null(_NUMBER), "sent", "wrong", "wrong_own", "unseen", "unseen_own")
-_FIGURES = _SAVINGS | _each(_or_null(_NUMBER), *_MISSES)
-_PREVIEW = _object(
-    {"series": _COUNT, "days": _NUMBER} | _FIGURES,
-    _WATCHING | {"of_thinned": _or_null(_object({}, _FIGURES | _WATCHING))},
+_EXPECTED = (
+    *("readings", "unseen", "unseen_by_stock", "stored", "stored_wrong"),
+    *("skip_polls", "skip_wrong", "skip_unseen", "skip_sum_error"),
+)
+# A plan of an earlier release has other figures.
+_PREVIEW = _OPEN | _object(
+    {"series": _COUNT, "days": _NUMBER}, _each(_or_null(_NUMBER), *_EXPECTED)
 )
 PLAN = _object(
     {
@@ -171,10 +143,7 @@ PLAN = _object(
 APPLIED = _object(PLAN["properties"] | {"ended_suspension": FLAG})
 _STATE = {"plan": _or_null(ID), "suspended": FLAG}
 STATE = _object(_STATE)
-_SIDE = _object(
-    _each(_or_null(TEXT), "tier", "leader")
-    | {"sampling": one_of(Sampling), "storage": one_of(StorageMode)}
-)
+_SIDE = _OPEN | _object({"tier": _or_null(TEXT), "sampling": one_of(Sampling), "storage": TEXT})
 _CHANGES = {
     "share_changed": _NUMBER,
     "series_changed": _COUNT,
@@ -205,18 +174,7 @@ _JOB = {
     "finished": _or_null(_TIME),
     **_each(_or_null(TEXT), "worker", "error"),
 }
-_VERIFIED = {
-    "add_on": _or_null(FLAG),
-    "counts": _or_null(
-        _object(
-            _each(_COUNT, "series", "readings", "missing", "wrong", "points_stored", "stock_points")
-            | _each(_NUMBER, "samples_sent", "bytes_stored", "stock_bytes", "worst")
-        )
-    ),
-    "faulty_meters": _TEXTS,
-}
 _RESULT = {
-    **_VERIFIED,
     "unmatched": _list(_object(_each(TEXT, "kind", "text"))),
     "sources": _list(SOURCE),
     "plan": _or_null(ID),
@@ -235,45 +193,45 @@ JOB = _object(_JOB | {"result": _or_null(_object({}, _RESULT))})
 
 # Agents, and the whole
 
-_WATCH_STATES = ("on", "off", "failed", "unavailable")
-_WATCH = {"series": _COUNT, "unwatched_meters": _TEXTS}
-_STOCK, _TIERED = _object({}, _each(_COUNT, *_WORK[:-1])), _object({}, _each(_COUNT, *_WORK))
+_FEATURE = _object({"state": TEXT, "reason": _or_null(TEXT)})
+_SINKS = _mapping(_object(_each(_COUNT, "offered", "taken")))
+_ACCOUNT = _each(_COUNT, "taken", "received", "lost_batches")
+_ACCOUNT |= {"sinks": _SINKS, "newest": _or_null(_TIME)}
+_SHARES = _each(_or_null(_NUMBER), *SAVED_WORK)
 _RUNNING = _object(
-    _each(TEXT, "host", "release")
-    | _each(_COUNT, "started", "tick")
-    | _each(_TEXTS, "groups", "keys")
-    | _each(FLAG, "sends", "watches", "heartbeat", "forced_shadow", "suspended")
-    | {"intervals": _mapping(_SECONDS), "refusal": _or_null(TEXT)}
+    _each(TEXT, "host", "release", "run")
+    | _each(_COUNT, "started", "tick", "watched_series")
+    | _each(_TEXTS, "groups", "keys", "unwatched_meters")
+    | _each(_FEATURE, "batches", "watch", "fast")
+    | _each(FLAG, "exports", "skips_polls", "forced_shadow", "suspended")
+    | {"intervals": _mapping(_SECONDS), "counts": _mapping(_COUNT), "refusal": _or_null(TEXT)}
+    | {"faults": _list(_object(_each(TEXT, "what", "remedy")))}
 )
 AGENT = _object(
     {
         "name": TEXT,
-        "last_contact": _TIME,
-        "silent": FLAG,
-        "plan": _or_null(ID),
-        "up_to_date": FLAG,
-        "shadow": _or_null(FLAG),
-        "since": _or_null(_TIME),
-        "stuck": FLAG,
-        "stock": _or_null(_STOCK),
-        "tiered": _or_null(_TIERED),
-        "recent": _object({"stock": _STOCK, "tiered": _TIERED}),
-        "wrong": _or_null(_object({}, _each(_COUNT, "fleet", "own"))),
-        "watch": _or_null(
-            _object(_WATCH | {"state": one_of(_WATCH_STATES), "reason": _or_null(TEXT)})
-        ),
-        "problem": _or_null(TEXT),
-        **_each(_or_null(_COUNT), "anomalies", "missed"),
-        **_each(_object(_SAVINGS), "savings", "saved"),
+        "state": one_of(AGENT_STATES),
         "mode": one_of(Mode),
-        **_each(FLAG, "held", "retired"),
+        "plan": _or_null(ID),
+        "last_contact": _TIME,
+        **_each(FLAG, "shadow", "silent", "stuck", "retired", "up_to_date"),
+        "problem": _or_null(TEXT),
         "running": _or_null(_RUNNING),
+        "saved": _object(_SHARES),
+        "readings": _or_null(_object(_ACCOUNT | {"batched": _COUNT})),
     }
 )
-_SAVED = {"stock_samples": _COUNT} | _each(
-    _or_null(_NUMBER), "samples_saved", "polls_saved", "calls_saved", "wrong_fleet", "wrong_own"
+_FIGURES_OF_DAYS = _each(_COUNT, "stock_samples", "fast_readings") | _each(
+    _or_null(_NUMBER), "bytes_saved", "messages_saved", "polls_saved", "samples_saved", "wrong"
 )
-DAY_OF_SAVINGS = _object({"day": TEXT | {"format": "date"}, "mode": one_of(Mode)} | _SAVED)
+DAY_OF_SAVINGS = _object(
+    {"day": TEXT | {"format": "date"}, "mode": one_of(Mode)} | _FIGURES_OF_DAYS
+)
+SAVED = _object(
+    _SHARES
+    | {"since": _or_null(_TIME)}
+    | _each(_COUNT, "readings", "fast_readings", "spikes", "spikes_by_tiers", "spikes_by_stock")
+)
 MODE_RULE = _object({"by": one_of(("host", "group")), "glob": TEXT, "mode": one_of(Mode)})
 MODE_SET = _object({"mode": one_of(Mode)} | _each(_TEXTS, "agents", "unmatched"))
 KEY = _object({"service_key": TEXT})
@@ -281,40 +239,42 @@ _NOTIFICATION_AGENT = _object(
     _each(TEXT, "name", "release")
     | {"last_contact": _TIME, "silent": FLAG, "workers": _COUNT, "publishers": _TEXTS}
 )
-_LINKS = {
-    "problems": _list(_object({"link": one_of(Link)} | _each(TEXT, "what", "remedy"))),
-    "hold": _or_null(TEXT),
-    "notification_agents": _list(_NOTIFICATION_AGENT),
-    "readings": _object(
-        _each(_COUNT, "compared", "missing", "wrong") | {"checked": _or_null(_TIME)}
-    ),
-    "gnocchi_fills": FLAG,
-    "shadow_agents": _COUNT,
-    "verdict": _or_null(_object(_SAVED | {"seconds": _COUNT, "obstacles": _TEXTS, "ready": FLAG})),
-}
+_PROBLEM = {"link": one_of(Link), "critical": FLAG} | _each(TEXT, "check", "what", "remedy")
+_VERDICT = _FIGURES_OF_DAYS | {"seconds": _COUNT, "obstacles": _TEXTS, "ready": FLAG}
 STATUS = _object(
     _STATE
-    | _LINKS
     | {
+        "problems": _list(_object(_PROBLEM)),
+        "warnings": _TEXTS,
+        "readings": _object(
+            _ACCOUNT | {"state": one_of(("complete", "faulty", "unknown", "exported"))}
+        ),
+        **_each(SAVED, "saved", "recently_saved"),
+        "verdict": _or_null(_object(_VERDICT)),
+        "notification_agents": _list(_NOTIFICATION_AGENT),
+        "add_on": _or_null(FLAG),
+        "fast": _object(
+            {"agents": _COUNT, "why_not": _list(_object({"reason": TEXT, "agents": _COUNT}))}
+        ),
+        "watch": _object(
+            {"series": _COUNT, "unwatched_meters": _TEXTS}
+            | {"agents": _object(_each(_COUNT, *WATCH_STATES))}
+        ),
         "candidate": _or_null(ID),
         "service_key": TEXT,
-        **_each(_COUNT, "agents", "silent_agents", "stuck_agents", "plan_series", "drifting"),
+        **_each(_COUNT, "agents", "silent_agents", "stuck_agents", "shadow_agents"),
+        **_each(_COUNT, "hosts", "saving_hosts", "plan_series"),
         **_each(_or_null(_TIME), "plan_created", "suspended_since"),
         "untiered_share": _or_null(_NUMBER),
-        "has_worker": FLAG,
+        **_each(FLAG, "has_worker", "gives_up_detail"),
         "backlog": _object({"jobs": _COUNT, "since": _or_null(_TIME)}),
         "learning": _object(
             {"succeeded": _or_null(_TIME), "job": _or_null(ID)}
             | _each(_or_null(TEXT), "error", "refusal")
             | _each(_COUNT, "refused_candidates", "unread_series")
         ),
-        "overrides": _object(_each(_COUNT, *map(str, OverrideKind))),
-        **_each(_object(_SAVINGS), "saved", "savings", "recent_savings", "shadow_savings"),
-        "wrong": _object(_each(_or_null(_NUMBER), "fleet", "own")),
-        "watch": _object(_WATCH | {"agents": _object(_each(_COUNT, *_WATCH_STATES))}),
+        "overrides": _mapping(_COUNT),
         "sources": _list(SOURCE),
-        "verification": _or_null(_object(_VERIFIED | {"at": _TIME, "note": _or_null(TEXT)})),
-        "warnings": _TEXTS,
     }
 )
 _CHECK = _each(TEXT, "name", "finding") | _each(_or_null(TEXT), "remedy", "file")

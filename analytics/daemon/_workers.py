@@ -61,7 +61,7 @@ class _LearningProcess(_Process):
     name = "learning"
 
     def open_worker(self, service: Service) -> Worker:
-        return Worker(service, (JobQueue.LEARNING, JobQueue.CHECKS), serves_agents=False)
+        return Worker(service, [JobQueue.LEARNING], serves_agents=False)
 
 
 class _UsageProcess(_Process):

@@ -1,41 +1,33 @@
-"""The service's side of a sync, and what it knows of each agent."""
+"""The service's side of a sync, and what it knows of each polling agent."""
 
 from collections import Counter
-from collections.abc import Container, Iterator
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
 from analytics.service._audit import SERVICE, AuditAction, AuditTrail
 from analytics.service._context import Context
-from analytics.service._links.pollers import read_running
-from analytics.service._protection.drifts import new_drifts, record_drifts
+from analytics.service._links.accounts import SLACK, Account, Accounts
+from analytics.service._links.pipelines import NotificationAgent, NotificationAgents
+from analytics.service._links.pollers import PollingAgent
+from analytics.service._poll_records import PollRecords
 from analytics.service._protection.overrides import overrides_in_force
 from analytics.service._protection.profiles import Profiles
-from analytics.service._reports import new_work, read_records, read_report, recent_work, with_work
 from analytics.service._results import Conflict, Json, NotFound, Page, Paging
 from analytics.service._rollout.modes import Mode, host_of, mode_of
 from analytics.service._rollout.savings import add_work
-from analytics.store import plan_document, put, read_state
-from analytics.store.tables import AGENTS, NOTIFICATION_AGENTS, POLL_RECORDS, hash_of
-from ceilometer_tiered.core import SeriesKey
+from analytics.store import delete_by_key, plan_document, put, read_state, upsert, whole
+from analytics.store.tables import AGENTS, NOTIFICATION_AGENTS, OWNERS, RUNS, hash_of
+from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.plan import Override
 from ceilometer_tiered.core.policy import PolicyMapping, Profile, RuleSet, SelectorIndex
-from ceilometer_tiered.core.restore import PollRecord
-from ceilometer_tiered.core.times import DAY, MINUTE, format_time
-from ceilometer_tiered.delivery import (
-    Lease,
-    RunningPoller,
-    SyncRequest,
-    digest_of,
-    seal,
-    unpack_records,
-    write_content,
-)
+from ceilometer_tiered.core.times import MINUTE
+from ceilometer_tiered.delivery import Lease, SyncRequest, digest_of, seal, write_content
+from ceilometer_tiered.delivery.states import PollerState, decode
 
-_LISTED = [column for column in AGENTS.c if column.name != "seen"]
+_LONGEST_TEXT = 255
 
 
 @dataclass(frozen=True)
@@ -44,8 +36,9 @@ class _SharedContent:
 
     version: tuple[int, int]
     overrides: SelectorIndex[Override]
-    mapping: PolicyMapping | None
+    mapping: PolicyMapping
     profiles: SelectorIndex[Profile]
+    is_protected: bool
 
 
 class Agents:
@@ -53,82 +46,88 @@ class Agents:
         self._context = context
         self._database = context.database
         self._profiles = profiles
+        self._accounts = Accounts(context)
         self._shared: _SharedContent | None = None
+        self.records = PollRecords(context)
 
     def sync(self, request: SyncRequest) -> Json:
         """Take an agent's report, and answer with its series, its overrides and a new lease."""
-        now = self._context.now()
-        report = read_report(request.report)
-        running, columns, refusal = read_running(request)
-        if request.drifting and request.plan and not report["shadow"]:
-            self._save_drifts(request, request.plan)
+        running, refused = None, self.records.save(request.agent, request.records)
+        try:
+            running = decode(PollerState, request.state) if request.state else None
+        except TieredError as error:
+            refused = error.cause
         with self._database.reading() as connection:
             state = read_state(connection)
-            shadow = self._is_shadow(state, request.agent, running)
-            # An agent of release 0.1.0 cannot be put in shadow mode, so it is given nothing.
-            gets_nothing = state.suspended or (shadow and not running and not report["shadow"])
-            plan_id = None if gets_nothing else state.active_plan
-            content = (
-                write_content(None, (), shadow=shadow)
-                if gets_nothing
-                else self._content(connection, state, request.owners, shadow)
-            )
-        expires = now + self._context.conf.agents.lease
+            plan_id = None if state.suspended else state.active_plan
+            content = self._content(connection, state, request, running)
+        expires = self._context.now() + self._context.conf.agents.lease
         lease = Lease(request.agent, request.nonce, digest_of(content), expires, plan_id)
         up_to_date = (request.digest, request.plan) == (lease.digest, plan_id)
-        columns |= {"serial": state.serial, "up_to_date": up_to_date}
-        work = self._save_report(request, report, refusal, columns)
-        # With nothing to judge by, shadow mode only counts stock's work twice.
-        if not report["shadow"] or request.plan or (report["watch"] or {}).get("series"):
-            add_work(self._context, bool(report["shadow"]), work)
+        refused = refused and whole(refused[:_LONGEST_TEXT])
+        work = self._save(request, running, up_to_date, serial=state.serial, refused=refused)
+        add_work(self._context, work)
         unsent = None if request.digest == lease.digest else content
         return seal(lease, unsent, state.signing_key, state.rotations or ())
 
-    def page(self, paging: Paging) -> Page:
+    def all(self, connection: sa.Connection, *wanted: sa.ColumnElement[bool]) -> list[PollingAgent]:
         """But for those that were disabled, and have stopped since."""
-        heard = (
-            AGENTS.c.last_contact >= self._context.now() - self._context.conf.agents.silent_after
+        state, accounts = read_state(connection), self._accounts.all(connection)
+        aggregates = self._profiles.answers(connection, state.active_plan).aggregates
+        is_protected = not self._profiles.lacking(connection)
+        agents = (
+            self._agent(row, state, accounts.get(row.name, ()), aggregates, is_protected)
+            for row in connection.execute(sa.select(AGENTS).where(*wanted).order_by("name"))
         )
-        listed = sa.select(*_LISTED).where(AGENTS.c.retired.is_(None) | heard).order_by("name")
+        return [each for each in agents if not (each.retired and each.silent)]
+
+    def gives_up_detail(
+        self, connection: sa.Connection, running: Iterable[PollerState] | None = None
+    ) -> bool:
+        """Whether the admin has chosen to, by `--skip-polls` on any node or by a profile."""
+        if running is None:
+            running = (each.running for each in self.all(connection) if each.running)
+        answers = self._profiles.answers(connection, read_state(connection).active_plan)
+        return answers.aggregates or any(each.skips_polls for each in running)
+
+    def page(self, paging: Paging) -> Page:
         with self._database.reading() as connection:
-            return paging.query(connection, listed, partial(self._describe, read_state(connection)))
+            agents = self.all(connection)
+        shown = agents[paging.offset : paging.offset + paging.limit]
+        return Page([each.describe() for each in shown], len(agents))
+
+    def following(self, owner: str) -> list[PollingAgent]:
+        """Those that poll an instance or other owner, the last heard first."""
+        having = sa.select(OWNERS.c.name_hash).filter_by(owner_hash=hash_of(owner))
+        with self._database.reading() as connection:
+            agents = self.all(connection, AGENTS.c.name_hash.in_(having))
+        return sorted(agents, key=lambda agent: -agent.last_contact)
+
+    def owner_names(self) -> dict[str, str]:
+        """All that agents poll, whether or not a plan has it. Only instances have names."""
+        named = sa.select(OWNERS.c.owner, OWNERS.c.name)
+        with self._database.reading() as connection:
+            return {row.owner: row.name for row in connection.execute(named)}
 
     def forget(
         self, name: str, by: str = SERVICE, reason: str = "", only_if_silent: bool = False
     ) -> None:
-        """Remove a retired host's agent. Its poll records stay, as history needs them."""
+        """Remove a retired host's agent. Its poll records and its share of savings stay."""
         agent = {"name_hash": hash_of(name)}
         with self._database.changing() as (connection, _):
-            row = connection.execute(sa.select(*_LISTED).filter_by(**agent)).first()
-            if row and only_if_silent and not self._is_silent(row):
+            listed: list[PollingAgent | NotificationAgent] = [
+                *self.all(connection, AGENTS.c.name_hash == hash_of(name)),
+                *NotificationAgents(self._context).all(connection),
+            ]
+            if only_if_silent and any(each.name == name and not each.silent for each in listed):
                 raise Conflict(f"the agent {name!r} has called again", "Leave it")
-            table = AGENTS if row else NOTIFICATION_AGENTS
-            if not connection.execute(sa.delete(table).filter_by(**agent)).rowcount:
+            tables = (AGENTS, NOTIFICATION_AGENTS, OWNERS)
+            if not sum(
+                connection.execute(sa.delete(t).filter_by(**agent)).rowcount for t in tables
+            ):
                 raise NotFound(f"there is no agent {name!r}", "See 'tierctl status'")
+            connection.execute(sa.delete(RUNS).filter_by(agent=name))
             AuditTrail(self._context).record(connection, by, AuditAction.FORGET_AGENT, name, reason)
-
-    def polls_of(self, key: SeriesKey, since: int) -> tuple[Json | None, dict[float, bool]]:
-        """The agent that follows a series now, and whether it read it at each of its ticks."""
-        records = POLL_RECORDS.c
-        recent = sa.select(records.packed).where(records.last >= since)
-        with self._database.reading() as connection:
-            for row in connection.execute(
-                sa.select(*_LISTED).order_by(-AGENTS.c.last_contact)
-            ).all():
-                its_own = recent.filter_by(name_hash=row.name_hash).order_by(
-                    records.first_ms.desc()
-                )
-                newest = unpack_records(
-                    connection.scalars(its_own.limit(1)).all(), {key.resource_id}
-                )
-                if any(key in record.polled for record in newest):
-                    return self._describe(read_state(connection), row), {
-                        time: bool(record.polled[key] >> tick & 1)
-                        for record in unpack_records(connection.scalars(its_own), {key.resource_id})
-                        if key in record.polled
-                        for tick, time in enumerate(record.times)
-                    }
-        return None, {}
 
     def retire(self, host: str, at: int) -> None:
         """A host's agents will lose the plugin when they restart, so their silence is no fault."""
@@ -139,69 +138,46 @@ class Agents:
                 sa.update(AGENTS).where(AGENTS.c.name_hash.in_(hashes)).values(retired=at)
             )
 
-    def poll_records(
-        self, since: int, resources: Container[str] | None = None
-    ) -> Iterator[PollRecord]:
-        """The poll records, an agent at a time and oldest first, as all may not fit memory."""
-        records = POLL_RECORDS.c
-        is_wanted = records.last.between(since, self._context.now() + DAY)
-        query = sa.select(records.packed).where(is_wanted).order_by(records.first_ms)
-        with self._database.reading() as connection:
-            agents = connection.scalars(sa.select(records.name_hash).distinct()).all()
-        for agent in sorted(agents):
-            with self._database.reading() as connection:
-                packed = connection.scalars(query.filter_by(name_hash=agent)).all()
-            yield from unpack_records(packed, resources)
-
-    def _is_shadow(self, state: sa.Row[Any], agent: str, running: RunningPoller | None) -> bool:
-        mode = mode_of(self._context, state, agent, running.groups if running else ())
-        return mode is Mode.SHADOW or self._is_held(state, running)
-
-    def _is_held(self, state: sa.Row[Any], running: RunningPoller | None) -> bool:
-        waits = self._context.conf.agents.wait_for_pipelines
-        return bool(waits and state.hold and running and running.sends)
-
     def _content(
-        self, connection: sa.Connection, state: sa.Row[Any], owners: tuple[str, ...], shadow: bool
+        self,
+        connection: sa.Connection,
+        state: sa.Row[Any],
+        request: SyncRequest,
+        running: PollerState | None,
     ) -> str:
-        shared, now = self._shared, self._context.now()
+        if state.suspended:
+            return write_content(None, ())
+        shared, now, owners = self._shared, self._context.now(), request.owners
         # The mapping, and profiles that make no override, change with no new serial.
         if shared is None or shared.version != (state.serial, now // MINUTE):
-            rules = self._profiles.rules_for_unplanned(connection, state.active_plan)
+            rules = self._profiles.rules_for_unplanned(connection)
             shared = self._shared = _SharedContent(
                 (state.serial, now // MINUTE),
                 SelectorIndex(overrides_in_force(connection, now)),
-                rules.mapping if rules else None,
-                SelectorIndex(rules.profiles if rules else ()),
+                rules.mapping,
+                SelectorIndex(rules.profiles),
+                is_protected=not self._profiles.lacking(connection),
             )
-        profiles = tuple(shared.profiles.near(owners))
+        mode = mode_of(self._context, state, request.agent, running.groups if running else ())
         return write_content(
             plan_document(connection, state.active_plan, owners) if state.active_plan else None,
-            shared.overrides.near(owners),
-            RuleSet(shared.mapping, profiles) if shared.mapping else None,
-            shadow,
+            list(shared.overrides.near(owners)),
+            RuleSet(shared.mapping, tuple(shared.profiles.near(owners))),
+            # No detail is given up where an alarm or a charge might need it.
+            shadow=mode is Mode.SHADOW or not shared.is_protected,
         )
 
-    def _save_drifts(self, request: SyncRequest, plan_id: int) -> None:
-        with self._database.reading() as connection:
-            drifting = new_drifts(connection, plan_id, request.drifting)
-        if drifting:
-            with self._database.changing() as (connection, state):
-                # Drift from an earlier plan says nothing about this one.
-                if plan_id == state.active_plan:
-                    record_drifts(connection, drifting, self._context.now())
-
-    def _save_report(
-        self, request: SyncRequest, report: Json, refusal: str | None, columns: Json
+    def _save(
+        self, request: SyncRequest, running: PollerState | None, up_to_date: bool, **columns: object
     ) -> Counter[str]:
-        """Return the work that is new in it."""
+        """Return the work that has arrived since the last sync."""
         now, agent = self._context.now(), {"name_hash": hash_of(request.agent)}
-        records, problem = read_records(request, now)
+        owners = {owner: request.names.get(owner, "") for owner in request.owners}
+        owners_hash = hash_of(*owners, *owners.values())
         with self._database.writing() as connection:
-            old = connection.execute(sa.select(*_LISTED).filter_by(**agent)).first()
-            work = new_work(read_report(old.report if old else {}), report, now)
-            started = (columns["running"] or {}).get("started", 0)
-            behind_since = old.behind_since if old and not self._is_silent(old) else None
+            old = connection.execute(sa.select(AGENTS).filter_by(**agent)).first()
+            is_heard = old and not self._is_silent(old, running)
+            is_retired = old and (running.started if running else 0) <= (old.retired or 0)
             put(
                 connection,
                 AGENTS,
@@ -209,41 +185,65 @@ class Agents:
                 name=request.agent,
                 last_contact=now,
                 plan_id=request.plan,
-                behind_since=None if columns["up_to_date"] else behind_since or now,
-                report=report | {"refused": report["problem"] or problem or refusal},
-                recent=with_work(
-                    old.recent if old else None, Counter() if report["shadow"] else work, now
-                ),
-                retired=old.retired if old and started <= (old.retired or 0) else None,
+                up_to_date=up_to_date,
+                behind_since=None if up_to_date else (old and is_heard and old.behind_since) or now,
+                running=running and asdict(running),
+                retired=old.retired if old and is_retired else None,
+                owners_hash=owners_hash,
                 **columns,
             )
-            for record in records:
-                put(
-                    connection, POLL_RECORDS, agent | {"first_ms": record.pop("first_ms")}, **record
-                )
-        return work
+            if not old or old.owners_hash != owners_hash:
+                _save_owners(connection, agent, owners)
+            return (
+                self._accounts.note_sync(connection, request.agent, running)
+                if running
+                else Counter()
+            )
 
-    def _is_silent(self, row: sa.Row[Any]) -> bool:
+    def _is_silent(self, row: sa.Row[Any], running: PollerState | None) -> bool:
         limit: int = self._context.conf.agents.silent_after
+        if running:
+            limit = min(limit, 2 * running.interval + SLACK)
         return bool(self._context.now() - row.last_contact > limit)
 
-    def _describe(self, state: sa.Row[Any], row: sa.Row[Any]) -> Json:
-        silent, report = self._is_silent(row), read_report(row.report)
-        behind = row.last_contact - (row.behind_since or row.last_contact)
-        running = RunningPoller(**row.running) if row.running else None
+    def _agent(
+        self,
+        row: sa.Row[Any],
+        state: sa.Row[Any],
+        accounts: Sequence[Account],
+        aggregates: bool,
+        is_protected: bool,
+    ) -> PollingAgent:
+        running = decode(PollerState, row.running) if row.running else None
         mode = mode_of(self._context, state, row.name, running.groups if running else ())
-        return {
-            "name": row.name,
-            "mode": str(mode),
-            "held": mode is Mode.LIVE and self._is_held(state, running),
-            "retired": row.retired is not None,
-            "running": row.running,
-            "last_contact": format_time(row.last_contact),
-            "silent": silent,
-            "plan": row.plan_id,
-            "up_to_date": row.up_to_date and row.serial == state.serial,
-            "stuck": not silent and behind > self._context.conf.agents.silent_after,
-            **report,
-            "problem": report["problem"] or row.report.get("refused"),
-            "recent": recent_work(row.recent, self._context.now()),
-        }
+        is_held_back = (
+            mode is Mode.SHADOW or not is_protected or (running and running.forced_shadow)
+        )
+        silent = self._is_silent(row, running)
+        behind = row.last_contact - (row.behind_since or row.last_contact)
+        return PollingAgent(
+            name=row.name,
+            last_contact=row.last_contact,
+            plan=row.plan_id,
+            mode=mode,
+            shadow=bool(is_held_back and running and (aggregates or running.skips_polls)),
+            silent=silent,
+            stuck=not silent and behind > self._context.conf.agents.silent_after,
+            retired=row.retired is not None,
+            up_to_date=row.up_to_date and row.serial == state.serial,
+            running=running,
+            refused=row.refused,
+            accounts=accounts,
+        )
+
+
+def _save_owners(connection: sa.Connection, agent: Json, owners: Mapping[str, str]) -> None:
+    stored = sa.select(OWNERS.c.owner_hash, OWNERS.c.name).filter_by(**agent)
+    old = {row.owner_hash: row.name for row in connection.execute(stored)}
+    new = {
+        hash_of(owner): {"owner": whole(owner[:1024]), "name": whole(name[:_LONGEST_TEXT])}
+        for owner, name in owners.items()
+    }
+    delete_by_key(connection, OWNERS, [agent | {"owner_hash": h} for h in old.keys() - new.keys()])
+    changed = (h for h, each in new.items() if old.get(h) != each["name"])
+    upsert(connection, OWNERS, [agent | {"owner_hash": h} | new[h] for h in changed])

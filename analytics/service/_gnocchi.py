@@ -1,89 +1,84 @@
-"""What the service asks of Gnocchi besides history: `tierctl verify`, and one series' points."""
+"""What the service asks of Gnocchi besides history: its add-on, and one series' points."""
 
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
-import sqlalchemy as sa
-
-from analytics.http import Client, find_endpoint
+from analytics.http import Client, StatusError, find_endpoint
 from analytics.service._context import Context
 from analytics.service._options import CREDENTIALS
-from analytics.service._results import Json, time_or_none
-from analytics.store.tables import JOBS
+from analytics.service._results import Json
 from ceilometer_tiered.core import SeriesKey, TieredError
-from ceilometer_tiered.core.times import DAY, as_timestamp, parse_time
-from gnocchi_tiered import STORED_POINTS
+from ceilometer_tiered.core.times import format_time, parse_time
+from ceilometer_tiered.node.gnocchi import seconds_in
 
-VERIFY = "verify"
-NO_CREDENTIALS = TieredError(
-    "the service has no credentials to ask Gnocchi with",
-    f"Copy [{CREDENTIALS}] from ceilometer.conf",
-)
-# A person waits for the page.
-_PAGE_TIMEOUT = 5
+ADD_ON_PROBES = 16
+
+_TIMEOUT = 10
 
 
-def verify_gnocchi(context: Context) -> Json:
-    """Whether Gnocchi has the add-on and, if so, how its last day compares with the truth."""
-    # Slow to import, and needed by one queue only.
-    from gnocchiclient.v1.client import Client as GnocchiClient
+class Gnocchi:
+    def __init__(self, context: Context) -> None:
+        session = context.session()
+        if session.auth is None:
+            raise TieredError(
+                "the service has no credentials to ask Gnocchi with",
+                f"Copy [{CREDENTIALS}] from ceilometer.conf",
+            )
+        if not (url := find_endpoint(session, "metric")):
+            raise TieredError("the catalog has no Gnocchi", f"Check [{CREDENTIALS}] region_name")
+        self._client = Client("Gnocchi", url.rstrip("/"), session, timeout=_TIMEOUT)
 
-    from analytics.rollout import Verification, stock_answers, verify
-    from ceilometer_tiered.checks import PROBES
+    def add_on_answers(self) -> list[Json | None]:
+        """The add-on's state, or None from a worker without it. Each call may meet another."""
+        client = replace(self._client, headers={"Connection": "close"})
+        return [_unless_missing(client, "v1/tiered") for _ in range(ADD_ON_PROBES)]
 
-    gnocchi = GnocchiClient(context.session(), {"endpoint_override": _find_gnocchi(context)})
-    if not gnocchi.metric.list(limit=1):
-        return {"add_on": None, "note": "it has no metric yet to ask about"}
-    if stock := stock_answers(gnocchi):
-        note = f"{stock} of {PROBES} answers came from a Gnocchi API worker without the add-on"
-        return {"add_on": False, "note": note}
-    try:
-        meters = verify(gnocchi, context.now() - DAY, context.now())
-    except TieredError as error:
-        return {"add_on": True, "note": str(error)}
-    total = sum(meters.values(), Verification())
-    # JSON has no infinity, which is the error of a series with no tolerance.
-    counts = asdict(total) | {"worst": min(total.worst, 1e9)}
-    faulty = [meter for meter, each in meters.items() if each.missing or each.wrong]
-    return {"add_on": True, "counts": counts, "faulty_meters": faulty}
+    def has_point(self, key: SeriesKey, time: int) -> bool:
+        metric = self._metric(key)
+        return bool(metric and self._measures(metric, time, time + 1)[1])
 
-
-def last_verification(connection: sa.Connection) -> Json | None:
-    ended = sa.select(JOBS).filter_by(kind=VERIFY).where(JOBS.c.finished.is_not(None))
-    if (job := connection.execute(ended.order_by(JOBS.c.id.desc()).limit(1)).first()) is None:
-        return None
-    unknown: Json = {"add_on": None, "note": job.error, "counts": None, "faulty_meters": []}
-    return {"at": time_or_none(job.finished)} | unknown | (job.result or {})
-
-
-def read_points(
-    context: Context, key: SeriesKey, start: int
-) -> tuple[int, dict[int, float], set[int]]:
-    """A series' finest granularity, its points as a reader gets them, and which are stored.
-
-    Without the add-on, every point is stored.
-    """
-    client = Client("Gnocchi", _find_gnocchi(context), context.session(), timeout=_PAGE_TIMEOUT)
-    # Ceilometer's publisher makes this replacement.
-    named = {"=": {"original_resource_id": key.resource_id.replace("/", "_")}}
-    found = client.request("POST", "v1/search/resource/generic", {"sort": "started_at:asc"}, named)
-    metrics = [each["metrics"][key.meter] for each in found if key.meter in each["metrics"]]
-
-    def measures(part: str = "") -> Any:
-        query = {"start": as_timestamp(start) + part, "aggregation": "mean"}
-        return client.request("GET", f"v1/metric/{metrics[0]}/measures", query)
-
-    if not (metrics and (answered := measures())):
+    def points(self, key: SeriesKey, start: int, stop: int, tick: int | None) -> tuple[int, Any]:
+        """A granularity and its points by time: the tick's if there are any, or else the finest."""
+        if metric := self._metric(key):
+            with suppress(StatusError):
+                if tick and (found := self._measures(metric, start, stop, tick))[1]:
+                    return found
+            if (found := self._measures(metric, start, stop))[1]:
+                return found
         raise TieredError("Gnocchi has no recent point of it", "Check that an agent polls it")
-    finest = min(size for _, size, _ in answered)
-    points = {parse_time(at): value for at, size, value in answered if size == finest}
-    stored = {parse_time(at) for at, size, _ in measures(STORED_POINTS) if size == finest}
-    return max(int(finest), 1), points, stored
+
+    def _metric(self, key: SeriesKey) -> Any:
+        # Ceilometer's publisher makes this replacement.
+        named = {"=": {"original_resource_id": key.resource_id.replace("/", "_")}}
+        path, oldest_first = "v1/search/resource/generic", {"sort": "started_at:asc"}
+        for each in self._client.request("POST", path, oldest_first, named):
+            if key.meter in each["metrics"]:
+                return _unless_missing(self._client, f"v1/metric/{each['metrics'][key.meter]}")
+        return None
+
+    def _measures(
+        self, metric: Json, start: int, stop: int, granularity: int | None = None
+    ) -> tuple[int, Any]:
+        policy = metric["archive_policy"]
+        methods = policy["aggregation_methods"]
+        finest = granularity or min(
+            seconds_in(each["granularity"]) for each in policy["definition"]
+        )
+        query = {
+            "start": format_time(start),
+            "stop": format_time(stop),
+            "granularity": finest,
+            "aggregation": "mean" if "mean" in methods else min(methods, key=len),
+        }
+        measures = self._client.request("GET", f"v1/metric/{metric['id']}/measures", query)
+        return max(1, int(finest)), {parse_time(at): value for at, _, value in measures}
 
 
-def _find_gnocchi(context: Context) -> str:
-    if context.session().auth is None:
-        raise TieredError(NO_CREDENTIALS.cause, NO_CREDENTIALS.remedy)
-    if not (url := find_endpoint(context.session(), "metric")):
-        raise TieredError("the catalog has no Gnocchi", f"Check [{CREDENTIALS}] region_name")
-    return url.rstrip("/")
+def _unless_missing(client: Client, path: str) -> Any:
+    try:
+        return client.request("GET", path)
+    except StatusError as error:
+        if error.status != 404:
+            raise
+        return None

@@ -2,7 +2,7 @@
 
 from oslo_config import cfg, types
 
-from ceilometer_tiered.core.times import DAY, HOUR, MINUTE, WEEK
+from ceilometer_tiered.core.times import DAY, HOUR, MINUTE
 from ceilometer_tiered.delivery import DEFAULT_TOPIC, USAGE_TOPIC
 
 CREDENTIALS = "service_credentials"
@@ -27,13 +27,6 @@ OPTIONS: dict[str, list[cfg.Opt]] = {
             help="Where history is read: 'gnocchi:', a Prometheus URL, files or folders.",
         ),
         cfg.StrOpt("cache_folder", help="Where history is cached, so that only the new is read."),
-        cfg.IntOpt(
-            "verify_interval",
-            default=6 * HOUR,
-            min=0,
-            help="Seconds between runs of 'tierctl verify' by the service. With 0, it runs only "
-            "on request.",
-        ),
     ],
     "learning": [
         cfg.StrOpt("preset", default="balanced", help="A preset's name, or a preset file."),
@@ -42,34 +35,29 @@ OPTIONS: dict[str, list[cfg.Opt]] = {
             "interval",
             default=DAY,
             min=0,
-            help="Seconds between runs of learning, for new series, drifted ones, and those "
+            help="Seconds between runs of learning, for new series, those that are due, and those "
             "whose profile changed. With 0, learning runs only on request.",
-        ),
-        cfg.IntOpt(
-            "relearn_after",
-            default=WEEK,
-            min=1,
-            help="Seconds of full sampling before a drifted series is learned again. It doubles "
-            "each time that the series drifts again, up to four times as long.",
         ),
         cfg.BoolOpt(
             "find_correlations",
-            default=True,
-            help="Search history for meters that move together, and store only the leader whole.",
+            default=False,
+            help="Search history for meters that move together, and give up detail of the "
+            "followers, by storing them aggregated.",
         ),
     ],
     "plans": [
         cfg.BoolOpt(
             "auto_apply",
-            default=False,
-            help="Apply a plan automatically if it is within the limits.",
+            help="Apply a plan automatically if it is within the limits. Unless this is set, a "
+            "plan applies by itself as long as no detail is given up, and none has been rolled "
+            "back.",
         ),
         cfg.FloatOpt(
             "auto_apply_most_missed",
             default=0.002,
             min=0,
             max=1,
-            help="The most anomalies that its preview may miss, as a share of all samples.",
+            help="Where detail is given up, the share of samples that may be wrong.",
         ),
         cfg.FloatOpt(
             "auto_apply_most_changed",
@@ -91,8 +79,8 @@ OPTIONS: dict[str, list[cfg.Opt]] = {
             "absent",
             item_type=types.String(choices=REQUIRED_ROLES),
             default=[],
-            help="Which of alarms and billing this cloud does not have. No plan is applied until "
-            "each has either a source that has synced or a place in this list.",
+            help="Which of alarms and billing this cloud does not have. No detail is given up "
+            "until each has either a source that has synced or a place in this list.",
         ),
         cfg.IntOpt(
             "incident_duration",
@@ -185,7 +173,8 @@ OPTIONS: dict[str, list[cfg.Opt]] = {
             "silent_after",
             default=10 * MINUTE,
             min=1,
-            help="Seconds without a sync before an agent counts as silent.",
+            help="Seconds without a sync before an agent counts as silent, unless two of its "
+            "default intervals are less.",
         ),
         cfg.IntOpt(
             "forget_after",
@@ -197,19 +186,14 @@ OPTIONS: dict[str, list[cfg.Opt]] = {
             "first_mode",
             default="live",
             choices=("shadow", "live"),
-            help="The mode of a host until 'tierctl live' or 'tierctl shadow' names it.",
-        ),
-        cfg.BoolOpt(
-            "wait_for_pipelines",
-            default=True,
-            help="Hold polling agents in shadow mode unless every notification agent has reported "
-            "that it takes sparse samples.",
+            help="The mode of a host until 'tierctl live' or 'tierctl shadow' names it. In shadow "
+            "mode it gives up no detail, and only counts what that would save and cost.",
         ),
         cfg.IntOpt(
             "check_interval",
             default=MINUTE,
             min=1,
-            help="Seconds between checks of the broker and Gnocchi, and of some agents' readings.",
+            help="Seconds between checks of the broker and Gnocchi, and of a reading that it took.",
         ),
         cfg.IntOpt(
             "longest_delay",

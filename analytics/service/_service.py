@@ -10,7 +10,6 @@ from analytics.revisions import Selection
 from analytics.service._agents import Agents
 from analytics.service._audit import AuditTrail
 from analytics.service._context import Context
-from analytics.service._gnocchi import VERIFY
 from analytics.service._jobs.queue import JobQueue, Jobs
 from analytics.service._links.pipelines import NotificationAgents
 from analytics.service._plans.names import Names
@@ -29,11 +28,11 @@ class Service:
         self.context = context = Context(conf, clock)
         self.audit = AuditTrail(context)
         self.profiles = Profiles(context)
+        self.agents = Agents(context, self.profiles)
         self.plans = Plans(context, self.profiles)
-        self.series = Series(context, self.profiles)
+        self.series = Series(context, self.profiles, self.agents)
         self.names = Names(self.series)
         self.overrides = Overrides(context, self.profiles)
-        self.agents = Agents(context, self.profiles)
         self.notification_agents = NotificationAgents(context)
         self.modes = Modes(context)
         self.jobs = Jobs(context)
@@ -44,10 +43,6 @@ class Service:
         self.profiles.require_known(sources)
         names = list(sources or self.context.sources)
         return self.jobs.submit("sync", JobQueue.PROFILES, {"sources": names}, by)
-
-    def request_verify(self, by: str) -> Json:
-        """Queue a job that looks for the add-on, and checks Gnocchi's answers."""
-        return self.jobs.submit(VERIFY, JobQueue.CHECKS, {}, by)
 
     def request_reclassify(
         self,

@@ -1,39 +1,45 @@
 """The state of the whole system at a glance."""
 
 import json
-import sys
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 import sqlalchemy as sa
 
-from analytics.service._gnocchi import last_verification
 from analytics.service._jobs.queue import JobQueue, JobState
-from analytics.service._links.summary import link_status
-from analytics.service._reports import WATCH_STATES, WORK
-from analytics.service._results import Conflict, Json, Paging, time_or_none
-from analytics.service._rollout.savings import verdict
+from analytics.service._links.problems import Link
+from analytics.service._links.summary import Fleet, describe_readings, find_problems
+from analytics.service._results import Json, time_or_none
+from analytics.service._rollout.modes import host_of
+from analytics.service._rollout.savings import saved_since, verdict
 from analytics.service._service import Service
-from analytics.service._warnings import warnings_for
 from analytics.store import read_state
-from analytics.store.tables import AGENTS, DRIFTS, JOBS, OVERRIDES, PLANS
+from analytics.store.tables import AGENTS, JOBS, OVERRIDES, PLANS
 from ceilometer_tiered.core.plan import OverrideKind
-from ceilometer_tiered.core.times import MINUTE
+from ceilometer_tiered.core.times import DAY, MINUTE
 from ceilometer_tiered.delivery import public_key_of
+from ceilometer_tiered.delivery.states import PollerState
+
+WATCH_STATES = ("on", "off", "failed", "unavailable")
 
 # A worker queues a job to tidy every minute.
 _WORKER_SILENT_AFTER = 3 * MINUTE
 _LEARNING_JOBS_READ = 30
+# With today, a week.
+_SAVINGS_SHOWN = 6 * DAY
 
 
 def status(service: Service) -> Json:
-    now = service.context.now()
-    agents = service.agents.page(Paging(sys.maxsize >> 1)).items
-    sources, refusal = service.profiles.sources(), None
+    return status_and_fleet(service)[0]
+
+
+def status_and_fleet(service: Service) -> tuple[Json, Fleet]:
+    now, sources = service.context.now(), service.profiles.sources()
     with service.context.database.reading() as connection:
-        state = read_state(connection)
-        kinds = _count_stored_overrides(connection, now)
-        kinds[OverrideKind.DRIFT] += (drifting := _count_drifts(connection))
+        state, fleet = read_state(connection), Fleet.read(service, connection)
+        kinds = _count_overrides(connection, now)
         waiting = sa.select(sa.func.max(PLANS.c.id)).filter_by(
             applied=None, based_on=state.active_plan
         )
@@ -47,24 +53,23 @@ def status(service: Service) -> Json:
             "suspended": state.suspended,
             "suspended_since": time_or_none(state.suspended_at),
             "service_key": public_key_of(state.signing_key),
-            "drifting": drifting,
             "overrides": {str(kind): kinds[kind] for kind in OverrideKind},
             "has_worker": _has_worker(connection, now),
             "learning": _learning(connection, state),
             "backlog": _backlog(connection),
             "sources": sources,
-            "verification": last_verification(connection),
-            **_of_agents(agents),
-            **link_status(service.context, service.profiles, connection),
+            "saved": saved_since(connection, now - _SAVINGS_SHOWN),
+            "recently_saved": saved_since(connection, now - DAY),
+            "gives_up_detail": service.agents.gives_up_detail(connection, fleet.running),
+            **_of_fleet(fleet),
         }
+        problems = find_problems(service, connection, fleet, summary)
+        summary["problems"] = list(map(asdict, problems))
+        summary["warnings"] = list(map(str, problems))
+        summary["readings"] = describe_readings(fleet, problems)
         summary["verdict"] = verdict(service.context, connection, summary)
-        try:
-            service.profiles.require_alarms_and_billing(connection)
-        except Conflict as error:
-            refusal = str(error)
     summary["untiered_share"] = state.active_plan and service.series.untiered(state.active_plan)
-    warnings = warnings_for(summary, agents, now)
-    return summary | {"warnings": list(filter(None, (refusal, *warnings)))}
+    return summary, fleet
 
 
 def brief_status(service: Service) -> Json:
@@ -82,63 +87,43 @@ def brief_status(service: Service) -> Json:
     }
 
 
-def shares_of_stock(reports: list[Json]) -> dict[str, float | None]:
-    """The work in these agents' reports, as shares of what stock would have done."""
-    pairs = {name: name for name in WORK} | {"stored_points_without_restoring": "stored_points"}
-    return {name: _share(reports, "tiered", name, against) for name, against in pairs.items()}
-
-
-def saved(shares: dict[str, float | None]) -> dict[str, float | None]:
-    """The released key `savings` has the share of work that is still done. This is the rest."""
-    return {name: None if share is None else 1 - share for name, share in shares.items()}
-
-
-def _share(reports: list[Json], side: str, name: str, against: str) -> float | None:
-    counted = [each for each in reports if each[side] and each["stock"]]
-    stock = sum(each["stock"].get(against, 0) for each in counted)
-    return sum(each[side].get(name, 0) for each in counted) / stock if stock else None
-
-
-def _of_agents(agents: list[Json]) -> Json:
-    live = [agent for agent in agents if not agent["silent"]]
-    watches = [agent["watch"] for agent in live if agent["watch"]]
-    states = Counter(watch["state"] for watch in watches)
-    savings = shares_of_stock([agent for agent in live if not agent["shadow"]])
+def _of_fleet(fleet: Fleet) -> Json:
+    agents, running = fleet.pollers, fleet.running
     return {
         "agents": len(agents),
-        "shadow_agents": sum(bool(agent["shadow"]) for agent in live),
-        "saved": saved(savings),
-        "silent_agents": len(agents) - len(live),
-        "stuck_agents": sum(agent["stuck"] for agent in agents),
-        "savings": savings,
-        "recent_savings": shares_of_stock([agent["recent"] for agent in agents]),
-        "shadow_savings": shares_of_stock([agent for agent in live if agent["shadow"]]),
-        "wrong": {name: _share(live, "wrong", name, "messages") for name in ("fleet", "own")},
-        "watch": {
-            "agents": {state: states[state] for state in WATCH_STATES},
-            "series": sum(watch["series"] for watch in watches),
-            "unwatched_meters": sorted(
-                {
-                    m
-                    for watch in watches
-                    if watch["state"] == "on"
-                    for m in watch["unwatched_meters"]
-                }
-            ),
-        },
+        "silent_agents": sum(each.silent for each in agents),
+        "stuck_agents": sum(each.stuck for each in agents),
+        "shadow_agents": sum(each.shadow and not each.silent for each in agents),
+        "hosts": len({host_of(each.name) for each in agents}),
+        "saving_hosts": len({each.host for each in running if each.batches.state == "on"}),
+        "notification_agents": [each.describe() for each in fleet.pipelines],
+        "add_on": fleet.probes.get(Link.GNOCCHI, {}).get("add_on"),
+        "fast": _of_fast_readings(running),
+        "watch": _of_watches(running),
     }
 
 
-def _count_stored_overrides(connection: sa.Connection, now: int) -> Counter[str]:
+def _of_fast_readings(running: Sequence[PollerState]) -> Json:
+    """The agents that take them, and why the others do not, the commonest reason first."""
+    reasons = Counter(each.fast.reason for each in running if each.fast.state != "on")
+    why_not = [{"reason": why or "", "agents": count} for why, count in reasons.most_common()]
+    return {"agents": len(running) - reasons.total(), "why_not": why_not}
+
+
+def _of_watches(running: Sequence[PollerState]) -> Json:
+    states = Counter(each.watch.state for each in running)
+    return {
+        "agents": {state: states[state] for state in WATCH_STATES},
+        "series": sum(each.watched_series for each in running),
+        "unwatched_meters": sorted({meter for each in running for meter in each.unwatched_meters}),
+    }
+
+
+def _count_overrides(connection: sa.Connection, now: int) -> Counter[str]:
     """The number of overrides of each kind, found without decoding them all."""
     until = OVERRIDES.c.until
     live = sa.select(OVERRIDES.c.entry).where(until.is_(None) | (until > now))
     return Counter(json.loads(entry)["ground"] for entry in connection.scalars(live))
-
-
-def _count_drifts(connection: sa.Connection) -> int:
-    counting = sa.select(sa.func.count()).select_from(DRIFTS).filter_by(active=True)
-    return connection.scalar(counting) or 0
 
 
 def _has_worker(connection: sa.Connection, now: int) -> bool:

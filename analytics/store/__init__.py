@@ -2,7 +2,6 @@
 
 from analytics.store._bulk import Values, delete_by_key, upsert
 from analytics.store._database import (
-    NO_REPORT,
     Database,
     DatabaseDown,
     Unavailable,
@@ -18,10 +17,11 @@ from analytics.store._plans import (
     load_plan,
     plan_document,
     save_plan,
+    treatment_in,
+    whole,
 )
 
 __all__ = [
-    "NO_REPORT",
     "Database",
     "DatabaseDown",
     "Unavailable",
@@ -37,5 +37,7 @@ __all__ = [
     "read_state",
     "save_plan",
     "tell_agents",
+    "treatment_in",
     "upsert",
+    "whole",
 ]

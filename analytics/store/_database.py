@@ -16,7 +16,6 @@ from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.delivery import new_signing_key
 
 _SQLITE_TIMEOUT = 60
-NO_REPORT = "no notification agent reports"
 
 
 class Unavailable(TieredError):
@@ -82,7 +81,6 @@ class Database:
                     "serial": 0,
                     "announced": 0,
                 }
-                first["hold"] = NO_REPORT
                 connection.execute(sa.insert(STATE), first | {"signing_key": new_signing_key()})
 
     def require_current(self) -> None:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -11,7 +12,7 @@ import sqlalchemy as sa
 from analytics.store._database import insert_for_id
 from analytics.store.tables import PLAN_SERIES, PLANS, hash_of
 from ceilometer_tiered.core import Facts, Field, SeriesKey, owner_of
-from ceilometer_tiered.core.plan import Plan, decode_plan, encode_plan
+from ceilometer_tiered.core.plan import Assignment, Plan, decode_plan, encode_plan, encode_series
 
 _BATCH = 900
 
@@ -35,13 +36,13 @@ def save_plan(
     del head["series"]
     sizes = {"series": len(plan.series), "tiers": len(plan.tiers)}
     plan_id = insert_for_id(connection, PLANS, head=json.dumps(head), **sizes, **columns)
-    if changes and _copy_series(connection, *changes, plan_id):
+    # Rows of an earlier format are written afresh.
+    is_alike = changes and _format_of(connection, changes[0]) == head["format"]
+    if changes and is_alike and _copy_series(connection, *changes, plan_id):
         plan = replace(plan, series={k: plan.series[k] for k in changes[1] if k in plan.series})
-    entries = json.loads(encode_plan(plan))["series"]
 
     def rows() -> Iterator[dict[str, object]]:
-        for entry in entries:
-            key = SeriesKey(entry["resource_id"], entry["meter"])
+        for key, assignment in plan.series.items():
             known = facts.get(key) or Facts(key)
             yield {
                 "plan_id": plan_id,
@@ -49,17 +50,40 @@ def save_plan(
                 "owner_hash": hash_of(owner_of(key.resource_id)),
                 **key._asdict(),
                 "project_id": known.project_id,
-                "tier": entry["tier"],
+                "tier": assignment.tier,
                 "relearned": key in relearned,
                 "due": due.get(key) if due else None,
-                "entry": json.dumps(entry),
-                "resource_metadata": {_whole(k): _whole(v) for k, v in known.metadata.items()},
+                "entry": json.dumps(encode_series(key, assignment)),
+                "resource_metadata": {whole(k): whole(v) for k, v in known.metadata.items()},
             }
 
     pending = rows()
     while batch := list(islice(pending, _BATCH)):
         connection.execute(sa.insert(PLAN_SERIES), batch)
     return plan_id
+
+
+def _format_of(connection: sa.Connection, plan_id: int) -> object:
+    head = connection.scalar(sa.select(PLANS.c.head).filter_by(id=plan_id))
+    return head and json.loads(head)["format"]
+
+
+def treatment_in(entry: Mapping[str, Any]) -> Assignment:
+    """A stored entry's type, sampling, storage and flags, at a small part of decoding's cost."""
+    storage = entry["storage"]
+    rule = (storage["rule"],) if isinstance(storage, dict) else storage
+    return _treatment(entry["type"], entry["sampling"], rule, tuple(entry.get("flags", ())))
+
+
+@lru_cache(maxsize=1024)
+def _treatment(
+    kind: str, sampling: str, rule: str | tuple[str], flags: tuple[str, ...]
+) -> Assignment:
+    storage = rule if isinstance(rule, str) else {"rule": rule[0], "deadband": 1}
+    entry = {"resource_id": "-", "meter": "-", "type": kind, "tolerance": 1, "flags": list(flags)}
+    series = [entry | {"sampling": sampling, "storage": storage}]
+    plan = decode_plan(Field({"format": 1, "tick": 1, "series": series}, strict=False))
+    return next(iter(plan.series.values()))
 
 
 def _copy_series(
@@ -115,9 +139,9 @@ def _of_owners(query: sa.Select[Any], owners: Collection[str] | None) -> list[sa
     return [query.where(PLAN_SERIES.c.owner_hash.in_(batch)) for batch in batches]
 
 
-def _whole(text: str) -> str:
-    """Text without lone surrogates, which tenants' metadata can hold and MariaDB refuses."""
-    return text.encode(errors="replace").decode()
+def whole(text: str) -> str:
+    """Without what tenants' text can hold and databases refuse: lone surrogates and NUL."""
+    return text.encode(errors="replace").decode().replace("\0", "?")
 
 
 def facts_in(row: Any) -> Facts:

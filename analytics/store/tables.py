@@ -14,16 +14,18 @@ __all__ = [
     "ARRIVALS",
     "AUDIT",
     "CHECKS",
-    "DRIFTS",
     "HASH",
     "JOBS",
     "LONG_TEXT",
     "MISSING_SERIES",
     "NOTIFICATION_AGENTS",
     "OVERRIDES",
+    "OWNERS",
     "PLANS",
     "PLAN_SERIES",
     "POLL_RECORDS",
+    "RECEIPTS",
+    "RUNS",
     "SAVINGS",
     "SESSIONS",
     "SIGN_INS",
@@ -58,7 +60,7 @@ def required(name: str, kind: Any) -> sa.Column[Any]:
     return sa.Column(name, kind, nullable=False)
 
 
-# One row. `serial` counts the changes that agents must hear of. `hold` says why they may not save.
+# One row. `serial` counts the changes that agents must hear of.
 STATE = table(
     "state",
     sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
@@ -68,14 +70,12 @@ STATE = table(
     required("announced", sa.BigInteger),
     required("signing_key", sa.Text),
     sa.Column("suspended_at", sa.BigInteger),
-    sa.Column("hold", sa.Text),
     sa.Column("modes", sa.JSON(none_as_null=True)),
     sa.Column("rotations", sa.JSON(none_as_null=True)),
 )
 
 # `head` is the plan's JSON without its series. `replaced` is the plan to roll back to.
 # `outdated` caches which series have another profile by now, with a digest of those profiles.
-# `outline` caches how many series there are of each kind.
 PLANS = table(
     "plans",
     sa.Column("id", sa.Integer, primary_key=True),
@@ -91,7 +91,6 @@ PLANS = table(
     sa.Column("applied_by", sa.Text),
     sa.Column("replaced", sa.Integer),
     sa.Column("outdated", LONG_TEXT),
-    sa.Column("outline", sa.JSON(none_as_null=True)),
 )
 
 # `due` is when the series is next learned.
@@ -129,17 +128,6 @@ OVERRIDES = table(
     required("entry", LONG_TEXT),
 )
 
-# A row outlives its drift, to count, in `swings`, how often the series has drifted again.
-DRIFTS = table(
-    "drifts",
-    sa.Column("series_hash", HASH, primary_key=True),
-    required("resource_id", sa.Text),
-    required("meter", sa.Text),
-    required("since", sa.BigInteger),
-    required("active", sa.Boolean),
-    required("swings", sa.Integer),
-)
-
 # `due` is when the source should next be asked.
 SOURCES = table(
     "sources",
@@ -151,7 +139,7 @@ SOURCES = table(
     sa.Column("due", sa.BigInteger),
 )
 
-# `up_to_date` held at the last sync, when the state had `serial`. `recent` is the last day's work.
+# `up_to_date` held at the last sync, when the state had `serial`. `refused` is why its report was.
 # `retired` is when its node was disabled, by that node's clock.
 AGENTS = table(
     "agents",
@@ -160,13 +148,40 @@ AGENTS = table(
     required("last_contact", sa.BigInteger),
     sa.Column("plan_id", sa.Integer),
     required("up_to_date", sa.Boolean),
-    required("report", sa.JSON),
     sa.Column("serial", sa.BigInteger),
     sa.Column("behind_since", sa.BigInteger),
-    sa.Column("recent", sa.JSON(none_as_null=True)),
     sa.Column("running", sa.JSON(none_as_null=True)),
-    sa.Column("seen", sa.JSON(none_as_null=True)),
     sa.Column("retired", sa.BigInteger),
+    sa.Column("refused", sa.Text),
+    sa.Column("owners_hash", HASH),
+)
+
+# The instances and other owners that each agent polls. `name` is the owner's, or empty.
+OWNERS = table(
+    "owners",
+    sa.Column("name_hash", HASH, primary_key=True),
+    sa.Column("owner_hash", HASH, primary_key=True),
+    required("owner", sa.Text),
+    required("name", sa.Text),
+    sa.Index("owners_by_owner", "owner_hash"),
+)
+
+# What a polling agent has said of one run. `spans` are the batches between its recent syncs.
+RUNS = table(
+    "runs",
+    sa.Column("run_hash", HASH, primary_key=True),
+    *(required(name, sa.BigInteger) for name in ("heard", "ticked")),
+    required("agent", sa.Text),
+    required("default_interval", sa.Integer),
+    *(required(name, sa.JSON) for name in ("counts", "spans")),
+)
+
+# What notification agents have had of one run.
+RECEIPTS = table(
+    "receipts",
+    sa.Column("run_hash", HASH, primary_key=True),
+    required("heard", sa.BigInteger),
+    required("tally", sa.JSON),
 )
 
 NOTIFICATION_AGENTS = table(
@@ -176,6 +191,7 @@ NOTIFICATION_AGENTS = table(
     required("last_contact", sa.BigInteger),
     required("running", sa.JSON),
     sa.Column("retired", sa.BigInteger),
+    sa.Column("witnesses", sa.JSON(none_as_null=True)),
 )
 
 # The last check of each link.
@@ -191,15 +207,13 @@ ARRIVALS = table(
     "arrivals", sa.Column("meter_hash", HASH, primary_key=True), required("at", sa.BigInteger)
 )
 
-# The fleet's work on a UTC day. Counts are floats, so that no report can make a sum overflow.
+# The fleet's work on a UTC day.
 SAVINGS = table(
     "savings",
     sa.Column("day", sa.BigInteger, primary_key=True, autoincrement=False),
     sa.Column("shadow", sa.Boolean, primary_key=True),
     *(required(name, sa.BigInteger) for name in ("first", "last")),
-    *(required(f"stock_{name}", sa.Double) for name in ("samples", "polls", "calls")),
-    *(required(name, sa.Double) for name in ("samples", "polls", "calls")),
-    *(required(name, sa.Double) for name in ("wrong_fleet", "wrong_own")),
+    sa.Column("counts", sa.JSON),
 )
 
 POLL_RECORDS = table(

@@ -1,6 +1,6 @@
 """What the console asks of the service: the API's endpoints, and a few more under its rules."""
 
-import sys
+from collections import Counter
 
 from analytics.api import ApiRequest, Rule, endpoint, schemas
 from analytics.api.handlers import (
@@ -20,8 +20,8 @@ from analytics.api.handlers import (
     show_status,
     suspend,
 )
-from analytics.service import Json, Page, Paging, recent_samples, shares_of_stock
-from ceilometer_tiered.core import Field, SeriesKey
+from analytics.service import AGENT_STATES, Conflict, Json, Page, checklist, recent_samples, status
+from ceilometer_tiered.core import STOCK_KINDS, Field, Kind, SeriesKey
 from ceilometer_tiered.core.plan import decode_plan
 
 __all__ = [
@@ -29,9 +29,6 @@ __all__ = [
     "list_series", "list_usage", "reclassify", "resolve_names", "show_checklist",
     "show_job", "show_month", "show_plan", "show_status", "suspend",
 ]  # fmt: skip
-
-# The most pressing first.
-AGENT_STATES = ("silent", "updating", "shadow", "up to date")
 
 MOST_WORDS = 8
 
@@ -47,11 +44,17 @@ _SEARCH = {
 }
 
 
+@endpoint("GET", "", Rule.READ_STATUS)
+def show_overview(call: ApiRequest) -> Json:
+    """Give the status, and the steps of the rollout by that same status."""
+    found = status(call.service)
+    return {"status": found, "checks": checklist(call.service, found)}
+
+
 @endpoint("POST", "", Rule.SYNC_PROFILES)
 def check_again(call: ApiRequest) -> None:
-    """Have the sources and Gnocchi asked now."""
+    """Have the sources asked now."""
     call.service.request_sync(call.caller.name)
-    call.service.request_verify(call.caller.name)
 
 
 @endpoint("POST", "", Rule.FORGET_AGENT, {"name": schemas.TEXT}, required=("name",))
@@ -63,16 +66,17 @@ def forget_agent(call: ApiRequest) -> None:
 @endpoint("GET", "", Rule.READ_AGENTS, {"state": schemas.one_of(AGENT_STATES)} | schemas.PAGING)
 def summarise_agents(call: ApiRequest) -> Json:
     """Count agents by state, and list them, the most pressing first."""
-    agents = call.service.agents.page(Paging(sys.maxsize >> 1)).items
-    groups: dict[str, list[Json]] = {state: [] for state in AGENT_STATES}
-    for agent in agents:
-        groups[_state_of(agent)].append(agent)
-    wanted = [call.given["state"]] if "state" in call.given else AGENT_STATES
-    page = call.paging.of([agent for state in wanted for agent in groups[state]])
-    shown = [a | {"state": _state_of(a), "savings": shares_of_stock([a])} for a in page.items]
+    with call.service.context.database.reading() as connection:
+        pollers = call.service.agents.all(connection)
+        pipelines = call.service.notification_agents.all(connection)
+    counts = Counter(each.state for each in pollers)
+    wanted = [each for each in pollers if call.given.get("state") in (None, each.state)]
+    wanted.sort(key=lambda each: AGENT_STATES.index(each.state))
+    shown = wanted[call.paging.offset :][: call.paging.limit]
     return {
-        "page": Page(shown, page.total),
-        "counts": {state: len(group) for state, group in groups.items()},
+        "page": Page([each.describe() for each in shown], len(wanted)),
+        "counts": {state: counts[state] for state in AGENT_STATES if counts[state]},
+        "pipelines": [each.describe() for each in pipelines],
     }
 
 
@@ -105,13 +109,21 @@ def search_series(call: ApiRequest) -> Json:
         untiered="sampling" in call.given,
         **call.filters("project", "tier"),
     )
-    return {"id": plan["id"], "status": plan["status"], "page": page}
+    words = call.given.get("words")
+    polled = call.service.series.polled_instances(words) if words and not page.total else []
+    unplanned = [
+        {"resource_id": each.key.resource_id, "meter": "cpu", "name": each.metadata["display_name"]}
+        for each in polled[: call.paging.limit]
+    ]
+    return {"id": plan["id"], "status": plan["status"], "page": page, "unplanned": unplanned}
 
 
-@endpoint("GET", "", Rule.READ_SERIES, _KEY, required=tuple(_KEY))
+@endpoint("GET", "", Rule.READ_SERIES, _KEY | {"type": schemas.one_of(Kind)}, required=tuple(_KEY))
 def list_samples(call: ApiRequest) -> Json:
-    """Give a series' recent points, and why each sample was sent."""
-    return recent_samples(call.service, SeriesKey(call.given["resource"], call.given["meter"]))
+    """Give a series' recent points, and why each reading was taken."""
+    key = SeriesKey(call.given["resource"], call.given["meter"])
+    kind = Kind(call.given.get("type") or STOCK_KINDS.get(key.meter, Kind.GAUGE))
+    return recent_samples(call.service, key, kind)
 
 
 @endpoint("GET", "", Rule.READ_PLANS, {"plan": schemas.ID, "against": schemas.ID} | schemas.PAGING)
@@ -140,13 +152,18 @@ def apply_plan(call: ApiRequest) -> Json:
     return call.service.plans.apply(plan, call.caller.name, call.reason, seen=seen)
 
 
+@endpoint("GET", "", Rule.APPLY_PLAN, {"plan": schemas.ID})
+def refusal_of_plan(call: ApiRequest) -> Json:
+    """Say why applying a plan would be refused, by the very check that would refuse it."""
+    try:
+        with call.service.context.database.reading() as connection:
+            call.service.profiles.require_protection(connection, call.given["plan"])
+    except Conflict as refusal:
+        return {"refusal": refusal}
+    return {"refusal": None}
+
+
 @endpoint("POST", "", Rule.RESUME, _SEEN, body=_WHY)
 def resume(call: ApiRequest) -> None:
     """End the suspension that the person was looking at, and no other."""
     call.service.plans.resume(call.caller.name, call.reason, call.given["seen"])
-
-
-def _state_of(agent: Json) -> str:
-    if agent["silent"]:
-        return "silent"
-    return "shadow" if agent["shadow"] else "up to date" if agent["up_to_date"] else "updating"

@@ -9,6 +9,7 @@ from decimal import ROUND_HALF_UP, Decimal, localcontext
 from markupsafe import Markup
 
 from analytics.charts import compact, tag
+from analytics.previews import preview_in_words
 from analytics.text import percent, plural
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.times import DAY, HOUR, MINUTE, format_duration, parse_time
@@ -71,7 +72,7 @@ def _in_words(written: str) -> str:
     return f"{when.day} {when:%b %Y, %H:%M} UTC"
 
 
-FILTERS: dict[str, Callable[..., str]] = {
+FILTERS: dict[str, Callable[..., object]] = {
     each.__name__: each
     for each in (amount, compact, count, plural, prose, quantity, sentence, moment, relative)
-} | {"duration": format_duration, "percent": _percent_if_known}
+} | {"preview": preview_in_words, "duration": format_duration, "percent": _percent_if_known}

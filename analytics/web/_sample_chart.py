@@ -1,4 +1,4 @@
-"""A series' recent points against its tolerance, with a mark on each sample that was sent."""
+"""A series' recent points with a mark on each that was read, by the reason."""
 
 import math
 from collections import Counter
@@ -22,12 +22,12 @@ from analytics.charts import (
 )
 from analytics.service import Json
 
-_COLOURS = (ORANGE, GREEN, PURPLE, RED, GREY)
+_COLOURS = (GREY, ORANGE, GREEN, PURPLE, RED)
 
 
 @dataclass(frozen=True)
 class SampleChart:
-    """`reasons` has each reason's colour and its number of samples, the commonest first."""
+    """`reasons` has each reason's colour and its number of readings, the commonest first."""
 
     picture: Markup
     reasons: list[tuple[str, str, int]]
@@ -36,28 +36,22 @@ class SampleChart:
 def chart_samples(points: list[Json], step: int) -> SampleChart:
     counts = Counter(each["why"] for each in points if each["why"])
     colours = dict(zip((why for why, _ in counts.most_common()), cycle(_COLOURS)))
-    levels, above, below = (_line(points, step, side) for side in (0, 1, -1))
-    lowest = min(each["level"] for each in points)
-    highest = max(level for _, level in levels + above if math.isfinite(level))
+    levels = [each["level"] for each in points]
     chart = LineChart(
-        f"Its last {len(points)} points, of which {counts.total()} were sent",
+        f"Its last {len(points)} points, of which {counts.total()} were read",
         time_axis(points[0]["time"], points[-1]["time"], UTC),
-        linear_axis(lowest, highest),
-        [ChartLine(above, GREY, 1, "3 3"), ChartLine(below, GREY, 1, "3 3"), ChartLine(levels)],
+        linear_axis(min(levels), max(levels)),
+        [ChartLine(_line(points, step))],
         [Dot(p["time"], p["level"], colours[p["why"]], 2.5) for p in points if p["why"]],
     )
     return SampleChart(chart.draw(), [(why, colours[why], n) for why, n in counts.most_common()])
 
 
-def _line(points: list[Json], step: int, side: int) -> list[tuple[float, float]]:
-    """The levels for side 0, and otherwise an edge of the tolerance. It breaks at each gap."""
+def _line(points: list[Json], step: int) -> list[tuple[float, float]]:
+    """It breaks at each gap."""
     line: list[tuple[float, float]] = []
     for each in points:
-        time, tolerance = each["time"], each["tolerance"]
-        if line and time - line[-1][0] > step:
-            line.append((time, math.nan))
-        elif line and side:
-            line.append((time, line[-1][1]))
-        edge = math.nan if tolerance is None else each["held"] + side * tolerance
-        line.append((time, edge if side else each["level"]))
+        if line and each["time"] - line[-1][0] > step:
+            line.append((each["time"], math.nan))
+        line.append((each["time"], each["level"]))
     return line

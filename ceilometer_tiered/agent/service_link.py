@@ -6,7 +6,9 @@ import threading
 import time
 from collections.abc import Mapping
 from dataclasses import asdict, replace
+from functools import partial
 from importlib import metadata
+from itertools import islice
 from typing import Any
 
 import oslo_messaging
@@ -14,24 +16,29 @@ from oslo_log import log
 
 from ceilometer_tiered.agent.plan_file import AS_STOCK_DOES
 from ceilometer_tiered.agent.report import Report
-from ceilometer_tiered.config import sends_notifications
+from ceilometer_tiered.config import exports_to_prometheus
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.plan import AS_STOCK, EffectivePlan
 from ceilometer_tiered.core.times import format_time
 from ceilometer_tiered.delivery import (
     LeaseStore,
-    RunningPoller,
     SyncRequest,
     agents_target,
     rpc_transport,
     service_client,
 )
+from ceilometer_tiered.delivery.poll_records import Recorder
+from ceilometer_tiered.delivery.request import MOST_OWNERS, MOST_RECORDS
+from ceilometer_tiered.delivery.states import Counts, Feature, NodeChecks, PollerState
+from ceilometer_tiered.node.checks import agents_file, polling_findings
 
 LOG = log.getLogger(__name__)
 
 _RETRY_AFTER = 30
 # So that a fleet that is told of a change does not call all at once.
 _MOST_JITTER = 2
+_RECORDS_A_CALL = 16
+_LONGEST_NAME = 255
 
 
 class ServiceLink:
@@ -39,12 +46,14 @@ class ServiceLink:
         self._conf = conf
         self._keeper = LeaseStore(conf, pollster)
         self._name = self._keeper.agent
-        self._request = SyncRequest(self._name)
-        self._running = _as_configured(conf)
+        self._report: Report | None = None
+        self._recorder, self._recording = Recorder(), threading.Lock()
+        findings = partial(polling_findings, conf, namespaces=[pollster.removeprefix("tiered.")])
+        self._checks = NodeChecks(agents_file(conf, conf.polling.cfg_file), findings)
         self._refusal: str | None = None
         self._granted = self._obeyed = AS_STOCK
         self._expired = False
-        self._started = self._stopping = False
+        self._stopping = False
         self._wake = threading.Event()
         self._syncing = threading.Thread(target=self._keep_in_sync, daemon=True)
 
@@ -67,35 +76,27 @@ class ServiceLink:
         self._obeyed = self._obeyed.at(now)
         return self._obeyed
 
-    def distrust(self) -> None:
-        """Do without this plan until the service sends another."""
-        self._obeyed = AS_STOCK
-
     def after_tick(self, report: Report, reads: Mapping[tuple[str, str], object]) -> None:
-        self._running = replace(
-            self._running,
-            tick=report.tick,
-            intervals=report.intervals,
-            watches=report.watch.state == "on",
-            suspended=report.suspended,
-        )
-        before = self._request
-        self._request = request = SyncRequest(
-            self._name, owners=report.owners, report=report.as_document(), seen=[]
-        )
-        if not self._started:
+        before, self._report = self._report, report
+        with self._recording:
+            # Otherwise its readings are stock's, which is what a time with no record means.
+            if report.fast.state == "on" or report.skipped > (before.skipped if before else 0):
+                self._recorder.add(report.until, reads, report.calls)
+            else:
+                self._recorder.close()
+        if before is None:
             # Not before the first tick, which finds the owners to ask about.
-            self._started = True
             self._syncing.start()
             threading.Thread(target=self._listen, daemon=True).start()
-        elif set(request.owners) - set(before.owners):
+        elif set(report.owners) - set(before.owners):
             self._wake.set()
 
     def close(self, report: Report, patience: float) -> None:
-        self._request = replace(self._request, report=report.as_document())
+        """Send the last counts and records."""
         self._stopping = True
-        self._wake.set()
-        if self._started:
+        if self._report:
+            self._report = report
+            self._wake.set()
             self._syncing.join(patience)
 
     def _listen(self) -> None:
@@ -124,21 +125,32 @@ class ServiceLink:
                 self._refusal = str(error) if isinstance(error, TieredError) else None
             if last:
                 return
-            pause = min(options.sync_interval, _RETRY_AFTER) if failing else options.sync_interval
+            # The service is to name a fault within three intervals.
+            pause = min(options.sync_interval, self._state().interval)
+            pause = min(pause, _RETRY_AFTER) if failing else pause
             if self._wake.wait(pause * random.uniform(0.9, 1)) and not self._stopping:
                 time.sleep(random.uniform(0, _MOST_JITTER))
 
     def _sync(self, client: Any) -> None:
-        grant = self._keeper.grant
-        request = replace(
-            self._request,
+        assert self._report
+        grant, owners = self._keeper.grant, dict(islice(self._report.owners.items(), MOST_OWNERS))
+        with self._recording:
+            closed = list(self._recorder.closed)[:_RECORDS_A_CALL]
+            records = (*closed, *self._recorder.open())[:MOST_RECORDS]
+        request = SyncRequest(
+            self._name,
             nonce=secrets.token_hex(16),
             digest=grant.lease.digest if grant else None,
             plan=grant.lease.plan if grant and not self._expired else None,
+            owners=tuple(owners),
+            names={owner: str(name)[:_LONGEST_NAME] for owner, name in owners.items() if name},
+            records=records,
+            state=asdict(replace(self._state(), faults=self._checks.faults())),
         )
-        running = replace(self._running, keys=tuple(self._keeper.keys), refusal=self._refusal)
-        request = replace(request, running=asdict(running))
         self._keeper.accept(client.call({}, "sync", request=request.encode()), request.nonce)
+        with self._recording:
+            while self._recorder.closed and self._recorder.closed[0] in closed:
+                self._recorder.closed.popleft()
         renewed = self._keeper.grant
         if renewed and (renewed.lease.digest, renewed.lease.plan) != (request.digest, request.plan):
             LOG.info(
@@ -150,17 +162,52 @@ class ServiceLink:
             if not self._expired:
                 self._wake.set()
 
+    def _state(self) -> PollerState:
+        assert self._report
+        conf, report = self._conf, self._report
+        return PollerState(
+            host=conf.host,
+            release=metadata.version("ceilometer-tiered"),
+            run=report.run,
+            started=int(report.since),
+            tick=report.tick,
+            counts=_counts_of(report),
+            intervals={m: each for m, each in report.intervals.items() if m in report.calls},
+            groups=tuple(conf.tiered.groups),
+            keys=tuple(self._keeper.keys),
+            batches=Feature(**vars(report.batches)),
+            watch=Feature(**vars(report.watch)),
+            fast=Feature(**vars(report.fast)),
+            watched_series=report.watched_series,
+            unwatched_meters=report.unwatched_meters,
+            exports=exports_to_prometheus(conf),
+            skips_polls=report.skip_polls,
+            forced_shadow=conf.tiered.shadow,
+            suspended=report.suspended,
+            refusal=self._refusal,
+        )
 
-def _as_configured(conf: Any) -> RunningPoller:
-    is_on_bus = conf.publisher_notifier.telemetry_driver.startswith("messaging")
-    return RunningPoller(
-        host=conf.host,
-        release=metadata.version("ceilometer-tiered"),
-        started=int(time.time()),
-        tick=1,
-        groups=tuple(conf.tiered.groups),
-        sends=is_on_bus and sends_notifications(conf),
-        forced_shadow=conf.tiered.shadow,
+
+def _counts_of(report: Report) -> Counts:
+    sent = report.sent
+    return Counts(
+        ticks=report.ticks,
+        readings=report.readings,
+        skipped=report.skipped,
+        fast_readings=report.fast_readings,
+        batches=sent.batches,
+        batched=sent.readings - sent.unbatched,
+        messages=sent.messages,
+        bytes=sent.bytes,
+        stock_messages=sent.stock_messages,
+        stock_bytes=sent.stock_bytes,
+        spikes=report.spikes.all,
+        spikes_by_tiers=report.spikes.by_tiers,
+        spikes_by_stock=report.spikes.by_stock,
+        shadow_samples=report.in_shadow.samples,
+        shadow_reads=report.in_shadow.reads,
+        shadow_stored=report.in_shadow.stored,
+        shadow_wrong=report.in_shadow.wrong,
     )
 
 

@@ -23,9 +23,14 @@ class Running:
         return [
             {
                 "times": list(record.times),
-                "polled": {" ".join(key): bits for key, bits in record.polled.items()},
+                "polled": {
+                    f"{resource} {meter}": int(letters[::-1].replace("a", "1").replace(".", "0"), 2)
+                    for resource, by_meter in record.reads.items()
+                    for meter, letters in by_meter.items()
+                },
             }
-            for record in self.service.agents.poll_records(0)
+            for records in self.service.agents.records.by_agent(0)
+            for record in records
         ]
 
     def fold(self):

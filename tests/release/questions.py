@@ -30,7 +30,7 @@ _SENTENCES = ("warnings", "obstacles", "cause", "remedy")
 _WORKED_OUT = ("polls", "fast_hours_a_week", "next_poll", "next_poll_cause", "risk", "watch")
 # Of the answers about the running system, only these parts are stored data.
 _STORED = {
-    "/v1/status": ("plan", "candidate", "suspended", "service_key", "drifting", "sources"),
+    "/v1/status": ("plan", "candidate", "suspended", "service_key", "sources"),
     "/v1/agents": ("name", "last_contact", "plan"),
     "/v1/savings": ("day", "mode", "stock_samples"),
 }
@@ -64,7 +64,6 @@ _READS = (
     "/v1/sources",
     "/v1/overrides?ground=pin",
     "/v1/overrides?ground=incident",
-    "/v1/overrides?ground=drift",
     "/v1/jobs",
     "/v1/jobs/1",
     "/v1/jobs/2",

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from ceilometer_tiered.core.plan import encode_override, encode_plan
+from ceilometer_tiered.core.plan import encode_override, encode_plan, encode_series
 from ceilometer_tiered.delivery import LeaseStore
 from ceilometer_tiered.files import load_plan
 from tests.release import internals, questions
@@ -20,9 +20,21 @@ def lost(name, today):
     return list(losses(read(f"answers/{name}.json"), today))
 
 
+def lost_of(stored, plan):
+    """Of a plan, all that is still obeyed. A series' own daily profile is now its tier's."""
+    head = json.loads(encode_plan(plan))
+    series = [encode_series(*each) for each in sorted(plan.series.items())]
+    kept = {key: stored[key] for key in ("learned", "expires", "time_zone", "tick", "rulebook")}
+    for part, keys in (
+        ("tiers", ("name", "floor", "windows")),
+        ("series", ("resource_id", "meter", "type", "sampling", "tier", "tolerance", "flags")),
+    ):
+        kept[part] = [{key: each[key] for key in keys if key in each} for each in stored[part]]
+    return list(losses(kept, head | {"series": series}))
+
+
 def test_a_plan_is_read_whole():
-    written_again = json.loads(encode_plan(load_plan(Path("plan.json"))))
-    assert list(losses(read("plan.json"), written_again)) == []
+    assert lost_of(read("plan.json"), load_plan(Path("plan.json"))) == []
 
 
 def test_files_pass_the_check_and_each_series_keeps_its_tier():
@@ -60,9 +72,7 @@ def test_the_lease_on_an_agents_disk_is_verified_and_read_whole():
     grant = LeaseStore(conf, "tiered.compute").grant
     lease = json.loads(read("tiered.compute.lease.json")["lease"])
     stored = read("tiered.compute.content.json")
-    content = {
-        "plan": json.loads(encode_plan(grant.effective_plan.plan)),
-        "overrides": list(map(encode_override, grant.effective_plan.overrides)),
-    }
+    overrides = list(map(encode_override, grant.effective_plan.overrides))
     assert {name: getattr(grant.lease, name) for name in lease} == lease
-    assert list(losses({part: stored[part] for part in content}, content)) == []
+    assert lost_of(stored["plan"], grant.effective_plan.plan) == []
+    assert list(losses(stored["overrides"], overrides)) == []

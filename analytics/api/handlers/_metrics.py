@@ -1,6 +1,6 @@
 """Metrics for Prometheus. All come from the database, so every API process gives the same."""
 
-import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
 from flask import Response
@@ -11,7 +11,7 @@ from prometheus_client.registry import Collector
 from analytics.api import _replies as replies
 from analytics.api._endpoint import ApiRequest, endpoint
 from analytics.api._policies import Rule
-from analytics.service import Json, Link, Paging, Service, status
+from analytics.service import SAVED, Json, Link, Service, status_and_fleet
 from ceilometer_tiered.core.times import parse_time
 
 
@@ -33,9 +33,9 @@ class _Snapshot(Collector):
     def __init__(self, service: Service) -> None:
         self._now = service.context.now()
         self._learning_interval = service.context.conf.learning.interval
-        self._status = status(service)
+        self._status, fleet = status_and_fleet(service)
         self._usage = service.usage.status()
-        self._agents = service.agents.page(Paging(sys.maxsize >> 1)).items
+        self._agents = [each.describe() for each in fleet.pollers]
 
     def collect(self) -> Iterator[Metric]:
         state = self._status
@@ -43,21 +43,20 @@ class _Snapshot(Collector):
             ("active_plan", "The active plan's id, or 0.", state["plan"] or 0),
             ("plan_series", "The series in that plan.", state["plan_series"]),
             ("suspended", "Whether plans are suspended.", state["suspended"]),
-            ("drifting_series", "Series that wait to be learned again.", state["drifting"]),
+            ("fast_agents", "Agents that take faster readings.", state["fast"]["agents"]),
             ("warnings", "How many warnings 'tierctl status' shows.", len(state["warnings"])),
         ):
             yield GaugeMetricFamily(f"tiered_{name}", meaning, value)
         yield _gauge("overrides", "Overrides in force.", "ground", state["overrides"])
-        yield _gauge("share_of_stock", "Work as a share of stock's.", "work", state["savings"])
-        yield _gauge(
-            "recent_share_of_stock", "The same, in the last day.", "work", state["recent_savings"]
-        )
-        yield _gauge(
-            "wrong_share", "Samples that a reader would get wrong.", "yardstick", state["wrong"]
-        )
-        links = [each["link"] for each in state["problems"]]
-        problems = {str(link): links.count(link) for link in Link}
-        yield _gauge("link_problems", "Problems between agents and readers.", "link", problems)
+        for name, meaning, saved in (
+            ("share_of_stock", "Work as a share of stock's, in the last week.", state["saved"]),
+            ("recent_share_of_stock", "The same, since yesterday.", state["recently_saved"]),
+        ):
+            shares = {work: 1 - saved[work] for work in SAVED if saved[work] is not None}
+            yield _gauge(name, meaning, "work", shares)
+        wrong = {"fleet": state["verdict"] and state["verdict"]["wrong"]}
+        yield _gauge("wrong_share", "Samples that a reader would get wrong.", "yardstick", wrong)
+        yield from _problem_gauges(state["problems"])
         yield from self._upkeep_gauges()
         yield from _watch_gauges(state["watch"])
         yield from _agent_gauges(self._agents)
@@ -103,11 +102,23 @@ class _Snapshot(Collector):
         return None if time is None else self._now - parse_time(time)
 
 
+def _problem_gauges(problems: list[Json]) -> Iterable[Metric]:
+    links = Counter(each["link"] for each in problems)
+    by_link = {str(link): links[link] for link in Link}
+    yield _gauge("link_problems", "The problems that 'tierctl status' shows.", "link", by_link)
+    labels = ("link", "check", "severity")
+    gauge = GaugeMetricFamily("tiered_problem", "The same, by their checks.", labels=labels)
+    found = ((p["link"], p["check"], "critical" if p["critical"] else "warning") for p in problems)
+    for values, count in Counter(found).items():
+        gauge.add_metric(values, count)
+    yield gauge
+
+
 def _watch_gauges(watch: Json) -> Iterable[Metric]:
     yield _gauge("watch_agents", "Agents, by the state of their watch.", "state", watch["agents"])
     yield GaugeMetricFamily("tiered_watched_series", "Series that are watched.", watch["series"])
     meters = dict.fromkeys(watch["unwatched_meters"], 1)
-    yield _gauge("unwatched_meter", "Meters that have no look.", "meter", meters)
+    yield _gauge("unwatched_meter", "Meters that the watch does not cover.", "meter", meters)
 
 
 def _usage_gauges(usage: Json) -> Iterable[Metric]:
@@ -138,6 +149,15 @@ def _agent_gauges(agents: list[Json]) -> Iterable[Metric]:
         ("plan", "The plan that it obeys, or 0.", {a["name"]: a["plan"] or 0 for a in agents}),
     ):
         yield _gauge(f"agent_{name}", meaning, "agent", values)
+    accounts = [each["readings"] | {"name": each["name"]} for each in agents if each["readings"]]
+    for name, key, meaning in (
+        ("readings", "taken", "The readings that it has taken since it started."),
+        ("readings_received", "received", "Those that notification agents have had."),
+        ("lost_batches", "lost_batches", "Its batches that none has had."),
+    ):
+        yield _gauge(f"agent_{name}", meaning, "agent", {a["name"]: a[key] for a in accounts})
+    meaning = "When its newest reading was published, or 0."
+    yield _gauge("agent_newest_timestamp_seconds", meaning, "agent", _times(accounts, "newest"))
 
 
 def _source_gauges(sources: list[Json]) -> Iterable[Metric]:

@@ -4,8 +4,9 @@ from analytics.api import _replies as replies
 from analytics.api import schemas
 from analytics.api._endpoint import ApiRequest, endpoint
 from analytics.api._policies import Rule
-from analytics.service import Json, Mode, Page, rotate_key, savings_by_day
+from analytics.service import Json, Mode, Page, rotate_key, saved_since, savings_by_day
 from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core.times import HOUR
 
 _MODE = {"mode": schemas.one_of(Mode), "hosts": schemas.TEXTS, "groups": schemas.TEXTS}
 
@@ -47,13 +48,26 @@ def list_savings(call: ApiRequest) -> Page:
 
 
 @endpoint(
+    "GET",
+    "/v1/savings/total",
+    Rule.READ_STATUS,
+    {"hours": schemas.integer(1, 1_000_000, default=24)},
+    reply=replies.SAVED,
+)
+def sum_savings(call: ApiRequest) -> Json:
+    """Sum what was saved, and the control group's spikes, over these hours' UTC days."""
+    context = call.service.context
+    with context.database.reading() as connection:
+        return saved_since(connection, context.now() - call.given["hours"] * HOUR)
+
+
+@endpoint(
     "POST",
     "/v1/key/rotate",
     Rule.ROTATE_KEY,
-    body=schemas.only(schemas.WHY | schemas.FORCE),
+    body=schemas.only(schemas.WHY),
     reply=replies.KEY,
 )
 def rotate(call: ApiRequest) -> Json:
     """Replace the key that signs plans. Agents follow by themselves."""
-    force = call.body.get("force", False)
-    return rotate_key(call.service.context, call.caller.name, call.reason, force)
+    return rotate_key(call.service.context, call.caller.name, call.reason)

@@ -15,11 +15,11 @@ def check_health(call: ApiRequest) -> Json:
 
 @endpoint("GET", "/v1/status", Rule.READ_STATUS, reply=replies.STATUS)
 def show_status(call: ApiRequest) -> Json:
-    """Show the active plan, the service's key, savings, sources and warnings."""
+    """Show the active plan, the service's key, what is saved, and every problem."""
     return status(call.service)
 
 
 @endpoint("GET", "/v1/checklist", Rule.READ_STATUS, reply=replies.CHECKLIST)
 def show_checklist(call: ApiRequest) -> Json:
-    """List all that a first plan needs, and what is still missing."""
-    return {"checks": checklist(call.service)}
+    """List the steps of a rollout, and what is still to do."""
+    return {"checks": checklist(call.service, status(call.service))}

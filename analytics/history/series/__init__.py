@@ -1,7 +1,6 @@
 """Recorded series, as they were sampled and on a regular grid."""
 
 from analytics.history.series.grid import RegularSeries, meter_steps, regularise
-from analytics.history.series.masking import mask_history
 from analytics.history.series.on_disk import kept_like
 from analytics.history.series.samples import (
     NO_POINTS,
@@ -25,7 +24,6 @@ __all__ = [
     "as_shards",
     "between",
     "kept_like",
-    "mask_history",
     "meter_steps",
     "overlay",
     "regularise",

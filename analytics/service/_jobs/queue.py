@@ -27,7 +27,6 @@ class JobQueue(StrEnum):
     ALARMS = "alarms"
     PROFILES = "profiles"
     LEARNING = "learning"
-    CHECKS = "checks"
 
 
 class JobState(StrEnum):

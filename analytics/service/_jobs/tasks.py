@@ -2,7 +2,6 @@
 
 import gc
 
-from analytics.service._gnocchi import VERIFY, verify_gnocchi
 from analytics.service._jobs.queue import Job, JobQueue, JobState
 from analytics.service._jobs.tidy import tidy
 from analytics.service._results import Json, Paging
@@ -25,8 +24,6 @@ def queue_periodic_jobs(service: Service) -> None:
             # A short outage should not cost a day's learning, nor the first plan.
             interval = min(interval, HOUR)
         service.jobs.submit_turn("learn", JobQueue.LEARNING, {}, "learn", now - now % interval)
-    if (interval := context.conf.history.verify_interval) and context.session().auth:
-        service.jobs.submit_turn(VERIFY, JobQueue.CHECKS, {}, VERIFY, now - now % interval)
 
 
 def queue_alarm_syncs(service: Service) -> None:
@@ -42,8 +39,6 @@ def perform(service: Service, job: Job) -> Json:
     if job.kind == "tidy":
         tidy(service)
         return {}
-    if job.kind == VERIFY:
-        return verify_gnocchi(service.context)
     # Slow to import, and needed by one queue only.
     from analytics.service._learning.job import LearningJob
 

@@ -4,8 +4,7 @@ import sqlalchemy as sa
 
 from analytics.service._audit import SERVICE, AuditAction
 from analytics.service._jobs.queue import JobQueue, JobState
-from analytics.service._protection.drifts import forget_old_drifts
-from analytics.service._reports import is_within_history
+from analytics.service._poll_records import is_within_history
 from analytics.service._service import Service
 from analytics.store.tables import (
     AGENTS,
@@ -14,7 +13,10 @@ from analytics.store.tables import (
     JOBS,
     NOTIFICATION_AGENTS,
     OVERRIDES,
+    OWNERS,
     POLL_RECORDS,
+    RECEIPTS,
+    RUNS,
     SAVINGS,
     SESSIONS,
 )
@@ -28,19 +30,21 @@ def tidy(service: Service) -> None:
     # The mapping may have been edited, or a source removed.
     service.profiles.refresh_overrides()
     service.plans.prune()
-    records = POLL_RECORDS.c
-    with context.database.changing() as (connection, state):
+    records, runs = POLL_RECORDS.c, sa.select(RUNS.c.run_hash)
+    with context.database.changing() as (connection, _):
         _tidy_jobs(service, connection, now)
         for table, is_old in (
             (OVERRIDES, OVERRIDES.c.until < now - DAY),
             (POLL_RECORDS, ~is_within_history(records.last, now)),
+            (RUNS, RUNS.c.heard < now - DAY),
+            # An agent with nothing to send has no new receipts, and must keep its old ones.
+            (RECEIPTS, (RECEIPTS.c.heard < now - DAY) & RECEIPTS.c.run_hash.not_in(runs)),
             (SESSIONS, SESSIONS.c.until < now),
             (AUDIT, AUDIT.c.at < now - context.conf.plans.keep_audit * DAY),
             (SAVINGS, SAVINGS.c.day < now - context.conf.plans.keep_audit * DAY),
             (ARRIVALS, ARRIVALS.c.at < now - _JOBS_KEPT),
         ):
             connection.execute(sa.delete(table).where(is_old))
-        forget_old_drifts(connection, state.active_plan, now)
         for agents in (AGENTS, NOTIFICATION_AGENTS):
             _forget_retired_agents(service, connection, agents, now)
 
@@ -52,7 +56,7 @@ def _tidy_jobs(service: Service, connection: sa.Connection, now: int) -> None:
     is_routine = (JOBS.c.created_by == SERVICE) & JOBS.c.lane.in_(
         [JobQueue.ALARMS, JobQueue.PROFILES]
     )
-    longest = max(_JOBS_KEPT, context.conf.learning.interval, context.conf.history.verify_interval)
+    longest = max(_JOBS_KEPT, context.conf.learning.interval)
     connection.execute(sa.delete(JOBS).where(is_routine, JOBS.c.finished < now - routine))
     connection.execute(sa.delete(JOBS).where(JOBS.c.finished < now - longest))
     unclaimed = sa.update(JOBS).filter_by(kind="sync").where(JOBS.c.finished.is_(None))
@@ -71,4 +75,6 @@ def _forget_retired_agents(
     for name, last_contact in connection.execute(retired).all():
         reason = f"silent since {format_time(last_contact)}"
         service.audit.record(connection, SERVICE, AuditAction.FORGET_AGENT, name, reason)
+    hashes = sa.select(agents.c.name_hash).where(is_retired)
+    connection.execute(sa.delete(OWNERS).where(OWNERS.c.name_hash.in_(hashes)))
     connection.execute(sa.delete(agents).where(is_retired))

@@ -14,18 +14,21 @@ import sqlalchemy as sa
 from analytics.service._jobs.alarm_events import listen_for_alarms
 from analytics.service._jobs.queue import HEARTBEAT, Job, JobQueue, PartlyDone
 from analytics.service._jobs.tasks import perform, queue_periodic_jobs
+from analytics.service._links.ledger import charged_profiles
+from analytics.service._links.probes import probe_bus, probe_gnocchi
 from analytics.service._results import Json
 from analytics.service._service import Service
+from analytics.service._status import status
 from analytics.store import read_state
 from analytics.store.tables import STATE
 from ceilometer_tiered.core import Field, TieredError
 from ceilometer_tiered.delivery import (
     agents_target,
-    decode_pipeline,
     decode_request,
     rpc_transport,
     service_target,
 )
+from ceilometer_tiered.delivery.states import BatchReceipt, PipelineState, decode
 
 LOG = logging.getLogger(__name__)
 
@@ -78,11 +81,10 @@ class Worker:
             self._repeat(partial(self._announce, agents), _PAUSE)
             self._repeat(partial(self._listen, transport), HEARTBEAT)
             self._repeat(self._listen_for_alarms, HEARTBEAT)
-            self._repeat(
-                self._service.notification_agents.refresh_hold,
-                min(conf.agents.check_interval, HEARTBEAT),
-            )
-            self._repeat(partial(self._check_links, agents), conf.agents.check_interval)
+            # No agent has this name, so the broker drops the message.
+            reach = partial(agents.prepare(server="nobody", retry=0).cast, {}, "changed")
+            for probe in (partial(probe_bus, reach_broker=reach), probe_gnocchi):
+                self._repeat(partial(probe, self._service.context), conf.agents.check_interval)
 
     def stop(self) -> None:
         """Stop, and hand back the jobs in progress, for another worker or the next start."""
@@ -124,14 +126,6 @@ class Worker:
     def _listen_for_alarms(self) -> None:
         self._alarm_listener = self._alarm_listener or listen_for_alarms(self._service)
 
-    def _check_links(self, agents: Any) -> None:
-        from analytics.service._links.checks import Checks
-
-        # No agent has this name, so the broker drops the message.
-        nobody = agents.prepare(server="nobody", retry=0)
-        checks = Checks(self._service.context, self._service.profiles)
-        checks.run(lambda: nobody.cast({}, "changed"))
-
     def _announce(self, agents: Any) -> None:
         """Tell agents of a change. The API only records it, and so works without the broker."""
         database = self._service.context.database
@@ -150,8 +144,10 @@ class _Endpoint:
     def sync(self, context: object, request: object) -> Json:
         return self._service.agents.sync(decode_request(request))
 
-    def report_pipeline(self, context: object, pipeline: object) -> None:
-        self._service.notification_agents.report(decode_pipeline(pipeline))
+    def report_batches(self, context: object, pipeline: object, receipts: object) -> None:
+        self._service.notification_agents.report(
+            decode(PipelineState, pipeline), decode(tuple[BatchReceipt, ...], receipts)
+        )
 
     def retire(self, context: object, host: object, files: object, at: object) -> None:
         """`tierctl disable` has taken the plugin out of these files."""
@@ -160,8 +156,11 @@ class _Endpoint:
         for each in Field(files).items():
             retire[each.one_of(retire)](Field(host).text(), Field(at).integer(1, 2**53))
 
-    def meters(self, context: object) -> Json:
-        """For doctor, on a node."""
-        from analytics.service._links.checks import Checks
-
-        return Checks(self._service.context, self._service.profiles).meters_for_doctor()
+    def review(self, context: object, host: object = None) -> Json:
+        """For doctor, on a node: the problems that `status` shows, and the meters charged."""
+        with self._service.context.database.reading() as connection:
+            charged = charged_profiles(self._service.profiles.answers(connection, None).rule_set)
+        return {
+            "problems": status(self._service)["problems"],
+            "charged": sorted({m for each in charged for m in each.selector.meter or ("*",)}),
+        }

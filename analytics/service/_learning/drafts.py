@@ -2,19 +2,18 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Container, Mapping
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, replace
 
 from analytics.history.series import History
 from analytics.learning import find_correlations, learn, profiles_for, reclassify, sampled_history
 from analytics.presets import load_preset
 from analytics.profiling import Answer
-from analytics.replay import Preview, preview
-from analytics.revisions import Drift, Selection, awaits_a_tier, carry_over
+from analytics.replay import preview
+from analytics.revisions import Selection, awaits_a_tier, carry_over
 from analytics.service._jobs.queue import Job
 from analytics.service._learning.due import load_due, next_due, note_missing
 from analytics.service._learning.reader import HistoryReader, batches
 from analytics.service._plans.plans import find_plan, last_accepted
-from analytics.service._protection.drifts import active_drifts
 from analytics.service._protection.profiles import HISTORY
 from analytics.service._protection.rules import is_outdated
 from analytics.service._results import Json
@@ -23,7 +22,7 @@ from analytics.store import load_facts, load_plan, read_state
 from analytics.store.tables import hash_of
 from ceilometer_tiered.core import Facts, SeriesKey, TieredError, owner_of
 from ceilometer_tiered.core.plan import Assignment, Plan
-from ceilometer_tiered.core.policy import Sampling, SelectorIndex
+from ceilometer_tiered.core.policy import Sampling
 from ceilometer_tiered.core.times import WEEK
 
 _READ_ON_REQUEST = 8 * WEEK
@@ -31,7 +30,6 @@ _READ_PERIODICALLY = 2 * WEEK
 _DAYS_TO_REFRESH_ALL = 14
 _FEWEST_REFRESHES = 1000
 _SERIES_PREVIEWED = 1500
-_ALARMED = "an alarm protects it for now, and it goes back to its tier after that"
 
 
 @dataclass(frozen=True)
@@ -60,13 +58,11 @@ class Drafter:
             self.due = load_due(connection, plan_id) if plan_id else {}
             row = find_plan(connection, plan_id) if plan_id else None
             accepted = last_accepted(connection)
-            self.drifts: dict[SeriesKey, Drift] = active_drifts(connection)
             self._sources = sources = service.profiles.answers(connection, plan_id)
         self.base_preview: Json = (row.preview if row else None) or {}
         self.accepted_preview: Json = (accepted.preview if accepted else None) or {}
         self._base_created: int = row.created if row else 0
-        self._rule_set, self._rules_for_plans = sources.rule_set, sources.rules_for_plans
-        self._alarms = SelectorIndex(sources.alarms)
+        self._rule_set = sources.rules_for_plans
         self._sample: History | None = None
         # While no candidate is applied, more series come due each day.
         self._refreshes_left = max(len(self.facts) // _DAYS_TO_REFRESH_ALL, _FEWEST_REFRESHES)
@@ -80,7 +76,7 @@ class Drafter:
             found = find_correlations(shards) if self._conf.learning.find_correlations else []
             findings = Answer(tuple(profiles_for(found)), correlations=tuple(found))
             known = replace(self._sources, by_source=self._sources.by_source | {HISTORY: findings})
-            plan = learn(shards, self._settings, known.rule_set, correlations=known.correlations)
+            plan = learn(shards, self._settings, known.rules_for_plans)
             last_week = shards.between(shards.span[1] + 1 - WEEK, None)
             dense = any(each.samples > 1 for each in last_week.extents)
             self._sample = sampled_history(last_week) if dense else []
@@ -97,12 +93,12 @@ class Drafter:
         return self._relearn(base, _READ_ON_REQUEST, lambda facts: selection.picks(facts, base))
 
     def all_that_is_due(self, base: Plan) -> Draft:
-        """Learn the series that are new, outdated, drifted or due, and drop those that are gone."""
-        wait = self._conf.learning.relearn_after
-        drifted = (self._now - d.since for d in self.drifts.values() if d.is_ripe(self._now, wait))
-        length = min(max([_READ_PERIODICALLY, *drifted]), _READ_ON_REQUEST)
+        """Learn the series that are new, outdated or due, and drop those that are gone."""
         draft = self._relearn(
-            base, length, lambda f: self._is_due(f, base.series.get(f.key)), with_sample=True
+            base,
+            _READ_PERIODICALLY,
+            lambda f: self._is_due(f, base.series.get(f.key)),
+            with_sample=True,
         )
         if not self.reader.listed:
             raise TieredError("history lists no series at all", "Check [history] locations")
@@ -116,30 +112,23 @@ class Drafter:
             sampled = _sample_of(plan.series)
             with self.reader.stream(WEEK, lambda facts: facts.key in sampled) as shards:
                 self._sample = shards.load(sampled)
-        known = {each.name for each in fields(Preview)}
-        earlier = Preview(**{k: v for k, v in self.base_preview.items() if k in known})
-        # Alarms and other protective profiles take their series out of the savings.
         plan = replace(plan, rule_set=plan.rule_set or self._rule_set)
         sample = [
             s for s in self._sample if owners is None or owner_of(s.key.resource_id) in owners
         ]
-        return asdict(preview(plan, sample, earlier=earlier))
+        return asdict(preview(plan, sample))
 
     def _is_due(self, facts: Facts, assignment: Assignment | None) -> bool:
         key = facts.key
         if assignment is None:
             return True
-        if key in self.drifts:
-            return self.drifts[key].is_ripe(self._now, self._conf.learning.relearn_after)
-        is_protected = assignment.sampling is Sampling.CONSERVATIVE
-        rules = self._rule_set if is_protected else self._rules_for_plans
-        match = rules.judge(facts).for_kind(assignment.kind)
-        if is_outdated(assignment.flags, assignment.sampling, assignment.storage.keep, match):
+        match = self._rule_set.judge(facts).for_kind(assignment.kind)
+        if is_outdated(assignment, match):
             return True
         if key not in self.due and awaits_a_tier(assignment):
             return True
         due = self.due.get(key) or next_due(key, assignment, 0, self._base_created)
-        if is_protected or self._now < due:
+        if assignment.sampling is Sampling.CONSERVATIVE or self._now < due:
             return False
         self._refreshes_left -= assignment.tier is not None
         return assignment.tier is None or self._refreshes_left >= 0
@@ -149,7 +138,6 @@ class Drafter:
     ) -> Draft:
         """`with_sample` reads the preview's series too, which saves listing the fleet again."""
         base, sources = plan, self._sources
-        drifted = {key: drift.since for key, drift in self.drifts.items()}
         sampled = _sample_of(base.series) if with_sample else set()
         chosen: set[SeriesKey] = set()
         facts: dict[SeriesKey, Facts] = {}
@@ -158,26 +146,14 @@ class Drafter:
 
         def takes(each: Facts) -> bool:
             if wanted(each):
-                old = base.series.get(each.key)
-                if old and old.tier and self._alarms.matching(each):
-                    facts[each.key], kept[each.key] = each, _ALARMED
-                else:
-                    chosen.add(each.key)
+                chosen.add(each.key)
             return each.key in chosen or each.key in sampled
 
         with self.reader.stream(length, takes) as shards:
             for history in batches(shards, chosen):
                 with self._service.context.database.writing() as connection:
                     self._service.jobs.require_running(connection, self._job)
-                outcome = reclassify(
-                    plan,
-                    history,
-                    self._settings,
-                    self._rule_set,
-                    drifted,
-                    sources.correlations,
-                    True,
-                )
+                outcome = reclassify(plan, history, self._settings, self._rule_set)
                 # A tier that one batch empties may be wanted by the next.
                 plan = replace(outcome.plan, tiers={**plan.tiers, **outcome.plan.tiers})
                 kept |= outcome.kept

@@ -9,7 +9,12 @@ from analytics.revisions import Selection, carry_over, moved_series, resources_p
 from analytics.service._jobs.queue import Job, PartlyDone
 from analytics.service._learning.drafts import Draft, Drafter
 from analytics.service._plans.names import KINDS, Resolution, resolve
-from analytics.service._plans.plans import PlansSuspended, describe_diff, explain_changes
+from analytics.service._plans.plans import (
+    PlansSuspended,
+    describe_diff,
+    explain_changes,
+    is_rolled_back,
+)
 from analytics.service._results import Conflict, Json
 from analytics.service._service import Service
 from analytics.store import save_plan
@@ -28,6 +33,9 @@ class LearningJob:
             if source["synced"] is None and source["name"] in service.context.sources:
                 service.profiles.sync(source["name"])
         self._drafter = Drafter(service, job)
+        with service.context.database.reading() as connection:
+            self._gives_up_detail = service.agents.gives_up_detail(connection)
+        self._gives_up_detail |= service.context.conf.learning.find_correlations
 
     def on_request(self) -> Json:
         """`tierctl reclassify`. With no plan to start from, it learns one."""
@@ -70,9 +78,11 @@ class LearningJob:
             note = {"note": "nothing was ready to change"}
             return {"plan": None, "applied": False} | note | self._unread()
         result = self._describe(draft)
-        if not self._limits.auto_apply:
+        if why := self._why_not_by_itself():
             plan_id = self._save(draft, result["preview"], base_id)
-            return result | {"plan": plan_id, "note": "not applied: [plans] auto_apply is off"}
+            return result | {"plan": plan_id, "note": f"not applied: {why}"}
+        if not self._gives_up_detail:
+            return self._save_and_apply(draft, result)
         cause, held = self._judge(base, draft, result["preview"])
         if not cause:
             return self._save_and_apply(draft, result)
@@ -122,16 +132,22 @@ class LearningJob:
         return [{"kind": kind, "text": text} for kind, text in missed]
 
     def _changes_anything(self, base: Plan, draft: Draft) -> bool:
-        settles_drift = any(
-            key not in draft.kept for key in self._drafter.drifts.keys() & draft.facts
-        )
-        # A series that was too thinned to be judged has a new time, at which it is next tried.
-        is_put_off = self._limits.auto_apply and not draft.kept.keys().isdisjoint(draft.due)
-        return settles_drift or is_put_off or draft.plan.series != base.series
+        # A series that had too few readings to be judged has a new time, at which it is next tried.
+        is_put_off = not (self._why_not_by_itself() or draft.kept.keys().isdisjoint(draft.due))
+        return is_put_off or draft.plan.series != base.series
+
+    def _why_not_by_itself(self) -> str | None:
+        """A plan that can only add polls needs nobody's leave, unless the admin has said so."""
+        if self._limits.auto_apply is not None:
+            return None if self._limits.auto_apply else "[plans] auto_apply is off"
+        if self._gives_up_detail:
+            return "detail is given up by it, and [plans] auto_apply is not set"
+        with self._service.context.database.reading() as connection:
+            return "the last plan was rolled back" if is_rolled_back(connection) else None
 
     def _judge(self, base: Plan | None, draft: Draft, preview: Json) -> tuple[str, set[str]]:
         """Why a draft is not within the limits, if it is not, and the resources to hold back."""
-        limits, missed = self._limits, preview["missed"]
+        limits, missed = self._limits, _wrong(preview)
         moved = moved_series(base, draft.plan) if base else list(draft.plan.series)
         everything = {key.resource_id for key in moved}
         if not moved:
@@ -140,13 +156,16 @@ class LearningJob:
             return "there was too little history to preview it", everything
         # A plan that a person accepted must still be kept up.
         earlier = (self._drafter.accepted_preview, self._drafter.base_preview)
-        allowed = max(limits.auto_apply_most_missed, *(each.get("missed") or 0 for each in earlier))
+        allowed = max(limits.auto_apply_most_missed, *(_wrong(each) or 0 for each in earlier))
         # New series and a busier week miss more too, and holding the moves back is no cure.
         if missed > allowed and (base is None or self._moves_miss_more(base, draft, everything)):
-            return f"it would miss {missed:.4g} of samples, past auto_apply_most_missed", everything
+            return (
+                f"{missed:.4g} of samples would be wrong, past auto_apply_most_missed",
+                everything,
+            )
         size = len((base or draft.plan).series)
         most = math.ceil(limits.auto_apply_most_changed * size)
-        if held := resources_past_limit(moved, most, self._drafter.drifts):
+        if held := resources_past_limit(moved, most, ()):
             return f"it changes {len(moved)} of {size} series, past auto_apply_most_changed", held
         return "", held
 
@@ -155,7 +174,7 @@ class LearningJob:
             (draft.plan, _without(base, draft, resources).plan),
             set(map(owner_of, resources)),
         )
-        moved, unmoved = (self._drafter.preview(plan, owners)["missed"] or 0 for plan in plans)
+        moved, unmoved = (_wrong(self._drafter.preview(plan, owners)) or 0 for plan in plans)
         return moved > unmoved
 
     def _save_and_apply(self, draft: Draft, result: Json) -> Json:
@@ -221,6 +240,12 @@ class LearningJob:
         job = self._job
         require_running = partial(self._service.jobs.require_running, job=job)
         self._service.plans.apply_for_job(plan_id, job.created_by, f"job {job.id}", require_running)
+
+
+def _wrong(preview: Json) -> float | None:
+    """The share of samples at which a reader would be wrong, by whichever way is the worse."""
+    shares = (preview.get(name) for name in ("skip_wrong", "stored_wrong"))
+    return max((each for each in shares if each is not None), default=None)
 
 
 def _without(base: Plan, draft: Draft, resources: set[str]) -> Draft:

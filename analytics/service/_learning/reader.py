@@ -1,16 +1,15 @@
 """History as the service reads it: masked by poll records, and a batch at a time."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager
-from itertools import groupby
 from pathlib import Path
 
-from analytics.history.series import History, Shards, mask_history
+from analytics.history.series import History, Shards
 from analytics.history.sources import open_history, stream_history
+from analytics.service._learning.masking import Polls
 from analytics.service._service import Service
-from ceilometer_tiered.core import Facts, SeriesKey
-from ceilometer_tiered.core.restore import PollRecord
-from ceilometer_tiered.core.times import DAY, HOUR, WEEK
+from ceilometer_tiered.core import Facts, SeriesKey, owner_of
+from ceilometer_tiered.core.times import DAY, WEEK
 
 _SAMPLES_AT_ONCE = 16_000_000
 _LONGEST_BOUNDED = 4 * WEEK
@@ -23,7 +22,19 @@ class HistoryReader:
     def __init__(self, service: Service) -> None:
         context, options = service.context, service.context.conf.history
         cache = Path(options.cache_folder) if options.cache_folder else None
-        self._source = open_history(options.locations, session=context.session, cache=cache)
+        with context.database.reading() as connection:
+            running = [each.running for each in service.agents.all(connection) if each.running]
+        intervals = {meter: each for one in running for meter, each in one.intervals.items()}
+        ticks = [each.tick for each in running if each.counts.fast_readings]
+        # Only the tick's granularity has the faster readings, and it may reach back no further.
+        is_fine = ticks and service.agents.records.reach_back_to(context.now() - WEEK)
+        self._intervals = intervals if is_fine else {}
+        # Prometheus has no granularity of its own.
+        is_stepped = all(each.lower().startswith("http") for each in options.locations)
+        step = min(ticks if is_fine else intervals.values() if is_stepped else (), default=None)
+        self._source = open_history(
+            options.locations, session=context.session, cache=cache, granularity=step
+        )
         self._agents = service.agents
         self._now = context.now()
         self._listed: dict[SeriesKey, Facts] = {}
@@ -42,7 +53,7 @@ class HistoryReader:
         answers: dict[SeriesKey, bool] = {}
         unrecorded: set[str] = set()
         recorded: set[str] = set()
-        records: list[PollRecord] = []
+        polls = Polls()
 
         def takes(facts: Facts) -> bool:
             if (key := facts.key) not in answers:
@@ -50,7 +61,7 @@ class HistoryReader:
                 answers[key] = wanted(facts)
                 if answers[key]:
                     self._newest.setdefault(key, 0)
-                    unrecorded.add(key.resource_id)
+                    unrecorded.update((key.resource_id, owner_of(key.resource_id)))
             return answers[key]
 
         def masked(history: History) -> History:
@@ -58,9 +69,11 @@ class HistoryReader:
             # A server lists every series first, so the records are gone through only once.
             if resources := unrecorded - recorded:
                 since = 0 if start is None else start - DAY
-                records.extend(_joined(self._agents.poll_records(since, resources)))
+                for records in self._agents.records.by_agent(since):
+                    polls.add(records, resources)
                 recorded.update(resources)
-            return mask_history(history, records)
+            kept = (polls.mask(each, self._intervals.get(each.key.meter)) for each in history)
+            return [each for each in kept if len(each.times)]
 
         return stream_history(self._source, start, end, amend=masked, wanted=takes)
 
@@ -70,18 +83,17 @@ class HistoryReader:
         return {key for key, last in self._newest.items() if last < newest - _STALE_AFTER}
 
     def unread(self) -> set[SeriesKey]:
-        """The lacking series, less those that agents no longer poll, as of a stopped instance."""
-        if not (lacking := self.lacking()):
+        """The lacking series, less those of instances that are gone, or that still have others.
+
+        A stopped instance has only some of its meters.
+        """
+        polled = self._agents.owner_names() if (lacking := self.lacking()) else {}
+        if not polled:
             return lacking
-        polled: set[SeriesKey] = set()
-        any_record = False
-        resources = {key.resource_id for key in lacking}
-        for record in self._agents.poll_records(self._now - DAY, resources):
-            # The store may not have the newest samples yet.
-            if record.times[-1] < self._now - HOUR:
-                any_record = True
-                polled.update(key for key, bits in record.polled.items() if bits)
-        return lacking & polled if any_record else lacking
+        silent = polled.keys() - {
+            owner_of(key.resource_id) for key in self._newest.keys() - lacking
+        }
+        return {key for key in lacking if owner_of(key.resource_id) in silent}
 
     def _bounds(self, length: int | None) -> tuple[int | None, int | None]:
         if not self._source.is_remote:
@@ -100,34 +112,3 @@ def batches(shards: Shards, keys: Collection[SeriesKey]) -> Iterator[History]:
             batch.clear()
     if batch:
         yield batch
-
-
-def _joined(records: Iterable[PollRecord]) -> Iterator[PollRecord]:
-    """Each run of records that follow the same series, as one. Masking pays for each record."""
-    run: list[PollRecord] = []
-    for record in records:
-        if run and not _continues(run[-1], record):
-            yield _as_one(run)
-            run = []
-        run.append(record)
-    if run:
-        yield _as_one(run)
-
-
-def _continues(last: PollRecord, record: PollRecord) -> bool:
-    is_alike = record.polled is last.polled or record.polled.keys() == last.polled.keys()
-    return is_alike and record.times[0] > last.times[-1]
-
-
-def _as_one(run: Sequence[PollRecord]) -> PollRecord:
-    times: list[float] = []
-    polled = dict.fromkeys(run[0].polled, 0)
-    for (shared, width), repeats in groupby(run, lambda each: (each.polled, len(each.times))):
-        # A bit where each of them starts, so that one product puts a series' bits in them all.
-        starts = 0
-        for record in repeats:
-            starts |= 1 << len(times)
-            times += record.times
-        for key, bits in shared.items():
-            polled[key] |= (bits & (1 << width) - 1) * starts
-    return PollRecord(tuple(times), polled)

@@ -1,1 +1,1 @@
-"""Each link from an agent to a reader: what it runs with, and whether samples get through it."""
+"""Each link from an agent to a reader, and the one list of what is wrong with any of them."""

@@ -1,48 +1,33 @@
-"""A problem names the link that it is in. Those that take a while to find are stored."""
+"""A problem, as `status`, `doctor`, the alerts and the console all show it."""
 
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from enum import StrEnum
-
-import sqlalchemy as sa
-
-from analytics.service._results import Json
-from analytics.store import put
-from analytics.store.tables import CHECKS
 
 
 class Link(StrEnum):
-    POLLING = "polling"
+    """In the order in which to mend them, as a fault in one shows in those after it."""
+
     BUS = "bus"
+    SERVICE = "service"
+    POLLING = "polling"
     NOTIFICATION = "notification"
     GNOCCHI = "gnocchi"
     ADD_ON = "add-on"
-    PLAN = "plan"
     READINGS = "readings"
     LEDGER = "ledger"
+    PROFILES = "profiles"
+    PLAN = "plan"
 
 
 @dataclass(frozen=True)
 class LinkProblem:
+    """`check` is a short name that never changes. If it is `critical`, readers may lack data."""
+
     link: str
+    check: str
     what: str
     remedy: str
+    critical: bool = False
 
     def __str__(self) -> str:
-        return f"{self.link}: {self.what}. {self.remedy}"
-
-
-def save_check(
-    connection: sa.Connection,
-    link: Link,
-    now: int,
-    problems: Iterable[LinkProblem],
-    **found: object,
-) -> None:
-    result = {"problems": list(map(asdict, problems)), **found}
-    put(connection, CHECKS, {"link": str(link)}, at=now, result=result)
-
-
-def read_checks(connection: sa.Connection) -> dict[str, Json]:
-    """Each link's last check, with its time as `at`."""
-    return {row.link: row.result | {"at": row.at} for row in connection.execute(sa.select(CHECKS))}
+        return f"{self.link}: {self.what.rstrip('.')}. {self.remedy}"

@@ -1,69 +1,128 @@
-"""Every link's problems, from what has been reported and checked. This asks no other service."""
+"""The one list of problems, from what has been reported and probed. This asks no other server."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import sqlalchemy as sa
 
-from analytics.service._context import Context
+from analytics.service._links.accounts import Account, account_problems
 from analytics.service._links.ledger import ledger_problems
-from analytics.service._links.pipelines import NotificationAgents, pipeline_problems
-from analytics.service._links.pollers import poller_problems, running_pollers
-from analytics.service._links.problems import Link, LinkProblem, read_checks
-from analytics.service._protection.profiles import Profiles
+from analytics.service._links.pipelines import NotificationAgent, pipeline_problems
+from analytics.service._links.pollers import PollingAgent, poller_problems
+from analytics.service._links.probes import read_probes, writers_to_gnocchi
+from analytics.service._links.problems import Link, LinkProblem
+from analytics.service._links.upkeep import plan_problems, profile_problems, service_problems
+from analytics.service._options import NO_BUS
 from analytics.service._results import Json, time_or_none
+from analytics.service._service import Service
 from analytics.store import read_state
 from ceilometer_tiered.core.times import MINUTE, format_time
+from ceilometer_tiered.delivery.states import PollerState
 
-_CHECKS_MISSED = 3
+_PROBES_MISSED = 3
 # For a Gnocchi that is slow to answer.
-_LONGEST_CHECK = 2 * MINUTE
+_LONGEST_PROBE = 2 * MINUTE
 
 
-def link_status(context: Context, profiles: Profiles, connection: sa.Connection) -> Json:
-    state, checks = read_state(connection), read_checks(connection)
-    pollers = running_pollers(context, connection)
-    agents = NotificationAgents(context).all(connection)
-    pipelines = [each.running for each in agents if not each.silent]
-    is_fed = context.conf.agents.wait_for_pipelines and any(p.sends for p in pollers.values())
-    rule_set = profiles.answers(connection, None).rule_set
+@dataclass(frozen=True)
+class Fleet:
+    pollers: Sequence[PollingAgent]
+    pipelines: Sequence[NotificationAgent]
+    probes: Mapping[str, Json]
+
+    @classmethod
+    def read(cls, service: Service, connection: sa.Connection) -> "Fleet":
+        pipelines, probes = service.notification_agents.all(connection), read_probes(connection)
+        if not writers_to_gnocchi(pipelines):
+            probes.pop(Link.GNOCCHI, None)
+        return cls(service.agents.all(connection), pipelines, probes)
+
+    @cached_property
+    def running(self) -> list[PollerState]:
+        return [each.running for each in self.pollers if each.running and not each.silent]
+
+    @cached_property
+    def accounts(self) -> list[Account]:
+        return [one for each in self.pollers if not each.silent for one in each.accounts]
+
+    @property
+    def only_exports(self) -> bool:
+        return bool(self.running) and all(r.exports and not r.uses_bus for r in self.running)
+
+
+def find_problems(
+    service: Service, connection: sa.Connection, fleet: Fleet, status: Json
+) -> list[LinkProblem]:
+    context, now = service.context, service.context.now()
+    heard = [each.running for each in fleet.pipelines if not each.silent]
+    rule_set = service.profiles.answers(connection, None).rule_set
     problems = [
-        *poller_problems(pollers, state),
-        *pipeline_problems(agents, is_fed),
-        *(
-            LinkProblem(**each)
-            for link in _checked(checks, bool(agents))
-            for each in link["problems"]
-        ),
-        *(_overdue(context, checks) if agents else ()),
-        *ledger_problems(context, connection, rule_set, list(pollers.values()), pipelines),
+        *_of_probes(service, fleet),
+        *service_problems(status, now),
+        *poller_problems(fleet.pollers, read_state(connection)),
+        *pipeline_problems(fleet.pipelines),
+        *_of_readings(fleet, status["service_key"]),
+        *ledger_problems(context, connection, rule_set, fleet.running, heard),
+        *profile_problems(status, service.profiles.lacking(connection)),
+        *plan_problems(status, now, context.conf.learning.interval),
     ]
-    readings = checks.get(Link.READINGS, {}) if agents else {}
-    counts = {
-        name: sum(each[name] for each in readings.get("agents", {}).values())
-        for name in ("compared", "missing", "wrong")
-    }
+    return sorted(problems, key=lambda each: list(Link).index(Link(each.link)))
+
+
+def describe_readings(fleet: Fleet, problems: Sequence[LinkProblem]) -> Json:
+    """Whether readers have everything, with the totals of the agents' present runs."""
+    state = "complete"
+    if any(each.critical for each in problems):
+        state = "faulty"
+    elif fleet.only_exports:
+        state = "exported"
+    elif any(
+        each.check in ("none", "unbatched", "outdated", "report", "worker") for each in problems
+    ):
+        state = "unknown"
+    offered: Counter[str] = Counter()
+    taken: Counter[str] = Counter()
+    for account in fleet.accounts:
+        offered.update({name: each["offered"] for name, each in account.sinks.items()})
+        taken.update({name: each["taken"] for name, each in account.sinks.items()})
     return {
-        "problems": list(
-            map(asdict, sorted(problems, key=lambda p: list(Link).index(Link(p.link))))
-        ),
-        "hold": state.hold if is_fed else None,
-        "notification_agents": [each.describe() for each in agents],
-        "readings": counts | {"checked": time_or_none(readings.get("at"))},
-        "gnocchi_fills": any(
-            "fill=true" in each.url and not each.not_filling
-            for pipeline in pipelines
-            for each in pipeline.publishers
+        "state": state,
+        "taken": sum(each.counts["readings"] for each in fleet.accounts),
+        "received": sum(each.received for each in fleet.accounts),
+        "lost_batches": sum(each.lost_batches for each in fleet.accounts),
+        "sinks": {
+            name: {"offered": offered[name], "taken": taken[name]} for name in sorted(offered)
+        },
+        "newest": time_or_none(
+            max((each.newest or 0 for each in fleet.accounts), default=0) or None
         ),
     }
 
 
-def _checked(checks: Mapping[str, Json], has_pipelines: bool) -> list[Json]:
-    return [each for link, each in checks.items() if has_pipelines or link == Link.BUS]
+def _of_probes(service: Service, fleet: Fleet) -> Iterator[LinkProblem]:
+    conf = service.context.conf
+    if getattr(conf, "transport_url", NO_BUS) == NO_BUS and not fleet.pollers:
+        what = "[DEFAULT] transport_url names no broker, so no agent can call"
+        yield LinkProblem(Link.BUS, "broker", what, "Copy it from ceilometer.conf")
+    for link, probe in fleet.probes.items():
+        yield from (LinkProblem(**each) for each in probe["problems"])
+        longest = _PROBES_MISSED * conf.agents.check_interval + _LONGEST_PROBE
+        if link == Link.GNOCCHI and service.context.now() - probe["at"] > longest:
+            what = f"Gnocchi has not been checked since {format_time(probe['at'])}"
+            yield LinkProblem(link, "unchecked", what, "See whether a worker runs, and its log")
 
 
-def _overdue(context: Context, checks: Mapping[str, Json]) -> Iterator[LinkProblem]:
-    longest = _CHECKS_MISSED * context.conf.agents.check_interval + _LONGEST_CHECK
-    if (last := checks.get(Link.GNOCCHI)) and context.now() - last["at"] > longest:
-        what = f"Gnocchi has not been checked since {format_time(last['at'])}"
-        yield LinkProblem(Link.GNOCCHI, what, "See whether a worker runs, and its log")
+def _of_readings(fleet: Fleet, key: str) -> Iterator[LinkProblem]:
+    enable = f"Run 'tierctl enable --service-key {key}' on each node, and restart its agents"
+    if not fleet.pollers:
+        yield LinkProblem(Link.POLLING, "none", "no polling agent has called", enable)
+    elif not fleet.pipelines and any(each.batches.state == "on" for each in fleet.running):
+        what = "no notification agent reports, so it is not known what reaches the sinks"
+        yield LinkProblem(Link.NOTIFICATION, "none", what, enable)
+    elif found := list(account_problems(fleet.accounts)):
+        yield from found
+    elif not (fleet.only_exports or any(each.received for each in fleet.accounts)):
+        what = "no reading has been confirmed by a notification agent yet"
+        yield LinkProblem(Link.READINGS, "none", what, "Wait for the next poll of some resource")

@@ -9,7 +9,7 @@ from functools import lru_cache
 import sqlalchemy as sa
 
 from analytics.revisions import AssignmentSummary, PlanDiff, SeriesChange, diff_plans
-from analytics.store import load_plan
+from analytics.store import load_plan, treatment_in
 from analytics.store.tables import PLAN_SERIES
 from ceilometer_tiered.core import SeriesKey
 
@@ -32,7 +32,7 @@ def compare_plans(connection: sa.Connection, old_id: int | None, new_id: int) ->
 
 
 def count_members(connection: sa.Connection, plan_id: int) -> Counter[str | None]:
-    """The number of series in each tier. None stands for full sampling."""
+    """The number of series in each tier. None stands for no tier of their own."""
     counting = sa.select(PLAN_SERIES.c.tier, sa.func.count()).filter_by(plan_id=plan_id)
     return Counter({row[0]: row[1] for row in connection.execute(counting.group_by("tier"))})
 
@@ -58,5 +58,5 @@ def _summary_of(written: str | None) -> AssignmentSummary | None:
     if written is None:
         return None
     entry = json.loads(written)
-    rule = entry["storage"]
-    return _shared_summary(entry["tier"], entry["sampling"], rule["rule"], rule.get("leader"))
+    told = treatment_in(entry)
+    return _shared_summary(entry["tier"], str(told.sampling), str(told.storage))

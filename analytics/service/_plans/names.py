@@ -40,7 +40,7 @@ def resolve(
     named: dict[str, set[str]] = defaultdict(set)
     for facts in known if texts else ():
         if kind == "meter":
-            ids.add(facts.key.meter)
+            ids.update(filter(None, [facts.key.meter]))
         elif kind == "project" and facts.project_id:
             ids.add(facts.project_id)
             if name := project_names.get(facts.project_id):

@@ -10,11 +10,8 @@ import sqlalchemy as sa
 from analytics.revisions import PlanDiff, SeriesChange, diff_plans
 from analytics.service._audit import SERVICE, AuditAction, AuditTrail
 from analytics.service._context import Context
-from analytics.service._links.pipelines import NotificationAgents
-from analytics.service._links.problems import LinkProblem
 from analytics.service._plans.comparison import compare_plans
 from analytics.service._plans.search import NAME
-from analytics.service._protection.drifts import end_drifts
 from analytics.service._protection.profiles import Profiles
 from analytics.service._results import Conflict, Json, NotFound, Page, Paging, time_or_none
 from analytics.store import (
@@ -25,11 +22,11 @@ from analytics.store import (
     read_state,
     tell_agents,
 )
-from analytics.store.tables import PLANS
+from analytics.store.tables import AUDIT, PLANS
 from ceilometer_tiered.core import Facts, SeriesKey, owner_of
 from ceilometer_tiered.core.plan import Plan
 
-_BULKY = ("head", "findings", "outdated", "outline")
+_BULKY = ("head", "findings", "outdated")
 _SUMMARY = [column for column in PLANS.c if column.name not in _BULKY]
 _DIFFS_KEPT = 2
 
@@ -58,6 +55,13 @@ def last_accepted(connection: sa.Connection) -> sa.Row[Any] | None:
     by_hand = sa.select(*_SUMMARY).where(PLANS.c.applied_by != SERVICE)
     newest = by_hand.order_by(PLANS.c.applied.desc(), PLANS.c.id.desc())
     return connection.execute(newest.limit(1)).first()
+
+
+def is_rolled_back(connection: sa.Connection) -> bool:
+    """Whether a person has taken back the plan that was last applied."""
+    changes = sa.select(AUDIT.c.action).order_by(AUDIT.c.id.desc()).limit(1)
+    actions = AUDIT.c.action.in_([AuditAction.APPLY, AuditAction.ROLL_BACK])
+    return bool(connection.scalar(changes.where(actions)) == AuditAction.ROLL_BACK)
 
 
 class Plans:
@@ -111,15 +115,6 @@ class Plans:
             "series_removed": sum(each.removed for each in diff.series),
             "moves": [{"old": a, "new": b, "series": n} for (a, b), n in moves.most_common()],
         }
-
-    def problems(self, plan_id: int) -> list[LinkProblem]:
-        """The errors that doctor would find with a plan, in the pipelines that are running."""
-        with self._database.reading() as connection:
-            if not NotificationAgents(self._context).all(connection):
-                return []
-        from analytics.service._links.checks import Checks
-
-        return Checks(self._context, self._profiles).plan_problems(plan_id)
 
     def apply(
         self, plan_id: int, by: str, reason: str = "", force: bool = False, seen: int | None = None
@@ -183,8 +178,6 @@ class Plans:
     def resume(self, by: str = SERVICE, reason: str = "", seen: int | None = None) -> None:
         with self._database.changing() as (connection, state):
             _require_seen(state, seen)
-            if state.active_plan is not None:
-                self._profiles.require_alarms_and_billing(connection)
             self._activate(connection, state.active_plan)
             if state.suspended:
                 self._end_suspension(connection, state.active_plan, by, reason)
@@ -219,18 +212,14 @@ class Plans:
     def _prepare(self, plan_id: int, force: bool = False) -> None:
         with self._database.reading() as connection:
             find_plan(connection, plan_id)
-        if not force and (problems := self.problems(plan_id)):
-            raise Conflict(
-                f"plan {plan_id} fails its checks: {'; '.join(each.what for each in problems)}",
-                f"{problems[0].remedy}, or force it",
-            )
+            if not force:
+                self._profiles.require_protection(connection, plan_id)
         self._profiles.prepare_overrides(plan_id)
 
     def _apply(
         self, connection: sa.Connection, state: sa.Row[Any], plan_id: int, by: str, reason: str
     ) -> None:
         row = find_plan(connection, plan_id)
-        self._profiles.require_alarms_and_billing(connection)
         if plan_id != state.active_plan:
             # It leaves its old place in the chain, so that rolling back never goes in a circle.
             successors = sa.update(PLANS).filter_by(replaced=plan_id)
@@ -238,8 +227,6 @@ class Plans:
             marks = {"applied": self._context.now(), "applied_by": by}
             updating = sa.update(PLANS).filter_by(id=plan_id)
             connection.execute(updating.values(replaced=state.active_plan, **marks))
-        if row.applied is None:
-            end_drifts(connection, plan_id, row.created)
         self._activate(connection, plan_id)
         self._audit.record(connection, by, AuditAction.APPLY, _name(plan_id), reason)
         if state.suspended:

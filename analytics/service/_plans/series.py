@@ -3,13 +3,15 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import sqlalchemy as sa
 
+from analytics.service._agents import Agents
 from analytics.service._context import Context
+from analytics.service._links.pollers import PollingAgent
 from analytics.service._plans.comparison import count_members
 from analytics.service._plans.plans import find_plan
 from analytics.service._plans.search import NAME, IndexedSeries, SeriesIndex
@@ -21,10 +23,9 @@ from analytics.service._usage.names import KeystoneNames
 from analytics.store import facts_in, load_plan, plan_document, read_state
 from analytics.store.tables import OVERRIDES, PLAN_SERIES, PLANS, hash_of
 from ceilometer_tiered.core import STOCK_KINDS, Facts, Kind, SeriesKey, owner_of
-from ceilometer_tiered.core.plan import EffectivePlan, Override, OverrideKind, Plan
+from ceilometer_tiered.core.explain import describe_tier, explain_series
+from ceilometer_tiered.core.plan import AS_STOCK, EffectivePlan, Override, OverrideKind
 from ceilometer_tiered.core.policy import SelectorIndex
-from ceilometer_tiered.core.sampling import describe_watch, next_poll
-from ceilometer_tiered.core.schedule import Schedule
 from ceilometer_tiered.core.times import format_time
 
 _Moved = dict[str, tuple[IndexedSeries, Override]]
@@ -33,27 +34,13 @@ _PLANS_COUNTED = 32
 _PLANS_INDEXED = 2
 _WAIT_FOR_NAMES = 3
 _SHOWN = (PLAN_SERIES.c.entry, PLAN_SERIES.c.project_id, PLAN_SERIES.c.resource_metadata)
-# It walks every minute of the week.
-_share = lru_cache(maxsize=256)(Schedule.share)
-
-
-@dataclass(frozen=True)
-class Standing:
-    """A series in a plan, with the overrides on it. `effective` leaves a suspension aside."""
-
-    plan_id: int
-    plan: Plan
-    facts: Facts
-    kind: Kind
-    entry: Json | None
-    effective: EffectivePlan
-    suspended_at: int | None
 
 
 class Series:
     """Queries on a stored plan's series. Without a plan id, each reads the active plan."""
 
-    def __init__(self, context: Context, profiles: Profiles) -> None:
+    def __init__(self, context: Context, profiles: Profiles, agents: Agents) -> None:
+        self._agents = agents
         self._context = context
         self._profiles = profiles
         # A stored plan never changes, and its id is never used again.
@@ -71,13 +58,21 @@ class Series:
         return self._keystone.is_current("project_id")
 
     def all_facts(self, plan_id: int | None = None) -> Iterable[Facts]:
-        """Of a plan: by default the active one, or else the newest."""
+        """Of a plan, by default the active one or else the newest, and of what agents poll."""
         with self._context.database.reading() as connection:
             newest = connection.scalar(sa.select(sa.func.max(PLANS.c.id)))
-            if not (plan_id := plan_id or read_state(connection).active_plan or newest):
-                return ()
-            find_plan(connection, plan_id)
-        return (entry.facts for entry in self._series_index(plan_id).entries)
+            if plan_id := plan_id or read_state(connection).active_plan or newest:
+                find_plan(connection, plan_id)
+        planned = (entry.facts for entry in self._series_index(plan_id).entries) if plan_id else ()
+        return chain(planned, self.polled_instances(()))
+
+    def polled_instances(self, words: Sequence[str]) -> list[Facts]:
+        """What agents poll that has every word in its id or name. These have no meter."""
+        return [
+            Facts(SeriesKey(owner, ""), None, {NAME: name})
+            for owner, name in self._agents.owner_names().items()
+            if all(word.casefold() in f"{owner} {name}".casefold() for word in words)
+        ]
 
     def page(
         self,
@@ -135,14 +130,14 @@ class Series:
             shown.append(_entry(row) | {"override": override and describe_override(override)})
         return Page(shown, len(found))
 
-    def members(self, plan_id: int) -> Counter[str | int | None]:
-        """The series that a plan has in each tier and, as None, at full sampling."""
-        members: Counter[str | int | None] = Counter()
+    def members(self, plan_id: int) -> Counter[str | None]:
+        """The series that a plan has in each tier and, as None, in no tier."""
+        members: Counter[str | None] = Counter()
         members.update(self._members(plan_id))
         return members
 
-    def members_now(self, plan_id: int) -> Counter[str | int | None]:
-        """The series in each tier, at each pinned interval and, as None, at full sampling."""
+    def members_now(self, plan_id: int) -> Counter[str | None]:
+        """The series in each tier, as the overrides leave them. None has those in no tier."""
         moved = self._overridden(plan_id)
         members = self.members(plan_id)
         members.subtract(entry.tier for entry, _ in moved.values())
@@ -150,16 +145,21 @@ class Series:
         return members
 
     def tiers(self, plan_id: int | None = None) -> list[Json]:
+        """Each with its members, and in words how these agents poll and store it."""
         with self._context.database.reading() as connection:
             found = find_plan(connection, plan_id).id
-            plan, document = load_plan(connection, found, ()), plan_document(connection, found, ())
+            document = plan_document(connection, found, ())
+            aggregates = self._profiles.answers(connection, found).aggregates
+            # Its series are needed only to say which are stored aggregated.
+            plan = load_plan(connection, found, None if aggregates else ())
+            pace = usual_pace(self._agents.all(connection))
         members = self._members(found)
         return [
             tier
             | {
                 "series": members[tier["name"]],
-                "polls": round(_share(plan.tiers[tier["name"]], plan.tick), 3),
                 "time_zone": plan.zone.key,
+                "in_words": describe_tier(plan, tier["name"], *pace),
             }
             for tier in document["tiers"]
         ]
@@ -169,60 +169,68 @@ class Series:
         members = self._members(plan_id)
         return members[None] / max(members.total(), 1)
 
-    def standing(self, key: SeriesKey, plan_id: int | None = None) -> Standing:
-        now = self._context.now()
+    def explain(self, key: SeriesKey, plan_id: int | None = None) -> Json:
+        """Its assignment and profiles, the overrides that outrank them, and how it is polled now.
+
+        An instance's id stands for its one disk or NIC that has the meter.
+        """
+        now, owner = self._context.now(), owner_of(key.resource_id)
+        agent = next((a for a in self._agents.following(owner) if _polls(a, key.meter)), None)
         with self._context.database.reading() as connection:
-            state = read_state(connection)
-            plan_id = find_plan(connection, plan_id).id
-            plan = load_plan(connection, plan_id, (owner_of(key.resource_id),))
+            state, plan_id = read_state(connection), find_plan(connection, plan_id).id
+            plan = load_plan(connection, plan_id, (owner,))
+            devices = [k for k in plan.series if k.meter == key.meter and key.resource_id == owner]
+            key = devices[0] if len(devices) == 1 else key
             finding = sa.select(PLAN_SERIES).filter_by(plan_id=plan_id, series_hash=hash_of(*key))
             row = connection.execute(finding).first()
-            unplanned = self._profiles.rules_for_unplanned(connection, plan_id)
+            answers = self._profiles.answers(connection, plan_id).by_source
+            unplanned = self._profiles.rules_for_unplanned(connection)
         facts = facts_in(row) if row else Facts(key)
-        matching = self._overrides(state.serial).matching(facts)
-        overrides = [override for override in matching if not override.has_lapsed(now)]
-        if plan_id != state.active_plan:
-            # These are about what the active plan learned.
-            overrides = [
-                each
-                for each in overrides
-                if each.ground is not OverrideKind.DRIFT and each.reason != OUTDATED
-            ]
-        # The profile that protects a series says more than that it is also outdated.
-        overrides.sort(key=lambda override: override.reason == OUTDATED)
+        overrides = self._overrides_on(facts, state, plan_id)
+        effective = EffectivePlan(plan, tuple(overrides), unplanned, bool(agent and agent.shadow))
         kind = plan.series[key].kind if row else STOCK_KINDS.get(key.meter, Kind.GAUGE)
-        effective = EffectivePlan(plan, tuple(overrides), unplanned)
-        suspended_at = (state.suspended_at or now) if state.suspended else None
-        entry = _entry(row) if row else None
-        return Standing(plan_id, plan, facts, kind, entry, effective, suspended_at)
-
-    def explain(self, key: SeriesKey, plan_id: int | None = None) -> Json:
-        """Its assignment, its profiles with their sources, and the overrides that outrank them."""
-        standing = self.standing(key, plan_id)
-        facts, tick = standing.facts, standing.plan.tick
-        with self._context.database.reading() as connection:
-            answers = self._profiles.answers(connection, standing.plan_id).by_source
-        effective = EffectivePlan() if standing.suspended_at else standing.effective
-        forecast = next_poll(effective, facts, self._context.now(), tick, tick)
+        is_suspended = state.suspended or (agent and agent.running and agent.running.suspended)
+        pace = _pace_of(agent, key.meter) if agent else (plan.tick, plan.tick, False)
+        how = explain_series(AS_STOCK if is_suspended else effective, facts, kind, now, *pace)
+        is_known = bool(row or agent)
+        is_polled = agent and not agent.silent and (row or not devices)
         return {
             **key._asdict(),
-            "plan": standing.plan_id,
-            "suspended": standing.suspended_at is not None,
-            "assignment": standing.entry,
+            "plan": plan_id,
+            "suspended": state.suspended,
+            "assignment": row and _entry(row),
+            "devices": [] if row else sorted(each.resource_id for each in devices),
+            "agent": agent and agent.name,
             "profiles": [
                 {"name": profile.name, "source": source, "flags": dict(profile.flags)}
                 for source, answer in answers.items()
                 for profile in SelectorIndex(answer.profiles).matching(facts)
             ],
-            "overrides": [describe_override(each) for each in standing.effective.overrides],
-            "watch": describe_watch(effective, facts, standing.kind, tick),
-            "next_poll": format_time(forecast.when),
-            "next_poll_cause": str(forecast.cause),
-            "risk": forecast.risk,
+            "overrides": list(map(describe_override, overrides)),
+            "reason": explain_series(effective, facts, kind, now, *pace).reason
+            if is_known
+            else None,
+            "polled": how.polled if is_known else None,
+            "stored": how.stored if is_known else None,
+            "next_poll": format_time(how.next_poll) if is_polled else None,
+            "next_poll_cause": str(how.cause) if is_polled else None,
+            "risk": how.risk if is_polled else None,
         }
 
+    def _overrides_on(self, facts: Facts, state: sa.Row[Any], plan_id: int) -> list[Override]:
+        matching, now = self._overrides(state.serial).matching(facts), self._context.now()
+        # That a series is outdated is about what the active plan learned.
+        overrides = [
+            each
+            for each in matching
+            if not each.has_lapsed(now)
+            and (plan_id == state.active_plan or each.reason != OUTDATED)
+        ]
+        # The profile that protects a series says more than that it is also outdated.
+        return sorted(overrides, key=lambda override: override.reason == OUTDATED)
+
     def _overridden(self, plan_id: int) -> _Moved:
-        """The series that an override takes out of their place, if this is the active plan."""
+        """The series that a pin or an incident moves, if this is the active plan."""
         until = OVERRIDES.c.until
         with self._context.database.reading() as connection:
             find_plan(connection, plan_id)
@@ -237,10 +245,9 @@ class Series:
             overrides = overrides_in_force(connection, self._context.now())
             tiers = load_plan(connection, plan_id, ()).tiers
         moved: _Moved = {}
-        # The last one counts: an incident, any other protection, and then the newest pin.
-        for override in sorted(overrides, key=_strength):
-            if override.tier not in (None, *tiers):
-                override = replace(override, tier=None)
+        # The last one counts: an incident, and then the newest pin. Others leave a series its tier.
+        pins = [o for o in overrides if o.ground is OverrideKind.PIN and o.tier in (None, *tiers)]
+        for override in pins + [o for o in overrides if o.ground is OverrideKind.INCIDENT]:
             for entry in self._series_index(plan_id).selected_by(override.selector):
                 moved[entry.series_hash] = entry, override
         return moved
@@ -258,15 +265,29 @@ class Series:
             return count_members(connection, plan_id)
 
 
-def _strength(override: Override) -> tuple[bool, bool, bool]:
-    protects = override.ground is not OverrideKind.PIN
-    is_incident = override.ground is OverrideKind.INCIDENT
-    return is_incident, protects, protects and override.reason != OUTDATED
+def usual_pace(agents: Iterable[PollingAgent]) -> tuple[int | None, int | None, bool]:
+    """The commonest tick, interval and skipping, of the agents with a shorter tick if any."""
+    paces = Counter(_pace_of(each) for each in agents if each.running and not each.silent)
+    ranked = sorted(paces, key=lambda pace: (pace[0] >= pace[1], -paces[pace]))
+    return ranked[0] if ranked else (None, None, False)
 
 
-def _place_of(entry: IndexedSeries, moved: _Moved) -> str | int | None:
+def _pace_of(agent: PollingAgent, meter: str = "") -> tuple[int, int, bool]:
+    """An agent that takes no faster readings polls as if its tick were the default interval."""
+    assert agent.running
+    running = agent.running
+    interval = max(1, running.intervals.get(meter, running.interval))
+    tick = max(1, running.tick) if running.fast.state == "on" else interval
+    return min(tick, interval), interval, running.skips_polls and not agent.shadow
+
+
+def _polls(agent: PollingAgent, meter: str) -> bool:
+    return bool(agent.running and meter in agent.running.intervals)
+
+
+def _place_of(entry: IndexedSeries, moved: _Moved) -> str | None:
     _, override = moved.get(entry.series_hash, (None, None))
-    return (override.tier or override.interval) if override else entry.tier
+    return override.tier if override else entry.tier
 
 
 def _entry(row: sa.Row[Any]) -> Json:

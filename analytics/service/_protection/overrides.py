@@ -10,7 +10,6 @@ import sqlalchemy as sa
 from analytics.profile_sources import dependents_of
 from analytics.service._audit import SERVICE, AuditAction, AuditTrail
 from analytics.service._context import Context
-from analytics.service._protection.drifts import active_drifts
 from analytics.service._protection.profiles import Profiles
 from analytics.service._results import Conflict, Json, NotFound, Page, Paging, time_or_none
 from analytics.store import insert_for_id, load_plan, tell_agents
@@ -22,15 +21,7 @@ from ceilometer_tiered.core.policy import Selector, encode_selector
 
 def overrides_in_force(connection: sa.Connection, now: int) -> list[Override]:
     """Every override in force, oldest first, as the newest of two pins wins."""
-    return [override for override, _ in overrides_by_start(connection, now)]
-
-
-def overrides_by_start(connection: sa.Connection, now: int) -> list[tuple[Override, int]]:
-    """The same, each with the time at which it began."""
-    stored = [(_decode(row), row.created) for row in connection.execute(_live(now))]
-    return stored + [
-        (each.as_override(), each.since) for each in active_drifts(connection).values()
-    ]
+    return [_decode(row) for row in connection.execute(_live(now))]
 
 
 def describe_override(override: Override, row: sa.Row[Any] | None = None) -> Json:
@@ -51,9 +42,7 @@ class Overrides:
     def page(self, paging: Paging, ground: str | None = None) -> Page:
         with self._context.database.reading() as connection:
             rows = connection.execute(_live(self._context.now())).all()
-            drifts = active_drifts(connection).values()
         shown = [describe_override(_decode(row), row) for row in rows]
-        shown += [describe_override(drift.as_override()) for drift in drifts]
         return paging.of([each for each in shown if ground in (None, each["ground"])])
 
     def pin(

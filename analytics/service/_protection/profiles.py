@@ -4,16 +4,16 @@ import json
 import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import sqlalchemy as sa
 
-from analytics.profiling import Answer, Correlation, decode_answer, encode_answer
+from analytics.profiling import Answer, decode_answer, encode_answer
 from analytics.service._context import Context
 from analytics.service._options import REQUIRED_ROLES
 from analytics.service._protection.rules import (
     digest_of_rules,
-    needs_no_plan,
     override_for,
     overrides_for_outdated,
     protects,
@@ -24,11 +24,13 @@ from analytics.store.tables import OVERRIDES, PLANS, SOURCES
 from ceilometer_tiered.core import Field, TieredError, suggest
 from ceilometer_tiered.core.plan import Override, decode_rule_set, encode_override, encode_rule_set
 from ceilometer_tiered.core.policy import (
+    CHARGED,
     UNMATCHED,
     PolicyMapping,
     PolicyRow,
-    Profile,
     RuleSet,
+    Storage,
+    combine_flags,
     encode_selector,
 )
 from ceilometer_tiered.core.times import DAY, MINUTE, format_time
@@ -57,21 +59,16 @@ class SourceAnswers:
 
     @property
     def rules_for_plans(self) -> RuleSet:
-        """The rule set without alarms and the like, which come and go with no change of plan."""
-        profiles = (p for answer in self.by_source.values() for p in answer.profiles)
-        return RuleSet(
-            self.mapping, tuple(p for p in profiles if not needs_no_plan(p, self.mapping))
-        )
+        """The rule set without alarms, which come and go, and whose overrides do all they need."""
+        answers = (a for name, a in self.by_source.items() if self.roles.get(name) != "alarms")
+        return RuleSet(self.mapping, tuple(p for answer in answers for p in answer.profiles))
 
-    @property
-    def alarms(self) -> list[Profile]:
-        """The profiles that protect on behalf of an alarm."""
-        answers = (a for name, a in self.by_source.items() if self.roles.get(name) == "alarms")
-        return [p for answer in answers for p in answer.profiles if protects(p, self.mapping)]
-
-    @property
-    def correlations(self) -> list[Correlation]:
-        return [each for answer in self.by_source.values() for each in answer.correlations]
+    @cached_property
+    def aggregates(self) -> bool:
+        """Whether the mapping or any profile asks for aggregated storage. A charge stays exact."""
+        flags = {combine_flags([]), *(combine_flags([each]) for each in self.rule_set.profiles)}
+        storages = (self.mapping.policy_for(each).storage for each in flags if CHARGED not in each)
+        return Storage.AGGREGATED in storages
 
 
 class Profiles:
@@ -88,6 +85,8 @@ class Profiles:
             for name in roles
             if name in rows and rows[name].answer
         }
+        # Release 0.2.0 looked for correlations unasked, and following gives up detail.
+        plan_id = plan_id if self._context.conf.learning.find_correlations else None
         if findings := connection.scalar(sa.select(PLANS.c.findings).filter_by(id=plan_id)):
             answers[HISTORY] = self._decode(HISTORY, findings)
         return SourceAnswers(answers, roles, self._context.mapping())
@@ -140,9 +139,9 @@ class Profiles:
             if row and asked < (row.synced or 0) <= self._context.now():
                 return
             put(connection, SOURCES, {"name": name}, **values)
-            if "answer" in values and not (row and row.answer) and state.active_plan is None:
-                # Agents may now have leave to save without a plan, and never before the overrides.
-                self.derive_overrides(connection, None)
+            if "answer" in values and not (row and row.answer):
+                # Agents may now give up detail, and never before they have the overrides.
+                self.derive_overrides(connection, state.active_plan)
                 tell_agents(connection)
 
     def refresh_overrides(self) -> None:
@@ -192,28 +191,21 @@ class Profiles:
         if ended or added:
             tell_agents(connection)
 
-    def rules_for_unplanned(self, connection: sa.Connection, plan_id: int | None) -> RuleSet | None:
-        """What agents judge series by that no plan has. Protective profiles go as overrides.
-
-        It is None while there is no plan, and alarms or billing are not known.
-        """
+    def rules_for_unplanned(self, connection: sa.Connection) -> RuleSet:
+        """What agents judge series by, until a plan has learned them under these profiles."""
         try:
-            if plan_id is None:
-                self.require_alarms_and_billing(connection)
-            current = self.answers(connection, None)
-            profiles = (p for answer in current.by_source.values() for p in answer.profiles)
-            others = tuple(p for p in profiles if not protects(p, current.mapping))
+            rule_set = self.answers(connection, None).rules_for_plans
             # Rules that agents could not read would cost them the whole plan.
-            return decode_rule_set(Field(encode_rule_set(RuleSet(current.mapping, others))))
+            return decode_rule_set(Field(encode_rule_set(rule_set)))
         except TieredError:
-            return _THIN_NOTHING if plan_id else None
+            return _THIN_NOTHING
 
-    def require_alarms_and_billing(self, connection: sa.Connection) -> None:
-        """Raise unless alarms and billing are known, since a plan could otherwise starve them."""
-        if lacks := self.lacking(connection).values():
-            causes = " and ".join(each.cause for each in lacks)
-            remedies = ". ".join(dict.fromkeys(each.remedy for each in lacks))
-            raise Conflict(f"no plan can be applied while {causes}", remedies)
+    def require_protection(self, connection: sa.Connection, plan_id: int) -> None:
+        """Raise if a plan stores anything aggregated while alarms or billing are not known."""
+        if self.answers(connection, plan_id).aggregates and (lacks := self.lacking(connection)):
+            causes = " and ".join(each.cause for each in lacks.values())
+            remedies = ". ".join(dict.fromkeys(each.remedy for each in lacks.values()))
+            raise Conflict(f"profiles ask for aggregated storage, and {causes}", remedies)
 
     def lacking(self, connection: sa.Connection) -> dict[str, TieredError]:
         """Which of alarms and billing are not known, and why."""

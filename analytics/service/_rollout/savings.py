@@ -1,93 +1,131 @@
-"""The fleet's work by day, live and in shadow mode, and the verdict that shadow mode ends in."""
+"""What agents did each day beside stock, and what they would have done but for shadow mode."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
 from analytics.service._context import Context
-from analytics.service._results import Json, Page, Paging
+from analytics.service._results import Json, Page, Paging, time_or_none
+from analytics.store import put
 from analytics.store.tables import SAVINGS
-from ceilometer_tiered.core.times import DAY, WEEK, format_duration, format_time
+from ceilometer_tiered.core.times import DAY, HOUR, WEEK, format_duration, format_time
 
-# Each column's count, as reports name it.
-_COUNTS = {
-    "stock_samples": "stock messages",
-    "stock_polls": "stock polls",
-    "stock_calls": "stock calls",
-    "samples": "tiered messages",
-    "polls": "tiered polls",
-    "calls": "tiered calls",
-    "wrong_fleet": "wrong fleet",
-    "wrong_own": "wrong own",
-}
+SAVED = ("bytes", "messages", "polls")
+
+_SPIKES = ("spikes", "spikes_by_tiers", "spikes_by_stock")
+_AS_REPORTED = ("bytes", "stock_bytes", "messages", "stock_messages", "fast_readings", *_SPIKES)
 
 
-def add_work(context: Context, shadow: bool, work: Counter[str]) -> None:
-    if not work["stock messages"]:
-        return
+def _live(work: Mapping[str, int]) -> Counter[str]:
+    counts = Counter(work)
+    stock = counts["readings"] + counts["skipped"]
+    polls = {"stock_samples": stock, "stock_polls": stock, "polls": counts["readings"]}
+    return Counter({name: counts[name] for name in _AS_REPORTED} | polls)
+
+
+def _in_shadow(work: Counter[str]) -> Counter[str]:
+    stock = dict.fromkeys(("stock_samples", "stock_polls"), work["shadow_samples"])
+    tried = {"polls": "shadow_reads", "samples": "shadow_stored", "wrong_fleet": "shadow_wrong"}
+    return Counter(stock | {name: work[reported] for name, reported in tried.items()})
+
+
+def add_work(context: Context, work: Counter[str]) -> None:
     now = context.now()
-    key = {"day": now - now % DAY, "shadow": shadow}
-    sums = {column: SAVINGS.c[column] + work[name] for column, name in _COUNTS.items()}
-    adding = sa.update(SAVINGS).filter_by(**key).values(last=now, **sums)
-    with context.database.writing() as connection:
-        if connection.execute(adding).rowcount:
-            return
-    # Every agent's sync may be the day's first.
-    with context.database.changing() as (connection, _):
-        if not connection.execute(adding).rowcount:
-            counts = {column: work[name] for column, name in _COUNTS.items()}
-            connection.execute(sa.insert(SAVINGS).values(first=now, last=now, **key, **counts))
+    for shadow, counts in ((False, _live(work)), (True, _in_shadow(work))):
+        if counts["stock_samples"] or counts["fast_readings"]:
+            key = {"day": now - now % DAY, "shadow": shadow}
+            with context.database.changing() as (connection, _):
+                old = connection.execute(sa.select(SAVINGS).filter_by(**key)).first()
+                counts.update(old.counts if old else {})
+                put(
+                    connection,
+                    SAVINGS,
+                    key,
+                    first=old.first if old else now,
+                    last=now,
+                    counts=counts,
+                )
+
+
+def saved_by(counts: Mapping[str, int]) -> Json:
+    """The shares of stock's work that an agent has not done."""
+    return _saved(_live(counts))
 
 
 def savings_by_day(context: Context, paging: Paging) -> Page:
     def describe(row: sa.Row[Any]) -> Json:
         mode = "shadow" if row.shadow else "live"
-        return {"day": format_time(row.day)[:10], "mode": mode} | _shares(row._asdict(), row.shadow)
+        return {"day": format_time(row.day)[:10], "mode": mode} | _figures(row.counts)
 
     with context.database.reading() as connection:
         newest_first = sa.select(SAVINGS).order_by(SAVINGS.c.day.desc(), SAVINGS.c.shadow)
         return paging.query(connection, newest_first, describe)
 
 
+def saved_since(connection: sa.Connection, start: int) -> Json:
+    """Of the UTC days from the one that has this time. Days with no count of bytes are left out."""
+    rows = [row for row in _days(connection, start, False) if "stock_bytes" in row.counts]
+    counts = _total(rows)
+    return _saved(counts) | {
+        "since": time_or_none(min((row.first for row in rows), default=None)),
+        "readings": counts["polls"],
+        "fast_readings": counts["fast_readings"],
+        **{name: counts[name] for name in _SPIKES},
+    }
+
+
 def verdict(context: Context, connection: sa.Connection, status: Json) -> Json | None:
-    """What the last week in shadow mode would have saved and cost, and what is in the way."""
+    """What giving up detail would have saved and cost in the last week, and what is in the way."""
     if not status["shadow_agents"]:
         return None
-    week = (
-        sa.select(SAVINGS).filter_by(shadow=True).where(SAVINGS.c.day >= context.now() - WEEK - DAY)
-    )
-    rows = connection.execute(week).all()
+    rows = _days(connection, context.now() - WEEK, True)
     seconds = max((row.last for row in rows), default=0) - min((r.first for r in rows), default=0)
-    shares = _shares({name: sum(row._asdict()[name] for row in rows) for name in _COUNTS}, True)
-    obstacles = list(_obstacles(context, status, seconds, shares))
-    return {"seconds": seconds, **shares, "obstacles": obstacles, "ready": not obstacles}
+    figures = _figures(_total(rows))
+    obstacles = list(_obstacles(context, status, seconds, figures))
+    return {"seconds": seconds, **figures, "obstacles": obstacles, "ready": not obstacles}
 
 
-def _obstacles(context: Context, status: Json, seconds: int, shares: Json) -> Iterator[str]:
+def _obstacles(context: Context, status: Json, seconds: int, figures: Json) -> Iterator[str]:
     if status["plan"] is None:
         yield "no plan is applied"
     elif status["suspended"]:
         yield "plans are suspended"
     elif seconds < WEEK:
-        so_far = format_duration(seconds - seconds % 3600) if seconds >= 3600 else "under an hour"
+        so_far = format_duration(seconds - seconds % HOUR) if seconds >= HOUR else "under an hour"
         yield f"schedules are weekly, and shadow mode has run for {so_far}"
-    if (shares["wrong_fleet"] or 0) > context.conf.plans.auto_apply_most_missed:
+    if (figures["wrong"] or 0) > context.conf.plans.auto_apply_most_missed:
         yield "readers would be wrong more often than [plans] auto_apply_most_missed"
     yield from (f"{each['link']}: {each['what']}" for each in status["problems"])
 
 
-def _shares(counts: Mapping[str, float], shadow: bool) -> Json:
-    """A reader's errors are known only in shadow mode, which has every reading."""
+def _days(connection: sa.Connection, start: int, shadow: bool) -> Sequence[sa.Row[Any]]:
+    query = sa.select(SAVINGS).filter_by(shadow=shadow).where(SAVINGS.c.day > start - DAY)
+    return connection.execute(query).all()
 
-    def share(name: str, of: str) -> float | None:
-        return counts[name] / counts[of] if counts[of] else None
 
-    saved = {name: share(name, f"stock_{name}") for name in ("samples", "polls", "calls")}
-    wrong = ("wrong_fleet", "wrong_own")
+def _total(rows: Sequence[sa.Row[Any]]) -> Counter[str]:
+    total: Counter[str] = Counter()
+    for row in rows:
+        total.update(row.counts)
+    return total
+
+
+def _saved(counts: Mapping[str, float], names: Sequence[str] = SAVED) -> Json:
+    def share(name: str) -> float | None:
+        stock = counts.get(f"stock_{name}")
+        return 1 - counts[name] / stock if stock and name in counts else None
+
+    return {name: share(name) for name in names}
+
+
+def _figures(counts: Mapping[str, float]) -> Json:
+    """`samples` are the values that change. Errors are known only in shadow mode."""
+    stock, wrong = counts.get("stock_samples", 0), counts.get("wrong_fleet")
     return {
-        "stock_samples": int(counts["stock_samples"]),
-        **{f"{name}_saved": None if done is None else 1 - done for name, done in saved.items()},
-        **{name: share(name, "stock_samples") if shadow else None for name in wrong},
+        "stock_samples": int(stock),
+        **{f"{name}_saved": each for name, each in _saved(counts, (*SAVED, "samples")).items()},
+        "fast_readings": int(counts.get("fast_readings", 0)),
+        "wrong": wrong / stock if wrong is not None and stock else None,
     }

@@ -45,7 +45,6 @@ def show(plan: int) -> Response:
         diff=diff,
         changes=diff and Page(diff["series"], diff["series_changed"]),
         rescheduled=_rescheduled(diff) if diff else {},
-        checks=_checks(),
     )
 
 
@@ -68,6 +67,7 @@ def apply(plan: int) -> Response:
         "confirm_apply",
         409 if problem else 200,
         problem=problem,
+        refusal=console.ask(endpoints.refusal_of_plan, plan=plan)["refusal"],
         plan=shown,
         active=active,
         checks=_checks(),
@@ -91,13 +91,13 @@ def switch(switch: str) -> Response:
         console.ask(_SWITCHES[switch], _why(), **(_seen() if switch == "resume" else {}))
         return see("plans.show_all", done=switch)
     console.require(_SWITCHES[switch])
-    # The emergency stop depends on as little as it can.
-    return render(f"confirm_{switch}", checks=_checks() if switch == "resume" else [])
+    return render(f"confirm_{switch}")
 
 
 def _checks() -> list[Json]:
+    """What must be known before any detail is given up. Nothing, unless the admin has chosen to."""
     found = console_request().ask_if_allowed(endpoints.show_checklist)
-    return list(found["checks"]) if found else []
+    return [each for each in found["checks"] if each["required"]] if found else []
 
 
 def _learning_job() -> int | None:

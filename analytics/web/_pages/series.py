@@ -20,7 +20,7 @@ _SIBLINGS_SHOWN = 12
 def search() -> Response:
     console = console_request()
     text, given = request.args.get("q", ""), asked_for("plan", "tier", "project")
-    # The list of tiers also offers full sampling, by a name that no learned tier has.
+    # The list of tiers also offers those with none, by a name that no learned tier has.
     filters = given | {"tier": "", "sampling": "full"} if given["tier"] == "-" else given
     if len(projects := _ids_named("project", given["project"], given["plan"])) > 1:
         return see("series.search", q=given["project"], plan=given["plan"])
@@ -42,12 +42,12 @@ def explain() -> Response:
     series = console.ask_of_plan(endpoints.explain_series, **given)
     if series is None:
         return render("no_plan", title="Series")
-    if not series["assignment"] and (
-        ids := _ids_named("resource", given["resource"], given["plan"])
-    ):
-        named = given | {"resource": ids[0]}
-        if len(ids) == 1 and console.ask(endpoints.explain_series, **named)["assignment"]:
-            return see("series.explain", **named)
+    if series["devices"]:
+        words = f"{series['resource_id']} {given['meter']}"
+        return see("series.search", q=words, plan=given["plan"])
+    if not series["reason"] and (ids := _ids_named("resource", given["resource"], given["plan"])):
+        if len(ids) == 1:
+            return see("series.explain", **given | {"resource": ids[0]})
         return see("series.search", q=f"{given['resource']} {given['meter']}", plan=given["plan"])
     tier = (series["assignment"] or {}).get("tier", "")
     summary = tier and console.ask_if_allowed(endpoints.summarise_tiers, plan=series["plan"])
@@ -66,13 +66,16 @@ def explain() -> Response:
         siblings=siblings,
         head=summary and summary["head"],
         week=summary and week_of(summary["head"], tier),
-        **(_samples() if is_active else {}),
+        words=summary and next(t["in_words"] for t in summary["tiers"] if t["name"] == tier),
+        **(_samples(series) if is_active and series["reason"] else {}),
     )
 
 
-def _samples() -> Json:
+def _samples(series: Json) -> Json:
+    asked = {"resource": series["resource_id"], "meter": series["meter"]}
+    asked["type"] = (series["assignment"] or {}).get("type")
     try:
-        found = console_request().ask(endpoints.list_samples, **asked_for("resource", "meter"))
+        found = console_request().ask(endpoints.list_samples, **asked)
     except TieredError as error:
         return {"chart": None, "problem": error}
     chart = found["points"] and chart_samples(found["points"], found["step"])

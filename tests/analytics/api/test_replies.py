@@ -1,16 +1,16 @@
 """Every reply against the OpenAPI document, from a service that has some of everything."""
 
 import copy
+from types import SimpleNamespace
 
 import jsonschema
 import pytest
 
 from analytics.api.handlers import ENDPOINTS
-from ceilometer_tiered.delivery import SyncRequest
 from tests.release import internals, questions
 from tests.support.release import pinned  # noqa: F401
-from tests.support.service.api import REPORT, small_plan
-from tests.support.service.running import pipeline, poller
+from tests.support.service.api import small_plan
+from tests.support.service.running import Host, report
 
 IN_PATH = {"plan": "1", "id": "2", "month": "2024-01"}
 QUERIES = {
@@ -27,7 +27,6 @@ BODIES = {
     "reclassify": {"meter": ["none"]},
     "close_month": {"force": True},
     "set_mode": {"mode": "shadow", "hosts": ["node-*"], "groups": ["none"]},
-    "rotate": {"force": True},
     "void_sample": CORRECTED | {"meter": "volume.size", "time": "2024-01-31T20:00:00Z"},
     "end_resource": CORRECTED | {"time": "2024-02-01"},
     "enter_credit": CORRECTED
@@ -45,10 +44,8 @@ BODIES = {
 @pytest.fixture
 def full(pinned):  # noqa: F811
     with questions.serving(internals, questions.load_sqlite()) as api:
-        api.internals.sync(
-            SyncRequest("node-9/a", report=REPORT, running=poller("node-9")).encode()
-        )
-        api.internals.service.notification_agents.report(pipeline("node-9", "tiered://?to=test://"))
+        site = SimpleNamespace(service=api.internals.service, now=questions.NOW)
+        report(site, Host(site, "node-9", owners={"db-é": "db"}).poll())
         yield api.client
 
 
@@ -143,7 +140,9 @@ def test_no_schema_lets_a_key_be_renamed(full):
         if "items" in changed:
             del changed["items"][1:]
         target = changed["items"][0] if "items" in changed else changed
-        for key in list(target):
+        # A plan's own keys differ by its format, and have a schema of their own.
+        described = schema["properties"]["items"]["items"] if "items" in changed else schema
+        for key in described.get("required", ()):
             target["renamed"] = target.pop(key)
             assert not validator.is_valid(changed), (endpoint.name, key)
             target[key] = target.pop("renamed")

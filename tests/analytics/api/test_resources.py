@@ -2,8 +2,8 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from analytics.service import Paging
-from ceilometer_tiered.delivery import SyncRequest
-from tests.support.service.api import REPORT, small_plan
+from tests.support.service.api import small_plan
+from tests.support.service.running import Host, report
 from tests.support.service.site import NOON
 
 WEBHOOK = "/v1/incidents/aodh?resource=vm&resource=acct/box&duration=600"
@@ -27,11 +27,9 @@ def test_an_id_with_a_slash_travels_in_the_query(api, site):
     assert told["assignment"]["tier"] == "quiet"
 
 
-def test_a_plan_is_refused_until_the_alarms_are_known(api, site):
+def test_a_plan_that_only_adds_polls_is_applied_though_nothing_is_known_of_alarms(api, site):
     site.set("profiles", absent=[])
-    response = api.post(f"/v1/plans/{site.store(small_plan())}/apply", json={})
-    assert response.status_code == 409
-    assert "nothing is known of alarms" in response.json["error"]["cause"]
+    assert api.post(f"/v1/plans/{site.store(small_plan())}/apply", json={}).status_code == 200
 
 
 def test_reclassifying_is_a_job(api):
@@ -71,9 +69,10 @@ def test_metrics_show_a_silent_agent_and_leave_it_out_of_the_savings(api, site):
     site.add_source("inventory").answer = None
     site.sync()
     site.apply(small_plan())
-    site.service.agents.sync(SyncRequest('old "one"', report=REPORT | {"tiered": REPORT["stock"]}))
+    Host(site, 'old "one"').poll(bytes=100_000)
     site.now += 601
-    site.told("vm", plan=1, report=REPORT)
+    report(site, (host := Host(site, "node-1")).poll())
+    host.sync()
     found = {
         (sample.name, *sample.labels.values()): sample.value
         for family in text_string_to_metric_families(api.get("/metrics").text)
@@ -81,10 +80,11 @@ def test_metrics_show_a_silent_agent_and_leave_it_out_of_the_savings(api, site):
     }
     expected = {
         ("tiered_active_plan",): 1,
-        ("tiered_agent_silent", 'old "one"'): 1,
-        ("tiered_agent_silent", "node-1"): 0,
-        ("tiered_agent_last_contact_timestamp_seconds", "node-1"): NOON + 601,
-        ("tiered_share_of_stock", "polls"): 0.25,
+        ("tiered_agent_silent", 'old "one"/tiered.compute'): 1,
+        ("tiered_agent_silent", "node-1/tiered.compute"): 0,
+        ("tiered_agent_last_contact_timestamp_seconds", "node-1/tiered.compute"): NOON + 601,
+        ("tiered_share_of_stock", "bytes"): pytest.approx(0.02),
+        ("tiered_problem", "silent", "polling", "critical"): 1,
         ("tiered_source_up", "aodh"): 1,
         ("tiered_source_up", "inventory"): 0,
         ("tiered_source_synced_timestamp_seconds", "aodh"): NOON,

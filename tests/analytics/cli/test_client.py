@@ -3,7 +3,6 @@
 import json
 import logging
 import threading
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -12,13 +11,12 @@ from werkzeug.serving import make_server
 from analytics.service import JobQueue, Worker
 from ceilometer_tiered.core import Facts, SeriesKey
 from ceilometer_tiered.core.policy import Profile, Selector
-from ceilometer_tiered.delivery import SyncRequest
+from ceilometer_tiered.delivery.states import Feature
 from ceilometer_tiered.files import save_plan
 from tests.support.cli import error_of, invoke, json_of, output_of
 from tests.support.plan_files import write_plan
-from tests.support.plans import assign_stock, make_plan
-from tests.support.service.api import REPORT, site_with_api, small_plan
-from tests.support.service.running import poller
+from tests.support.service.api import site_with_api, small_plan
+from tests.support.service.running import Host, report
 
 GOLD = Profile("gold", Selector(resource=("vm",)), {"critical": True})
 
@@ -42,21 +40,21 @@ def site(tmp_path, monkeypatch, no_service, caplog):
     server.shutdown()
 
 
-def test_status_keeps_the_savings_apart(site):
+def test_status_accounts_for_each_agents_readings(site):
     site.apply(small_plan())
-    site.told("vm", plan=1, report=REPORT)
+    report(site, Host(site).poll(taken=90))
     assert output_of("status", "-f", "value") == (
-        "node-1 updating 1 2024-01-01T12:00:00Z 0.25 0.4 0.1 1.0 0.05\n"
+        "a/tiered.compute up to date 1 2024-01-01T12:00:00Z 100 100 "
+        "meters: gnocchi has 90 of 100 2024-01-01T12:00:00Z\n"
     )
-    status = json_of("status")
-    assert (status["plan"], status["agents"][0]["savings"]["calls"]) == (1, 0.4)
-    assert f"Service key: {status['service_key']}\n" in output_of("status")
+    assert "READERS MAY LACK READINGS" in output_of("status")
+    assert f"Service key: {json_of('status')['service_key']}\n" in output_of("status")
 
 
 def test_a_silent_agent_is_a_warning_until_it_is_forgotten(site):
     site.told("vm")
     site.now += 601
-    assert "warning: the agent node-1 is silent" in invoke("status").stderr
+    assert "warning: polling: node-1 went silent" in invoke("status").stderr
     assert json_of("agent", "forget", "node-1") == {"forgotten": "node-1"}
     assert json_of("status")["agents"] == []
     assert "there is no agent 'node-1'" in error_of("agent", "forget", "node-1")
@@ -96,7 +94,7 @@ def test_each_value_of_a_profile_has_its_source(site):
     values = [{"flag": "critical", "value": True, "profile": "gold", "source": "inventory"}]
     assert json_of("profile", "show", "gold") == json_of("profile", "show", "vm", "cpu") == values
     told = json_of("explain", "vm", "cpu")
-    assert (told["tier"], told["floor"], told["overrides"][0]["reason"]) == ("quiet", 3600, "gold")
+    assert (told["tier"], told["overrides"][0]["reason"]) == ("quiet", "gold")
     assert "gold, from inventory" in output_of("explain", "vm", "cpu")
 
 
@@ -129,10 +127,7 @@ def test_reclassify_learns_a_plan_from_the_services_history(site):
     assert output_of("reclassify", "--dry-run").endswith("No plan was saved.\n")
     result = json_of("reclassify", "--apply")
     assert (result["plan"], result["applied"], result["diff"]["series_changed"]) == (1, True, 1)
-    # The week's first tick and one an hour: 169 of 2,016.
-    shown = output_of("plan", "show")
-    assert shown.index("of stock's samples sent") < shown.index("A reader is then wrong at 0.000%")
-    assert "8.4% of polls" in shown
+    assert "On hosts that skip polls, it would make" in output_of("plan", "show")
     assert "failed: no series in the history fits" in error_of("reclassify", "--meter", "odd")
     assert [job["state"] for job in json_of("job", "list")] == ["failed", "done", "done"]
     assert json_of("job", "show", result["job"])["result"]["plan"] == 1
@@ -171,37 +166,33 @@ def test_an_apply_warns_that_it_ends_a_suspension_and_both_are_audited(site):
     ]
 
 
-def test_status_and_explain_tell_of_the_watch(site):
-    site.apply(make_plan(assign_stock("vm", "cpu", flags=("independent",))))
-    watch = {"state": "on", "series": 9, "unwatched_meters": ["perf.cpu.cycles"]}
-    site.told(
-        "vm", report=REPORT | {"shadow": True, "wrong": {"fleet": 1, "own": 2}, "watch": watch}
-    )
+def test_verify_shows_the_control_groups_spikes_beside_stock_or_says_why_it_has_none(site):
+    host = Host(site, fast=Feature("unavailable", "no sink can hold them"))
+    report(site, host.poll())
+    for command in ("verify", "status"):
+        assert "No faster readings are taken by 1 agent: no sink can" in output_of(command)
 
-    shown = output_of("status")
+    report(site, host.poll(spikes=40, spikes_by_tiers=38, spikes_by_stock=16, fast_readings=150))
+    host.sync()
 
-    assert "in shadow mode: 10.0% of samples sent" in shown
-    assert "0.500% of samples by the fleet's tolerance, and 1.000% by each" in shown
-    assert "no look, polled by the schedule: perf.cpu.cycles" in shown
-    explained = output_of("explain", "vm", "cpu", "-f", "value", "-c", "watch")
-    assert "of 10 at most, and at least every 1 h" in explained
-    assert "perf.cpu.cycles" in site.app.test_client().get("/console/").text
+    assert output_of("verify", "-f", "value") == "stock 40 16 0.4\ntiers 40 38 0.95\n"
+    assert "the tiers added 75% to stock's readings" in output_of("verify")
+    site.now += 601
+    assert invoke("verify").status == 1
 
 
-def call(site, host, **running):
-    """An agent takes what it is sent, and calls again to say so."""
-    request = SyncRequest(f"{host}/tiered.compute", running=poller(host, sends=False, **running))
-    lease = json.loads(site.service.agents.sync(request)["lease"])
-    site.service.agents.sync(replace(request, digest=lease["digest"], plan=lease["plan"]))
+def call(site, host, **state):
+    Host(site, host, **state).sync()
 
 
 def test_a_change_says_who_has_not_confirmed_it(site):
     call(site, "a")
+    assert "there is no candidate" in error_of("plan", "apply", "candidate")
     site.store(small_plan())
     applying = invoke("plan", "apply", "candidate", "-f", "json")
     assert (applying.status, json.loads(applying.stdout)["id"]) == (0, 1)
     assert "0 of 1 agents confirmed so far" in applying.stderr
-    assert "there is no candidate" in error_of("plan", "apply", "candidate")
+    assert json_of("plan", "apply", "candidate")["id"] == 1
 
     call(site, "b")
     threading.Timer(0.3, call, (site, "b")).start()
@@ -212,23 +203,25 @@ def test_a_change_says_who_has_not_confirmed_it(site):
 
 
 def test_a_canary_waits_only_for_its_own_agents_and_a_mistyped_host_is_named(site):
-    call(site, "a", groups=("rack-1",), forced_shadow=True)
+    call(site, "a", groups=("rack-1",), forced_shadow=True, skips_polls=True)
     call(site, "b")
     switching = invoke("live", "--group", "rack-*")
     assert "0 of 1 agents confirmed" in switching.stderr
-    assert "shadow = true keeps these in shadow mode: a/" in switching.stderr
+    assert "stay in shadow mode, by [tiered] shadow = true" in switching.stderr
     mistyped = invoke("shadow", "c", "--wait", "1")
     assert (mistyped.status, "no agent fits 'c'" in mistyped.stderr) == (1, True)
     assert "no host is named" in error_of("live")
 
 
 def test_status_fails_on_request_and_says_what_is_saved(site):
-    site.told("vm", report=REPORT)
+    receipt = (host := Host(site)).poll()
     site.sync()
+    assert invoke("status", "--check").status == 1
+    report(site, receipt)
+    host.sync()
     assert invoke("status", "--check").status == 0
-    status = json_of("status")
-    assert (status["savings"]["polls"], status["saved"]["polls"]) == (0.25, 0.75)
-    assert json_of("savings")[0]["samples_saved"] == 0.9
+    assert json_of("status")["saved"]["bytes"] == json_of("savings")[0]["bytes_saved"] == 0.98
+    assert output_of("savings").splitlines()[-1] in output_of("status")
     site.now += 601
     assert (invoke("status").status, invoke("status", "--check").status) == (0, 1)
 

@@ -1,5 +1,7 @@
-from tests.support.cli import invoke, json_of
+from ceilometer_tiered.files import save_plan
+from tests.support.cli import error_of, invoke, json_of
 from tests.support.plan_files import write_plan
+from tests.support.plans import assign_stock, make_plan
 
 # 01:31 in Amsterdam.
 AT = ("--at", "2024-01-15T00:31:00Z")
@@ -7,10 +9,9 @@ AT = ("--at", "2024-01-15T00:31:00Z")
 
 def test_a_tiered_series_has_its_reason_rules_and_next_poll(tmp_path):
     told = json_of("explain", "backup", "cpu", *write_plan(tmp_path), *AT)
-    assert told.pop("next_poll_cause") in ("schedule", "floor")
     assert told.pop("source") == str(tmp_path / "plan.json")
+    assert told.pop("risk")
     assert told == {
-        "watch": {"tolerance": 9, "estimated": True, "keep_alive": 3600},
         "resource_id": "backup",
         "meter": "cpu",
         "tier": "nightly",
@@ -19,29 +20,32 @@ def test_a_tiered_series_has_its_reason_rules_and_next_poll(tmp_path):
         "profiles": [],
         "flags": [],
         "sampling": "tiered",
-        "storage": "on change: when it moves by more than 9 a second, and at least every 1 h",
         "tolerance": 9,
-        "floor": 3600,
-        "time_zone": "Europe/Amsterdam",
-        "windows": ["daily 01:00-03:00 every 5 min"],
-        "next_poll": "2024-01-15T00:35:00Z",
-        "risk": [
-            "1 in 59,875, where 1 in 251 earns a poll",
-            "1 in 59,875 for a series that never moves",
-        ],
+        "polled": "at least every 5 min, and every 1 min in its tier's windows or near a spike",
+        "stored": "aggregated: it rises in whole steps of 2700",
+        "next_poll": "2024-01-15T00:32:00Z",
+        "next_poll_cause": "schedule",
     }
 
 
-def test_full_sampling_keeps_its_interval_under_a_shorter_tick(tmp_path):
-    told = json_of("explain", "new", "cpu", *write_plan(tmp_path), *AT, "--tick", 60)
-    assert (told["tier"], told["reason"]) == (None, "too short: 1 d of history")
-    assert (told["next_poll"], told["next_poll_cause"]) == ("2024-01-15T00:35:00Z", "full sampling")
+def test_with_no_shorter_tick_it_is_polled_at_its_default_interval(tmp_path):
+    told = json_of("explain", "backup", "cpu", *write_plan(tmp_path), *AT, "--tick", 300)
+    assert (told["polled"], told["next_poll"]) == ("every 5 min", "2024-01-15T00:35:00Z")
 
 
-def test_a_series_outside_the_plan_is_at_full_sampling_and_its_like_are_named(tmp_path):
-    told = json_of("explain", "backup", "cpu_util", *write_plan(tmp_path), *AT)
-    assert told["reason"].endswith("at full sampling; the plan does have cpu on backup")
-    assert told["next_poll"] == "2024-01-15T00:35:00Z"
+def test_a_series_outside_the_plan_has_its_like_named_and_an_unknown_one_has_no_poll(tmp_path):
+    outcome = invoke("explain", "backup", "cpu_util", *write_plan(tmp_path), *AT)
+    assert "it has cpu on backup" in outcome.stderr
+    assert json_of("explain", "nobody", "cpu", *write_plan(tmp_path), *AT)["next_poll"] is None
+
+
+def test_an_instance_stands_for_its_one_disk(tmp_path):
+    vm, meter = "0a1b2c3d-0000-4000-8000-00000000002a", "disk.device.read.bytes"
+    command = ("explain", vm, meter, "--plan", tmp_path / "plan.json")
+    save_plan(make_plan(disk := assign_stock(f"{vm}-vda", meter)), tmp_path / "plan.json")
+    assert json_of(*command)["tier"] == "quiet"
+    save_plan(make_plan(disk | assign_stock(f"{vm}-vdb", meter)), tmp_path / "plan.json")
+    assert f"2 of its devices have {meter}: {vm}-vda, {vm}-vdb" in error_of(*command)
 
 
 def test_an_expired_plan_is_explained_with_a_warning(tmp_path):

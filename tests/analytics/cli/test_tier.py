@@ -2,26 +2,18 @@ from tests.support.cli import error_of, json_of, output_of
 from tests.support.plan_files import write_plan
 
 
-def test_the_list_has_each_tier_and_each_reason_for_full_sampling(tmp_path):
-    assert output_of("tier", "list", *write_plan(tmp_path), "-f", "csv").splitlines() == [
-        '"tier","series","polls","fast_hours_a_week","floor"',
-        '"quiet",25,0.083,0.0,3600',
-        '"nightly",1,0.16,14.0,3600',
-        '"(full sampling: too short)",1,1.0,168.0,300',
-    ]
+def test_the_list_has_each_tier_and_the_series_with_none(tmp_path):
+    rows = json_of("tier", "list", *write_plan(tmp_path))
+    assert [each["series"] for each in rows] == [25, 1, 1]
+    assert [each["tier"] for each in rows[:2]] == ["quiet", "nightly"]
 
 
-def test_a_tier_is_shown_with_its_windows_and_members(tmp_path):
-    assert json_of("tier", "show", "nightly", *write_plan(tmp_path)) == {
-        "tier": "nightly",
-        "series": 1,
-        "polls": 0.16,
-        "fast_hours_a_week": 14,
-        "floor": 3600,
-        "time_zone": "Europe/Amsterdam",
-        "windows": ["daily 01:00-03:00 every 5 min"],
-        "members": ["cpu on backup"],
-    }
+def test_a_tier_says_how_often_it_is_polled_when_and_how_it_is_stored(tmp_path):
+    shown = json_of("tier", "show", "nightly", *write_plan(tmp_path))
+    assert shown["polled"].startswith("At every default interval, and at every tick while")
+    assert shown["when"].startswith("Always in its windows: daily 01:00-03:00.")
+    assert shown["stored"].startswith("Aggregated: ")
+    assert (shown["time_zone"], shown["members"]) == ("Europe/Amsterdam", ["cpu on backup"])
 
 
 def test_only_the_table_abridges_a_long_list(tmp_path):

@@ -2,6 +2,7 @@
 
 from analytics.daemon import load_config
 from tests.support.cli import error_of, output_of
+from tests.support.service.api import unused_port
 
 CEILOMETER_CONF = """\
 [DEFAULT]
@@ -36,5 +37,10 @@ def test_setup_makes_the_services_configuration_from_ceilometers(tmp_path):
     assert (conf.agents.first_mode, output.stat().st_mode & 0o777) == ("shadow", 0o600)
     assert output_of(*command, "--no-billing", "--ledger").strip() == key
     assert "exists, and differs" in error_of(*command, "--no-billing")
-    assert "--cloudkitty --no-billing is required" in error_of(*command)
+    assert "cannot be reached" in error_of(
+        *command, "--prometheus", f"http://127.0.0.1:{unused_port()}"
+    )
+    assert "is not one URL" in error_of(*command, "--prometheus", "localhost:9090")
     assert "metrics.yml" in error_of(*command, "--cloudkitty", tmp_path / "metrics.yml")
+    output_of(*command, "--force")
+    assert load_config([output]).profiles.absent == []

@@ -12,9 +12,9 @@ from analytics.service._jobs.tasks import queue_periodic_jobs
 from analytics.service._learning import drafts, reader
 from ceilometer_tiered.core import Facts, Kind, SeriesKey
 from ceilometer_tiered.core.policy import Profile, Selector
-from ceilometer_tiered.core.restore import PollRecord
 from ceilometer_tiered.core.times import DAY, HOUR, WEEK
-from ceilometer_tiered.delivery import pack_record
+from ceilometer_tiered.delivery.poll_records import PollRecord, pack_record
+from tests.support.service.running import Host
 from tests.support.service.site import NOON
 
 NAMES = [f"vm-{number}" for number in range(12)]
@@ -26,7 +26,6 @@ def write(site, tmp_path):
     """Writes history up to the site's present. vm-0 is always busy, and vm-1 from a given time."""
     path = tmp_path / "history.parquet"
     site.set("history", locations=[str(path)])
-    site.set("learning", find_correlations=False)
 
     def write(busy_since=2**40, names=NAMES, turned=("vm-1",), silent=()):
         times = np.arange(NOON - 2 * WEEK, site.now, 300)
@@ -37,7 +36,10 @@ def write(site, tmp_path):
         }
         history = [
             SeriesHistory(
-                Facts(SeriesKey(n, "load"), "p"), Kind.GAUGE, times, busy.get(n, times * 0.0)
+                Facts(SeriesKey(n, "load"), "p", {"display_name": f"called {n}"}),
+                Kind.GAUGE,
+                times,
+                busy.get(n, times * 0.0),
             )
             for n in names
         ]
@@ -64,18 +66,47 @@ def tiers(site):
     return {each["resource_id"]: each["tier"] for each in site.service.series.page(Paging()).items}
 
 
-def test_the_first_plan_is_learned_automatically_with_a_preview_and_waits_to_be_applied(
-    site, write
-):
+def test_the_first_plan_applies_by_itself_though_nothing_is_known_of_alarms(site, write):
+    site.set("profiles", absent=[])
+    site.set("agents", first_mode="shadow")
     queue_periodic_jobs(site.service)
-    job = site.finish(site.service.jobs.page(Paging(), kind="learn").items[0])
+    site.finish(site.service.jobs.page(Paging(), kind="learn").items[0])
 
     [plan] = site.service.plans.page(Paging()).items
 
-    assert "auto_apply is off" in job["result"]["note"]
-    assert (plan["status"], plan["series"]) == ("candidate", 12)
-    assert plan["preview"]["polls"] == pytest.approx((1 + 11 / 12) / 12, abs=0.005)
-    assert (plan["preview"]["missed"], plan["preview"]["stored_points"]) == (0, 1)
+    assert (plan["status"], plan["series"], plan["applied_by"]) == ("active", 12, "service")
+    assert plan["preview"]["series"] == 12
+    assert {each.storage for each in site.told(*NAMES).plan.series.values()} == {"conservative"}
+
+
+def skip_polls(site):
+    Host(site, skips_polls=True).sync()
+
+
+def roll_back(site):
+    reclassify(site, apply=True)
+    site.service.plans.rollback(by="ann")
+
+
+def aggregate(site):
+    loose = Profile("loose", Selector(resource=("vm-2",)), {"independent": False})
+    site.add_source("files", profiles=(loose,))
+    site.sync()
+
+
+@pytest.mark.parametrize(
+    ("choice", "note"),
+    [
+        (skip_polls, "detail is given up"),
+        (aggregate, "detail is given up"),
+        (roll_back, "was rolled back"),
+        (lambda site: site.set("plans", auto_apply=False), "auto_apply is off"),
+    ],
+)
+def test_a_plan_waits_for_a_person_who_has_chosen_so(site, write, choice, note):
+    choice(site)
+    result = learn_periodically(site)
+    assert (result["applied"], note in result["note"]) == (False, True)
 
 
 def test_the_first_plan_counts_as_that_days_learning(site, write):
@@ -100,7 +131,8 @@ def test_the_first_plan_counts_as_that_days_learning(site, write):
     ],
 )
 def test_a_plan_is_applied_automatically_only_within_the_limits(site, write, limits, absent, note):
-    site.set("plans", auto_apply=True, **limits)
+    aggregate(site)
+    site.set("plans", auto_apply=True, auto_apply_most_missed=1, **limits)
     site.set("profiles", absent=absent)
 
     result = learn_periodically(site)
@@ -116,26 +148,8 @@ def test_a_suspension_is_never_ended_automatically(site, write):
     assert learn_periodically(site)["applied"] is False
 
 
-def test_a_drifted_series_is_learned_again_once_it_has_enough_history(site, write):
-    site.set("plans", auto_apply=True)
-    plan_id = reclassify(site, apply=True)["result"]["plan"]
-    site.told(plan=plan_id, drifting=(TURNED,))
-    site.now += 6 * DAY
-    write(busy_since=NOON)
-    assert learn_periodically(site)["plan"] is None
-
-    site.now += DAY
-    write(busy_since=NOON)
-
-    assert learn_periodically(site)["applied"]
-    assert tiers(site)["vm-1"] == tiers(site)["vm-0"] != "quiet"
-    assert site.told("vm-1").overrides == ()
-
-
 def test_new_series_join_the_plan_and_deleted_ones_leave_it(site, write):
-    site.set("plans", auto_apply=True)
     reclassify(site, apply=True)
-    site.set("plans", auto_apply_most_changed=0)
     write(names=[*NAMES[:6], *"abcdef"])
 
     assert learn_periodically(site)["applied"]
@@ -147,47 +161,51 @@ def test_new_series_join_the_plan_and_deleted_ones_leave_it(site, write):
 
 
 def test_a_changed_profile_is_learned_and_its_override_ends(site, write):
-    site.set("plans", auto_apply=True)
+    site.set("plans", auto_apply=True, auto_apply_most_missed=1)
     reclassify(site, apply=True)
-    loose = Profile("loose", Selector(resource=("vm-2",)), {"independent": False})
-    site.add_source("files", profiles=(loose,))
-    site.sync()
+    aggregate(site)
     assert len(site.told("vm-2").overrides) == 1
 
     learn_periodically(site)
 
     told = site.told("vm-2")
     assert told.overrides == ()
-    assert told.plan.series[SeriesKey("vm-2", "load")].storage.keep == "on_change"
+    assert told.plan.series[SeriesKey("vm-2", "load")].storage == "aggregated"
 
 
 def test_a_dry_run_shows_the_change_and_stores_nothing(site, write):
-    site.told(plan=reclassify(site, apply=True)["result"]["plan"], drifting=(TURNED,))
-    site.now += 6 * HOUR
+    reclassify(site, apply=True)
+    site.now += WEEK
     write(busy_since=NOON)
 
     result = reclassify(site, Selection(resources=("vm-1",)), dry_run=True)["result"]
 
     assert [(each["resource_id"], each["old"]["tier"]) for each in result["diff"]["series"]] == [
-        ("vm-1", "quiet")
+        ("vm-1", tiers(site)["vm-1"])
     ]
     assert site.service.plans.page(Paging()).total == 1
 
 
-def test_restored_points_are_not_evidence(site, write):
-    times = tuple(float(time) for time in range(NOON - 2 * WEEK, NOON, 300))
-    hourly = sum(1 << tick for tick in range(0, len(times), 12))
-    site.told(records=(pack_record(PollRecord(times, {SeriesKey("vm-2", "load"): hourly})),))
-
+def test_an_instance_that_no_plan_has_is_reclassified_by_its_name(site, write):
     reclassify(site, apply=True)
+    write(names=[*NAMES, "new"])
 
-    assert (tiers(site)["vm-2"], tiers(site)["vm-3"]) == (None, "quiet")
+    result = reclassify(site, Selection(resources=("called new",)), apply=True)["result"]
+
+    assert (result["selected"], result["unmatched"], "new" in tiers(site)) == (1, [], True)
+
+
+def test_points_that_were_not_read_are_not_evidence(site, write):
+    thin(site, ["vm-0"], every=12 * 24)
+    reclassify(site, apply=True)
+    assert (tiers(site)["vm-0"], tiers(site)["vm-3"]) == (None, "quiet")
 
 
 def test_a_plan_that_cannot_be_applied_is_kept_and_named(site, write):
     site.set("profiles", absent=[])
+    aggregate(site)
 
-    assert reclassify(site, apply=True)["error"].startswith("plan 1 was made, but no plan can be")
+    assert reclassify(site, apply=True)["error"].startswith("plan 1 was made, but profiles ask")
     assert site.service.plans.show(1)["status"] == "candidate"
 
 
@@ -217,34 +235,20 @@ def test_a_job_that_began_before_a_suspension_or_its_cancelling_applies_nothing(
     assert brief_status(site.service)["suspended"] is (interruption == "suspend")
 
 
-def thin(site, names):
-    """Poll records which say that these series were polled once an hour."""
-    times = tuple(float(time) for time in range(NOON - 2 * WEEK, site.now, 300))
-    hourly = sum(1 << tick for tick in range(0, len(times), 12))
-    polled = {SeriesKey(name, "load"): hourly for name in names}
-    site.told(records=(pack_record(PollRecord(times, polled)),))
-
-
-def test_a_partial_candidate_that_changes_nothing_has_the_whole_plans_figures(site, write):
-    whole = reclassify(site, apply=True)["result"]["preview"]
-    thin(site, NAMES[1:])
-
-    partial = reclassify(site, Selection(resources=("vm-0",)))["result"]
-
-    assert partial["diff"]["series_changed"] == 0
-    assert whole["polls"] < 0.2
-    assert partial["preview"]["polls"] == pytest.approx(whole["polls"], abs=0.005)
-    assert partial["preview"]["sent"] == pytest.approx(whole["sent"], abs=0.005)
-    # The yardstick is of the last week alone, and so a hair off the plan's tolerance.
-    assert max(whole["wrong"], whole["wrong_own"]) < 0.0001
+def thin(site, names, every):
+    """A poll record which says that these series were read at one tick in so many."""
+    times = list(range(NOON - 2 * WEEK, site.now, 300))
+    letters = "".join("." if tick % every else "a" for tick in range(len(times)))
+    record = PollRecord(times, {name: {"load": letters} for name in names}, {}, ["floor"])
+    site.told(records=(pack_record(record),))
 
 
 def test_moves_past_the_limit_are_held_back_and_follow_on_later_days(site, write):
-    site.set("plans", auto_apply=True, auto_apply_most_changed=0.25)
+    skip_polls(site)
+    site.set("plans", auto_apply=True, auto_apply_most_changed=0.25, auto_apply_most_missed=1)
     turned = NAMES[1:7]
-    plan_id = reclassify(site, apply=True)["result"]["plan"]
-    site.told(plan=plan_id, drifting=tuple(SeriesKey(name, "load") for name in turned))
-    site.now += WEEK
+    reclassify(site, apply=True)
+    site.now += 6 * WEEK
     write(busy_since=NOON, names=[*NAMES, "new"], turned=turned)
 
     result = learn_periodically(site)
@@ -252,48 +256,47 @@ def test_moves_past_the_limit_are_held_back_and_follow_on_later_days(site, write
     assert result["applied"]
     assert [tiers(site)[name] == "quiet" for name in (*turned, "new")] == [False] * 3 + [True] * 4
     shown = status(site.service)
-    assert (shown["drifting"], shown["candidate"]) == (3, result["refused"])
+    assert shown["candidate"] == result["refused"]
     assert any("changes 6 of 12 series" in warning for warning in shown["warnings"])
 
     site.now += DAY
     assert "refused" not in learn_periodically(site)
-    assert (status(site.service)["drifting"], tiers(site)["vm-6"]) == (0, tiers(site)["vm-0"])
+    assert tiers(site)["vm-6"] == tiers(site)["vm-1"]
 
 
 @pytest.mark.parametrize(("without_moves", "is_held"), [(0.004, True), (0.005, False)])
-def test_moves_are_held_back_for_misses_only_if_they_add_to_them(
+def test_moves_are_held_back_for_errors_only_if_they_add_to_them(
     site, write, monkeypatch, without_moves, is_held
 ):
+    skip_polls(site)
     site.set("plans", auto_apply=True)
     reclassify(site, apply=True)
     site.now += 6 * WEEK
     write(busy_since=NOON - 1)
-    preview = drafts.Drafter.preview
 
-    def with_misses(drafter, plan, owners=None):
-        is_moved = plan.series[TURNED].tier != "quiet"
-        return preview(drafter, plan, owners) | {"missed": 0.005 if is_moved else without_moves}
+    def with_errors(drafter, plan, owners=None):
+        return {"skip_wrong": 0.005 if plan.series[TURNED].tier != "quiet" else without_moves}
 
-    monkeypatch.setattr(drafts.Drafter, "preview", with_misses)
+    monkeypatch.setattr(drafts.Drafter, "preview", with_errors)
 
     result = learn_periodically(site)
 
     assert (tiers(site)["vm-1"] == "quiet", "refused" in result) == (is_held, is_held)
 
 
-def test_the_misses_that_a_person_accepted_stay_allowed_after_a_calmer_plan(
+def test_the_errors_that_a_person_accepted_stay_allowed_after_a_calmer_plan(
     site, write, monkeypatch
 ):
+    skip_polls(site)
     site.set("plans", auto_apply=True, keep=2)
-    preview, missed = drafts.Drafter.preview, {"quiet": 0.005}
+    wrong = {"quiet": 0.005}
 
-    def with_misses(drafter, plan, owners=None):
-        figure = missed.get(plan.series[TURNED].tier, 0.004)
-        return preview(drafter, plan, owners) | {"missed": figure}
+    def with_errors(drafter, plan, owners=None):
+        return {"skip_wrong": wrong.get(plan.series[TURNED].tier, 0.004)}
 
-    monkeypatch.setattr(drafts.Drafter, "preview", with_misses)
+    monkeypatch.setattr(drafts.Drafter, "preview", with_errors)
     reclassify(site, apply=True)
-    missed["quiet"] = 0.001
+    wrong["quiet"] = 0.001
     for number in range(3):
         write(names=[*NAMES, f"new-{number}"])
         assert learn_periodically(site)["applied"]
@@ -306,17 +309,15 @@ def test_the_misses_that_a_person_accepted_stay_allowed_after_a_calmer_plan(
 
 
 def test_a_series_keeps_its_tier_through_an_alarm_and_a_listing_that_omits_it(site, write):
-    site.set("plans", auto_apply=True)
     alarms = site.add_source("aodh", "alarms")
     reclassify(site, apply=True)
     before = tiers(site)
-    thin(site, NAMES[1:])
     alarms.answer = Answer((Profile("alarm", Selector(resource=("vm-2",)), {"critical": True}),))
     site.sync()
     write(names=NAMES[:-1])
     learn_periodically(site)
-    kept = reclassify(site, Selection(resources=("vm-2",)), apply=True)["result"]["kept"]
-    assert "an alarm protects it" in kept[0]["reason"]
+    reclassify(site, Selection(resources=("vm-2",)), apply=True)
+    assert (tiers(site), len(site.told("vm-2").overrides)) == (before, 1)
 
     alarms.answer = Answer()
     site.sync()
@@ -329,42 +330,17 @@ def test_a_series_keeps_its_tier_through_an_alarm_and_a_listing_that_omits_it(si
     assert site.told("vm-2").overrides == ()
 
 
-def test_a_series_is_refreshed_within_six_weeks_without_a_drift(site, write):
-    site.set("plans", auto_apply=True)
+def test_a_series_is_refreshed_within_six_weeks(site, write):
     reclassify(site, apply=True)
-    before = site.service.series.explain(TURNED)["assignment"]
+    before = tiers(site)["vm-1"]
     site.now += 6 * WEEK
     write(busy_since=NOON - 1)
 
     assert learn_periodically(site)["selected"] == len(NAMES)
 
-    after = site.service.series.explain(TURNED)["assignment"]
-    assert after["tier"] == tiers(site)["vm-0"] != before["tier"]
-    assert after["own_tolerance"] > 5 * before["own_tolerance"]
+    assert tiers(site)["vm-1"] == tiers(site)["vm-0"] != before
     site.now += DAY
     assert learn_periodically(site)["plan"] is None
-
-
-def test_the_polls_of_a_thinned_series_refresh_its_daily_profile_and_leave_its_tier(site, write):
-    site.set("plans", auto_apply=True)
-    reclassify(site, apply=True)
-    before = site.service.series.explain(TURNED)["assignment"]
-    site.now += 6 * WEEK
-    write(busy_since=NOON)
-    times = tuple(float(time) for time in range(NOON - 2 * WEEK, site.now, 300))
-    for start in range(0, len(times), 2016):
-        week = times[start : start + 2016]
-        hourly = sum(1 << tick for tick in range(0, len(week), 12))
-        polled = dict.fromkeys((TURNED, SeriesKey("vm-2", "load")), hourly)
-        site.told(records=(pack_record(PollRecord(week, polled)),))
-
-    kept = {each["resource_id"] for each in learn_periodically(site)["kept"]}
-
-    after = site.service.series.explain(TURNED)["assignment"]
-    assert (kept, after["tier"]) == ({"vm-1", "vm-2"}, before["tier"])
-    assert "habit" not in before
-    assert min(after["habit"]) > "a"
-    assert "habit" not in site.service.series.explain(SeriesKey("vm-2", "load"))["assignment"]
 
 
 def test_a_fresh_plan_fails_if_most_series_cannot_be_read(site, write):
@@ -385,14 +361,14 @@ def test_a_fresh_plan_names_the_few_that_it_lacks_and_removes_none(site, write):
     result = reclassify(site, fresh=True, apply=True)["result"]
 
     assert result["unread"] == [{"resource_id": "vm-3", "meter": "load"}]
-    assert tiers(site) == before
+    assert (tiers(site).keys(), all(tiers(site).values())) == (before.keys(), True)
 
 
 def test_learning_in_batches_gives_the_same_tiers(site, write, monkeypatch):
     reclassify(site, apply=True)
     before, sizes = tiers(site), []
     learn = drafts.reclassify
-    monkeypatch.setattr("analytics.history.series.shards._SAMPLES_A_SHARD", 1)
+    monkeypatch.setattr("analytics.history.sources._SAMPLES_A_SHARD", 1)
     monkeypatch.setattr(reader, "_SAMPLES_AT_ONCE", 5 * 2 * WEEK // 300)
     monkeypatch.setattr(
         drafts, "reclassify", lambda p, h, *a: sizes.append(len(h)) or learn(p, h, *a)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from analytics.service import Conflict, Paging, checklist
+from analytics.service import Paging
 from ceilometer_tiered.core import Facts, SeriesKey
 from ceilometer_tiered.core.policy import Selector
 from tests.support.plans import assign, make_plan
@@ -42,24 +42,11 @@ def test_an_id_outranks_a_name_and_a_mistake_fits_nothing(service, kind, text, i
 def test_series_count_where_the_overrides_put_them_until_those_lapse(site, service):
     service.plans.apply(1, "admin")
     service.overrides.pin(Selector(project=("p*",)), "admin", tier="busy")
-    service.overrides.pin(Selector(resource=("a", "b")), "admin", interval=600)
+    service.overrides.pin(Selector(resource=("b",)), "admin", interval=600)
     service.overrides.open_incident(["a"], "admin", duration=60)
-    assert +service.series.members_now(1) == {"busy": 2, 600: 1, None: 1}
-    assert service.series.search(Paging(), 1, untiered=True).total == 1
+    assert +service.series.members_now(1) == {"busy": 2, None: 2}
+    assert service.series.search(Paging(), 1, untiered=True).total == 2
 
     site.now += 60
 
-    assert +service.series.members_now(1) == {"busy": 2, 600: 2}
-
-
-def test_all_that_is_missing_is_named_at_once(site, service):
-    site.set("profiles", absent=[])
-    site.add_source("aodh", "alarms").answer = None
-    site.sync()
-
-    checks = {each["name"]: each for each in checklist(service)}
-
-    assert [name for name, each in checks.items() if each["done"]] == ["worker"]
-    assert "aodh has not synced: it is down" in checks["alarms"]["finding"]
-    with pytest.raises(Conflict, match="aodh has not synced and nothing is known of billing"):
-        service.plans.apply(1, "admin")
+    assert +service.series.members_now(1) == {"busy": 3, None: 1}

@@ -1,5 +1,7 @@
 """Plans, overrides, profiles, agents and jobs. tests/live runs these on the other databases."""
 
+import random
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -13,16 +15,16 @@ from analytics.profiling import Answer, Dependency
 from analytics.service import Conflict, JobQueue, NotFound, Paging, status
 from analytics.service._jobs.tasks import queue_periodic_jobs
 from analytics.service._protection import profiles as _profiles
-from analytics.service._protection.drifts import active_drifts
 from analytics.store import delete_plan, load_plan, save_plan
 from analytics.store.tables import METADATA, PLAN_SERIES
 from ceilometer_tiered.core import Facts, SeriesKey, TieredError
 from ceilometer_tiered.core.plan import OverrideKind
 from ceilometer_tiered.core.policy import Profile, Selector
-from ceilometer_tiered.core.restore import PollRecord
 from ceilometer_tiered.core.times import DAY, HOUR, WEEK
-from ceilometer_tiered.delivery import SyncRequest, pack_record
+from ceilometer_tiered.delivery import SyncRequest, envelope
+from ceilometer_tiered.delivery.packing import pack
 from tests.support.plans import assign, assign_stock, make_plan
+from tests.support.service.running import Host
 from tests.support.service.site import NOON
 
 VM = "0a1b2c3d-0000-4000-8000-00000000002a"
@@ -77,9 +79,13 @@ def test_an_agent_gets_only_its_own_series_and_overrides(site):
 
 
 @pytest.mark.parametrize("role", ["alarms", "billing"])
-def test_applying_is_refused_until_alarms_and_billing_are_synced_or_absent(site, role):
+def test_aggregated_storage_is_refused_until_alarms_and_billing_are_known(site, role):
     site.set("profiles", absent=list({"alarms", "billing"} - {role}))
-    plan_id = site.store(plan_with())
+    plan_id = site.apply(plan_with())
+    site.add_source("files", profiles=(profile("paired", independent=False),))
+    site.sync()
+    assert site.service.plans.apply(plan_id, "admin", force=True)["status"] == "active"
+    assert site.told(VM).shadow
     with pytest.raises(Conflict, match=f"nothing is known of {role}"):
         site.service.plans.apply(plan_id, "admin")
 
@@ -161,7 +167,7 @@ def test_a_source_that_is_down_keeps_its_last_answer_and_raises_a_warning(site):
     site.sync()
 
     assert kinds(site.told(VM)) == [OverrideKind.ALARM]
-    assert "the source aodh is down: it is down. Start it." in status(site.service)["warnings"]
+    assert "the source aodh is down: it is down. Start it." in str(status(site.service)["warnings"])
 
 
 def test_an_alarm_that_is_deleted_gives_its_series_back_to_its_tier(site):
@@ -178,7 +184,7 @@ def test_an_alarm_that_is_deleted_gives_its_series_back_to_its_tier(site):
     assert site.told(VM).overrides == ()
 
 
-def test_a_change_of_profile_puts_just_its_series_on_full_sampling(site):
+def test_a_change_of_profile_puts_just_its_series_under_an_override(site):
     site.apply(plan_with(), facts={LOAD: Facts(LOAD, "project-1")})
     loose = Profile("loose", Selector(project=("project-1",)), {"independent": False})
     site.add_source("files", profiles=(loose,))
@@ -204,15 +210,18 @@ def test_explaining_a_series_names_each_profiles_source_and_what_outranks_the_pl
     site.sync()
     site.apply(plan_with())
 
-    shown = site.service.series.explain(DISK)
+    assert site.service.series.explain(DISK)["next_poll"] is None
+    Host(site, owners={VM: "web-1"}, intervals={"io": 300}).sync()
 
-    assert shown["assignment"]["tier"] == "quiet"
+    shown = site.service.series.explain(SeriesKey(VM, "io"))
+
+    assert (shown["resource_id"], shown["assignment"]["tier"]) == (DISK.resource_id, "quiet")
     assert [(each["source"], each["flags"]) for each in shown["profiles"]] == [
         ("aodh", {"critical": True})
     ]
     assert (shown["next_poll"], shown["next_poll_cause"]) == (
         "2024-01-01T12:05:00Z",
-        "full sampling",
+        "default interval",
     )
 
 
@@ -232,10 +241,10 @@ def test_an_incident_covers_dependents_and_is_prolonged_not_repeated(site):
 
 def test_a_tenants_name_for_a_resource_is_never_a_glob(site):
     starred, neighbour = SeriesKey("p/*", "load"), SeriesKey("p/photos", "load")
-    site.told("p/*", plan=site.apply(plan_with(keys=[starred, neighbour])), drifting=(starred,))
+    site.apply(plan_with(keys=[starred, neighbour]))
     site.service.overrides.open_incident(["p/*"], "admin")
 
-    assert len(site.service.series.explain(starred)["overrides"]) == 2
+    assert len(site.service.series.explain(starred)["overrides"]) == 1
     assert site.service.series.explain(neighbour)["overrides"] == []
 
 
@@ -262,62 +271,6 @@ def test_only_pins_and_incidents_can_be_removed(site):
     assert kinds(site.told(VM)) == [OverrideKind.ALARM]
 
 
-def test_drift_holds_until_a_plan_that_learned_from_it_is_applied(site):
-    plan_id = site.apply(plan_with())
-    assert kinds(site.told(VM, plan=plan_id, drifting=(LOAD,))) == [OverrideKind.DRIFT]
-
-    site.apply(plan_with(), relearned={DISK})
-    assert kinds(site.told(VM)) == [OverrideKind.DRIFT]
-
-    site.apply(plan_with("busy"), relearned={LOAD})
-    assert kinds(site.told(VM, plan=plan_id, drifting=(LOAD,))) == []
-
-
-def test_a_series_that_drifts_again_waits_longer_each_time(site):
-    waits = []
-    for _ in range(4):
-        site.told(VM, plan=site.apply(plan_with(), relearned={LOAD}), drifting=(LOAD,))
-        with site.service.context.database.reading() as connection:
-            drift = active_drifts(connection)[LOAD]
-        waits.append(next(n for n in range(9) if drift.is_ripe(site.now + n * WEEK, WEEK)))
-        site.now += DAY
-
-    assert waits == [1, 2, 4, 4]
-
-
-def test_poll_records_are_replaced_as_they_grow(site):
-    start = NOON - DAY + 0.5
-    first, grown = (
-        PollRecord((start,), {LOAD: 1}),
-        PollRecord((start, start + 300), {LOAD: 1, DISK: 2}),
-    )
-    later = PollRecord((start + 4000,), {LOAD: 0})
-    for records in ([first], [grown, later]):
-        site.told(records=(*map(pack_record, records), "damaged"))
-
-    assert list(site.service.agents.poll_records(0)) == [grown, later]
-    assert list(site.service.agents.poll_records(NOON - DAY + 1000)) == [later]
-
-
-def test_status_shows_real_savings_and_silent_agents(site):
-    work = {"polls": 100, "calls": 40, "messages": 100, "stored_points": 100}
-    done = work | {"polls": 25, "calls": 12, "messages": 20, "stored_points_without_restoring": 20}
-    site.service.agents.sync(SyncRequest("gone"))
-    site.now += HOUR
-    site.told(report={"stock": work, "tiered": done})
-
-    shown = status(site.service)
-
-    assert shown["savings"] == {
-        "polls": 0.25,
-        "calls": 0.3,
-        "messages": 0.2,
-        "stored_points": 1,
-        "stored_points_without_restoring": 0.2,
-    }
-    assert "the agent gone is silent since 2024-01-01T12:00:00Z" in shown["warnings"]
-
-
 def test_workers_that_race_queue_each_turn_once_and_claim_each_job_once(site):
     site.add_source("aodh", "alarms")
     jobs = site.service.jobs
@@ -335,13 +288,13 @@ def test_workers_that_race_queue_each_turn_once_and_claim_each_job_once(site):
 
 def test_tidying_removes_only_what_is_old(site):
     site.set("learning", interval=0)
-    site.told(records=(pack_record(PollRecord((float(NOON),), {LOAD: 1})),))
+    site.told(records=(pack({"times": [NOON]}),))
     counts = []
     for weeks in (8, 2):
         site.now += weeks * WEEK
         queue_periodic_jobs(site.service)
         assert site.finish(site.service.jobs.page(Paging()).items[0])["state"] == "done"
-        counts.append(len(list(site.service.agents.poll_records(0))))
+        counts.append(len(list(site.service.agents.records.by_agent(0))))
 
     assert counts == [1, 0]
     assert site.service.jobs.page(Paging()).total == 1
@@ -407,3 +360,34 @@ def test_a_plan_stored_as_changes_to_another_has_the_rows_of_one_stored_whole(si
 
     assert copied == whole
     assert len(whole) == 3
+
+
+def test_a_plan_too_large_for_one_message_is_cut_to_fit_and_keeps_its_overrides(site, monkeypatch):
+    owners = [str(uuid.UUID(int=random.Random(n).getrandbits(128))) for n in range(2000)]
+    site.apply(plan_with(keys=[SeriesKey(owner, "load") for owner in owners]))
+    site.service.overrides.open_incident(owners[-1:], "admin")
+    whole = site.service.agents.sync(SyncRequest("a", owners=tuple(owners)))["content"]
+    assert len(whole) / len(owners) < 50
+    monkeypatch.setattr(envelope, "LARGEST_CONTENT", len(whole) // 2)
+
+    content = site.service.agents.sync(SyncRequest("a", owners=tuple(owners)))["content"]
+
+    told = envelope.read_content(content)
+    assert (len(content) < len(whole) // 2, kinds(told)) == (True, [OverrideKind.INCIDENT])
+    assert len(told.plan.series) > 600
+
+
+def test_an_instance_that_no_plan_has_is_found_by_name_and_an_unknown_one_has_no_poll(site):
+    site.apply(plan_with())
+    host = Host(site, owners={"new": "web-9\0\ud800", "newer": "web-10"})
+    host.sync()
+
+    assert site.service.names.resolve("resource", ["web-10"])[0].ids == ("newer",)
+    shown = [site.service.series.explain(SeriesKey(each, "cpu")) for each in ("newer", "none")]
+    assert [(each["agent"], bool(each["next_poll"])) for each in shown] == [
+        (host.name, True),
+        (None, False),
+    ]
+    del host.owners["newer"]
+    host.sync()
+    assert site.service.names.resolve("resource", ["web-10"])[0].ids == ()

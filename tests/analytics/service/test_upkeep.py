@@ -1,10 +1,7 @@
 """What keeps the service going with nobody looking. tests/live runs these on other databases."""
 
-import base64
 import json
 import logging
-import tracemalloc
-import zlib
 
 import pytest
 import sqlalchemy as sa
@@ -13,14 +10,14 @@ from analytics.profiling import Answer
 from analytics.service import Conflict, JobQueue, Paging, Service, Worker, status
 from analytics.service._jobs.tasks import queue_alarm_syncs, queue_periodic_jobs
 from analytics.service._jobs.tidy import tidy
-from analytics.store.tables import AGENTS, DRIFTS, POLL_RECORDS
+from analytics.store.tables import AGENTS, OWNERS, RECEIPTS, RUNS
 from ceilometer_tiered.core import Facts, Kind, SeriesKey, TieredError
+from ceilometer_tiered.core.explain import explain_series
 from ceilometer_tiered.core.policy import Profile, Selector
-from ceilometer_tiered.core.restore import PollRecord
-from ceilometer_tiered.core.sampling import describe_watch
 from ceilometer_tiered.core.times import DAY, HOUR, MINUTE, format_time
-from ceilometer_tiered.delivery import SyncRequest, decode_request, pack_record
+from ceilometer_tiered.delivery import SyncRequest, decode_request
 from tests.support.plans import assign, make_plan
+from tests.support.service.running import Host, report
 from tests.support.service.site import NOON
 
 CPU = SeriesKey("vm", "cpu")
@@ -41,11 +38,6 @@ def rows_in(site, table):
 def sync_until_current(site):
     lease = json.loads(site.service.agents.sync(SyncRequest("node-1", owners=("vm",)))["lease"])
     site.service.agents.sync(SyncRequest("node-1", "-", lease["digest"], lease["plan"], ("vm",)))
-
-
-def work(stock, sent, since=NOON):
-    counts = {"stock": {"messages": stock}, "tiered": {"messages": sent}}
-    return {"shadow": False, "since": format_time(since), **counts}
 
 
 def test_an_agent_is_up_to_date_only_with_the_present_state(site):
@@ -196,93 +188,29 @@ def test_many_notifications_queue_one_sync_of_the_alarms(site):
 
 
 @pytest.mark.parametrize(
-    "report",
+    "change",
     [
-        {"stock": {"polls": 1}, "tiered": {"polls": 10**400}},
-        {"stock": {"polls": -1}},
-        {"stock": [1]},
-        {"since": "yesterday"},
-        {"missed": float("nan")},
-        {"watch": {"state": "on", "series": "many"}},
+        {"agent": "a\0b"},
+        {"agent": "a" * 2000},
+        {"records": ["x"] * 65},
+        {"owners": ["x"] * 100_001},
     ],
-)
-def test_a_bad_report_is_named_and_not_stored_and_the_agent_still_gets_its_plan(site, report):
-    site.apply(PLAN)
-
-    assert site.told("vm", report=report).plan
-
-    assert agent_of(site)["stock"] is None
-    assert any("its report is refused" in each for each in status(site.service)["warnings"])
-
-
-def test_a_bad_report_that_an_earlier_release_stored_does_no_harm(site):
-    site.told()
-    with site.service.context.database.writing() as connection:
-        report = {"stock": {"polls": 1}, "tiered": {"polls": 10**400}}
-        connection.execute(sa.update(AGENTS).values(report=report))
-
-    assert status(site.service)["savings"]["polls"] is None
-
-
-@pytest.mark.parametrize("times", [(4_102_444_800.0,), (1.0, float(NOON))])
-def test_a_poll_record_with_a_wrong_date_is_refused(site, times):
-    site.told(records=(pack_record(PollRecord(times, {CPU: 1})),))
-
-    assert rows_in(site, POLL_RECORDS) == 0
-    assert "a clock is wrong" in agent_of(site)["problem"]
-
-
-@pytest.mark.parametrize("ticks", [400_000, 2_800_000])
-def test_a_poll_record_that_unpacks_to_much_is_refused_cheaply(site, ticks):
-    text = f'{{"times": [{"1," * ticks}1], "polled": {{}}}}'
-    packed = base64.b64encode(zlib.compress(text.encode())).decode()
-    tracemalloc.start()
-    site.told(records=(packed,))
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-
-    assert "a poll record is refused" in agent_of(site)["problem"]
-    assert peak < 20 << 20
-
-
-@pytest.mark.parametrize(
-    "change", [{"agent": "a\0b"}, {"agent": "a" * 2000}, {"records": ["x"] * 99}]
 )
 def test_a_request_past_its_limits_is_refused(change):
     with pytest.raises(TieredError):
         decode_request(SyncRequest("node").encode() | change)
 
 
-def test_retired_agents_and_drifts_of_unknown_series_are_removed(site):
-    site.told(plan=site.apply(PLAN), drifting=(CPU, SeriesKey("nobody", "cpu")))
-    assert rows_in(site, DRIFTS) == 1
-    site.apply(make_plan({}))
+def test_retired_agents_are_removed_with_all_that_is_kept_of_them(site):
+    report(site, Host(site, owners={"vm": "web"}).poll())
+    tables = (AGENTS, OWNERS, RUNS, RECEIPTS)
+    assert [rows_in(site, each) for each in tables] == [1] * 4
     site.now += 31 * DAY
 
     tidy(site.service)
 
-    assert (rows_in(site, DRIFTS), rows_in(site, AGENTS)) == (0, 0)
-    assert site.service.audit.page(Paging(), "forget agent").total == 1
-
-
-def test_recent_savings_forget_the_past_and_outlast_a_restart(site):
-    site.told(report=work(1_000_000, 100_000))
-    site.now += 2 * DAY
-    site.told(report=work(1_000_100, 100_090))
-    site.now += HOUR
-    site.told(report=work(100, 70, since=site.now))
-
-    assert status(site.service)["recent_savings"]["messages"] == 0.8
-
-
-def test_a_plan_that_no_agent_has_asked_for_is_warned_of(site):
-    site.apply(PLAN)
-    site.service.jobs.submit("reclassify", JobQueue.LEARNING, {}, "admin")
-    site.service.jobs.claim(JobQueue.LEARNING, "worker")
-    assert status(site.service)["warnings"][0].startswith("no agent has ever called")
-
-    site.told()
-    assert status(site.service)["warnings"] == []
+    assert [rows_in(site, each) for each in tables] == [0] * 4
+    assert site.service.audit.page(Paging(), "forget agent").total == 2
 
 
 def test_an_old_plan_a_long_suspension_and_a_backlog_are_warned_of(site):
@@ -290,95 +218,37 @@ def test_an_old_plan_a_long_suspension_and_a_backlog_are_warned_of(site):
     site.service.plans.suspend()
     site.service.jobs.submit("reclassify", JobQueue.LEARNING, {}, "admin")
     job = site.service.jobs.claim(JobQueue.LEARNING, "slow")
-    assert status(site.service)["warnings"] == []
+    before = status(site.service)["problems"]
 
     site.now += 400 * DAY
     site.service.jobs.beat(job)
 
-    assert [each.split(" 2024")[0] for each in status(site.service)["warnings"]] == [
-        "a job has been unfinished since",
-        "plans have been suspended since",
-        "the active plan is from",
-    ]
+    found = [each["check"] for each in status(site.service)["problems"] if each not in before]
+    assert found == ["backlog", "suspended", "old"]
 
 
-def test_the_status_says_when_a_look_fails_and_which_meters_have_none(site):
-    on = {"state": "on", "reason": None, "series": 40, "unwatched_meters": ["perf.cpu.cycles"]}
-    failed = {"state": "failed", "reason": "timed out", "series": 0, "unwatched_meters": []}
-    shadow = work(1000, 150) | {"shadow": True, "wrong": {"fleet": 1, "own": 4}, "watch": on}
-    for name, report in (("a", shadow), ("b", {"watch": failed}), ("old", work(10, 5))):
-        site.service.agents.sync(SyncRequest(name, report=report))
-
-    shown = status(site.service)
-
-    assert shown["watch"] == {
-        "agents": {"on": 1, "off": 0, "failed": 1, "unavailable": 0},
-        "series": 40,
-        "unwatched_meters": ["perf.cpu.cycles"],
-    }
-    assert shown["wrong"] == {"fleet": 0.001, "own": 0.004}
-    assert "the look of the agent b fails" in shown["warnings"][-1]
+def how_polled(effective_plan, project=None):
+    """Of an instance that no plan has."""
+    facts = Facts(SeriesKey("new-vm", "cpu"), project)
+    return explain_series(effective_plan, facts, Kind.CUMULATIVE, NOON, 60, 300).polled
 
 
-def is_watched(effective_plan, resource="new-vm", project=None):
-    facts = Facts(SeriesKey(resource, "cpu"), project)
-    return describe_watch(effective_plan, facts, Kind.CUMULATIVE, 300) is not None
-
-
-def test_agents_may_save_without_a_plan_only_once_alarms_are_known_and_unless_suspended(site):
-    site.add_source("aodh", "alarms", profiles=(ALARM,))
-    assert not is_watched(site.told("new-vm"))
-
-    site.service.profiles.sync("aodh")
-    told = site.told("new-vm", "vm")
-    assert (is_watched(told), is_watched(told, "vm")) == (True, False)
-
-    site.service.plans.suspend()
-    assert not is_watched(site.told("new-vm"))
-
-
-@pytest.mark.parametrize(
-    ("role", "flag", "policies"),
-    [
-        ("alarms", "critical", None),
-        ("billing", "charged", None),
-        ("other", "dependency_root", None),
-        ("billing", "charged", "policies: [{sampling: tiered, storage: conservative}]"),
-    ],
-)
-def test_a_later_profile_protects_an_instance_that_no_plan_has(
-    site, tmp_path, role, flag, policies
+@pytest.mark.parametrize(("role", "polled"), [("other", "every 1 min"), ("alarms", "every 5 min")])
+def test_a_critical_profile_has_a_new_instance_read_at_every_tick_and_an_alarm_does_not(
+    site, role, polled
 ):
-    if policies:
-        (tmp_path / "policies.yaml").write_text(policies)
-        site.set("learning", policies=str(tmp_path / "policies.yaml"))
     site.apply(PLAN)
-    assert is_watched(site.told("new-vm"), project="shop")
-
-    site.add_source(
-        "later", role, profiles=(Profile("p", Selector(project=("shop",)), {flag: True}),)
-    )
+    later = Profile("p", Selector(project=("shop",)), {"critical": True})
+    site.add_source("later", role, profiles=(later,))
     site.sync()
-    site.now += MINUTE
 
     told = site.told("new-vm")
-    assert (is_watched(told, project="shop"), is_watched(told, project="mill")) == (False, True)
+
+    assert how_polled(told, "shop").startswith(polled)
+    assert (how_polled(told, "mill"), len(told.overrides)) == ("every 5 min", 1)
 
 
-def test_a_broken_mapping_thins_no_instance_that_the_plan_lacks(site, tmp_path):
+def test_a_broken_mapping_costs_no_agent_its_plan(site, tmp_path):
     site.apply(PLAN)
     site.set("learning", policies=str(tmp_path / "missing.yaml"))
-
-    told = site.told("new-vm", "vm")
-
-    assert (is_watched(told), CPU in told.plan.series) == (False, True)
-
-
-def test_explaining_a_series_says_whether_it_is_watched(site):
-    site.apply(PLAN)
-    assert site.service.series.explain(CPU)["watch"]["keep_alive"] == HOUR
-
-    site.add_source("aodh", "alarms", profiles=(ALARM,))
-    site.sync()
-
-    assert site.service.series.explain(CPU)["watch"] is None
+    assert CPU in site.told("new-vm", "vm").plan.series

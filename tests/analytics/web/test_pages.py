@@ -5,11 +5,10 @@ import pytest
 from analytics.service import JobQueue, brief_status
 from analytics.web._formats import FILTERS, relative, sentence
 from ceilometer_tiered.core import SeriesKey
-from ceilometer_tiered.core.policy import Selector
-from ceilometer_tiered.delivery import SyncRequest
+from ceilometer_tiered.core.policy import Profile, Selector
 from tests.support.plans import assign, make_plan
-from tests.support.service.api import REPORT
 from tests.support.service.clouds import plan_of, populate
+from tests.support.service.running import Host, report
 from tests.support.service.site import NOON
 
 
@@ -36,17 +35,20 @@ def test_on_the_first_day_every_page_says_what_to_do(admin):
 def test_the_overview_has_savings_and_health(admin, site):
     populate(site)
     text = admin.get("/").text
-    assert "Polls 75% fewer 25.0% of stock's" in text
-    assert "Points without restoring 95% fewer" in text
-    assert "1 silent" in text
-    assert "The agent box is silent" in text
+    assert "Traffic on the message bus98% less" in text
+    assert "1 of 2 hosts saves now" in text
+    assert "Maybe not." in text
+    assert "box/tiered.compute went silent" in text
 
 
 def test_shadow_savings_are_not_called_savings(admin, site):
-    report = REPORT | {"shadow": True, "anomalies": 40, "missed": 2}
-    site.service.agents.sync(SyncRequest("node-1", report=report))
-    assert "would have saved" in admin.get("/").text
-    assert "would miss 2 of 40 anomalies" in admin.get("/agents").text
+    site.set("agents", first_mode="shadow")
+    host = Host(site, skips_polls=True)
+    report(site, host.poll(shadow_samples=100, shadow_reads=20, shadow_stored=20))
+    host.sync()
+    text = admin.get("/").text
+    assert ("would have saved 80% of polls" in text, "Polls 80%" in text) == (True, False)
+    assert "gives up no detail yet" in admin.get("/agents").text
 
 
 def test_silent_agents_come_first_and_can_be_forgotten(admin, site):
@@ -54,7 +56,7 @@ def test_silent_agents_come_first_and_can_be_forgotten(admin, site):
     text = admin.get("/agents").text
     assert text.index("zulu") < text.index("node-1")
     assert "node-1" not in admin.get("/agents", state="silent").text
-    assert "zulu" not in admin.post("/agents/forget", name="zulu").text
+    assert "zulu" not in admin.post("/agents/forget", name="zulu/tiered.compute").text
 
 
 def test_each_tier_has_its_week(admin, site):
@@ -63,7 +65,8 @@ def test_each_tier_has_its_week(admin, site):
     assert "The week of the tier nightly: polled faster for 14 of its 168 hours" in page.values(
         "svg", "aria-label"
     )
-    assert "Daily 01:00\N{EN DASH}03:00, every 5 min" in page.text
+    assert "Polled Every 5 min, and every 1 min while" in page.text.replace("PolledE", "Polled E")
+    assert "Always in its windows: daily 01:00-03:00" in page.text
     assert "which agents do not obey" in admin.get("/tiers", plan=2).text
 
 
@@ -99,9 +102,10 @@ def test_a_series_is_explained(admin, site):
         return admin.get("/series/explain", resource=resource, meter=meter).text
 
     assert "in the tier nightly It has 3 change points a week." in explained("vm-1", "cpu")
-    assert "by more than 10, and at least every 1 h" in explained("vm-1", "cpu")
-    assert "An override keeps it at full sampling. alarm: alarm box" in explained("box", "box")
-    assert "It is not in plan 1" in explained("vm-2", "cpu")
+    assert "Every 5 min" not in explained("vm-1", "cpu")
+    assert "by node-1/tiered.compute" in explained("vm-1", "cpu")
+    assert "An override keeps it exact. alarm: alarm box" in explained("box", "box")
+    assert "It is not in plan 1, and no agent polls it" in explained("vm-2", "cpu")
     site.service.overrides.pin(Selector(resource=("vm-1",)), "admin", interval=600, duration=60)
     assert "A pin outranks the plan. pin to every 10 min" in explained("vm-1", "cpu")
     site.now += 60
@@ -143,10 +147,13 @@ def test_plans_are_suspended_and_resumed(admin, site):
 
 def test_the_services_refusal_is_shown_with_its_remedy(admin, site):
     site.store(plan_of("quiet"))
+    site.add_source("files", profiles=(Profile("p", Selector(), {"independent": False}),))
+    site.sync()
     site.add_source("aodh", "alarms")
+    assert "Apply plan 1" not in admin.get("/plans/1/apply").text.replace("Apply plan 1?", "")
     page = admin.post("/plans/1/apply")
     assert (page.status, state(site)) == (409, (None, False))
-    assert "while the source aodh has not synced. Run 'tierctl profile sync'" in page.text
+    assert "and the source aodh has not synced. Run 'tierctl profile sync'" in page.text
 
 
 def test_a_job_is_followed_from_its_form_to_its_end(admin, site):
@@ -174,7 +181,7 @@ def test_a_job_is_followed_from_its_form_to_its_end(admin, site):
 def test_a_jobs_result_leads_to_its_plan(admin, site):
     populate(site)
     page = admin.get("/jobs/2")
-    assert "Expected to miss 0.125% of samples" in page.text
+    assert "expected to miss 5% of spikes, where stock misses 60%" in page.text
     assert "/plans/2" in page.links
 
 

@@ -6,22 +6,17 @@ from hypothesis import strategies as st
 from analytics.service import Paging
 from analytics.service._plans.plans import describe_diff
 from ceilometer_tiered.core import Facts, Kind, SeriesKey
-from ceilometer_tiered.core.plan import Assignment, Relation, StorageMode, StorageRule
-from ceilometer_tiered.core.policy import Sampling
+from ceilometer_tiered.core.plan import Assignment
+from ceilometer_tiered.core.policy import Sampling, Storage
 from tests.support.plans import assign, make_plan
 
-RULES = [
-    StorageRule(),
-    StorageRule(StorageMode.ON_CHANGE, 1),
-    *(StorageRule(StorageMode.FOLLOW, 1, relation=Relation(leader, 1, 0)) for leader in "ab"),
-]
 ASSIGNMENTS = st.just(assign(None)) | st.builds(
     Assignment,
     st.just(Kind.GAUGE),
     st.just(Sampling.TIERED),
     st.sampled_from([None, "quiet", "nightly"]),
     st.sampled_from([1.0, 2.0]),
-    st.sampled_from(RULES),
+    st.sampled_from(Storage),
 )
 KEYS = st.builds(SeriesKey, st.sampled_from(["vm", "VM", "é"]), st.sampled_from("ab"))
 PLANS = st.builds(make_plan, st.dictionaries(KEYS, ASSIGNMENTS), floor=st.sampled_from([900, 3600]))

@@ -32,7 +32,7 @@ def test_a_change_from_another_origin_is_refused(admin, site, headers):
         "suspended_at": None,
         "has_worker": 0,
         "agents": 2,
-        "behind": 2,
+        "behind": 0,
     }
 
 

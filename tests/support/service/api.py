@@ -7,18 +7,6 @@ from analytics.daemon import create_app
 from tests.support.plans import assign_stock, make_plan
 from tests.support.service.site import Site
 
-REPORT = {
-    "shadow": False,
-    "stock": {"polls": 100, "calls": 50, "messages": 200, "stored_points": 200},
-    "tiered": {
-        "polls": 25,
-        "calls": 20,
-        "messages": 20,
-        "stored_points": 200,
-        "stored_points_without_restoring": 10,
-    },
-}
-
 
 def site_with_api(folder, **options):
     site = Site(f"sqlite:///{folder}/tiered.db")

@@ -5,28 +5,26 @@ from analytics.service import JobQueue
 from ceilometer_tiered.core import Facts, SeriesKey
 from ceilometer_tiered.core.policy import Profile, Selector
 from ceilometer_tiered.core.times import DAY, HOUR
-from ceilometer_tiered.delivery import SyncRequest
 from tests.support.plans import assign, make_plan
-from tests.support.service.api import REPORT
+from tests.support.service.running import Host, report
 from tests.support.service.usage import FEBRUARY, JANUARY, Books, sample
 
 CPU = SeriesKey("vm-1", "cpu")
 PREVIEW = {
     "series": 2,
     "days": 7.0,
-    "polls": 0.2,
-    "calls": 0.3,
-    "messages": 0.1,
-    "stored_points_without_restoring": 0.1,
-    "missed": 0.00125,
-    "missed_of_anomalies": 0.02,
+    "readings": 1.9,
+    "unseen": 0.05,
+    "unseen_by_stock": 0.6,
+    "skip_polls": 0.2,
+    "skip_wrong": 0.00125,
 }
 
 
 def plan_of(tier, text="box"):
     return make_plan(
         {
-            CPU: assign(tier, keep_alive=3600, reason="it has 3 change points a week"),
+            CPU: assign(tier, aggregated=True, reason="it has 3 change points a week"),
             SeriesKey(text, text): assign(None, reason=f"too little history: {text}"),
         }
     )
@@ -55,7 +53,8 @@ def populate(site, text="box"):
     """Plan 1 is active and 2 a candidate. `text` goes wherever a tenant or a node gives a name."""
     alarm = Profile(f"alarm {text}", Selector(resource=(text,)), {"critical": True})
     paired = Profile("paired", Selector(resource=(CPU.resource_id,)), {"independent": False})
-    site.add_source("aodh", "alarms", profiles=(alarm, paired), warnings=(text,))
+    site.add_source("aodh", "alarms", profiles=(alarm,), warnings=(text,))
+    site.add_source("files", profiles=(paired,))
     site.sync()
     key = SeriesKey(text, text)
     facts = {
@@ -64,9 +63,11 @@ def populate(site, text="box"):
     }
     site.apply(plan_of("nightly", text), facts=facts)
     site.store(plan_of("busy", text), facts=facts)
-    site.service.agents.sync(SyncRequest(text, report=REPORT))
+    Host(site, text[:200], owners={"vm-9": text}).poll()
     site.now += 3600
-    site.service.agents.sync(SyncRequest("node-1", plan=1, report=REPORT))
+    site.host = Host(site, "node-1", owners={"vm-1": "web-1"}, tick=60)
+    report(site, site.host.poll())
+    site.host.sync()
     site.service.request_reclassify(text, Selection(resources=(text,)))
     kept = [{"resource_id": text, "meter": text, "reason": text}]
     result = {"plan": 2, "applied": False, "selected": 2, "preview": PREVIEW, "kept": kept}

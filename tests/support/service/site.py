@@ -10,7 +10,7 @@ from analytics.service import JobQueue, Service, Worker, register_options
 from analytics.store import save_plan
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.delivery import SyncRequest
-from ceilometer_tiered.delivery._envelope import read_content
+from ceilometer_tiered.delivery.envelope import read_content
 
 NOON = 1_704_110_400
 

@@ -4,6 +4,7 @@ import argparse
 import logging
 import os
 import pwd
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from analytics.cli._commands.rollout.editing import add_ledger_bus
 from analytics.cli._commands.service.serve import upgraded_key
 from analytics.cli._output import Command
 from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core.times import HOUR
 from ceilometer_tiered.diagnostics import add_conf
 from ceilometer_tiered.files import FileError, load_rule_set, read_bytes, replacing
 
@@ -26,8 +28,8 @@ class SetUp(Command):
     def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
         parser = super().get_parser(prog_name)
         add_conf(parser)
-        group = parser.add_argument_group("what must stay exact")
-        billing = group.add_mutually_exclusive_group(required=True)
+        group = parser.add_argument_group("what must stay exact, if you ever give up detail")
+        billing = group.add_mutually_exclusive_group()
         billing.add_argument(
             "--cloudkitty", type=Path, metavar="FILE", help="CloudKitty's metrics.yml"
         )
@@ -37,6 +39,9 @@ class SetUp(Command):
         group.add_argument("--no-alarms", action="store_true", help="there is no Aodh")
         group.add_argument("--profiles", type=Path, action="append", default=[], metavar="FILE")
         group = parser.add_argument_group("the service")
+        group.add_argument(
+            "--prometheus", metavar="URL", help="learn from this Prometheus, and not from Gnocchi"
+        )
         group.add_argument("--database", metavar="URL", help="default: SQLite, in the folder")
         group.add_argument("--ledger", action="store_true", help="keep the usage ledger")
         add_ledger_bus(group)
@@ -51,7 +56,7 @@ class SetUp(Command):
         return parser
 
     def take_action(self, parsed_args: argparse.Namespace) -> None:
-        from analytics.rollout import writing
+        from ceilometer_tiered.node.state import writing
 
         output, folder = parsed_args.output, parsed_args.folder.resolve()
         text = _configuration(parsed_args, folder)
@@ -66,25 +71,41 @@ class SetUp(Command):
             scratch.write_text(text, encoding="utf-8")
         key = upgraded_key([output])
         _give_to_service([output, folder, *folder.glob("tiered.db*")])
-        LOG.info("Wrote %s, and made the database. Every host starts in shadow mode.", output)
+        LOG.info("Wrote %s, and made the database.", output)
         LOG.info("Start the service. Then, on each node: tierctl enable --service-key %s", key)
         self.app.stdout.write(f"{key}\n")
 
 
 def _configuration(args: argparse.Namespace, folder: Path) -> str:
-    from analytics.rollout import ServiceChoices, service_conf
+    from analytics.daemon.first_config import ServiceChoices, service_conf
     from ceilometer_tiered.config import read_conf
 
     if args.ledger_bus and not args.ledger:
         raise TieredError("--ledger-bus needs --ledger", "Give both, or neither")
+    if args.prometheus:
+        _require_prometheus(args.prometheus)
     load_rule_set(None, args.profiles)
     if args.cloudkitty:
         read_bytes(args.cloudkitty, 16 << 20)
     ledger = args.ledger_bus if args.ledger else None
     choices = ServiceChoices(
-        folder, not args.no_alarms, args.cloudkitty, args.profiles, args.database, ledger
+        *(folder, args.no_alarms, args.no_billing, args.cloudkitty, args.profiles),
+        *(args.database, ledger, args.prometheus),
     )
     return service_conf(read_conf(args), choices)
+
+
+def _require_prometheus(url: str) -> None:
+    """A mistake is easier to mend now than when the first plan fails to come."""
+    from keystoneauth1.session import Session
+
+    from analytics.history.sources import open_history, stream_history
+
+    if not url.lower().startswith(("http://", "https://")) or "," in url:
+        raise TieredError("--prometheus is not one URL", "Write it like https://HOST:9090")
+    now, source = int(time.time()), open_history([url], session=Session)
+    with stream_history(source, now - HOUR, now + 1, wanted=lambda _: False):
+        pass
 
 
 def _give_to_service(paths: Iterable[Path]) -> None:

@@ -9,9 +9,5 @@ from analytics.cli._commands.service.confirming import Confirming
 class RotateKey(Confirming):
     """Replace the key that signs plans. Agents follow with no gap, no edit and no restart."""
 
-    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        super().add_arguments(parser)
-        parser.add_argument("--force", action="store_true", help="even if some cannot follow")
-
     def change(self, client: ServiceClient, args: argparse.Namespace) -> Json:
-        return client.post("key/rotate", reason=args.reason, force=args.force)
+        return client.post("key/rotate", reason=args.reason)

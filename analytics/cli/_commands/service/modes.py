@@ -39,20 +39,20 @@ class _SetMode(Confirming):
 
 
 class GoLive(_SetMode):
-    """Have some hosts obey the plan, and so save. No agent needs a restart."""
+    """Have some hosts give up the detail that you chose to. No agent needs a restart."""
 
     mode = "live"
 
     def confirmed(self, agents: list[Json]) -> None:
-        if held := [each["name"] for each in agents if each["held"]]:
+        if kept := [each["name"] for each in agents if each["shadow"]]:
             LOG.warning(
-                "these are held in shadow mode; 'tierctl status' says why: %s", listing(held)
+                "these stay in shadow mode, by [tiered] shadow = true or as 'tierctl status' "
+                "says: %s",
+                listing(kept),
             )
-        if forced := [a["name"] for a in agents if (a["running"] or {}).get("forced_shadow")]:
-            LOG.warning("[tiered] shadow = true keeps these in shadow mode: %s", listing(forced))
 
 
 class GoToShadow(_SetMode):
-    """Have some hosts send every sample, and only report what the plan would save."""
+    """Have some hosts give up no detail, and only count what that would save and cost."""
 
     mode = "shadow"

@@ -1,7 +1,6 @@
 """`tierctl plan ...`."""
 
 import argparse
-import json
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -11,7 +10,9 @@ from analytics.cli._commands.service.confirming import Confirming
 from analytics.cli._options.values import count_argument
 from analytics.cli._output import RecordCommand, TableCommand
 from analytics.cli._remote import DetailedTableCommand, Remote, is_structured, rows_of
-from ceilometer_tiered.core import TieredError
+from analytics.previews import preview_in_words
+from ceilometer_tiered.core import Field, TieredError
+from ceilometer_tiered.core.plan import decode_plan, encode_plan
 from ceilometer_tiered.files import replacing
 
 LOG = logging.getLogger(__name__)
@@ -19,54 +20,18 @@ LOG = logging.getLogger(__name__)
 CHANGE_COLUMNS = (
     "resource_id", "meter", "outcome", "old_tier", "new_tier", "old_storage", "new_storage",
 )  # fmt: skip
-_COSTS = {
-    "messages": "samples sent",
-    "polls": "polls",
-    "calls": "calls",
-    "stored_points": "stored points",
-    "stored_points_without_restoring": "stored points without restoring",
-}
-
-
-def describe_costs(shares: Json) -> str:
-    known = (name for name in _COSTS if shares.get(name) is not None)
-    return ", ".join(f"{shares[name]:.1%} of {_COSTS[name]}" for name in known)
-
-
-def describe_wrong(fleet: float, own: float) -> str:
-    return f"at {fleet:.3%} of samples by the fleet's tolerance, and {own:.3%} by each series' own"
 
 
 def describe_preview(preview: Json | None) -> list[str]:
-    if not preview or preview["polls"] is None:
-        return ["There was too little history at full sampling for a preview."]
-    misses = f"{preview['missed'] or 0:.3%} of samples"
-    if preview["missed_of_anomalies"] is not None:
-        misses += f", which is {preview['missed_of_anomalies']:.1%} of anomalies"
-    watching = []
-    if preview.get("sent") is not None:
-        watching = [
-            f"Expected with the watch: {preview['sent']:.1%} of stock's samples sent.",
-            f"A reader is then wrong {describe_wrong(preview['wrong'], preview['wrong_own'])}.",
-        ]
-    return [
-        *watching,
-        f"Expected without the watch, of stock's work: {describe_costs(preview)}.",
-        f"Expected misses without the watch: {misses}.",
-        f"From a replay of {preview['series']} series over {preview['days']:.3g} days that the "
-        "plan learned from, so it is optimistic.",
-    ]
+    return preview_in_words(preview) or ["There was too little history for a preview."]
 
 
 def change_rows(diff: Json) -> Iterator[tuple[object, ...]]:
     for change in diff["series"]:
-        old, new = change["old"], change["new"]
+        sides = old, new = change["old"], change["new"]
         outcome = "added" if old is None else "removed" if new is None else "changed"
-        tiers = (each and each["tier"] for each in (old, new))
-        storages = (
-            each and f"{each['storage']} {each['leader'] or ''}".strip() for each in (old, new)
-        )
-        yield change["resource_id"], change["meter"], outcome, *tiers, *storages
+        told = (each and each[name] for name in ("tier", "storage") for each in sides)
+        yield change["resource_id"], change["meter"], outcome, *told
 
 
 def describe_diff(diff: Json) -> Iterator[str]:
@@ -125,17 +90,21 @@ def _plan_argument(text: str) -> int | None:
 
 
 class ApplyPlan(Confirming):
-    """Check a plan as doctor would, and send it to every agent. This also ends a suspension."""
+    """Send a plan to every agent. This also ends a suspension."""
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         super().add_arguments(parser)
         parser.add_argument(
             "id", type=_plan_argument, help="as 'tierctl plan list' gives it, or 'candidate'"
         )
-        parser.add_argument("--force", action="store_true", help="even if it fails its checks")
+        parser.add_argument(
+            "--force", action="store_true", help="even while alarms or billing are not known"
+        )
 
     def change(self, client: ServiceClient, args: argparse.Namespace) -> Json:
-        if not (number := args.id or client.get("status")["candidate"]):
+        status = {} if args.id else client.get("status")
+        # The service may have applied its candidate by itself.
+        if not (number := args.id or status["candidate"] or status["plan"]):
             raise TieredError("there is no candidate to apply", "'tierctl job list' says why")
         plan = client.post(f"plans/{number}/apply", reason=args.reason, force=args.force or None)
         if plan.get("ended_suspension"):
@@ -184,13 +153,13 @@ class ExportPlan(Remote):
 
     def take_action(self, parsed_args: argparse.Namespace) -> None:
         document = ServiceClient(parsed_args).get(f"plans/{parsed_args.id or 'active'}/document")
-        text = json.dumps(document, indent=1) + "\n"
+        text = encode_plan(decode_plan(Field(document, strict=False)))
         if parsed_args.output:
             with replacing(parsed_args.output) as scratch:
                 scratch.write_text(text, encoding="utf-8")
         else:
             self.app.stdout.write(text)
         LOG.warning(
-            "an exported plan never expires, and has no overrides: an alarm that came after "
-            "its series was tiered does not protect it"
+            "an exported plan never expires, and has no overrides: with --skip-polls, "
+            "no alarm protects its series"
         )

@@ -6,22 +6,25 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from analytics.cli._client import Json, ServiceClient
 from analytics.cli._commands.service.confirming import add_reason
-from analytics.cli._commands.service.plan import describe_costs, describe_wrong
-from analytics.cli._commands.service.savings import describe_verdict
+from analytics.cli._commands.service.savings import describe_saved, describe_verdict
 from analytics.cli._output import RecordCommand
 from analytics.cli._remote import DetailedTableCommand, Remote
+from analytics.text import plural
 
 LOG = logging.getLogger(__name__)
 
-_WORK = ("polls", "calls", "messages", "stored_points", "stored_points_without_restoring")
-# What is stored, an agent can only assume.
-_SEEN_BY_AGENTS = _WORK[:3]
+_READINGS = {
+    "complete": "Readers have every reading",
+    "faulty": "READERS MAY LACK READINGS",
+    "unknown": "It is not known whether readers have every reading",
+    "exported": "Readings go only to the Prometheus exporter, where the service cannot follow them",
+}
 
 
 class Status(Remote, DetailedTableCommand):
-    """Show the active plan, and each agent's plan, last contact and work as a share of stock's."""
+    """Show what is saved, whether readers have every reading, and each problem with its remedy."""
 
-    columns = ("agent", "state", "plan", "last_contact", *_WORK)
+    columns = ("agent", "state", "plan", "last_contact", "taken", "received", "sinks", "newest")
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
@@ -39,13 +42,7 @@ class Status(Remote, DetailedTableCommand):
         self.notes = list(_summarise(status))
         for warning in status["warnings"]:
             LOG.warning("%s", warning)
-        return [
-            (
-                *(agent["name"], _state_of(agent), agent["plan"], agent["last_contact"]),
-                *(_rounded(agent["savings"][name]) for name in _WORK),
-            )
-            for agent in agents
-        ]
+        return list(map(_row, agents))
 
 
 class ForgetAgent(Remote, RecordCommand):
@@ -60,64 +57,52 @@ class ForgetAgent(Remote, RecordCommand):
         return {"forgotten": args.name}
 
 
-def _rounded(share: float | None) -> float | None:
-    return None if share is None else round(share, 3)
-
-
-def _state_of(agent: Json) -> str:
-    if agent["silent"]:
-        return "silent"
-    if agent.get("stuck"):
-        return "stuck"
-    if agent["retired"]:
-        return "disabled"
-    if (agent["running"] or {}).get("suspended"):
-        return "suspended"
-    if not agent["up_to_date"]:
-        return "updating"
-    return "held" if agent["held"] else "shadow" if agent["shadow"] else "up to date"
+def _row(agent: Json) -> list[object]:
+    account = agent["readings"] or {}
+    sinks = ", ".join(
+        f"{name} has {each['taken']} of {each['offered']}"
+        for name, each in account.get("sinks", {}).items()
+    )
+    return [
+        *(agent[name] for name in ("name", "state", "plan", "last_contact")),
+        *(account.get("taken"), account.get("received"), sinks, account.get("newest")),
+    ]
 
 
 def _summarise(status: Json) -> Iterator[str]:
+    yield describe_saved(status)
+    readings = status["readings"]
+    newest = f"; the newest is of {readings['newest']}" if readings["newest"] else ""
+    yield f"{_READINGS[readings['state']]}{newest}"
+    if lost := readings["lost_batches"]:
+        yield f"Since the agents started, {plural(lost, 'batch', 'batches')} went unconfirmed"
+    if broken := dict.fromkeys(each["link"] for each in status["problems"]):
+        yield f"NEEDS ATTENTION: {', '.join(broken)}"
+    yield f"Agents: {status['agents']}, of which {status['silent_agents']} silent"
+    for agent in status["notification_agents"]:
+        state = "silent" if agent["silent"] else f"runs {', '.join(agent['publishers'])}"
+        yield f"{agent['name']}: {state}"
     yield f"Active plan: {status['plan'] or 'none'}{' (suspended)' if status['suspended'] else ''}"
     if candidate := status["candidate"]:
         yield f"Candidate: {candidate}; see 'tierctl plan show {candidate}'"
-    yield f"Agents: {status['agents']}, of which {status['silent_agents']} silent"
-    yield from _describe_links(status)
-    for label, name in (
-        ("Of stock's work, in the last day", "recent_savings"),
-        ("Of stock's work, since agents started", "savings"),
-        ("Of stock's work, in shadow mode", "shadow_savings"),
-    ):
-        if costs := describe_costs({work: status[name][work] for work in _SEEN_BY_AGENTS}):
-            yield f"{label}: {costs}"
-    if (wrong := status.get("wrong", {})).get("fleet") is not None:
-        yield f"In shadow mode, a reader would be wrong {describe_wrong(**wrong)}"
+    yield from describe_fast(status["fast"])
     yield from describe_verdict(status)
-    yield from _describe_watch(status.get("watch"))
+    yield from _describe_watch(status["watch"])
     counts = [f"{count} {kind}" for kind, count in status["overrides"].items() if count]
     yield f"Overrides: {', '.join(counts) or 'none'}"
     yield f"Service key: {status['service_key']}"
 
 
-def _describe_links(status: Json) -> Iterator[str]:
-    for agent in status["notification_agents"]:
-        state = "silent" if agent["silent"] else f"runs {', '.join(agent['publishers'])}"
-        yield f"{agent['name']}: {state}"
-    if status["hold"]:
-        yield f"Live agents are held in shadow mode, as {status['hold']}"
-    readings = status["readings"]
-    if broken := dict.fromkeys(each["link"] for each in status["problems"]):
-        yield f"NEEDS ATTENTION: {', '.join(broken)}"
-    elif readings["compared"]:
-        yield f"Gnocchi had all {readings['compared']} readings compared at {readings['checked']}"
-    elif status["agents"]:
-        yield "No reading has been compared with Gnocchi"
+def describe_fast(fast: Json) -> Iterator[str]:
+    if fast["agents"]:
+        yield f"Faster readings are taken by {plural(fast['agents'], 'agent')}"
+    for each in fast["why_not"]:
+        yield f"No faster readings are taken by {plural(each['agents'], 'agent')}: {each['reason']}"
 
 
-def _describe_watch(watch: Json | None) -> Iterator[str]:
-    if watch and any(watch["agents"].values()):
+def _describe_watch(watch: Json) -> Iterator[str]:
+    if any(watch["agents"].values()):
         states = ", ".join(f"{count} {state}" for state, count in watch["agents"].items() if count)
         yield f"Watch: {watch['series']} series; agents: {states}"
         if meters := watch["unwatched_meters"]:
-            yield f"Meters with no look, polled by the schedule: {', '.join(meters)}"
+            yield f"Meters that stock's own pollsters read: {', '.join(meters)}"

@@ -3,38 +3,45 @@
 import argparse
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
+from analytics.cli._client import Json, ServiceClient
 from analytics.cli._output import RecordCommand, TableCommand
 from analytics.cli._remote import active_plan, add_plan_or_service, plan_file
 from ceilometer_tiered.core import TieredError, suggest
+from ceilometer_tiered.core.explain import describe_tier
 from ceilometer_tiered.core.plan import Plan
-from ceilometer_tiered.core.schedule import Schedule, format_clock, format_days
+from ceilometer_tiered.core.policy import Sampling
+from ceilometer_tiered.core.schedule import format_clock, format_days
 from ceilometer_tiered.core.times import format_duration
 from ceilometer_tiered.files import load_plan
 
-TIER_COLUMNS = ("tier", "series", "polls", "fast_hours_a_week", "floor")
+TIER_COLUMNS = ("tier", "series", "polled", "when")
 _MEMBERS_SHOWN = 20
-_WINDOWS_SHOWN = 12
 
 
-def tier_rows(plan: Plan) -> Iterator[tuple[object, ...]]:
-    """A row for each tier, then one for each kind of reason for full sampling."""
+def tier_rows(plan: Plan, words: Mapping[str, Json] | None = None) -> Iterator[tuple[object, ...]]:
+    """A row for each tier, then one for each kind of reason for having none."""
     members = Counter(assignment.tier for assignment in plan.series.values())
-    for name, schedule in plan.tiers.items():
-        hours = round(sum(map(bool, schedule.intervals())) / 60, 2)
-        yield name, members[name], round(schedule.share(plan.tick), 3), hours, schedule.floor
-    reasons = Counter(a.reason.partition(":")[0] for a in plan.series.values() if a.tier is None)
-    for reason, count in sorted(reasons.items()):
-        yield f"(full sampling: {reason or 'no reason given'})", count, 1.0, 168.0, plan.tick
+    head = replace(plan, series={})
+    for name in plan.tiers:
+        said = words[name] if words else describe_tier(head, name)
+        yield name, members[name], said["polled"], said["when"]
+    untiered = (each for each in plan.series.values() if each.tier is None)
+    for sampling, count in sorted(Counter(each.sampling for each in untiered).items()):
+        if sampling is Sampling.TIERED:
+            said = describe_tier(head, None)
+            yield "(general)", count, said["polled"], said["when"]
+        else:
+            yield "(conservative)", count, "Never less than every default interval.", "Always."
 
 
-def describe_windows(schedule: Schedule, in_full: bool) -> list[str]:
-    lines = [
-        f"{format_days(window.days)} {format_clock(window.start)}-{format_clock(window.end)} "
-        f"every {format_duration(window.interval)}"
-        for window in schedule.windows
-    ]
-    return lines if in_full else _abridge(lines, _WINDOWS_SHOWN)
+def _plan_and_words(args: argparse.Namespace) -> tuple[Plan, dict[str, Json] | None]:
+    """The service knows its agents' tick and default interval, and so can name them."""
+    if path := plan_file(args):
+        return load_plan(path), None
+    plan, tiers = active_plan(args), ServiceClient(args).items("tiers")
+    return plan, {each["name"]: each["in_words"] for each in tiers}
 
 
 def _abridge(lines: list[str], most: int) -> list[str]:
@@ -44,7 +51,7 @@ def _abridge(lines: list[str], most: int) -> list[str]:
 
 
 class ListTiers(TableCommand):
-    """List a plan's tiers, with the share of ticks that each schedule polls."""
+    """List a plan's tiers, and how often and when each is polled."""
 
     columns = TIER_COLUMNS
 
@@ -54,12 +61,11 @@ class ListTiers(TableCommand):
         return parser
 
     def rows(self, args: argparse.Namespace) -> Iterator[tuple[object, ...]]:
-        path = plan_file(args)
-        return tier_rows(load_plan(path) if path else active_plan(args))
+        return tier_rows(*_plan_and_words(args))
 
 
 class ShowTier(RecordCommand):
-    """Show a tier's schedule and members."""
+    """Say how often a tier is polled, when, and how it is stored, and list its members."""
 
     def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
         parser = super().get_parser(prog_name)
@@ -68,19 +74,22 @@ class ShowTier(RecordCommand):
         return parser
 
     def fields(self, args: argparse.Namespace) -> Mapping[str, object]:
-        path = plan_file(args)
-        plan = load_plan(path) if path else active_plan(args)
+        plan, words = _plan_and_words(args)
         if args.tier not in plan.tiers:
-            raise TieredError(
-                f"{path or 'the active plan'} has no tier named {args.tier!r}",
-                suggest(args.tier, plan.tiers),
-            )
-        in_full = args.formatter != "table"
+            cause = f"the plan has no tier named {args.tier!r}"
+            raise TieredError(cause, suggest(args.tier, plan.tiers))
+        tier, in_full = plan.tiers[args.tier], args.formatter != "table"
         members = [str(key) for key, each in plan.series.items() if each.tier == args.tier]
-        summary = next(row for row in tier_rows(plan) if row[0] == args.tier)
+        windows = [
+            f"{format_days(each.days)} {format_clock(each.start)}-{format_clock(each.end)} "
+            f"every {format_duration(each.interval)}"
+            for each in tier.windows
+        ]
         return {
-            **dict(zip(TIER_COLUMNS, summary, strict=True)),
+            "tier": args.tier,
+            "series": len(members),
+            **(words[args.tier] if words else describe_tier(plan, args.tier)),
             "time_zone": plan.zone.key,
-            "windows": describe_windows(plan.tiers[args.tier], in_full),
+            **({"floor": tier.floor, "windows": windows} if in_full else {}),
             "members": members if in_full else _abridge(members, _MEMBERS_SHOWN),
         }

@@ -6,8 +6,9 @@ its digest and is signed afresh at every sync, which is how the plan is renewed.
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from ceilometer_tiered.core import Field, TieredError
 from ceilometer_tiered.core.plan import (
@@ -20,9 +21,14 @@ from ceilometer_tiered.core.plan import (
     encode_rule_set,
 )
 from ceilometer_tiered.core.policy import RuleSet
-from ceilometer_tiered.delivery._keys import is_signed, rotated, sign
+from ceilometer_tiered.delivery.keys import is_signed, rotated, sign
+from ceilometer_tiered.delivery.packing import pack, unpack
+
+# RabbitMQ 4 takes messages of up to 16 MiB.
+LARGEST_CONTENT = 12 << 20
 
 _FORMAT = 1
+_LARGEST_UNPACKED = 1 << 30
 
 
 @dataclass(frozen=True)
@@ -41,22 +47,34 @@ def digest_of(content: str) -> str:
 
 
 def write_content(
-    plan: Mapping[str, object] | None,
-    overrides: Iterable[Override],
+    plan: Mapping[str, Any] | None,
+    overrides: Sequence[Override],
     unplanned: RuleSet | None = None,
     shadow: bool = False,
 ) -> str:
-    """`unplanned` lets agents that have opted in save with no plan, under these rules."""
-    content: dict[str, object] = {"plan": plan, "overrides": list(map(encode_override, overrides))}
-    if unplanned:
-        content["unplanned"] = encode_rule_set(unplanned)
-    if shadow:
-        content["shadow"] = True
-    return json.dumps(content)
+    """`unplanned` are the rules for series that the plan lacks.
+
+    It is packed, so that a large plan fits in a message. An agent of release 0.2.0, which would
+    thin its samples by any plan, finds none in it.
+    """
+    content = {
+        "plan": plan,
+        "overrides": list(map(encode_override, overrides)),
+        "unplanned": unplanned and encode_rule_set(unplanned),
+        "shadow": shadow,
+    }
+    packed = pack(content)
+    if len(packed) > LARGEST_CONTENT and plan and plan["series"]:
+        # The others get the general tier, which skips nothing.
+        fewer = plan["series"][: len(plan["series"]) * LARGEST_CONTENT // len(packed) * 9 // 10]
+        return write_content({**plan, "series": fewer}, overrides, unplanned, shadow)
+    return json.dumps({"packed": packed})
 
 
 def read_content(content: str) -> EffectivePlan:
     document = Field(json.loads(content), strict=False)
+    if document["packed"]:
+        document = unpack(document["packed"].text(), _LARGEST_UNPACKED)
     return EffectivePlan(
         decode_plan(document["plan"]) if document["plan"] else None,
         tuple(map(decode_override, document["overrides"].items())),

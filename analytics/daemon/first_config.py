@@ -6,9 +6,9 @@ from pathlib import Path
 
 from oslo_config import cfg
 
-from analytics.rollout._editing.ledger import ledger_bus
-from analytics.rollout._editing.options import conf_files, literal
 from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.node.conf_file import conf_files, literal
+from ceilometer_tiered.node.ledger_sink import ledger_bus
 
 Sections = dict[str, dict[str, str]]
 
@@ -18,11 +18,13 @@ class ServiceChoices:
     """What ceilometer.conf cannot say. `ledger` is its bus, or empty for Ceilometer's."""
 
     folder: Path
-    has_aodh: bool
+    no_alarms: bool
+    no_billing: bool
     cloudkitty: Path | None
     profiles: Sequence[Path]
     database: str | None = None
     ledger: str | None = None
+    prometheus: str | None = None
 
 
 def service_conf(conf: cfg.ConfigOpts, choices: ServiceChoices) -> str:
@@ -36,6 +38,14 @@ def service_conf(conf: cfg.ConfigOpts, choices: ServiceChoices) -> str:
         "agents": {"first_mode": "shadow", "topic": conf.tiered.topic},
         **_profiles(choices),
     }
+    if choices.prometheus:
+        own["history"]["locations"] = choices.prometheus
+    credentials = _credentials(conf, files)
+    if not (credentials or choices.prometheus):
+        raise TieredError(
+            f"[{conf.gnocchi.auth_section}] in ceilometer.conf has no auth_type",
+            "Run this on a node whose agent writes to Gnocchi, or give --prometheus",
+        )
     if conf.tiered.transport_url:
         own["DEFAULT"]["transport_url"] = conf.tiered.transport_url
     if choices.ledger is not None:
@@ -46,18 +56,18 @@ def service_conf(conf: cfg.ConfigOpts, choices: ServiceChoices) -> str:
     literals = {name: {k: literal(v) for k, v in each.items()} for name, each in own.items()}
     blocks = (
         "\n".join([f"[{name}]", *(f"{key} = {value}" for key, value in options.items())])
-        for name, options in (literals | _credentials(conf, files)).items()
+        for name, options in (literals | credentials).items()
     )
     return "\n\n".join(["# Made by 'tierctl setup'. It may be edited.", *blocks]) + "\n"
 
 
 def _profiles(choices: ServiceChoices) -> Sections:
     sources = {
-        "aodh": choices.has_aodh,
+        "aodh": not choices.no_alarms,
         "cloudkitty": choices.cloudkitty,
         "files": choices.profiles,
     }
-    absent = {"alarms": not choices.has_aodh, "billing": not choices.cloudkitty}
+    absent = {"alarms": choices.no_alarms, "billing": choices.no_billing}
     sections = {"profiles": {"sources": _chosen(sources), "absent": _chosen(absent)}}
     if choices.cloudkitty:
         sections["profiles_cloudkitty"] = {"path": str(choices.cloudkitty.resolve())}
@@ -81,9 +91,4 @@ def _credentials(conf: cfg.ConfigOpts, files: Sequence[Path]) -> Sections:
 
     credentials = section(conf.gnocchi.auth_section)
     credentials |= section(credentials.pop("auth_section", ""))
-    if "auth_type" not in credentials:
-        raise TieredError(
-            f"[{conf.gnocchi.auth_section}] in ceilometer.conf has no auth_type",
-            "Run this on a node whose agent writes to Gnocchi",
-        )
-    return {"service_credentials": credentials}
+    return {"service_credentials": credentials} if "auth_type" in credentials else {}

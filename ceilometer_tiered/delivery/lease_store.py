@@ -9,7 +9,7 @@ from oslo_log import log
 
 from ceilometer_tiered.core import Field, TieredError
 from ceilometer_tiered.core.plan import AS_STOCK, EffectivePlan
-from ceilometer_tiered.delivery._envelope import (
+from ceilometer_tiered.delivery.envelope import (
     Lease,
     digest_of,
     open_lease,
