@@ -1,7 +1,10 @@
 """A node's ceilometer.conf and YAML files, found and read as its agents would."""
 
 import argparse
+import io
+import re
 from collections.abc import Sequence
+from contextlib import redirect_stderr
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +49,23 @@ def parse_conf(
     arguments = [f"--config-file={each}" for each in files]
     arguments += [f"--config-dir={each}" for each in folders]
     try:
-        conf(arguments, project=project, prog=program)
+        # For a logging option, oslo.config prints the name alone and exits.
+        with redirect_stderr(printed := io.StringIO()):
+            conf(arguments, project=project, prog=program)
+    except SystemExit:
+        if not (named := re.search(r"argument --(\w+):", printed.getvalue())):
+            raise TieredError(printed.getvalue().strip(), "Check the options") from None
+        if not arguments:
+            files, folders = conf.default_config_files, conf.default_config_dirs
+        raise _bad_value(named[1], files, folders, f"{project}.conf is wrong") from None
+    except cfg.ConfigFileParseError as error:
+        # The error quotes the line, which may hold a password.
+        line = re.search(r":(\d+), ", str(error))
+        raise TieredError(
+            f"{project}.conf cannot be read: {error.config_file}{line[0][:-2] if line else ''} "
+            "is neither a [section] nor an option in one",
+            "Write [section] headings and 'name = value' lines, with no byte order mark",
+        ) from None
     except (cfg.Error, OSError, UnicodeError) as error:
         raise TieredError(
             f"{project}.conf cannot be read: {describe(error)}",
@@ -59,9 +78,26 @@ def require_options(conf: cfg.ConfigOpts) -> None:
     try:
         dict(conf.tiered)
     except (cfg.Error, ValueError) as error:
-        raise TieredError(
-            f"[tiered] in ceilometer.conf is wrong: {describe(error)}", "Mend that option"
-        ) from None
+        what = "[tiered] in ceilometer.conf is wrong"
+        if named := re.match(
+            r"Value for option (\w+) .*? is not valid: (.*)", str(error), re.DOTALL
+        ):
+            raise _bad_value(named[1], conf.config_file, conf.config_dirs, what, named[2]) from None
+        raise TieredError(f"{what}: {describe(error)}", "Mend that option") from None
+
+
+def _bad_value(
+    name: str, files: Sequence[Path | str], folders: Sequence[Path | str], what: str, why: str = ""
+) -> TieredError:
+    """The error for an option, at the last line that sets it."""
+    paths = [*map(Path, files), *(p for each in folders for p in sorted(Path(each).glob("*.conf")))]
+    place, remedy = "", "Mend that option"
+    for path in filter(Path.is_file, paths):
+        for number, line in enumerate(read_text(path).splitlines(), 1):
+            if re.match(rf"{name}\s*[=:]", line):
+                place, has_comment = f" at {path}:{number}", re.search(r"\s[#;]", line)
+                remedy = "Move the comment to a line of its own" if has_comment else remedy
+    return TieredError(f"{what}{place}: option {name} has a bad value{why and f' ({why})'}", remedy)
 
 
 def suspension_file(conf: cfg.ConfigOpts) -> Path:
