@@ -80,5 +80,5 @@ def rows_of(
     except csv.Error:
         if '"' not in text:
             raise FileError(path, above + done + 1, "a cell is too long", "Mend it") from None
-    cause = "a quote opens here and is not closed"
+    cause = "a quote in this row is not closed"
     raise FileError(path, above + done + 1, cause, "Close it on this line, or remove it")

@@ -1,33 +1,46 @@
 """Inventories kept as CSV files and workbooks."""
 
-import csv
-import io
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain
 from typing import Any
 
+from analytics.history.files.separators import rows_of, styles_of
 from analytics.profile_sources._inventory.entry import DEPENDS_ON, ID, NAME, Listing, tidy
 from analytics.workbook import open_workbook
 from ceilometer_tiered.files import FileError, unfenced
 
 _Row = tuple[int, Sequence[str]]
 
-_SEPARATORS = ",;\t|"
 _ROWS_BEFORE_HEADER = 50
 _LARGEST_UNPACKED = 64 << 20
 _MARK = "\0"
 
 
 def read_csv(text: str, listing: Listing) -> None:
-    text = unfenced(text)
-    for separator in _SEPARATORS:
-        top = islice(text[:1_000_000].split("\n"), _ROWS_BEFORE_HEADER)
-        for skipped, line in enumerate(top):
-            if _is_header(next(_reader([line[:100_000]], separator), []), listing):
-                _read_table(_records(text, skipped, separator, listing), listing, "", separator)
-                return _require_entries(listing)
-    raise _no_header(listing)
+    data = unfenced(text).encode()
+    found = (
+        (style, above, cells)
+        for style, top in styles_of(data)
+        for above, cells in enumerate(top[:_ROWS_BEFORE_HEADER])
+        if _is_header(cells, listing)
+    )
+    if not (first := next(found, None)):
+        raise _no_header(listing)
+    style, above, header = first
+
+    def may_run_on(cells: list[str]) -> bool:
+        """Free text may run over lines, but not with what looks like a row in it."""
+        return len(header) <= 2 or all(
+            cell.partition("\n")[2].count(style.separator) < len(header) - 1
+            for name, cell in zip(header, cells, strict=False)
+            if listing.key_of(name) != DEPENDS_ON
+        )
+
+    body = style.tidied(data).decode().split("\n", above + 1)[-1]
+    rows = rows_of(listing.path, body, style.separator, above + 1, may_run_on)
+    _read_table(chain([(above + 1, header)], rows), listing, "", style.separator)
+    _require_entries(listing)
 
 
 def read_workbook(data: bytes, listing: Listing) -> None:
@@ -79,35 +92,7 @@ def _read_table(rows: Iterator[_Row], listing: Listing, place: str, separator: s
                 cause = f"{place}{key} holds {cell[1:]}"
                 remedy = "Open the workbook in a spreadsheet, mend the cell and save it"
                 raise FileError(listing.path, line, cause, remedy)
-            # Free text may run over lines, but not with what looks like a row in it.
-            swallowed = cell.partition("\n")[2].count(separator) >= len(header) - 1
-            if separator and swallowed and key != DEPENDS_ON and len(header) > 2:
-                raise _unclosed(listing, line)
         listing.add(zip(header, cells, strict=False), line, place)
-
-
-def _reader(lines: Iterable[str], separator: str) -> Any:
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-
-def _records(text: str, skipped: int, separator: str, listing: Listing) -> Iterator[_Row]:
-    # The mark at the end lands inside a cell if a quote is never closed.
-    reader = _reader(islice(io.StringIO(f"{text}\n{_MARK}"), skipped, None), separator)
-    line = skipped + 1
-    try:
-        for cells in reader:
-            if cells == [_MARK]:
-                return
-            if cells and cells[-1].endswith(_MARK):
-                raise _unclosed(listing, line)
-            yield line, cells
-            line = skipped + reader.line_num + 1
-    except csv.Error:
-        raise _unclosed(listing, line) from None
-
-
-def _unclosed(listing: Listing, line: int) -> FileError:
-    return FileError(listing.path, line, "a quote in this row is not closed", "Close or remove it")
 
 
 def _load(data: bytes, listing: Listing, formulas: bool) -> Any:

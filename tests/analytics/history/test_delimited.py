@@ -82,7 +82,7 @@ def test_ids_stay_text(read):
 )
 @pytest.mark.parametrize("last", ["project_id", "metadata.name", "ignored"])
 def test_an_unclosed_quote_never_swallows_rows(read, last, rows):
-    with pytest.raises(TieredError, match=r"h\.csv:3: a quote opens here"):
+    with pytest.raises(TieredError, match=r"h\.csv:3: a quote in this row is not closed"):
         read(f"{HEADER},{last}\n{T},z,m,1,p\n{rows}")
 
 
