@@ -23,9 +23,7 @@ from analytics.history.files.reader import Samples, read_samples, read_series
 from analytics.history.location import InGnocchi, InPrometheus, parse_location
 from analytics.history.request import Request
 from analytics.history.series import NO_POINTS, History, Points, SeriesHistory, Shards, overlay
-from analytics.history.servers.gnocchi import read_gnocchi
 from analytics.history.servers.gnocchi_api import GnocchiApi
-from analytics.history.servers.prometheus import read_prometheus
 from analytics.history.spill import Chunks, Rows, Spill, in_batches
 from analytics.http import TIMEOUT
 from ceilometer_tiered.core import Facts, SeriesKey, TieredError, owner_of
@@ -83,7 +81,11 @@ class HistorySource:
         return _joined(self.parts(start, end, wanted))
 
     def parts(
-        self, start: int | None, end: int | None, wanted: Wanted | None, scratch: Path | None = None
+        self,
+        start: int | None,
+        end: int | None,
+        wanted: Wanted | None = None,
+        scratch: Path | None = None,
     ) -> Iterator[SeriesHistory]:
         """What each source has of each series. No source holds more than a few million samples."""
         now = int(time.time())
@@ -92,10 +94,15 @@ class HistorySource:
             with Spill(scratch) as spill:
                 found = read_series(self.files, self.dialect or Dialect(), spill, request.takes)
                 yield from (part for each in found if len((part := each.between(start, end)).times))
+        # The clients are imported late, so that reading files does not wait for them.
         for server in self.servers if request.span[0] < request.span[1] else ():
             if isinstance(server, InGnocchi):
+                from analytics.history.servers.gnocchi import read_gnocchi
+
                 yield from read_gnocchi(server.address, self.session, self.cache, request)
             else:
+                from analytics.history.servers.prometheus import read_prometheus
+
                 yield from read_prometheus(server.address, self.timeout, self.cache, request)
 
 

@@ -47,15 +47,14 @@ class Chunks:
             if isinstance(table, Path):
                 with using(table.parent), pa.memory_map(str(table)) as file:
                     table = pa.ipc.open_file(file).get_batch(0)
-            # Taking copies, so the file's pages do not stay in this process's memory.
-            table = table.take(np.flatnonzero(np.isin(table["number"].to_numpy(), wanted)))
             times, values, rests = (table[name].values.to_numpy() for name in Rows._fields)
-            edges = table["times"].offsets.to_pylist()
-            for number, first, end in zip(
-                table["number"].to_pylist(), edges, edges[1:], strict=False
-            ):
-                found[number].append((times[first:end], values[first:end], rests[first:end]))
-        return {n: Rows(*map(np.concatenate, zip(*each, strict=True))) for n, each in found.items()}
+            present, edges = table["number"].to_numpy(), table["times"].offsets.to_numpy()
+            at = np.flatnonzero(np.isin(present, wanted))
+            for number, first, end in np.array([present[at], edges[at], edges[at + 1]]).T.tolist():
+                # Copies, so that the file's pages do not stay in this process's memory.
+                run = times[first:end].copy(), values[first:end].copy(), rests[first:end].copy()
+                found[number].append(Rows(*run))
+        return {number: Rows.joined(runs) for number, runs in found.items()}
 
 
 class Spill(ExitStack):
@@ -73,7 +72,8 @@ class Spill(ExitStack):
         self._tables: list[pa.RecordBatch | Path] = []
 
     def add(self, numbers: Ints, rows: Rows) -> None:
-        self._pending.append((numbers, rows))
+        # NumPy sorts up to 16 bits by their radix, which is many times faster.
+        self._pending.append((numbers.astype(np.min_scalar_type(numbers.max(initial=0))), rows))
         self._waiting += len(numbers)
         if self._waiting >= _ROWS_AT_ONCE:
             self.flush()
@@ -95,14 +95,16 @@ class Spill(ExitStack):
 
     def _sorted(self, numbers: Ints) -> pa.RecordBatch:
         rows = Rows.joined([each for _, each in self._pending])
-        # NumPy sorts 16 bits by their radix, in one pass.
-        order = np.argsort(numbers.astype(np.min_scalar_type(numbers.max())), kind="stable")
-        counts = np.bincount(numbers, minlength=len(self.sizes))
-        present = np.flatnonzero(counts)
-        edges = np.append(0, np.cumsum(counts[present]))
-        rows = rows.at(order)
-        more = (0, len(counts) - len(self.sizes))
-        self.sizes, self.newest = np.pad(self.sizes, more) + counts, np.pad(self.newest, more)
+        if (numbers[1:] < numbers[:-1]).any():
+            rows = rows.at(order := np.argsort(numbers, kind="stable"))
+            numbers = numbers[order]
+        edges = np.append(
+            np.flatnonzero(np.append(True, numbers[1:] != numbers[:-1])), len(numbers)
+        )
+        present = numbers[edges[:-1]].astype(np.int64)
+        more = (0, max(0, present[-1] + 1 - len(self.sizes)))
+        self.sizes, self.newest = np.pad(self.sizes, more), np.pad(self.newest, more)
+        self.sizes[present] += np.diff(edges)
         newest = np.maximum.reduceat(rows.times, edges[:-1])
         self.newest[present] = np.maximum(self.newest[present], newest)
         lists = [pa.LargeListArray.from_arrays(edges, each) for each in rows]

@@ -47,6 +47,7 @@ _LAST = 100
 _NESTED = re.compile(r"(?:\w+\.)*(?:labels|tags|interval|group|resource|metric|attributes)\.\w+")
 _METADATA = re.compile(r"(?:resource_)?metadata\.", re.IGNORECASE)
 _IN_BRACKETS = re.compile(r"[(\[][^()\[\]]*[)\]]\s*$")
+_IDS = re.compile(r"resource|uuid|(?:resource|instance|server|vm)(?:id|uuid)")
 _IDENTIFIER = re.compile(r"(?:^|[\W_]|item)id$|(?:^|[\W_a-z])I[dD]$")
 # What is said of one sample, one run or one reply, and so names no series.
 _REMARK = re.compile(
@@ -56,10 +57,7 @@ _REMARK = re.compile(
     r"|next\w*|\w*token|marker|page|offset|limit|statuscode|resulttype|year|month|week|hour"
 )
 # What is said of a series, and changes in its life.
-_CHANGING = re.compile(
-    r"(?:instance|compute|vm|power|task)?(?:host(?:name|id)?|node|hypervisor|state|status)"
-    r"|flavor\w*|(?:instance)?type|displayname|quality|version|(?:project|tenant|user)(?:id)?"
-)
+_CHANGING = re.compile(r"(?:vm|power|task)?stat(?:e|us)|flavor\w*|instancetype|quality|version")
 
 
 def squeezed(header: str) -> str:
@@ -92,9 +90,7 @@ def is_identifier(header: str) -> bool:
 
 def are_ids(headers: Sequence[str]) -> bool:
     """Whether resources are given by their ids, which no two share, and not by mere names."""
-    return len(headers) == 1 and (
-        bool(re.fullmatch(r"resource|(?!host|node)\w*id", squeezed(headers[0])))
-    )
+    return len(headers) == 1 and bool(_IDS.fullmatch(squeezed(headers[0].rpartition(".")[2])))
 
 
 def is_remark(header: str) -> bool:

@@ -26,7 +26,8 @@ _LONGEST_LINE = 64 << 20
 _MOST_LINES_IN_A_CELL = 100
 # Real exports shrink 5 to 50 times. Below the floor, any ratio is harmless.
 _MOST_RATIO, _RATIO_FLOOR = 250, 32 << 20
-_BLOCK = 16 << 20
+# Small enough to stay in the processor's cache between the passes over it.
+_BLOCK = 4 << 20
 _PACKED: dict[bytes, Callable[[BinaryIO], Any]] = {
     rb"\x1f\x8b": lambda file: gzip.GzipFile(fileobj=file),
     rb"BZh[1-9]1AY": bz2.BZ2File,
@@ -163,5 +164,6 @@ def one_ahead(items: Iterator[_T]) -> Iterator[_T]:
 
 
 def _count(data: bytes, character: str) -> int:
-    # Several times as fast as bytes.count.
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(character)))
+    # Over twice as fast as bytes.count.
+    parts = np.array_split(np.frombuffer(data, np.uint8), 1 + (len(data) >> 18))
+    return sum(int(np.count_nonzero(part == ord(character))) for part in parts)

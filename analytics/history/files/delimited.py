@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 
@@ -43,7 +44,7 @@ def delimited_tables(
     *top, rest = first.data.split(b"\n", header.end) if header.end else [first.data]
     if len(top) < header.end:
         return
-    heading = b"\n%b\n" % style.tidied(top[-1]) if header.cells else b"\n\n"
+    heading = b"\n%b\n" % style.tidied(top[-1]) if top else b""
     for block in chain([Block(rest, header.end, first.is_last)], blocks):
         body = _Body(path, style, header, style.tidied(block.data), block.above, notify)
         table = Table(header.cells, body.columns(heading), body.error, continued=not block.is_last)
@@ -72,14 +73,10 @@ def _find_style(path: Path, data: bytes, dialect: Dialect) -> tuple[Style, Heade
 
 def _mention_points(table: Table, notify: Notify) -> None:
     """Semicolons are the separator of the places that write a thousand as 1.000."""
-    cells = pa.chunked_array([column[:1000] for column in table.columns], pa.string())
+    cells = pa.chunked_array([column[:1000] for column in table.columns])
     marked = cells.filter(pc.match_substring_regex(cells, r"^\s*-?\d+[.,]\d+\s*$"))
     if pc.all(pc.match_substring_regex(marked, r"^\s*-?[1-9]\d?\d?\.\d{3}\s*$")).as_py():
         notify("points are read as decimal marks; --decimal comma says otherwise")
-
-
-def _least(cells: pa.Array) -> str:
-    return pc.min(cells).as_py() or ""
 
 
 @dataclass
@@ -93,16 +90,19 @@ class _Body:
     above: int
     notify: Notify
 
+    @cached_property
+    def roles(self) -> dict[str, list[int]]:
+        return named_columns(self.header.cells)
+
     def columns(self, heading: bytes) -> list[pa.Array]:
-        # Joined exports repeat their header.
-        if (columns := self._tidy_columns(self.data.replace(heading, b"\n\n"))) is not None:
+        if (columns := self._tidy_columns(self.data, heading)) is not None:
             return columns
         width, missing, rows = self.header.width, 0, []
         for line, cells in self._rows():
             if (missing := missing + width - len(cells)) > _MOST_MISSING_CELLS:
                 raise self._misfit(line, cells)
             rows.append(cells)
-        if missing > 0 and "value" not in named_columns(self.header.cells):
+        if missing > 0 and "value" not in self.roles:
             self.notify("some rows are shorter than the header, and end in gaps")
         padded = islice(zip_longest([""] * width, *rows, fillvalue=""), width)
         return [pa.array(cells[1:], pa.string()) for cells in padded]
@@ -112,27 +112,30 @@ class _Body:
             return FileError(self.path, self.header.end, cause, remedy)
         return self._error_at(next(islice(self._rows(), row, None))[0], cause, remedy)
 
-    def _tidy_columns(self, data: bytes) -> list[pa.Array] | None:
-        names = [str(index) for index in range(self.header.width)]
+    def _tidy_columns(self, data: bytes, heading: bytes) -> list[pa.Array] | None:
+        types = {str(index): pa.string() for index in range(self.header.width)}
         is_quoted = b'"' in data
         if (is_quoted and b' "' in data) or (b"#" in data and b"# " in data):
             return None
         try:
             table = pyarrow.csv.read_csv(
                 arrow_copy(data),
-                pyarrow.csv.ReadOptions(column_names=names, block_size=len(data) + 1),
+                pyarrow.csv.ReadOptions(column_names=list(types), block_size=len(data) + 1),
                 pyarrow.csv.ParseOptions(delimiter=self.style.separator),
-                pyarrow.csv.ConvertOptions(
-                    check_utf8=False, column_types=dict.fromkeys(names, pa.string())
-                ),
+                pyarrow.csv.ConvertOptions(check_utf8=False, column_types=types),
             )
         except pa.ArrowInvalid:
             return None
         columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
-        # A time starts with a digit or a letter. Less than that may be a row of empty cells.
         stamps = columns[self.header.stamp]
-        if _least(stamps) < "0" and _least(pc.utf8_trim_whitespace(stamps)) < "0":
-            return None
+        least, greatest = (each or "" for each in pc.min_max(stamps).as_py().values())
+        if least < "0" or greatest >= ":":
+            # Not every time starts with a digit. Joined exports repeat their header, and
+            # spreadsheets leave rows of empty cells.
+            if self.header.cells and heading in b"\n" + data:
+                return self._tidy_columns((b"\n" + data).replace(heading, b"\n"), heading)
+            if (pc.min(pc.utf8_trim_whitespace(stamps)).as_py() or "") < "0":
+                return None
         # Arrow lets an unclosed quote swallow the rows after it.
         if is_quoted and any(pc.any(pc.match_substring(c, "\n")).as_py() for c in columns):
             return None
@@ -140,7 +143,7 @@ class _Body:
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         header, separator, width = self.header, self.style.separator, self.header.width
-        roles = {role: at[0] for role, at in named_columns(header.cells).items()}
+        roles = {role: at[0] for role, at in self.roles.items()}
         # Where blanks keep cells apart, there is no telling which one a short row lacks.
         required = [roles[role] for role in REQUIRED if role in roles]
         needed = width if self.style.cell else max(1, header.stamp, *required) + 1

@@ -50,8 +50,9 @@ def tables_in(content: Content, dialect: Dialect, notify: Notify) -> Iterator[Ta
             "is YAML, which is not read as history",
             "Export samples as CSV or JSON. Give rules with --profiles, --policies or --preset",
         )
-    tables = delimited_tables(path, chain([first], blocks), dialect, notify)
-    return tables if first.is_last else one_ahead(tables)
+    if first.is_last:
+        return delimited_tables(path, iter([first]), dialect, notify)
+    return one_ahead(delimited_tables(path, chain([first], one_ahead(blocks)), dialect, notify))
 
 
 def records_in(path: Path) -> Iterator[tuple[int, object]]:

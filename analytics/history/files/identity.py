@@ -173,12 +173,14 @@ class _Split:
             is_dealt_out = naming is Naming.ID and self.name != FOLDER
             if self._clash() or (not is_dealt_out and self._are_side_by_side()):
                 return True if naming is Naming.GUESS or self.name == POSITION else None
-            return None if self.name == FOLDER and naming is Naming.NAME else False
+            if self.name == FOLDER and naming is not Naming.ID:
+                return True if naming is Naming.GUESS else None
+            return False
         if self._share_times():
             return True
         # A few points of a resource whose state comes and goes can keep a pace by chance.
         if self._are_side_by_side(
-            _NO_ACCIDENT if naming is Naming.ID and may_change(self.name) else 2
+            _NO_ACCIDENT if may_change(self.name) or self.name == "project_id" else 2
         ):
             return None if naming is Naming.ID else True
         if sum(len(times) > 1 for text, times in self._times.items() if text or is_key) < 2:

@@ -29,7 +29,7 @@ from ceilometer_tiered.core import Kind, SeriesKey, TieredError
 
 LOG = logging.getLogger(__name__)
 
-_MOST_BLOCKS_WAITING = 16
+_MOST_BLOCKS_WAITING = 64
 
 
 class Intake:

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.json
 
 from analytics.history.dialect import Notify
-from analytics.history.files.columns import KEY, METADATA, POSITION
+from analytics.history.files.columns import KEY, METADATA, POSITION, squeezed
 from analytics.history.files.content import Block, NotHistoryError
 from analytics.history.files.json_runs import Run, is_record, runs_in
 from analytics.history.files.json_text import Document, documents_in
@@ -33,6 +33,12 @@ from ceilometer_tiered.core import FieldError, Location, flatten_metadata
 from ceilometer_tiered.files import FileError
 
 _FLAT = (pa.string(), pa.int64(), pa.float64(), pa.null())
+# Keys that wrap a table without naming it.
+_WRAPPERS = {
+    "", "aggregated", "body", "data", "datapoints", "history", "items", "mean", "measures",
+    "metricdataresults", "metrics", "pointlist", "points", "records", "resources", "result",
+    "results", "rows", "samples", "series", "timeseries", "value", "values",
+}  # fmt: skip
 # Each role's key in a sample, and in the message that carries one on the bus.
 _SAMPLE_KEYS = {
     "timestamp": ("timestamp", "timestamp"),
@@ -87,7 +93,7 @@ def _tables(path: Path, block: Block, positions: Counter[str], notify: Notify) -
     shapes = defaultdict(list)
     for run in runs:
         names = [key for key in run.at if isinstance(key, str) and cell_type(key) not in TIMES]
-        run.keys[KEY] = json.dumps([name for name in names if name.strip()])
+        run.keys[KEY] = json.dumps([name for name in names if squeezed(name) not in _WRAPPERS])
         # A single point, as in a file with a line for each scrape, is no run.
         if len(run.columns) and len(run.columns[0]) > 1:
             positions[said := repr(run.keys)] += 1

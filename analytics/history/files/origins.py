@@ -7,18 +7,12 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from analytics.history.dialect import KINDS, Dialect, Notify
-from analytics.history.files.columns import FILE, FOLDER, KEY, NAME, SELECTOR, SHEET, squeezed
+from analytics.history.files.columns import FILE, FOLDER, KEY, LABEL, NAME, SELECTOR, SHEET
 from analytics.history.files.folders import File, are_resources, meter_in
 from ceilometer_tiered.core import Kind, TieredError, suggest
 
 Pairs = tuple[tuple[str, str], ...]
 
-# Keys that wrap a table without naming it.
-_WRAPPERS = {
-    "aggregated", "body", "data", "datapoints", "history", "items", "mean", "measures",
-    "metricdataresults", "metrics", "pointlist", "points", "records", "resources", "result",
-    "results", "rows", "samples", "series", "timeseries", "value", "values",
-}  # fmt: skip
 _RESOURCE_LABELS = (
     "resource", "resource_id", "instance_id", "uuid", "domain", "vm", "instance", "host", "node",
 )  # fmt: skip
@@ -67,21 +61,24 @@ def origin_of(said: Mapping[str, str], labels: dict[str, str], context: Context)
         if said.get(role) == "":
             raise TieredError(f"{role} is empty", "Fill it in, or remove the row")
     resource, meter, selector = _stated(said)
-    path = json.loads(said.get(KEY, "[]"))
-    names = [key for key in path if squeezed(key) not in _WRAPPERS]
+    names = json.loads(said.get(KEY, "[]"))
     if NAME in said and not selector:
         names.append(said[NAME])
-    labels = {KEY: "/".join(names or path), SHEET: context.sheet} | labels
     naming = Naming.ID if context.has_ids else Naming.NAME
     if not resource and not meter and len(names) > 1:
         resource, meter = names[0], "/".join(names[1:])
+    elif resource and names and meter:
+        labels[KEY] = "/".join(names)
     elif resource and names:
-        meter = meter or "/".join(names)
+        meter = "/".join(names)
     elif not (resource and meter):
         resource, meter, naming = _guessed(resource, meter, "/".join(names), naming, context)
-    if naming is not Naming.ID:
+        if names and resource != "/".join(names) != meter:
+            labels[KEY] = "/".join(names)
+    labels |= {FOLDER: context.file.folder or "", SHEET: context.sheet}
+    # An id is of one resource in any file, and so many files need not make many origins.
+    if naming is not Naming.ID or (LABEL, FILE) in context.dialect.columns:
         labels[FILE] = context.file.name
-    labels[FOLDER] = context.file.folder or ""
     kind = _kind(said.get("type", ""))
     if selector.get("__name__", "").endswith("_total") and "counter" not in selector:
         kind = kind or Kind.CUMULATIVE

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from analytics.compute.arrays import Floats, Ints
-from analytics.compute.jit import compiled
 from analytics.history.series.samples import History, Points, SeriesHistory
 from ceilometer_tiered.core import Facts, Kind, TieredError
 from ceilometer_tiered.core.times import format_time
@@ -106,24 +105,15 @@ def _regularise_any(series: SeriesHistory, step: int) -> RegularSeries:
     return RegularSeries(series.facts, series.kind, step, first, times, values)
 
 
-@compiled()
 def _is_punctual(times: Ints, step: int) -> bool:
-    for index in range(1, len(times)):
-        wait = times[index] - times[index - 1]
-        if wait != step and wait % step:
-            return False
-    return True
+    waits = np.diff(times)
+    return not (waits[waits != step] % step).any()
 
 
-@compiled()
 def _with_gaps(times: Ints, values: Floats, step: int) -> tuple[Ints, Floats]:
-    size = (times[-1] - times[0]) // step + 1
-    all_times, all_values = np.zeros(size, np.int64), np.full(size, np.nan)
-    cell = 0
-    for index in range(len(times)):
-        while times[0] + cell * step < times[index]:
-            cell += 1
-        all_times[cell], all_values[cell] = times[index], values[index]
+    cells = (times - times[0]) // step
+    all_times, all_values = np.zeros(cells[-1] + 1, np.int64), np.full(cells[-1] + 1, np.nan)
+    all_times[cells], all_values[cells] = times, values
     return all_times, all_values
 
 

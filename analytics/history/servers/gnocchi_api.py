@@ -4,13 +4,14 @@ They do not go through gnocchiclient's managers, which parse each timestamp in P
 and cannot retry a single page.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from operator import itemgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
-from keystoneauth1.session import Session
 
 from analytics.compute.arrays import Ints
 from analytics.history.location import Address, gnocchi_address
@@ -19,6 +20,9 @@ from analytics.history.servers.asking import understanding
 from analytics.http import Client, find_endpoint, paged
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.times import format_time
+
+if TYPE_CHECKING:
+    from keystoneauth1.session import Session
 
 _PAGE = 1000
 _NO_FILL = {"fill": "dropna"}

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from analytics.history.sources import read_history
+from analytics.history.sources import read_history, read_samples, records_in
 
 T = 1_700_000_100
 BIG = [2**53 + 1, 2**63 + 3, 2**64 - 1]
@@ -47,3 +47,34 @@ def test_parquet_keeps_every_digit(tmp_path, values):
     columns = {"timestamp": [T, T + 1, T + 2], "resource_id": ["vm"] * 3, "meter": ["cpu"] * 3}
     pq.write_table(pa.table({**columns, "value": values}), tmp_path / "a.parquet")
     assert read_history([tmp_path / "a.parquet"])[0].exact.tolist() == BIG
+
+
+def within_a_second(tmp_path, kind, units="BBBB"):
+    rows = zip(("0.1", "0.3", "0.3", "1.5"), (4, 4, 4, 2**53 + 1), units, strict=True)
+    text = "".join(f"2024-01-22T00:00:0{at}Z,vm,m,{n},{kind},{unit}\n" for at, n, unit in rows)
+    (tmp_path / "a.csv").write_text(f"timestamp,resource_id,meter,value,type,unit\n{text}")
+    return [tmp_path / "a.csv"]
+
+
+@pytest.mark.parametrize(("kind", "first"), [("delta", 8), ("gauge", 4)])
+def test_deltas_within_a_second_add_up_and_only_an_exact_repeat_counts_once(tmp_path, kind, first):
+    [series] = read_history(within_a_second(tmp_path, kind))
+    assert (series.exact.tolist(), series.unit) == ([first, 2**53 + 1], "B")
+
+
+def test_samples_keep_their_fractions_of_a_second_and_each_unit(tmp_path):
+    found = read_samples(within_a_second(tmp_path, "delta", "BBBK"))
+    assert [(s.unit, (s.nanoseconds % 10**10 // 10**8).tolist(), s.values) for s in found] == [
+        ("B", [1, 3], [4, 4]),
+        ("K", [15], [2**53 + 1]),
+    ]
+
+
+def test_records_come_with_their_lines_and_a_table_has_none(tmp_path):
+    printed = "{'at': datetime.datetime(2024, 1, 22, 0, 5), 'n': [-1, nan]}"
+    (tmp_path / "a").write_text(f'{{"n": 1}}\n\n{printed}\n')
+    assert list(records_in(tmp_path / "a")) == [
+        (1, {"n": 1}),
+        (3, {"at": "2024-01-22T00:05:00", "n": [-1, "nan"]}),
+    ]
+    assert not list(records_in(*within_a_second(tmp_path, "delta")))

@@ -2,8 +2,9 @@
 
 import argparse
 from collections.abc import Iterator
+from functools import partial
 
-from analytics.cli._options.history import add_history, history_from
+from analytics.cli._options.history import add_history, add_scratch, no_samples, source_from
 from analytics.cli._output import TableCommand
 from ceilometer_tiered.core.times import format_time
 
@@ -16,11 +17,15 @@ class ShowHistory(TableCommand):
     def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
         parser = super().get_parser(prog_name)
         add_history(parser)
+        add_scratch(parser)
         return parser
 
     def rows(self, args: argparse.Namespace) -> Iterator[tuple[object, ...]]:
-        for series in history_from(args):
-            yield (
+        source = source_from(args)
+        # Files give each series whole, so only one need be held at a time.
+        read = source.read if source.is_remote else partial(source.parts, scratch=args.scratch)
+        rows = [
+            (
                 *series.key,
                 len(series.times),
                 format_time(int(series.times[0])),
@@ -29,3 +34,8 @@ class ShowHistory(TableCommand):
                 float(series.values.min()),
                 float(series.values.max()),
             )
+            for series in read(args.since, None)
+        ]
+        if not rows:
+            raise no_samples()
+        return iter(rows)
