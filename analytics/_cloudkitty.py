@@ -1,24 +1,22 @@
 """A CloudKitty collector that reads the usage ledger. It runs in CloudKitty's processor."""
 
-from collections.abc import Iterator
+from collections import defaultdict
 from datetime import datetime
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 from cloudkitty import collector
 from cloudkitty.collector.gnocchi import GnocchiCollector
 from oslo_config import cfg
 
-from analytics.http import Client, paged, register_auth_options, session_from_conf
-from analytics.profiling import decode_hourly_rule, rated_metadata
+from analytics.http import Client, register_auth_options, session_from_conf
+from analytics.profiling import HourlyRule, decode_hourly_rule, rated_metadata
 from ceilometer_tiered.core import Field, TieredError
-from ceilometer_tiered.core.times import HOUR, format_time, parse_time
-
-_Json = dict[str, Any]
+from ceilometer_tiered.core.times import HOUR, format_time
 
 _GROUP = "collector_tiered"
 _URL = cfg.StrOpt("url", default="http://127.0.0.1:8047", help="The service's API.")
-_PAGE = 100_000
 # The ledger's names for the attributes of a Gnocchi resource that every row has.
 _LABELS = {
     "id": "resource_id",
@@ -45,6 +43,7 @@ class LedgerCollector(collector.BaseCollector):  # type: ignore[misc]
                 "the ledger is rated by the hour and by project",
                 "Set [collect] period = 3600 and scope_key = project_id",
             )
+        self._options = options
         self._calculations = {}
         for name, metric in self.conf.items():
             if isinstance(rule := decode_hourly_rule(Field(metric, strict=False)), str):
@@ -65,46 +64,60 @@ class LedgerCollector(collector.BaseCollector):  # type: ignore[misc]
     ) -> list[Any]:
         """An hour's quantities. If it raises, the processor comes back to that hour."""
         metric, calculation = self.conf[metric_name], self._calculations[metric_name]
-        meter, first, last = metric_name.partition("@#")[0], start.timestamp(), end.timestamp()
-        if parse_time(complete := self._get("usage/status")["complete_until"]) < last:
-            cause = f"the usage ledger is complete only until {complete}"
-            raise TieredError(cause, "Wait, or see 'tierctl usage status'")
+        meter, first, last = _meter_of(metric_name), int(start.timestamp()), int(end.timestamp())
         keys = {key: f"metadata.{key}" for key in rated_metadata(Field(metric))} | _LABELS
-        totals = list(
-            self._totals(
-                begin=format_time(int(first)),
-                end=format_time(int(last)),
-                groupby=sorted(keys[key] for key in {*metric["groupby"], *metric["metadata"]}),
-                filters=[f"meter:{meter}", *[f"project_id:{project_id}"] * bool(project_id)],
+        asked = {
+            "begin": format_time(first),
+            "end": format_time(last),
+            "meter": meter,
+            "groupby": sorted(keys[key] for key in {*metric["groupby"], *metric["metadata"]}),
+        }
+        asked |= {"project_id": project_id} if project_id else {}
+        reply = self._client.request("POST", "usage/rating", body=asked, retry=True)
+        if not reply["is_kept"]:
+            # Reprocessing has erased this hour's rating, which came from Gnocchi.
+            found: list[Any] = self._gnocchi.fetch_all(
+                metric_name, start, end, project_id, q_filter
             )
-        )
-        own = [t for t in totals if (t["calculation"], t["unit"]) == (calculation, metric["unit"])]
-        if not own and any(total["samples"] for total in totals):
+            return found
+        if reply["calculations"] and calculation not in reply["calculations"]:
             raise TieredError(
-                f"the ledger has {meter} at {format_time(int(first))}, but not as {calculation!r}",
+                f"the ledger has {meter} at {format_time(first)}, but not as {calculation!r}",
                 "Give the service this metrics.yml, and run 'tierctl usage rework'",
             )
+        # CloudKitty stores one point for each set of labels in an hour.
+        quantities: dict[tuple[tuple[str, str], ...], Decimal] = defaultdict(Decimal)
+        for each in reply["quantities"]:
+            if self._is_of_metric(meter, each["calculation"], each["unit"], metric_name):
+                quantities[tuple(each["labels"].items())] += Decimal(each["exact"])
         return [
             self._create_data_point(
                 metric,
-                Decimal(total["exact"]),
+                quantity,
                 0,
-                {key: total[keys[key]] for key in metric["groupby"]},
-                {key: total[keys[key]] for key in metric["metadata"]},
+                {key: dict(labels)[keys[key]] for key in metric["groupby"]},
+                {key: dict(labels)[keys[key]] for key in metric["metadata"]},
                 start,
             )
-            for total in own
-            if total["exact"] is not None
+            for labels, quantity in quantities.items()
         ]
 
-    def _totals(self, **query: object) -> Iterator[_Json]:
-        def page(offset: int | None) -> tuple[list[_Json], int | None]:
-            reply = self._get("usage", **query, limit=_PAGE, offset=offset or 0)
-            after = (offset or 0) + _PAGE
-            return reply["items"], after if after < reply["total"] else None
+    def _is_of_metric(self, meter: str, calculation: str, unit: str, name: str) -> bool:
+        """Whether a quantity is this metric's. A credit goes to the first one in its unit."""
+        alike = sorted(
+            each
+            for each in self.conf
+            if (_meter_of(each), self.conf[each]["unit"]) == (meter, unit)
+        )
+        if own := [each for each in alike if self._calculations[each] == calculation]:
+            return name in own
+        is_rated = calculation in ("credit", "debit") or HourlyRule.parse(calculation) is not None
+        return is_rated and alike[:1] == [name]
 
-        return (total for total in paged(self._client.name, page) if not total["adjusts"])
+    @cached_property
+    def _gnocchi(self) -> Any:
+        return GnocchiCollector(**self._options)
 
-    def _get(self, path: str, **query: object) -> _Json:
-        reply: _Json = self._client.request("GET", path, query)
-        return reply
+
+def _meter_of(metric_name: str) -> str:
+    return metric_name.partition("@#")[0]

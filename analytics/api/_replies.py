@@ -298,11 +298,13 @@ TOTAL = _object(
         "coverage": _or_null(_NUMBER),
         **_each(FLAG, "estimated", "closed"),
         "adjusts": _or_null(TEXT),
-        "marks": _TEXTS,
+        **_each(_TEXTS, "marks", "causes"),
+        **_each(_or_null(TEXT), "billed", "new_total"),
     },
     _each(
         TEXT | {"description": "if grouped by"},
-        *("project_id", "project_name", "user_id", "user_name", "resource_id", "flavor"),
+        *("project_id", "project_name", "user_id", "user_name"),
+        *("resource_id", "resource_name", "flavor"),
     ),
 )
 CLOSING = _object(
@@ -324,12 +326,34 @@ MONTH = _object(
     }
 )
 CORRECTION = _object(
-    {"id": ID, "made": _TIME, "details": {"type": "object"}}
+    {"id": ID, "made": _TIME, "details": {"type": "object"}, "undone_by": _or_null(ID)}
     | _each(TEXT, "made_by", "kind", "reason")
 )
-SET_ASIDE = _object({"received": _TIME, "reason": TEXT, "content": TEXT})
+SET_ASIDE = _object(
+    {"received": _TIME, "time": _or_null(_TIME), "dismissed": _or_null(ID)}
+    | _each(TEXT, "id", "reason", "project_id", "project_name", "resource_id", "meter", "content")
+)
+RETRIED = _object(_each(_COUNT, "tried", "still_set_aside"))
+MARK = _object(
+    _each(TEXT, "project_id", "project_name", "resource_id", "resource_name", "meter", "mark")
+    | {"accepted": _or_null(ID)}
+)
+EVIDENCE = _object(
+    {"time": _TIME, "until": _or_null(_TIME), "marks": _TEXTS}
+    | _each(TEXT, "kind", "why", "value", "project_id", "host")
+    | _each(FLAG, "used", "late")
+)
+RATING = _object(
+    {
+        "is_kept": FLAG,
+        "calculations": _TEXTS,
+        "quantities": _list(
+            _object(_each(TEXT, "calculation", "unit", "exact") | {"labels": _mapping(TEXT)})
+        ),
+    }
+)
 USAGE_STATUS = _object(
-    {"time_zone": TEXT, "has_queue": FLAG, "complete_until": _TIME}
+    {"time_zone": TEXT, "has_queue": FLAG, "complete_until": _TIME, "unmatched_charges": _TEXTS}
     | _each(_COUNT, "samples_to_fold", "series_to_settle", "set_aside")
     | _each(_or_null(_TIME), "queue_read_until", "closed_until", "adjustable_from")
 )

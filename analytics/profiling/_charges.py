@@ -10,7 +10,7 @@ from analytics.profiling._answer import Charge
 from ceilometer_tiered.core import Field, TieredError
 from ceilometer_tiered.core.policy import Profile
 
-CALCULATIONS = ("sum", "min", "max", "last", "mean", "integral", "increase", "p95")
+CALCULATIONS = ("sum", "min", "max", "last", "mean", "integral", "increase", "p95", "hours", "count")
 CALCULATIONS_GROUP = "ceilometer_tiered.calculations"
 
 # Fraction would work out any power of ten that it is given.

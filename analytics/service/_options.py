@@ -136,6 +136,11 @@ OPTIONS: dict[str, list[cfg.Opt]] = {
             help="Keys of samples' metadata, such as volume_type, by which usage can be grouped "
             "and filtered from then on.",
         ),
+        cfg.ListOpt(
+            "resource_types",
+            default=[],
+            help="Files that extend the shipped table of resource types.",
+        ),
         cfg.IntOpt(
             "fold_interval", default=5 * MINUTE, min=1, help="Seconds between updates of totals."
         ),

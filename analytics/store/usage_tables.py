@@ -18,7 +18,9 @@ __all__ = [
     "LEDGER",
     "LINES",
     "METERS",
+    "NAMES",
     "PENDING",
+    "POSTINGS",
     "QUEUE",
     "ROWS",
     "SERIES",
@@ -75,6 +77,10 @@ LEDGER = table(
     sa.Column("first_rules_until", sa.BigInteger),
     # Whether SERIES and METERS have what that release stored.
     sa.Column("indexed", sa.Boolean),
+    # Later months before this were closed by release 0.2.0. The first fold after an upgrade sets it.
+    sa.Column("second_rules_until", sa.BigInteger),
+    # The first hour that CloudKitty asked for, and the end of the latest.
+    *(sa.Column(name, sa.BigInteger) for name in ("rated_from", "rated_until")),
 )
 
 # One row: all that was put on the queue before this time has been read.
@@ -163,7 +169,8 @@ SET_ASIDE = table(
 
 # Each series that has blocks, from the day `since`. Its rows reach `until`, and hold nothing past
 # `horizon`. They are to be worked out again from `stale`, and from `due` once that has passed.
-# Its readings are to be judged again for the months from `rework`.
+# Its readings are to be judged again for the months from `rework`, and some once the id `unnamed`
+# has a name. `silent_since`, in microseconds, is when it was last heard of, if that marks it.
 SERIES = table(
     "usage_series",
     _key("series_hash", HASH),
@@ -171,6 +178,8 @@ SERIES = table(
     *(required(name, sa.Text) for name in ("resource_id", "meter")),
     *_times("since", "until", "horizon"),
     *(sa.Column(name, sa.BigInteger) for name in ("due", "stale", "rework")),
+    sa.Column("unnamed", sa.Text),
+    sa.Column("silent_since", sa.BigInteger),
     sa.Index("usage_series_by_owner", "owner_hash"),
 )
 
@@ -181,10 +190,11 @@ METERS = table("usage_meters", _key("meter_hash", HASH), required("meter", sa.Te
 EVENTS = table(
     "usage_events",
     _key("owner_hash", HASH),
-    _key("kind", sa.String(8)),
+    _key("kind", sa.String(16)),
     _key("time", sa.BigInteger),
-    _key("state", sa.String(8)),
+    _key("state", sa.String(32)),
     *_times("closed_until"),
+    sa.Column("name", sa.Text),
 )
 
 CORRECTIONS = table(
@@ -193,9 +203,26 @@ CORRECTIONS = table(
     *_times("made"),
     *(required(name, sa.Text) for name in ("made_by", "kind", "reason")),
     required("details", sa.JSON),
+    sa.Column("undone_by", sa.BigInteger),
+)
+
+NAMES = table(
+    "usage_names",
+    _key("kind", sa.String(32)),
+    _key("id_hash", HASH),
+    *(required(name, sa.Text) for name in ("id", "name")),
+)
+
+# A change to usage that CloudKitty has rated already, which it gets with the hour `booked`.
+# `concerns` is the hour that changed, or 0 for a month's adjustment, credit or debit.
+POSTINGS = table(
+    "usage_postings",
+    *(_key(name, sa.BigInteger) for name in ("booked", "line_id", "concerns", "adjusts")),
+    required("amount", Amount),
+    sa.Index("usage_postings_by_hour", "concerns"),
 )
 
 USAGE_TABLES = (
     *(LEDGER, QUEUE, INBOX, BLOCKS, EVIDENCE, LINES, ROWS, PENDING, CLOSINGS, SET_ASIDE),
-    *(SERIES, METERS, EVENTS, CORRECTIONS),
+    *(SERIES, METERS, EVENTS, CORRECTIONS, NAMES, POSTINGS),
 )

@@ -43,6 +43,8 @@ class Calculation:
     # The quantity is the finished amount over this.
     divisor = 1
     unit_suffix = ""
+    # The unit of a quantity that does not depend on the meter's.
+    unit = ""
 
     def measure(self, part: Part) -> Subtotal | None:
         """The subtotal of one row, or None if its quantity is unknown."""

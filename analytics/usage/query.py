@@ -10,8 +10,8 @@ from analytics.usage.marks import parse_marks
 from ceilometer_tiered.core import TieredError, suggest
 
 LABELS = ("project_id", "user_id", "resource_id", "flavor", "meter")
-# The labels whose names from Keystone are shown beside them.
-NAMES = {"project_id": "project_name", "user_id": "user_name"}
+# The labels whose names are shown beside them.
+NAMES = {"project_id": "project_name", "user_id": "user_name", "resource_id": "resource_name"}
 METADATA = "metadata."
 
 _ALIASES = {
@@ -42,7 +42,7 @@ class UsageQuery:
     project: str | None
     # Only the adjustments to these months are wanted.
     adjusts: tuple[int, ...] = ()
-    # Only the series that have one of these marks in the range are wanted.
+    # Only the series that have one of these marks in a period are wanted.
     marks: int = 0
 
 

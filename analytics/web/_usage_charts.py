@@ -17,7 +17,7 @@ from ceilometer_tiered.core.times import parse_time
 
 _Key = TypeVar("_Key")
 
-_TICKS = {Period.MONTH: "%b %Y", Period.DAY: "%d %b", Period.HOUR: "%a %Hh"}
+_TICKS = {Period.MONTH: "%b %Y", Period.DAY: "%d %b", Period.HOUR: "%d %b %Hh"}
 _MOST_TICKS = 4
 _MOST_DOTS = 62
 _PROJECTS_SHOWN = 5

@@ -12,6 +12,7 @@ from analytics.service._links.checks import Checks
 from ceilometer_tiered.delivery import SyncRequest
 from tests.analytics.service.test_state import *  # noqa: F403
 from tests.analytics.service.test_upkeep import *  # noqa: F403
+from tests.analytics.usage.test_clerk import *  # noqa: F403
 from tests.analytics.usage.test_corrections import *  # noqa: F403
 from tests.analytics.usage.test_ledger import *  # noqa: F403
 from tests.analytics.web.test_reads import (

@@ -12,7 +12,7 @@ from analytics.api._endpoint import ApiRequest, Endpoint, Handler, endpoint
 from analytics.api._policies import Rule
 from analytics.profiling import parse_fraction
 from analytics.service import Json, Page, Paging
-from analytics.usage.ledger import Corrections
+from analytics.usage.ledger.corrections import Corrections
 from ceilometer_tiered.core import SeriesKey
 from ceilometer_tiered.core.policy import Selector
 
@@ -23,12 +23,18 @@ _ASKED = {
     "filters": schemas.TEXTS | {"items": schemas.TEXT | {"maxLength": 4096}},
 }
 _WRITTEN = {
-    "format": schemas.one_of(("json", "csv")) | {"default": "json"},
+    "format": schemas.one_of(("json", "csv", "focus")) | {"default": "json"},
     # A page of JSON has a default size, and CSV has none.
     "limit": schemas.integer(1, 100_000),
     "offset": schemas.PAGING["offset"],
 }
 _MONTH = {"month": schemas.TEXT}
+_SERIES = {"resource_id": schemas.TEXT | {"maxLength": 2048}, "meter": schemas.TEXT}
+_EVIDENCE = {
+    **_SERIES,
+    **{name: _ASKED[name] for name in ("begin", "end")},
+    "only": schemas.one_of(["doubts"]) | {"description": "what is marked or left out, and events"},
+}
 
 
 @endpoint("GET", "/v1/usage", Rule.READ_USAGE, _ASKED | _WRITTEN, reply=replies.page(replies.TOTAL))
@@ -40,7 +46,7 @@ def list_usage(call: ApiRequest) -> Json | Response:
     if given["format"] == "json":
         paging = Paging(given.get("limit", Paging.limit), given["offset"])
         return vars(usage.page(query, paging)) | vars(paging)
-    pieces = usage.csv(query, given["offset"], given.get("limit"))
+    pieces = usage.csv(query, given["offset"], given.get("limit"), given["format"] == "focus")
     # Up to the first piece, a failure can still be told as one.
     response = Response(chain([next(pieces)], pieces), mimetype="text/csv")
     response.call_on_close(pieces.close)
@@ -59,12 +65,57 @@ def show_usage_status(call: ApiRequest) -> Json:
     "GET",
     "/v1/usage/set-aside",
     Rule.READ_ALL_USAGE,
-    schemas.PAGING,
+    {"month": schemas.TEXT | {"description": "only what may be of this month"}} | schemas.PAGING,
     reply=replies.page(replies.SET_ASIDE),
 )
 def list_set_aside(call: ApiRequest) -> Page:
     """List the messages and samples that the ledger could not take."""
-    return call.service.usage.set_aside(call.paging)
+    return call.service.usage.set_aside(call.paging, call.given.get("month"))
+
+
+@endpoint("POST", "/v1/usage/set-aside/retry", Rule.CORRECT_USAGE, reply=replies.RETRIED)
+def retry_set_aside(call: ApiRequest) -> Json:
+    """Read again what was set aside."""
+    tried, refused = call.service.usage.charges.intake().retry()
+    return {"tried": tried, "still_set_aside": refused}
+
+
+@endpoint(
+    "GET",
+    "/v1/usage/evidence",
+    Rule.READ_USAGE,
+    _EVIDENCE | schemas.PAGING,
+    required=("resource_id", "meter"),
+    reply=replies.page(replies.EVIDENCE),
+)
+def list_evidence(call: ApiRequest) -> Page:
+    """List the samples and events behind a series' usage, and why each was used or left out."""
+    given = call.given
+    return call.service.usage.evidence(
+        SeriesKey(given["resource_id"], given["meter"]),
+        call.paging,
+        project=visible_project(call.caller),
+        begin=given.get("begin"),
+        end=given.get("end"),
+        doubted=given.get("only") == "doubts",
+    )
+
+
+@endpoint(
+    "POST",
+    "/v1/usage/rating",
+    Rule.CORRECT_USAGE,
+    body=schemas.only(
+        dict.fromkeys(("begin", "end", "meter", "project_id"), schemas.TEXT)
+        | {"groupby": schemas.TEXTS},
+        *("begin", "end", "meter"),
+    ),
+    reply=replies.RATING,
+)
+def rate_usage(call: ApiRequest) -> Json:
+    """Give CloudKitty an hour's quantities, with what has changed in those that it has rated."""
+    asked: Json = {"project_id": None, "groupby": ()} | call.body
+    return call.service.usage.rate(**asked)
 
 
 @endpoint(
@@ -83,6 +134,19 @@ def list_closings(call: ApiRequest) -> Page:
 def show_month(call: ApiRequest) -> Json:
     """Show a month's coverage, and its closing or what stands in the way."""
     return call.service.usage.month(call.given["month"])
+
+
+@endpoint(
+    "GET",
+    "/v1/usage/months/{month}/marks",
+    Rule.READ_ALL_USAGE,
+    _MONTH | {"project": schemas.TEXT} | _SERIES | schemas.PAGING,
+    reply=replies.page(replies.MARK),
+)
+def list_marks(call: ApiRequest) -> Page:
+    """List each mark of each series in a month, and any correction that accepted it."""
+    chosen = call.filters("project", *_SERIES)
+    return call.service.usage.marks(call.given["month"], call.paging, **chosen)
 
 
 @endpoint(
@@ -141,26 +205,59 @@ def end_resource(call: ApiRequest) -> Json:
     return usage.correction(_correcting(call).end(body["resource_id"], time))
 
 
-@_correction(
-    "credit",
-    "month",
-    "project_id",
-    "meter",
-    "quantity",
-    unit=schemas.TEXT,
-    resource_id=schemas.TEXT,
-)
-def enter_credit(call: ApiRequest) -> Json:
-    """Take a quantity off a project's usage of a meter in a month."""
+_ENTRY = ("month", "project_id", "meter", "quantity")
+
+
+def _enter(call: ApiRequest, enter: Callable[..., int]) -> Json:
     usage, body = call.service.usage, call.body
-    number = _correcting(call).credit(
+    number = enter(
         usage.ledger.calendar.parse_month(body["month"]),
-        body["project_id"],
+        usage.project_id(body["project_id"]),
         SeriesKey(body.get("resource_id", ""), body["meter"]),
         parse_fraction(body["quantity"]),
         body.get("unit"),
     )
     return usage.correction(number)
+
+
+@_correction("credit", *_ENTRY, unit=schemas.TEXT, resource_id=schemas.TEXT)
+def enter_credit(call: ApiRequest) -> Json:
+    """Take a quantity off a project's usage of a meter in a month."""
+    return _enter(call, _correcting(call).credit)
+
+
+@_correction("debit", *_ENTRY, unit=schemas.TEXT, resource_id=schemas.TEXT)
+def enter_debit(call: ApiRequest) -> Json:
+    """Add a quantity to a project's usage of a meter in a month."""
+    return _enter(call, _correcting(call).debit)
+
+
+@_correction("accept", "month", "resource_id", "meter", "mark")
+def accept_mark(call: ApiRequest) -> Json:
+    """Let a month close with one of a series' marks."""
+    usage, body = call.service.usage, call.body
+    month = usage.ledger.calendar.parse_month(body["month"])
+    series = SeriesKey(body["resource_id"], body["meter"])
+    return usage.correction(_correcting(call).accept(month, series, body["mark"]))
+
+
+@_correction("dismiss", "set_aside")
+def dismiss_set_aside(call: ApiRequest) -> Json:
+    """Let months close without a message that was set aside."""
+    return call.service.usage.correction(_correcting(call).dismiss(call.body["set_aside"]))
+
+
+@endpoint(
+    "POST",
+    "/v1/usage/corrections/undo",
+    Rule.CORRECT_USAGE,
+    body=schemas.only({"correction": schemas.ID, "reason": schemas.TEXT}, "correction", "reason"),
+    reply=replies.CORRECTION,
+    status=201,
+)
+def undo_correction(call: ApiRequest) -> Json:
+    """Take a correction back."""
+    return call.service.usage.correction(_correcting(call).undo(call.body["correction"]))
 
 
 @_correction("rework", "month", resource=schemas.TEXTS, meter=schemas.TEXTS)

@@ -15,7 +15,7 @@ from analytics.service._jobs.worker import repeat
 from analytics.service._links.ledger import Arrivals
 from analytics.service._service import Service
 from analytics.service._usage.maintenance import LedgerMaintenance
-from analytics.usage.ledger import MARKER
+from analytics.usage.ledger.intake import MARKER
 from ceilometer_tiered.core.times import HOUR, MINUTE
 
 LOG = logging.getLogger(__name__)

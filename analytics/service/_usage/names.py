@@ -70,13 +70,6 @@ class KeystoneNames:
             listing.due = self._context.now() + pause
             ended.set()
 
-    def projects_called(self, name: str) -> list[str]:
-        """Keystone ignores a name's case, and several domains may each have a project of it."""
-        names, wanted = self.of("project_id"), name.casefold()
-        if name in names:
-            return [name]
-        return [key for key, each in names.items() if each.casefold() == wanted]
-
     def _list(self, kind: str) -> dict[str, str]:
         session = self._context.session()
         if session.auth is None or not (url := find_endpoint(session, "identity")):

@@ -6,8 +6,11 @@ from typing import NamedTuple
 
 from analytics.usage.calendar import Period
 from analytics.usage.ledger.rows import SeriesRows, Slot
-from analytics.usage.rules.calculations import CREDIT, Additive, find_calculation
-from analytics.usage.rules.periods import Aggregates, UsageAggregate, merged
+from analytics.usage.rules.calculations import ENTERED, Additive, find_calculation
+from analytics.usage.rules.periods import Aggregates, Timeline, UsageAggregate, merged
+from analytics.usage.amounts import SECOND
+from analytics.usage.marks import Cause
+from analytics.usage.rules.events import EventKind
 from analytics.usage.rules.readings import ChargeMethod, RowLabels
 
 _Rows = Mapping[RowLabels, UsageAggregate]
@@ -21,7 +24,7 @@ class Billed(NamedTuple):
 
 
 def is_metered(method: ChargeMethod) -> bool:
-    return method.calculation != CREDIT
+    return method.calculation not in ENTERED
 
 
 def billed_for(series_rows: SeriesRows, month: int, until: int) -> Billed:
@@ -34,7 +37,25 @@ def billed_for(series_rows: SeriesRows, month: int, until: int) -> Billed:
     return Billed(series_rows[Slot(Period.MONTH, month)], adjusted)
 
 
-def adjustments(found: Aggregates, billed: Billed, by_row: bool = False) -> _Rows:
+def causes_of(timeline: Timeline, month: int, end: int) -> int:
+    """What has come since a month closed, of all that could bear on it."""
+    readings = [each for each in timeline.readings if each.time < end * SECOND]
+    events = [e for e in timeline.events if e.closed_until > month and e.time < end * SECOND]
+    is_corrected = any(
+        (labels.voided or 0) > month or any(undone > month for _, undone in labels.unvoided)
+        for labels in {reading.labels for reading in readings}
+    )
+    by_hand = [e for e in events if e.state.startswith("#") or e.kind == EventKind.UNDONE]
+    causes = (
+        Cause.LATE_SAMPLES * any(each.labels.closed_until > month for each in readings)
+        | Cause.LATE_EVENTS * any(e not in by_hand and e.kind != EventKind.DATED for e in events)
+        | Cause.CORRECTION * (is_corrected or bool(by_hand))
+    )
+    # Otherwise a later sample closed a gap that began in the month.
+    return causes or int(Cause.LATE_SAMPLES)
+
+
+def adjustments(found: Aggregates, billed: Billed, by_row: bool = False, causes: int = 0) -> _Rows:
     """The rows to book. Release 0.1.0 compared `by_row`, which bills a highest value twice."""
     owed = {line: aggregate for (line, _), aggregate in found.items()}
     groups = defaultdict(list)
@@ -47,7 +68,7 @@ def adjustments(found: Aggregates, billed: Billed, by_row: bool = False) -> _Row
         if (difference := _difference(lines, owed, billed)).amount:
             sign = 1 if difference.amount > 0 else -1
             own = {line: sign * (_difference([line], owed, billed).amount or 0) for line in lines}
-            lacking[max(own, key=own.__getitem__)] = difference
+            lacking[max(own, key=own.__getitem__)] = difference._replace(marks=difference.marks | causes)
     return lacking
 
 

@@ -13,11 +13,11 @@ from analytics.usage.calendar import BillingCalendar, Period
 from analytics.usage.ledger.adjustments import adjustments, billed_for
 from analytics.usage.ledger.blocks import load_timeline
 from analytics.usage.ledger.closing import checksum
-from analytics.usage.ledger.database import Ledger, State
+from analytics.usage.ledger.database import Ledger, State, rules_of
 from analytics.usage.ledger.rows import LedgerRows, SeriesRows, Slot
 from analytics.usage.marks import names_of_marks
 from analytics.usage.rules.calculations import find_calculation, quantity_of
-from analytics.usage.rules.periods import Finder, MonthUsage, Timeline, UsageAggregate
+from analytics.usage.rules.periods import Finder, MonthUsage, Rules, Timeline, UsageAggregate
 from analytics.usage.rules.readings import RowLabels
 from ceilometer_tiered.core import Facts, SeriesKey, owner_of
 from ceilometer_tiered.core.policy import Selector
@@ -48,9 +48,10 @@ def audit(ledger: Ledger, month: int, selector: Selector, find: Finder) -> Audit
         )
         if month >= state.closed_until:
             pending |= set(connection.scalars(waiting))
+        is_unfolded = state.second_rules_until is None
         chosen = [s for s in auditor.series() if selector.matches(Facts(s), owner_of(s[0]))]
         for series in progress(chosen, "auditing", "series"):
-            if hash_of(*series) in pending or not (state.indexed or month < state.closed_until):
+            if hash_of(*series) in pending or (is_unfolded and month >= state.closed_until):
                 result.pending += 1
             elif not auditor.has_evidence(series):
                 result.without_evidence += 1
@@ -77,7 +78,7 @@ class _Auditor:
         self._month = month
         self._end = calendar.end(Period.MONTH, month)
         self._find = find
-        self._has_first_rules = month < state.first_rules_until
+        self._rules = rules_of(state, month)
         periods = [period for period in Period if month >= getattr(state, f"{period}_from")]
         self._bounds = {period: calendar.bounds(period, month, self._end) for period in periods}
 
@@ -131,7 +132,7 @@ class _Auditor:
         usage = self._usage(timeline)
         owed = usage.rows([self._month, self._end], usage.methods())
         lacking = adjustments(owed, billed)
-        if self._has_first_rules and not adjustments(owed, billed, by_row=True):
+        if self._rules is Rules.FIRST and not adjustments(owed, billed, by_row=True):
             lacking = {}
         for line, aggregate in lacking.items():
             quantity = as_decimal(quantity_of(aggregate.amount or 0, line.method))
@@ -142,7 +143,7 @@ class _Auditor:
         yield from (None for line in billed.adjusted if line not in lacking)
 
     def _usage(self, timeline: Timeline) -> MonthUsage:
-        return MonthUsage(timeline, self._calendar, self._month, self._find, self._has_first_rules)
+        return MonthUsage(timeline, self._calendar, self._month, self._find, self._rules)
 
 
 def _describe_difference(

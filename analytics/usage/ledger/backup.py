@@ -15,15 +15,18 @@ from typing import Any
 import sqlalchemy as sa
 
 from analytics.store import Values
-from analytics.store.usage_tables import INBOX, LEDGER, METERS, QUEUE, SET_ASIDE, USAGE_TABLES
+from analytics.store.usage_tables import INBOX, LEDGER, METERS, NAMES, QUEUE, SET_ASIDE, USAGE_TABLES
 from analytics.usage.ledger.database import Ledger
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.files import FileError, replacing, unreadable
 
-_HEAD = {"format": 2, "content": "ceilometer-tiered usage ledger"}
-_FIRST_HEAD = _HEAD | {"format": 1}
-# How many columns each table has gained, at its end, since format 1.
-_ADDED_COLUMNS = {"usage_ledger": 2, "usage_lines": 1, "usage_rows": 2, "usage_set_aside": 2}
+_HEAD = {"format": 3, "content": "ceilometer-tiered usage ledger"}
+# How many columns each table gained, at its end, after each format.
+_ADDED_COLUMNS = {
+    1: {"usage_ledger": 2, "usage_lines": 1, "usage_rows": 2, "usage_set_aside": 2},
+    2: {"usage_ledger": 3, "usage_series": 2, "usage_events": 1, "usage_corrections": 1},
+    3: {},
+}
 _TABLES = {table.name: table for table in USAGE_TABLES}
 _ROWS_AT_ONCE = 2000
 
@@ -52,7 +55,7 @@ def restore(ledger: Ledger, path: Path) -> int:
             raise TieredError(
                 "this ledger already has usage", "Restore into a new database, with no worker on it"
             )
-        for table in (LEDGER, QUEUE, SET_ASIDE, METERS):
+        for table in (LEDGER, QUEUE, SET_ASIDE, METERS, NAMES):
             connection.execute(sa.delete(table))
         for table, entries in groupby(_read(path), lambda entry: entry[0]):
             while rows := [row for _, row in islice(entries, _ROWS_AT_ONCE)]:
@@ -71,11 +74,13 @@ def _as_text(packed: bytes) -> str:
 def _read(path: Path) -> Iterator[tuple[sa.Table, Values]]:
     try:
         with gzip.open(path, "rt", encoding="ascii") as file:
-            if (head := json.loads(file.readline())) not in (_HEAD, _FIRST_HEAD):
+            head = json.loads(file.readline())
+            if head not in [_HEAD | {"format": each} for each in _ADDED_COLUMNS]:
                 raise ValueError
+            added = [each for since, each in _ADDED_COLUMNS.items() if since >= head["format"]]
             for line in file:
                 name, *values = json.loads(line)
-                values += [None] * _ADDED_COLUMNS.get(name, 0) * (head == _FIRST_HEAD)
+                values += [None] * sum(each.get(name, 0) for each in added)
                 yield _TABLES[name], _row(_TABLES[name], values)
     except (gzip.BadGzipFile, zlib.error, EOFError, ValueError, KeyError, TypeError):
         cause = "is damaged, or is not a backup that this release reads"

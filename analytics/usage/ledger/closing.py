@@ -2,17 +2,13 @@
 
 import hashlib
 import json
-from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import Any
 
 import sqlalchemy as sa
 
-from analytics.store.usage_tables import INBOX, LINES, PENDING, QUEUE, ROWS, SERIES, SET_ASIDE
+from analytics.store.usage_tables import INBOX, LINES, PENDING, QUEUE, ROWS, SERIES
 from analytics.usage.calendar import Period
 from analytics.usage.ledger.database import State
-from analytics.usage.ledger.folding import TOO_LATE
-from analytics.usage.marks import Mark, names_of_marks
 from ceilometer_tiered.core.times import HOUR, MINUTE, format_time
 
 # Markers are sent each minute.
@@ -49,38 +45,6 @@ def backlog(connection: sa.Connection, end: int, now: int, has_queue: bool) -> I
     )
     if series := connection.scalar(sa.select(sa.func.count()).select_from(SERIES).where(waiting)):
         yield f"{series} series are waiting to be worked out again"
-
-
-def doubts(connection: sa.Connection, month: int, end: int) -> list[dict[str, Any]]:
-    """For each project that has any: its samples set aside, and its series by their marks."""
-    undated = SET_ASIDE.c.time.is_(None) & (SET_ASIDE.c.received >= month)
-    refused = (
-        sa.select(SET_ASIDE.c.project_id, SET_ASIDE.c.reason, sa.func.count())
-        .where(SET_ASIDE.c.time.between(month, end - 1) | undated, SET_ASIDE.c.reason != TOO_LATE)
-        .group_by(SET_ASIDE.c.project_id, SET_ASIDE.c.reason)
-    )
-    set_aside: dict[str, Counter[str]] = defaultdict(Counter)
-    for project_id, reason, count in connection.execute(refused):
-        set_aside[project_id or ""][reason] += count
-    marked = (
-        sa.select(LINES.c.project_id, LINES.c.series_hash, ROWS.c.marks)
-        .join_from(ROWS, LINES, ROWS.c.line_id == LINES.c.id)
-        .where(ROWS.c.period == str(Period.MONTH), ROWS.c.start == month)
-        .where((ROWS.c.marks != 0) | (LINES.c.project_id == ""))
-    )
-    series: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-    for project_id, series_hash, marks in connection.execute(marked):
-        for name in names_of_marks((marks or 0) | (0 if project_id else Mark.NO_PROJECT)):
-            series[project_id][name].add(series_hash)
-    return [
-        {
-            "project_id": project_id,
-            "set_aside": set_aside[project_id].total(),
-            "set_aside_because": sorted(set_aside[project_id]),
-            "marked": {name: len(each) for name, each in sorted(series[project_id].items())},
-        }
-        for project_id in sorted({*set_aside, *series})
-    ]
 
 
 def checksum(connection: sa.Connection, month: int) -> str:

@@ -18,7 +18,9 @@ from analytics.usage.ledger.history import readings_of
 from analytics.usage.ledger.samples import SampleReader, Unreadable
 from analytics.usage.marks import names_of_marks
 from analytics.usage.rules.calculations import find_calculation, quantity_of
-from analytics.usage.rules.events import Event
+from analytics.usage.rules.events import Event, identified
+from dataclasses import replace
+from analytics.usage.ledger.listings import Listings, unlisted_after
 from analytics.usage.rules.lifetimes import REACH
 from analytics.usage.rules.periods import MonthUsage, Timeline, merged
 from analytics.usage.rules.readings import (
@@ -63,7 +65,8 @@ class Computation:
         self._steps: dict[SeriesKey, int | None] = {}
 
     def __bool__(self) -> bool:
-        return any(r.labels.methods for each in self._reader.readings.values() for r in each)
+        readings = (r for each in self._reader.readings.values() for r in each)
+        return any(r.labels.methods or r.labels.unnamed for r in readings)
 
     def reaches(self, time: int) -> bool:
         """Whether anything can have been used from this time on."""
@@ -80,6 +83,7 @@ class Computation:
                 self._reader.read(sample)
             except Unreadable as error:
                 refused[str(error)].append(where)
+        self._reader.finish()
         for reason, places in refused.items():
             LOG.warning("%d left out, the first at %s, as %s", len(places), places[0], reason)
         readings = self._reader.readings
@@ -108,12 +112,22 @@ class Computation:
         times += [event.time for each in events.values() for event in each]
         horizon = until or max(times, default=0) // SECOND
         marked: Counter[str] = Counter()
+        for anonymous in list(events.values()):
+            for resource_id, own in identified(anonymous).items():
+                events[resource_id] |= own
+        listings = Listings(readings)
         for series in progress(sorted(readings), "computing", "series"):
             own = {e for key in (series[0], owner_of(series[0])) for e in events.get(key, ())}
             timeline = self._timeline(series, own, horizon)
+            heard = timeline.extent().silent_since
+            if heard and listings.went_on_without(series, heard):
+                timeline = replace(timeline, events=[*own, unlisted_after(heard)])
             for each in self._of_series(timeline, period, since, until):
                 marked.update(each.marks)
                 yield each
+        for key, name in self._charging.profiles.items():
+            if key not in self._charging.matched:
+                LOG.warning("%s is charged, but matches no series in this history", name)
         if marked:
             reasons = ", ".join(f"{count} {name}" for name, count in sorted(marked.items()))
             LOG.warning("the samples do not settle some rows, which have these marks: %s", reasons)
@@ -126,6 +140,9 @@ class Computation:
 
         def unsplit(labels: ReadingLabels) -> ReadingLabels:
             interval = labels.interval if labels.estimated else self._interval or step or HOUR
+            names = self._reader.names
+            if labels.unnamed and (named := self._charging.revision(series, labels, 0, names)):
+                labels = labels._replace(**named.terms._asdict())
             return labels._replace(
                 project_id="", user_id="", flavor="", metadata=(), interval=interval
             )
@@ -136,9 +153,8 @@ class Computation:
         self, timeline: Timeline, period: Period, since: int | None, until: int | None
     ) -> Iterator[Quantity]:
         calendar, first = self._calendar, timeline.readings[0]
-        begin = max(
-            (first.time - longest_hold(first) * bool(timeline.events)) // SECOND, since or 0
-        )
+        earliest = timeline.lifetime.earliest(first) if timeline.events else first.time
+        begin = max(earliest // SECOND, since or 0)
         end = min(timeline.extent()[0] // SECOND + 1, until or _NO_LIMIT)
         for month in pairwise(calendar.bounds(Period.MONTH, begin, end)) if begin < end else ():
             usage = MonthUsage(timeline, calendar, month[0])
@@ -163,7 +179,8 @@ class Computation:
 
 def _step_of(readings: Sequence[Reading]) -> int | None:
     """The usual step of the host that polled it most. Notifications come at any time."""
-    polls = [each for each in readings if not each.labels.notified] or readings
+    if not (polls := [each for each in readings if not each.labels.notified]):
+        return None
     [(host, _)] = Counter(each.labels.host for each in polls).most_common(1)
     return usual_step(
         np.unique([each.time // SECOND for each in polls if each.labels.host == host])

@@ -9,7 +9,9 @@ from analytics.profile_sources import batches
 from analytics.store import upsert
 from analytics.store.tables import hash_of
 from analytics.store.usage_tables import EVENTS
-from analytics.usage.rules.events import Event, EventKind
+from analytics.usage.rules.events import Event, EventKind, State, identified
+from analytics.usage.rules.lifetimes import LONGEST_START
+from analytics.usage.amounts import SECOND
 from ceilometer_tiered.core import SeriesKey, owner_of
 
 _AT_ONCE = 500
@@ -21,18 +23,32 @@ def add_events(
 ) -> dict[str, int]:
     """Store the events that are new. Returns the earliest of them for each resource's id."""
     earliest: dict[str, int] = {}
+    found: dict[str, set[Event]] = defaultdict(set)
     for some in batches(list(arrivals), _AT_ONCE):
         reports = (e.time for key in some for e in arrivals[key] if e.kind == EventKind.EXISTS)
         oldest = min(reports, default=_NEVER)
         stored, rows = _load(connection, set(map(hash_of, some)), oldest), []
         for resource_id in some:
-            known = {event[:3] for event in stored[hash_of(resource_id)]}
-            if new := {event for event in arrivals[resource_id] if event[:3] not in known}:
-                earliest[resource_id] = min(new).time
-                own = {"owner_hash": hash_of(resource_id), "closed_until": closed_until}
-                rows += [event._asdict() | own for event in new]
+            own = stored[hash_of(resource_id)]
+            known = {event[:3] for event in own}
+            # Of two that are the same, the one that names its notification is kept.
+            by_name = sorted(arrivals[resource_id], key=lambda event: event.name or "")
+            if new := {event[:3]: event for event in by_name if event[:3] not in known}.values():
+                earliest[resource_id] = min(map(_bears_on, new))
+                stamp = {"owner_hash": hash_of(resource_id), "closed_until": closed_until}
+                rows += [event._asdict() | stamp for event in new]
+                for key, events in identified([*own, *new]).items():
+                    found[key] |= events
         upsert(connection, EVENTS, rows)
+    for key, time in add_events(connection, found, closed_until).items() if found else ():
+        earliest[key] = min(time, earliest.get(key, time))
     return earliest
+
+
+def _bears_on(event: Event) -> int:
+    """The earliest time on which an event bears."""
+    looks_back = event.kind == EventKind.STARTED or event.state == State.BINNED
+    return event.time - (LONGEST_START if looks_back else SECOND)
 
 
 def load_events(

@@ -20,6 +20,7 @@ from analytics.usage.ledger import inbox
 from analytics.usage.ledger.blocks import MARGIN, blocks_of, day_of, load_readings
 from analytics.usage.ledger.database import Ledger, State
 from analytics.usage.ledger.events import add_events, load_events
+from analytics.usage.ledger.listings import note_unlisted
 from analytics.usage.ledger.refolding import Refold, refold
 from analytics.usage.ledger.series import (
     SeriesRecord,
@@ -52,6 +53,8 @@ def fold(ledger: Ledger) -> None:
         while _fold_part(ledger, shard, last):
             pass
     refresh(ledger)
+    if note_unlisted(ledger):
+        refresh(ledger)
 
 
 def refresh(ledger: Ledger) -> None:
@@ -226,10 +229,10 @@ class _Fold:
                 timeline = Timeline(old.key, window.readings, events[old.key], horizon)
                 begin, first = window.begin, change.readings[0]
                 if timeline.events and begin * SECOND <= first.time and not change.by_clock:
-                    # Its creation may be a little before its first reading.
-                    start = (first.time - longest_hold(first)) // SECOND
+                    # Its creation may be before its first reading.
+                    start = timeline.lifetime.earliest(first) // SECOND
                     begin = min(begin, calendar.start(Period.HOUR, start))
-                end, due = timeline.extent()
+                end, due, silent_since = timeline.extent()
                 until = calendar.end(Period.HOUR, end // SECOND)
                 work.append(Refold(timeline, begin, max(until, old.until)))
                 record = record._replace(
@@ -237,6 +240,8 @@ class _Fold:
                     until=until,
                     horizon=horizon,
                     due=due and max(calendar.start(Period.HOUR, due // SECOND), horizon),
+                    silent_since=silent_since,
+                    unnamed=max((r.labels.unnamed for r in change.new), default="") or old.unnamed,
                 )
             records += [record] * (record != old)
         refold(self._connection, self._state, calendar, work)

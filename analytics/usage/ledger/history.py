@@ -7,9 +7,9 @@ from functools import cache
 from analytics.history.series import SeriesHistory
 from analytics.usage.amounts import LARGEST, SECOND
 from analytics.usage.ledger.charging import Charging, Verdict
-from analytics.usage.ledger.samples import flavor_in, label, picked
+from analytics.usage.ledger.metadata import flavor_in, label, picked
 from analytics.usage.rules.periods import true_kind
-from analytics.usage.rules.readings import Reading, ReadingLabels
+from analytics.usage.rules.readings import Pairs, Reading, ReadingLabels
 from analytics.usage.rules.units import true_unit
 from ceilometer_tiered.core import Kind, TieredError
 
@@ -21,10 +21,13 @@ def is_charged(series: SeriesHistory, charging: Charging) -> bool:
 
 
 def _verdict(series: SeriesHistory, charging: Charging, unit: str | None) -> Verdict:
-    matched = picked(dict(series.facts.metadata), charging.metadata_keys)
-    return charging.verdict(
-        series.key, label(series.facts.project_id), matched, series.kind, unit or ""
-    )
+    project_id = label(series.facts.project_id)
+    return charging.verdict(series.key, project_id, _matched(series, charging), series.kind, unit or "")
+
+
+def _matched(series: SeriesHistory, charging: Charging) -> Pairs:
+    resource_type = charging.types.of_meter(series.key.meter)[0]
+    return picked(series.facts.metadata, charging.keys_of(resource_type), resource_type)
 
 
 def readings_of(
@@ -33,12 +36,13 @@ def readings_of(
     """A series' readings if it is charged. Means of buckets give estimates."""
     facts, meter, metadata = series.facts, series.key.meter, dict(series.facts.metadata)
     verdict = _verdict(series, charging, unit)
-    methods, interval, _ = verdict.terms
+    methods, interval, _, by_state = verdict.terms
     if not methods:
         return []
     if unit is None and verdict.converts:
         raise TieredError(f"the unit of {meter} is unknown", f"Give it, as in --unit {meter}=B")
-    step, kind = series.step or interval, true_kind(meter, series.kind)
+    step, kind = series.step or interval, verdict.kind
+    resource_type = charging.types.of_meter(meter)[0]
     labels = ReadingLabels(
         methods,
         step,
@@ -50,8 +54,12 @@ def readings_of(
         estimated=are_means,
         evidence=verdict.evidence,
         unit=true_unit(meter, unit or ""),
-        metadata=picked(metadata, verdict.grouped),
-        matched=picked(metadata, charging.metadata_keys),
+        metadata=picked(metadata, verdict.grouped, resource_type),
+        matched=_matched(series, charging),
+        meaning=verdict.meaning,
+        on_hypervisor=resource_type.on_hypervisor,
+        by_state=by_state,
+        state=resource_type.state_in(metadata),
     )
     values = (series.values if series.exact is None else series.exact).tolist()
     is_summed = series.kind == Kind.DELTA or all(each.calculation == "sum" for each in methods)

@@ -60,10 +60,10 @@ def append(
         packed = pack([[(*key, len(arrivals[key])) for key in keys], encode_readings(readings)])
         oldest = min(reading.time for reading in readings) // SECOND
         rows.append({"shard": shard, "samples": len(readings), "oldest": oldest, "packed": packed})
-    if listed := [(key, *event[:3]) for key, each in (events or {}).items() for event in each]:
+    if listed := [(key, *event) for key, each in (events or {}).items() for event in each]:
         # Theirs is the first shard, so that the readings that come with them are folded once.
         # A date of creation comes with every notification, and is seldom news.
-        times = [time for _, time, kind, _ in listed if kind != EventKind.DATED]
+        times = [time for _, time, kind, *_ in listed if kind != EventKind.DATED]
         oldest = min(times, default=_NEVER) // SECOND
         rows.append(
             {"shard": _EVENTS, "samples": len(listed), "oldest": oldest, "packed": pack(listed)}

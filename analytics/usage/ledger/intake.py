@@ -15,7 +15,9 @@ from analytics.usage.ledger.charging import Charging
 from analytics.usage.ledger.database import Ledger
 from analytics.usage.ledger.folding import TOO_LATE
 from analytics.usage.ledger.notifications import parse_moment
-from analytics.usage.ledger.samples import SampleReader, Unreadable, label
+from analytics.usage.ledger.samples import SampleReader, Unreadable
+from analytics.usage.ledger.metadata import label
+from analytics.usage.ledger.names import MATCHED, Named, load_names, save_names
 from analytics.usage.ledger.series import add_meters
 from ceilometer_tiered.core.times import DAY
 
@@ -25,6 +27,7 @@ LOG = logging.getLogger(__name__)
 MARKER = "tiered.usage.marker"
 
 _RETRIED_AT_ONCE = 1000
+_MOST_NAMES = 1 << 18
 _YEAR = 366 * DAY
 _TOO_OLD = "it is dated over a year before the others"
 
@@ -33,6 +36,8 @@ class SampleReceiver:
     """Stores charged samples. With a secret, it takes only those that Ceilometer signed."""
 
     def __init__(self, ledger: Ledger, charging: Charging, secret: str | None = None) -> None:
+        # The names that are known to be stored, so that few batches write any.
+        self._saved: dict[Named, str] = {}
         self._ledger = ledger
         self._charging = charging
         self._secret = secret
@@ -48,10 +53,12 @@ class SampleReceiver:
             else:
                 samples.append(message)
         with self._ledger.database.writing() as connection:
-            self._store(connection, samples)
+            _, names = self._store(connection, samples)
             if read_until:
                 behind = QUEUE.c.read_until < read_until
                 connection.execute(sa.update(QUEUE).where(behind).values(read_until=read_until))
+        self._saved = names if len(self._saved) > _MOST_NAMES else self._saved
+        self._saved |= names
 
     def retry(self) -> tuple[int, int]:
         """Read again what was set aside. Returns how many there were, and how many still are."""
@@ -65,10 +72,11 @@ class SampleReceiver:
                     return tried, refused
                 keys = [row.content_hash for row in rows]
                 connection.execute(sa.delete(SET_ASIDE).where(key.in_(keys)))
-                refused += self._store(connection, [json.loads(row.content) for row in rows])
+                refused += self._store(connection, [json.loads(row.content) for row in rows])[0]
             tried, last = tried + len(rows), keys[-1]
 
-    def _store(self, connection: sa.Connection, samples: Sequence[Any]) -> int:
+    def _store(self, connection: sa.Connection, samples: Sequence[Any]) -> tuple[int, dict[Named, str]]:
+        """Returns how many it set aside, and the names that it wrote."""
         now, known = self._ledger.now(), set(connection.scalars(sa.select(METERS.c.meter)))
         newest = cache(partial(_newest, connection, samples, now))
 
@@ -77,7 +85,8 @@ class SampleReceiver:
                 raise Unreadable(_TOO_OLD)
             self._require_signed(sample)
 
-        reader, refused = SampleReader(self._charging, now, known, verify), []
+        stored = load_names(connection, self._charging.types.named_keys)
+        reader, refused = SampleReader(self._charging, now, known, verify, stored), []
         for sample in samples:
             try:
                 reader.read(sample)
@@ -86,12 +95,16 @@ class SampleReceiver:
             except Exception as error:
                 # Whatever it is, it would fail again at each delivery, and block the queue.
                 refused.append(_refusal(f"reading it raised {type(error).__name__}", sample, now))
+        reader.finish()
+        found = reader.names | {Named(MATCHED, key): "" for key in self._charging.matched}
+        names = {k: v for k, v in found.items() if v != stored.get(k, self._saved.get(k))}
+        save_names(connection, names)
         add_meters(connection, {series.meter for series in reader.readings} - known)
         inbox.append(connection, reader.readings, reader.events)
         inbox.set_aside(connection, refused, now)
         if refused:
             LOG.warning("Set aside %d samples, the first because %s", len(refused), refused[0][0])
-        return len(refused)
+        return len(refused), names
 
     def _require_signed(self, sample: dict[str, Any]) -> None:
         if self._secret:

@@ -13,6 +13,7 @@ from analytics.store.usage_tables import PENDING
 from analytics.usage.calendar import BillingCalendar, Period
 from analytics.usage.ledger.database import State
 from analytics.usage.ledger.rows import LedgerRows
+from analytics.usage.marks import KEPT_IN
 from analytics.usage.rules.calculations import find_calculation
 from analytics.usage.rules.periods import MonthUsage, Timeline, is_foldable, merged
 
@@ -63,10 +64,10 @@ def _refold_month(rows: LedgerRows, calendar: BillingCalendar, part: Refold) -> 
                 for line, aggregate in lines.items():
                     if is_foldable(line.method):
                         grouped[line, calendar.start(whole, start)].append(aggregate)
-        totals = {
-            key: merged(each, find_calculation(key[0].method.calculation))
-            for key, each in grouped.items()
-        }
+        totals = {}
+        for key, each in grouped.items():
+            total = merged(each, find_calculation(key[0].method.calculation))
+            totals[key] = total._replace(marks=total.marks & KEPT_IN[whole]) if total.marks else total
         rows.replace_periods(series, whole, bounds[:-1], is_foldable, totals)
 
 

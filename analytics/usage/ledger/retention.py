@@ -11,7 +11,9 @@ from analytics.store.usage_tables import (
     EVENTS,
     EVIDENCE,
     LINES,
+    NAMES,
     PENDING,
+    POSTINGS,
     ROWS,
     SERIES,
     SET_ASIDE,
@@ -43,9 +45,18 @@ class Retention:
 def expire(ledger: Ledger, retention: Retention) -> None:
     """Drop what is old. The limits move first, so no query reads a month that is half gone."""
     build_index(ledger)
+    with ledger.reading() as (_, state):
+        is_rated, hours_dropped = bool(state.rated_until), state.hour_from
     limits = _move_limits(ledger, retention)
     for period in Period:
-        _drop(ledger, ROWS.c.start, limits[f"{period}_from"], ROWS.c.period == str(period))
+        which = ROWS.c.period == str(period)
+        _drop(ledger, ROWS.c.start, limits["month_from"], which)
+        # CloudKitty erases hours before it asks for them again, so its hours last as months do.
+        if period is Period.HOUR and is_rated:
+            rated = sa.select(LINES.c.id).where(LINES.c.calculation.startswith("hourly "))
+            which &= ROWS.c.line_id.not_in(rated) & (ROWS.c.start >= hours_dropped)
+        _drop(ledger, ROWS.c.start, limits[f"{period}_from"], which)
+    _drop(ledger, POSTINGS.c.booked, limits["month_from"], sa.true())
     has_evidence = sa.select(EVIDENCE.c.series_hash)
     owners = sa.select(SERIES.c.owner_hash).where(SERIES.c.series_hash.in_(has_evidence))
     reports = EVENTS.c.kind == str(EventKind.EXISTS)
@@ -64,6 +75,8 @@ def expire(ledger: Ledger, retention: Retention) -> None:
             used = sa.select(ROWS.c.line_id).filter_by(period=str(Period.MONTH)).subquery()
             unused = ~sa.exists().where(used.c.line_id == LINES.c.id)
             connection.execute(sa.delete(LINES).where(unused))
+            gone = NAMES.c.id.not_in(sa.select(LINES.c.resource_id))
+            connection.execute(sa.delete(NAMES).filter_by(kind="resource_id").where(gone))
 
 
 def _move_limits(ledger: Ledger, retention: Retention) -> dict[str, int]:

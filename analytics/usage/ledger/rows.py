@@ -8,9 +8,9 @@ import sqlalchemy as sa
 
 from analytics.store import Values, delete_by_key, upsert
 from analytics.store.tables import hash_of
-from analytics.store.usage_tables import LINES, ROWS
+from analytics.store.usage_tables import LEDGER, LINES, POSTINGS, ROWS
 from analytics.usage.calendar import Period
-from analytics.usage.rules.calculations import Additive, find_calculation
+from analytics.usage.rules.calculations import ENTERED, Additive, Hourly, find_calculation
 from analytics.usage.rules.periods import UsageAggregate
 from analytics.usage.rules.readings import ChargeMethod, RowLabels
 from ceilometer_tiered.core import SeriesKey
@@ -40,7 +40,8 @@ class LedgerRows:
     ) -> None:
         self._connection = connection
         self._rows: dict[SeriesKey, SeriesRows] = {key: defaultdict(dict) for key in series}
-        self._changed: set[tuple[SeriesKey, Slot, RowLabels]] = set()
+        # What each row that has changed was before.
+        self._changed: dict[tuple[SeriesKey, Slot, RowLabels], UsageAggregate | None] = {}
         theirs = sa.select(LINES).where(LINES.c.series_hash.in_([hash_of(*key) for key in series]))
         lines = {
             row.id: (SeriesKey(row.resource_id, row.meter), line_of(row))
@@ -72,12 +73,11 @@ class LedgerRows:
         """Make these the only rows of these methods in the slot."""
         held = self._rows[series][slot]
         for line in [line for line in held if which(line.method) and line not in aggregates]:
-            del held[line]
-            self._changed.add((series, slot, line))
+            self._changed.setdefault((series, slot, line), held.pop(line))
         for line, aggregate in aggregates.items():
-            if held.get(line) != aggregate:
+            if (old := held.get(line)) != aggregate:
                 held[line] = aggregate
-                self._changed.add((series, slot, line))
+                self._changed.setdefault((series, slot, line), old)
 
     def replace_periods(
         self,
@@ -111,6 +111,31 @@ class LedgerRows:
                 kept.append(key | aggregate._asdict())
         upsert(self._connection, ROWS, kept)
         delete_by_key(self._connection, ROWS, gone)
+        self._post()
+
+    def _post(self) -> None:
+        """Note for CloudKitty what has changed in the hours that it has rated, or beside them."""
+        if not (booked := self._connection.scalar(sa.select(LEDGER.c.rated_until))):
+            return
+        amounts: dict[tuple[int, int, int], int] = defaultdict(int)
+        for (series, slot, line), old in self._changed.items():
+            is_rated = slot.adjusts or (slot.period == Period.HOUR and slot.start < booked)
+            name = line.method.calculation
+            if is_rated and (name in ENTERED or isinstance(find_calculation(name), Hourly)):
+                new = self._rows[series][slot].get(line)
+                key = self._ids[series, line], 0 if slot.adjusts else slot.start, slot.adjusts
+                amounts[key] += ((new and new.amount) or 0) - ((old and old.amount) or 0)
+        if not (amounts := {key: amount for key, amount in amounts.items() if amount}):
+            return
+        earlier = sa.select(POSTINGS).filter_by(booked=booked)
+        theirs = POSTINGS.c.line_id.in_({line_id for line_id, _, _ in amounts})
+        for _, *key, amount in self._connection.execute(earlier.where(theirs)):
+            if (same := (key[0], key[1], key[2])) in amounts:
+                amounts[same] += amount
+        rows = [(booked, *key, amount) for key, amount in amounts.items()]
+        upsert(
+            self._connection, POSTINGS, [dict(zip(POSTINGS.c.keys(), r, strict=True)) for r in rows]
+        )
 
     def _add_lines(self, lines: set[tuple[SeriesKey, RowLabels]]) -> None:
         if not lines:

@@ -1,41 +1,35 @@
 """Ceilometer's samples and events, as its notifier publisher sends them."""
 
-import re
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
+from analytics.store.tables import hash_of
 from analytics.usage.amounts import LARGEST, SECOND
 from analytics.usage.ledger.charging import Charging
-from analytics.usage.ledger.notifications import (
-    EVENT_KEYS,
-    events_in,
-    parse_moment,
-    resource_of,
-    traits_of,
-)
-from analytics.usage.rules.events import Event, EventKind
-from analytics.usage.rules.periods import true_kind
+from analytics.usage.ledger.metadata import UNSTORABLE, flavor_in, label, picked, with_names
+from analytics.usage.ledger.names import Named
+from analytics.usage.ledger.notifications import EVENT_KEYS, events_in, parse_moment, traits_of
+from analytics.usage.resource_types import Meaning, ResourceType
+from analytics.usage.rules.events import FREE, Event, EventKind, State
 from analytics.usage.rules.readings import Pairs, Reading, ReadingLabels
 from analytics.usage.rules.units import true_unit
-from ceilometer_tiered.core import Kind, SeriesKey, flatten_metadata
+from ceilometer_tiered.core import Kind, SeriesKey, owner_of
 from ceilometer_tiered.core.times import DAY
 
 # Before this, a clock was never set.
 _EARLIEST = 946_684_800
 _LONGEST_ID = 2048
-_LONGEST_LABEL = 255
-# PostgreSQL stores neither.
-_UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 _KINDS = {str(kind): kind for kind in Kind}
-_ROUTINE = (EventKind.CHANGED, EventKind.EXISTS)
-# Gnocchi's names for these, which CloudKitty rates by, and where pollsters have them.
-_NESTED = {"flavor_id": "flavor.id", "server_group": "user_metadata.server_group"}
-_GONE = ("deleted", "shelved", "shelved_offloaded")
+_ROUTINE = (EventKind.CHANGED, EventKind.BEGUN, EventKind.EXISTS)
+_GONE = (State.DELETED, State.SHELVED, State.BINNED)
+_NAME = ("display_name",)
 # The samples of one poll share their time.
 _moment = lru_cache(maxsize=1 << 10)(parse_moment)
+
+_Sample = dict[str, Any]
 
 
 class Unreadable(Exception):
@@ -43,10 +37,11 @@ class Unreadable(Exception):
 
 
 class SampleReader:
-    """Gathers the readings and events that bear on usage, from samples and events in any order.
+    """Gathers the readings, events and names that bear on usage, from messages in any order.
 
     Samples of `once_charged` meters are kept even if they are not charged now, to show that.
-    `verify` raises Unreadable for a message that is not to be trusted.
+    `verify` raises Unreadable for a message that is not to be trusted. `names` are those known of
+    ids in metadata. Call `finish` after the last message.
     """
 
     def __init__(
@@ -54,14 +49,26 @@ class SampleReader:
         charging: Charging,
         now: int,
         once_charged: Container[str] = (),
-        verify: Callable[[dict[str, Any], int], None] | None = None,
+        verify: Callable[[_Sample, int], None] | None = None,
+        names: Mapping[Named, str] | None = None,
     ) -> None:
         self.readings: dict[SeriesKey, list[Reading]] = defaultdict(list)
         self.events: dict[str, set[Event]] = defaultdict(set)
+        self.names = dict(names or {})
         self._charging = charging
+        self._types = charging.types
         self._now = now
         self._once_charged = once_charged
         self._verify = verify
+        self._in_metadata = {
+            each: [
+                s for s in each.in_metadata if charging.names(s.meter) or s.meter in once_charged
+            ]
+            for each in self._types.all()
+        }
+        # One sample of each poll of a resource whose sizes are in its metadata.
+        self._polls: dict[tuple[str, str], tuple[ResourceType, _Sample]] = {}
+        self._named: set[str] = set()
 
     def read(self, sample: Any) -> None:
         if not isinstance(sample, dict):
@@ -72,76 +79,185 @@ class SampleReader:
         metadata = sample.get("resource_metadata") or {}
         if not isinstance(metadata, dict):
             raise Unreadable("its resource_metadata is not a mapping")
-        if metadata.get("tiered_restored"):
+        if "tiered_restored" in metadata:
+            # An earlier release made it up, and a capture may still hold it.
             return
         resource_id = _id(sample.get("resource_id"), "resource_id")
         series = SeriesKey(resource_id, _id(sample.get("counter_name"), "counter_name"))
-        labels = self._labels(series, sample, metadata)
-        has_events = (
-            not metadata.keys().isdisjoint(EVENT_KEYS)
-            or str(metadata.get("state")).lower() in _GONE
-            or str(metadata.get("status")).lower() in _GONE
-        )
+        resource_type = self._types.of_meter(series.meter)[0]
+        state = resource_type.state_in(metadata)
+        labels = self._labels(series, resource_type, sample, metadata, state)
+        poll = self._new_poll(resource_type, sample, metadata)
         # What is not charged can still say that its resource is new, or gone.
-        if labels is None and not has_events:
+        has_events = state in _GONE or not metadata.keys().isdisjoint(EVENT_KEYS)
+        if not (labels or has_events or poll):
             return
         time = self._time(sample.get("timestamp"))
-        events = set(events_in(metadata, time)) if has_events else set()
-        if labels is None:
+        events = self._events_of(resource_type, metadata, time) if has_events else None
+        if events and labels is None:
             events = {event for event in events if event.state or event.kind not in _ROUTINE}
-        if self._verify and (labels or events):
+        if self._verify and (labels or events or poll):
             self._verify(sample, time)
         if labels:
-            self.readings[series].append(Reading(time, _value(sample, labels), labels))
+            reading = Reading(time, _value(sample, labels), labels)
+            self.readings[series].append(reading)
+            self._note_names(resource_id, resource_type, sample, metadata)
+            if resource_type.events_lack_id and labels.notified:
+                mark = Event(time, EventKind.SAMPLED, hash_of(resource_id), name=resource_id)
+                self.events[_anonymous(resource_type, labels.project_id, time)].add(mark)
+        if poll:
+            self._polls[poll] = resource_type, sample
         if events:
             self.events[resource_id] |= events
 
-    def _read_event(self, event: dict[str, Any]) -> None:
+    def finish(self) -> None:
+        """Add the sizes that polls have only in their metadata."""
+        polled: dict[SeriesKey, set[int]] = {}
+        for (resource_id, stamp), (resource_type, sample) in self._polls.items():
+            time, metadata = self._time(stamp), sample["resource_metadata"]
+            for meter, key, unit in self._in_metadata[resource_type]:
+                series, size = SeriesKey(resource_id, meter), metadata.get(key)
+                if series not in polled:
+                    polled[series] = {each.time for each in self.readings.get(series, ())}
+                if time in polled[series] or type(size) is not int or not 0 <= size < LARGEST:
+                    continue
+                made = sample | {"counter_type": Kind.GAUGE, "counter_unit": unit}
+                state = resource_type.state_in(metadata)
+                if labels := self._labels(series, resource_type, made, metadata, state):
+                    self.readings[series].append(Reading(time, size, labels))
+                    self._note_names(resource_id, resource_type, sample, metadata)
+        self._polls.clear()
+
+    def _new_poll(
+        self, resource_type: ResourceType, sample: _Sample, metadata: _Sample
+    ) -> tuple[str, str] | None:
+        sizes = self._in_metadata[resource_type]
+        if not sizes or sizes[0].key not in metadata:
+            return None
+        own = metadata.get("instance_id") or owner_of(sample["resource_id"])
+        poll = str(own), str(sample.get("timestamp"))
+        return None if poll in self._polls else (_id(own, "instance_id"), poll[1])
+
+    def _events_of(self, resource_type: ResourceType, metadata: _Sample, time: int) -> set[Event]:
+        if name := label(metadata.get("event_type")):
+            resource_type, work = self._types.of_event(name)
+            return set(events_in(resource_type, metadata, time, name, work))
+        return set(events_in(resource_type, metadata, time))
+
+    def _read_event(self, event: _Sample) -> None:
         try:
-            event_type, traits = str(event["event_type"]), traits_of(event)
+            name, traits = label(event["event_type"]), traits_of(event)
         except (KeyError, IndexError, TypeError):
             raise Unreadable("its traits are not an event's") from None
-        if resource_id := resource_of(event_type, traits):
-            time = self._time(event.get("generated"))
-            if self._verify:
-                self._verify(event, time)
-            facts = traits | {"event_type": event_type}
-            self.events[_id(resource_id, "resource_id")].update(events_in(facts, time))
+        resource_type, work = self._types.of_event(name)
+        resource_id = next(filter(None, map(traits.get, resource_type.id)), None)
+        if not (resource_id or resource_type.events_lack_id):
+            return
+        time = self._time(event.get("generated"))
+        if self._verify:
+            self._verify(event, time)
+        events = set(events_in(resource_type, traits, time, name, work))
+        if not resource_id:
+            self.events[_anonymous(resource_type, label(traits.get("project_id")), time)] |= events
+            return
+        self.events[_id(resource_id, "resource_id")] |= events
+        if any(each.kind == EventKind.TRANSFERRED for each in events) and traits.get("project_id"):
+            self._add_transfer(resource_id, resource_type, traits, time)
+
+    def _add_transfer(
+        self, resource_id: str, resource_type: ResourceType, traits: _Sample, time: int
+    ) -> None:
+        """Ceilometer makes no sample of a transfer, so each size gets one of its new owner."""
+        metadata = traits | {"event_type": EventKind.TRANSFERRED}
+        for meter, meaning in resource_type.meters:
+            unit = resource_type.unit if meaning == Meaning.SIZE else "status"
+            made = traits | {"counter_type": Kind.GAUGE, "counter_unit": unit}
+            series, state = SeriesKey(resource_id, meter), resource_type.state_in(traits)
+            if labels := self._labels(series, resource_type, made, metadata, state):
+                self.readings[series].append(Reading(time, 0, labels._replace(is_transfer=True)))
 
     def _labels(
-        self, series: SeriesKey, sample: dict[str, Any], metadata: dict[str, Any]
+        self,
+        series: SeriesKey,
+        resource_type: ResourceType,
+        sample: _Sample,
+        metadata: _Sample,
+        state: str,
     ) -> ReadingLabels | None:
         project_id, unit = label(sample.get("project_id")), label(sample.get("counter_unit"))
         if (kind := _KINDS.get(str(sample.get("counter_type")))) is None:
             raise Unreadable("its counter_type is not gauge, delta or cumulative")
-        matched = picked(metadata, self._charging.metadata_keys)
+        keys = metadata.keys()
+        is_polled = "event_type" not in keys and not keys.isdisjoint(resource_type.polled_keys)
+        is_notified = not is_polled and (
+            "event_type" in keys or not keys.isdisjoint(resource_type.notified_keys)
+        )
+        matched, unnamed = (
+            picked(metadata, self._charging.keys_of(resource_type), resource_type),
+            "",
+        )
+        if resource_type.named and is_notified:
+            matched, unnamed = self._resolved(matched, resource_type)
         verdict = self._charging.verdict(series, project_id, matched, kind, unit)
-        methods, interval, while_running = verdict.terms
+        methods, interval, while_running, by_state = verdict.terms
         if not interval and series.meter not in self._once_charged:
             return None
-        is_bare = not metadata
-        is_notified = "event_type" in metadata or (
-            "launched_at" in metadata and "instance_host" not in metadata
-        )
-        if verdict.lacks_key and (is_bare or is_notified):
+        if verdict.lacks_key and (is_notified or not metadata):
             return None
+        if is_notified and resource_type.built_key and not state:
+            state = _state_of_build(resource_type, metadata)
+        grouped: Pairs = ()
+        if verdict.grouped:
+            grouped = picked(metadata, verdict.grouped, resource_type)
+            grouped = with_names(grouped, resource_type, self.names) if is_notified else grouped
         return ReadingLabels(
             methods,
             interval,
-            true_kind(series.meter, kind),
+            verdict.kind,
             project_id,
             label(sample.get("user_id")),
             flavor_in(metadata),
             label(metadata.get("instance_host") or metadata.get("host")),
-            is_bare,
+            not metadata,
             evidence=verdict.evidence,
             unit=true_unit(series.meter, unit),
-            metadata=picked(metadata, verdict.grouped) if verdict.grouped else (),
+            metadata=grouped,
             matched=matched,
             notified=is_notified,
             running=verdict.running,
             while_running=while_running,
+            meaning=verdict.meaning,
+            on_hypervisor=resource_type.on_hypervisor,
+            by_state=by_state,
+            state=state,
+            polled=is_polled,
+            unnamed=unnamed,
         )
+
+    def _resolved(self, matched: Pairs, resource_type: ResourceType) -> tuple[Pairs, str]:
+        """A notification's metadata with names for its ids, and any id that has none yet."""
+        known, unnamed = dict(matched), ""
+        for key, id_key in resource_type.named.items():
+            if (given := known.get(key)) and known.setdefault(id_key, given) == given:
+                known[key] = self.names.get(Named(key, given), given)
+                if known[key] == given and self._charging.asks_for(key):
+                    unnamed = given
+        return tuple(sorted(known.items())), unnamed
+
+    def _note_names(
+        self, resource_id: str, resource_type: ResourceType, sample: _Sample, metadata: _Sample
+    ) -> None:
+        for key, id_key in resource_type.named.items():
+            if (name := metadata.get(key)) and (own := metadata.get(id_key)) and name != own:
+                self.names[Named(key, label(own))] = label(name)
+        if resource_id in self._named:
+            return
+        for _, name in picked(metadata, _NAME, resource_type):
+            self._named.add(resource_id)
+            self.names[Named("resource_id", resource_id)] = name
+        for whose in ("project", "user"):
+            if (name := sample.get(f"{whose}_name")) and (own := sample.get(f"{whose}_id")):
+                self.names[Named(f"{whose}_id", label(own))] = label(name)
 
     def _time(self, stamp: Any) -> int:
         if (time := _moment(stamp) if isinstance(stamp, str) else None) is None:
@@ -151,50 +267,37 @@ class SampleReader:
         return time
 
 
-def picked(metadata: dict[str, Any], keys: Iterable[str]) -> Pairs:
-    """The values of these keys, in which dots join nested ones."""
-    found = []
-    for key in keys:
-        value = metadata.get(key)
-        if value is None and "." in (path := _NESTED.get(key, key)):
-            outer = path.partition(".")[0]
-            value = metadata.get(path) or flatten_metadata({outer: metadata.get(outer)}).get(path)
-        if value is not None:
-            found.append((key, label(str(value).lower() if type(value) is bool else value)))
-    return tuple(found)
+def _anonymous(resource_type: ResourceType, project_id: str, time: int) -> str:
+    """What an event with no id shares with the sample that its notification made."""
+    return f"{resource_type.name} of {project_id} at {time}"
 
 
-def flavor_in(metadata: dict[str, Any]) -> str:
-    """The flavor's name. Pollsters, notifications and Gnocchi each have their own key for it."""
-    flavor = metadata.get("flavor")
-    named = flavor.get("name") if isinstance(flavor, dict) else metadata.get("flavor.name")
-    return label(named or metadata.get("flavor_name") or metadata.get("instance_type"))
+def _state_of_build(resource_type: ResourceType, metadata: _Sample) -> str:
+    if metadata.get("deleted_at"):
+        return "" if metadata.get(resource_type.built_key) else _unbuilt(metadata)
+    return State.LIVE if metadata.get(resource_type.built_key) else _unbuilt(metadata)
+
+
+def _unbuilt(metadata: _Sample) -> str:
+    """Only metadata that is as full as Ceilometer's shows anything by lacking a key."""
+    return State.BUILDING if "created_at" in metadata and "event_type" not in metadata else ""
 
 
 def _id(text: Any, key: str) -> str:
-    if not (isinstance(text, str) and 0 < len(text) <= _LONGEST_ID) or _UNSTORABLE.search(text):
+    if not (isinstance(text, str) and 0 < len(text) <= _LONGEST_ID) or UNSTORABLE.search(text):
         raise Unreadable(f"its {key} is missing, or is not plain text")
     return text
 
 
-def label(value: object) -> str:
-    """A value as text that any database stores. An odd name is no reason not to bill."""
-    return "" if value is None else _storable(str(value))
-
-
-@lru_cache(maxsize=1 << 16)
-def _storable(text: str) -> str:
-    return _UNSTORABLE.sub("\ufffd", text[:_LONGEST_LABEL])
-
-
-def _value(sample: dict[str, Any], labels: ReadingLabels) -> float:
+def _value(sample: _Sample, labels: ReadingLabels) -> float:
     value: Any = sample.get("counter_volume")
     if isinstance(value, str):
         # Meters made from notifications pass on whatever the payload held.
         with suppress(ValueError):
             value = int(value) if value.isdecimal() else float(value)
     is_usable = type(value) in (int, float) and abs(value) < LARGEST
-    if labels.methods and not is_usable:
+    # An image has no size before its upload.
+    if labels.methods and not is_usable and not (value is None and labels.state in FREE):
         raise Unreadable("its counter_volume is not a number of a usable size")
     number: float = value if is_usable else 0
     if labels.methods and number < 0 and labels.kind == Kind.DELTA:

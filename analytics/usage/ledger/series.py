@@ -26,6 +26,8 @@ class SeriesRecord(NamedTuple):
     due: int | None = None
     stale: int | None = None
     rework: int | None = None
+    unnamed: str | None = None
+    silent_since: int | None = None
 
     @property
     def key(self) -> SeriesKey:
@@ -53,24 +55,36 @@ def add_meters(connection: sa.Connection, meters: Iterable[str]) -> None:
 
 
 def build_index(ledger: Ledger) -> None:
-    """Index what release 0.1.0 stored, so that its open months come under today's rules."""
+    """Bring the open months that an earlier release stored under today's rules."""
     with ledger.reading() as (_, state):
-        if state.indexed:
+        if state.second_rules_until is not None:
             return
     with ledger.changing() as (connection, state):
-        if state.indexed:
+        if state.second_rules_until is not None:
             return
-        days = sa.select(BLOCKS.c.series_hash, sa.func.min(BLOCKS.c.day), sa.func.max(BLOCKS.c.day))
-        spans = {
-            key: span for key, *span in connection.execute(days.group_by(BLOCKS.c.series_hash))
-        }
-        named = sa.select(LINES.c.resource_id, LINES.c.meter).distinct()
-        records = []
-        for series in (SeriesKey(*row) for row in connection.execute(named).all()):
-            if span := spans.get(hash_of(*series)):
-                since, until = span[0], span[1] + DAY
-                stale = max(since, state.closed_until) if until > state.closed_until else None
-                records.append(new_record(series, since)._replace(until=until, stale=stale))
-        save_records(connection, records)
-        add_meters(connection, {record.meter for record in records})
-        connection.execute(sa.update(LEDGER).values(indexed=True))
+        if not state.indexed:
+            _index(connection)
+        is_open, closed_until = SERIES.c.until > state.closed_until, state.closed_until
+        stale = sa.case((SERIES.c.since > closed_until, SERIES.c.since), else_=closed_until)
+        earliest = sa.case((SERIES.c.stale < stale, SERIES.c.stale), else_=stale)
+        connection.execute(sa.update(SERIES).where(is_open).values(stale=earliest))
+        connection.execute(sa.update(LEDGER).values(indexed=True, second_rules_until=closed_until))
+
+
+def _index(connection: sa.Connection) -> None:
+    """Release 0.1.0 kept no index of series."""
+    days = sa.select(BLOCKS.c.series_hash, sa.func.min(BLOCKS.c.day), sa.func.max(BLOCKS.c.day))
+    spans = {key: span for key, *span in connection.execute(days.group_by(BLOCKS.c.series_hash))}
+    named = sa.select(LINES.c.resource_id, LINES.c.meter).distinct()
+    records = [
+        new_record(series, span[0])._replace(until=span[1] + DAY)
+        for series in (SeriesKey(*row) for row in connection.execute(named).all())
+        if (span := spans.get(hash_of(*series)))
+    ]
+    save_records(connection, records)
+    add_meters(connection, {record.meter for record in records})
+
+
+def mark_stale(connection: sa.Connection, records: Iterable[SeriesRecord], time: int) -> None:
+    """Have the next refresh work these series out again, from a time on."""
+    save_records(connection, (r._replace(stale=min(time, r.stale or time)) for r in records))

@@ -7,9 +7,9 @@ import sqlalchemy as sa
 from analytics.store import Unavailable
 from analytics.store.usage_tables import PENDING
 from analytics.usage.calendar import Period
-from analytics.usage.ledger.adjustments import adjustments, billed_for, is_metered
+from analytics.usage.ledger.adjustments import adjustments, billed_for, causes_of, is_metered
 from analytics.usage.ledger.blocks import load_timeline
-from analytics.usage.ledger.database import Ledger
+from analytics.usage.ledger.database import Ledger, rules_of
 from analytics.usage.ledger.rows import LedgerRows, Slot
 from analytics.usage.rules.calculations import find_calculation
 from analytics.usage.rules.periods import Finder, MonthUsage, is_foldable
@@ -44,7 +44,7 @@ def _settle(ledger: Ledger, series_hash: str, month: int, find: Finder) -> None:
         series = SeriesKey(pending.resource_id, pending.meter)
         timeline = load_timeline(connection, seen, series, month, end)
     # Outside the lock, since a class at a URL may be slow.
-    usage = MonthUsage(timeline, calendar, month, find, month < seen.first_rules_until)
+    usage = MonthUsage(timeline, calendar, month, find, rules_of(seen, month))
     is_closed = month < seen.closed_until
     methods = [method for method in usage.methods() if is_closed or _is_settled(method)]
     periods = [Period.MONTH] if is_closed else list(Period)
@@ -57,7 +57,10 @@ def _settle(ledger: Ledger, series_hash: str, month: int, find: Finder) -> None:
         if is_closed:
             months = calendar.starts(Period.MONTH, month, booked + 1)
             rows = LedgerRows(connection, [series], {Period.MONTH: months})
-            lacking = adjustments(results[Period.MONTH], billed_for(rows.of(series), month, booked))
+            billed = billed_for(rows.of(series), month, booked)
+            lacking = adjustments(
+                results[Period.MONTH], billed, causes=causes_of(timeline, month, end)
+            )
             rows.replace(series, Slot(Period.MONTH, booked, month), is_metered, lacking)
         else:
             rows = LedgerRows(connection, [series], {p: each[:-1] for p, each in bounds.items()})

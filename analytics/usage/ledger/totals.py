@@ -14,7 +14,7 @@ from analytics.usage.amounts import SECOND, as_decimal, as_number
 from analytics.usage.calculation import Foldable
 from analytics.usage.calendar import BillingCalendar, Period
 from analytics.usage.ledger.database import State
-from analytics.usage.marks import Mark, names_of_marks
+from analytics.usage.marks import Cause, Mark, names_of_causes, names_of_marks
 from analytics.usage.query import LABELS, METADATA, UsageQuery
 from analytics.usage.rules.calculations import Additive, find_calculation, quantity_of
 from analytics.usage.rules.periods import UsageAggregate, merged
@@ -104,9 +104,10 @@ class Totals:
             "samples": samples,
             "coverage": None if adjusts else min(covered / (lifetime or 1), 1.0),
             "estimated": estimated,
-            "closed": (begin + 1 if adjusts else end) <= self._state.closed_until,
+            "closed": end <= self._state.closed_until,
             "adjusts": self._calendar.name_of_month(adjusts) if adjusts else None,
             "marks": names_of_marks(marks),
+            "causes": names_of_causes(marks),
         }
 
     def _span(self, begin: int) -> tuple[int, int]:
@@ -127,7 +128,7 @@ class Totals:
             rows,
             *(rows.c[name] for name in ("begin", "adjusts", *UsageAggregate._fields[:-1])),
             _marks(rows),
-            *(_label(name).label(column) for name, column in self._columns.items()),
+            *(label_column(name).label(column) for name, column in self._columns.items()),
             *(LINES.c[name] for name in (*ChargeMethod._fields, "series_hash")),
             sa.cast(LINES.c.estimated, sa.Integer).label("estimated"),
             apart(LINES.c.series_hash).label("series_apart"),
@@ -137,9 +138,11 @@ class Totals:
         if not query.marks:
             return labelled
         rows = self._chosen_rows()
-        found = self._of_chosen_lines(rows, LINES.c.series_hash, _marks(rows))
-        marked = sa.select(found.c.series_hash).where(found.c.marks.bitwise_and(query.marks) != 0)
-        return sa.select(labelled).where(labelled.c.series_hash.in_(marked)).subquery()
+        found = self._of_chosen_lines(rows, LINES.c.series_hash, rows.c.begin, _marks(rows))
+        marked = sa.select(found.c.series_hash, found.c.begin)
+        marked = marked.where(found.c.marks.bitwise_and(query.marks) != 0)
+        own = sa.tuple_(labelled.c.series_hash, labelled.c.begin)
+        return sa.select(labelled).where(own.in_(marked)).subquery()
 
     def _added_by_line(self, rows: sa.Subquery) -> sa.Subquery:
         """The rows summed by line id, which is far quicker than grouping by labels."""
@@ -157,7 +160,7 @@ class Totals:
     def _of_chosen_lines(self, rows: sa.Subquery, *columns: sa.ColumnElement[Any]) -> sa.Subquery:
         query = self._query
         conditions: list[sa.ColumnElement[bool]]
-        conditions = [_label(name).in_(values) for name, values in query.filters.items()]
+        conditions = [label_column(name).in_(values) for name, values in query.filters.items()]
         if query.project is not None:
             conditions.append(LINES.c.project_id == query.project)
         joined = sa.select(*columns).join_from(rows, LINES, rows.c.line_id == LINES.c.id)
@@ -221,6 +224,7 @@ def _marks(rows: sa.Subquery) -> sa.Label[int]:
 
 def _sums(rows: sa.Subquery, dialect: sa.Dialect) -> list[sa.Label[int]]:
     """The sums, in the order of an aggregate's fields."""
+    marks, bits = rows.c.marks, (*Mark, *Cause)
     return [
         sa.func.sum(rows.c.samples).label("samples"),
         sa.func.sum(rows.c.covered).label("covered"),
@@ -228,7 +232,7 @@ def _sums(rows: sa.Subquery, dialect: sa.Dialect) -> list[sa.Label[int]]:
         sa.func.sum(rows.c.weight).label("weight"),
         sa.func.sum(rows.c.lifetime).label("lifetime"),
         # SQLite has no aggregate for bitwise or.
-        reduce(add, (sa.func.max(rows.c.marks.bitwise_and(int(m))) for m in Mark)).label("marks"),
+        reduce(add, (sa.func.max(marks.bitwise_and(int(bit))) for bit in bits)).label("marks"),
     ]
 
 
@@ -239,7 +243,7 @@ def _aggregate_of(sums: Sequence[Any]) -> UsageAggregate:
     )
 
 
-def _label(name: str) -> sa.ColumnElement[str]:
+def label_column(name: str) -> sa.ColumnElement[str]:
     if name in (*LABELS, "calculation", "unit"):
         return LINES.c[name]
     return sa.func.coalesce(LINES.c.metadata[name.removeprefix(METADATA)].as_string(), "")

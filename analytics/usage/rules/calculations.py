@@ -40,6 +40,28 @@ class _Increase(_Accrued):
     of_counter = True
 
 
+class _Hours(Additive):
+    """The time for which a resource existed, whatever its size."""
+
+    divisor = HOUR * SECOND
+    unit = "h"
+
+    def measure(self, part: Part) -> Subtotal | None:
+        return Subtotal(part.known * ONE) if part.known else None
+
+
+class _Count(Foldable):
+    """One for each resource that existed in the period."""
+
+    unit = "count"
+
+    def measure(self, part: Part) -> Subtotal | None:
+        return Subtotal(ONE)
+
+    def merge(self, first: Subtotal, second: Subtotal) -> Subtotal:
+        return first
+
+
 class _Min(Foldable):
     def measure(self, part: Part) -> Subtotal | None:
         return min((Subtotal(value) for _, value in part.samples + part.held), default=None)
@@ -112,8 +134,8 @@ class _Unknown(Additive):
         return None
 
 
-# The calculation of rows that a person entered.
-CREDIT = "credit"
+# The calculations of rows that a person entered.
+CREDIT, DEBIT = ENTERED = "credit", "debit"
 
 _SHIPPED: dict[str, Calculation] = {
     "sum": _Sum(),
@@ -124,8 +146,11 @@ _SHIPPED: dict[str, Calculation] = {
     "integral": _Integral(),
     "increase": _Increase(),
     "p95": _P95(),
+    "hours": _Hours(),
+    "count": _Count(),
     UNSUPPORTED: _Unknown(),
     CREDIT: _Unknown(),
+    DEBIT: _Unknown(),
 }
 
 

@@ -7,10 +7,11 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import NamedTuple
 
-from analytics.usage.amounts import amount_of
+from analytics.usage.amounts import SECOND, amount_of
 from analytics.usage.marks import Mark
+from analytics.usage.resource_types import Meaning
 from analytics.usage.rules.handover import NEARBY, fastest
-from analytics.usage.rules.lifetimes import REACH, Lifetime
+from analytics.usage.rules.lifetimes import DWARFS, REACH, CounterLife, Restart
 from analytics.usage.rules.readings import Reading
 from analytics.usage.rules.steps import (
     Step,
@@ -23,8 +24,6 @@ from analytics.usage.rules.steps import (
 
 # A reading is judged by no more than this many after it, and this many before.
 AHEAD, BEHIND = 36, 4
-# One amount dwarfs another if it is this many times as large.
-_DWARFS = 10
 
 
 class _Rise(NamedTuple):
@@ -37,25 +36,71 @@ class _Rise(NamedTuple):
     is_reset: bool = False
 
 
-def rises(readings: Sequence[Reading], lifetime: Lifetime) -> Iterator[Step]:
+def rises(readings: Sequence[Reading], lifetime: CounterLife) -> Iterator[Step]:
     """A counter's steps, from its resource's creation to its deletion."""
     if not readings:
         return
     first = readings[0]
-    if (start := lifetime.start_before(first)) is None:
+    if (start := lifetime.counts_from(readings)) is None:
         yield from lifetime.missed_start(first)
     else:
-        new = first._replace(time=min(start, first.time - 1))
-        yield from _spread(new, first, max(amount_of(first.value), 0), 0)
+        zero = first._replace(time=min(start, first.time - 1), value=0)
+        yield from lifetime.missed_lives(first, zero.time)
+        is_settled = lifetime.settles(None, zero, first)
+        yield from _spread(zero, first, max(amount_of(first.value), 0), 0, is_settled)
     counters = _counters(readings)
-    steps = (
-        step
-        for counter in counters
-        for rise in _Counter(counter).rises()
-        for step in _steps(counter[rise.before], counter[rise.after], rise, lifetime)
-    )
+    steps = (step for each in counters for step in _across_restarts(each, counters, lifetime))
     yield from steps if len(counters) < 2 else fastest(steps)
     yield from lifetime.after_last(readings[-1])
+
+
+def _across_restarts(
+    counter: list[Reading], counters: list[list[Reading]], lifetime: CounterLife
+) -> Iterator[Step]:
+    """One counter's steps. It is at zero after each restart, and is judged apart from there."""
+    run, begin = list[Reading](), 0
+    for place, restarts in sorted(lifetime.restarts(counter).items()):
+        before, after = counter[place - 1 : place + 1]
+        others = (each for each in counters if each is not counter)
+        # While two hosts count, no event tells whose counter it was.
+        if any(each[0].time <= after.time and before.time <= each[-1].time for each in others):
+            continue
+        if place - begin > 1 and _carries_on(*counter[place - 2 : place + 1], lifetime):
+            yield unknown(after.time - 1, after.time, after.labels, Mark.HANDOVER)
+            continue
+        yield from _run_steps(run + counter[begin:place], lifetime)
+        began, started = restarts[-1]
+        start = started.time if started.time < after.time else min(began, after.time - 1)
+        yield from _until_restart(before, restarts, after, lifetime)
+        run, begin = [Reading(max(start, before.time), 0, labels_of_step(after, before))], place
+    yield from _run_steps(run + counter[begin:], lifetime)
+
+
+def _carries_on(earlier: Reading, before: Reading, after: Reading, lifetime: CounterLife) -> bool:
+    """Whether a counter went on along its line, as by chance one that was reset never would."""
+    due = (before.value - earlier.value) * (after.time - before.time) / (before.time - earlier.time)
+    rise = after.value - before.value
+    is_in_line = 0 < due / 2 <= rise <= 2 * due and after.value > DWARFS * due
+    return is_in_line and not lifetime.pause(before, after.time)
+
+
+def _until_restart(
+    before: Reading, restarts: Sequence[Restart], after: Reading, lifetime: CounterLife
+) -> Iterator[Step]:
+    """The time from a counter's last reading to its new start, in which no use is seen."""
+    first, last = restarts[0].event, restarts[-1].event
+    pause = lifetime.pause(before, first.time)
+    for step in lifetime.until_stop(before, pause.event if pause else first):
+        # No poll is missing if it came during the work.
+        is_polled = step.covered and step.end >= after.time
+        yield step._replace(end=after.time - 1, marks=0) if is_polled else step
+    if last.time - first.time >= before.labels.interval * SECOND:
+        yield unknown(first.time, min(last.time, after.time - 1), before.labels, Mark.GAP)
+
+
+def _run_steps(run: Sequence[Reading], lifetime: CounterLife) -> Iterator[Step]:
+    for rise in _Counter(run).rises():
+        yield from _steps(run, rise, lifetime)
 
 
 def is_rough(before: Reading, after: Reading) -> bool:
@@ -91,7 +136,7 @@ def _continued_by(first: Reading, counters: list[list[Reading]]) -> list[Reading
     for counter in running:
         place = bisect_left(counter, first.time, key=lambda reading: reading.time)
         low, high = counter[max(place - 1, 0)].value, counter[place].value
-        if low <= first.value <= high + (high - low) / _DWARFS:
+        if low <= first.value <= high + (high - low) / DWARFS:
             return counter
     ended = [counter for counter in counters if counter[-1].time < first.time]
     ended.sort(key=lambda counter: counter[-1].time, reverse=True)
@@ -117,6 +162,7 @@ class _Counter:
     def __init__(self, readings: Sequence[Reading]) -> None:
         self._readings = readings
         self._values = [amount_of(reading.value) for reading in readings]
+        self._is_log = readings[-1].labels.meaning == Meaning.LOG
 
     def rises(self) -> list[_Rise]:
         values, found = self._values, list[_Rise]()
@@ -138,6 +184,9 @@ class _Counter:
             elif dip:
                 place, marks = place + dip, Mark.OUTLIER
                 continue
+            elif self._is_log:
+                # It was trimmed, by an amount that hides this interval's use.
+                rise = _Rise(last, place, 0)
             elif self._is_step_back(last, place):
                 rise = _Rise(last, place, 0, Mark.OUTLIER)
             else:
@@ -188,7 +237,7 @@ class _Counter:
             if not last < each <= place
         ]
         wait = readings[place].time - readings[last].time
-        return amount <= _DWARFS * wait * max(rates, default=0)
+        return amount <= DWARFS * wait * max(rates, default=0)
 
     def _spike(self, found: Sequence[_Rise], place: int) -> tuple[int, int] | None:
         """How many readings before a fall stood above the rest, and where the rest go on."""
@@ -197,14 +246,16 @@ class _Counter:
             base, top = values[rise.before], values[found[-1].after]
             if rise.is_reset or rise.after <= place - BEHIND or self._has_moved(rise.after, place):
                 return None
-            if _DWARFS * (top - values[rise.after]) > rise.amount:
+            if self._is_log and rise.amount <= base:
+                return None
+            if DWARFS * (top - values[rise.after]) > rise.amount:
                 continue
             if base <= values[place]:
                 # Several could as well be a burst and then a reset, unless far from zero.
                 return (length, place) if length == 1 or values[place] < 2 * base else None
             # A dip may follow at once.
             for after in range(place + 1, min(place + BEHIND - 1, len(values))):
-                resumes = base <= values[after] < top and _DWARFS * (values[after] - base) <= base
+                resumes = base <= values[after] < top and DWARFS * (values[after] - base) <= base
                 if resumes and not self._could_use(rise.amount, rise.before, rise.after, after):
                     return length, after
                 if values[after] != values[place]:
@@ -225,14 +276,15 @@ class _Counter:
         )
         if back is not None:
             counted, jump = values[back - 1] - values[place], values[back] - values[back - 1]
-            resumes = jump > _DWARFS * counted and _DWARFS * (values[back] - level) <= level
+            resumes = jump > DWARFS * counted and DWARFS * (values[back] - level) <= level
             if is_new_host and counted > 0 and self._has_moved(back - 1, back):
                 # It counted on another host, and came back to its old counter.
                 is_dip = False
             elif is_new_host:
                 is_dip = resumes and not self._could_use(jump, last, place, back)
             else:
-                is_dip = counted <= 0 or resumes or self._is_step_back(last, place)
+                is_back = not self._is_log and self._is_step_back(last, place)
+                is_dip = counted <= 0 or resumes or is_back
             if is_dip:
                 return back - place
         if place + 1 == len(values):
@@ -254,7 +306,7 @@ class _Counter:
         if len(near) < 5 or not found or found[-1][:2] != (place - 2, place - 1):
             return 0
         labels, values = near[2].labels, self._values[place - 2 : place + 3]
-        is_mean = labels.estimated or (labels.bare and near[2].value % 1)
+        is_mean = not self._is_log and (labels.estimated or (labels.bare and near[2].value % 1))
         is_regular = all(is_on_time(a, b.time - a.time, b) for a, b in pairwise(near))
         if not (is_mean and is_regular and 0 <= values[3] < values[2] < values[1]):
             return 0
@@ -269,11 +321,12 @@ class _Counter:
         if 2 * value <= self._values[last]:
             # Nothing bears a first reading out, so it may be a spike.
             is_first = last == 0 and not self._has_moved(last, place)
-            return is_first and not self._could_use(value // _DWARFS, last, place)
+            return is_first and not self._could_use(value // DWARFS, last, place)
         return not self._could_use(value, last, place, self._return(last, place))
 
 
-def _steps(before: Reading, after: Reading, rise: _Rise, lifetime: Lifetime) -> Iterator[Step]:
+def _steps(run: Sequence[Reading], rise: _Rise, lifetime: CounterLife) -> Iterator[Step]:
+    before, after = run[rise.before], run[rise.after]
     if after.time - before.time > REACH:
         return
     if before.labels.methods != after.labels.methods:
@@ -292,9 +345,12 @@ def _steps(before: Reading, after: Reading, rise: _Rise, lifetime: Lifetime) -> 
         yield unknown(before.time, start, before.labels, Mark.GAP)
     elif rise.is_reset:
         start = before.time
+    is_settled = False
     if start is not None:
         before = Reading(start, 0, labels_of_step(after, before))
-    yield from _spread(before, after, rise.amount, marks)
+    elif after.time - before.time > longest_hold(before) and after.value >= before.value:
+        is_settled = lifetime.settles(run[rise.before - 1] if rise.before else None, before, after)
+    yield from _spread(before, after, rise.amount, marks, is_settled)
 
 
 def _charged_as_both(reading: Reading, other: Reading) -> Reading:
@@ -304,10 +360,13 @@ def _charged_as_both(reading: Reading, other: Reading) -> Reading:
     return reading._replace(labels=reading.labels._replace(methods=methods))
 
 
-def _spread(before: Reading, after: Reading, amount: int, marks: int) -> Iterator[Step]:
+def _spread(
+    before: Reading, after: Reading, amount: int, marks: int, is_settled: bool
+) -> Iterator[Step]:
+    """A rise's steps. Across a gap, a settled rise leaves only each period's share in doubt."""
     since, until, labels = before.time, after.time, labels_of_step(before, after)
     for start, end, covered in pieces_between(before, after):
-        total = amount if amount or covered or marks else None
         is_gap = not covered and until - since > longest_hold(before)
-        gap = Mark.GAP if is_gap else 0
+        total = amount if amount or covered or marks or (is_gap and is_settled) else None
+        gap = (Mark.GAP_IN_DAY * bool(amount) if is_settled else Mark.GAP) if is_gap else 0
         yield Step(start, end, labels, covered, total, since, until, marks | gap)

@@ -41,6 +41,7 @@ def from_one_host(readings: Sequence[Reading]) -> Sequence[Reading]:
         reading
         for reading in readings
         if reading.labels.kind == Kind.DELTA
+        or (reading.labels.notified and reading.labels.meaning)
         or not any(host < reading.labels.host and _spans(hosts[host], reading) for host in hosts)
     ]
 

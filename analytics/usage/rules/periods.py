@@ -12,13 +12,20 @@ from analytics.profiling import UNSUPPORTED
 from analytics.usage.amounts import SECOND, amount_of
 from analytics.usage.calculation import Calculation, Foldable, Part, Subtotal
 from analytics.usage.calendar import BillingCalendar, Period
-from analytics.usage.marks import Mark
+from analytics.usage.marks import KEPT_IN, Mark
 from analytics.usage.rules.calculations import Hourly, find_calculation
 from analytics.usage.rules.counters import rises
 from analytics.usage.rules.events import Event
 from analytics.usage.rules.handover import completed, from_one_host
 from analytics.usage.rules.hourly import hourly_aggregates
-from analytics.usage.rules.lifetimes import Lifetime
+from enum import Enum
+from analytics.usage.rules.lifetimes import LONGEST_SILENCE, Lifetime
+from analytics.usage.rules.release_020 import SecondLifetime
+from analytics.usage.rules.sizes import Sizes, is_size
+from analytics.usage.rules.gauges import Gauges
+from analytics.usage.rules.events import State
+from analytics.usage.rules.calculations import Additive
+from analytics.usage.resource_types import Meaning, shipped_types
 from analytics.usage.rules.readings import (
     ChargeMethod,
     Reading,
@@ -34,6 +41,24 @@ from ceilometer_tiered.core import Kind, SeriesKey
 Finder = Callable[[str], Calculation]
 
 _LATEST = 1 << 40
+
+
+class Rules(Enum):
+    """A closed month keeps the rules of the release that closed it."""
+
+    FIRST = "0.1.0"
+    SECOND = "0.2.0"
+    CURRENT = "current"
+
+
+class Extent(NamedTuple):
+    """How far a series' rows reach, in microseconds."""
+
+    end: int
+    # The next time at which the clock alone adds any.
+    due: int | None = None
+    # When it was last heard of, if a mark follows that the next poll's listing could lift.
+    silent_since: int | None = None
 
 
 class UsageAggregate(NamedTuple):
@@ -97,6 +122,8 @@ class Timeline:
         """As it was when this month closed."""
 
         def then(labels: ReadingLabels) -> ReadingLabels:
+            if any(voided <= month < undone for voided, undone in labels.unvoided):
+                return labels._replace(voided=month)
             return labels._replace(voided=None) if (labels.voided or 0) > month else labels
 
         readings = relabelled((r for r in self.readings if r.labels.closed_until <= month), then)
@@ -111,28 +138,37 @@ class Timeline:
     def label_sets(self) -> set[ReadingLabels]:
         return {reading.labels for reading in self.readings}
 
-    def extent(self) -> tuple[int, int | None]:
-        """The time up to which there are rows, and the next at which the clock alone adds any."""
-        last, due = self.readings[-1].time, None
-        if self.events:
-            end, due = self.lifetime.extent(from_one_host(self.in_month(_LATEST, _LATEST)))
-            last = max(last, end - 1)
-        return last, due
+    def extent(self) -> Extent:
+        end, due, silent_since = self.readings[-1].time, None, None
+        if not self.events:
+            return Extent(end)
+        readings = _with_meanings(self.series, self.in_month(_LATEST, _LATEST))
+        limit, doubted = self.lifetime.limit, None
+        for step in levels_of(self.lifetime, readings).unbounded_after():
+            end = max(end, min(step.end, limit) - 1 if step.start < limit else 0)
+            due = max(step.start, limit) if step.end > limit and due is None else due
+            doubted = step if step.marks and step.start < limit else doubted
+        if doubted:
+            is_silent = doubted.marks & Mark.SILENT
+            silent_since = doubted.until - LONGEST_SILENCE if is_silent else doubted.since
+        return Extent(end, due, silent_since)
 
     def methods(self) -> set[ChargeMethod]:
         """All by which any reading is or was charged."""
         found = {method for labels in self.label_sets for method in labels.methods}
-        revised = (terms for labels in self.label_sets for _, terms in labels.revised)
-        return found.union(*(terms.methods for terms in revised))
+        revised = (terms for labels in self.label_sets for terms in labels.revised)
+        return found.union(*(each.terms.methods for each in revised))
 
     def in_month(self, start: int, end: int) -> Sequence[Reading]:
         """The readings that count, under the terms and in the units that hold in a month."""
         readings, label_sets, meter = self.readings, self.label_sets, self.series.meter
 
         def effective(labels: ReadingLabels) -> ReadingLabels:
-            terms = [terms for month, terms in labels.revised if month <= start]
-            changes = terms[-1]._asdict() if terms else {}
-            return labels._replace(kind=true_kind(meter, labels.kind), **changes)
+            for each in labels.revised:
+                if each.month <= start:
+                    metadata = labels.metadata if each.metadata is None else each.metadata
+                    labels = labels._replace(metadata=metadata, **each.terms._asdict())
+            return labels._replace(kind=true_kind(meter, labels.kind))
 
         if any(e.voided is not None or e.revised for e in label_sets) or meter.endswith(".exists"):
             readings = relabelled((r for r in readings if r.labels.voided is None), effective)
@@ -145,8 +181,36 @@ class Timeline:
         return completed(readings)
 
 
+def levels_of(lifetime: Lifetime, readings: Sequence[Reading]) -> Sizes | Gauges:
+    readings = from_one_host(readings)
+    holds = any(is_size(labels, lifetime) for labels in {each.labels for each in readings})
+    return Sizes(lifetime, readings) if holds else Gauges(lifetime, readings)
+
+
+def _with_meanings(series: SeriesKey, readings: Sequence[Reading]) -> Sequence[Reading]:
+    """Readings that an earlier release stored get what the shipped table says of their meter."""
+    resource_type, meaning = shipped_types().of_meter(series.meter)
+    if not meaning or all(each.labels.meaning for each in readings):
+        return readings
+
+    def known(labels: ReadingLabels) -> ReadingLabels:
+        if labels.meaning:
+            return labels
+        by_state = labels.by_state
+        if labels.while_running and meaning == Meaning.SIZE and resource_type.on_hypervisor:
+            by_state = (("", ()), (State.RUNNING, labels.methods))
+        return labels._replace(
+            meaning=meaning,
+            on_hypervisor=resource_type.on_hypervisor,
+            state=resource_type.state_in(dict(labels.matched)),
+            by_state=by_state,
+        )
+
+    return relabelled(readings, known)
+
+
 class MonthUsage:
-    """Works out one series' rows in one month. `first_rules` is for those that 0.1.0 closed."""
+    """Works out one series' rows in one month."""
 
     def __init__(
         self,
@@ -154,16 +218,18 @@ class MonthUsage:
         calendar: BillingCalendar,
         moment: int,
         find: Finder = find_calculation,
-        first_rules: bool = False,
+        rules: Rules = Rules.CURRENT,
     ) -> None:
-        self._series, self._lifetime = timeline.series, timeline.lifetime
+        self._series, self._timeline = timeline.series, timeline
         self._calendar = calendar
         self._find = find
-        self._first_rules = first_rules
-        self._readings = timeline.in_month(*calendar.around(Period.MONTH, moment))
-        if first_rules:
-            self._readings = completed([r for r in timeline.readings if _counts(r)])
-        self._label_sets = {reading.labels for reading in self._readings}
+        self._rules = rules
+        self.readings = timeline.in_month(*calendar.around(Period.MONTH, moment))
+        if rules is Rules.FIRST:
+            self.readings = completed([r for r in timeline.readings if _counts(r)])
+        elif rules is Rules.CURRENT:
+            self.readings = _with_meanings(self._series, self.readings)
+        self._label_sets = {reading.labels for reading in self.readings}
         self._kinds = {labels.kind for labels in self._label_sets}
 
     def methods(self) -> set[ChargeMethod]:
@@ -180,30 +246,61 @@ class MonthUsage:
                 found |= self._rows(method, calculation, bounds)
         return found
 
-    @cached_property
-    def _levels(self) -> Sequence[Reading]:
-        return from_one_host(self._readings)
+    def is_of_rises(self, method: ChargeMethod) -> bool:
+        """Whether a method's quantity rests on a counter's rises, and not on levels."""
+        calculation, is_counter = find_calculation(method.calculation), self._is_counter
+        if isinstance(calculation, Hourly):
+            rule = calculation.rule
+            return is_counter and (rule.is_change or rule.method.startswith("rate:"))
+        if self._rules is Rules.FIRST:
+            return calculation.of_counter
+        # Deltas are rises already.
+        is_rise = calculation.of_counter and self._kinds != {Kind.DELTA}
+        return is_rise or (is_counter and method.calculation == "p95")
+
+    @property
+    def _is_counter(self) -> bool:
+        return self._kinds == {Kind.CUMULATIVE}
 
     @cached_property
-    def _alive(self) -> Sequence[Reading]:
-        return self._levels if self._first_rules else self._lifetime.alive(self._levels)
+    def on_one_host(self) -> Sequence[Reading]:
+        return from_one_host(self.readings)
 
     @cached_property
-    def _holds(self) -> list[Step]:
-        if self._first_rules:
-            return list(first_holds(self._levels))
-        return list(self._lifetime.holds(self._levels, self._alive))
+    def levels(self) -> Sizes | Gauges:
+        return levels_of(self._timeline.lifetime, self.readings)
 
     @cached_property
-    def _rises(self) -> list[Step]:
-        if self._first_rules:
-            return [step for step in first_rises(self._readings) if step.total is not None]
-        return list(rises(self._readings, self._lifetime))
+    def _second(self) -> SecondLifetime:
+        return SecondLifetime(self._series, self._timeline.events, self._timeline.horizon * SECOND)
+
+    @cached_property
+    def samples(self) -> Sequence[Reading]:
+        """The readings that count as levels."""
+        if self._rules is Rules.CURRENT:
+            return self.levels.samples()
+        is_first = self._rules is Rules.FIRST
+        return self.on_one_host if is_first else self._second.alive(self.on_one_host)
+
+    @cached_property
+    def holds(self) -> list[Step]:
+        if self._rules is Rules.CURRENT:
+            return list(self.levels.steps())
+        if self._rules is Rules.FIRST:
+            return list(first_holds(self.on_one_host))
+        return list(self._second.holds(self.on_one_host, self.samples))
+
+    @cached_property
+    def rises(self) -> list[Step]:
+        if self._rules is Rules.FIRST:
+            return [step for step in first_rises(self.readings) if step.total is not None]
+        is_current = self._rules is Rules.CURRENT
+        return list(rises(self.readings, self._timeline.lifetime if is_current else self._second))
 
     def _gains(self) -> dict[tuple[int, int], tuple[ReadingLabels, int]]:
         """What a counter gained in each wait between two readings."""
         gains: dict[tuple[int, int], tuple[ReadingLabels, int]] = {}
-        for step in self._rises:
+        for step in self.rises:
             if step.total is not None:
                 _, earlier = gains.get((step.since, step.until), (None, 0))
                 gain = earlier + step.between(step.start, step.end)
@@ -213,18 +310,17 @@ class MonthUsage:
     def _rows(
         self, method: ChargeMethod, calculation: Calculation, bounds: Sequence[int]
     ) -> Aggregates:
-        parts = _Parts(self._series, method, bounds)
-        is_new = not self._first_rules
-        if is_new and calculation.of_counter and self._kinds == {Kind.DELTA}:
-            # Deltas are rises already.
-            calculation = find_calculation("sum")
-        is_rate = is_new and method.calculation == "p95" and self._kinds == {Kind.CUMULATIVE}
-        if calculation.of_counter or is_rate:
-            parts.add_samples(self._readings)
-            parts.add_steps(self._rises)
+        parts = _Parts(self._series, method, bounds, self._calendar)
+        if self.is_of_rises(method):
+            parts.add_samples(self.readings)
+            parts.add_steps(self.rises)
         else:
-            parts.add_samples(self._alive)
-            parts.add_steps(self._holds)
+            calculation = find_calculation("sum") if calculation.of_counter else calculation
+            parts.add_samples(self.samples)
+            parts.add_steps(self.holds)
+            if self._rules is Rules.CURRENT and isinstance(calculation, Additive):
+                parts.add_free(self.levels.failures())
+        is_rate = method.calculation == "p95" and self.is_of_rises(method)
         if is_rate:
             parts.replace_samples(
                 (since, labels, gain * SECOND // (until - since))
@@ -232,7 +328,7 @@ class MonthUsage:
                 if until - since >= SECOND
             )
         rows = parts.rows(calculation)
-        if self._first_rules:
+        if self._rules is Rules.FIRST:
             return {key: row._replace(lifetime=None, marks=0) for key, row in rows.items()}
         return rows
 
@@ -240,14 +336,17 @@ class MonthUsage:
         self, method: ChargeMethod, calculation: Hourly, bounds: Sequence[int]
     ) -> Aggregates:
         hours = self._calendar.bounds(Period.HOUR, bounds[0], bounds[-1])
-        parts = _Parts(self._series, method, hours)
-        rule, is_counter = calculation.rule, self._kinds == {Kind.CUMULATIVE}
-        gains = None
-        if is_counter and (rule.is_change or rule.method.startswith("rate:")):
+        parts = _Parts(self._series, method, hours, self._calendar)
+        rule, gains = calculation.rule, None
+        if self.is_of_rises(method):
             gains = sorted((until, gain) for (_, until), (_, gain) in self._gains().items())
-        charged = [reading for reading in self._levels if method in reading.labels.methods]
+        charged = [r for r in self.on_one_host if method in r.labels.methods]
+        if self._rules is Rules.CURRENT and isinstance(self.levels, Sizes):
+            # CloudKitty's rules are written for the values as they came, status codes too.
+            billed = {r.time for r in self.samples if method in r.labels.methods}
+            charged = [r for r in charged if r.time in billed and not r.labels.is_transfer]
         parts.add_samples(charged)
-        parts.add_steps(self._holds if gains is None else self._rises)
+        parts.add_steps(self.holds if gains is None else self.rises)
         levels = [(reading.time, amount_of(reading.value)) for reading in charged]
         starts = [hour * SECOND for hour in hours]
         # An hour is rated once, under the labels of its last sample.
@@ -264,7 +363,14 @@ class MonthUsage:
         grouped = defaultdict(list)
         for (line, hour), row in parts.rows(calculation).items():
             grouped[line, bounds[max(bisect_right(bounds, hour) - 1, 0)]].append(row)
-        return {key: merged(rows, calculation) for key, rows in grouped.items()}
+        totals = {key: merged(rows, calculation) for key, rows in grouped.items()}
+        for period in KEPT_IN:
+            for (line, start), row in totals.items():
+                if bounds[bisect_right(bounds, start)] >= self._calendar.end(period, start) and (
+                    start == self._calendar.start(period, start)
+                ):
+                    totals[line, start] = row._replace(marks=row.marks & KEPT_IN[period])
+        return totals
 
 
 def _counts(reading: Reading) -> bool:
@@ -278,10 +384,19 @@ class _Row:
     samples: int = 0
     lifetime: int = 0
     marks: int = 0
+    # Its resource is known to have been free, so its quantity is zero and not unknown.
+    is_free: bool = False
 
 
 class _Parts:
-    def __init__(self, series: SeriesKey, method: ChargeMethod, bounds: Sequence[int]) -> None:
+    def __init__(
+        self,
+        series: SeriesKey,
+        method: ChargeMethod,
+        bounds: Sequence[int],
+        calendar: BillingCalendar,
+    ) -> None:
+        self._calendar = calendar
         self._found: dict[tuple[RowLabels, int], _Row] = {}
         self._series = series
         self._method = method
@@ -295,6 +410,11 @@ class _Parts:
                 row = self._at(time, labels)
                 row.part.samples.append((time, amount_of(value)))
                 row.samples += 1
+
+    def add_free(self, readings: Iterable[Reading]) -> None:
+        for time, _, labels, _ in readings:
+            if self._bounds[0] <= time < self._bounds[-1] and self._method in labels.methods:
+                self._at(time, labels).is_free = True
 
     def replace_samples(self, points: Iterable[tuple[int, ReadingLabels, int]]) -> None:
         """Give the calculation these times and amounts in place of the readings."""
@@ -316,7 +436,8 @@ class _Parts:
                 part = row.part
                 end = stop if stop < part.end else part.end
                 row.lifetime += end - start
-                row.marks |= step.marks
+                if step.marks:
+                    row.marks |= self._marks_of(step, part)
                 part.covered += end - start if step.covered else 0
                 if step.total is not None:
                     part.accrued += step.between(start, end)
@@ -325,13 +446,26 @@ class _Parts:
                     part.held.append((start, step.level))
                 start = end
 
+    def _marks_of(self, step: Step, part: Part) -> int:
+        """A rise that is shared marks the periods that have only a part of it."""
+        if not step.marks & Mark.GAP_IN_DAY:
+            return step.marks
+        others, since = step.marks & KEPT_IN[Period.DAY], step.since // SECOND
+        if part.start <= step.since and step.until <= part.end:
+            return others
+        for period, mark in ((Period.DAY, Mark.GAP_IN_DAY), (Period.MONTH, Mark.GAP_IN_MONTH)):
+            if step.until <= self._calendar.end(period, since) * SECOND:
+                return others | mark
+        return others | Mark.GAP
+
     def rows(self, calculation: Calculation) -> Aggregates:
         always = Mark.UNSUPPORTED if self._method.calculation == UNSUPPORTED else 0
         found: Aggregates = {}
         for (line, _), row in self._found.items():
             part = row.part
             is_empty = not (row.samples or part.known or part.samples)
-            amount, weight = (None if is_empty else calculation.measure(part)) or (None, 0)
+            nothing = 0 if row.is_free and not always else None
+            amount, weight = (None if is_empty else calculation.measure(part)) or (nothing, 0)
             found[line, part.start // SECOND] = UsageAggregate(
                 row.samples, part.covered, amount, weight, row.lifetime, int(row.marks | always)
             )

@@ -21,6 +21,10 @@ class ChargeMethod(NamedTuple):
     factor: str = "1"
 
 
+# The methods for each state that a profile names, and under "" those for any other.
+ByState = tuple[tuple[str, tuple[ChargeMethod, ...]], ...]
+
+
 class RowLabels(NamedTuple):
     """What tells a series' rows for one period apart."""
 
@@ -39,6 +43,18 @@ class ChargeTerms(NamedTuple):
     interval: int
     # It is charged only while its instance runs.
     while_running: bool = False
+    # For a size whose profiles ask for states. `methods` then has those of every state.
+    by_state: ByState = ()
+
+
+class Revision(NamedTuple):
+    """The terms that hold from a month on, and any other metadata that then splits rows."""
+
+    month: int
+    terms: ChargeTerms
+    # The number of the rework that made it. Release 0.2.0 recorded none.
+    correction: int = 0
+    metadata: Pairs | None = None
 
 
 class ReadingLabels(NamedTuple):
@@ -68,8 +84,21 @@ class ReadingLabels(NamedTuple):
     while_running: bool = False
     # Where the closed months ended when it was voided. It still counts in those.
     voided: int | None = None
-    # The terms that hold from a month on, for each month that was worked out again.
-    revised: tuple[tuple[int, ChargeTerms], ...] = ()
+    # Of those that hold in a month, the last counts.
+    revised: tuple[Revision, ...] = ()
+    # The next two are from the table of resource types, so that an edit leaves the past alone.
+    meaning: str = ""
+    on_hypervisor: bool = False
+    by_state: ByState = ()
+    state: str = ""
+    # If it is neither this nor `notified`, it was polled unless an event has its time.
+    polled: bool = False
+    # An event made it, to tell of a new owner. It has no value of its own.
+    is_transfer: bool = False
+    # An id in its metadata whose name was not known when it was judged.
+    unnamed: str = ""
+    # Where the closed months ended when it was voided and when that was undone, each time.
+    unvoided: tuple[Span, ...] = ()
 
     def line(self, method: ChargeMethod) -> RowLabels:
         return RowLabels(
@@ -97,7 +126,7 @@ def identity(reading: Reading) -> tuple[Any, ...]:
     time, value, labels, _ = reading
     if labels.estimated:
         return time, True
-    return time, False, labels.host, value, labels.project_id, labels.user_id, labels.flavor
+    return time, False, labels.is_transfer, labels.host, value, labels.project_id, labels.user_id, labels.flavor
 
 
 def distinct(readings: Iterable[Reading]) -> list[Reading]:
@@ -130,10 +159,17 @@ def _decode_labels(text: str) -> ReadingLabels:
     def methods(each: Iterable[Any]) -> tuple[ChargeMethod, ...]:
         return tuple(starmap(ChargeMethod, each))
 
+    def by_state(states: Iterable[Any]) -> ByState:
+        return tuple((state, methods(each)) for state, each in states)
+
+    def revision(month: int, given: Sequence[Any], *rest: Any) -> Revision:
+        terms = ChargeTerms(methods(given[0]), *given[1:])
+        return Revision(month, terms._replace(by_state=by_state(terms.by_state)), *rest)
+
     fields = _as_tuples(json.loads(text))
     labels = ReadingLabels(methods(fields[0]), *fields[1:])
-    revised = [(month, ChargeTerms(methods(t[0]), *t[1:])) for month, t in labels.revised]
-    return labels._replace(revised=tuple(revised))
+    revised = tuple(starmap(revision, labels.revised))
+    return labels._replace(revised=revised, by_state=by_state(labels.by_state))
 
 
 def encode_readings(readings: Sequence[Reading]) -> list[Any]:

@@ -1,7 +1,7 @@
 """Converting a meter's unit to the one that is charged."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import cache
 from typing import Any
@@ -50,7 +50,11 @@ def true_unit(meter: str, unit: str) -> str:
 
 def method_for(calculation: str, given: str, wanted: str, factor: Fraction | None) -> ChargeMethod:
     """The method that converts to the wanted unit. With a factor, that unit is only a label."""
-    suffix = find_calculation(calculation).unit_suffix
+    suffix, own = (found := find_calculation(calculation)).unit_suffix, found.unit
+    if own and factor is None:
+        # Any unit that is not one of time says what is counted, as instance-hours does.
+        factor = conversion(own, wanted or own) or Fraction(1)
+    wanted = wanted or own
     if factor is not None and wanted:
         return ChargeMethod(calculation, wanted, str(factor))
     wanted = wanted.removesuffix(suffix) or given
@@ -74,13 +78,18 @@ def in_one_unit(readings: Sequence[Reading], model: ReadingLabels) -> list[Readi
         scale = conversion(labels.unit, model.unit) or Fraction(1)
         others = [each for each in model.methods if each not in labels.methods]
         is_alike = labels.matched == model.matched or labels.unit != model.unit
-        methods = {
-            next((new for new in others if _is_same(old, new, scale, is_alike)), old)
-            for old in labels.methods
-            if old not in model.methods
-        }
-        methods |= set(labels.methods) & set(model.methods)
-        return scale, labels._replace(methods=tuple(sorted(methods)))
+
+        def renamed(methods: Iterable[ChargeMethod]) -> tuple[ChargeMethod, ...]:
+            found = {
+                next((new for new in others if _is_same(old, new, scale, is_alike)), old)
+                if old not in model.methods
+                else old
+                for old in methods
+            }
+            return tuple(sorted(found))
+
+        by_state = tuple((state, renamed(methods)) for state, methods in labels.by_state)
+        return scale, labels._replace(methods=renamed(labels.methods), by_state=by_state)
 
     def convert(reading: Reading) -> Reading:
         scale, labels = converted(reading.labels)
@@ -94,7 +103,8 @@ def _is_same(old: ChargeMethod, new: ChargeMethod, scale: Fraction, is_alike: bo
     """Whether two methods give one quantity, in units or under labels that may differ."""
     if old.calculation != new.calculation:
         return False
-    suffix = find_calculation(old.calculation).unit_suffix
+    calculation = find_calculation(old.calculation)
+    suffix, scale = calculation.unit_suffix, Fraction(1) if calculation.unit else scale
     ratio = scale * Fraction(new.factor) / (Fraction(old.factor) or 1)
     units = (method.unit.removesuffix(suffix) for method in (old, new))
     return ratio == conversion(*units) or (ratio == 1 and is_alike)

@@ -9,7 +9,10 @@ from analytics.usage.calendar import BillingCalendar, Period
 from analytics.usage.rules.calculations import Hourly, find_calculation
 from analytics.usage.rules.counters import AHEAD, BEHIND, is_rough
 from analytics.usage.rules.handover import NEARBY, is_plain
-from analytics.usage.rules.readings import Reading
+from analytics.usage.rules.readings import Reading, ReadingLabels
+from analytics.usage.rules.sizes import LOOK_BACK
+from analytics.usage.rules.events import State
+from analytics.usage.resource_types import Meaning
 from ceilometer_tiered.core import Kind
 from ceilometer_tiered.core.times import HOUR
 
@@ -58,6 +61,10 @@ def window_of(
     first = since
     if not by_clock:
         place = earlier(since, 1)
+        # How a creation ends decides whether its time is billed.
+        while place >= 0 and readings[place].labels.state == State.BUILDING:
+            place -= 1
+        place = -1 if _polled_before(readings, place) < 0 else place
         first = min(times[place], since) if place >= 0 else all_readings[0].time
         if len({(each.methods, each.unit) for each in label_sets}) > 1:
             first = min(first, _change_of_terms(readings, since, calendar))
@@ -65,8 +72,22 @@ def window_of(
     lead = HOUR if any(isinstance(each, Hourly) for each in calculations) else 0
     # Two readings back, since the one before may inherit from its own.
     low = earlier((begin - lead) * SECOND, 2 + BEHIND * is_counter)
+    low = _polled_before(readings, low)
     start = bisect_left(all_readings, times[low], key=lambda each: each.time) if low > 0 else 0
     return FoldWindow(begin, all_readings[start:], low >= 0)
+
+
+def _polled_before(readings: Sequence[Reading], place: int) -> int:
+    """The place of the last poll, which tells that there are polls, and the resource's state."""
+    lowest = place - LOOK_BACK
+    while place >= max(lowest, 0) and _may_be_notified(readings[place].labels):
+        place -= 1
+    return place
+
+
+def _may_be_notified(labels: ReadingLabels) -> bool:
+    is_size = labels.meaning in (Meaning.SIZE, Meaning.PRESENCE)
+    return labels.notified or (is_size and not labels.polled)
 
 
 def _calm_before(readings: Sequence[Reading], place: int) -> int:

@@ -103,16 +103,18 @@ class _Choice:
 
     def require_project(self) -> None:
         if self.typed["project"] and not self.own_project:
-            self._usage.require_project(self.typed["project"])
+            self._usage.project_id(self.typed["project"])
 
     def csv(self) -> Response:
-        first, end = self.days()
-        asked = self._asked(*self.labels, self.period)
-        return _csv(asked, f"usage-{first}-to-{end - timedelta(1)}.csv")
+        (first, end), is_focus = self.days(), request.args.get("format") == "focus"
+        asked = self._asked(*self.labels, self.period) | ({"format": "focus"} if is_focus else {})
+        return _csv(
+            asked, f"{'focus' if is_focus else 'usage'}-{first}-to-{end - timedelta(1)}.csv"
+        )
 
 
 def _csv(asked: Json, name: str) -> Response:
-    response: Response = console_request().ask(endpoints.list_usage, format="csv", **asked)
+    response: Response = console_request().ask(endpoints.list_usage, **{"format": "csv"} | asked)
     response.headers.set("Content-Disposition", "attachment", filename=name)
     return response
 
@@ -144,8 +146,15 @@ def show_month(month: str) -> Response:
     choice = _Choice()
     begin, end = choice.calendar.around(Period.MONTH, choice.calendar.parse_month(month))
     first, last = (datetime.fromtimestamp(t, choice.calendar.zone).date() for t in (begin, end - 1))
-    standing = console_request().ask_if_allowed(endpoints.show_month, month=month)
-    part = _page_asked_for()
+    console, part = console_request(), _page_asked_for()
+    standing, open_month = console.ask_if_allowed(endpoints.show_month, month=month), {}
+    if standing and not standing["closed"]:
+        project = choice.typed["project"]
+        open_month = {
+            "marks": console.ask(endpoints.list_marks, month=month, project=project, **paging()),
+            "set_aside": console.ask(endpoints.list_set_aside, month=month, **paging()),
+            "unmatched": console.ask(endpoints.show_usage_status)["unmatched_charges"],
+        }
     return render(
         "usage_month",
         choice=choice,
@@ -153,7 +162,7 @@ def show_month(month: str) -> Response:
         month=month,
         days={"from": str(first), "to": str(last)},
         standing=standing,
-        doubts=standing and part.of(standing["projects"]),
+        **open_month,
         page=choice.adjustments([month], *_BY_RESOURCE, Period.MONTH, part=part),
     )
 
@@ -183,9 +192,8 @@ def _find(choice: _Choice) -> Json:
     if not totals:
         return found
     asked = {name: request.args.get(name, "") for name in _MEASURE}
-    chosen = next(
-        (m for m in found["measures"] if asked.items() <= m.items()), found["measures"][0]
-    )
+    usual = next((m for m in found["measures"] if m["usage"]), found["measures"][0])
+    chosen = next((m for m in found["measures"] if asked.items() <= m.items()), usual)
     same = {name: chosen[name] for name in _MEASURE}
 
     def measured(group: str) -> list[Json]:
@@ -201,8 +209,12 @@ def _find(choice: _Choice) -> Json:
     )
 
     def adjusted_month(total: Json) -> str | None:
-        month = choice.calendar.name_of_month(parse_time(total["begin"]))
-        return month if not total["adjusts"] and place(total, month) in adjusted else None
+        """An adjustment is to a month as a whole, and says nothing of any one day."""
+        begin, end = parse_time(total["begin"]), parse_time(total["end"])
+        if total["adjusts"] or (begin, end) != choice.calendar.around(Period.MONTH, begin):
+            return None
+        month = choice.calendar.name_of_month(begin)
+        return month if place(total, month) in adjusted else None
 
     has_projects = not (choice.own_project or choice.typed["project"])
     return found | {

@@ -16,6 +16,7 @@ IN_PATH = {"plan": "1", "id": "2", "month": "2024-01"}
 QUERIES = {
     "explain_series": "resource=db-é&meter=cpu",
     "list_usage": "begin=2024-02&groupby=project,user,resource,flavor",
+    "list_evidence": "resource_id=vol-é&meter=volume.size&begin=2024-01",
     "take_alarm": "resource=web-1",
     "forget_agent": "name=node-1/tiered.compute",
 }

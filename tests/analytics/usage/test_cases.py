@@ -184,9 +184,9 @@ def test_a_size_holds_for_its_resources_lifetime(tmp_path):
         (ten_days(), 24_000, ""),
         (ten_days()[::-1], 24_000, ""),
         (as_stock_sends(*ten_days()), 24_000, ""),
-        ([volume(JANUARY, "create.start"), volume(JANUARY + 36, "create.error")], 1, ""),
-        ([volume(JANUARY, "create.start"), volume(JANUARY + 10 * DAY, "delete.end")], 24_000, ""),
-        (daily(None, [0, 10]), 24_000, "gap"),
+        ([volume(JANUARY, "create.start"), volume(JANUARY + 36, "create.error")], 0, ""),
+        (daily(None, [0, 10]), 24_000, ""),
+        ([volume(JANUARY), volume(JANUARY + 10 * DAY, size=200)], 24_000, "gap"),
         (ten_days() + daily("exists", range(1, 10)), 24_000, ""),
         ([volume(DECEMBER + DAY, "create.end")], 74_400, ""),
         (as_stock_sends(volume(DECEMBER + DAY, "create.end")), 74_400, ""),
@@ -346,7 +346,7 @@ def test_coverage_is_of_the_lifetime(books):
     month = {t["resource_id"]: t["coverage"] for t in books.totals("2024-01", None, "resource")}
     [day] = books.totals("2024-01-02", "2024-01-03", filters=["resource:whole,resource:missed"])
     assert month == {"brief": 1, "whole": 1, "missed": 2 / 3, "out": 1 / 31}
-    assert (day["coverage"], day["marks"]) == (0.5, ["gap"])
+    assert (day["coverage"], day["marks"]) == (0.5, [])
 
 
 def test_a_volume_is_billed_as_the_clock_goes_on_until_its_late_deletion(books):

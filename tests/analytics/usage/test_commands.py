@@ -231,7 +231,7 @@ def test_corrections_are_made_and_listed_through_the_api(books):
         "end",
         "void",
     ]
-    assert "nearest is at 2024-01-01T00:10:00Z" in error_of(
+    assert "with 'tierctl usage evidence'" in error_of(
         "usage", "void", "vm", "m", "2024-01-01T01:00", *why
     )
 
@@ -296,3 +296,42 @@ def test_compute_reads_what_ceilometers_file_publisher_writes(tmp_path, options)
         handler.close()
 
     assert computed(tmp_path, "integral", "month") == [("2024-01-01T00:00:00Z", 24_000)]
+
+
+def test_a_clerk_goes_from_a_mark_to_an_unforced_close(books):
+    books.charge("increase")
+    named = [each | {"project_name": "shop"} for each in series(JANUARY, [1000, 0, 1010, "many"])]
+    books.feed(named)
+    why = ("--reason", "a test")
+
+    [mark] = json_of("usage", "marks", "2024-01", "--project", "shop")
+    its = mark["resource_id"], mark["meter"]
+    entries = json_of("usage", "evidence", *its, "--begin", "2024-01", "--doubts")
+    [wrong] = [each for each in entries if each["kind"] == "sample" and not each["used"]]
+    made = json_of("usage", "void", *its, wrong["time"], *why)
+    assert json_of("usage", "marks", "2024-01") == []
+    output_of("usage", "undo", made["id"], *why)
+    output_of("usage", "accept", "2024-01", *its, "outlier", *why)
+    assert json_of("usage", "retry") == {"tried": 1, "still_set_aside": 1}
+    [refused] = json_of("usage", "set-aside", "--month", "2024-01")
+    output_of("usage", "dismiss", refused["id"], *why)
+    output_of("usage", "debit", "2024-01", "Shop", "m", "5", *why)
+    assert "15 B is left" in error_of("usage", "credit", "2024-01", "shop", "m", "16", *why)
+    assert "Change it to 'shop'" in error_of("usage", "credit", "2024-01", "shpo", "m", "1", *why)
+
+    assert json_of("usage", "close", "2024-01")["closing"]["forced_past"] == []
+    assert "new_total" in output_of("usage", "show", "--filter", "adjusts:2024-01")
+    assert "ConsumedQuantity" in output_of(
+        "usage", "export", "--begin", "2024-01", "--format", "focus"
+    )
+
+
+def test_a_command_on_the_database_makes_none(tmp_path):
+    (config := tmp_path / "c.conf").write_text(
+        f"[database]\nconnection = sqlite:///{tmp_path}/a.db\n"
+    )
+
+    for command in (("retry",), ("audit", "2024-01")):
+        assert "there is no database" in error_of("usage", *command, "--config-file", config)
+
+    assert list(tmp_path.iterdir()) == [config]

@@ -9,7 +9,8 @@ import sqlalchemy as sa
 
 from analytics.service import Conflict, Paging
 from analytics.store.usage_tables import BLOCKS, LINES, ROWS
-from analytics.usage.ledger import MARKER, back_up, restore
+from analytics.usage.ledger.backup import back_up, restore
+from analytics.usage.ledger.intake import MARKER
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.times import DAY, HOUR
 from tests.support.service.site import Site

@@ -10,10 +10,10 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from analytics.profiling import CALCULATIONS
 from ceilometer_tiered.core.times import DAY, HOUR, format_time, parse_time
 from tests.support.service.usage import FEBRUARY, sample
 
+CALCULATIONS = ("sum", "min", "max", "last", "mean", "integral", "increase", "p95")
 # Each share of a rise is cut at the 18th place.
 CUT = Fraction(1, 10**16)
 WRITTEN = {"hour": "%Y-%m-%dT%H", "day": "%Y-%m-%d", "month": "%Y-%m"}

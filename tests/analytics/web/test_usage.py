@@ -63,7 +63,7 @@ def test_an_open_month_shows_its_credits_and_its_grace_period(admin, books):
 
 
 def test_the_download_is_what_the_api_gives(admin, books):
-    [link] = [each for each in admin.get("/usage?project=shop").links if ".csv" in each]
+    [link] = [each for each in admin.get("/usage?project=shop").links if ".csv" in each and "focus" not in each]
     response = admin.get(link).response
     asked = "begin=2023-09&end=2024-03&groupby=project,month&filters=project:shop&format=csv"
     assert response.text == admin.client.get(f"/v1/usage?{asked}").text
@@ -117,3 +117,41 @@ def test_the_api_checks_a_token_once_for_usage(site, monkeypatch):
     )
     assert site.app.test_client().get("/v1/usage").status_code == 200
     assert len(checks) == 1
+
+
+def test_a_credit_does_not_take_the_place_of_the_usage(admin, books):
+    books.usage.correcting("clerk", "an outage").credit(JANUARY, "shop", SeriesKey("", "m"), 5, "B")
+    assert admin.get("/usage", project="shop").values("data", "value") == ["3000", "500"]
+
+
+def test_only_a_whole_month_is_said_to_be_adjusted_later(admin, books):
+    books.usage.close("2024-01", "admin", force=True)
+    books.feed([sample(JANUARY + 9 * DAY, 40, "m", "vm-of-shop", "shop", "delta")])
+    days = {"from": "2024-01-01", "to": "2024-01-31"}
+    assert "adjusted later" in admin.get("/usage", **days).text
+    assert "adjusted later" not in admin.get("/usage", by="day", **days).text
+    assert "+40.00 B 3,000.00 3,040.00 late samples" in admin.get("/usage/months/2024-01").text
+
+
+def test_the_ticks_of_a_month_by_hours_name_their_days(admin, books):
+    page = admin.get("/usage", **{"from": "2024-01-01", "to": "2024-01-31", "by": "hour"})
+    assert all(day in page.text for day in ("01 Jan 00h", "24 Jan 06h"))
+
+
+def test_a_correction_that_is_refused_comes_back_with_what_was_typed(admin, books):
+    typed = {"month": "2024-01", "project_id": "shop", "meter": "m", "reason": "<b>an outage"}
+    page = admin.post("/usage/corrections/credit", quantity="9000", **typed)
+    assert (page.status, "of which 3000 B is left" in page.text) == (400, True)
+    assert "<b>an outage" in page.values("input", "value")
+
+    page = admin.post("/usage/corrections/credit", quantity="9", **typed)
+    assert "Correction 1 is recorded" in page.text
+    assert "<b>an outage" in page.text
+    assert "undone by 2" in admin.post("/usage/corrections/undo", correction="1", reason="no").text
+    assert admin.post("/usage/corrections/undo", correction="one", reason="no").status == 400
+    assert admin.get("/usage/corrections/erase").status == 404
+
+
+def test_evidence_of_what_the_ledger_lacks_says_so(admin, books):
+    assert "keeps no samples" in admin.get("/usage/evidence", resource="x", meter="m").text
+    assert admin.get("/usage/evidence").status == 400

@@ -11,6 +11,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from analytics.cli._client import ServiceClient, add_service
 from analytics.cli._commands.service.serve import Configured
 from analytics.cli._commands.usage.compute import (
     add_units,
@@ -31,10 +32,19 @@ if TYPE_CHECKING:
 
 @contextmanager
 def _opened(args: argparse.Namespace) -> Iterator[tuple[Service, LedgerMaintenance]]:
+    from sqlalchemy import make_url
+
     from analytics.daemon import load_config
     from analytics.service import LedgerMaintenance, Service
 
-    service = Service(load_config(args.config_file))
+    conf = load_config(args.config_file)
+    address = make_url(conf.database.connection)
+    if address.get_backend_name() == "sqlite" and not Path(address.database or "").exists():
+        raise TieredError(
+            f"there is no database at {address.database}",
+            "Give the service's --config-file, or run 'tierctl db upgrade' to make a new one",
+        )
+    service = Service(conf)
     with closing(service.context.database) as database:
         database.require_current()
         yield service, LedgerMaintenance(service)
@@ -95,7 +105,7 @@ class BackUpUsage(_OnLedger):
     def work(
         self, maintenance: LedgerMaintenance, args: argparse.Namespace
     ) -> Mapping[str, object]:
-        from analytics.usage.ledger import back_up
+        from analytics.usage.ledger.backup import back_up
 
         return {"rows": back_up(maintenance.ledger, args.file)}
 
@@ -106,13 +116,21 @@ class RestoreUsage(BackUpUsage):
     def work(
         self, maintenance: LedgerMaintenance, args: argparse.Namespace
     ) -> Mapping[str, object]:
-        from analytics.usage.ledger import restore
+        from analytics.usage.ledger.backup import restore
 
         return {"rows": restore(maintenance.ledger, args.file)}
 
 
 class RetryUsage(_OnLedger):
-    """Read again the samples that the usage ledger has set aside."""
+    """Have the service read again what its ledger set aside. With --config-file, do it here."""
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        add_service(parser)
+
+    def fields(self, args: argparse.Namespace) -> Mapping[str, object]:
+        if args.config_file:
+            return super().fields(args)
+        return ServiceClient(args).post("usage/set-aside/retry")
 
     def work(
         self, maintenance: LedgerMaintenance, args: argparse.Namespace
@@ -130,7 +148,7 @@ class BackfillUsage(_OnLedger):
     def work(
         self, maintenance: LedgerMaintenance, args: argparse.Namespace
     ) -> Mapping[str, object]:
-        from analytics.usage.ledger import backfill
+        from analytics.usage.ledger.backfill import backfill
 
         charging = maintenance.charging()
         args.meter = args.meter or charging.meters
@@ -165,7 +183,7 @@ class CompareUsage(Configured, TableCommand):
 
     def rows(self, args: argparse.Namespace) -> Iterator[tuple[object, ...]]:
         from analytics.service import Paging
-        from analytics.usage.ledger import Computation
+        from analytics.usage.ledger.compute import Computation
 
         with _opened(args) as (service, maintenance):
             calendar, charging = maintenance.ledger.calendar, maintenance.charging()

@@ -25,7 +25,7 @@ from ceilometer_tiered.core.times import DAY, MINUTE, format_time, parse_zone
 
 if TYPE_CHECKING:
     from analytics.history.sources import HistorySource
-    from analytics.usage.ledger import Computation
+    from analytics.usage.ledger.compute import Computation
 
 LOG = logging.getLogger(__name__)
 
@@ -70,7 +70,7 @@ def billed_source(args: argparse.Namespace, history: list[str]) -> HistorySource
 
 def read_into(computation: Computation, args: argparse.Namespace, end: int | None) -> None:
     """Read from before --since too, as its first period starts from an earlier reading."""
-    from analytics.usage.ledger import Captures
+    from analytics.usage.ledger.captures import Captures
 
     captures, places = Captures(), {text: parse_location(text) for text in args.history}
     for place in places.values():
@@ -125,6 +125,14 @@ class ComputeUsage(TableCommand):
         parser.add_argument(
             "--policies", type=Path, metavar="FILE", help="if the profiles use flags of your own"
         )
+        parser.add_argument(
+            "--resource-types",
+            type=Path,
+            action="append",
+            default=[],
+            metavar="FILE",
+            help="extends the shipped table of resource types",
+        )
         parser.add_argument("--period", required=True, choices=list(map(str, Period)))
         parser.add_argument(
             "--time-zone",
@@ -155,12 +163,15 @@ class ComputeUsage(TableCommand):
         return parser
 
     def rows(self, args: argparse.Namespace) -> Iterator[tuple[object, ...]]:
-        from analytics.usage.ledger import Charging, Computation
+        from analytics.usage.ledger.charging import Charging
+        from analytics.usage.ledger.compute import Computation
+        from analytics.usage.resource_types import ResourceTypes
 
         answer = _charges(args)
         for warning in answer.warnings:
             LOG.warning("%s", warning)
-        charging = Charging([answer], {"*": args.interval or _USUAL_INTERVAL})
+        intervals = {"*": args.interval or _USUAL_INTERVAL}
+        charging = Charging([answer], intervals, types=ResourceTypes(args.resource_types))
         computation = Computation(charging, BillingCalendar(args.time_zone), args.interval)
         read_into(computation, args, args.until)
         if not computation and not args.calculation:
@@ -184,7 +195,7 @@ class ComputeUsage(TableCommand):
 
 def _charges(args: argparse.Namespace) -> Answer:
     from analytics.profile_sources import read_cloudkitty, read_profile_files
-    from analytics.usage.ledger import find_calculation
+    from analytics.usage.rules.calculations import find_calculation
     from ceilometer_tiered.files import load_mapping
 
     if args.cloudkitty:

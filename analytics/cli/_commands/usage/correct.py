@@ -1,9 +1,10 @@
-"""`tierctl usage void`, `end`, `credit`, `rework` and `corrections`."""
+"""The commands that correct usage, undo that, and list what was done."""
 
 import argparse
 from collections.abc import Iterable, Mapping, Sequence
 
 from analytics.cli._client import ServiceClient
+from analytics.cli._options.values import count_argument
 from analytics.cli._output import RecordCommand, TableCommand
 from analytics.cli._remote import Remote, fields_of, is_structured
 
@@ -53,11 +54,49 @@ class CreditUsage(_Correct):
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("month", metavar="MONTH", help="such as 2024-01")
-        parser.add_argument("project_id", metavar="PROJECT", help="its id")
+        parser.add_argument("project_id", metavar="PROJECT", help="its name or id")
         parser.add_argument("meter", metavar="METER")
         parser.add_argument("quantity", metavar="QUANTITY")
         parser.add_argument("--unit", help="needed if the meter is charged in several")
         parser.add_argument("--resource", dest="resource_id", metavar="ID")
+
+
+class DebitUsage(CreditUsage):
+    """Add a quantity to a project's usage of a meter in a month."""
+
+    kind = "debit"
+
+
+class AcceptUsage(_Correct):
+    """Let a month close with one of a series' marks."""
+
+    kind, sent = "accept", ("month", "resource_id", "meter", "mark")
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("month", metavar="MONTH", help="such as 2024-01")
+        parser.add_argument("resource_id", metavar="RESOURCE")
+        parser.add_argument("meter", metavar="METER")
+        parser.add_argument("mark", metavar="MARK", help="as 'tierctl usage marks' lists it")
+
+
+class DismissUsage(_Correct):
+    """Let months close without a message that was set aside."""
+
+    kind, sent = "dismiss", ("set_aside",)
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("set_aside", metavar="ID", help="as 'tierctl usage set-aside' lists it")
+
+
+class UndoUsage(_Correct):
+    """Take a correction of usage back."""
+
+    kind, sent = "undo", ("correction",)
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument(
+            "correction", type=count_argument, metavar="ID", help="see 'tierctl usage corrections'"
+        )
 
 
 class ReworkUsage(_Correct):
@@ -74,7 +113,7 @@ class ReworkUsage(_Correct):
 class ListCorrections(Remote, TableCommand):
     """List the corrections that were made to usage, newest first."""
 
-    columns = ("id", "made", "made_by", "kind", "reason", "details")
+    columns = ("id", "made", "made_by", "kind", "reason", "details", "undone_by")
 
     def rows(self, args: argparse.Namespace) -> Iterable[Sequence[object]]:
         for each in ServiceClient(args).items("usage/corrections"):

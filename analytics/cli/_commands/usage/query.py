@@ -1,7 +1,8 @@
-"""`tierctl usage show`, `export`, `close` and `status`."""
+"""The commands that show usage and what is behind it, and close a month."""
 
 import argparse
 import codecs
+import logging
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from pathlib import Path
@@ -9,21 +10,27 @@ from pathlib import Path
 from analytics.cli._client import Json, ServiceClient
 from analytics.cli._commands.usage.compute import shown_quantity
 from analytics.cli._options.values import count_argument
-from analytics.cli._output import RecordCommand
-from analytics.cli._remote import DetailedTableCommand, Remote, fields_of, is_structured
+from analytics.cli._output import RecordCommand, TableCommand
+from analytics.cli._remote import DetailedTableCommand, Remote, fields_of, is_structured, rows_of
 from analytics.text import printable
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.files import replacing
+
+LOG = logging.getLogger(__name__)
 
 _NO_TOTALS = ("begin", "end", "meter", "calculation", "unit", "quantity", "samples", "coverage")
 _NEWEST = 10
 
 
-def _add_query(parser: argparse.ArgumentParser) -> None:
+def _add_range(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--begin", metavar="TIME", help="a month, date or time (default: this month)"
     )
     parser.add_argument("--end", metavar="TIME", help="left out (default: a month later)")
+
+
+def _add_query(parser: argparse.ArgumentParser) -> None:
+    _add_range(parser)
     parser.add_argument(
         "--groupby",
         action="append",
@@ -47,9 +54,13 @@ def _query(args: argparse.Namespace) -> Json:
 
 class _Totals(Remote, DetailedTableCommand):
     def tabulate(self, totals: list[Json], args: argparse.Namespace) -> list[list[object]]:
-        for total in totals:
-            if not is_structured(args) and (exact := total.pop("exact")):
-                total["quantity"] = shown_quantity(Fraction(exact), args)
+        has_adjustments = any(total["adjusts"] for total in totals)
+        for total in totals if not is_structured(args) else ():
+            total["quantity"] = total.pop("exact")
+            for name in ("quantity", "billed", "new_total"):
+                total[name] = total[name] and shown_quantity(Fraction(total[name]), args)
+            for name in () if has_adjustments else ("causes", "billed", "new_total"):
+                del total[name]
         self.columns = tuple(totals[0] if totals else _NO_TOTALS)
         return [list(total.values()) for total in totals]
 
@@ -83,14 +94,98 @@ class ExportUsage(Remote):
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         _add_query(parser)
         parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: stdout")
+        parser.add_argument(
+            "--format", choices=("csv", "focus"), default="csv", help="focus has FOCUS's columns"
+        )
 
     def take_action(self, parsed_args: argparse.Namespace) -> None:
-        pieces = ServiceClient(parsed_args).download("usage", format="csv", **_query(parsed_args))
+        asked = _query(parsed_args) | {"format": parsed_args.format}
+        pieces = ServiceClient(parsed_args).download("usage", **asked)
         if parsed_args.output is None:
             self.app.stdout.writelines(codecs.iterdecode(pieces, "utf-8"))
             return
         with replacing(parsed_args.output) as scratch, scratch.open("wb") as file:
             file.writelines(pieces)
+
+
+class ShowEvidence(Remote, TableCommand):
+    """List the samples and events behind a series' usage, and why each was used or left out."""
+
+    columns = (
+        *("time", "until", "kind", "value", "used", "why", "marks", "project_id", "host", "late"),
+    )
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("resource_id", metavar="RESOURCE")
+        parser.add_argument("meter", metavar="METER")
+        _add_range(parser)
+        parser.add_argument(
+            "--doubts",
+            action="store_const",
+            const="doubts",
+            dest="only",
+            help="only events, and the samples around what is marked or left out",
+        )
+
+    def rows(self, args: argparse.Namespace) -> Iterable[Sequence[object]]:
+        names = ("resource_id", "meter", "begin", "end", "only")
+        entries = ServiceClient(args).items(
+            "usage/evidence", **{n: getattr(args, n) for n in names}
+        )
+        return rows_of(entries, self.columns, args)
+
+
+class ListMarks(Remote, TableCommand):
+    """List each mark of each series in a month, and any correction that accepted it."""
+
+    columns = (
+        *(
+            "project_id",
+            "project_name",
+            "resource_id",
+            "resource_name",
+            "meter",
+            "mark",
+            "accepted",
+        ),
+    )
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("month", metavar="MONTH", help="such as 2024-01")
+        parser.add_argument("--project", help="its name or id")
+
+    def rows(self, args: argparse.Namespace) -> Iterable[Sequence[object]]:
+        marks = ServiceClient(args).items(f"{_path_of(args.month)}/marks", project=args.project)
+        return rows_of(marks, self.columns, args)
+
+
+class ListSetAside(Remote, TableCommand):
+    """List the messages and samples that the usage ledger could not take, newest first."""
+
+    columns = (
+        "id",
+        "time",
+        "project_id",
+        "resource_id",
+        "meter",
+        "reason",
+        "received",
+        "dismissed",
+    )
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("--month", help="only what may be of this month")
+        parser.add_argument("--limit", type=count_argument, default=1000, help="default: 1000")
+
+    def rows(self, args: argparse.Namespace) -> Iterable[Sequence[object]]:
+        refused = ServiceClient(args).items("usage/set-aside", args.limit, month=args.month)
+        return rows_of(refused, self.columns, args)
+
+
+def _path_of(month: str) -> str:
+    if not month.replace("-", "").isdecimal():
+        raise TieredError(f"{month!r} is not a month", "Write it like 2024-01")
+    return f"usage/months/{month}"
 
 
 class CloseUsage(_Totals):
@@ -107,10 +202,10 @@ class CloseUsage(_Totals):
         parser.add_argument("--yes", action="store_true", help="on a terminal, do not ask first")
 
     def rows(self, args: argparse.Namespace) -> Iterable[Sequence[object]]:
-        if not args.month.replace("-", "").isdecimal():
-            raise TieredError(f"{args.month!r} is not a month", "Write it like 2024-01")
-        client, path = ServiceClient(args), f"usage/months/{args.month}"
+        client, path = ServiceClient(args), _path_of(args.month)
         month = client.get(path)
+        for name in client.get("usage/status")["unmatched_charges"]:
+            LOG.warning("%s is charged, but no sample has matched it", name)
         if not args.dry_run:
             self._preview(month, args)
             month = client.post(f"{path}/close", force=args.force)
@@ -140,7 +235,10 @@ def _standing(month: Json) -> list[str]:
         return lines
     if month["closed"]:
         return [f"{month['month']} is closed, as a later month is."]
-    return [f"Not ready: {each}." for each in month["obstacles"]] or ["It is ready to close."]
+    lines = [f"Not ready: {each}." for each in month["obstacles"]]
+    if month["projects"]:
+        lines.append(f"See 'tierctl usage marks {month['month']}' and 'tierctl usage set-aside'.")
+    return lines or ["It is ready to close."]
 
 
 class UsageStatus(Remote, RecordCommand):
