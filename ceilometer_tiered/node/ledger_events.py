@@ -7,6 +7,9 @@ from typing import Any
 
 import yaml
 
+from ceilometer_tiered.config import load_yaml
+from ceilometer_tiered.core import TieredError
+
 # For event_pipeline.yaml.
 EVENTS = (
     "compute.instance.*",
@@ -33,9 +36,11 @@ def meters_for(charged: Sequence[str]) -> list[str]:
     return [*charged, *carriers]
 
 
-def with_definitions(text: str) -> str:
+def with_definitions(path: Path, text: str) -> str:
     """The text of event_definitions.yaml, with what it lacks. A site's own traits stay."""
-    given, added = yaml.safe_load(text) or [], []
+    given, added = load_yaml(path, text) or [], []
+    if not isinstance(given, list) or not all(map(_is_definition, given)):
+        raise TieredError(f"{path} is not a list of event definitions", "Mend it, or remove it")
     for definition in yaml.safe_load(DEFINITIONS.read_text()):
         for pattern in definition["event_type"]:
             own = _traits_of(pattern.replace("*", "end"), given)
@@ -53,6 +58,16 @@ def with_definitions(text: str) -> str:
         pass
     # Its list is indented, or in brackets.
     return yaml.safe_dump([*given, *added], sort_keys=False)
+
+
+def without_definitions(path: Path, text: str) -> str:
+    """The text as it was, unless something has been added after ours."""
+    earlier = text.partition(_HEADING)[0]
+    return earlier if earlier != text and with_definitions(path, earlier) == text else text
+
+
+def _is_definition(each: Any) -> bool:
+    return isinstance(each, dict) and "event_type" in each and isinstance(each.get("traits"), dict)
 
 
 def _traits_of(event_type: str, definitions: Sequence[Any]) -> dict[str, Any]:

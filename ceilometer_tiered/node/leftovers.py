@@ -1,7 +1,7 @@
 """What is left on a node once the plugin is out of its files."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,11 +10,17 @@ from ceilometer_tiered.config import DEFAULT_PIPELINE, read_text
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.node.change import Change, backup_of
 from ceilometer_tiered.node.conf_file import conf_files, unsetting
+from ceilometer_tiered.node.ledger_events import without_definitions
 from ceilometer_tiered.node.ledger_sink import without_ledger
 from ceilometer_tiered.node.service import call_service
 from ceilometer_tiered.node.site import Site
 from ceilometer_tiered.node.state import state_files, writing
-from ceilometer_tiered.node.switch import MADE_BY_US, event_pipeline_of, is_enabled
+from ceilometer_tiered.node.switch import (
+    MADE_BY_US,
+    event_definitions_of,
+    event_pipeline_of,
+    is_enabled,
+)
 from ceilometer_tiered.node.units import removing_checks, units_of
 
 
@@ -46,7 +52,12 @@ class Leftover:
 def leftovers(site: Site) -> Iterator[Leftover]:
     events = event_pipeline_of(site) if site.pipeline and not site.only_files else None
     for path in filter(None, (site.pipeline, events)):
-        yield from _ledger_in(path)
+        harm = "which fills its queue once the service is stopped"
+        yield from _ledger_in(path, f"The usage ledger's sink in {path}, {harm}", without_ledger)
+    if events and (defined := event_definitions_of(site)):
+        yield from _ledger_in(
+            defined, f"The usage ledger's events in {defined}", without_definitions
+        )
     if site.only_files or not conf_files(site.conf):
         return
     for change in removing_checks(site.units, units_of(site)):
@@ -63,16 +74,13 @@ def leftovers(site: Site) -> Iterator[Leftover]:
             yield Leftover(str(path))
 
 
-def _ledger_in(path: Path) -> Iterator[Leftover]:
+def _ledger_in(path: Path, what: str, without: Callable[[Path, str], str]) -> Iterator[Leftover]:
     before = read_text(path) if path.exists() else None
-    if before is None or (after := without_ledger(path, before)) == before:
+    if before is None or (after := without(path, before)) == before:
         return
     default = DEFAULT_PIPELINE.with_name(path.name)
     is_default = default.exists() and after.removeprefix(MADE_BY_US) == read_text(default)
-    yield Leftover(
-        f"The usage ledger's sink in {path}, which fills its queue once the service is stopped",
-        Change(path, before, None if is_default else after),
-    )
+    yield Leftover(what, Change(path, before, None if is_default else after))
 
 
 def retire(site: Site, timeout: float) -> None:

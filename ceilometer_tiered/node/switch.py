@@ -18,6 +18,7 @@ from ceilometer_tiered.config import (
 from ceilometer_tiered.node.change import Change
 from ceilometer_tiered.node.checks import require_pollster
 from ceilometer_tiered.node.conf_file import setting, with_options
+from ceilometer_tiered.node.ledger_events import EVENTS, meters_for, with_definitions
 from ceilometer_tiered.node.ledger_sink import PATIENT_RETRY, ledger_publisher, with_ledger
 from ceilometer_tiered.node.pipeline_file import disable_pipeline, enable_pipeline
 from ceilometer_tiered.node.polling_file import disable_polling, enable_polling, obstacles_in
@@ -28,8 +29,7 @@ from ceilometer_tiered.node.units import checking_before_start, units_of
 LOG = logging.getLogger(__name__)
 
 MADE_BY_US = "# Made by 'tierctl enable' from Ceilometer's default.\n"
-# Those that tell when a resource that is billed by its size begins and ends.
-_LIFETIME_EVENTS = ("compute.instance.*", "volume.*", "snapshot.*", "image.*")
+_DEFINITIONS = "event_definitions.yaml"
 
 
 def require_plugin(site: Site) -> None:
@@ -64,22 +64,33 @@ def feeding_ledger(
     for change in changes:
         if change.path == site.pipeline and change.after:
             change = replace(
-                change, after=with_ledger(change.path, change.after, "meters", meters, url)
+                change,
+                after=with_ledger(change.path, change.after, "meters", meters_for(meters), url),
             )
         fed.append(change)
     if site.pipeline and (path := event_pipeline_of(site)):
         before = read_text(path) if path.exists() else None
         text = before or MADE_BY_US + read_text(DEFAULT_PIPELINE.with_name("event_pipeline.yaml"))
-        fed.append(Change(path, before, with_ledger(path, text, "events", _LIFETIME_EVENTS, url)))
+        fed.append(Change(path, before, with_ledger(path, text, "events", EVENTS, url)))
+    if site.pipeline and (path := event_definitions_of(site)):
+        before = read_text(path) if path.exists() else None
+        text = before or MADE_BY_US + read_text(DEFAULT_PIPELINE.with_name(_DEFINITIONS))
+        fed.append(Change(path, before, with_definitions(path, text)))
     return fed
 
 
 def event_pipeline_of(site: Site) -> Path | None:
-    """Where the agent finds it, or would."""
-    name = site.conf.event_pipeline_cfg_file
-    is_default = site.pipeline and name == "event_pipeline.yaml"
+    return _found(site, site.conf.event_pipeline_cfg_file, "event_pipeline.yaml")
+
+
+def event_definitions_of(site: Site) -> Path | None:
+    return _found(site, site.conf.event.definitions_cfg_file, _DEFINITIONS)
+
+
+def _found(site: Site, name: str, default: str) -> Path | None:
+    """Where the agent finds a file, or would."""
     return find_file(site.conf, name) or (
-        site.pipeline.with_name(name) if site.pipeline and is_default else None
+        site.pipeline.with_name(name) if site.pipeline and name == default else None
     )
 
 

@@ -3,6 +3,7 @@
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from itertools import pairwise
 from typing import NamedTuple
@@ -11,16 +12,16 @@ import numpy as np
 
 from analytics.compute.progress import progress
 from analytics.history.series import SeriesHistory, usual_step
+from analytics.history.sources import Samples
 from analytics.usage.amounts import SECOND
 from analytics.usage.calendar import BillingCalendar, Period
 from analytics.usage.ledger.charging import Charging
-from analytics.usage.ledger.history import readings_of
+from analytics.usage.ledger.history import readings_of, samples_of
+from analytics.usage.ledger.listings import Listings, unlisted_after
 from analytics.usage.ledger.samples import SampleReader, Unreadable
 from analytics.usage.marks import names_of_marks
 from analytics.usage.rules.calculations import find_calculation, quantity_of
 from analytics.usage.rules.events import Event, identified
-from dataclasses import replace
-from analytics.usage.ledger.listings import Listings, unlisted_after
 from analytics.usage.rules.lifetimes import REACH
 from analytics.usage.rules.periods import MonthUsage, Timeline, merged
 from analytics.usage.rules.readings import (
@@ -30,7 +31,6 @@ from analytics.usage.rules.readings import (
     distinct,
     relabelled,
 )
-from analytics.usage.rules.steps import longest_hold
 from ceilometer_tiered.core import SeriesKey, owner_of
 from ceilometer_tiered.core.times import HOUR
 
@@ -94,12 +94,17 @@ class Computation:
                 "%d series have samples with no project, such as %s", len(lacking), lacking[0]
             )
 
-    def add_history(
-        self, history: Iterable[SeriesHistory], units: Mapping[str, str], are_means: bool = False
+    def add_history(self, history: Iterable[Samples], units: Mapping[str, str]) -> None:
+        for series in history:
+            if readings := readings_of(series, self._charging, units.get(series.facts.key.meter)):
+                self._reader.readings[series.facts.key] += readings
+
+    def add_served(
+        self, history: Iterable[SeriesHistory], units: Mapping[str, str], are_means: bool
     ) -> None:
         for series in history:
-            unit = units.get(series.key.meter)
-            if readings := readings_of(series, self._charging, unit, are_means):
+            unit, step = units.get(series.key.meter), (series.step or 0) if are_means else None
+            if readings := readings_of(samples_of(series), self._charging, unit, step):
                 self._reader.readings[series.key] += readings
                 self._steps[series.key] = series.step
 

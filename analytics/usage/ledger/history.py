@@ -5,10 +5,10 @@ from fractions import Fraction
 from functools import cache
 
 from analytics.history.series import SeriesHistory
+from analytics.history.sources import Samples
 from analytics.usage.amounts import LARGEST, SECOND
 from analytics.usage.ledger.charging import Charging, Verdict
 from analytics.usage.ledger.metadata import flavor_in, label, picked
-from analytics.usage.rules.periods import true_kind
 from analytics.usage.rules.readings import Pairs, Reading, ReadingLabels
 from analytics.usage.rules.units import true_unit
 from ceilometer_tiered.core import Kind, TieredError
@@ -16,32 +16,43 @@ from ceilometer_tiered.core import Kind, TieredError
 LOG = logging.getLogger(__name__)
 
 
-def is_charged(series: SeriesHistory, charging: Charging) -> bool:
+_NANOSECONDS = 10**9
+
+
+def samples_of(series: SeriesHistory) -> Samples:
+    values = (series.values if series.exact is None else series.exact).tolist()
+    return Samples(series.facts, series.kind, series.unit, series.times * _NANOSECONDS, values)
+
+
+def is_charged(series: Samples, charging: Charging) -> bool:
     return bool(_verdict(series, charging, None).terms.methods)
 
 
-def _verdict(series: SeriesHistory, charging: Charging, unit: str | None) -> Verdict:
+def _verdict(series: Samples, charging: Charging, unit: str | None) -> Verdict:
     project_id = label(series.facts.project_id)
-    return charging.verdict(series.key, project_id, _matched(series, charging), series.kind, unit or "")
+    return charging.verdict(
+        series.facts.key, project_id, _matched(series, charging), series.kind, unit or ""
+    )
 
 
-def _matched(series: SeriesHistory, charging: Charging) -> Pairs:
-    resource_type = charging.types.of_meter(series.key.meter)[0]
+def _matched(series: Samples, charging: Charging) -> Pairs:
+    resource_type = charging.types.of_meter(series.facts.key.meter)[0]
     return picked(series.facts.metadata, charging.keys_of(resource_type), resource_type)
 
 
 def readings_of(
-    series: SeriesHistory, charging: Charging, unit: str | None, are_means: bool
+    series: Samples, charging: Charging, unit: str | None, mean_of: int | None = None
 ) -> list[Reading]:
-    """A series' readings if it is charged. Means of buckets give estimates."""
-    facts, meter, metadata = series.facts, series.key.meter, dict(series.facts.metadata)
+    """A series' readings if it is charged. Means of `mean_of` seconds give estimates."""
+    facts, meter, metadata = series.facts, series.facts.key.meter, dict(series.facts.metadata)
+    unit, are_means = unit or series.unit, mean_of is not None
     verdict = _verdict(series, charging, unit)
     methods, interval, _, by_state = verdict.terms
     if not methods:
         return []
     if unit is None and verdict.converts:
         raise TieredError(f"the unit of {meter} is unknown", f"Give it, as in --unit {meter}=B")
-    step, kind = series.step or interval, verdict.kind
+    step, kind = mean_of or interval, verdict.kind
     resource_type = charging.types.of_meter(meter)[0]
     labels = ReadingLabels(
         methods,
@@ -61,7 +72,7 @@ def readings_of(
         by_state=by_state,
         state=resource_type.state_in(metadata),
     )
-    values = (series.values if series.exact is None else series.exact).tolist()
+    values = series.values
     is_summed = series.kind == Kind.DELTA or all(each.calculation == "sum" for each in methods)
     if are_means and is_summed and step > interval and not meter.endswith(".exists"):
         _warn_once(
@@ -71,8 +82,8 @@ def readings_of(
     if kind == Kind.DELTA and min(values, default=0) < 0:
         _warn_once("%s has negative deltas, which are left out", meter)
     return [
-        Reading(time * SECOND, int(value) if value % 1 == 0 else value, labels)
-        for time, value in zip(series.times.tolist(), values, strict=True)
+        Reading(time * SECOND // _NANOSECONDS, int(value) if value % 1 == 0 else value, labels)
+        for time, value in zip(series.nanoseconds.tolist(), values, strict=True)
         if abs(value) < LARGEST and (value >= 0 or kind != Kind.DELTA)
     ]
 

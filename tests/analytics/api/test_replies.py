@@ -11,6 +11,8 @@ from tests.release import internals, questions
 from tests.support.release import pinned  # noqa: F401
 from tests.support.service.api import small_plan
 from tests.support.service.running import Host, report
+from analytics.store.tables import hash_of
+from tests.support.service.usage import FEBRUARY, sample
 
 IN_PATH = {"plan": "1", "id": "2", "month": "2024-01"}
 QUERIES = {
@@ -21,6 +23,9 @@ QUERIES = {
     "forget_agent": "name=node-1/tiered.compute",
 }
 CORRECTED = {"resource_id": "vol-é", "reason": "a test"}
+ENTRY = CORRECTED | {"month": "2024-01", "project_id": "lab", "meter": "volume.size"}
+ENTRY |= {"quantity": "1", "unit": "B"}
+UNOWNED = {"resource_id": "unowned", "meter": "volume.size"}
 BODIES = {
     "pin": {"meter": ["cpu"], "resource": ["web-1"], "project": ["shop"], "interval": 600},
     "open_incident": {"resources": ["web-1"]},
@@ -30,14 +35,12 @@ BODIES = {
     "set_mode": {"mode": "shadow", "hosts": ["node-*"], "groups": ["none"]},
     "void_sample": CORRECTED | {"meter": "volume.size", "time": "2024-01-31T20:00:00Z"},
     "end_resource": CORRECTED | {"time": "2024-02-01"},
-    "enter_credit": CORRECTED
-    | {
-        "month": "2024-01",
-        "project_id": "lab",
-        "meter": "volume.size",
-        "quantity": "1",
-        "unit": "B",
-    },
+    "enter_credit": ENTRY,
+    "enter_debit": ENTRY,
+    "accept_mark": CORRECTED | UNOWNED | {"month": "2024-02", "mark": "no_project"},
+    "dismiss_set_aside": {"set_aside": hash_of('"not a sample"'), "reason": "a test"},
+    "undo_correction": {"correction": 1, "reason": "a test"},
+    "rate_usage": {"begin": "2024-02-01", "end": "2024-02-01T01:00", "meter": "volume.size"},
     "rework_month": {"month": "2024-02", "reason": "a test"},
 }
 
@@ -47,6 +50,9 @@ def full(pinned):  # noqa: F811
     with questions.serving(internals, questions.load_sqlite()) as api:
         site = SimpleNamespace(service=api.internals.service, now=questions.NOW)
         report(site, Host(site, "node-9", owners={"db-é": "db"}).poll())
+        unowned = sample(FEBRUARY, 1, "volume.size", "unowned", None)
+        api.internals.service.usage.charges.intake().take([{"payload": [unowned, "not a sample"]}])
+        api.internals.fold()
         yield api.client
 
 
@@ -61,7 +67,8 @@ def closed(schema):
 
 
 def reply_and_schema(client, endpoint, **in_path):
-    path = endpoint.path.format_map(IN_PATH | in_path)
+    own = {"month": "2024-02"} if endpoint.name == "list_marks" else {}
+    path = endpoint.path.format_map(IN_PATH | own | in_path)
     body = BODIES.get(endpoint.name, {}) if endpoint.method == "POST" else None
     query = QUERIES.get(endpoint.name)
     reply = client.open(path, method=endpoint.method, query_string=query, json=body)

@@ -11,7 +11,12 @@ from analytics.usage.resource_types import ResourceTypes, shipped_types
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.policy import matches_any
 from ceilometer_tiered.core.times import DAY, HOUR
-from ceilometer_tiered.node.ledger_events import EVENTS, meters_for, with_definitions
+from ceilometer_tiered.node.ledger_events import (
+    EVENTS,
+    meters_for,
+    with_definitions,
+    without_definitions,
+)
 from tests.support.cli import invoke, json_of
 from tests.support.service.openstack import (
     STOCK_DEFINITIONS,
@@ -466,9 +471,10 @@ def test_a_sites_own_event_definitions_are_kept(indent):
     own = f"{indent}- {{event_type: backup.*, traits: {{mine: {{fields: payload.x}}}}}}\n"
     stock = STOCK_DEFINITIONS.read_text()
 
-    added = yaml.safe_load(with_definitions(own))
+    added = yaml.safe_load(with_definitions(Path(), own))
 
     backups = [each["traits"] for each in added if each["event_type"] == "backup.create.*"]
     assert [{"mine", "resource_id"} <= traits.keys() for traits in backups] == [True]
-    assert with_definitions(stock).startswith(stock)
-    assert with_definitions(with_definitions(stock)) == with_definitions(stock)
+    enabled = with_definitions(Path(), stock)
+    assert with_definitions(Path(), enabled) == enabled != stock
+    assert without_definitions(Path(), enabled) == stock

@@ -111,10 +111,11 @@ def test_the_ledgers_sink_is_added_widened_and_purged(tmp_path, monkeypatch, sty
         assert yaml.safe_load((tmp_path / name).read_text())["sinks"][1]["publishers"] == [url]
     assert yaml.safe_load(node.pipeline.read_text())["sources"][1]["meters"] == ["cpu", "*.size"]
     assert "retry = 1000000" in node.config_file.read_text()
+    assert "payload.backup_id" in (tmp_path / "event_definitions.yaml").read_text()
     assert node.run("disable").stdout.count("The usage ledger's sink") == 2
     node.run("disable", "--purge")
     assert (node.pipeline.exists() and node.pipeline.read_bytes()) == stock
-    assert not (tmp_path / "event_pipeline.yaml").exists()
+    assert list(tmp_path.glob("event_*")) == []
 
 
 def test_the_ledgers_bus_can_be_piped_in_but_not_left_empty(tmp_path, monkeypatch):

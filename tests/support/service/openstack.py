@@ -42,7 +42,7 @@ def _meters():
 def _converter(is_enabled):
     text = STOCK_DEFINITIONS.read_text()
     with tempfile.NamedTemporaryFile("w") as file:
-        file.write(with_definitions(text) if is_enabled else text)
+        file.write(with_definitions(STOCK_DEFINITIONS, text) if is_enabled else text)
         file.flush()
         _conf().set_override("definitions_cfg_file", file.name, "event")
         return setup_events(_conf(), extension.ExtensionManager("ceilometer.event.trait_plugin"))

@@ -11,7 +11,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from analytics.cli._options.history import add_history, no_samples, source_from
+from analytics.cli._options.history import add_history, dialect_from, no_samples, source_from
 from analytics.cli._options.values import argument_type, count_argument, time_argument
 from analytics.cli._output import TableCommand
 from analytics.cli._remote import is_structured
@@ -70,20 +70,23 @@ def billed_source(args: argparse.Namespace, history: list[str]) -> HistorySource
 
 def read_into(computation: Computation, args: argparse.Namespace, end: int | None) -> None:
     """Read from before --since too, as its first period starts from an earlier reading."""
+    from analytics.history.sources import read_samples
     from analytics.usage.ledger.captures import Captures
 
     captures, places = Captures(), {text: parse_location(text) for text in args.history}
     for place in places.values():
         if isinstance(place, Path):
             computation.add_samples(captures.samples_at(place))
-    units = captures.units | units_from(args)
+    units = units_from(args)
     servers = [text for text, place in places.items() if not isinstance(place, Path)]
-    if files := list(map(str, captures.others)):
-        computation.add_history(billed_source(args, files).read(None, None), units)
+    if captures.others:
+        found = read_samples(captures.others, dialect_from(args))
+        meters = args.meter or ["*"]
+        computation.add_history((s for s in found if matches_any(s.facts.key.meter, meters)), units)
     for server in servers:
         source = billed_source(args, [server])
         history = source.read(args.since and args.since - DAY, end and end + DAY)
-        computation.add_history(history, units, are_means=isinstance(places[server], InGnocchi))
+        computation.add_served(history, units, are_means=isinstance(places[server], InGnocchi))
 
 
 def shown_quantity(quantity: Fraction, args: argparse.Namespace) -> object:
