@@ -193,7 +193,9 @@ def test_a_month_shows_what_stands_in_its_way_and_leads_to_the_marked_rows(visit
     follow(page, "Dec 2024")
     expect(page.get_by_role("main")).to_contain_text("2 projects with marked rows or samples")
     shop = page.get_by_role("row").filter(has_text="billed-shop")
-    expect(shop).to_contain_text(re.compile(r"1 sample\s*It is a negative delta"))
+    expect(shop).to_contain_text(
+        re.compile(r"vol-a\s*volume.written\s*5 Dec 2024, 13:00:00\s*It is a neg")
+    )
     assert page.evaluate("document.documentElement.scrollWidth") == NARROW[0]
 
     follow(page, "billed-mill")

@@ -7,11 +7,12 @@ import jsonschema
 import pytest
 
 from analytics.api.handlers import ENDPOINTS
+from analytics.store.tables import hash_of
+from analytics.usage.ledger.intake import MARKER
 from tests.release import internals, questions
 from tests.support.release import pinned  # noqa: F401
 from tests.support.service.api import small_plan
 from tests.support.service.running import Host, report
-from analytics.store.tables import hash_of
 from tests.support.service.usage import FEBRUARY, sample
 
 IN_PATH = {"plan": "1", "id": "2", "month": "2024-01"}
@@ -40,7 +41,7 @@ BODIES = {
     "accept_mark": CORRECTED | UNOWNED | {"month": "2024-02", "mark": "no_project"},
     "dismiss_set_aside": {"set_aside": hash_of('"not a sample"'), "reason": "a test"},
     "undo_correction": {"correction": 1, "reason": "a test"},
-    "rate_usage": {"begin": "2024-02-01", "end": "2024-02-01T01:00", "meter": "volume.size"},
+    "rate_usage": {"begin": "2024-01-02", "end": "2024-01-02T01:00", "meter": "volume.size"},
     "rework_month": {"month": "2024-02", "reason": "a test"},
 }
 
@@ -51,7 +52,12 @@ def full(pinned):  # noqa: F811
         site = SimpleNamespace(service=api.internals.service, now=questions.NOW)
         report(site, Host(site, "node-9", owners={"db-é": "db"}).poll())
         unowned = sample(FEBRUARY, 1, "volume.size", "unowned", None)
-        api.internals.service.usage.charges.intake().take([{"payload": [unowned, "not a sample"]}])
+        api.internals.service.usage.charges.intake().take(
+            [
+                {"payload": [unowned, "not a sample"]},
+                {"event_type": MARKER, "payload": questions.NOW},
+            ]
+        )
         api.internals.fold()
         yield api.client
 

@@ -255,9 +255,8 @@ def test_compute_takes_units_from_a_table_even_if_they_change(tmp_path):
         assert [row["quantity"] for row in json_of("usage", "compute", path, *how)] == [quantity]
     path.write_text((table + more).replace(",", ", ").replace("unit", "Unit"))
     assert [row["quantity"] for row in json_of("usage", "compute", path, *how)] == [1002]
-    for doubtful in ("2.000", "2,5"):
-        path.write_text((table + more).replace(",", ";").replace("2000", doubtful))
-        assert "unit" in error_of("usage", "compute", path, *how)
+    path.write_text((table + more).replace(",", ";").replace("2000", "2,5"))
+    assert [row["quantity"] for row in json_of("usage", "compute", path, *how)] == [1000.0025]
     assert "--unit m=B" in error_of("usage", "compute", history(path, [1]), *how)
 
 

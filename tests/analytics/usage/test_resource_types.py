@@ -30,7 +30,8 @@ from tests.support.service.openstack import (
 )
 from tests.support.service.usage import FEBRUARY, JANUARY, configured, event, sample, series
 
-EXAMPLE = Path(__file__).parents[3] / "etc/service/public-cloud.yaml"
+ROOT = Path(__file__).parents[3]
+EXAMPLE = ROOT / "etc/service/public-cloud.yaml"
 GIB = 2**30
 
 
@@ -464,6 +465,8 @@ def test_enable_sends_the_events_and_polls_that_the_table_reads():
         for size in each.in_metadata:
             assert meters_for([size.meter]) == [size.meter, "cpu", "power.state"]
     assert meters_for(["*"]) == ["*"]
+    deployed = yaml.safe_load((ROOT / "deploy/ledger/event_pipeline.yaml").read_text())
+    assert tuple(deployed["sources"][0]["events"]) == EVENTS
 
 
 @pytest.mark.parametrize("indent", ["", "  "])

@@ -109,7 +109,11 @@ def test_the_ledgers_sink_is_added_widened_and_purged(tmp_path, monkeypatch, sty
     url = f"notifier://u:hush@host/usage?amqp_durable_queues=true&topic={USAGE_TOPIC}"
     for name in ("pipeline.yaml", "event_pipeline.yaml"):
         assert yaml.safe_load((tmp_path / name).read_text())["sinks"][1]["publishers"] == [url]
-    assert yaml.safe_load(node.pipeline.read_text())["sources"][1]["meters"] == ["cpu", "*.size"]
+    assert yaml.safe_load(node.pipeline.read_text())["sources"][1]["meters"] == [
+        "cpu",
+        "*.size",
+        "power.state",
+    ]
     assert "retry = 1000000" in node.config_file.read_text()
     assert "payload.backup_id" in (tmp_path / "event_definitions.yaml").read_text()
     assert node.run("disable").stdout.count("The usage ledger's sink") == 2

@@ -8,8 +8,8 @@ from alembic import op
 from analytics.store._migrations.versions.v0001_first_tables import _OPTIONS
 from analytics.store._migrations.versions.v0002_usage_ledger import _HASH, _columns, _keys
 
-revision = "0006"
-down_revision = "0005"
+revision = "0007"
+down_revision = "0006"
 
 _ADDED: dict[str, dict[str, Any]] = {
     "usage_ledger": dict.fromkeys(

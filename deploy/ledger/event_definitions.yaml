@@ -1,0 +1,1 @@
+../../ceilometer_tiered/node/event_definitions.yaml
