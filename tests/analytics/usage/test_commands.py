@@ -265,9 +265,10 @@ def test_a_capture_with_remarks_keeps_its_hosts(tmp_path):
     (path := tmp_path / "capture.jsonl").write_text("\n".join(map(json.dumps, moved)))
     clean = computed(path, "increase")
 
-    path.write_text(f"# from the bus\n```\n{path.read_text()}\n```\n")
-
-    assert computed(path, "increase") == clean == [("2024-01-01T00:00:00Z", 40)]
+    text = path.read_text()
+    for pasted in (f"# from the bus\n{text}", f"```\n{text}\n```\n"):
+        path.write_text(pasted)
+        assert computed(path, "increase") == clean == [("2024-01-01T00:00:00Z", 40)]
 
 
 @pytest.mark.parametrize("options", ["", "?json"])
