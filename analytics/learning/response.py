@@ -30,7 +30,7 @@ _TRUST = 0.6
 
 
 def with_responses(plan: Plan, sample: Sequence[RegularSeries], fit: bool) -> Plan:
-    """The plan with its tiers' responses, if they are to be fitted, and the polls that they make."""
+    """The plan with its tiers' responses, if they are to be fitted, and the polls they make."""
     fleet = [series for series in sample if plan.series[series.facts.key].tier]
     if not fleet or not plan.learned or plan.tuning.budget >= 1:
         return plan

@@ -21,7 +21,7 @@ _OWNERS_A_SUM = 10
 
 @dataclass(frozen=True)
 class Preview:
-    """A plan's expected figures, or None where they are unknown. Errors are by the fleet's yardstick.
+    """A plan's expected figures, by the fleet's yardstick, or None where they are unknown.
 
     History has nothing between its steps, so `readings`, `unseen` and `unseen_by_stock` take its
     step for the tick, and five steps for the default interval. The rest are shares of its samples.

@@ -1,19 +1,16 @@
-"""The self-contained page that shows what tiering would save."""
+"""The self-contained page that shows what the plugin would save, see and give up on a history."""
 
-from analytics.report._findings import Findings, gather
-from analytics.report._outcome import Outcome, fixed_polling, outcome_of
-from analytics.report._page import ReportHeader, write_page
-from analytics.report._sample import read_sample
-from analytics.report._split import choose_split
+from analytics.report.findings import Findings, gather
+from analytics.report.page import ReportHeader, write_page
+from analytics.report.sample import choose_split, read_sample
+from analytics.report.story import tell
 
 __all__ = [
     "Findings",
-    "Outcome",
     "ReportHeader",
     "choose_split",
-    "fixed_polling",
     "gather",
-    "outcome_of",
     "read_sample",
+    "tell",
     "write_page",
 ]

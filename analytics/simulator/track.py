@@ -47,7 +47,7 @@ class Track:
         return np.where(np.isnan(values), np.nan, np.nancumsum(values))
 
     def sent(self) -> Floats:
-        """The value that the store has for each cell that was read, and for all before the split."""
+        """The store's value for each cell that was read, and for all before the split."""
         values = self.values()
         sent = np.where(self.read, values, np.nan)
         sent[: self.start] = values[: self.start]

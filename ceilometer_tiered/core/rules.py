@@ -34,7 +34,7 @@ _BASELINE_OVER_SHORT = 4
 
 
 class Rules:
-    """An effective plan as one agent follows it. With no plan, each series is polled as by stock."""
+    """An effective plan as one agent follows it. With no plan, it polls as stock does."""
 
     def __init__(self, effective_plan: EffectivePlan, tick: int, skip_polls: bool) -> None:
         self.effective_plan = effective_plan

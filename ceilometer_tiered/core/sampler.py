@@ -41,7 +41,7 @@ class Sampler(Tracker):
 
     @property
     def shadow(self) -> Tally:
-        """What would have been read, stored and got wrong of stock's samples, but for shadow mode."""
+        """Of stock's samples, what would have been read, stored and wrong but for shadow mode."""
         return replace(self._shadow.tally)
 
     def obey(self, plan: EffectivePlan) -> None:

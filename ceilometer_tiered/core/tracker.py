@@ -38,7 +38,7 @@ class _Call(CallState):
 
 
 def adopt(series: SeriesState, rule: Rule, tiers: list[TierTable]) -> None:
-    """Put a series under a rule. What was seen of it is kept, and its weight stands in till then."""
+    """Put a series under a rule. Its memories start at its weight, and outlast each plan."""
     if series.rule.tier == NO_TIER:
         series.long = series.lasting = rule.weight
     series.rule = rule
@@ -56,7 +56,7 @@ class Tracker:
         self.series: dict[SeriesKey, Series] = {}
         self._calls: dict[str, dict[str, _Call]] = {}
         self.tick, self._now = self.rules.tick_at(0, 0, False), 0.0
-        # By owner: what its series have found at this tick, and whether its calls were weighed since.
+        # By owner: what its series have found at this tick, and who has news to act on.
         self._heard: dict[str, float] = {}
         self._unweighed: dict[str, None] = {}
 

@@ -204,7 +204,7 @@ class RunReplay(RecordCommand):
         parser.add_argument(
             "--watch",
             action="store_true",
-            help="as an agent does by default: read every default interval, and add the tiers' polls",
+            help="as agents do by default: read each default interval, and add the tiers' polls",
         )
         parser.add_argument(
             "--skip-polls",
@@ -303,7 +303,7 @@ def _summarise(tracks: list[Track], options: AgentOptions, basis: Basis) -> dict
             LOG.warning("the tiers had no tick to add a poll at; give a longer --default-interval")
         return asdict(ours)
     LOG.info(
-        "A reader is wrong at %s of samples by the fleet's yardstick, and at %s by each series' own.",
+        "A reader is wrong at %s of samples by the fleet's yardstick, and %s by each one's own.",
         *(percent(each.wrong) for each in scores.values()),
     )
     for owners in (10, 100):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import logging
 import math
+import textwrap
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,25 +18,25 @@ from analytics.cli._options.values import (
     require_writable,
     time_argument,
 )
-from analytics.cli._output import Command
+from analytics.cli._output import Command, warn_if_mostly_untiered
 from analytics.cost import BYTES_A_DOCUMENT, Assumptions
 from analytics.history import parse_location
-from analytics.text import percent
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.policy import Storage
 from ceilometer_tiered.core.times import format_time
 
 if TYPE_CHECKING:
-    from analytics.report import Findings
+    from analytics.report.story import Part
 
 LOG = logging.getLogger(__name__)
 
+_WIDTH = 78
 _LARGEST = 1e12
 _SOURCES_NAMED = 3
 
 
 class WriteReport(Command):
-    """Write one page that shows what tiering would save and miss on a history."""
+    """Write one page that shows what the plugin would save, see and give up on a history."""
 
     def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
         parser = super().get_parser(prog_name)
@@ -53,10 +54,16 @@ class WriteReport(Command):
         parser.add_argument(
             "--storage",
             choices=list(map(str, Storage)),
-            help="put every series under this rule; aggregated means on change",
+            help="put every series under this rule, unless it is charged or critical",
         )
         parser.add_argument(
             "--correlate", action="store_true", help="find meters that move together, as learn does"
+        )
+        parser.add_argument(
+            "--default-interval",
+            type=count_argument,
+            metavar="SECONDS",
+            help="stock's interval (default: 300, or the history's step if that is longer)",
         )
         parser.add_argument("--title", help="what to call the history (default: its files' names)")
         group = parser.add_argument_group("large fleets")
@@ -72,9 +79,17 @@ class WriteReport(Command):
         return parser
 
     def take_action(self, parsed_args: argparse.Namespace) -> None:
-        from analytics.learning import Forced
+        from analytics.history.series import between
+        from analytics.learning import Forced, with_correlations
         from analytics.replay import ReplaySetup
-        from analytics.report import ReportHeader, choose_split, gather, read_sample, write_page
+        from analytics.report import (
+            ReportHeader,
+            choose_split,
+            gather,
+            read_sample,
+            tell,
+            write_page,
+        )
 
         args = parsed_args
         settings, rule_set = settings_from(args), rule_set_from(args)
@@ -93,44 +108,23 @@ class WriteReport(Command):
         if (split := args.split) is None:
             split = choose_split(history)
             LOG.info("Learning up to %s; --split sets another time.", format_time(split))
-        forced = Forced(storage=args.storage and Storage(args.storage))
-        trial = ReplaySetup(history, split, settings, rule_set, forced, args.correlate)
-        findings = gather(trial, trial.run(), coverage)
+        rule_set = Forced(storage=args.storage and Storage(args.storage)).onto(rule_set)
+        if args.correlate and (earlier := between(history, None, split)):
+            rule_set = with_correlations(earlier, rule_set)
+        setup = ReplaySetup(history, split, settings, rule_set)
+        warn_if_mostly_untiered(setup.plan, "at the split, ")
+        findings = gather(setup, args.default_interval, coverage)
         preface = ReportHeader(
             args.title or _title(args), args.split is None, options=_options(args)
         )
         write_page(args.output, findings, _assumptions(args), preface)
         LOG.info("Wrote %s.", args.output)
-        _summarise(findings)
+        LOG.info("%s", "\n\n".join(map(in_paragraphs, tell(findings))))
 
 
-def _summarise(findings: Findings) -> None:
-    def within(margin: float | None) -> str:
-        return "" if margin is None else f" (+/- {100 * margin:.1f} points)"
-
-    watched, outcome = findings.watched.outcome, findings.tiered
-    LOG.info(
-        "With the watch and the add-on, samples saved: %s%s. Points saved: %s. Bytes left: %s. "
-        "Read wrong: %s by the fleet yardstick, %s by each series' own.",
-        percent(1 - watched.savings.messages),
-        within(findings.watched.margin),
-        percent(1 - watched.by_fleet.delivered),
-        percent(findings.watched.size.sparse / findings.watched.size.stock),
-        percent(watched.by_fleet.wrong),
-        percent(watched.by_own.wrong),
-    )
-    if findings.watched.advice:
-        LOG.warning("little is saved with the watch. %s", findings.watched.advice)
-    LOG.info(
-        "With neither the watch nor the add-on. Polls saved: %s%s. "
-        "Anomalies missed: %s by the fleet yardstick, %s by each series' own.",
-        percent(1 - outcome.savings.polls),
-        within(findings.polls_margin),
-        percent(outcome.by_fleet.missed_of_anomalies),
-        percent(outcome.by_own.missed_of_anomalies),
-    )
-    if findings.polls_advice:
-        LOG.warning("few polls are saved without the watch. %s", findings.polls_advice)
+def in_paragraphs(part: Part) -> str:
+    wrapped = (textwrap.fill(each, _WIDTH) for each in part.sentences)
+    return f"{part.heading}\n" + textwrap.indent("\n".join(wrapped), "  ")
 
 
 def _add_assumptions(parser: argparse.ArgumentParser) -> None:

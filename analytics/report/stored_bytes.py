@@ -8,7 +8,6 @@ import numpy as np
 
 from analytics.compute.arrays import Floats, Ints
 from analytics.simulator import Track
-from ceilometer_tiered.core import Kind
 
 # Gnocchi keeps an aggregate in splits of this many steps, each compressed on its own.
 _STEPS_A_SPLIT = 3600
@@ -20,28 +19,22 @@ _HEADER = 1
 class StoredBytes:
     """The size of the replayed part of every series' `mean`."""
 
-    stock_points: int
+    points: int
     stock: int
-    # With only the points that were delivered, as the add-on keeps them.
-    sparse: int
-    # With the skipped points filled in by the publisher.
-    restored: int
+    aggregated: int
 
 
 def stored_bytes(tracks: Sequence[Track]) -> StoredBytes:
-    points = stock = sparse = restored = 0
+    """The tracks have every sample read, under aggregated storage."""
+    points = stock = aggregated = 0
     for track in tracks:
         series = track.series
         cells = track.start + np.flatnonzero(~np.isnan(series.values[track.start :]))
-        if not len(cells):
-            continue
-        ticks, values, sent = series.first + cells, series.values[cells], track.delivered[cells]
+        values = track.sent() if track.is_aggregated else series.values
         points += len(cells)
-        stock += size_in_gnocchi(ticks, values)
-        sparse += size_in_gnocchi(ticks[sent], values[sent])
-        sent[0] = True
-        restored += size_in_gnocchi(ticks, _restored(series.kind, values, np.flatnonzero(sent)))
-    return StoredBytes(points, stock, sparse, restored)
+        stock += size_in_gnocchi(series.first + cells, series.values[cells])
+        aggregated += size_in_gnocchi(series.first + cells, values[cells])
+    return StoredBytes(points, stock, aggregated)
 
 
 def size_in_gnocchi(ticks: Ints, values: Floats) -> int:
@@ -54,11 +47,3 @@ def size_in_gnocchi(ticks: Ints, values: Floats) -> int:
             payload = distances.tobytes() + part.astype("<f8").tobytes()
             size += _HEADER + len(lz4.block.compress(payload))
     return size
-
-
-def _restored(kind: Kind, values: Floats, sent: Ints) -> Floats:
-    """A counter rises in a straight line between the points that were sent. Others hold."""
-    places = np.arange(len(values))
-    if kind is Kind.CUMULATIVE:
-        return np.asarray(np.interp(places, sent, values[sent]))
-    return values[sent[np.searchsorted(sent, places, "right") - 1]]

@@ -1,4 +1,4 @@
-"""The part of a large history that a report is made from, and how far that may mislead."""
+"""The part of a large history that a report is of, where it is split, and how far it misleads."""
 
 import math
 from collections import defaultdict
@@ -10,19 +10,24 @@ import numpy as np
 from scipy.special import stdtrit
 
 from analytics.compute.arrays import Mask
-from analytics.history.series import History
+from analytics.history.series import History, between, span
 from analytics.history.sources import HistorySource, Workspace, stream_history
 from analytics.learning import first_owners, sampled_history
 from analytics.replay import without_warnings
 from analytics.simulator import Track
-from ceilometer_tiered.core import Facts, SeriesKey, owner_of
-from ceilometer_tiered.core.times import WEEK
+from ceilometer_tiered.core import Facts, SeriesKey, TieredError, owner_of
+from ceilometer_tiered.core.times import DAY, HOUR, WEEK, format_duration
 
 _CONFIDENCE = 0.95
 # Over four weeks of 10,000 series at stock's interval. Gnocchi is far slower to read than a file.
 _MOST_SAMPLES, _MOST_FROM_GNOCCHI = 100_000_000, 25_000_000
 # What a series in Gnocchi is taken to hold, before any has been read.
 _USUAL_STEP, _USUAL_SPAN = 300, 8 * WEEK
+_SHARE_LEARNED = 0.6
+_MOST_PLAYED = 4 * WEEK
+_MOST_TIMES = 1_000_000
+# An export of so many days falls a step short of them.
+_SLACK = 2 * HOUR
 
 
 @dataclass(frozen=True)
@@ -103,3 +108,25 @@ def margin_of_error(
     unseen = 1 - coverage.owners / coverage.all_owners
     error = math.sqrt(unseen * residuals.var(ddof=1) / len(totals)) / samples.mean()
     return min(float(stdtrit(len(totals) - 1, (1 + _CONFIDENCE) / 2) * error), 1)
+
+
+def choose_split(history: History) -> int:
+    """Whole weeks to learn from, up to three fifths of the history, and at most four to play."""
+    first, last = _bulk(history)
+    length = last - first + _SLACK
+    if length < WEEK + DAY:
+        raise TieredError(
+            f"the history covers {format_duration(last - first)}, and a report needs eight days: "
+            "a week to learn from and a day to replay",
+            "Export more; four weeks or so give a fair picture",
+        )
+    weeks = max(1, int(_SHARE_LEARNED * length / WEEK), (length - _MOST_PLAYED) // WEEK)
+    return first + weeks * WEEK
+
+
+def _bulk(history: History) -> tuple[int, int]:
+    """The span of the history, without a few stray timestamps far from all the others."""
+    every = 1 + sum(len(series.times) for series in history) // _MOST_TIMES
+    times = np.concatenate([series.times[::every].copy() for series in history])
+    low, high = np.quantile(times, (0.001, 0.999), method="nearest").tolist()
+    return span(between(history, low - WEEK, high + WEEK))

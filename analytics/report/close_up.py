@@ -20,7 +20,7 @@ from analytics.compute.arrays import Floats, Ints, Mask
 from analytics.history.series import RegularSeries
 from analytics.learning import WeekCalendar, encode_sax, find_changes
 from analytics.presets import Settings
-from analytics.report._series import SeriesResult
+from analytics.report.series import SeriesResult
 from ceilometer_tiered.core.times import DAY, WEEK
 
 _MOST_LETTERS = 96
@@ -30,35 +30,33 @@ _MOST_SHOWN = 6 * WEEK
 
 @dataclass(frozen=True)
 class SeriesDetail:
-    account: SeriesResult
+    result: SeriesResult
     whole: LineChart
     day: LineChart
 
 
-def series_detail(account: SeriesResult, settings: Settings, of_misses: bool) -> SeriesDetail:
+def series_detail(result: SeriesResult, settings: Settings, of_misses: bool) -> SeriesDetail:
     """The charts of one series.
 
     The day is the one with the most misses, or else with the most polls.
     """
-    track, series = account.track, account.track.series
+    track, series = result.track, result.track.series
     times, levels = np.arange(series.first, series.end) * series.step, series.levels()
-    polls = track.start + np.flatnonzero(track.polled[track.start :])
+    polls = track.start + np.flatnonzero(track.read[track.start :])
     length = min(DAY, _MOST_LETTERS * settings.slot)
-    events = account.missed if of_misses else polls
-    start = _busiest(times[events], np.isin(events, account.anomalies), length, settings)
+    events = result.unseen if of_misses else polls
+    start = _busiest(times[events], np.isin(events, result.anomalies), length, settings)
     # Some searches are slow, so they get only what is shown.
     shown = (np.abs(times - start) < _MOST_SHOWN / 2 + length) | (
         times[-1] - times[0] < _MOST_SHOWN
     )
     activity = np.full(len(times), np.nan)
-    activity[shown] = find_changes(
-        levels[shown], account.tolerance, settings.change_points
-    ).activity
+    activity[shown] = find_changes(levels[shown], result.tolerance, settings.change_points)
     shown[: track.start] = False
 
     def draw(first: int, end: int, title: str, height: int) -> LineChart:
         inside = (times >= first) & (times < end)
-        missed = account.missed[inside[account.missed]]
+        missed = result.unseen[inside[result.unseen]]
         missed = missed[:: 1 + len(missed) // (MOST_DOTS + 1)]
         return LineChart(
             f"{series.facts.key}, {title}",
@@ -81,7 +79,7 @@ def series_detail(account: SeriesResult, settings: Settings, of_misses: bool) ->
     day = draw(start, start + length, "on one day", 110)
     letters = _letters(series, activity, range(start, start + length, settings.slot), settings)
     return SeriesDetail(
-        account,
+        result,
         replace(whole, divider=(start, "the day below")),
         replace(day, letters=letters),
     )

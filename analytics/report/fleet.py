@@ -8,7 +8,8 @@ import numpy as np
 
 from analytics.compute.arrays import Floats, Ints
 from analytics.learning import WeekCalendar
-from analytics.report._series import SeriesResult
+from analytics.report.series import SeriesResult
+from ceilometer_tiered.core.explain import describe_tier
 from ceilometer_tiered.core.plan import Plan
 from ceilometer_tiered.core.schedule import Schedule
 from ceilometer_tiered.core.times import HOUR, MINUTE, WEEK
@@ -27,61 +28,64 @@ class TierWeek:
 
     name: str
     schedule: Schedule
+    words: dict[str, str]
     series: int
     polls: float | None
     heat: Floats
 
 
-def rate_of_change(accounts: Sequence[SeriesResult], span: range) -> list[tuple[float, float]]:
+def rate_of_change(results: Sequence[SeriesResult], span: range) -> list[tuple[float, float]]:
     """The mean step in tolerances, by the hour, or by the step if that is longer."""
-    width = max(HOUR, min(account.track.series.step for account in accounts))
+    width = max(HOUR, min(result.track.series.step for result in results))
     size = len(span) // width + 1
     totals, counts = np.zeros(size), np.zeros(size)
-    for account in accounts:
-        if np.isfinite(account.tolerance):
-            times, steps = _steps(account, span)
+    for result in results:
+        if np.isfinite(result.tolerance):
+            times, steps = _steps(result, span)
             totals += np.bincount((times - span.start) // width, steps, size)
             counts += np.bincount((times - span.start) // width, minlength=size)
     middles = span.start + (np.arange(size) + 0.5) * width
     return list(zip(middles.tolist(), _mean(totals, counts).tolist(), strict=True))
 
 
-def tier_weeks(plan: Plan, accounts: Sequence[SeriesResult], span: range) -> list[TierWeek]:
+def tier_weeks(plan: Plan, results: Sequence[SeriesResult], span: range) -> list[TierWeek]:
     """Each tier's week. The largest tier comes first."""
     members = defaultdict(list)
-    for account in accounts:
-        if account.tier:
-            members[account.tier].append(account)
+    for result in results:
+        if result.tier:
+            members[result.tier].append(result)
     calendar = WeekCalendar(span.start, span.stop, plan.zone, _SLOT)
     weeks = []
     for name, group in sorted(members.items(), key=lambda pair: -len(pair[1])):
-        samples = sum(account.samples for account in group)
-        polls = sum(account.polls for account in group) / samples if samples else None
+        samples = sum(result.samples for result in group)
+        polls = sum(result.polls for result in group) / samples if samples else None
         heat = _heat(group, calendar, span)
-        weeks.append(TierWeek(name, plan.tiers[name], len(group), polls, heat))
+        weeks.append(
+            TierWeek(name, plan.tiers[name], describe_tier(plan, name), len(group), polls, heat)
+        )
     return weeks
 
 
 def _heat(members: Sequence[SeriesResult], calendar: WeekCalendar, span: range) -> Floats:
     size = WEEK // _SLOT
     totals, counts = np.zeros(size), np.zeros(size)
-    for account in members:
-        times, steps = _steps(account, span)
+    for result in members:
+        times, steps = _steps(result, span)
         slots = calendar.slots_of(times) % size
         totals += np.bincount(slots, steps > 1, size)
         counts += np.bincount(slots, minlength=size)
     return _mean(totals, counts)
 
 
-def _steps(account: SeriesResult, span: range) -> tuple[Ints, Floats]:
+def _steps(result: SeriesResult, span: range) -> tuple[Ints, Floats]:
     """When each known step was taken, and its size in tolerances."""
-    series = account.track.series
+    series = result.track.series
     times = np.arange(series.first, series.end) * series.step
     with np.errstate(over="ignore"):
         steps = np.abs(np.diff(series.levels(), prepend=np.nan))
         known = ~np.isnan(steps) & (times >= span.start) & (times < span.stop)
         # With no tolerance, any step at all is past it.
-        sizes = steps[known] / (account.tolerance or np.finfo(float).tiny)
+        sizes = steps[known] / (result.tolerance or np.finfo(float).tiny)
     return times[known], np.minimum(sizes, LARGEST_STEP)
 
 

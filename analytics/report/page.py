@@ -13,10 +13,12 @@ from markupsafe import Markup
 
 from analytics.charts import BLUE, GREEN, ORANGE, PURPLE, RED, compact
 from analytics.cost import BYTES_A_DOCUMENT, GIGABYTE, MONTH, Assumptions, Bill, bill
-from analytics.report import _figures
-from analytics.report._close_up import MOST_DOTS
-from analytics.report._findings import Findings
-from analytics.report._fleet import LARGEST_STEP
+from analytics.report import figures
+from analytics.report.bus import INSTANCES_A_HOST
+from analytics.report.close_up import MOST_DOTS
+from analytics.report.findings import Findings
+from analytics.report.fleet import LARGEST_STEP
+from analytics.report.story import tell
 from analytics.text import percent, plural, printable
 from ceilometer_tiered.core.times import format_duration
 from ceilometer_tiered.files import replacing
@@ -65,7 +67,7 @@ def render(findings: Findings, assumptions: Assumptions, preface: ReportHeader) 
     script = resources.files("analytics.report").joinpath("_templates/money.js").read_text("utf-8")
     drawn = findings.coverage.series / findings.coverage.all_series if findings.coverage else 1
     series = assumptions.series or round(findings.active / drawn)
-    measured = float(f"{findings.size.stock / findings.size.stock_points:.3g}")
+    measured = float(f"{findings.size.stock / findings.size.points:.3g}")
     bytes_a_point = measured if assumptions.bytes_a_point is None else assumptions.bytes_a_point
 
     def cost_of(share_of_points: float, share_of_bytes: float) -> Bill:
@@ -75,6 +77,8 @@ def render(findings: Findings, assumptions: Assumptions, preface: ReportHeader) 
     page = environment.get_template("report.html").render(
         vars(findings),
         findings=findings,
+        story=tell(findings),
+        instances_a_host=INSTANCES_A_HOST,
         preface=preface,
         assumptions=assumptions,
         cloud_series=series,
@@ -86,7 +90,7 @@ def render(findings: Findings, assumptions: Assumptions, preface: ReportHeader) 
         gigabyte=GIGABYTE,
         largest_step=LARGEST_STEP,
         most_dots=MOST_DOTS,
-        figures=_figures,
+        figures=figures,
         colours={
             "BLUE": BLUE,
             "GREEN": GREEN,

@@ -35,30 +35,32 @@ _WORKLOADS = (
     _Workload("experiment", 1, lambda hour, day: (day >= 7) & (day < 14)),
     _Workload("launched", 1, lambda hour, day: day >= 26),
     _Workload("new", 1, lambda hour, day: (hour >= 9) & (hour < 12), first_day=18),
+    # For one minute of each hour, between two of stock's polls.
+    _Workload("cron", 12, lambda hour, day: np.rint(hour * 60) % 60 == 17),
 )
 _INCIDENTS_A_WEEK = 1
 _REBOOTS_A_WEEK = 0.1
 
 
-def generate_fleet(weeks: int, seed: int = 0, share: float = 1) -> History:
+def generate_fleet(weeks: int, seed: int = 0, share: float = 1, step: int = STEP) -> History:
     """The synthetic fleet. `share` scales the number of instances of each workload."""
     random = np.random.default_rng(seed)
-    elapsed = np.arange(0, weeks * WEEK, STEP)
+    elapsed = np.arange(0, weeks * WEEK, step)
     history: History = []
     for workload in _WORKLOADS:
         project = random.bytes(16).hex()
         times = elapsed[elapsed >= workload.first_day * DAY]
         for number in range(max(1, round(workload.instances * share)) if len(times) else 0):
-            load = _load(workload.busy(times % DAY / HOUR, times // DAY), random)
+            load = _load(workload.busy(times % DAY / HOUR, times // DAY), step, random)
             name = f"{workload.name}-{number + 1}"
-            history += _instance(name, project, START + times, load, random)
+            history += _instance(name, project, START + times, load, step, random)
     return sorted(history, key=lambda series: series.key)
 
 
-def _load(busy: Mask, random: np.random.Generator) -> Floats:
+def _load(busy: Mask, step: int, random: np.random.Generator) -> Floats:
     """From 0 to 1: an idle hum, restless work while busy, and incidents that nothing foretells."""
     busy = busy.copy()
-    for start in _moments(len(busy), _INCIDENTS_A_WEEK, random):
+    for start in _moments(len(busy) * step, step, _INCIDENTS_A_WEEK, random):
         busy[start : start + 1 + int(random.exponential(8))] = True
     restless = lfilter([1], [1, -0.5], random.normal(0, 0.14, len(busy)))
     hum = random.uniform(0.01, 0.05) * random.lognormal(0, 0.1, len(busy))
@@ -66,12 +68,12 @@ def _load(busy: Mask, random: np.random.Generator) -> Floats:
 
 
 def _instance(
-    name: str, project: str, times: Ints, load: Floats, random: np.random.Generator
+    name: str, project: str, times: Ints, load: Floats, step: int, random: np.random.Generator
 ) -> Iterator[SeriesHistory]:
     identity = str(uuid.UUID(bytes=random.bytes(16), version=4))
     nic = f"instance-{identity[:8]}-{identity}-tap0"
     booted = np.zeros(len(load), np.int64)
-    reboots = _moments(len(load), _REBOOTS_A_WEEK, random)
+    reboots = _moments(len(load) * step, step, _REBOOTS_A_WEEK, random)
     booted[reboots] = reboots
     booted = np.maximum.accumulate(booted)
 
@@ -80,7 +82,7 @@ def _instance(
         return SeriesHistory(facts, kind, times, np.round(values))
 
     def counter(resource: str, meter: str, peak_rate: float) -> SeriesHistory:
-        total = np.cumsum(load * random.lognormal(0, 0.1, len(load)) * peak_rate * STEP)
+        total = np.cumsum(load * random.lognormal(0, 0.1, len(load)) * peak_rate * step)
         return series(resource, meter, Kind.CUMULATIVE, total - total[booted])
 
     yield counter(identity, "cpu", 2e9)
@@ -90,5 +92,5 @@ def _instance(
     yield series(identity, "memory.usage", Kind.GAUGE, random.uniform(500, 2500) + 2500 * settled)
 
 
-def _moments(ticks: int, a_week: float, random: np.random.Generator) -> Ints:
-    return random.integers(ticks, size=random.poisson(a_week * ticks * STEP / WEEK))
+def _moments(seconds: int, step: int, a_week: float, random: np.random.Generator) -> Ints:
+    return random.integers(seconds // step, size=random.poisson(a_week * seconds / WEEK))

@@ -1,4 +1,4 @@
-"""The series that the page lists: the costly, the missed, and those left at full sampling."""
+"""The series that the page lists: the costly, the missed, and those without a tier."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -8,9 +8,9 @@ from heapq import nlargest
 import numpy as np
 
 from analytics.compute.arrays import Ints
-from analytics.replay import Replay
 from analytics.simulator import Track
 from ceilometer_tiered.core import Facts
+from ceilometer_tiered.core.plan import Plan
 
 _NOT_PLANNED = "not in the plan: it has no sample in the weeks that were learned from"
 
@@ -26,7 +26,7 @@ class SeriesResult:
     samples: int
     polls: int
     anomalies: Ints
-    missed: Ints
+    unseen: Ints
 
     @property
     def facts(self) -> Facts:
@@ -35,49 +35,50 @@ class SeriesResult:
 
 @dataclass(frozen=True)
 class Untiered:
-    """The series that are at full sampling for one kind of reason, with the most polled first."""
+    """The series that have no tier for one kind of reason, with the most polled first."""
 
     kind: str
-    accounts: list[SeriesResult]
+    results: list[SeriesResult]
 
     @property
     def polls(self) -> int:
-        return sum(account.polls for account in self.accounts)
+        return sum(result.polls for result in self.results)
 
 
-def accounts_of(played: Replay) -> list[SeriesResult]:
-    accounts = []
-    for track in played.tracks:
-        assignment = played.plan.series.get(track.series.facts.key)
+@np.errstate(over="ignore", invalid="ignore")
+def results_of(plan: Plan, tracks: Sequence[Track]) -> list[SeriesResult]:
+    results = []
+    for track in tracks:
+        assignment = plan.series.get(track.series.facts.key)
         tolerance = assignment.tolerance if assignment else np.inf
-        levels = track.series.levels()
+        levels, shown, _ = track.readings()
         cells = track.start + np.flatnonzero(~np.isnan(levels[track.start :]))
         anomalies = cells[np.abs(np.diff(levels, prepend=np.nan)[cells]) > tolerance]
-        accounts.append(
+        results.append(
             SeriesResult(
                 track,
                 assignment.tier if assignment else None,
                 assignment.reason if assignment else _NOT_PLANNED,
                 tolerance,
                 samples=len(cells),
-                polls=int(track.polled[cells].sum()),
+                polls=int(track.read[cells].sum()),
                 anomalies=anomalies,
-                missed=anomalies[~track.polled[anomalies]],
+                unseen=anomalies[np.abs(shown[anomalies] - levels[anomalies]) > tolerance],
             )
         )
-    return accounts
+    return results
 
 
 def worst(
-    accounts: Sequence[SeriesResult], by: Callable[[SeriesResult], int], count: int
+    results: Sequence[SeriesResult], by: Callable[[SeriesResult], int], count: int
 ) -> list[SeriesResult]:
-    return nlargest(count, (each for each in accounts if each.tier and by(each)), by)
+    return nlargest(count, (each for each in results if each.tier and by(each)), by)
 
 
-def at_full_sampling(accounts: Sequence[SeriesResult]) -> list[Untiered]:
+def without_a_tier(results: Sequence[SeriesResult]) -> list[Untiered]:
     kinds = defaultdict(list)
-    for account in sorted(accounts, key=lambda each: -each.polls):
-        if account.tier is None:
-            kinds[account.reason.partition(":")[0]].append(account)
+    for result in sorted(results, key=lambda each: -each.polls):
+        if result.tier is None:
+            kinds[result.reason.partition(":")[0]].append(result)
     groups = [Untiered(kind, members) for kind, members in kinds.items()]
-    return sorted(groups, key=lambda group: -len(group.accounts))
+    return sorted(groups, key=lambda group: -len(group.results))

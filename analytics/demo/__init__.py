@@ -1,1 +1,0 @@
-"""The demo, and its synthetic fleet."""
