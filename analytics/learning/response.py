@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import astuple, replace
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import brentq, minimize
 from scipy.special import expit
 
 from analytics.compute.arrays import Floats, Ints, Mask
@@ -23,7 +23,7 @@ _MOST_ROWS_OF_A_KIND = 100_000
 # The pull towards the defaults, and of a tier towards the fleet. It takes a few hundred spikes to
 # move a power far.
 _PRIOR, _PRIOR_OF_BASE = 100.0, 5.0
-_HEAVIEST = 3.0
+_HEAVIEST, _FARTHEST_SHIFT = 3.0, 50.0
 # A fit sees what a poll finds, but not what it teaches the polls after it. So it undervalues
 # waiting and recent activity, and is taken only part of the way.
 _TRUST = 0.6
@@ -116,15 +116,26 @@ def _fitted(plan: Plan, simulators: Sequence[Simulator]) -> Plan:
     default = np.array(astuple(Response()))
     of_fleet = fit_powers(predictors, spiked, counts, default)
 
-    def response(powers: Floats) -> Response:
-        return Response(*(default + _TRUST * (powers - default)).round(2).tolist())
+    def response(powers: Floats, rows: Mask | slice) -> Response:
+        trusted = default + _TRUST * (powers - default)
+        # The base is set so that the odds stay true, since the least odds for a poll go by them.
+        risks = trusted[0] + np.einsum("ij,j->i", predictors[rows], trusted[1:])
+        found = counts[rows][spiked[rows]].sum() + _PRIOR_OF_BASE
+
+        def excess(shift: float) -> float:
+            foretold = (counts[rows] * expit(risks + shift)).sum() + _PRIOR_OF_BASE * np.exp(shift)
+            return float(foretold - found)
+
+        trusted[0] += brentq(excess, -_FARTHEST_SHIFT, _FARTHEST_SHIFT, xtol=0.005)
+        return Response(*trusted.round(2).tolist())
 
     fitted = {}
     for number, (name, tier) in enumerate(plan.tiers.items()):
         own = of_row == number
         powers = fit_powers(predictors[own], spiked[own], counts[own], of_fleet)
-        fitted[name] = replace(tier, response=response(powers))
-    return replace(plan, tiers=fitted, general=replace(plan.general, response=response(of_fleet)))
+        fitted[name] = replace(tier, response=response(powers, own))
+    general = replace(plan.general, response=response(of_fleet, slice(None)))
+    return replace(plan, tiers=fitted, general=general)
 
 
 def _thin(spiked: Mask) -> tuple[Ints, Floats]:
