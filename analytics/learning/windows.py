@@ -11,8 +11,9 @@ from analytics.presets import Settings
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.times import format_duration
 
-# Windows take the slots that are clearly busy, and leave the rest to each member's risk.
-_BAR = 0.4
+# Windows take the slots that are clearly busy, and clearly busier than the tier's mean. The rest is
+# left to each member's risk, which notices when one calms down.
+_BAR, _OVER_MEAN = 0.45, 1.5
 _MOST_OF_BUDGET = 0.5
 # A time of day that is busy on this share of days is taken to be busy on all.
 _DAILY = 0.8
@@ -50,7 +51,8 @@ def find_windows(weeks: Weeks, of_series: Ints, budget: float) -> Mask:
     """By tier, day and slot. The busiest are bought first, while the budget's part lasts."""
     sizes = np.bincount(of_series)
     activity, known = _means(weeks, of_series)
-    busy = activity >= _BAR
+    mean = activity.sum((1, 2, 3), keepdims=True) / known.sum((1, 2, 3), keepdims=True)
+    busy = activity >= np.maximum(_BAR, _OVER_MEAN * mean)
     days = busy.sum((1, 2))[:, None]
     most_weeks = 2 * busy.sum(1) > known.sum(1)
     # One incident is no pattern.
