@@ -28,7 +28,7 @@ from skimage.metrics import structural_similarity
 
 from analytics.compute.arrays import Floats
 from analytics.compute.parallel import in_threads
-from analytics.demo._fleet import generate_fleet
+from analytics.demo import generate_fleet
 from analytics.history.series import History, between, meter_steps, regularise, span
 from analytics.history.sources import read_history
 from analytics.learning import find_tolerances

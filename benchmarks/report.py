@@ -20,7 +20,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from analytics.demo._fleet import START, generate_fleet
+from analytics.demo import START, generate_fleet
 from analytics.history.sources import open_history
 from analytics.learning import by_owner
 from benchmarks.replay import MEMORY_UNIT, TIERCTL, describe_machine

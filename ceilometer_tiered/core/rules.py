@@ -69,7 +69,7 @@ class Rules:
         pin = next((each for each in reversed(overrides) if each.ground is OverrideKind.PIN), None)
         told = self.assignment_of(facts, kind)
         exact = bool(grounds - {OverrideKind.PIN} or {CHARGED, CRITICAL} & set(told.flags))
-        may_skip = may_skip and self._skip_polls and not exact
+        may_skip = may_skip and self._skip_polls and plan is not None and not exact
         rule = Rule(default, kind is Kind.CUMULATIVE, kind is Kind.DELTA, tolerance=told.tolerance)
         if told.storage is Storage.AGGREGATED and not (exact or self.effective_plan.shadow):
             rule = replace(rule, grain=_grain(told, default * self._tick))

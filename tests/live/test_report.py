@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from gnocchi import carbonara
 
-from analytics.report._stored_bytes import size_in_gnocchi
+from analytics.report.stored_bytes import size_in_gnocchi
 from tests.live.stack.browser import (
     NARROW,
     WIDE,
@@ -35,8 +35,8 @@ def test_the_script_does_the_same_sums_as_the_command(browser, url):  # noqa: F8
     page = browser.open(url)
     assert page.get_by_label("Bytes a point").is_enabled()
     assert money(page) == money(without)
-    stock, watched, _ = map(float, money(page)[:3])
-    assert 0 < watched < stock
+    stock, aggregated = map(float, money(page)[:2])
+    assert 0 < aggregated <= stock
 
 
 def test_assumptions_can_be_changed_by_keyboard(browser, url):  # noqa: F811
@@ -46,8 +46,7 @@ def test_assumptions_can_be_changed_by_keyboard(browser, url):  # noqa: F811
     page.get_by_label("Series in the cloud").fill("30000000")
     page.get_by_label("Months kept").fill("12")
     page.keyboard.press("Enter")
-    assert money(page)[::3] == ["265,421", "$18,579", "$1,449,198"]
-    assert money(page)[2::3] == money(page)[::3]
+    assert money(page)[::2] == ["265,421", "$18,579", "$1,449,198"]
 
     page.get_by_label("a GB-month").fill("-1")
     assert page.get_by_role("alert").is_visible()
@@ -60,7 +59,7 @@ def test_it_fits_the_window_and_shows_names_as_text(browser, url, size):  # noqa
     page.locator("details").evaluate_all("all => all.forEach(each => each.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") <= size[0]
     assert MARKUP in page.locator("#most-missed summary").first.inner_text()
-    assert LONG[:100] in page.locator("#full-sampling").inner_text()
+    assert LONG[:100] in page.locator("#no-tier").inner_text()
     widths = page.locator(".chart").evaluate_all("all => all.map(each => each.clientWidth)")
     assert len(widths) > 10
     assert min(widths) > 250

@@ -44,7 +44,7 @@ _SERIES_KEYS = _POLICY_KEYS | {
     "resource_id", "meter", "type", "tier", "tolerance", "weight", "policy",
 }  # fmt: skip
 _MOST_LETTERS = {"weekly": 7, "daily": DAY_MINUTES, "hourly": 60}
-_HEAVIEST = 100
+_HEAVIEST, _WIDEST = 100, 1e9
 
 # What format 1 had besides. Only `habit`, `allowance` and the watch's meters are still read.
 _OLD_SERIES_KEYS = _SERIES_KEYS | {"habit", "rhythm", "own_tolerance"}
@@ -305,7 +305,7 @@ def _decode_assignment(
     )
     if entry["habit"] and (habit := _decode_letters(entry["habit"], DAY_MINUTES)):
         mean = _OLD_FAINTEST * fmean(math.expm1((each - QUIETEST) * PER_LETTER) for each in habit)
-        return replace(assignment, weight=float(f"{mean:.2g}"))
+        return replace(assignment, weight=float(f"{min(mean, 1):.2g}"))
     return assignment
 
 
@@ -317,7 +317,7 @@ def _decode_treatment(entry: Field, usual: _Treatment, tolerance: float) -> _Tre
         stored = Storage.CONSERVATIVE if rule == "conservative" else Storage.AGGREGATED
         if rule != "conservative":
             width = 0 if rule == "usage" else storage["deadband"].number(0)
-            deadband = round(width / tolerance, 9) if tolerance else 0
+            deadband = round(min(width / tolerance, _WIDEST), 9) if tolerance else 0
     else:
         stored = storage.choice(Storage, usual.storage)
     flags, profiles = (

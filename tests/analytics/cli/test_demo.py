@@ -6,36 +6,25 @@ from tests.support.cli import error_of, json_of, output_of
 from tests.support.report.pages import Page
 
 
-def percentages(printed, policy):
-    (row,) = (line for line in printed.splitlines() if re.match(rf"\| {policy}", line))
-    return [float(number) for number in re.findall(r"([0-9.]+)%", row)]
-
-
-def test_the_demo_beats_fixed_polling_and_leaves_files_to_try(tmp_path):
+def test_the_demo_tells_its_story_and_leaves_files_to_try(tmp_path):
     printed = output_of("demo", "-o", tmp_path / "demo")
-    assert printed.startswith("A synthetic fleet")
-    polls, calls, messages, points, unrestored, missed, _ = percentages(printed, "tiered")
-    assert polls == messages == unrestored <= calls <= 30
-    assert points == 100
-    assert percentages(printed, "and on change")[2] < messages
-    assert percentages(printed, "every 5 min") == [100, 100, 100, 100, 100, 0, 0]
-    fixed_polls, *_, fixed_missed, _ = percentages(printed, r"every (?!5 )")
-    assert polls <= fixed_polls
-    assert missed < fixed_missed / 10
-    samples, points, size, *wrong = percentages(printed, "watched")
-    assert samples <= points < size < 60
-    assert wrong == [0, 0]
-
-    tiers = json_of("tier", "list", "--plan", tmp_path / "demo" / "plan.json")
-    assert all(f"| {row['tier']} " in printed for row in tiers)
-    assert any(row["tier"].startswith("weekdays 08:00-18:") for row in tiers)
+    words = " ".join(printed.split())
+    [bus] = re.findall(r"they take ([0-9.]+)% of stock's bytes", words)
+    [(stock, tiers)] = re.findall(r"shows (\d+)%, and the tiers show (\d+)%", words)
+    [readings] = re.findall(r"take ([0-9.]+) times stock's readings", words)
+    [skipping] = re.findall(r"would make (\d+)% of stock's polls", words)
+    assert float(bus) < 10
+    assert 100 - int(tiers) < (100 - int(stock)) / 3
+    assert 1 < float(readings) < 2.1
+    assert int(skipping) < 33
+    names = [row["tier"] for row in json_of("tier", "list", "--plan", tmp_path / "demo/plan.json")]
+    assert any(name.startswith("weekdays 08:00-18:") for name in names)
+    assert any("hourly at :17" in name for name in names)
     assert (tmp_path / "demo" / "history.parquet").stat().st_size
-
     assert (tmp_path / "demo" / "report.html").as_uri() in printed
     page = Page((tmp_path / "demo" / "report.html").read_text("utf-8"))
-    assert f"would have saved {100 - polls:.0f}% of polls" in page.text
+    assert f"and the tiers show {tiers}%" in page.text
     assert "This fleet is synthetic" in page.text
-    assert "Misses against budget" in page.text
     assert len(page.source) < 1_000_000
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from analytics.demo._fleet import generate_fleet
+from analytics.demo import generate_fleet
 from analytics.history.sources import write_parquet
 from ceilometer_tiered.core.times import format_time, parse_time
 from ceilometer_tiered.files import load_plan
@@ -56,7 +56,7 @@ def test_learns_options_reach_the_plan(folder):
 def test_profiles_and_the_method_reach_the_plan(folder):
     (folder / "profiles.yaml").write_text("profiles: [{match: {resource: backup}, critical: true}]")
     output_of(*LEARN, "--profiles", "profiles.yaml", "--method", "bands")
-    assert [each["tier"] for each in plan_in(folder)["series"]] == [None, *["low variance"] * 3]
+    assert [each.get("tier") for each in plan_in(folder)["series"]] == [None, *["low variance"] * 3]
 
 
 def test_the_same_rows_in_any_order_and_process_give_the_same_plan_byte_for_byte(folder):
@@ -93,14 +93,25 @@ def test_replay_gives_one_object_whose_figures_fit_its_log():
     }
 
 
-@pytest.mark.parametrize("flags", [(), ("--no-plan",)])
-def test_the_watchs_log_has_every_look(flags):
-    figures = json_of(*REPLAY, "--watch", *flags, "--log", "log.parquet")
+def test_the_watch_delivers_every_reading_and_compares_itself_with_stock():
+    options = (*REPLAY, "--watch", "--default-interval", "1500", "--log", "log.parquet")
+    stock, tiers = json_of(*options, "--no-plan"), json_of(*options)
     log = pq.read_table("log.parquet").to_pydict()
-    assert len(log["stored"]) == figures["samples"]
-    assert log["polled"] == log["stored"]
-    assert 1 / 12 <= figures["stored"] == sum(log["stored"]) / figures["samples"] < 0.3
-    assert figures["wrong"] == 0
+    assert all(log["delivered"])
+    assert tiers["delivered"] == len(log["delivered"]) / tiers["samples"]
+    assert stock["delivered"] == pytest.approx(0.2, abs=1e-3)
+    assert tiers["unseen"] == 0 < stock["unseen"]
+    told = invoke(*options).stderr
+    assert f"sees 100% of 168 spikes, and under stock {1 - stock['unseen']:.0%}" in told
+    assert "Every sample of stock's was delivered, exactly" in told
+
+
+@pytest.mark.parametrize("option", ["--skip-polls", "--storage=aggregated"])
+def test_giving_up_detail_is_shown_with_the_error_of_sums(option, folder):
+    write_parquet([job("backup", ticks(3)), *idle(9, ticks(3))], folder / "history.parquet")
+    told = invoke(*REPLAY, "--watch", option).stderr
+    assert "A reader is wrong at 0% of samples" in told
+    assert "Sums over 10 instances, 95th percentile of the error: load 0.0%" in told
 
 
 def test_no_plan_needs_the_watch():
@@ -129,7 +140,7 @@ def test_explain_foretells_the_polls_of_a_replay(resource):
     polls = np.array([time.timestamp() for time in log["timestamp"].to_pylist()])
     # Only until 03:00, since the end of the backup starts a burst.
     for at in range(parse_time(SPLIT), parse_time("2024-01-15T02:55Z"), 700):
-        told = json_of("explain", resource, "load", "--at", format_time(at))
+        told = json_of("explain", resource, "load", "--at", format_time(at), "--skip-polls")
         assert told["next_poll"] == format_time(polls[polls > at].min())
 
 

@@ -9,7 +9,7 @@ import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
 
 from analytics.compute import cluster as _cluster
-from analytics.demo._fleet import generate_fleet
+from analytics.demo import generate_fleet
 from analytics.history import sources
 from analytics.history.sources import write_parquet
 from tests.support.cli import error_of, output_of

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from analytics.history.sources import write_parquet
-from ceilometer_tiered.core.plan import Provenance, Relation, StorageMode, StorageRule
+from ceilometer_tiered.core.plan import Provenance
 from ceilometer_tiered.core.policy import Profile, Selector
 from ceilometer_tiered.files import load_plan, load_rule_set, save_plan
 from tests.support.cli import error_of, json_of
@@ -69,15 +69,3 @@ def test_a_preset_file_must_be_named_again(command, tmp_path):
     assert "Give its file with --preset" in error_of(*command)
     (tmp_path / "ours.yaml").write_text("floor: 1800\n")
     assert len(json_of(*command, "--preset", "ours.yaml")) == 3
-
-
-def test_a_follower_stays_one_and_explain_gives_its_line(command, tmp_path):
-    rule = StorageRule(StorageMode.FOLLOW, 10, 3600, Relation("bytes", 0.5, -3))
-    series = {key("young"): replace(assign(), storage=rule), key("young", "bytes"): assign()}
-    derived = Profile("derived", Selector(meter=("load",)), {"independent": False})
-    rule_set = replace(PLAN.rule_set, profiles=(derived,))
-    save_plan(replace(PLAN, series=series, rule_set=rule_set), tmp_path / "plan.json")
-    assert json_of(*command, "--resource", "young")[0]["new_storage"] == "follow bytes"
-    assert json_of("explain", "young", "load")["storage"] == (
-        "follow: when it departs from 0.5 x bytes - 3 by more than 10, and at least every 1 h"
-    )

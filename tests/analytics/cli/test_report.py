@@ -6,9 +6,9 @@ import pytest
 from analytics.history.sources import write_parquet
 from analytics.text import percent
 from ceilometer_tiered.core.times import DAY, HOUR, format_time
-from tests.support.cli import error_of, invoke, json_of
+from tests.support.cli import error_of, json_of
 from tests.support.report.histories import SPLIT, small_fleet
-from tests.support.report.pages import MARKUP, Page, report_on
+from tests.support.report.pages import MARKUP, report_on
 from tests.support.workloads import as_counter, idle, job, only, series, ticks
 
 TIMES = ticks(weeks=9 / 7)
@@ -26,59 +26,46 @@ def page(folder):
     return report_on(history, folder, "--title", f"</title>{MARKUP}", *PRICES.split())
 
 
-@pytest.fixture(scope="module")
-def replayed(page, folder):
-    return json_of("replay", folder / "history.parquet", "--split", format_time(SPLIT))
+def replayed(folder, *options):
+    split = format_time(SPLIT)
+    return json_of("replay", folder / "history.parquet", "--split", split, "--watch", *options)
 
 
-def test_the_figures_are_those_of_replay_at_the_split_that_it_names(page, replayed):
+def test_the_figures_are_those_of_replay_at_the_split_that_it_names(page, folder):
     assert "the split, 8 Jan 2024 00:00" in page.text
     assert "The split was chosen automatically" in page.text
-    assert f"would have saved {percent(1 - replayed['polls'])} of polls" in page.text
-    assert f"Missed, of anomalies {percent(replayed['missed_of_anomalies'])} " in page.text
+    tiers = replayed(folder, "--default-interval", 1500)
+    assert f"and the tiers show {percent(1 - tiers['unseen'])}." in page.text
+    assert "so 5 min stood in for the tick, and 25 min for the default interval" in page.text
+    skipping = replayed(folder, "--skip-polls", "--no-relearn")
+    assert f"would make {percent(skipping['polls'])} of stock's polls" in page.text
 
 
-def test_it_leads_with_the_watch_and_prices_each_case(page, folder):
-    split = format_time(SPLIT)
-    watched = json_of("replay", folder / "history.parquet", "--split", split, "--watch")
-    headline = f"The watch would have saved {percent(1 - watched['stored'])} of samples"
-    assert page.text.index(headline) < page.text.index("With neither")
-    assert f"Wrong, of all samples {percent(watched['wrong'])} " in page.text
+def test_it_tells_what_is_saved_then_seen_then_given_up_and_prices_that(page, folder):
+    headings = ("Saved, with nothing lost", "What the tiers see", "What giving up detail")
+    assert sorted(headings, key=page.text.index) == list(headings)
+    stored = replayed(folder, "--storage=aggregated", "--no-relearn")["stored"]
     # A thousand series make 8,640 points each in a month, of 1,024 bytes, at 2 a gigabyte.
-    (cost,) = re.findall(r"First month €17.69 €([0-9.]+) €17.69", page.text)
-    assert float(cost) == pytest.approx(17.69 * watched["delivered"], abs=0.02)
-    assert "Stored points no saving" in page.text
+    (cost,) = re.findall(r"First month €17.69 €([0-9.]+) ", page.text)
+    assert float(cost) == pytest.approx(17.69 * stored, abs=0.02)
+
+
+def test_a_finer_history_is_replayed_at_stocks_own_interval(tmp_path):
+    page = report_on([job("a", ticks(9 / 7, step=60))], tmp_path)
+    assert "stock's poll every 5 min shows" in page.text
+    assert "stood in" not in page.text
+    assert "Each series makes 8,640 points in a month" in page.text
 
 
 def test_a_sample_is_stated_with_its_margin_and_priced_as_the_whole(tmp_path):
     fleet = [*idle(20, TIMES), *(job(f"job{n}", TIMES) for n in range(4))]
     page = report_on(fleet, tmp_path, "--max-samples", 12 * len(TIMES))
     assert "a sample: 12 of the 24 instances" in page.text
-    assert re.search(r"fewer samples sent, ± \d+\.\d points", page.text)
-    assert "Error of a sum 10 instances load " in page.text
+    assert re.search(r"The tiers take \d\.\d \(± \d\.\d\d\) times", page.text)
+    assert "Error in sums of load over 10 " in page.text
     fields = {each["name"]: float(each["value"]) for each in page.elements["input"]}
     assert fields["series"] == 24
     assert 0 < fields["bytes"] < 10
-
-
-@pytest.mark.parametrize(
-    ("history", "options", "said"),
-    [
-        (idle(1, ticks(step=DAY)), [], "too far apart for the keep-alive to skip any. Export at"),
-        (
-            [series("noise", TIMES, np.random.default_rng(0).random(len(TIMES)))],
-            [],
-            "leave their tolerance at most samples, above all those of load. Give a --preset",
-        ),
-        (idle(1, TIMES), ["--split=2024-01-04"], "is needed”. Give a longer history"),
-    ],
-    ids=["slow", "restless", "short"],
-)
-def test_the_terminal_and_the_page_say_why_little_is_saved(history, options, said, tmp_path):
-    write_parquet(history, tmp_path / "h.parquet")
-    outcome = invoke("-q", "report", tmp_path / "h.parquet", "-o", tmp_path / "r.html", *options)
-    assert said in outcome.stderr
-    assert said in Page((tmp_path / "r.html").read_text("utf-8")).text
 
 
 def test_tenants_text_stays_text(page):
@@ -101,11 +88,11 @@ def test_the_page_loads_nothing_and_every_link_has_a_place(page):
     [
         ([job("one", TIMES)], "1 series of 1 meter,"),
         ([as_counter(job("one", TIMES))], " a second."),
-        (idle(1, TIMES), "Wrong, of anomalies \N{EN DASH}"),
+        (idle(1, TIMES), "No series had a spike"),
         ([series("zero", TIMES, TIMES * 0)], "No series missed a step"),
         ([series("negative", TIMES, -1e18 * job("", TIMES).values)], "Less than a week was"),
         ([only(job("gap", TIMES), np.abs(TIMES - SPLIT - DAY) > 5 * HOUR)], "1 tier "),
-        (idle(1, ticks(step=DAY)), "at full sampling, as “too slow: "),
+        (idle(1, ticks(step=DAY)), "Too slow 1 series"),
         (idle(120, ticks(step=DAY)), "And 20 more."),
         ([job("a", TIMES), *idle(1, ticks(9 / 7, step=DAY), "size")], "every 5 min or 1 d"),
     ],
@@ -128,7 +115,7 @@ def test_a_split_that_leaves_too_little_to_learn_from_gives_the_reason(tmp_path)
     page = report_on([job("a", TIMES)], tmp_path, "--split", "2024-01-04", "--storage=aggregated")
     assert "3 d of history, and a week is needed" in page.text
     assert "--storage aggregated." in page.text
-    assert "Nothing in this history can be tiered" in page.text
+    assert "1 of 1 series got no tier of their own" in page.text
     assert "chosen automatically" not in page.text
 
 

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from analytics.history.series import regularise
 from analytics.learning import find_changes
-from analytics.learning._features.change_points import find_starts
+from analytics.learning.change_points import find_starts
+from analytics.learning.fpop import Fpop
 from analytics.presets import COSTS, ChangePointSettings, Search
 from ceilometer_tiered.core import Kind, TieredError
 from tests.support.workloads import STEP, series
@@ -66,8 +67,15 @@ def test_the_exact_search_reaches_that_cost_on_a_week_of_samples():
     assert found == pytest.approx(cost_of(signal, ends[:-1], 0.05))
 
 
+def test_the_exact_search_is_a_ruptures_estimator():
+    signal = np.repeat([5.0, 50.0, 7.0], 10)[:, None]
+    pelt = ruptures.Pelt("l2", min_size=1, jump=1)
+    assert isinstance(Fpop(), ruptures.base.BaseEstimator)
+    assert Fpop().fit(signal).predict(pen=1) == pelt.fit(signal).predict(pen=1) == [10, 20, 30]
+
+
 def activity(levels, tolerance=10, how=EXACT):
-    return find_changes(np.array(levels, float), tolerance, how).activity
+    return find_changes(np.array(levels, float), tolerance, how)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from analytics.learning import (
     Forced,
     correlations_in,
     find_correlations,
-    learn,
+    with_correlations,
     profiles_for,
     reclassify,
 )
@@ -19,10 +19,9 @@ from ceilometer_tiered.core import Facts
 from ceilometer_tiered.core.plan import StorageMode, encode_plan
 from ceilometer_tiered.core.policy import Profile, Selector, Storage
 from ceilometer_tiered.files import load_rule_set
-from tests.support.workloads import as_counter, key, only, series, settings_with, ticks
+from tests.support.workloads import as_counter, key, only, plan_for, series, settings_with, ticks
 
 TIMES = ticks(0.5)
-EVERYWHERE = Correlation("bytes", "packets", Selector())
 
 
 def noise(seed):
@@ -34,17 +33,8 @@ def nic(name="nic", **levels):
     return [series(name, TIMES, values, meter=meter) for meter, values in levels.items()]
 
 
-def rule_set_for(correlations, *profiles):
-    return replace(load_rule_set(), profiles=(*profiles_for(correlations), *profiles))
-
-
-def plan_of(history, correlations=(EVERYWHERE,), *profiles, forced=None):
-    rule_set = rule_set_for(correlations, *profiles)
-    return learn(history, settings_with(), rule_set, forced, correlations)
-
-
-def rule_of(plan, meter="packets"):
-    return plan.series[key("nic", meter)].storage
+def rule_set_for(correlations):
+    return replace(load_rule_set(), profiles=(*profiles_for(correlations)))
 
 
 def test_a_pair_of_meters_is_named_once_with_the_resources_on_which_it_holds():
@@ -88,69 +78,6 @@ def test_only_the_follower_on_the_very_resource_stops_being_independent():
     assert verdicts[0].profiles == ("correlation: packets follows bytes",)
 
 
-def test_a_follower_gets_its_line_and_the_plan_remembers_the_correlation():
-    plan = plan_of(nic(), find_correlations(nic()))
-    relation = rule_of(plan).relation
-    assert (rule_of(plan).keep, rule_of(plan, "bytes").keep) == (
-        StorageMode.FOLLOW,
-        StorageMode.ALL,
-    )
-    assert relation.leader == "bytes"
-    assert (relation.slope, relation.intercept) == pytest.approx((2, 7))
-    assert correlations_in(plan) == find_correlations(nic())
-
-
-def test_the_schema_takes_a_follower_only_with_its_line():
-    schema = json.loads((Path(__file__).parents[3] / "docs/plan.schema.json").read_text())
-    document = json.loads(encode_plan(plan_of(nic())))
-    jsonschema.validate(document, schema)
-    del document["series"][1]["storage"]["slope"]
-    with pytest.raises(jsonschema.ValidationError, match="'slope' is a required"):
-        jsonschema.validate(document, schema)
-
-
-def test_a_claim_that_the_history_belies_gives_storage_on_change():
-    assert rule_of(plan_of(nic(bytes=noise(1), packets=noise(2)))).keep is StorageMode.ON_CHANGE
-
-
-def test_a_series_too_calm_to_gain_is_stored_on_change():
-    calm = nic(bytes=1e4 + noise(1), packets=1e4 + noise(1))
-    assert find_correlations(calm)
-    assert rule_of(plan_of(calm)).keep is StorageMode.ON_CHANGE
-
-
-@pytest.mark.parametrize(
-    ("flag", "keep"), [("charged", StorageMode.USAGE), ("critical", StorageMode.ALL)]
-)
-def test_a_protected_series_never_follows(flag, keep):
-    protected = Profile(flag, Selector(meter=("packets",)), {flag: True})
-    assert rule_of(plan_of(nic(), [EVERYWHERE], protected)).keep is keep
-
-
-def test_forced_storage_means_on_change():
-    assert (
-        rule_of(plan_of(nic(), forced=Forced(storage=Storage.AGGREGATED))).keep
-        is StorageMode.ON_CHANGE
-    )
-
-
-def test_of_two_that_are_said_to_follow_each_other_one_leads():
-    plan = plan_of(nic(), [EVERYWHERE, Correlation("packets", "bytes", Selector())])
-    assert (rule_of(plan, "bytes").keep, rule_of(plan).keep) == (
-        StorageMode.ON_CHANGE,
-        StorageMode.FOLLOW,
-    )
-
-
-def test_reclassifying_keeps_a_line_until_it_is_belied_or_no_longer_claimed():
-    plan = plan_of(nic())
-
-    def after(history, correlations=(EVERYWHERE,)):
-        return rule_of(
-            reclassify(plan, history, settings_with(), plan.rule_set, {}, correlations).plan
-        )
-
-    assert after(nic()[1:]) == rule_of(plan)
-    assert after(nic(bytes=noise(1), packets=noise(1))).relation.slope == pytest.approx(1)
-    assert after(nic(bytes=noise(1), packets=noise(2))).keep is StorageMode.ON_CHANGE
-    assert after(nic(), ()).keep is StorageMode.ON_CHANGE
+def test_a_follower_is_aggregated_like_any_other_series_and_its_leader_stays_exact():
+    plan = plan_for(nic(), with_correlations(nic(), load_rule_set()))
+    assert [each.storage for each in plan.series.values()] == ["conservative", "aggregated"]

@@ -7,7 +7,6 @@ import pytest
 from analytics.learning import Forced
 from analytics.presets import Basis, TieringMethod, ToleranceRule, Tolerances
 from ceilometer_tiered.core import Kind, TieredError
-from ceilometer_tiered.core.plan import StorageMode, StorageRule
 from ceilometer_tiered.core.policy import Profile, RuleSet, Sampling, Selector, Storage
 from ceilometer_tiered.core.schedule import Window
 from ceilometer_tiered.core.times import DAY, HOUR, WEEK, parse_time
@@ -50,12 +49,12 @@ def test_each_workload_gets_a_tier_that_fits_it():
         "backup": NIGHTLY,
         "office": "weekdays 08:00-18:00",
         "late": "weekdays 22:00-02:00",
-        "web": "always busy",
+        "web": "restless",
         **{f"idle-{number}": "quiet" for number in range(20)},
     }
     assert plan.tiers[NIGHTLY].windows == (Window(EVERY_DAY, 60, 180, 300),)
     assert plan.tiers["quiet"].windows == ()
-    assert "cover 100% of its activity" in plan.series[key("backup")].reason
+    assert plan.series[key("backup")].weight == 0.083
 
 
 @pytest.mark.parametrize("start", ["2024-03-25", "2024-10-21"])
@@ -71,7 +70,9 @@ def test_counters_and_deltas_learn_the_same_tiers_as_their_rates():
     deltas = plan_for([replace(each, kind=Kind.DELTA, values=each.values * 300) for each in FLEET])
     gauges = plan_for(FLEET)
     for plan in (counters, deltas):
-        assert plan.tiers == gauges.tiers
+        assert [t.windows for t in plan.tiers.values()] == [
+            t.windows for t in gauges.tiers.values()
+        ]
         assert tiers_by_resource(plan) == tiers_by_resource(gauges)
         assert plan.series[key("backup")].tolerance == 9
 
@@ -81,7 +82,7 @@ def test_neither_a_daily_reset_nor_a_daily_gap_is_a_pattern():
     alternating = series("gappy", TIMES, 5 + 80 * (TIMES // DAY % 2))
     plan = plan_for([only(alternating, TIMES % DAY != 0), rebooted])
     assert list(plan.tiers) == ["quiet"]
-    assert all(each.reason.startswith("no change points") for each in plan.series.values())
+    assert all(each.weight == 0 for each in plan.series.values())
 
 
 @pytest.mark.parametrize("step", [300, 600])
@@ -92,7 +93,7 @@ def test_a_collector_may_skip_midnight(step):
 
 def test_one_incident_earns_no_window():
     incident = working("incident", TIMES, abs(TIMES - MONDAY - 3 * DAY) < HOUR)
-    assert plan_for([incident, BACKUP]).series[key("incident")].tier == "quiet"
+    assert [tier.windows for tier in plan_for([incident]).tiers.values()] == [()]
 
 
 @pytest.mark.parametrize(
@@ -103,12 +104,11 @@ def test_one_incident_earns_no_window():
         (only(BACKUP, TIMES // DAY % 3 != 1), "too gappy: it has 69% of its samples"),
         (only(BACKUP, TIMES % DAY // HOUR != 12), "too gappy: it was never seen at 12:00"),
         (only(BACKUP, TIMES <= MONDAY + 9 * DAY), "ended: no sample since 2024-01-10T00:00:00Z"),
-        (working("backup", TIMES, TIMES >= MONDAY + WEEK), "unstable: "),
         (working("backup", TIMES[::12], False, "hourly"), "too slow: it has a sample every 1 h"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_series_that_cannot_be_foretold_stays_at_full_sampling_with_the_reason(odd, reason):
+def test_a_series_that_cannot_be_foretold_gets_no_tier_of_its_own_with_the_reason(odd, reason):
     plan = plan_for([odd, *idle(9, TIMES)])
     assert plan.series[odd.key].tier is None
     assert plan.series[odd.key].reason.startswith(reason)
@@ -123,7 +123,7 @@ def test_one_week_of_one_series_is_enough_whenever_it_starts(start):
 def test_only_the_last_eight_weeks_count(caplog):
     times = ticks(20, step=900)
     plan = plan_for([working("retired", times, times < MONDAY + 11 * WEEK)], budget=0.5)
-    assert plan.series[key("retired")].reason.startswith("no change points")
+    assert plan.series[key("retired")].weight == 0
     assert "last eight weeks" in caplog.text
 
 
@@ -165,12 +165,12 @@ def rule_set(**flags_by_resource):
 @pytest.mark.parametrize(
     ("flags", "tier", "storage"),
     [
-        ({"critical": True, "charged": True}, None, StorageRule()),
-        ({"dependency_root": True}, None, StorageRule()),
-        ({"charged": True, "raw_evidence": True}, None, StorageRule()),
-        ({"charged": True}, None, StorageRule(StorageMode.USAGE)),
-        ({"independent": True}, NIGHTLY, StorageRule()),
-        ({"independent": False}, NIGHTLY, StorageRule(StorageMode.ON_CHANGE, 9, 3600)),
+        ({"critical": True, "charged": True}, None, "conservative"),
+        ({"dependency_root": True}, None, "conservative"),
+        ({"charged": True, "raw_evidence": True}, None, "conservative"),
+        ({"charged": True}, None, "aggregated"),
+        ({"independent": True}, NIGHTLY, "conservative"),
+        ({"independent": False}, NIGHTLY, "aggregated"),
     ],
 )
 def test_each_policy_row_reaches_the_plan(flags, tier, storage):
@@ -182,8 +182,10 @@ def test_each_policy_row_reaches_the_plan(flags, tier, storage):
 
 def test_forced_rules_outrank_profiles():
     forced = Forced(Sampling.TIERED, Storage.AGGREGATED)
-    assignment = plan_for([BACKUP], rule_set(backup={"charged": True}), forced).series[BACKUP.key]
-    assert (assignment.tier, assignment.storage.keep) == (NIGHTLY, StorageMode.ON_CHANGE)
+    assignment = plan_for([BACKUP], forced.onto(rule_set(backup={"critical": True}))).series[
+        BACKUP.key
+    ]
+    assert (assignment.tier, assignment.storage) == (NIGHTLY, Storage.AGGREGATED)
 
 
 def test_a_profile_that_selects_nothing_is_reported(caplog):
@@ -192,17 +194,57 @@ def test_a_profile_that_selects_nothing_is_reported(caplog):
 
 
 def test_a_fleet_that_is_all_conservative_has_no_tiers():
-    plan = plan_for(FLEET[:2], forced=Forced(Sampling.CONSERVATIVE))
+    plan = plan_for(FLEET[:2], Forced(Sampling.CONSERVATIVE).onto(rule_set()))
     assert plan.tiers == {}
     assert [each.reason.partition(":")[0] for each in plan.series.values()] == ["policy"] * 2
 
 
-def test_meters_with_different_steps_share_a_tier_at_the_shortest_tick():
+def test_meters_with_different_steps_are_learned_at_the_shortest_tick():
     fast = job("backup", ticks(step=60), meter="fast")
     slow = job("backup", ticks(step=900), meter="slow")
     plan = plan_for([fast, BACKUP, slow])
     assert plan.tick == 60
-    assert [each.tier for each in plan.series.values()] == [NIGHTLY] * 3
+    assert all(each.tier.startswith(NIGHTLY) for each in plan.series.values())
+
+
+def cron(name, times, minute):
+    return series(name, times, 100.0 * (times % HOUR == 60 * minute))
+
+
+def busiest_minutes(plan, name):
+    hourly = plan.tiers[plan.series[key(name)].tier].hourly
+    return [minute for minute, letter in enumerate(hourly) if letter > ord("p")]
+
+
+def test_jobs_at_other_minutes_of_the_hour_get_other_tiers_on_the_local_clock():
+    history = [cron(f"at-{minute}-{n}", TIMES, minute) for minute in (10, 40) for n in range(2)]
+    plan = plan_for(history)
+    assert len(plan.tiers) == 2
+    assert busiest_minutes(plan, "at-10-0") == [*range(10, 20)]
+    shifted = plan_for(history, zone=ZoneInfo("Asia/Kolkata"))
+    assert busiest_minutes(shifted, "at-10-0") == [*range(40, 50)]
+
+
+@pytest.mark.parametrize("kind", [Kind.GAUGE, Kind.CUMULATIVE])
+@pytest.mark.parametrize("minutes_read", [range(16, 19), range(5, 35)])
+def test_readings_between_default_intervals_show_what_stock_never_saw(kind, minutes_read):
+    times = ticks(step=60)
+    whole = [cron("cron", times, 17), job("backup", times)]
+    whole = [as_counter(each) for each in whole] if kind is Kind.CUMULATIVE else whole
+    read = (times % 300 == 0) | np.isin(times // 60 % 60, minutes_read)
+    plan = plan_for([only(each, read) for each in whole])
+    assert plan.tick == 300
+    assert busiest_minutes(plan, "cron") == [17, 18]
+
+
+def test_the_control_group_is_one_owner_in_a_hundred_and_prefers_those_that_move():
+    assert plan_for([BACKUP, *idle(5, TIMES)]).control == ("backup",)
+    assert len(plan_for(idle(250, TIMES[:3])).control) == 2
+
+
+def test_a_fleet_with_no_week_of_history_still_has_a_general_tier_and_tolerances():
+    plan = plan_for([only(BACKUP, slice(288))])
+    assert (plan.tiers, plan.tolerances) == ({}, {("load", Kind.GAUGE): 9})
 
 
 def test_with_no_tolerance_the_smallest_change_counts():

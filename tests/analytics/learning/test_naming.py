@@ -3,9 +3,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from analytics.learning._tiers.naming import name_tiers
+from analytics.learning.naming import name_tier
+from ceilometer_tiered.core.plan import Tier
 
 DAILY = range(7)
+
+
+def name_tiers(schedules):
+    names = []
+    for fast in schedules:
+        names.append(name_tier(Tier(3600), fast, 0, names))
+    return names
 
 
 def schedule(days, *spans):
@@ -38,6 +46,18 @@ def schedule(days, *spans):
 )
 def test_a_name_says_when_the_tier_is_busy(name, fast):
     assert name_tiers([fast]) == [name]
+
+
+@pytest.mark.parametrize(
+    ("name", "profiles", "weight"),
+    [
+        ("restless", {}, 0.5),
+        ("calm, hourly at :15", {"hourly": b"azaa", "daily": b"mt"}, 0.01),
+        ("lively, at 12:00", {"daily": b"mt"}, 0.05),
+    ],
+)
+def test_a_tier_without_windows_is_named_by_its_weight_and_its_peak(name, profiles, weight):
+    assert name_tier(Tier(3600, **profiles), schedule([]), weight, ()) == name
 
 
 def test_schedules_that_read_alike_are_numbered():

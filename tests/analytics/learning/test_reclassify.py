@@ -11,14 +11,13 @@ from analytics.learning import learn, reclassify
 from analytics.presets import load_preset
 from analytics.revisions import AssignmentSummary, diff_plans
 from ceilometer_tiered.core import Field
-from ceilometer_tiered.core.plan import StorageMode, Tuning, decode_plan, encode_plan
+from ceilometer_tiered.core.plan import Tuning, decode_plan, encode_plan
 from ceilometer_tiered.core.policy import Profile, Selector
-from ceilometer_tiered.core.times import DAY, HOUR, MINUTE, WEEK
+from ceilometer_tiered.core.times import DAY, HOUR, WEEK
 from ceilometer_tiered.files import load_rule_set
 from tests.support.plans import assign, make_plan
 from tests.support.workloads import (
     MONDAY,
-    as_counter,
     idle,
     job,
     key,
@@ -42,9 +41,8 @@ def learned():
     return replace(plan_for(FLEET), expires=END + WEEK)
 
 
-def again(*history, plan=None, drifted=None, rule_set=RULE_SET, **changes):
-    since = {each.key: drifted for each in history if drifted}
-    return reclassify(plan or learned(), list(history), settings_with(**changes), rule_set, since)
+def again(*history, plan=None, rule_set=RULE_SET, **changes):
+    return reclassify(plan or learned(), list(history), settings_with(**changes), rule_set)
 
 
 def tier_of(result, name):
@@ -70,18 +68,7 @@ def test_a_series_joins_the_tier_that_serves_it_and_the_rest_of_the_plan_stands(
     [change] = result.changes
     assert (change.key, change.old.tier, change.new.tier) == (key("idle-0"), "quiet", NIGHTLY)
     assert result.plan.series[key("backup")] == learned().series[key("backup")]
-    assert (result.plan.tuning.slot, result.plan.expires) == (900, END + WEEK)
-
-
-def test_the_allowance_pays_for_the_windows_that_a_series_gains():
-    paid = learned().tuning.allowance - again(job("idle-0", TIMES)).plan.tuning.allowance
-    assert paid == pytest.approx(2 / 24 * 11 / 12 / 20, abs=2e-5)
-
-
-def test_a_budget_that_cannot_hold_is_warned_of(caplog):
-    result = again(*(working(f"idle-{number}", TIMES, True) for number in range(5)))
-    assert result.plan.tuning.allowance == 0
-    assert "the budget of 0.25 cannot be met" in caplog.text
+    assert (result.plan.tiers, result.plan.expires) == (learned().tiers, END + WEEK)
 
 
 def test_a_new_pattern_opens_a_tier_if_the_cap_allows():
@@ -120,63 +107,38 @@ def test_the_first_series_of_a_meter_is_not_held_to_the_tolerance_of_its_first_h
 
 
 def test_a_presets_memories_reach_the_plan(tmp_path):
-    (tmp_path / "live.yaml").write_text("sampler: {short_memory: 5, drift_memory: 60}")
+    (tmp_path / "live.yaml").write_text("sampler: {short_memory: 5}")
     tuning = learn(FLEET[-4:], load_preset(str(tmp_path / "live.yaml")), RULE_SET).tuning
-    assert (tuning.short_memory, tuning.long_memory, tuning.drift_memory) == (5, 14400, 60)
+    assert (tuning.short_memory, tuning.long_memory) == (5, 14400)
     assert load_preset().tuning == Tuning()
 
 
-@pytest.mark.parametrize("busy_for", [30 * MINUTE, 5 * HOUR, 3 * DAY])
-def test_a_quiet_series_that_drifted_goes_to_a_busy_tier(busy_for):
-    woke = END - busy_for
-    assert tier_of(again(working("idle-0", TIMES, woke <= TIMES), drifted=woke), "idle-0") == (
-        "always busy"
+def test_a_quiet_series_that_turned_busy_gets_a_tier_and_a_weight_for_that():
+    told = again(working("idle-0", TIMES, True)).plan.series[key("idle-0")]
+    assert (told.tier, told.weight) == ("restless", 1)
+
+
+def test_the_control_group_stays_while_its_members_do():
+    assert again(*FLEET[:3], plan=replace(learned(), control=("idle-7",))).plan.control == (
+        "idle-7",
+    )
+    assert (
+        again(*FLEET[:3], plan=replace(learned(), control=("gone",))).plan.control
+        == learned().control
     )
 
 
-def test_drift_is_judged_at_a_step_of_seconds_from_a_counter_polled_at_its_floor():
-    times = np.arange(END, END + 400, 2)
-    whole = as_counter(working("vm", times, times >= END + 360))
-    polled = only(whole, (times % 10 == 0) | (times >= END + 280))
-    plan = make_plan({key("vm"): assign(kind=whole.kind)}, tick=2, floor=10)
-    result = again(polled, plan=plan, drifted=END + 360, floor=10)
-    assert list(result.plan.tiers) == ["busy"]
-
-
-def test_a_new_nightly_job_is_expected_on_the_nights_not_yet_seen():
-    since = END - 3 * DAY
-    assert tier_of(again(job("idle-0", TIMES[since <= TIMES]), drifted=since), "idle-0") == NIGHTLY
-
-
-def test_a_calm_hour_after_drift_does_not_take_away_windows_that_were_not_seen():
-    since = END - HOUR
-    calm = job("backup", TIMES[since <= TIMES])
-    assert tier_of(again(calm, drifted=since), "backup") == NIGHTLY
-
-
-def test_a_week_after_drift_the_past_is_forgotten():
-    stopped = job("backup", TIMES)
-    stopped.values[TIMES >= END - WEEK] = 5
-    assert tier_of(again(stopped, drifted=END - WEEK), "backup") == "quiet"
-
-
-def test_without_word_of_drift_unlike_weeks_are_unstable():
-    result = again(working("idle-0", TIMES, TIMES >= END - WEEK))
-    assert result.plan.series[key("idle-0")].reason.startswith("unstable")
-    assert tier_of(result, "idle-0") is None
-
-
 @pytest.mark.parametrize("samples", [0, 1, 300])
-def test_too_little_history_keeps_tier_and_daily_profile_but_policy_still_applies(samples):
-    plan = make_plan({key("vm"): assign("nightly", daily_profile="m" * 96)})
+def test_too_little_history_keeps_tier_and_weight_but_policy_still_applies(samples):
+    plan = make_plan({key("vm"): assign("nightly", weight=0.3)})
     little = only(working("vm", TIMES, False), slice(samples))
     result = again(little, plan=plan, rule_set=flagged(independent=False))
     assert result.kept[key("vm")].startswith("too short")
     kept = result.plan.series[key("vm")]
-    assert (kept.tier, kept.daily_profile, kept.storage.keep) == (
+    assert (kept.tier, kept.weight, kept.storage) == (
         "nightly",
-        b"m" * 96,
-        StorageMode.ON_CHANGE,
+        0.3,
+        "aggregated",
     )
 
 
@@ -195,13 +157,12 @@ def test_a_series_that_became_critical_loses_its_tier_whatever_its_history():
 @settings(max_examples=12, derandomize=True, deadline=None)
 @given(
     st.lists(st.tuples(st.integers(0, 23), st.integers(1, 9)), min_size=1, max_size=4),
-    st.none() | st.integers(END - 2 * WEEK, END + HOUR),
     st.integers(2, 4),
 )
-def test_any_result_is_a_valid_plan_within_the_cap_whatever_the_order(jobs, drifted, most):
+def test_any_result_is_a_valid_plan_within_the_cap_whatever_the_order(jobs, most):
     history = [job(f"idle-{number}", TIMES, *each) for number, each in enumerate(jobs)]
-    result = again(*history, drifted=drifted, most_tiers=most)
-    assert again(*reversed(history), drifted=drifted, most_tiers=most) == result
+    result = again(*history, most_tiers=most)
+    assert again(*reversed(history), most_tiers=most) == result
     assert decode_plan(Field(json.loads(encode_plan(result.plan)))) == result.plan
     assert set(result.plan.tiers) == {each.tier for each in result.plan.series.values()} - {None}
     assert len(result.plan.tiers) <= most

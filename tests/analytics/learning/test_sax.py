@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
+from analytics.history.series import as_shards
 from analytics.learning import encode_sax
-from analytics.learning._features.fleet import extract_features
-from analytics.learning._features.sax import UNKNOWN
+from analytics.learning.features import extract_features
+from analytics.learning.sax import UNKNOWN
 from tests.support.workloads import job, series, settings_with, ticks
 
 
@@ -36,5 +37,5 @@ def test_unknown_is_never_a_letter():
 def test_one_shape_is_flat_below_the_tolerance_and_spiky_above_it():
     large = job("large", ticks(1))
     small = series("small", large.times, large.values / 100)
-    weeks = extract_features([large, small], settings_with()).weeks
+    weeks = extract_features(as_shards([large, small]), settings_with()).weeks
     assert np.where(weeks.known, weeks.letters, 0).max((1, 2, 3)).tolist() == [7, 0]

@@ -6,13 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from analytics.demo._fleet import generate_fleet
-from analytics.history.series import Shards
-from analytics.learning import _blocks, _sample, learn_with_correlations
-from analytics.learning._features import fleet as fleet_features
-from analytics.learning._features import high_level as _high_level
-from analytics.learning._features.fleet import extract_features
-from analytics.learning._features.high_level import fleet_high_levels
+from analytics.demo import generate_fleet
+from analytics.history.series import Shards, as_shards
+from analytics.learning import features, learn, patterns, sample, windows, with_correlations
+from analytics.learning import high_level as _high_level
+from analytics.learning.features import extract_features
+from analytics.learning.high_level import fleet_high_levels
 from ceilometer_tiered.core import owner_of
 from ceilometer_tiered.core.plan import encode_plan
 from ceilometer_tiered.files import load_rule_set
@@ -51,28 +50,31 @@ def test_the_fleets_percentile_is_numpys_to_the_last_bit(draw, few, monkeypatch)
         parts = [[series("a", MONDAY + STEP * np.arange(len(each)), each)].copy for each in levels]
         sizes = np.abs(np.concatenate(levels))
         expected = np.percentile(sizes, 99) or sizes.max()
-        assert fleet_high_levels(Shards(parts), ["load"]) == {"load": expected}
+        assert fleet_high_levels(Shards(parts), {"load": STEP}) == {"load": expected}
 
 
 def test_the_plan_does_not_depend_on_shards_blocks_or_order(fleet, monkeypatch):
     def learned(history):
-        return encode_plan(learn_with_correlations(history, settings_with(), load_rule_set()))
+        return encode_plan(
+            learn(history, settings_with(), with_correlations(history, load_rule_set()))
+        )
 
     whole = learned(fleet)
-    assert '"leader"' in whole
+    assert '"aggregated"' in whole
     monkeypatch.setattr("analytics.history.series.shards._SAMPLES_A_SHARD", 1)
-    monkeypatch.setattr(_blocks, "_SERIES_A_BLOCK", 3)
-    monkeypatch.setattr(fleet_features, "_SERIES_ENCODED_AT_ONCE", 2)
+    monkeypatch.setattr(patterns, "_SERIES_A_BLOCK", 3)
+    monkeypatch.setattr(windows, "_SERIES_A_BLOCK", 3)
+    monkeypatch.setattr(features, "_SERIES_ENCODED_AT_ONCE", 2)
     assert learned(fleet[::-1]) == whole
 
 
 @pytest.mark.parametrize(("room", "owners"), [(1, 1), (3 * 5 * 4032, 3), (4 * 5 * 4032 - 1, 3)])
 @pytest.mark.parametrize("shard", [1, 10**9])
 def test_the_sample_is_whole_owners_in_hash_order(fleet, room, owners, shard, monkeypatch):
-    monkeypatch.setattr(_sample, "_MOST_SAMPLES", room)
+    monkeypatch.setattr(sample, "_MOST_SAMPLES", room)
     monkeypatch.setattr("analytics.history.series.shards._SAMPLES_A_SHARD", shard)
     ranked = sorted(
         (hashlib.sha256(owner_of(s.key.resource_id).encode()).digest(), s.key) for s in fleet
     )
-    sample = extract_features(fleet, settings_with()).sample
-    assert [each.facts.key for each in sample] == [key for _, key in ranked[: 5 * owners]]
+    drawn = extract_features(as_shards(fleet), settings_with()).sample
+    assert [each.facts.key for each in drawn] == sorted(key for _, key in ranked[: 5 * owners])

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from analytics.learning import find_tolerances
-from analytics.learning._features import high_level
+from analytics.learning import find_tolerances, high_level
 from analytics.presets import Basis, ToleranceRule, Tolerances
 
 FLEET = ToleranceRule(Basis.FLEET, 0.1)

@@ -7,24 +7,24 @@ from hypothesis import strategies as st
 
 from analytics.history.series import RegularSeries
 from analytics.presets import Basis
-from analytics.replay import Score, score, sum_errors
+from analytics.replay import Score, score, sum_errors, yardsticks
 from analytics.simulator import Track
 from ceilometer_tiered.core import Facts, Kind, SeriesKey, TieredError
 
 
 def track(values, events, meter="load", kind=Kind.GAUGE):
-    """Events: L learned from, . skipped, p polled, S polled and stored. None is a gap."""
+    """Events: L learned from, . skipped, S read. None is a gap."""
     times = np.arange(1, len(values) + 1) * 60
     facts = Facts(SeriesKey("vm", meter))
     series = RegularSeries(facts, kind, 60, 1, times, np.array(values, float))
     marks = np.array(list(events))
-    return Track.of(series, events.count("L"), np.isin(marks, ["p", "S"]), marks == "S")
+    return Track(series, events.count("L"), (marks == "S").astype(np.uint8))
 
 
 def test_each_figure_on_a_short_series():
-    figures = score([track([100, 100, 100, 50, 50, 90, 91, 20], "LLS..SpS")])
+    figures = score([track([100, 100, 100, 50, 50, 90, 91, 20], "LLS..SSS")])
     assert figures == Score(
-        samples=6, anomalies=3, polls=4 / 6, stored=3 / 6, missed=1 / 6,
+        samples=6, anomalies=3, polls=4 / 6, stored=4 / 6, missed=1 / 6,
         missed_of_anomalies=1 / 3, stale=2 / 6, longest_wait=120,
         delivered=4 / 6, wrong=2 / 6, unseen=1 / 3,
     )  # fmt: skip
@@ -43,9 +43,17 @@ def test_a_counter_is_scored_by_its_rate_and_its_reset_is_no_anomaly():
 def test_a_counters_reader_sees_the_mean_rate_between_delivered_readings():
     totals = [0, 600, 1200, 1800, 2400, 4800, 5400]
     smeared = score([track(totals, "LLS..SS", kind=Kind.CUMULATIVE)])
-    bracketed = score([track(totals, "LLS.pSS", kind=Kind.CUMULATIVE)])
+    bracketed = score([track(totals, "LLS.SSS", kind=Kind.CUMULATIVE)])
     assert (smeared.wrong, smeared.unseen, smeared.delivered) == (3 / 5, 1 / 2, 3 / 5)
     assert (bracketed.wrong, bracketed.unseen, bracketed.delivered) == (0, 0, 4 / 5)
+
+
+def test_aggregated_values_are_scored_as_they_are_stored():
+    held = replace(track([100, 100, 96, 93, 80], "LSSSS"), grains={1: 5})
+    assert held.stored().tolist() == [False, False, False, True, True]
+    assert (score([held]).polls, score([held]).stored, score([held]).wrong) == (1, 2 / 4, 0)
+    stepped = replace(track([0, 600, 1200, 1800], "LLSS", kind=Kind.CUMULATIVE), grains={2: 900})
+    assert stepped.readings().shown[2:].tolist() == [10, 0]
 
 
 def test_the_error_of_a_sum_is_relative_to_the_true_sum():
@@ -61,7 +69,10 @@ def test_the_error_of_a_sum_is_relative_to_the_true_sum():
 
 def test_only_the_own_yardstick_sees_a_small_series():
     tracks = [track([100, 100], "LS"), track([20, 25], "L.")]
-    assert (score(tracks).anomalies, score(tracks, Basis.OWN).anomalies) == (0, 1)
+    assert (score(tracks).anomalies, score(tracks, yardsticks(tracks, Basis.OWN)).anomalies) == (
+        0,
+        1,
+    )
 
 
 def test_nothing_to_score_is_an_error():
@@ -88,10 +99,8 @@ def naive_score(rows, yardstick):
         if yardstick is Basis.OWN:
             tolerance = max(tenth_of_high_level([row]), 0.1 * tolerance)
         shown, seen, wait = None, None, 0
-        for at, (before, value, event) in enumerate(
-            zip([None, *values], values, events, strict=False)
-        ):
-            arrives = event == "S" or (event == "p" and events[at + 1 :].lstrip(".")[:1] == "S")
+        for before, value, event in zip([None, *values], values, events, strict=False):
+            arrives = event == "S"
             if arrives or event == "L" or before is None:
                 seen = value
             if value is not None and event in "LS":
@@ -126,7 +135,7 @@ def naive_score(rows, yardstick):
 def rows(draw):
     values = st.sampled_from([0, 1, 3, 9, 11, 50, 100, -40])
     past = draw(st.lists(st.none() | values, max_size=6))
-    sample = st.tuples(values, st.sampled_from("..pS"))
+    sample = st.tuples(values, st.sampled_from("..S"))
     played = [draw(sample), *draw(st.lists(sample | st.just((None, ".")), max_size=15))]
     later, events = zip(*played, strict=True)
     return draw(st.sampled_from("ab")), [*past, *later], "L" * len(past) + "".join(events)
@@ -136,11 +145,12 @@ def rows(draw):
 @given(st.lists(rows(), min_size=1, max_size=4), st.sampled_from([Basis.FLEET, Basis.OWN]))
 def test_the_figures_equal_a_naive_scorers(rows, yardstick):
     tracks = [track(values, events, meter) for meter, values, events in rows]
-    assert asdict(score(tracks, yardstick)) == naive_score(rows, yardstick)
+    assert asdict(score(tracks, yardsticks(tracks, yardstick))) == naive_score(rows, yardstick)
 
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("yardstick", [Basis.FLEET, Basis.OWN])
 def test_a_jump_too_large_for_a_float_is_an_anomaly_like_any_other(yardstick):
-    figures = score([track([1e308, 1e308, -1e308, 1e308], "LL.S")], yardstick)
+    tracks = [track([1e308, 1e308, -1e308, 1e308], "LL.S")]
+    figures = score(tracks, yardsticks(tracks, yardstick))
     assert (figures.anomalies, figures.missed, figures.stale) == (2, 0.5, 0.5)

@@ -3,10 +3,11 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from analytics.demo import generate_fleet
 from analytics.learning import by_owner
 from analytics.replay import ReplaySetup
-from analytics.report import choose_split, gather, outcome_of
-from analytics.report._outcome import budget_curve
+from analytics.report import choose_split, gather
+from analytics.report.bus import bus_bytes
 from ceilometer_tiered.core.times import DAY, HOUR, WEEK
 from ceilometer_tiered.files import load_rule_set
 from tests.support.report.histories import SPLIT, small_fleet
@@ -20,7 +21,7 @@ def trial():
 
 @pytest.fixture(scope="module")
 def findings(trial):
-    return gather(trial, trial.run())
+    return gather(trial)
 
 
 @pytest.mark.parametrize(("days", "weeks"), [(8, 1), (14, 1), (28, 2), (35, 3), (364, 48)])
@@ -36,14 +37,14 @@ def test_stray_timestamps_do_not_move_the_split():
 
 def test_the_series_misses_add_up_to_the_score(findings):
     scored = findings.tiered.by_fleet
-    missed = {e.account.facts.key.resource_id: len(e.account.missed) for e in findings.most_missed}
+    missed = {e.result.facts.key.resource_id: len(e.result.unseen) for e in findings.most_missed}
     assert next(iter(missed)) == "spiky"
-    assert sum(missed.values()) == round(scored.missed * scored.samples) > 0
+    assert sum(missed.values()) == round(scored.unseen * scored.anomalies) > 0
 
 
 def test_a_close_up_shows_the_worst_day_with_its_misses(findings):
     worst = findings.most_missed[0]
-    assert len(worst.whole.dots) == len(worst.account.missed)
+    assert len(worst.whole.dots) == len(worst.result.unseen)
     ((day, count),) = Counter(dot.x // DAY * DAY for dot in worst.whole.dots).most_common(1)
     assert (worst.day.x.low, worst.day.x.high, len(worst.day.dots)) == (day, day + DAY, count)
     changes, polls = (set(strip.places) for strip in worst.day.strips)
@@ -51,32 +52,35 @@ def test_a_close_up_shows_the_worst_day_with_its_misses(findings):
 
 
 def test_letters_and_heat_are_where_the_job_runs(findings):
-    (backup,) = (e for e in findings.costliest if e.account.facts.key.resource_id == "backup")
+    (backup,) = (e for e in findings.costliest if e.result.facts.key.resource_id == "backup")
     assert [slot for slot, each in enumerate(backup.day.letters) if each != "a"] == [*range(4, 12)]
-    (tier,) = (each for each in findings.tiers if each.name == backup.account.tier)
+    (tier,) = (each for each in findings.tiers if each.name == backup.result.tier)
     assert tier.heat.reshape(7, 48)[0].nonzero()[0].tolist() == [2, 3, 4, 5]
 
 
 def test_the_rate_of_change_is_the_mean_step_in_tolerances(findings):
-    tolerance = findings.costliest[0].account.tolerance
+    tolerance = findings.costliest[0].result.tolerance
     (_, calm), (_, busy) = findings.rate_of_change[:2]
     assert calm == 0
     assert busy == pytest.approx((45 + 11 * 40) / tolerance / 12 / 7)
 
 
-def test_the_curve_holds_the_chosen_budget_and_fixed_polling_has_as_many_polls(findings):
-    assert findings.curve.outcomes[0.25] == findings.tiered
+def test_the_curve_runs_from_stock_through_the_chosen_budget(findings):
+    points = findings.curve.points
+    assert points[0] == (1, 1 - findings.stock.by_fleet.unseen)
+    assert points[0.25] == (findings.readings, 1 - findings.tiered.by_fleet.unseen)
     assert findings.curve.owners == findings.curve.all_owners == 8
-    assert findings.fixed.savings.polls >= findings.tiered.savings.polls
 
 
-def test_a_big_history_has_a_curve_of_whole_owners_without_warnings(trial, findings, caplog):
-    curve = budget_curve(trial, findings.tiered, most_samples=9000)
-    assert 1 < curve.owners < 4
-    sample = [each for owner in by_owner(trial.history)[: curve.owners] for each in owner]
-    assert not caplog.records
-    alone = ReplaySetup(sample, SPLIT, trial.settings, trial.rule_set).run()
-    assert curve.outcomes[0.25] == outcome_of(alone.tracks)
+def test_a_big_history_has_a_curve_of_whole_owners(trial, monkeypatch):
+    monkeypatch.setattr("analytics.report.findings._MOST_SAMPLES_FOR_CURVE", 5000)
+    assert 1 < gather(trial).curve.owners < 4
+
+
+def test_a_batch_takes_a_small_part_of_the_bytes_of_its_samples():
+    small, large = (bus_bytes(generate_fleet(1, share=share)) for share in (0.01, 1))
+    assert 800 < large.stock / large.samples < 1500
+    assert large.batches / large.stock < small.batches / small.stock < 0.1
 
 
 def test_an_instance_is_sampled_with_its_devices():

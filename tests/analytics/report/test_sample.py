@@ -7,7 +7,7 @@ from keystoneauth1.session import Session
 from analytics.history.series import regularise
 from analytics.history.sources import open_history, write_parquet
 from analytics.report import read_sample
-from analytics.report._sample import Coverage, margin_of_error
+from analytics.report.sample import Coverage, margin_of_error
 from analytics.simulator import Track
 from ceilometer_tiered.core.times import DAY
 from tests.support.history.gnocchi import NEW, Gnocchi
@@ -43,15 +43,17 @@ def test_the_margin_of_error_holds_the_fleets_share_about_19_times_in_20():
         times = ticks()[: random.integers(20, 60)]
         sent = random.random(len(times)) < random.beta(2, 5)
         fleet.append(
-            Track.of(regularise(series(f"vm{number}", times, times * 0), 300), 0, sent, sent)
+            Track(
+                regularise(series(f"vm{number}", times, times * 0), 300), 0, sent.astype(np.uint8)
+            )
         )
 
     def share(tracks):
-        return np.concatenate([track.stored for track in tracks]).mean()
+        return np.concatenate([track.read for track in tracks]).mean()
 
     held = []
     for _ in range(300):
         drawn = [fleet[index] for index in random.choice(200, 100, replace=False)]
-        margin = margin_of_error(drawn, attrgetter("stored"), Coverage(100, 200, 100, 200))
+        margin = margin_of_error(drawn, attrgetter("read"), Coverage(100, 200, 100, 200))
         held.append(abs(share(drawn) - share(fleet)) <= margin)
     assert 0.91 < np.mean(held) < 0.98

@@ -1,272 +1,257 @@
 import math
+import random
 from collections import Counter
 from dataclasses import replace
-from datetime import datetime
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ceilometer_tiered.core import Facts, Kind, SeriesKey, owner_of
-from ceilometer_tiered.core.decisions import Cause
-from ceilometer_tiered.core.plan import EffectivePlan, Tuning
-from ceilometer_tiered.core.sampling import SamplerRegistry
-from ceilometer_tiered.core.sampling._config import hashed_phase
-from ceilometer_tiered.core.times import parse_time
+from ceilometer_tiered.core import Facts, Kind, SeriesKey
+from ceilometer_tiered.core.plan import EffectivePlan, Override, OverrideKind, Tier, Tuning
+from ceilometer_tiered.core.policy import Selector
+from ceilometer_tiered.core.sampler import Cause, Sampler, Spikes
+from ceilometer_tiered.core.times import DAY, HOUR, parse_time
 from tests.support.plans import assign, make_plan
 
-KEY = SeriesKey("vm", "load")
-HOUR, DAY = 12, 288  # ticks
-AMPLE = {"tuning": Tuning(allowance=1)}
+MONDAY = parse_time("2024-01-01T00:00:00Z")
+VM = SeriesKey("vm", "load")
 
 
-class Drive:
-    """One series under a plan, starting on a poll by its floor."""
+class Host:
+    """Drives a sampler as an agent does. Each series is a function of seconds since Monday."""
 
-    def __init__(self, start="2024-01-01T06:00Z", tick=300, default=300, plan=None, **assignment):
-        assignment = assign(**assignment)
-        self.plan = make_plan({KEY: assignment}, **(plan or {}))
-        self.registry = SamplerRegistry(tick, self.plan)
-        self.sampler = self.registry.register(Facts(KEY), assignment.kind, default)
-        self.tick = tick
-        self.first = self.number = parse_time(start) // tick + self.sampler.config.phase
-        self.polls, self.stored = {}, {}
+    def __init__(self, plan, signals, tick=60, skip_polls=False, kind=Kind.GAUGE, calls=None):
+        self.sampler, self.tick, self.signals = Sampler(tick, skip_polls), tick, signals
+        self.sampler.obey(plan if isinstance(plan, EffectivePlan) else EffectivePlan(plan))
+        self.calls = {key: (calls or {}).get(key.meter, key.meter) for key in signals}
+        self.series = {
+            key: self.sampler.track(Facts(key), kind, 300, self.calls[key]) for key in signals
+        }
+        self.skip_polls, self.now = skip_polls, 0
+        self.causes, self.sent = ({key: {} for key in signals} for _ in range(2))
 
-    def wrapped(self, values):
-        for value in values:
-            tick = self.registry.begin(self.number)
-            index = self.number - self.first
-            if cause := self.sampler.due(tick):
-                self.polls[index] = cause
-                if value is None:
-                    self.sampler.missing(tick)
-                elif (
-                    kept := self.sampler.observe(tick, value, index * self.tick, cause)
-                ) is not None:
-                    self.stored[index] = kept
-            self.number += 1
+    def run(self, seconds, fast=True):
+        for now in range(self.now, self.now + seconds, self.tick):
+            self.sampler.begin((MONDAY + now) // self.tick, MONDAY + now, fast)
+            due = self.sampler.due()
+            if not (self.skip_polls or now % 300):
+                assert not due
+                due = {(key.resource_id, call): Cause.DEFAULT for key, call in self.calls.items()}
+            while due:
+                for key, signal in self.signals.items():
+                    cause, value = due.get((key.resource_id, self.calls[key])), signal(now)
+                    if cause and value is not None:
+                        self.causes[key][now] = cause
+                        self.sent[key][now] = self.sampler.observe(self.series[key], value)
+                due = self.sampler.due()
+        self.now += seconds
         return self
 
-    def local_times(self, cause):
-        seconds = [(self.first + i) * self.tick for i, c in self.polls.items() if c is cause]
-        return [datetime.fromtimestamp(each, self.plan.zone) for each in seconds]
+    def extra(self, key=VM):
+        return [now for now in self.causes[key] if now % 300]
 
 
-def restless(ticks):
-    return [100 * tick for tick in range(1, ticks + 1)]
+def flat(_):
+    return 5
 
 
-def test_a_quiet_series_is_polled_once_an_hour():
-    assert list(Drive().wrapped([5] * 40).polls) == [0, 12, 24, 36]
+def noise(seed):
+    draw = random.Random(seed)
+    return lambda _: draw.uniform(0, 100)
 
 
-def test_the_floor_is_spread_evenly_and_lies_on_the_stock_grid():
-    phases = Counter(hashed_phase(f"vm-{number}", 60, 5) for number in range(12_000))
+def plan_of(*keys, **options):
+    return make_plan({key: assign(**options) for key in keys or [VM]})
 
-    assert sorted(phases) == list(range(0, 60, 5))
-    assert all(850 < count < 1150 for count in phases.values())
 
+def test_with_no_plan_only_stocks_polls_are_made():
+    for skip_polls in (False, True):
+        host = Host(None, {VM: noise(0)}, skip_polls=skip_polls).run(HOUR)
+        assert list(host.sent[VM]) == list(range(0, HOUR, 300))
 
-def test_an_instance_owns_its_disks_and_nics_and_a_project_its_containers():
-    instance, project = "0a1b2c3d-0000-4000-8000-00000000002a", "ab" * 16
 
-    assert owner_of(f"{instance}-vda") == owner_of(f"instance-0001-{instance}-tap0") == instance
-    assert owner_of(f"{project}/photos") == project
-    assert owner_of("vm-001") == "vm-001"
+def test_a_series_that_never_moves_costs_no_extra_poll():
+    assert Host(plan_of(), {VM: flat}).run(DAY).extra() == []
 
 
-@pytest.mark.parametrize(
-    ("evening_before", "polls"),
-    [("2024-06-01T18:00Z", 24), ("2024-03-30T18:00Z", 12), ("2024-10-26T18:00Z", 36)],
-)
-def test_a_window_follows_the_wall_clock_across_clock_changes(evening_before, polls):
-    drive = Drive(evening_before, plan={"zone": "Europe/Amsterdam"}, tier="nightly")
-    drive.wrapped([5] * DAY)
+@pytest.mark.parametrize("tick", [60, 5])
+def test_a_window_is_read_at_every_tick_of_the_agent(tick):
+    host = Host(plan_of(tier="nightly"), {VM: flat}, tick).run(4 * HOUR)
+    assert host.extra() == [now for now in range(HOUR, 3 * HOUR, tick) if now % 300]
 
-    scheduled = drive.local_times(Cause.SCHEDULE)
 
-    assert {time.hour for time in scheduled} <= {1, 2}
-    assert sum(time.hour in (1, 2) for time in scheduled + drive.local_times(Cause.FLOOR)) == polls
+def test_nothing_is_read_between_default_intervals_without_a_sink_for_it():
+    incident = Override(OverrideKind.INCIDENT, Selector())
+    told = EffectivePlan(plan_of(tier="busy"), (incident,))
+    assert Host(told, {VM: noise(0)}).run(HOUR, fast=False).extra() == []
 
 
-def test_a_habit_is_polled_at_its_time_of_day():
-    drive = Drive(daily_profile="a" * 40 + "z" + "a" * 55).wrapped([5] * DAY)
+def test_a_spike_starts_a_burst_which_dies_away():
+    host = Host(plan_of(), {VM: lambda now: 90 if now == HOUR else 5}).run(3 * DAY)
+    assert host.extra()[:3] == [HOUR + 60, HOUR + 120, HOUR + 180]
+    assert host.causes[VM][HOUR + 60] is Cause.BURST
+    assert host.extra()[-1] < 2 * DAY
 
-    assert (10, 0) in [(time.hour, time.minute // 15) for time in drive.local_times(Cause.RISK)]
-    assert len(drive.polls) < 2 * DAY / HOUR
 
+def test_a_spike_wakes_the_instances_other_calls_and_no_other_instance():
+    sibling, stranger = SeriesKey("vm", "heat"), SeriesKey("other", "heat")
+    plan = plan_of(sibling, stranger, weight=0.002)
+    plan = replace(plan, series={**plan.series, VM: assign("busy")})
+    signals = {VM: lambda now: 90 if now == 660 else 5, sibling: flat, stranger: flat}
+    host = Host(plan, signals).run(900)
+    assert host.causes[sibling][660] is Cause.SIBLING
+    assert host.extra(stranger) == []
 
-def test_a_rhythm_is_polled_at_its_minute_of_the_hour():
-    drive = Drive(daily_profile="m" * 96, intra_hour_profile=b"aaaaaavaaaaa").wrapped(
-        [5] * 4 * HOUR
-    )
 
-    assert [time.minute for time in drive.local_times(Cause.RISK)] == [30] * 4
+def test_all_that_a_call_returns_is_read():
+    other = SeriesKey("vm", "heat")
+    plan = make_plan({VM: assign("busy"), other: assign(None)})
+    host = Host(plan, {VM: flat, other: flat}, calls={"load": "nics", "heat": "nics"}).run(600)
+    assert len(host.sent[other]) == 10
 
 
-def test_a_series_that_has_moved_lately_is_looked_at_before_its_floor():
-    plan = {"floor": 6 * 3600}
+def test_a_tiers_pattern_says_when_to_poll_and_a_counter_is_read_a_tick_ahead():
+    hourly = Tier(HOUR, hourly=b"a" * 17 + b"z" + b"a" * 42)
+    for kind, minute in ((Kind.GAUGE, 17), (Kind.CUMULATIVE, 16)):
+        plan = replace(plan_of(kind=kind, weight=0.002), tiers={"quiet": hourly})
+        host = Host(plan, {VM: flat}, kind=kind).run(2 * HOUR)
+        assert [now // 60 % 60 for now in host.extra()] == [minute, minute]
 
-    assert Cause.RISK in Drive(plan=plan).wrapped([0] * 72 + [50] * 72).polls.values()
-    assert list(Drive(plan=plan).wrapped([0] * 144).polls) == [0, 72]
 
+def test_a_new_instance_gets_the_general_tier_and_is_never_skipped():
+    plan = make_plan({}, tolerances={("load", Kind.GAUGE): 10})
+    host = Host(plan, {VM: lambda now: 90 if now == HOUR else 5}, skip_polls=True).run(2 * HOUR)
+    assert HOUR + 60 in host.extra()
+    assert set(range(0, 2 * HOUR, 300)) <= set(host.sent[VM])
 
-@pytest.mark.parametrize("zone", ["UTC", "Asia/Kolkata"])
-def test_a_charged_counter_is_polled_on_both_sides_of_each_hour(zone):
-    drive = Drive(plan={"zone": zone}, tick=60, kind=Kind.CUMULATIVE, flags=("charged",))
-    drive.wrapped(range(600))
 
-    assert Counter(time.minute for time in drive.local_times(Cause.BOUNDARY)) == {55: 10, 0: 10}
+@pytest.mark.parametrize(("tick", "seconds"), [(60, 2 * DAY), (5, 4 * HOUR)])
+def test_a_restless_fleet_is_held_to_the_budget_at_any_tick(tick, seconds):
+    keys = [SeriesKey(f"vm{number}", "load") for number in range(5)]
+    plan = plan_of(*keys, weight=Tuning().usual_weight)
+    host = Host(plan, {key: noise(str(key)) for key in keys}, tick).run(seconds)
+    between = seconds // tick - seconds // 300
+    assert sum(len(host.extra(key)) for key in keys) / 5 / between == pytest.approx(0.225, abs=0.02)
 
 
-def test_a_surprise_wakes_a_sibling_at_the_same_tick_and_no_stranger():
-    keys = [KEY, KEY._replace(meter="disk"), KEY._replace(resource_id="other")]
-    registry = SamplerRegistry(300, make_plan({key: assign() for key in keys}))
-    first, *others = (registry.register(Facts(key), Kind.GAUGE, 300) for key in keys)
-    tick = registry.begin(1200)
-    for sampler in (first, *others):
-        sampler.observe(tick, 0, 0, Cause.FLOOR)
-    tick = registry.begin(1201)
-    assert [sampler.due(tick) for sampler in others] == [None, None]
+def test_a_skipped_series_is_polled_at_its_floor_on_stocks_grid_and_owners_are_spread():
+    keys = [SeriesKey(f"vm{number}", "load") for number in range(60)]
+    host = Host(plan_of(*keys), dict.fromkeys(keys, flat), skip_polls=True).run(3 * HOUR)
+    phases = Counter()
+    for key in keys:
+        polls = list(host.sent[key])[1:]
+        assert {later - earlier for earlier, later in pairwise(polls)} == {HOUR}
+        phases[polls[0] % HOUR] += 1
+    assert set(phases) == set(range(0, HOUR, 300))
 
-    first.observe(tick, 50, 300, Cause.FLOOR)
 
-    assert [sampler.due(tick) for sampler in (first, *others)] == [None, Cause.SIBLING, None]
+def test_a_series_that_is_missing_is_asked_for_as_stock_would_until_it_is_back():
+    back = 5 * HOUR + 600
+    host = Host(plan_of(), {VM: lambda now: None if HOUR < now < back else 5}, skip_polls=True)
+    assert back in host.run(6 * HOUR).sent[VM]
 
 
-def test_a_surprise_starts_a_burst_that_ends_by_itself():
-    polls = Drive().wrapped([0] * 12 + [50] * 40).polls
+def test_an_alarm_ends_the_skipping_at_the_next_default_interval():
+    host = Host(plan_of(), {VM: flat}, skip_polls=True).run(HOUR + 60)
+    host.sampler.obey(EffectivePlan(plan_of(), (Override(OverrideKind.ALARM, Selector()),)))
+    assert list(host.run(900).sent[VM])[-3:] == [HOUR + 300, HOUR + 600, HOUR + 900]
 
-    assert polls[13] is Cause.BURST
-    assert [tick for tick in polls if tick > 23] == [24, 36, 48]
 
+def test_a_clock_that_goes_back_loses_no_floor():
+    host = Host(plan_of(), {VM: flat}, skip_polls=True).run(DAY)
+    host.now, host.sent[VM] = 0, {}
+    assert len(host.run(3 * HOUR).sent[VM]) >= 3
 
-def test_a_step_just_within_the_tolerance_is_no_surprise_and_one_just_past_it_is():
-    strict = {"tuning": Tuning(threshold=0.5)}
 
-    assert 13 not in Drive(plan=strict).wrapped([0] * 12 + [10] * 3).polls
-    assert 13 in Drive(plan=strict).wrapped([0] * 12 + [10.01] * 3).polls
+def test_a_forgotten_series_is_asked_for_no_more():
+    host = Host(replace(plan_of(), control=("vm",)), {VM: flat}).run(120)
+    host.sampler.forget(VM)
+    host.sampler.begin(MONDAY // 60 + 2, MONDAY + 120, True)
+    assert (host.sampler.due(), host.sampler.series) == ({}, {})
 
 
-def test_a_burst_lasts_while_the_series_keeps_moving():
-    polls = Drive(plan=AMPLE).wrapped([0] * 12 + restless(20)).polls
+@pytest.mark.parametrize("value", [math.nan, math.inf, None, "7"])
+def test_what_is_no_number_is_passed_on_as_it_is(value):
+    host = Host(plan_of(aggregated=True), {VM: flat}).run(60)
+    assert host.sampler.observe(host.series[VM], value) is value
 
-    assert list(polls) == [0, *range(12, 32)]
 
+def stored(values, kind, **options):
+    plan = plan_of(kind=kind, aggregated=True, **options)
+    host = Host(plan, {VM: lambda now: values[now // 300]}, tick=300, kind=kind)
+    return list(host.run(300 * len(values)).sent[VM].values())
 
-def test_lasting_disagreement_is_drift_and_it_takes_lasting_calm_to_end():
-    drive = Drive(plan=AMPLE).wrapped([0] * 12 + restless(6 * HOUR))
-    assert not drive.sampler.drifting
 
-    drive.wrapped(restless(3 * HOUR))
-    assert drive.sampler.drifting
+def test_an_aggregated_gauge_holds_within_its_deadband():
+    assert stored([50, 60, 41, 61, 55], Kind.GAUGE) == [50, 50, 50, 61, 61]
+    assert stored([50, 56], Kind.GAUGE, deadband=0.5) == [50, 56]
 
-    drive.polls.clear()
-    assert len(drive.wrapped([0] * 2 * DAY).polls) == 2 * DAY
-    assert not drive.wrapped([0] * DAY).sampler.drifting
 
+def test_an_aggregated_counter_moves_in_whole_steps_and_shows_a_reset():
+    values = [100, 3099, 3100, 9500, 40, 2000]
+    assert stored(values, Kind.CUMULATIVE) == [100, 100, 3100, 9100, 40, 40]
 
-def test_a_budget_that_thins_a_restless_series_does_not_hide_its_drift():
-    assert Drive(plan={"tuning": Tuning(allowance=0)}).wrapped(restless(DAY)).sampler.drifting
 
-
-def test_a_series_with_an_appetite_may_spend_more_before_the_threshold_rises():
-    def threshold(budget_weight):
-        tuning = Tuning(allowance=0.1, appetites=(budget_weight,) * 26)
-        drive = Drive(plan={"tuning": tuning}, daily_profile="z" * 96).wrapped(restless(DAY))
-        return math.exp(drive.registry.begin(drive.number).threshold)
-
-    assert threshold(10) < Tuning().threshold < threshold(1)
-
-
-def test_activity_that_the_schedule_or_the_habit_foretold_is_not_drift():
-    assert not Drive(tier="busy").wrapped(restless(DAY)).sampler.drifting
-    assert not Drive(daily_profile="z" * 96).wrapped(restless(DAY)).sampler.drifting
-
-
-@pytest.mark.parametrize(("tier", "still_drifting"), [("quiet", True), ("nightly", False)])
-def test_drift_outlasts_a_renewed_plan_but_not_a_new_tier(tier, still_drifting):
-    drive = Drive(plan=AMPLE).wrapped([0] * 12 + restless(9 * HOUR))
-
-    drive.registry.obey(
-        EffectivePlan(replace(drive.plan, series={KEY: assign(tier)}, expires=2**40))
-    )
-
-    assert drive.registry.register(Facts(KEY), Kind.GAUGE, 300).drifting is still_drifting
-
-
-def test_a_counter_is_judged_by_its_rate():
-    steady = [1_000_000 * tick for tick in range(37)]
-    faster = [steady[-1] + 2_000_000 * tick for tick in range(1, 15)]
-
-    assert list(Drive(kind=Kind.CUMULATIVE).wrapped(steady + faster).polls) == [
-        0,
-        12,
-        24,
-        36,
-        48,
-        49,
-    ]
-
-
-def test_a_reset_is_stored_but_is_no_surprise():
-    readings = [1_000_000 * (tick % 30) for tick in range(60)]
-
-    drive = Drive(kind=Kind.CUMULATIVE, keep_alive=DAY * 300).wrapped(readings)
-
-    assert list(drive.polls) == [0, 12, 24, 36, 48]
-    assert drive.stored[36] == 6_000_000
-
-
-def test_a_gap_is_asked_about_at_every_default_interval_until_it_ends():
-    drive = Drive(tick=60).wrapped([1] * 60 + [None] * 12 + [1] * 20)
-
-    assert list(drive.polls) == [0, 60, 65, 70, 75]
-
-
-def test_storage_on_change_keeps_steps_and_keep_alives():
-    values = [0, 4, 8, 11, 12, *[12] * 15]
-
-    assert Drive(tier=None, keep_alive=3600).wrapped(values).stored == {0: 0, 3: 11, 15: 12}
-
-
-def test_an_overspending_agent_raises_its_threshold_and_an_idle_one_lowers_it():
-    def threshold(values):
-        drive = Drive(plan={"tuning": Tuning(threshold=0.04, allowance=0.05)}).wrapped(values)
-        return math.exp(drive.registry.begin(drive.number).threshold)
-
-    assert threshold([0] * 12 + restless(DAY)) > 0.4
-    assert threshold([0] * 7 * DAY) == pytest.approx(0.04 / math.e**2)
-
-
-runs = st.lists(st.tuples(st.integers(0, 40), st.integers(1, 30)), min_size=1, max_size=25).map(
-    lambda pairs: [value for value, length in pairs for _ in range(length)]
-)
+def test_a_delta_is_never_aggregated():
+    assert stored([5, 6, 7], Kind.DELTA) == [5, 6, 7]
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(
-    values=runs,
-    tier=st.sampled_from(["quiet", "nightly", "busy", None]),
-    tick=st.sampled_from([60, 300, 420]),
-    keep_alive=st.sampled_from([1800, 3600, 7200]),
+    st.sampled_from([0, 2**63]),
+    st.lists(st.tuples(st.integers(0, 9000), st.sampled_from([None, 0, 0.7, 10])), min_size=1),
 )
-def test_the_floor_the_keep_alive_and_the_deadband_always_hold(values, tier, tick, keep_alive):
-    drive = Drive("2024-01-01T00:00Z", tick, tier=tier, keep_alive=keep_alive).wrapped(values)
+def test_a_stored_counter_never_falls_or_overstates_whatever_plans_come(start, steps):
+    values = list(accumulate((rise for rise, _ in steps), initial=start))
+    host = Host(None, {VM: lambda now: values[now // 300]}, tick=300, kind=Kind.CUMULATIVE).run(300)
+    for _, tolerance in steps:
+        plan = plan_of(kind=Kind.CUMULATIVE, aggregated=True, tolerance=tolerance)
+        host.sampler.obey(EffectivePlan(None if tolerance is None else plan))
+        host.run(300)
+    sent = list(host.sent[VM].values())
+    assert sent == sorted(sent)
+    assert all(type(each) is int for each in sent)
+    assert all(0 <= true - each < 3000 for true, each in zip(values, sent, strict=True))
 
-    assert all((b - a) * tick <= 3600 for a, b in pairwise([*drive.polls, len(values)]))
-    assert all((b - a) * tick <= keep_alive for a, b in pairwise([*drive.stored, len(values)]))
-    for poll in drive.polls:
-        shown = drive.stored[max(each for each in drive.stored if each <= poll)]
-        assert abs(values[poll] - shown) <= 10
+
+def test_the_control_group_counts_the_spikes_that_the_tiers_and_stock_would_see():
+    # A minute's burst in the window, one outside it, and a step at one of stock's polls.
+    def signal(now):
+        return 90 if now in (420, HOUR + 420) or now >= 4 * HOUR else 5
+
+    plan = replace(plan_of(tier="nightly"), control=("vm",))
+    host = Host(plan, {VM: signal}).run(5 * HOUR)
+    assert set(host.causes[VM].values()) == {Cause.CONTROL, Cause.DEFAULT}
+    assert len(host.sent[VM]) == 300
+    assert host.sampler.spikes == Spikes(all=5, by_tiers=4, by_stock=3)
 
 
-@settings(max_examples=40, derandomize=True, deadline=None)
-@given(values=runs, tick=st.sampled_from([60, 300]))
-def test_a_delta_stored_on_change_loses_nothing(values, tick):
-    drive = Drive(tick=tick, kind=Kind.DELTA, tolerance=0.03, keep_alive=3600).wrapped(values)
+def test_a_control_group_that_cannot_be_read_at_every_tick_counts_nothing():
+    host = Host(replace(plan_of(), control=("vm",)), {VM: noise(0)}).run(HOUR, fast=False)
+    assert host.sampler.spikes == Spikes()
 
-    assert sum(drive.stored.values()) + drive.sampler.held_delta == sum(
-        values[i] for i in drive.polls
+
+@pytest.mark.parametrize("kind", Kind)
+def test_shadow_mode_sends_everything_and_counts_what_would_be_given_up(kind):
+    def level(now):
+        return 90 if now == DAY // 2 + 300 else 5
+
+    def signal(now):
+        totals = {Kind.DELTA: [now], Kind.CUMULATIVE: range(0, now + 1, 300)}
+        return sum(300 * level(each) for each in totals[kind]) if kind in totals else level(now)
+
+    plan = plan_of(kind=kind, aggregated=True)
+    shadow, real = (
+        Host(EffectivePlan(plan, shadow=mode), {VM: signal}, 300, True, kind).run(DAY, fast=False)
+        for mode in (True, False)
     )
+    assert shadow.sent[VM] == {now: signal(now) for now in range(0, DAY, 300)}
+    tally = shadow.sampler.shadow
+    assert (tally.anomalies, tally.unseen, tally.wrong) == (2, 1, 1)
+    assert 275 < tally.samples < 288
+    assert tally.stored <= tally.reads < 0.25 * tally.samples
+    if kind is not Kind.DELTA:
+        assert tally.reads == len(real.sent[VM]) - 1
+    assert real.sampler.shadow.samples == 0

@@ -1,7 +1,6 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ceilometer_tiered.core.decisions import TickCounter
 from ceilometer_tiered.core.schedule import Schedule, Window, format_days, windows_over
 
 
@@ -40,26 +39,3 @@ def test_days_read_well():
         "Mon-Wed,Sat",
         "Wed,Thu",
     ]
-
-
-def numbers(*times):
-    counter = TickCounter(300)
-    return [counter.count(time) for time in times]
-
-
-def test_jitter_and_slow_drift_neither_repeat_nor_skip_a_tick():
-    assert numbers(3299, 3600.2, 3899.9, 4201) == [10, 11, 12, 13]
-    assert numbers(*(3000 + 301.2 * run for run in range(1000))) == list(range(10, 1010))
-
-
-def test_only_lost_ticks_are_skipped():
-    assert numbers(3000, 3300, 4200, 4500) == [10, 11, 14, 15]
-    assert numbers(3000, 3450, 3900) == [10, 11, 13]
-
-
-def test_a_second_run_in_one_tick_has_no_number():
-    assert numbers(3000, 3010, 3300) == [10, None, 11]
-
-
-def test_numbers_go_back_with_the_clock():
-    assert numbers(3000, 3300, 3290, 900, 1200) == [10, 11, 10, 3, 4]

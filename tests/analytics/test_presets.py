@@ -73,3 +73,8 @@ def test_a_bad_setting_is_refused_at_its_line(load, text, message):
 def test_a_mistyped_name_gets_a_suggestion():
     with pytest.raises(TieredError, match="Change it to 'aggressive'"):
         load_preset("agressive")
+
+
+def test_the_keys_of_sending_on_change_are_still_accepted(load):
+    old = "storage: {keep_alive: 60}\nwatch: {own_level: false}\nsampler: {drift_memory: 60}"
+    assert load(old) == replace(load_preset(), name="mine")

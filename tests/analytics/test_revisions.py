@@ -6,7 +6,7 @@ import pytest
 
 from analytics.revisions import AssignmentSummary, PlanDiff, Selection, SeriesChange, diff_plans
 from ceilometer_tiered.core import Facts, SeriesKey
-from ceilometer_tiered.core.schedule import Schedule
+from ceilometer_tiered.core.plan import Tier
 from tests.support.plans import assign, make_plan
 
 VM = "0b1c2d3e-0000-4000-8000-000000000001"
@@ -16,10 +16,10 @@ QUIET = AssignmentSummary("quiet", "tiered", "conservative")
 
 def test_series_that_move_come_and_go_are_listed():
     old = make_plan({A: assign(), B: assign(), C: assign()})
-    new = make_plan({A: assign(tolerance=11), B: assign("busy", keep_alive=60), D: assign()})
+    new = make_plan({A: assign(tolerance=11), B: assign("busy", aggregated=True), D: assign()})
     assert diff_plans(old, new) == PlanDiff(
         (
-            SeriesChange(B, QUIET, AssignmentSummary("busy", "tiered", "on_change")),
+            SeriesChange(B, QUIET, AssignmentSummary("busy", "tiered", "aggregated")),
             SeriesChange(C, QUIET, None),
             SeriesChange(D, None, QUIET),
         ),
@@ -29,7 +29,7 @@ def test_series_that_move_come_and_go_are_listed():
 
 def test_the_members_of_a_rescheduled_tier_count_as_changed():
     old = make_plan({A: assign(), B: assign("busy")})
-    new = replace(old, tiers={"quiet": Schedule(60), "busy": old.tiers["busy"], "x": Schedule(60)})
+    new = replace(old, tiers={"quiet": Tier(60), "busy": old.tiers["busy"], "x": Tier(60)})
     assert diff_plans(old, new) == PlanDiff((), ("x",), ("nightly",), ("quiet",), 1 / 2)
 
 
