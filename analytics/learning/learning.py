@@ -13,7 +13,7 @@ from analytics.learning.features import FleetFeatures, extract_features
 from analytics.learning.response import with_responses
 from analytics.learning.sample import shuffled
 from analytics.learning.tiers import general_tier, place_series
-from analytics.learning.windows import with_affordable_floor
+from analytics.learning.windows import require_affordable, with_affordable_floor
 from analytics.presets import Settings
 from ceilometer_tiered.core import Facts, Kind, SeriesKey, owner_of
 from ceilometer_tiered.core.calls import CALL_OF_METER
@@ -63,6 +63,7 @@ def learn(history: History | Shards, settings: Settings, rule_set: RuleSet) -> P
         for each in fleet.series
     }
     tierable = select_tierable(fleet, series)
+    require_affordable(settings, [each.step for each in tierable.series])
     plan = Plan(
         tick=tick,
         zone=settings.zone,

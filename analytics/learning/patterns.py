@@ -23,13 +23,13 @@ _HOURLY, _DAILY, _WEEKLY = slice(0, 60), slice(60, 348), slice(348, 355)
 PARTS = _WEEKLY.stop
 
 # Activity that each profile starts with, spread evenly, so that a few stray spikes are no pattern.
-_DOUBT_OF_HOUR, _DOUBT_OF_DAY, _DOUBT_OF_WEEK = 12.0, 48.0, 14.0
+_DOUBT_OF_HOUR, _DOUBT_OF_DAY, _DOUBT_OF_WEEK = 12.0, 96.0, 14.0
 # And that with which five minutes of the day must stand out from their neighbours.
-_DOUBT_OF_PART = 0.5
-_LEAST_WEIGHT = 3e-4
+_DOUBT_OF_PART = 1.0
+_LEAST_WEIGHT, _OUTSIDE_WINDOWS = 3e-4, 0.02
 # These are in units of log-likelihood. The first is for a weight that is e-fold off the tier's.
-_COST_OF_WEIGHT = 0.25
-_WORTH_A_TIER, _WORTH_A_MEMBER, _WORTH_A_MOVE = 4.0, 0.1, 1.0
+_COST_OF_WEIGHT = 0.125
+_WORTH_A_TIER, _WORTH_A_MEMBER, _WORTH_A_MOVE = 3.0, 0.1, 1.0
 _ROUNDS = 12
 _MOST_SERIES_FITTED = 5000
 _SERIES_A_BLOCK = 8192
@@ -69,18 +69,19 @@ class Patterns:
     @classmethod
     def of_tiers(cls, tiers: list[Tier], weights: list[list[float]]) -> Self:
         """The patterns of a plan's tiers, given their members' weights."""
-        profiles = np.zeros((len(tiers), PARTS))
-        for row, tier in zip(profiles, tiers, strict=True):
-            for part, text in (
-                (_HOURLY, tier.hourly),
-                (_DAILY, tier.daily),
-                (_WEEKLY, tier.weekly),
-            ):
+        profiles, usual = np.zeros((len(tiers), PARTS)), []
+        for row, tier, of_members in zip(profiles, tiers, weights, strict=True):
+            # A tier that was written by hand, or in format 1, has only its windows to go by.
+            fast = (np.array(tier.intervals()) > 0).reshape(7, -1, 5).mean((0, 2))
+            row[_DAILY] = np.log((fast + _OUTSIDE_WINDOWS) / (fast.mean() + _OUTSIDE_WINDOWS))
+            usual.append(_logs(np.array(of_members or [fast.mean()])).mean())
+            texts = tier.hourly, tier.daily, tier.weekly
+            for part, text in zip((_HOURLY, _DAILY, _WEEKLY), texts, strict=True):
                 if text:
                     size = part.stop - part.start
                     letters = np.array(list(text))[np.arange(size) * len(text) // size]
                     row[part] = (letters - AVERAGE) * PER_LETTER
-        return cls(profiles, np.array([_logs(np.array(each or [0])).mean() for each in weights]))
+        return cls(profiles, np.array(usual))
 
     def spell(self, tier: int) -> tuple[bytes, bytes, bytes]:
         """A tier's weekly, daily and hourly profiles, in the plan's letters."""

@@ -66,7 +66,11 @@ def reclassify(plan: Plan, history: History, settings: Settings, rule_set: RuleS
         tuning=replace(plan.tuning, budget=settings.budget),
         learned=plan.learned and replace(plan.learned, budget=settings.budget),
     )
-    result = with_places(result, fleet and select_tierable(fleet, series), settings)
+    tierable = fleet and select_tierable(fleet, series)
+    result = with_places(result, tierable, settings)
+    if len(result.tiers) < settings.most_tiers <= len(plan.tiers):
+        # A tier that was emptied has made room for another.
+        result = with_places(result, tierable, settings)
     pairs = (
         SeriesChange(
             each.key, *(summarise_assignment(p.series.get(each.key)) for p in (plan, result))

@@ -32,7 +32,6 @@ def place_series(fleet: FleetFeatures | None, plan: Plan, settings: Settings) ->
     """Put these series in the plan's tiers, or in new ones where that is clearly better."""
     if not (fleet and fleet.series):
         return Placement({}, {})
-    require_affordable(settings, [each.step for each in fleet.series])
     weights = weights_of(fleet, plan.tick)
     names = dict(enumerate(plan.tiers))
     # A few series cannot say where the fleet's bands lie.

@@ -37,7 +37,7 @@ def with_affordable_floor(settings: Settings, tick: int) -> Settings:
 def require_affordable(settings: Settings, steps: list[int]) -> None:
     """The steps are those of the series that get a tier."""
     polls = sum(1 / (step * max(settings.floor // step, 1)) for step in steps)
-    share = polls / sum(1 / step for step in steps)
+    share = polls / sum(1 / step for step in steps) if steps else 0
     if settings.budget < share - 1e-9:
         least = math.ceil(share * 1000 - 1e-6) / 1000
         raise ImpossibleBudget(

@@ -39,7 +39,7 @@ AT_DEFAULT, BETWEEN = range(2)
 # The rest of the second is left for the control group, critical series and incidents.
 FAST_SHARE = 0.9
 
-# Past this many ticks, waiting adds nothing: a series that never moves is left alone.
+# Past this many ticks, waiting adds nothing.
 _LONGEST_WAIT = 64
 # An owner with hundreds of series always has some that move.
 _MOST_HEARD = 8.0
@@ -54,6 +54,8 @@ _STILL_BURSTING = 0.02
 _GAIN = 4.0
 _FEWEST_TICKS_EARNED = 12
 _HIGHEST_RISK = 7.0
+# Most spikes end at the next tick, however quiet the series was before.
+_LEAST_RISK_AFTER_SPIKE = -2.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -212,8 +214,7 @@ def decide(
         if share > 0:
             allowed += share * rule.appetite
             counted += 1
-            risk = series.risk + _risk_at_tick(series, tier, tick, wait, heard)
-            odds += math.exp(risk if risk < _HIGHEST_RISK else _HIGHEST_RISK)
+            odds += _odds(series, tier, tick, wait, heard)
             bursting = bursting or series.short > _STILL_BURSTING
     budget = budgets[payer]
     if counted and call.earned_at != number:
@@ -284,12 +285,17 @@ def assess(series: SeriesState, tier: TierTable) -> None:
     )
 
 
-def _risk_at_tick(
-    series: SeriesState, tier: TierTable, tick: Tick, wait: int, heard: float
-) -> float:
+def _odds(series: SeriesState, tier: TierTable, tick: Tick, wait: int, heard: float) -> float:
+    """Of a spike. A series that has never moved is left to its floor and its siblings."""
+    if not (heard or series.long or series.rule.weight):
+        return 0.0
     waited, pattern, siblings = tick_predictors(series, tier, tick, wait, heard)
     response = tier.response
-    return response.wait * waited + response.pattern * pattern + response.siblings * siblings
+    risk = series.risk + response.wait * waited
+    risk += response.pattern * pattern + response.siblings * siblings
+    if series.last_step == 1 and risk < _LEAST_RISK_AFTER_SPIKE:
+        risk = _LEAST_RISK_AFTER_SPIKE
+    return math.exp(risk if risk < _HIGHEST_RISK else _HIGHEST_RISK)
 
 
 def poll_predictors(series: SeriesState) -> tuple[float, float, float, float, float, float, float]:

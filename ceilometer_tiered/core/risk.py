@@ -26,18 +26,18 @@ class Response:
     Learning fits these, starting from the defaults. All but the base are at least 0.
     """
 
-    base: float = -10.0
+    base: float = -9.5
     # Of the predictors that change only at a poll.
-    counter: float = 0.5
-    weight: float = 0.2
-    last_step: float = 0.15
+    counter: float = 0.6
+    weight: float = 0.3
+    last_step: float = 0.2
     short: float = 0.35
-    long: float = 0.25
+    long: float = 0.2
     lasting: float = 0.3
-    departure: float = 0.4
+    departure: float = 0.5
     # Of those that change at each tick.
-    wait: float = 0.7
-    pattern: float = 0.8
+    wait: float = 0.6
+    pattern: float = 0.9
     siblings: float = 0.4
 
 

@@ -23,10 +23,11 @@ from ceilometer_tiered.core.risk import appetite
 from ceilometer_tiered.core.schedule import minute_of_week
 from ceilometer_tiered.core.times import DAY
 
-# Lower odds earn no poll, so a calm fleet leaves its budget unspent. Between default intervals
-# nothing of stock's is at stake, and the bar is the second over the budget's square: 1 in 156.
+# Lower odds earn no poll, so a calm fleet leaves its budget unspent.
 _LEAST_ODDS = 2e-4
-_LEAST_ODDS_OF_EXTRA = 4e-4
+# Between default intervals nothing of stock's is at stake, so the bar is higher: a multiple of the
+# fleet's usual weight, within limits. Those are for the default budget, and fall with its square.
+_BAR_OVER_USUAL, _LOWEST_BAR, _HIGHEST_BAR = 3.0, 0.002, 0.025
 _BUDGET_MEMORY = 2 * DAY
 # By default these make a day and an hour.
 _LASTING_OVER_LONG = 6
@@ -54,7 +55,8 @@ class Rules:
 
     def budgets(self, earlier: Sequence[Budget] = ()) -> list[Budget]:
         """The budgets for these rules, which go on from the earlier ones' thresholds."""
-        odds = _LEAST_ODDS, _LEAST_ODDS_OF_EXTRA / max(self._tuning.budget, 0.01) ** 2
+        bar = min(max(_BAR_OVER_USUAL * self._tuning.usual_weight, _LOWEST_BAR), _HIGHEST_BAR)
+        odds = _LEAST_ODDS, bar * (Tuning.budget / max(self._tuning.budget, 0.1)) ** 2
         fresh = [Budget(math.exp(-self._tick / _BUDGET_MEMORY))] * len(odds)
         return [
             replace(budget, least=least, threshold=max(budget.threshold, least))

@@ -78,7 +78,10 @@ def count(
 ) -> None:
     """Add the steps from `start` on. Those before it only say what came before."""
     before = newest = last_sent = math.nan
-    for step in range(max(start - 1, 0), len(levels)):
+    first = max(start - 1, 0)
+    while first and levels[first] != levels[first]:
+        first -= 1
+    for step in range(first, len(levels)):
         level, value = levels[step], sent[step]
         is_read = value == value
         is_stored = is_read and not (aggregated and value == last_sent)

@@ -135,12 +135,12 @@ def test_replay_can_poll_everything_and_store_on_change():
 @pytest.mark.parametrize("resource", ["idle-0", "backup"])
 def test_explain_foretells_the_polls_of_a_replay(resource):
     output_of(*LEARN, "--until", SPLIT)
-    output_of(*REPLAY, "--log", "log.parquet")
+    output_of(*REPLAY, "--watch", "--default-interval", "1500", "--log", "log.parquet")
     log = pq.read_table("log.parquet", filters=[("resource_id", "=", resource)])
     polls = np.array([time.timestamp() for time in log["timestamp"].to_pylist()])
     # Only until 03:00, since the end of the backup starts a burst.
     for at in range(parse_time(SPLIT), parse_time("2024-01-15T02:55Z"), 700):
-        told = json_of("explain", resource, "load", "--at", format_time(at), "--skip-polls")
+        told = json_of("explain", resource, "load", "--at", format_time(at), "--interval", "1500")
         assert told["next_poll"] == format_time(polls[polls > at].min())
 
 

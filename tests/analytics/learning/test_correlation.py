@@ -1,25 +1,18 @@
-import json
 from dataclasses import replace
-from pathlib import Path
 
-import jsonschema
 import numpy as np
 import pytest
 
 from analytics.learning import (
-    Forced,
-    correlations_in,
     find_correlations,
-    with_correlations,
     profiles_for,
-    reclassify,
+    with_correlations,
 )
 from analytics.profiling import Correlation
 from ceilometer_tiered.core import Facts
-from ceilometer_tiered.core.plan import StorageMode, encode_plan
-from ceilometer_tiered.core.policy import Profile, Selector, Storage
+from ceilometer_tiered.core.policy import Selector
 from ceilometer_tiered.files import load_rule_set
-from tests.support.workloads import as_counter, key, only, plan_for, series, settings_with, ticks
+from tests.support.workloads import as_counter, key, only, plan_for, series, ticks
 
 TIMES = ticks(0.5)
 
@@ -34,7 +27,7 @@ def nic(name="nic", **levels):
 
 
 def rule_set_for(correlations):
-    return replace(load_rule_set(), profiles=(*profiles_for(correlations)))
+    return replace(load_rule_set(), profiles=profiles_for(correlations))
 
 
 def test_a_pair_of_meters_is_named_once_with_the_resources_on_which_it_holds():

@@ -25,12 +25,13 @@ def test_a_spike_counts_the_same_at_the_edge_of_the_week():
     flat, *spiked = np.zeros((3, 7, 96))
     spiked[0][0, 0] = spiked[1][3, 48] = 7
     monday_midnight, thursday_noon = similarities(np.array(spiked), flat, 8)
-    assert monday_midnight == pytest.approx(thursday_noon) and monday_midnight < 0.99
+    assert monday_midnight == pytest.approx(thursday_noon)
+    assert monday_midnight < 0.99
 
 
 def test_like_weeks_fall_in_one_cluster():
     activity = np.zeros((5, 1, 7, 96))
-    activity[1, ..., 4:12], activity[2, ..., 4:12] = 1, 0.8
-    activity[3, ..., 40:70], activity[4, ..., 40:70] = 1, 0.8
+    activity[1, ..., 4:12], activity[2, ..., 4:12] = 1, 0.7
+    activity[3, ..., 40:70], activity[4, ..., 40:70] = 1, 0.7
     clusters = cluster_weeks(encode_sax(activity, 8), 3)
     assert sorted(each.tolist() for each in clusters) == [[0], [1, 2], [3, 4]]

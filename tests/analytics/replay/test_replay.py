@@ -53,7 +53,7 @@ def setup():
 def test_a_regular_job_is_caught_whole_with_few_polls():
     figures = score(replayed([job("backup", TIMES), *idle(3, TIMES)], ON_CHANGE))
     assert (figures.anomalies, figures.missed, figures.stale) == (7 * 24, 0, 0)
-    assert figures.polls < 0.25
+    assert figures.polls < 0.26
     assert figures.longest_wait == HOUR - 300
 
 

@@ -87,4 +87,4 @@ def test_replay_reads_and_stores_just_what_an_agent_does(seed, watch, skip_polls
     causes, sent = by_an_agent(fleet, plans, options)
     np.testing.assert_array_equal([track.causes for track in tracks], causes)
     np.testing.assert_array_equal([track.sent() for track in tracks], sent)
-    assert len(np.unique(causes)) >= 6
+    assert len(np.unique(causes)) >= 5

@@ -50,4 +50,4 @@ def test_a_series_next_poll_is_the_samplers(now, after, cause):
     told = explain_series(EffectivePlan(PLAN), Facts(B), Kind.GAUGE, MONDAY + now, 60, 300)
     assert (told.next_poll, told.cause) == (MONDAY + now + after, cause)
     assert told.stored == "aggregated: it holds until it has moved by more than 10"
-    assert told.risk[0].endswith("where under 1 in 157 earns no extra poll")
+    assert told.risk[0].endswith("where under 1 in 68 earns no extra poll")

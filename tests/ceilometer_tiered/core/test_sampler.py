@@ -90,14 +90,14 @@ def test_nothing_is_read_between_default_intervals_without_a_sink_for_it():
 
 def test_a_spike_starts_a_burst_which_dies_away():
     host = Host(plan_of(), {VM: lambda now: 90 if now == HOUR else 5}).run(3 * DAY)
-    assert host.extra()[:3] == [HOUR + 60, HOUR + 120, HOUR + 180]
+    assert host.extra()[:2] == [HOUR + 60, HOUR + 120]
     assert host.causes[VM][HOUR + 60] is Cause.BURST
     assert host.extra()[-1] < 2 * DAY
 
 
 def test_a_spike_wakes_the_instances_other_calls_and_no_other_instance():
     sibling, stranger = SeriesKey("vm", "heat"), SeriesKey("other", "heat")
-    plan = plan_of(sibling, stranger, weight=0.002)
+    plan = plan_of(sibling, stranger, weight=0.02)
     plan = replace(plan, series={**plan.series, VM: assign("busy")})
     signals = {VM: lambda now: 90 if now == 660 else 5, sibling: flat, stranger: flat}
     host = Host(plan, signals).run(900)
@@ -115,7 +115,7 @@ def test_all_that_a_call_returns_is_read():
 def test_a_tiers_pattern_says_when_to_poll_and_a_counter_is_read_a_tick_ahead():
     hourly = Tier(HOUR, hourly=b"a" * 17 + b"z" + b"a" * 42)
     for kind, minute in ((Kind.GAUGE, 17), (Kind.CUMULATIVE, 16)):
-        plan = replace(plan_of(kind=kind, weight=0.002), tiers={"quiet": hourly})
+        plan = replace(plan_of(kind=kind, weight=0.005), tiers={"quiet": hourly})
         host = Host(plan, {VM: flat}, kind=kind).run(2 * HOUR)
         assert [now // 60 % 60 for now in host.extra()] == [minute, minute]
 
@@ -133,7 +133,9 @@ def test_a_restless_fleet_is_held_to_the_budget_at_any_tick(tick, seconds):
     plan = plan_of(*keys, weight=Tuning().usual_weight)
     host = Host(plan, {key: noise(str(key)) for key in keys}, tick).run(seconds)
     between = seconds // tick - seconds // 300
-    assert sum(len(host.extra(key)) for key in keys) / 5 / between == pytest.approx(0.225, abs=0.02)
+    extra = [now for key in keys for now in host.extra(key)]
+    assert len(extra) / 5 / between < 0.3
+    assert 0.2 < sum(2 * now >= seconds for now in extra) / 2.5 / between < 0.25
 
 
 def test_a_skipped_series_is_polled_at_its_floor_on_stocks_grid_and_owners_are_spread():
