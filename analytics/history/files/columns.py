@@ -23,7 +23,7 @@ NAME = "name"
 _SYNONYMS = {
     "timestamp": "timestamp datetime timestamputc timeutc datetimeutc utc ts epoch unixtime "
     "unixtimestamp epochtime epochseconds epochms timestampms timestampns timestamps timems "
-    "date time times sampletime recordedat collectedat measuredat eventtime periodstart "
+    "date time times timeunixnano sampletime recordedat collectedat measuredat eventtime periodstart "
     "starttime endtime clock day ds",
     "resource_id": "resourceid resource resourceuuid instanceid instanceuuid vmid vmuuid "
     "serverid machineid uuid resourcename entity instance instancename vm vmname server "

@@ -173,6 +173,8 @@ class _Split:
             is_dealt_out = naming is Naming.ID and self.name != FOLDER
             if self._clash() or (not is_dealt_out and self._are_side_by_side()):
                 return True if naming is Naming.GUESS or self.name == POSITION else None
+            if self.name == POSITION and naming is Naming.GUESS:
+                return None
             if self.name == FOLDER and naming is not Naming.ID:
                 return True if naming is Naming.GUESS else None
             return False

@@ -54,6 +54,8 @@ def runs_in(value: object, at: Location) -> list[Run]:
         if any(map(is_record, value)):
             return [_records(value, at)]
         if any(map(_is_row, value[:3])):
+            if len(value) > 1 and _are_columns(value):
+                return [Run((), value, at)]
             titled = isinstance(value[0], list) and all(
                 isinstance(cell, str) and cell_type(cell) is Holds.TEXT for cell in value[0]
             )
@@ -91,13 +93,14 @@ def _frame(mapping: dict[str, Any], at: Location) -> tuple[list[Run], dict[str, 
     def without(*used: str) -> dict[str, Any]:
         return {key: cell for key, cell in mapping.items() if key not in used}
 
-    headers, key = mapping.get("columns"), "data" if "data" in mapping else "values"
-    if isinstance(headers, list) and isinstance(mapping.get(key), list):
+    titles = "columns" if "columns" in mapping else "labels"
+    key = next((key for key, rows in mapping.items() if _holds_lists(rows) and key != titles), "")
+    if key and isinstance(headers := mapping.get(titles), list) and not _tags(headers):
         run = _rows([str(header) for header in headers], mapping[key], (*at, key))
         index = mapping.get("index")
         if isinstance(index, list) and len(index) == len(mapping[key]) and _are_times(index):
             run.headers, run.columns = ["timestamp", *run.headers], [index, *run.columns]
-        return [run], without("columns", "index", key)
+        return [run], without(titles, "index", key)
     if _are_times(list(mapping)) and not any(map(_is_table, mapping.values())):
         cells = (cell if isinstance(cell, dict) else {"value": cell} for cell in mapping.values())
         run = _records([{"timestamp": t, **row} for t, row in zip(mapping, cells, strict=True)], at)
@@ -173,7 +176,8 @@ def _flattened(record: dict[str, Any]) -> dict[str, Any]:
         else:
             is_group = key in _GROUPS
         if isinstance(cell, list):
-            flat[key] = ",".join(map(str, cell))
+            # With a blank, so that [2, 3] is never taken for a number with a decimal comma.
+            flat[key] = ", ".join(map(str, cell))
         elif isinstance(cell, dict) and _role_of(f"{key}.") == METADATA:
             flat |= flatten_metadata(cell, METADATA)
         elif isinstance(cell, dict):
@@ -201,6 +205,10 @@ def _require_all(items: list[Any], at: Location, fits: Callable[[Any], bool], wh
             raise FieldError((*at, index), f"this entry is not {what}", "Mend or remove it")
 
 
+def _holds_lists(cells: object) -> bool:
+    return isinstance(cells, list) and bool(cells) and isinstance(cells[0], list)
+
+
 def _is_scalar(cell: object) -> bool:
     return not isinstance(cell, list | dict)
 
@@ -211,6 +219,13 @@ def _is_time(cell: object) -> bool:
 
 def _are_times(cells: Sequence[object]) -> bool:
     return bool(cells) and _is_time(cells[0]) and _is_time(cells[-1])
+
+
+def _are_columns(lists: list[Any]) -> bool:
+    """Whether the first list is of times, and the others are of as many values."""
+    if not all(isinstance(each, list) and len(each) == len(lists[0]) for each in lists):
+        return False
+    return _are_times(lists[0]) and not _is_row(lists[1])
 
 
 def _is_row(cells: object) -> bool:

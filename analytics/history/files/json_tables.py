@@ -36,7 +36,7 @@ _FLAT = (pa.string(), pa.int64(), pa.float64(), pa.null())
 # Keys that wrap a table without naming it.
 _WRAPPERS = {
     "", "aggregated", "body", "data", "datapoints", "history", "items", "mean", "measures",
-    "metricdataresults", "metrics", "pointlist", "points", "records", "resources", "result",
+    "metricdataresults", "metrics", "pointlist", "points", "records", "measurements", "dps", "frames", "gauge", "resources", "result",
     "results", "rows", "samples", "series", "timeseries", "value", "values",
 }  # fmt: skip
 # Each role's key in a sample, and in the message that carries one on the bus.
@@ -88,8 +88,10 @@ def _tables(path: Path, block: Block, positions: Counter[str], notify: Notify) -
     except FieldError as failure:
         raise error(failure.location, failure.cause, failure.remedy) from None
     if not (runs or samples.rows or events or block.above or values == [[]]):
-        remedy = 'Give records such as {"timestamp": ..., "resource_id": ..., "value": ...}'
-        raise NotHistoryError(path, None, "is JSON with no times and values", remedy)
+        remedy = (
+            'Give records like {"timestamp": ..., "resource_id": ..., "meter": ..., "value": ...}'
+        )
+        raise NotHistoryError(path, None, "is JSON in no shape that is read as history", remedy)
     shapes = defaultdict(list)
     for run in runs:
         names = [key for key in run.at if isinstance(key, str) and cell_type(key) not in TIMES]

@@ -33,10 +33,12 @@ from analytics.history.files.table import (
     column_type,
 )
 from ceilometer_tiered.core import STOCK_KINDS, TieredError, suggest
-from ceilometer_tiered.core.times import DAY
 
 # Numbers that are no measurements.
-_NOT_A_METER = re.compile(r"|unnamed\d+|indexlevel\d+|index|row|no|nr|id|interval|step|period")
+_NOT_A_METER = re.compile(
+    r"|unnamed\d+|indexlevel\d+|index|row|no|nr|id|interval|step|period"
+    r"|core|socket|port|slot|shard|device"
+)
 # In a wide table, these may just as well be meters.
 _WEAK_VALUES = ("volume", "measure", "reading", "y")
 # In a table with more rows, a column with many different cells is not kept as a label.
@@ -200,7 +202,8 @@ class ColumnSearch:
             return
         for index in [i for i in labels if i in self._spare and self._is_filled(i)]:
             names = self._names_in(index)
-            is_id = is_identifier(self._headers[index]) and not self._has(NAME)
+            # The id beside a run may be a query's, as in CloudWatch.
+            is_id = is_identifier(self._headers[index]) and index < self._width
             # An id for each row is the sample's own.
             if (is_id or are_resources(names)) and len(names) <= len(self._cells[index]) / 2:
                 self._notify(f"resources are named by {self._shown([index])}")
@@ -257,7 +260,9 @@ class ColumnSearch:
         guessed = {stamp: "timestamp", **dict(zip(texts, ("resource_id", "meter"), strict=False))}
         if len(numbers) == 1:
             guessed[numbers[0]] = "value"
-        elif numbers == [stamp + 1, stamp + 2] and _are_steps(self._names_in(stamp + 1)):
+        elif numbers == [stamp + 1, stamp + 2] and _are_steps(
+            types[stamp], self._names_in(stamp + 1)
+        ):
             guessed |= {stamp + 1: "granularity", stamp + 2: "value"}
         elif numbers and numbers[0] < stamp < numbers[-1]:
             # As in sadf's output, where they are the interval.
@@ -284,9 +289,11 @@ def _are_kinds(names: list[str]) -> bool:
     return not names or any(difflib.get_close_matches(name, KINDS, cutoff=0.75) for name in names)
 
 
-def _are_steps(names: list[str]) -> bool:
-    """Gnocchi's measures are a time, a granularity and a value."""
+def _are_steps(times: Holds, names: list[str]) -> bool:
+    """Gnocchi's measures are a date, a granularity and a value."""
     steps = [int(found[1]) for name in names if (found := re.fullmatch(r"(\d{1,9})(\.0)?", name))]
-    return len(steps) == len(names) <= 5 and all(
-        step and (DAY % step == 0 or step % DAY == 0) for step in steps
+    return (
+        times is Holds.DATE
+        and len(steps) == len(names) <= 5
+        and all(step in (1, 5, 10, 15, 20, 30) or (step and not step % 60) for step in steps)
     )

@@ -62,6 +62,7 @@ def origin_of(said: Mapping[str, str], labels: dict[str, str], context: Context)
             raise TieredError(f"{role} is empty", "Fill it in, or remove the row")
     resource, meter, selector = _stated(said)
     names = json.loads(said.get(KEY, "[]"))
+    names = names[1:] if names[:1] == [resource] else names
     if NAME in said and not selector:
         names.append(said[NAME])
     naming = Naming.ID if context.has_ids else Naming.NAME

@@ -16,7 +16,7 @@ LINES_BEFORE_HEADER = 100
 _TOP = 4 << 20
 _END = "\0"
 # As OpenStack's clients, psql and Markdown draw round a table.
-_RULE = re.compile(r"^(?=.*--)[-+|: \t]+$", re.MULTILINE)
+_RULE = re.compile(r"^(?=.*--)[-+|: \t]+$|^\(\d+ rows?\)$", re.MULTILINE)
 # Blanks end a word, except in quotes, in Prometheus' braces, and between a date and its time.
 _WORD = re.compile(r'"[^"]*"|[\w:.]{0,200}\{[^{]*\}|\S+(?: \d\d?:\d\d\S*(?: UTC| [AP]M)?)?')
 _WORDS = re.compile(r"\S+(?: \S+)*")

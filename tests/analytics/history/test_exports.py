@@ -46,7 +46,7 @@ def test_json_is_recognised_in_any_usual_shape(tmp_path, form):
         ({"time": AT, "load": [1]}, "the columns differ in length"),
         ('{"time": 1, "value": 1, "value": 2}', "'value' is given twice"),
         ({"status": "error", "error": "parse error"}, "an error in place of results: parse"),
-        ({"status": "success", "data": {"result": []}}, "no times and values"),
+        ({"status": "success", "data": {"result": []}}, "in no shape that is read as history"),
     ],
     ids=range(9),
 )

@@ -192,6 +192,38 @@ def test_an_export_keeps_its_series_apart(tmp_path, export):
     assert maxima(tmp_path / "load", EXPORTS[export]) == {("vm-1", "load"): 2, ("vm-2", "load"): 8}
 
 
+@pytest.mark.parametrize(
+    ("document", "expected"),
+    [
+        ({"labels": ["time", "a", "b"], "data": [[T, 60, 8]]}, {("h", "a"): 60, ("h", "b"): 8}),
+        ([[T, 60, 8]], {("h", "column 2"): 60, ("h", "column 3"): 8}),
+        ({"values": [[T, T + 1], [2, 8]]}, {("h", "h"): 8}),
+        (
+            [{"Id": "m1", "Label": "Load", "Timestamps": [T, T + 1], "Values": [2, 8]}],
+            {("h", "Load"): 8},
+        ),
+        (
+            [{"id": 2, "points": points(2)}, {"id": 8, "points": points(8, 9000)}],
+            {("2", "h"): 2, ("8", "h"): 8},
+        ),
+    ],
+)
+def test_numbers_and_ids_in_json_keep_their_roles(tmp_path, document, expected):
+    assert maxima(tmp_path / "h", document) == expected
+
+
+@pytest.mark.parametrize(
+    ("document", "message"),
+    [
+        ([{"time": T, "values": [2, 3]}], "the value '2, 3' is not a number"),
+        ([points(2), points(8, 9000)], "label=JSON position"),
+    ],
+)
+def test_json_that_does_not_say_whose_values_are_is_refused(tmp_path, document, message):
+    with pytest.raises(TieredError, match=message):
+        read(tmp_path / "h", document)
+
+
 def test_aligned_text_may_have_blanks_in_its_cells(tmp_path):
     text = table("Time        Name      Average", "{0}  CPU used  {1}", ("", points(2)))
     assert maxima(tmp_path / "h", text) == {("h", "CPU used"): 2}
@@ -267,11 +299,11 @@ def test_namesakes_in_two_places_are_refused_until_the_place_is_a_label(tmp_path
 
 def test_a_column_of_numbers_can_be_told_to_be_a_label(tmp_path):
     path = write(
-        tmp_path / "h", table("time,core,idle", "{0},{2},{1}", (0, points(2)), (1, points(8)))
+        tmp_path / "h", table("time,cpu,idle", "{0},{2},{1}", (0, points(2)), (1, points(8)))
     )
     with pytest.raises(TieredError, match=r"several values at 3 of its 3 times.*label=HEADER"):
         read(path)
-    assert maxima(path, columns=(("label", "core"),)) == {("0", "idle"): 2, ("1", "idle"): 8}
+    assert maxima(path, columns=(("label", "cpu"),)) == {("0", "idle"): 2, ("1", "idle"): 8}
 
 
 def test_pages_sheets_and_overlapping_exports_make_one_series(tmp_path):
