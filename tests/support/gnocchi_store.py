@@ -1,19 +1,18 @@
-"""Gnocchi's real storage and incoming drivers in one process. The API and the indexer stand in."""
+"""Gnocchi's real drivers, locks and metricd's work in one process. The indexer stands in."""
 
-import functools
 import uuid
 from types import SimpleNamespace
-from unittest import mock
 
 import numpy as np
-from gnocchi import archive_policy, incoming, indexer, opts, storage, utils
-from gnocchiclient import exceptions
+from gnocchi import archive_policy, carbonara, chef, incoming, indexer, opts, storage
 from oslo_config import cfg
+from tooz import coordination
 
-from gnocchi_tiered import HEARTBEAT_METRIC, Flag, Marker
-from gnocchi_tiered._storage.leaving import fill_for_good
+from gnocchi_tiered import fast, frames, leave
+from gnocchi_tiered.compaction import Compactor, by_host
+from tests.support import add_on
 
-DAY = 86_400
+HOUR, DAY = 3600, 86_400
 # Seven seconds into a bucket.
 START = 1_704_110_407
 STOCK_POLICY = (["mean", "rate:mean"], [(300, 30 * DAY)])
@@ -23,154 +22,188 @@ def at(seconds):
     return None if seconds is None else np.datetime64(round(seconds * 1e6), "us").astype("M8[ns]")
 
 
-class Store:
-    """With `add_on`, the driver is wrapped. `options` are those of [storage]."""
+def make_policy(methods, definition, back_window=0):
+    items = [{"granularity": size, "timespan": span} for size, span in definition]
+    return archive_policy.ArchivePolicy("policy", back_window, items, methods)
 
-    def __init__(self, folder, add_on, policy=STOCK_POLICY, driver="file", **options):
+
+def load_conf(*files):
+    conf = cfg.ConfigOpts()
+    for group, members in opts.list_opts():
+        conf.register_opts(list(members), None if group == "DEFAULT" else group)
+    conf([], default_config_files=list(map(str, files)), default_config_dirs=[])
+    return conf
+
+
+class Index:
+    def __init__(self):
+        self.metrics = {}
+
+    def list_metrics(self, attribute_filter=None, limit=None):
+        ids = sorted(self.metrics)
+        if attribute_filter and "in" in attribute_filter:
+            ids = [each for each in ids if each in attribute_filter["in"]["id"]]
+        elif attribute_filter:
+            ids = [each for each in ids if each > attribute_filter[">"]["id"]]
+        return [self.metrics[each] for each in ids[:limit]]
+
+    def update_last_measure_timestamp(self, metric_id):
+        pass
+
+
+class Store:
+    """`options` are those of [storage]. A metric goes by its name."""
+
+    def __init__(self, folder, with_add_on, policy=STOCK_POLICY, driver="file", **options):
+        add_on.register()
         folder.mkdir(exist_ok=True)
-        if add_on:
-            driver, options = "tiered", {"tiered_driver": driver, **options}
-        lines = (f"{k} = {v}\n" for k, v in {"driver": driver, **options}.items())
-        config = folder / f"{driver}.conf"
-        config.write_text(
-            f"[indexer]\nurl = none:\n[storage]\nfile_basepath = {folder}\n{''.join(lines)}"
-        )
-        conf = cfg.ConfigOpts()
-        for group, members in opts.list_opts():
-            conf.register_opts(list(members), None if group == "DEFAULT" else group)
-        conf([], default_config_files=[str(config)], default_config_dirs=[])
-        self.folder = folder
+        self.folder, self.policy, self.index = folder, make_policy(*policy), Index()
+        self._options = {"file_basepath": folder, "file_subdir_len": 0, **options}
+        self._driver_name, self._ids, self._number = driver, {}, 0
+        self._coordinator = coordination.get_coordinator(f"file://{folder}.locks", b"test")
+        self._coordinator.start()
+        self.restart(with_add_on)
+
+    def restart(self, with_add_on):
+        """With the same data, and nothing that a process remembers."""
+        self.has_add_on = with_add_on
+        options = self._options | {"driver": self._driver_name}
+        if with_add_on:
+            options |= {"driver": "tiered", "tiered_driver": self._driver_name}
+        config = self.folder.with_suffix(".conf")
+        lines = "".join(f"{name} = {value}\n" for name, value in options.items())
+        config.write_text(f"[indexer]\nurl = none:\n[storage]\n{lines}")
+        conf = load_conf(config)
         self.driver, self.incoming = storage.get_driver(conf), incoming.get_driver(conf)
         self.driver.upgrade()
-        self.incoming.upgrade(1)
-        methods, definition = policy
-        items = [
-            {"granularity": np.timedelta64(size, "s"), "timespan": np.timedelta64(span, "s")}
-            for size, span in definition
-        ]
-        self.policy = archive_policy.ArchivePolicy("policy", 0, items, methods)
-        self.metrics = {}
-        self.creator = "ceilometer"
-        self._waiting = {}
+        self.incoming.upgrade(2)
+        self._chef = chef.Chef(self._coordinator, self.incoming, self.index, self.driver)
+        if with_add_on:
+            self.driver._coordinator = self._coordinator
+            self.compactor = Compactor(self.driver, self.incoming, self.index)
+            self.incoming._storage, self.incoming.compactor = self.driver, self.compactor
 
-    def metric(self, resource, name):
-        if (resource, name) not in self.metrics:
-            made = indexer.Metric(uuid.uuid4(), self.policy, self.creator, name)
-            self.metrics[resource, name] = made
-        return self.metrics[resource, name]
+    def metric(self, name, metric_id=None, creator="ceilometer"):
+        if name not in self._ids:
+            self._ids[name] = metric_id or uuid.uuid4()
+            made = indexer.Metric(self._ids[name], self.policy, creator, name)
+            self.index.metrics[made.id] = made
+        return self.index.metrics[self._ids[name]]
 
-    def post(self, batch, create_metrics=True):
-        """Take a batch as the API does."""
-        for resource, metrics in batch.items():
-            for name, body in metrics.items():
-                times = utils.to_timestamps([each["timestamp"] for each in body["measures"]])
-                values = (float(each["value"]) for each in body["measures"])
-                metric = self.metric(resource, name)
-                self.incoming.add_measures(metric.id, list(map(incoming.Measure, times, values)))
-                self._waiting[metric.id] = metric
+    def delete(self, name):
+        """As the API and then the janitor do."""
+        self.driver._delete_metric(self.index.metrics.pop(self._ids.pop(name)))
 
-    def process(self, only=lambda metric: True):
-        """Do metricd's work."""
-        chosen = [key for key, metric in self._waiting.items() if only(metric)]
-        with self.incoming.process_measure_for_metrics(chosen) as measures:
-            by_metric = {self._waiting.pop(key): each for key, each in measures.items()}
-            self.driver.add_measures_to_metrics(by_metric, mock.Mock())
+    def poll(self, seconds, values, host="node", run=1, number=None, is_fast=False, kind=0):
+        """A batch: to the add-on's log, or to a stock metricd that keeps up."""
+        self._number += 1
+        if not self.has_add_on:
+            for name, value in () if is_fast else values.items():
+                self.post(name, [(seconds, value)])
+            self.process()
+            return
 
-    def read(
-        self,
-        resource,
-        name,
-        method="mean",
-        size=None,
-        start=None,
-        stop=None,
-        resample=None,
-        as_stock=False,
-    ):
-        """(seconds, value) pairs. A start may be text, as the API takes it."""
-        if hasattr(self.driver, "heartbeats"):
-            # Tests do not wait out the second for which ticks are cached.
-            self.driver.heartbeats._cached.cache_clear()
-        metric = self.metric(resource, name)
+        def create(ids):
+            metrics = [self.index.metrics[each] for each in ids]
+            self.driver._get_or_create_unaggregated_timeseries(metrics)
+            return metrics
+
+        number = self._number if number is None else number
+        metrics = [self.metric(name).id.bytes + bytes([kind]) for name in values]
+        time = int(at(seconds).astype(int))
+        readings = frames.Readings(time, run, number, 60, 300, metrics, list(values.values()))
+        self.driver.logs.append(host, [readings], is_fast, create)
+
+    def post(self, name, measures):
+        """By stock's route."""
+        measures = [incoming.Measure(at(seconds), value) for seconds, value in measures]
+        self.incoming.add_measures(self.metric(name).id, measures)
+
+    def queue(self, name, measures):
+        """As an API worker without the add-on does."""
+        times, values = zip(*measures, strict=True)
+        times = [np.datetime64("NaT") if each is None else at(each) for each in times]
+        self.incoming.requeue(self.metric(name).id, carbonara.make_timeseries(times, values))
+
+    def process(self, sync=True):
+        for sack in self.incoming.iter_sacks():
+            self._chef.process_new_measures_for_sack(sack, blocking=True, sync=sync)
+
+    def compact(self):
+        if self.has_add_on:
+            hosts = by_host(self.driver.logs.names()).values()
+            return all([self.compactor.compact(names) for names in hosts])
+        return True
+
+    def leave(self):
+        return leave.hand_back(self.compactor, self.incoming)
+
+    def read(self, name, method="mean", size=None, start=None, stop=None, resample=None):
+        """(seconds, value) pairs."""
+        metric = self.metric(name)
         granularity = np.timedelta64(size, "s") if size else self.policy.definition[0].granularity
-        aggregation = self.policy.get_aggregation(method, granularity)
-        start, stop = (
-            utils.to_timestamp(t) if isinstance(t, str) else at(t) for t in (start, stop)
-        )
+        if not self.policy.get_aggregation(method, granularity):
+            definition = [*self.policy.definition, fast.TickItem(granularity=granularity)]
+            lent = archive_policy.ArchivePolicy("policy", 0, definition, {*self.methods, "count"})
+            metric = indexer.Metric(metric.id, lent, metric.creator, name)
+        aggregation = metric.archive_policy.get_aggregation(method, granularity)
         resample = np.timedelta64(resample, "s") if isinstance(resample, int) else resample
-        ask = self.driver.get_aggregated_measures
-        if as_stock:
-            ask = functools.partial(storage.StorageDriver.get_aggregated_measures, self.driver)
         try:
-            found = ask({metric: [aggregation]}, start, stop, resample)
+            found = self.driver.get_aggregated_measures(
+                {metric: [aggregation]}, at(start), at(stop), resample
+            )
         except storage.MetricDoesNotExist:
             return []
         points = found[metric][aggregation]
         seconds = points.timestamps.astype("M8[s]").astype(int).tolist()
         return list(zip(seconds, points.values.tolist(), strict=True))
 
-    def client(self):
-        """As much of gnocchiclient as the publishers use."""
-        return SimpleNamespace(
-            api=SimpleNamespace(get=self._get, post=self._create_metric),
-            archive_policy=mock.Mock(),
-            resource=mock.Mock(),
-            metric=SimpleNamespace(batch_resources_metrics_measures=self.post),
+    @property
+    def methods(self):
+        return sorted(self.policy.aggregation_methods)
+
+    def answers(self, names=None, **query):
+        """Every method and granularity. The values are in hexadecimal, which shows each bit."""
+        return {
+            (name, method, size): [
+                (time, value.hex()) for time, value in self.read(name, method, size, **query)
+            ]
+            for name in names or self._ids
+            for method in self.methods
+            for size in (int(i.granularity / np.timedelta64(1, "s")) for i in self.policy.definition)
+        }
+
+    def files(self):
+        return {path: path.is_file() and path.read_bytes() for path in self.folder.rglob("*")}
+
+
+class Pair(SimpleNamespace):
+    """A stock store, and one with the add-on, that are told the same."""
+
+    @classmethod
+    def of(cls, folder, policy=STOCK_POLICY, **options):
+        return cls(
+            stock=Store(folder / "stock", False, policy),
+            ours=Store(folder / "ours", True, policy, **options),
         )
 
-    def _create_metric(self, path, json):
-        self.metric(json["resource_id"], json["name"])
+    def poll(self, *arguments, **options):
+        self.stock.poll(*arguments, **options)
+        self.ours.poll(*arguments, **options)
 
-    def _get(self, path, params, headers):
-        *_, resource, _, name, _ = path.split("/")
-        if (resource, name) not in self.metrics:
-            raise exceptions.ResourceNotFound(404)
-        method = min(self.policy.aggregation_methods)
-        points = self.read(resource, name, method, None, params["start"], params["stop"])
-        reply = [[f"{np.datetime64(time, 's')}+00:00", 0, value] for time, value in points]
-        return SimpleNamespace(json=lambda: reply)
+    def post(self, name, measures):
+        for store in (self.stock, self.ours):
+            store.post(name, measures)
+            store.process()
 
+    def run(self, ticks, names=("a", "b"), **options):
+        for tick in ticks:
+            values = {name: 1000.0 * tick + (tick * 7 + ord(name[0])) % 13 for name in names}
+            self.poll(START + 300 * tick, values, **options)
 
-def measure(seconds, value):
-    return {"timestamp": str(at(seconds)), "value": value}
-
-
-def marked(seconds, value, flags=0, heartbeat=7, keep_alive=3600):
-    stamp = Marker(round(seconds * 1000), keep_alive, flags).timestamp()
-    return [measure(seconds, value), {"timestamp": stamp, "value": heartbeat}]
-
-
-def post(store, name, *measures):
-    store.post({"r": {name: {"measures": [each for some in measures for each in some]}}})
-
-
-def beat(store, times, started, heartbeat=7):
-    ticks = (marked(time, started * 1000, 0, heartbeat, keep_alive=300) for time in times)
-    post(store, f"{HEARTBEAT_METRIC}{heartbeat:x}", *ticks)
-
-
-def check_backend(store):
-    """What must hold on every storage and incoming driver."""
-    times = [START + 300 * number for number in range(8)]
-    held = [(time - 7, 5.0) for time in times[:6]]
-    post(store, "gauge", marked(times[0], 5, Flag.FIRST))
-    post(store, "plain", [measure(times[0], 1)])
-    beat(store, times[:6], START)
-    store.process()
-    assert store.read("r", "gauge") == held
-    assert store.read("r", "plain") == [(START - 7, 1)]
-    assert store.read("r", "never sent") == []
-
-    # metricd has done the heartbeat, and not yet the change.
-    post(store, "gauge", marked(times[6], 9))
-    beat(store, times[6:], START)
-    store.process(lambda metric: metric.name != "gauge")
-    changed = [*held, (times[6] - 7, 9), (times[7] - 7, 9)]
-    assert store.read("r", "gauge") == changed
-    store.process()
-    assert store.read("r", "gauge") == changed
-
-    assert store.read("r", "gauge", as_stock=True) == [held[0], changed[6]]
-    fill_for_good(store.driver, store.metric("r", "gauge"))
-    assert store.read("r", "gauge", as_stock=True) == changed
-    assert not store.driver.sparse(store.metric("r", "gauge"))
+    def check(self, names=None, **query):
+        expected = self.stock.answers(names, **query)
+        for key, found in self.ours.answers(names or self.stock._ids, **query).items():
+            lacking, extra = set(expected[key]) - set(found), set(found) - set(expected[key])
+            assert found == expected[key], (key, query, sorted(lacking)[:5], sorted(extra)[:5])
+        return expected

@@ -1,11 +1,12 @@
-"""Gnocchi's API and metricd, behind Keystone."""
+"""Gnocchi's API and metricd, with or without Keystone and the add-on."""
 
 import contextlib
 import functools
 
 import sqlalchemy as sa
-from gnocchiclient import exceptions
+from gnocchiclient import auth, exceptions
 from gnocchiclient.v1.client import Client
+from keystoneauth1.session import Session
 
 from tests.live.stack import wsgi
 from tests.live.stack.ceilometer import create_resource_types
@@ -13,12 +14,22 @@ from tests.live.stack.ini import write_ini
 from tests.live.stack.keystone import REGION
 from tests.live.stack.ports import LOOPBACK, free_port
 from tests.live.stack.programs import python_program
+from tests.support import add_on
 
 
 class Gnocchi:
-    """A second one needs a `name`, which is also its region. `storage` adds to that section."""
+    """A second one needs a `name`, which is also its region. `storage` adds to that section.
 
-    def __init__(self, supervisor, folder, postgres, keystone, name="gnocchi", **storage):
+    With no `keystone`, a user is whoever a request names. The add-on is put in by its own command.
+    """
+
+    def __init__(
+        self, supervisor, folder, postgres, keystone, name="gnocchi", with_add_on=False, **storage
+    ):
+        self.with_add_on = with_add_on
+        self.config_file = folder / "gnocchi.conf"
+        self.sacks = 1
+        self.env = None
         self.name = name
         self.region = REGION if name == "gnocchi" else name
         self.storage = {"driver": "file", "file_basepath": folder / "data", **storage}
@@ -30,34 +41,55 @@ class Gnocchi:
         self._port = free_port()
         self.url = f"http://{LOOPBACK}:{self._port}"
         self.workers = 1
-        self.client = Client(keystone.session, {"endpoint_override": self.url})
+        session = keystone.session if keystone else self._session_of("admin")
+        self.client = Client(session, {"endpoint_override": self.url})
+
+    @property
+    def admin_credentials(self):
+        """Ceilometer's [service_credentials], where there is no Keystone."""
+        return {"auth_type": "gnocchi-basic", "user": "admin", "endpoint": self.url}
+
+    def client_of(self, user):
+        return Client(self._session_of(user), {"endpoint_override": self.url})
 
     def start(self):
         """Start the servers. Keystone is not called until the first request with a token."""
         # The token middleware ignores --config-file, but like Gnocchi it searches the home folder.
-        write_ini(self._folder / "gnocchi.conf", self._options())
-        upgrade = [python_program("gnocchi-upgrade", "gnocchi"), "--sacks-number=1"]
+        write_ini(self.config_file, self._options())
+        upgrade = [python_program("gnocchi-upgrade", "gnocchi"), f"--sacks-number={self.sacks}"]
         self._supervisor.run("gnocchi-upgrade", upgrade, self._folder)
+        if self.with_add_on:
+            self.run("gnocchi-tiered", "install")
+        self.restart()
+
+    def restart(self):
+        """As after a power cut, with gnocchi.conf as it now is."""
+        self.kill()
         earlier = len(self._supervisor.processes)
-        metricd = self._supervisor.start(
-            "gnocchi-metricd", [python_program("gnocchi-metricd", "gnocchi")], self._folder
-        )
+        command = [python_program("gnocchi-metricd", "gnocchi")]
+        metricd = self._supervisor.start("gnocchi-metricd", command, self._folder, env=self.env)
         wsgi.serve(
             self._supervisor,
             "gnocchi",
             "gnocchi.wsgi.api:application",
             self._port,
             self._folder,
+            env=self.env,
             workers=self.workers,
         )
         metricd.wait_until_ready(lambda: "Joined coordination group" in metricd.log())
         started = self._supervisor.processes[earlier:]
         self.processes = [each for each in started if each.log_path.parent == self._folder]
 
-    def run(self, program, *arguments):
-        """Run a program that reads gnocchi.conf, and return what it wrote."""
-        command = [python_program(program, "gnocchi"), *arguments]
-        process = self._supervisor.start(program, command, self._folder)
+    def kill(self):
+        for process in self.processes:
+            process.kill()
+
+    def run(self, script, *arguments):
+        """Run one of the add-on's commands, and return what it wrote."""
+        add_on.register()
+        command = [*add_on.command(script), *arguments]
+        process = self._supervisor.start(script, command, self._folder)
         process.wait_for_success()
         return process.log()
 
@@ -119,15 +151,18 @@ class Gnocchi:
         with sa.create_engine(self._database, poolclass=sa.NullPool).begin() as connection:
             connection.execute(sa.text(update), {"time": time, "type": resource_type})
 
+    def _session_of(self, user):
+        return Session(auth.GnocchiBasicPlugin(user, self.url))
+
     def _options(self):
-        return {
+        options = {
             "DEFAULT": {"coordination_url": f"file://{self._folder}/locks", "verbose": True},
-            "api": {"auth_mode": "keystone"},
+            "api": {"auth_mode": "keystone" if self._keystone else "basic"},
             "indexer": {"url": self._database},
             "storage": self.storage,
             "metricd": {"workers": 1, "metric_processing_delay": 1},
-            "keystone_authtoken": {
-                "www_authenticate_uri": self._keystone.url,
-                **self._keystone.admin_credentials,
-            },
         }
+        if self._keystone:
+            credentials = self._keystone.admin_credentials
+            options["keystone_authtoken"] = {"www_authenticate_uri": self._keystone.url, **credentials}
+        return options

@@ -6,14 +6,14 @@ from typing import Any
 
 from oslo_config import cfg
 
-from gnocchi_tiered._storage.driver import FillingDriver
+from gnocchi_tiered import objects
+from gnocchi_tiered.driver import TieredStorage
+from gnocchi_tiered.incoming import TieredIncoming
+
+NAME = "tiered"
 
 _SUPPORTED = "4.6 and 4.7"
-_OPTION = cfg.StrOpt(
-    "tiered_driver",
-    default="file",
-    help="With driver = tiered, the driver that stores the data: what 'driver' was before.",
-)
+_HELP = "With driver = tiered, the driver that it wraps: what 'driver' was before."
 # The methods that the add-on calls or replaces, and how their parameters begin.
 _INTERFACE = {
     "get_aggregated_measures": "metrics_and_aggregations from_timestamp to_timestamp resample",
@@ -28,15 +28,29 @@ _INTERFACE = {
 _STORAGE_VERSION = 3
 
 
-def storage_driver(conf: Any) -> Any:
-    wrapped = _wrapped("gnocchi.storage", conf)
+def storage_driver(conf: Any) -> TieredStorage:
+    name = wrapped_name(conf._conf, "storage")
+    wrapped = _load("storage", name)
     require_interface(wrapped)
-    return type(f"Tiered{wrapped.__name__}", (FillingDriver, wrapped), {})(conf)
+    driver = type(f"Tiered{wrapped.__name__}", (TieredStorage, wrapped), {})
+    loaded: TieredStorage = driver(conf, objects.BY_DRIVER[name])
+    return loaded
 
 
-def incoming_driver(conf: Any, *arguments: Any) -> Any:
-    """The wrapped driver's own, since [incoming] driver is by default that of [storage]."""
-    return _wrapped("gnocchi.incoming", conf)(conf, *arguments)
+def incoming_driver(conf: Any, greedy: bool = True) -> Any:
+    options = conf._conf
+    if options.storage.driver != NAME:
+        raise _refusal("[incoming] driver is tiered, so [storage] driver must be too.")
+    wrapped = _load("incoming", wrapped_name(options, "incoming"))
+    driver = type(f"Tiered{wrapped.__name__}", (TieredIncoming, wrapped), {})
+    return driver(conf, greedy, lambda: storage_driver(options.storage))
+
+
+def wrapped_name(conf: cfg.ConfigOpts, section: str) -> str:
+    """As with `driver`, that of [incoming] is by default that of [storage]."""
+    conf.register_opt(cfg.StrOpt("tiered_driver", default="file", help=_HELP), "storage")
+    conf.register_opt(cfg.StrOpt("tiered_driver", help=_HELP), "incoming")
+    return str(conf[section].tiered_driver or conf.storage.tiered_driver)
 
 
 def require_interface(driver: type) -> None:
@@ -53,18 +67,13 @@ def require_interface(driver: type) -> None:
             )
 
 
-def _wrapped(group: str, conf: Any) -> Any:
-    conf._conf.register_opt(_OPTION, "storage")
-    name = conf._conf.storage.tiered_driver
-    drivers = {each.name: each for each in metadata.entry_points(group=group)}
-    drivers.pop("tiered", None)
-    if name not in drivers:
-        raise _refusal(
-            f"[storage] tiered_driver is {name!r}. Give one of {', '.join(sorted(drivers))}."
-        )
-    return drivers[name].load()
+def _load(section: str, name: str) -> Any:
+    if name not in objects.BY_DRIVER:
+        choices = ", ".join(objects.BY_DRIVER)
+        raise _refusal(f"[{section}] tiered_driver is {name!r}. Give one of {choices}.")
+    return metadata.entry_points(group=f"gnocchi.{section}")[name].load()
 
 
 def _refusal(reason: str) -> SystemExit:
     # Gnocchi would try again for ever after an ordinary exception.
-    return SystemExit(f"The tiered storage driver cannot start: {reason}")
+    return SystemExit(f"The tiered driver cannot start: {reason}")

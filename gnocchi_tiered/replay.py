@@ -1,0 +1,123 @@
+"""What a stock metricd that keeps up would write, worked out in memory."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from gnocchi import carbonara
+
+from gnocchi_tiered import series
+from gnocchi_tiered.series import EMPTY, Series, nanoseconds, times
+
+# An update can expire nothing if it writes nothing, so a few are tried, from the last.
+_EXPIRIES_TRIED = 8
+
+
+class Replay:
+    """Starts from `window`, the measures that stock keeps for its back window.
+
+    For each of the aggregations, `points` gets what stock would write, and `expired` the time
+    before which it would delete. `accepted` gets the measures that it would not drop as too old.
+    """
+
+    def __init__(self, policy: Any, window: Series, aggregations: Iterable[Any]) -> None:
+        self.window = window
+        self.accepted = EMPTY
+        self.points: dict[Any, Series] = dict.fromkeys(aggregations, EMPTY)
+        self.expired: dict[Any, int] = {}
+        self._block = policy.max_block_size
+        has_rate = any(method.startswith("rate:") for method in policy.aggregation_methods)
+        self._back_window = policy.back_window + has_rate
+        self._is_aligned = not any(self._block % each.granularity for each in policy.definition)
+
+    @property
+    def oldest_mutable(self) -> int:
+        return nanoseconds(self._first_block(self.window["timestamps"][-1]))
+
+    def one_by_one(self, measures: Series) -> None:
+        """Each measure is an update of its own, in the order given."""
+        if not len(measures):
+            return
+        last = times(self.window)[-1] if len(self.window) else -1
+        newest = np.maximum.accumulate(np.append(last, times(measures)))
+        # Stock cuts its window inside a bucket that does not divide the block.
+        irregular = (times(measures) <= newest[:-1]) | (not self._is_aligned)
+        start = 0
+        for index in np.flatnonzero(irregular).tolist():
+            self._in_order(measures[start:index])
+            self.together(measures[index : index + 1])
+            start = index + 1
+        self._in_order(measures[start:])
+
+    def together(self, measures: Series) -> None:
+        """One update, as in stock's `execute_data_processing`. The measures are sorted."""
+        if not len(measures):
+            return
+        before = self.window
+        taken = series.between(measures, self.oldest_mutable if len(before) else None)
+        whole = series.overlay(before, taken)
+        since = max(whole["timestamps"][0], measures["timestamps"][0])
+        for aggregation in self.points:
+            written = _written(whole, since, aggregation)
+            self._write(aggregation, written)
+            if len(before) and len(written):
+                ends = np.array([before["timestamps"][-1], whole["timestamps"][-1]])
+                if len(self._crossings(ends, aggregation)):
+                    self._expire(aggregation, written)
+        self._move_on(whole, taken)
+
+    def _in_order(self, measures: Series) -> None:
+        """Many updates at once, each later than all before it."""
+        if not len(measures):
+            return
+        whole, first = series.join(self.window, measures), len(self.window)
+        for aggregation in self.points:
+            granularity = aggregation.granularity
+            size = nanoseconds(granularity)
+            since = nanoseconds(carbonara.round_timestamp(measures["timestamps"][0], granularity))
+            recent = series.between(whole, since - size)
+            points = series.aggregate(recent, aggregation.method, granularity)
+            self._write(aggregation, series.between(points, since))
+            previous = max(first - 1, 0)
+            crossings = previous + self._crossings(whole["timestamps"][previous:], aggregation)
+            for index in crossings[::-1][:_EXPIRIES_TRIED]:
+                written = _written(whole[: index + 1], whole["timestamps"][index], aggregation)
+                if len(written):
+                    self._expire(aggregation, written)
+                    break
+        self._move_on(whole, measures)
+
+    def _write(self, aggregation: Any, points: Series) -> None:
+        self.points[aggregation] = series.overlay(self.points[aggregation], points)
+
+    def _move_on(self, whole: Series, accepted: Series) -> None:
+        self.accepted = series.overlay(self.accepted, accepted)
+        self.window = whole
+        self.window = series.between(whole, self.oldest_mutable)
+
+    def _first_block(self, newest: Any) -> Any:
+        return carbonara.round_timestamp(newest, self._block) - self._block * self._back_window
+
+    def _crossings(self, timestamps: Any, aggregation: Any) -> Any:
+        """Where the back window enters a new split, which is when stock deletes old ones."""
+        splits = self._first_block(timestamps).view(np.int64) // split_length(aggregation)
+        return np.flatnonzero(splits[1:] != splits[:-1]) + 1
+
+    def _expire(self, aggregation: Any, written: Series) -> None:
+        if aggregation.timespan is not None:
+            oldest = int(times(written)[-1]) - nanoseconds(aggregation.timespan)
+            self.expired[aggregation] = oldest - oldest % split_length(aggregation)
+
+
+def split_length(aggregation: Any) -> int:
+    return nanoseconds(aggregation.granularity) * int(carbonara.SplitKey.POINTS_PER_SPLIT)
+
+
+def _written(window: Series, since: Any, aggregation: Any) -> Series:
+    start = carbonara.round_timestamp(since, aggregation.granularity)
+    grouped = carbonara.GroupedTimeSeries(window, aggregation.granularity, start)
+    with np.errstate(all="ignore"):
+        points = carbonara.AggregatedTimeSerie.from_grouped_serie(grouped, aggregation)
+    points.truncate()
+    written: Series = points.ts
+    return written
