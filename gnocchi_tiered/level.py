@@ -19,7 +19,7 @@ CHUNK = "chunk-"
 
 # Each compaction writes the recent chunk again, and moving it out writes an older one again.
 # At this many points the two cost about the same.
-_RECENT_POINTS = 512
+RECENT_POINTS = 512
 
 
 @dataclass
@@ -79,7 +79,7 @@ class Level:
         recent = recent.without_expired(record.expired)
         settled -= settled % self._nanoseconds
         moving, changes = recent.between(None, settled), {}
-        if len(moving) >= _RECENT_POINTS:
+        if len(moving) >= RECENT_POINTS:
             recent, record.moved = recent.between(settled), max(record.moved, settled)
             while len(moving):
                 start = moving.first - moving.first % record.span

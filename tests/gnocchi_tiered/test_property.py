@@ -12,6 +12,6 @@ from tests.support.gnocchi_story import policy_for, tell
 @pytest.mark.parametrize("seed", range(int(os.environ.get("STORIES", 15))))
 def test_every_answer_is_stocks_to_the_last_bit(tmp_path, monkeypatch, seed):
     # So that a short story fills older chunks too.
-    monkeypatch.setattr("gnocchi_tiered.level._RECENT_POINTS", 1 + seed % 4 * 5)
+    monkeypatch.setattr("gnocchi_tiered.level.RECENT_POINTS", 1 + seed % 4 * 5)
 
     assert tell(Pair.of(tmp_path, policy_for(seed)), seed, steps=90)

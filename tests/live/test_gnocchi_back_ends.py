@@ -22,7 +22,7 @@ def ceph(tmp_path_factory):
 
 @pytest.fixture(params=["ceph", "redis", "s3", "swift"])
 def storage(request, tmp_path, monkeypatch):
-    monkeypatch.setattr("gnocchi_tiered.level._RECENT_POINTS", 4)
+    monkeypatch.setattr("gnocchi_tiered.level.RECENT_POINTS", 4)
     with contextlib.closing(Supervisor()) as supervisor:
         if request.param == "redis":
             yield {"driver": "redis", "redis_url": start_redis(supervisor, tmp_path)}
