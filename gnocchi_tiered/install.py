@@ -32,7 +32,7 @@ def turn_on(conf: Any, path: Path) -> Changes:
         changes |= {(section, "driver"): NAME, (section, "tiered_driver"): driver}
     if "redis" in (conf.storage.driver, conf.incoming.driver):
         # Gnocchi's default for this goes by the drivers' names, and all must share their locks.
-        changes["DEFAULT", "coordination_url"] = conf.coordination_url.replace("$", "$$")
+        changes["DEFAULT", "coordination_url"] = conf.coordination_url
     theirs = _paste_file(conf)
     text = (theirs or Path(__file__).with_name("api-paste.ini")).read_text()
     if theirs and _ROOT in text:

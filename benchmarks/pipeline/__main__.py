@@ -10,6 +10,7 @@ import contextlib
 import json
 import logging
 import os
+import signal
 import sys
 import tempfile
 import time
@@ -168,6 +169,7 @@ def run(args, servers, folder):
 
     def prepare(site, fleet):
         site.start()
+        say(f"{site.gnocchi.name} has started")
         fill(site, fleet, host, schedule(site, fleet, args.ticks)[0][0])
 
     say(f"loading {len(true.keys):,} series of {len(true.seconds):,} ticks")
@@ -223,6 +225,8 @@ def show(result):
 def main():
     args = parse_arguments()
     logging.disable(logging.WARNING)
+    # By default this would end the run with no teardown, and orphan the servers.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     os.environ["no_proxy"] = LOOPBACK
     # Only for this process, which loads and compares.
     utils.parallel_map.MAX_WORKERS = 1

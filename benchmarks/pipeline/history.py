@@ -8,6 +8,8 @@ import numpy as np
 from gnocchi_tiered import frames, series
 from gnocchi_tiered.driver import TieredStorage
 
+_NO_INDEX = mock.Mock(**{"get_resource.return_value.ended_at": None})
+
 
 def measures_of(nanoseconds, values):
     known = ~np.isnan(values)
@@ -23,7 +25,7 @@ def load(driver, metric, measures, step, is_counter):
     # In one update, stock would make a rate across each gap.
     buckets = series.times(measures) // (300 * 10**9)
     for run in np.split(measures, np.flatnonzero(np.diff(buckets) > 1) + 1):
-        driver.add_measures_to_metrics({metric: run}, mock.Mock())
+        driver.add_measures_to_metrics({metric: run}, _NO_INDEX)
 
 
 def _compact(driver, metric, measures, step, is_counter):

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import time
 from datetime import UTC, datetime
 from pathlib import Path
@@ -23,6 +24,7 @@ from ceilometer_tiered.bus import batch_topic
 from ceilometer_tiered.core import SeriesKey
 from tests.live.stack.ceilometer import Ceilometer, create_resource_types
 from tests.live.stack.gnocchi import Gnocchi
+from tests.live.stack.processes import ProcessError
 from tests.support import add_on
 from tests.support.gnocchi_store import load_conf
 from tests.support.waiting import wait_until
@@ -86,6 +88,7 @@ class Site:
         query = sa.text("SELECT count(*) FROM metric WHERE last_measure_timestamp > :began")
 
         def is_taken():
+            self._require_no_errors()
             with self.index.facade.independent_reader() as session:
                 return session.scalar(query, {"began": began}) >= batch.readings()
 
@@ -103,7 +106,7 @@ class Site:
             return not is_due and not self.gnocchi.backlog()
 
         wait_until(is_quiet, "the daemons to finish", _PATIENCE, interval=0)
-        assert " ERROR " not in self.agent.log(), self.agent.log_tail()
+        self._require_no_errors()
 
     @contextlib.contextmanager
     def paused(self):
@@ -140,6 +143,11 @@ class Site:
             SeriesKey(metric.resource.original_resource_id, metric.name): metric
             for metric in self.index.list_metrics(details=True)
         }
+
+    def _require_no_errors(self):
+        for daemon in (self.agent, *self.gnocchi.processes):
+            if not daemon.is_running or re.search(r"ERROR +(ceilometer|gnocchi)", daemon.log()):
+                raise ProcessError(daemon, f"of {self.gnocchi.name} failed")
 
     def _cpu(self):
         def seconds(process):
