@@ -61,7 +61,8 @@ function _tiered_has_service {
 }
 
 function _tiered_has_add_on {
-    [[ $(trueorfalse False CEILOMETER_TIERED_ADD_ON) == True ]]
+    [[ $(trueorfalse False CEILOMETER_TIERED_ADD_ON) == True ]] &&
+        is_service_enabled gnocchi-api gnocchi-metricd
 }
 
 # The tierctl that has the analytics extra.
@@ -106,25 +107,6 @@ function _tiered_configure_plans {
     CEILOMETER_TIERED_SERVICE_KEY=${line#service_keys = }
 }
 
-# Gnocchi starts later, so it cannot be asked yet whether it fills. Doctor asks it in 'extra'.
-function _tiered_configure_add_on {
-    local driver
-    local pipeline
-    pipeline=$(dirname "$CEILOMETER_CONF")/pipeline.yaml
-    iniset "$CEILOMETER_CONF" tiered heartbeat True
-    if is_service_enabled gnocchi-api gnocchi-metricd; then
-        driver=$(iniget "$GNOCCHI_CONF" storage driver)
-        if [[ $driver != tiered ]]; then
-            iniset "$GNOCCHI_CONF" storage tiered_driver "${driver:-file}"
-            iniset "$GNOCCHI_CONF" storage driver tiered
-        fi
-    fi
-    if is_service_enabled ceilometer-anotification; then
-        _tiered_run -q enable --only pipeline --gnocchi-add-on --snippets >"$pipeline.new"
-        mv "$pipeline.new" "$pipeline"
-    fi
-}
-
 # The ledger has a virtual host of its own, since the usual exchange and its queues are transient.
 function _tiered_configure_ledger {
     local conf=$CEILOMETER_TIERED_CONF
@@ -161,10 +143,10 @@ function install_ceilometer_tiered {
     elif _tiered_has_service || [[ $(trueorfalse True CEILOMETER_TIERED_ANALYTICS) == True ]]; then
         extras+=(analytics)
     fi
-    if _tiered_has_add_on && is_service_enabled gnocchi-api gnocchi-metricd; then
-        extras+=(gnocchi)
-    fi
     setup_develop "$_TIERED_DIR" ${extras[0]:+"$(IFS=,; echo "${extras[*]}")"}
+    if _tiered_has_add_on; then
+        pip_install "$_TIERED_DIR/gnocchi-tiered"
+    fi
 }
 
 function configure_ceilometer_tiered {
@@ -185,7 +167,7 @@ function configure_ceilometer_tiered {
     fi
     _tiered_run enable ${CEILOMETER_TIERED_TICK:+--tick "$CEILOMETER_TIERED_TICK"}
     if _tiered_has_add_on; then
-        _tiered_configure_add_on
+        "$(_tiered_bin_dir)/gnocchi-tiered" install --config-file "$GNOCCHI_CONF"
     fi
     _tiered_add_checks
 }

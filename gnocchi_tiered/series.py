@@ -72,7 +72,10 @@ def aggregate(measures: Series, method: str, granularity: Any) -> Series:
 def _percentile(measures: Series, grouped: Any, percent: int) -> Series:
     """Gnocchi's own rounds a bucket by its place among the others. metricd's is always first."""
     values = measures["values"][np.lexsort((measures["values"], grouped.indexes))]
-    first, place = np.cumsum(grouped.counts) - grouped.counts, (grouped.counts - 1) * (percent / 100)
+    first, place = (
+        np.cumsum(grouped.counts) - grouped.counts,
+        (grouped.counts - 1) * (percent / 100),
+    )
     below, above = np.floor(place).astype(np.int64), np.ceil(place).astype(np.int64)
     with np.errstate(all="ignore"):
         mixed = values[first + below] * (above - place) + values[first + above] * (place - below)

@@ -121,7 +121,9 @@ def compare(stock, ours, fleet, get_plan):
     for key in fleet.keys:
         for aggregation in metrics[0][key].archive_policy.aggregations:
             expected, found = (
-                site.driver.get_aggregated_measures({own[key]: [aggregation]})[own[key]][aggregation].ts
+                site.driver.get_aggregated_measures({own[key]: [aggregation]})[own[key]][
+                    aggregation
+                ].ts
                 for site, own in zip((stock, ours), metrics, strict=True)
             )
             shared, one, other = np.intersect1d(
@@ -214,12 +216,16 @@ def show(result):
     for name in stock:
         is_cpu = name in ("agent", "metricd", "api", "cpu")
         label, scale = (f"{name}, ms", 1000) if is_cpu else (name, 1)
-        row = f"{stock[name] * scale:12.3f}{ours[name] * scale:12.3f}{ours[name] / stock[name]:9.1%}"
+        row = (
+            f"{stock[name] * scale:12.3f}{ours[name] * scale:12.3f}{ours[name] / stock[name]:9.1%}"
+        )
         print(f"{label:24}{row}")
     print(f"\n{'A read, ms':24}{'Stock':>12}{'Ours':>12}{'Share':>9}{'Of CPU':>9}")
     for name, timing in result["read_timings"].items():
         (one, other), (used, spent) = timing.values()
-        print(f"{name:24}{one * 1000:12.1f}{other * 1000:12.1f}{other / one:9.0%}{spent / used:9.0%}")
+        print(
+            f"{name:24}{one * 1000:12.1f}{other * 1000:12.1f}{other / one:9.0%}{spent / used:9.0%}"
+        )
 
 
 def main():

@@ -39,7 +39,7 @@ _AGGREGATED = 'format: 1\nprofiles: [{name: all, match: {meter: "*"}, independen
 
 @dataclass(frozen=True)
 class Fleet:
-    """`values` has a row for each of `keys`, twelve to an instance, and NaN where there is a gap."""
+    """`values` has a row for each of `keys`, twelve to an instance, and NaN in gaps."""
 
     instances: list[str]
     keys: list[SeriesKey]
@@ -115,8 +115,14 @@ class Fleet:
         elif resource_id.endswith("-vda"):
             metadata["disk_name"] = "vda"
         elif resource_id != instance:
-            tap, mac = resource_id[resource_id.index("tap") :], bytes.fromhex(instance[-6:]).hex(":")
-            parameters = {"interfaceid": str(uuid.uuid5(uuid.NAMESPACE_OID, tap)), "bridge": "br-int"}
+            tap, mac = (
+                resource_id[resource_id.index("tap") :],
+                bytes.fromhex(instance[-6:]).hex(":"),
+            )
+            parameters = {
+                "interfaceid": str(uuid.uuid5(uuid.NAMESPACE_OID, tap)),
+                "bridge": "br-int",
+            }
             metadata |= {"name": tap, "vnic_name": tap, "mac": f"fa:16:3e:{mac}", "fref": None}
             metadata["parameters"] = parameters
         return Resource(resource_id, USER, PROJECT, None, None, "openstack", metadata)
@@ -145,7 +151,9 @@ def load_fleet(trace, count):
                 levels = np.cumsum(np.round(gauge.values * scale * step)) if scale else gauge.values
                 row = values[len(keys)]
                 row[seconds.searchsorted(gauge.times)] = 1 if meter == "power.state" else levels
-            resource = {"disk": f"{instance}-vda", "network": nic}.get(meter.split(".")[0], instance)
+            resource = {"disk": f"{instance}-vda", "network": nic}.get(
+                meter.split(".")[0], instance
+            )
             keys.append(SeriesKey(resource, meter))
     return Fleet(instances, keys, step, seconds, values)
 

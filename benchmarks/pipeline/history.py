@@ -41,7 +41,9 @@ def for_a_year(nanoseconds, values, step, is_counter, days=365):
     """A series repeated until it is so long, ending when it does."""
     known = values[~np.isnan(values)]
     count = days * 86_400 // step
-    repeated = np.cumsum(np.resize(np.diff(known), count)) if is_counter else np.resize(known, count)
+    repeated = (
+        np.cumsum(np.resize(np.diff(known), count)) if is_counter else np.resize(known, count)
+    )
     late = np.resize(nanoseconds % 10**9, count)
     ticks = nanoseconds[-1] // 10**9 - step * np.arange(count)[::-1]
     return series.make(ticks * 10**9 + late, repeated)

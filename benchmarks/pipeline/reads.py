@@ -19,7 +19,7 @@ def load_year(site, fleet):
 
 
 def queries(site, fleet, spread):
-    """By name, a function of the round's number. `spread` are the instances on hosts of their own."""
+    """By name, a function of the round's number. The `spread` instances have a host each."""
     api, metrics, year = site.gnocchi.client.api, site.metrics(), load_year(site, fleet)
     ids = [str(metrics[key].id) for key in fleet.keys]
     cpu, end = ids[:: len(ids) // len(fleet.instances)], int(fleet.seconds[-1]) + fleet.step
@@ -29,7 +29,9 @@ def queries(site, fleet, spread):
         return lambda n: api.get(f"v1/metric/{cpu[n % len(cpu)]}/measures", params=query).json()
 
     def total(chosen, method):
-        body = {"operations": ["aggregate", "sum", ["metric", *([each, method] for each in chosen)]]}
+        body = {
+            "operations": ["aggregate", "sum", ["metric", *([each, method] for each in chosen)]]
+        }
         return lambda _: api.post("v1/aggregates", params=day, json=body).json()
 
     by_days = {"granularity": 3600, "resample": DAY}

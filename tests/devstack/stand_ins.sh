@@ -81,6 +81,11 @@ function setup_develop {
     record setup_develop "$@"
 }
 
+function pip_install {
+    [[ -f $1/pyproject.toml ]]
+    record pip_install "$@"
+}
+
 function systemctl {
     record systemctl "$@"
 }

@@ -14,8 +14,9 @@ import yaml
 
 from analytics.daemon import load_config
 from analytics.daemon._config import require_usable
-from ceilometer_tiered.node.ledger_sink import feeds_ledger
 from analytics.service import LedgerMaintenance, Service, status
+from ceilometer_tiered.node.ledger_sink import feeds_ledger
+from tests.support import add_on
 from tests.support.node.folder import PIPELINE, POLLING, Node
 from tests.support.service.usage import JANUARY, series
 
@@ -164,7 +165,13 @@ def test_the_service_and_the_add_on_are_configured_and_cleaned(devstack, tmp_pat
     node, config_file = devstack.node, tmp_path / "service" / "tiered.conf"
     node.pipeline.write_text(PIPELINE)
     node.config_file.write_text("[DEFAULT]\ntransport_url = fake://agents/\n")
-    devstack.gnocchi_conf.write_text("[storage]\ndriver = redis\n")
+    devstack.gnocchi_conf.write_text(
+        f"[indexer]\nurl = mysql://db\n[storage]\nfile_basepath = {tmp_path}\n"
+    )
+    add_on.register()
+    script = devstack.scripts / "gnocchi-tiered"
+    script.write_text(f'#!/bin/sh\nexec {shlex.join(add_on.command(script.name))} "$@"\n')
+    script.chmod(0o755)
     settings = {
         "CEILOMETER_TIERED_SERVICE": True,
         "CEILOMETER_TIERED_ADD_ON": True,
@@ -174,15 +181,14 @@ def test_the_service_and_the_add_on_are_configured_and_cleaned(devstack, tmp_pat
     devstack.run("stack", "install", **settings)
     devstack.run("stack", "post-config", **settings)
 
-    assert devstack.calls()[0] == f"setup_develop {PLUGIN.parent} analytics,gnocchi"
-    assert "- tiered://?fill=true&to=gnocchi://" in node.pipeline.read_text()
+    assert devstack.calls()[:2] == [
+        f"setup_develop {PLUGIN.parent} analytics",
+        f"pip_install {PLUGIN.parent}/gnocchi-tiered",
+    ]
+    assert "- tiered://?to=gnocchi://" in node.pipeline.read_text()
     written = configparser.RawConfigParser()
     written.read([node.config_file, devstack.gnocchi_conf])
-    assert (written["storage"]["driver"], written["storage"]["tiered_driver"]) == (
-        "tiered",
-        "redis",
-    )
-    assert written["tiered"].getboolean("heartbeat")
+    assert (written["storage"]["driver"], written["incoming"]["driver"]) == ("tiered", "tiered")
     service = Service(load_config([config_file]))
     assert service.context.conf.transport_url == "fake://agents/"
     assert written["tiered"]["service_keys"] == status(service)["service_key"]

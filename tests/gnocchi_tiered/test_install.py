@@ -77,7 +77,10 @@ def test_a_queue_in_redis_keeps_its_driver_and_its_locks(config, run, driver):
     conf = run("install")
 
     assert conf.coordination_url == "redis://queue"
-    assert [loading.wrapped_name(conf, each) for each in ("storage", "incoming")] == ["file", "redis"]
+    assert [loading.wrapped_name(conf, each) for each in ("storage", "incoming")] == [
+        "file",
+        "redis",
+    ]
     assert run("leave").incoming.driver == "redis"
 
 

@@ -60,8 +60,10 @@ def test_the_add_on_installs_beside_gnocchi_alone_and_its_drivers_load(install, 
 
     loaded = run(programs / "python", "-c", LOAD_DRIVERS, tmp_path, cwd=tmp_path).stdout
 
-    assert loaded.split() == ["TieredFileStorage", "FileStorage", "None", "None"]
+    assert loaded.split() == ["TieredFileStorage", "TieredFileStorage", "None", "None"]
     assert "--config-file" in run(programs / "gnocchi-tiered-fill", "--help", cwd=tmp_path).stdout
+    run(programs / "gnocchi-tiered", "install", "--config-file=gnocchi.conf", cwd=tmp_path)
+    assert "gnocchi_tiered.api" in (tmp_path / "api-paste-tiered.ini").read_text()
 
 
 def test_the_wheel_holds_every_policy_file(wheel, source):
@@ -74,10 +76,10 @@ def test_the_wheel_holds_every_policy_file(wheel, source):
         assert {name: archive.read(name) for name in shipped} == shipped
 
 
-def test_the_wheel_holds_just_the_three_typed_packages(wheel):
+def test_the_wheel_holds_just_the_two_typed_packages(wheel):
     with zipfile.ZipFile(wheel) as archive:
         names = [name for name in archive.namelist() if ".dist-info/" not in name]
-    packages = {"analytics", "ceilometer_tiered", "gnocchi_tiered"}
+    packages = {"analytics", "ceilometer_tiered"}
     assert {name.partition("/")[0] for name in names} == packages
     assert {f"{package}/py.typed" for package in packages} <= set(names)
 

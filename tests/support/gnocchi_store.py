@@ -132,7 +132,7 @@ class Store:
     def compact(self):
         if self.has_add_on:
             hosts = by_host(self.driver.logs.names()).values()
-            return all([self.compactor.compact(names) for names in hosts])
+            return False not in list(map(self.compactor.compact, hosts))
         return True
 
     def leave(self):
@@ -170,7 +170,9 @@ class Store:
             ]
             for name in names or self._ids
             for method in self.methods
-            for size in (int(i.granularity / np.timedelta64(1, "s")) for i in self.policy.definition)
+            for size in (
+                int(i.granularity / np.timedelta64(1, "s")) for i in self.policy.definition
+            )
         }
 
     def files(self):

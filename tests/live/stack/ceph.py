@@ -106,7 +106,9 @@ class Ceph:
             "ms_bind_msgr1": "false",
             # The gateway would insist on encryption, which needs keys.
             "ms_mon_client_mode": "crc",
-            **dict.fromkeys((f"auth_{w}_required" for w in ("cluster", "service", "client")), "none"),
+            **dict.fromkeys(
+                (f"auth_{w}_required" for w in ("cluster", "service", "client")), "none"
+            ),
             "run_dir": self._folder,
             "admin_socket": "",
             "log_file": self._folder / "$name.log",

@@ -164,5 +164,8 @@ class Gnocchi:
         }
         if self._keystone:
             credentials = self._keystone.admin_credentials
-            options["keystone_authtoken"] = {"www_authenticate_uri": self._keystone.url, **credentials}
+            options["keystone_authtoken"] = {
+                "www_authenticate_uri": self._keystone.url,
+                **credentials,
+            }
         return options
