@@ -3,7 +3,7 @@
 
 Two plans are learned from the demo's fleet, and their assignments copied until there are enough
 series. Every series differs between the two, which is the slowest case for a comparison. A fifth
-of the instances have an alarm, one series in fifty drifts, and each agent has 25 instances.
+of the instances have an alarm, and each agent has 25 instances.
 A tenth of the series are charged.
 
 "First" is the first request to a new application, which has compiled no template and read no plan.
@@ -28,14 +28,13 @@ from urllib.parse import urlencode
 from werkzeug.serving import make_server
 
 from analytics.daemon import create_app, load_config
-from analytics.demo._fleet import generate_fleet
+from analytics.demo import generate_fleet
 from analytics.learning import learn
 from analytics.presets import load_preset
 from analytics.profiling import Answer, encode_answer
 from analytics.replay import preview
 from analytics.revisions import Selection
-from analytics.service import JobQueue, Service
-from analytics.service._protection.drifts import record_drifts
+from analytics.service import JobQueue, Service, status
 from analytics.store import put, save_plan
 from analytics.store.tables import SOURCES, hash_of
 from analytics.store.usage_tables import LINES, ROWS
@@ -45,6 +44,13 @@ from ceilometer_tiered.core import Facts, SeriesKey, owner_of
 from ceilometer_tiered.core.policy import Profile, RuleSet, Selector
 from ceilometer_tiered.core.times import DAY, HOUR
 from ceilometer_tiered.delivery import SyncRequest
+from ceilometer_tiered.delivery.states import (
+    BatchReceipt,
+    Counts,
+    PipelineState,
+    PollerState,
+    Share,
+)
 
 OWN_PAGE = {"Sec-Fetch-Site": "same-origin"}
 
@@ -79,8 +85,8 @@ def store_plans(service, history, series):
         plan = learn(history, load_preset(preset), RuleSet(service.context.mapping(), ()))
         expected = asdict(preview(plan, history))
         # As after any learning, no tolerance is quite what it was.
-        drift = 1.001 if based_on else 1
-        told = {key: replace(a, tolerance=a.tolerance * drift) for key, a in plan.series.items()}
+        shift = 1.001 if based_on else 1
+        told = {key: replace(a, tolerance=a.tolerance * shift) for key, a in plan.series.items()}
         plan = replace(plan, series={each.key: told[original] for each, original in series})
         with service.context.database.writing() as connection:
             marks = {"created": service.context.now(), "origin": f"the {preset} preset"}
@@ -103,21 +109,32 @@ def fill(service, size):
     with service.context.database.writing() as connection:
         put(connection, SOURCES, {"name": "aodh"}, answer=answer, synced=service.context.now())
     service.plans.apply(1, "admin")
-    with service.context.database.writing() as connection:
-        record_drifts(connection, keys[::50], service.context.now())
     expected = service.plans.show(1)["preview"]
-    stock = dict.fromkeys(("polls", "calls", "messages", "stored_points"), 10**6)
-    tiered = {
-        name: round(expected[name] * 10**6) for name in (*stock, "stored_points_without_restoring")
-    }
-    for number in range(max(len(owners) // 25, 1)):
-        report = {"shadow": False, "stock": stock, "tiered": tiered}
-        request = SyncRequest(f"compute-{number + 1:04}", plan=1, report=report)
-        digest = json.loads(service.agents.sync(request)["lease"])["digest"]
-        service.agents.sync(replace(request, digest=digest))
+    names = {owner_of(each.key.resource_id): each.metadata["display_name"] for each, _ in series}
+    hear_agents(
+        service, [{o: names[o] for o in owners[n : n + 25]} for n in range(0, len(owners), 25)]
+    )
     finish_job(service, size, expected)
     record_usage(service, [each for each, _ in series[: size // 10]])
     return keys[0]
+
+
+def hear_agents(service, fleets):
+    """A day of each agent's work, all of which has arrived. The counts are made up."""
+    day = {"ticks": 1440, "batches": 1440, "messages": 1440, "stock_messages": 3456}
+    day |= {"readings": 86_400, "batched": 86_400, "fast_readings": 80_000}
+    day |= {"bytes": 4 * 10**6, "stock_bytes": 10**8}
+    counts = Counts(**day, spikes=40, spikes_by_tiers=37, spikes_by_stock=15)
+    key, now = status(service)["service_key"], service.context.now()
+    pipeline = PipelineState("controller-1", "1", now, DAY)
+    for number, owners in enumerate(fleets, 1):
+        host, shares = f"compute-{number:04}", {"meters: gnocchi": Share(60, 60)}
+        receipts = [BatchReceipt(host, n, 60, shares) for n in range(counts.batches)]
+        service.notification_agents.report(pipeline, receipts)
+        state = asdict(PollerState(host, "1", host, now, 60, counts, {"cpu": 300}, keys=(key,)))
+        request = SyncRequest(f"{host}/tiered.compute", plan=1, owners=tuple(owners), names=owners)
+        digest = json.loads(service.agents.sync(replace(request, state=state))["lease"])["digest"]
+        service.agents.sync(replace(request, digest=digest, state=state))
 
 
 def finish_job(service, size, expected):
@@ -164,7 +181,7 @@ def pages(key, size):
         "series by name": "series?q=office-7",
         "series by two words": "series?q=backup+cpu",
         "series by part of an id": f"series?q={key.resource_id[:8]}",
-        "series at full sampling": "series?tier=-",
+        "series with no tier": "series?tier=-",
         "series in a tier": "series?tier=quiet",
         "one series": f"series/explain?{urlencode({'resource': key[0], 'meter': key[1]})}",
         "plans": "plans",

@@ -37,8 +37,8 @@ from analytics.replay import preview
 from analytics.service import JobQueue, Service, Worker
 from analytics.store import save_plan
 from analytics.store.tables import POLL_RECORDS, hash_of
-from benchmarks.unattended._cloud import TICK, Instance
-from benchmarks.unattended._gnocchi import POLICY, write_measures
+from benchmarks.unattended.cloud import TICK, Instance
+from benchmarks.unattended.gnocchi import policy_of, write_measures
 from ceilometer_tiered.core import Facts, SeriesKey
 from ceilometer_tiered.core.calls import CALL_OF_METER
 from ceilometer_tiered.core.policy import RuleSet
@@ -79,13 +79,13 @@ def serve_as_gnocchi(fleet: Fleet) -> str:
         its[meter] = name  # type: ignore[index]
     listings = {
         "/v1/search/resource/generic": [resources[vm] for vm in sorted(resources)],
-        "/v1/metric": [{"id": name, "archive_policy": POLICY} for name in sorted(metrics)],
+        "/v1/metric": [{"id": name, "archive_policy": policy_of(TICK)} for name in sorted(metrics)],
     }
 
     @cache
     def measures(original: int, age: int, start: str) -> str:
         series = fleet.originals[original].between(max(parse_time(start), NOW - age), None)
-        return write_measures(series.times, series.values)
+        return write_measures(series.times, series.values, TICK)
 
     @Request.application
     def answer(request: Request) -> Response:

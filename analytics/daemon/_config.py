@@ -16,6 +16,7 @@ from analytics.http import auth_options
 from analytics.presets import load_preset
 from analytics.profile_sources import source_options
 from analytics.service import CREDENTIALS, NO_BUS, OPTIONS, Context, Usage, register_options
+from ceilometer_tiered.config import parse_conf
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.policy import CHARGED, Sampling
 from ceilometer_tiered.core.times import parse_zone
@@ -47,8 +48,8 @@ def load_config(files: Sequence[str | Path]) -> cfg.ConfigOpts:
     register_options(conf)
     conf.register_opts(API_OPTIONS, "api")
     conf.register_opt(CEILOMETER_FILES)
+    parse_conf(conf, list(map(Path, files)), (), PROJECT, PROJECT)
     try:
-        conf([f"--config-file={path}" for path in files], project=PROJECT, prog=PROJECT)
         # Values are parsed when they are first read, which could be hours from now.
         for group in (*OPTIONS, "api"):
             dict(conf[group])
@@ -58,10 +59,6 @@ def load_config(files: Sequence[str | Path]) -> cfg.ConfigOpts:
         inherit_messaging(conf)
         if not conf.transport_url:
             conf.set_override("transport_url", NO_BUS)
-    except cfg.ConfigFileParseError as error:
-        # The error quotes the line, which may hold a password.
-        cause = f"{error.config_file} is not a configuration file"
-        raise TieredError(cause, "Write [section] headings, and 'name = value' lines") from None
     except (cfg.Error, OSError, UnicodeError) as error:
         cause = f"the configuration cannot be used: {str(error).rstrip('.')}"
         raise TieredError(cause, "Check --config-file, and what is in it") from None

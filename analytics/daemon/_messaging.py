@@ -4,10 +4,13 @@ RabbitMQ refuses a queue or an exchange that is declared in two ways, so both en
 """
 
 import os
+from pathlib import Path
 
 from oslo_config import cfg
 from oslo_messaging._drivers import amqp, impl_rabbit
 from oslo_messaging.notify import notifier
+
+from ceilometer_tiered.config import parse_conf
 
 CEILOMETER_FILES = cfg.ListOpt(
     "ceilometer_config_files",
@@ -56,7 +59,7 @@ def inherit_messaging(conf: cfg.ConfigOpts) -> None:
             each.register_opts(options, group)
     theirs.set_default("rabbit_qos_prefetch_count", _PREFETCH, "oslo_messaging_rabbit")
     # oslo.config adds the usual ceilometer.conf.d, as it does for the agents.
-    theirs([f"--config-file={each}" for each in files], project="ceilometer", prog="ceilometer")
+    parse_conf(theirs, list(map(Path, files)), (), "ceilometer", "ceilometer")
     for group in _SHARED:
         for name, value in theirs[group].items():
             conf.set_default(name, _literal(value), group)

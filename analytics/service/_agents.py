@@ -72,7 +72,9 @@ class Agents:
 
     def all(self, connection: sa.Connection, *wanted: sa.ColumnElement[bool]) -> list[PollingAgent]:
         """But for those that were disabled, and have stopped since."""
-        state, accounts = read_state(connection), self._accounts.all(connection)
+        names = sa.select(AGENTS.c.name).where(*wanted)
+        accounts = self._accounts.all(connection, *([RUNS.c.agent.in_(names)] if wanted else ()))
+        state = read_state(connection)
         aggregates = self._profiles.answers(connection, state.active_plan).aggregates
         is_protected = not self._profiles.lacking(connection)
         agents = (

@@ -12,9 +12,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.unattended._simulation import Findings, simulate
+from benchmarks.unattended.simulation import Findings, simulate
 
-_MOST_SENT = 0.25
+# Of reading every series at every tick. Stock takes a sixth, and the control group a twelfth.
+_MOST_READ = 0.5
 # Poll records are kept for nine weeks, which is the longest of anything but the audit trail.
 _WEEKS_TO_FILL = 10
 _MOST_GROWTH = 1.1
@@ -22,9 +23,9 @@ _MOST_GROWTH = 1.1
 
 def failures(findings: Findings) -> list[str]:
     failed = [
-        f"week {week} sent {sent:.1%}"
-        for week, sent in enumerate(findings.sent_by_week, 1)
-        if week > 1 and sent >= _MOST_SENT
+        f"week {week} read {share:.1%}"
+        for week, share in enumerate(findings.read_by_week, 1)
+        if week > 1 and share >= _MOST_READ
     ]
     if findings.alarmed_samples_thinned:
         failed.append(f"{findings.alarmed_samples_thinned} alarmed samples were thinned")
@@ -46,10 +47,10 @@ def main() -> None:
     logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as folder:
         findings = simulate(Path(folder), args.days, args.instances, args.seed, days_between=7)
-    print("| Week | Samples sent | Database, KiB |\n|---|---|---|")
-    weeks = zip(findings.sent_by_week, findings.bytes_by_week, strict=True)
-    for week, (sent, size) in enumerate(weeks, 1):
-        print(f"| {week} | {sent:.1%} | {size >> 10} |")
+    print("| Week | Ticks read | Database, KiB |\n|---|---|---|")
+    weeks = zip(findings.read_by_week, findings.bytes_by_week, strict=True)
+    for week, (share, size) in enumerate(weeks, 1):
+        print(f"| {week} | {share:.1%} | {size >> 10} |")
     print("\n| Fault | Healed | Alerts |\n|---|---|---|")
     for fault in findings.faults:
         healed = f"no: {'; '.join(fault.left)}" if fault.left else "yes"

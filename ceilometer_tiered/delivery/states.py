@@ -6,9 +6,10 @@ release does not know is ignored, and one that is missing takes its default.
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import MISSING, dataclass, field, fields, is_dataclass
+from functools import cache
 from pathlib import Path
 from types import UnionType
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, TypeVar, cast, get_args, get_origin
 
 from ceilometer_tiered.core import Field
 from ceilometer_tiered.diagnostics import Finding, Severity
@@ -173,30 +174,41 @@ class BatchReceipt:
 
 def decode(kind: type[_T], value: object) -> _T:
     """One of these classes, or a tuple of them, from what `asdict` made of it."""
-    decoded: _T = _decode(kind, Field(value, strict=False))
+    decoded: _T = _reader_of(cast(Any, kind))(Field(value, strict=False))
     return decoded
 
 
-def _decode(kind: Any, value: Field) -> Any:
+@cache
+def _reader_of(kind: Any) -> Callable[[Field], Any]:
     origin, arguments = get_origin(kind), get_args(kind)
-    if isinstance(value.value, list | tuple | dict) and len(value.value) > MOST_ITEMS:
-        value.fail(f"a part of it has over {MOST_ITEMS:,} entries", "Send fewer")
     if origin is UnionType:
-        return _decode(arguments[0], value) if value else None
+        read = _reader_of(arguments[0])
+        return lambda value: read(value) if value else None
     if origin is tuple:
-        items = Field(list(value.value), strict=False) if isinstance(value.value, tuple) else value
-        return tuple(_decode(arguments[0], each) for each in items.items())
+        read = _reader_of(arguments[0])
+        return lambda value: tuple(map(read, _bounded(value).items()))
     if origin is Mapping:
-        return {_short(key): _decode(arguments[1], each) for key, each in value.entries()}
+        read = _reader_of(arguments[1])
+        return lambda value: {_short(key): read(each) for key, each in _bounded(value).entries()}
     if is_dataclass(kind) and isinstance(kind, type):
-        given = (
-            f for f in fields(kind) if value[f.name] or f.default is f.default_factory is MISSING
+        parts = [
+            (each.name, _reader_of(each.type), each.default is each.default_factory is MISSING)
+            for each in fields(kind)
+        ]
+        return lambda value: kind(
+            **{name: read(part) for name, read, needed in parts if (part := value[name]) or needed}
         )
-        return kind(**{each.name: _decode(each.type, value[each.name]) for each in given})
     if kind is str:
-        return _short(value.text("") if value else value.text())
-    return value.boolean() if kind is bool else value.integer(0, _LARGEST)
+        return lambda value: _short(value.text("") if value else value.text())
+    return Field.boolean if kind is bool else lambda value: value.integer(0, _LARGEST)
+
+
+def _bounded(value: Field) -> Field:
+    if isinstance(items := value.value, list | tuple | dict) and len(items) > MOST_ITEMS:
+        value.fail(f"a part of it has over {MOST_ITEMS:,} entries", "Send fewer")
+    return Field(list(items), value.location, False) if isinstance(items, tuple) else value
 
 
 def _short(text: str) -> str:
-    return "".join(each if each.isprintable() else " " for each in str(text)[:_LONGEST_TEXT])
+    text = str(text)[:_LONGEST_TEXT]
+    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)

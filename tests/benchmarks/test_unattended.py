@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from benchmarks.unattended.__main__ import failures
-from benchmarks.unattended._simulation import simulate
+from benchmarks.unattended.simulation import simulate
 
 
 @pytest.mark.skipif(not shutil.which("promtool"), reason="promtool is not installed")
@@ -18,8 +18,8 @@ def test_the_service_holds_up_with_nobody_acting(tmp_path, monkeypatch):
     assert [fault.left for fault in findings.faults] == [[]] * 7
     alerts = {fault.name: fault.alerts for fault in findings.faults}
     assert alerts["Gnocchi refuses 11 of 12 metrics"]
-    assert "TieredLearningFailing" in alerts["Gnocchi is down"]
-    assert alerts["a host's look fails"] == ["TieredLookFailing"]
-    assert alerts["Aodh is down"] == ["TieredSourceDown"]
+    assert "plan: learning" in alerts["Gnocchi is down"]
+    assert alerts["a host's watch fails"] == ["polling: watch"]
+    assert alerts["Aodh is down"] == ["profiles: source"]
     assert findings.alerts_without_a_fault == []
     assert min(findings.alarmed_samples, findings.workers_killed, findings.plans_applied) > 1

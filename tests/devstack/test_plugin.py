@@ -193,7 +193,7 @@ def test_the_service_and_the_add_on_are_configured_and_cleaned(devstack, tmp_pat
     assert service.context.conf.transport_url == "fake://agents/"
     assert written["tiered"]["service_keys"] == status(service)["service_key"]
     with service.context.database.reading() as connection:
-        service.profiles.require_alarms_and_billing(connection)
+        assert service.profiles.lacking(connection) == {}
     service.context.database.close()
 
     devstack.run("unstack", **settings)

@@ -9,20 +9,17 @@ from datetime import UTC, datetime
 import pytest
 import requests
 
-from ceilometer_tiered.core.times import WEEK
+from ceilometer_tiered.core.times import DAY, HOUR, WEEK
 from tests.live.stack.analytics import Analytics
-from tests.support.node.live import poll, report, waits
+from tests.live.stack.prometheus import Prometheus
+from tests.support.cli import error_of, output_of
+from tests.support.node.live import poll, waits
 from tests.support.plans import assign_stock, make_plan
 from tests.support.service.site import Site
 from tests.support.waiting import wait_until
 
-TICK, FLOOR = 3, 9
-PRESET = f"""
-budget: 0.5
-floor: {FLOOR}
-tolerance: {{absolute: 1.5e+8}}
-sampler: {{short_memory: 6, long_memory: 6, drift_memory: 30}}
-"""
+TICK, INTERVAL = 3, 9
+PRESET = "tolerance: {absolute: 1.5e+8}"
 
 
 @pytest.fixture
@@ -33,12 +30,11 @@ def analytics(tmp_path_factory, supervisor, rabbitmq, keystone):
 def store_a_quiet_week(gnocchi, guest):
     """Return the name of the archive policy that it is stored under."""
     policy = f"week-of-{guest.uuid}"
-    definition = [{"granularity": TICK, "timespan": "8 days"}]
+    definition = [{"granularity": INTERVAL, "timespan": "8 days"}]
     gnocchi.client.archive_policy.create(
         {
             "name": policy,
             "aggregation_methods": ["mean"],
-            "back_window": 20,
             "definition": definition,
         }
     )
@@ -54,7 +50,7 @@ def store_a_quiet_week(gnocchi, guest):
     resource = {"id": guest.uuid, "project_id": guest.project, "started_at": started}
     gnocchi.client.resource.create("instance", resource | attributes | {"metrics": metrics})
     measures = [
-        {"timestamp": t, "value": (t - now + WEEK) * 3e7} for t in range(now - WEEK, now, TICK)
+        {"timestamp": t, "value": (t - now + WEEK) * 3e7} for t in range(now - WEEK, now, INTERVAL)
     ]
     gnocchi.client.metric.add_measures("cpu", measures, resource_id=guest.uuid)
     assert gnocchi.measures(guest.uuid, "cpu", start=now - 60, refresh=True)
@@ -68,7 +64,7 @@ def restless(guest):
     def swing():
         for load in itertools.cycle((1, 0.03)):
             guest.set_load(load)
-            if done.wait(2 * TICK):
+            if done.wait(2 * TICK + 1):
                 return
 
     thread = threading.Thread(target=swing)
@@ -81,7 +77,7 @@ def restless(guest):
         guest.set_load(0.03)
 
 
-def test_from_history_to_a_plan_through_drift_to_a_new_tier_and_back(
+def test_from_history_to_a_plan_that_applies_itself_to_spikes_that_stock_misses(
     ceilometer, analytics, hypervisor, gnocchi, rabbitmq
 ):
     ceilometer.use_quorum_queues(rabbitmq.new_virtual_host())
@@ -92,26 +88,19 @@ def test_from_history_to_a_plan_through_drift_to_a_new_tier_and_back(
     analytics.options |= {
         "history": {"cache_folder": analytics.folder / "cache"},
         "learning": {"preset": analytics.folder / "brisk.yaml"},
-        "profiles": {"absent": "alarms,billing"},
     }
     analytics.start()
     analytics.serve(ceilometer)
-    # History counts only as far as the poll records have reached the service.
-    # Only a series that is polled by its schedule can drift.
-    ceilometer.configure("tiered", sync_interval=TICK, watch=False)
-    poll(ceilometer, "cpu", tick=TICK)
+    poll(ceilometer, "cpu", tick=TICK, interval=INTERVAL)
     ceilometer.publish_to(
         f"tiered://?to=gnocchi://?archive_policy={policy}&enable_filter_project=false",
-        ceilometer.file_publisher(),
+        f"tiered://?fast=true&to={ceilometer.file_publisher()}",
     )
     ceilometer.start_notification()
     ceilometer.start_polling()
 
     def get(path):
         return requests.get(f"{analytics.url}/v1/{path}", timeout=30).json()
-
-    def tier():
-        return analytics.tierctl("explain", guest.uuid, "cpu")["tier"]
 
     def wait_for_waits(*expected):
         since = len(ceilometer.samples("cpu"))
@@ -120,29 +109,58 @@ def test_from_history_to_a_plan_through_drift_to_a_new_tier_and_back(
             f"waits of {expected} s",
         )
 
-    wait_until(lambda: get("status")["candidate"], "the first plan, learned unasked", timeout=180)
-    first = analytics.tierctl("status")["candidate"]
-    assert analytics.tierctl("plan", "show", first)["preview"]["polls"] < 0.5
-    analytics.tierctl("plan", "apply", first)
-    assert tier() == "quiet"
-    wait_for_waits(FLOOR)
+    wait_until(lambda: get("status")["plan"], "the first plan, applied unasked", timeout=180)
+    # The one instance is the control group.
+    wait_for_waits(TICK, TICK)
+    told = analytics.tierctl("explain", guest.name, "cpu")
+    assert (told["tier"], told["next_poll_cause"]) == ("quiet", "control group")
 
     with restless(guest):
-        wait_until(lambda: get("status")["drifting"], "drift")
-        wait_for_waits(*[TICK] * 7)
-        outcome = analytics.tierctl("reclassify", "--resource", guest.uuid, "--apply")
-    assert outcome["kept"] == []
-    assert tier() not in ("quiet", None)
-    assert analytics.tierctl("override", "list") == []
-    wait_for_waits(*[TICK] * 4)
-    assert [agent["plan"] for agent in analytics.tierctl("status")["agents"]] == [outcome["plan"]]
+        wait_until(lambda: get("savings/total")["spikes"] >= 4, "spikes", timeout=120)
+    by_stock, by_tiers = analytics.tierctl("verify")
+    assert by_stock["seen"] <= by_tiers["seen"] <= by_tiers["spikes"]
+    assert analytics.tierctl("reclassify", "--resource", guest.name)["selected"] == 1
 
     analytics.tierctl("plan", "rollback")
 
-    wait_for_waits(FLOOR)
-    [agent] = analytics.tierctl("status")["agents"]
-    assert (agent["plan"], tier()) == (first, "quiet")
-    assert 0 < agent["savings"]["polls"] < 1
+    wait_for_waits(INTERVAL)
+    status = analytics.tierctl("status")
+    assert (status["readings"]["state"], status["agents"][0]["plan"]) == ("complete", None)
+
+
+def test_a_site_with_only_prometheus_learns_and_rolls_out(
+    ceilometer, analytics, hypervisor, supervisor, tmp_path
+):
+    guest, now = hypervisor.boot(), int(time.time())
+    labels = f'counter="cpu",resource="{guest.uuid}",project="{guest.project}"'
+    times = range(now - WEEK - DAY, now - 4 * HOUR, 300)
+    lines = (f"ceilometer_cpu{{{labels}}} {(time - times[0]) * 3e7} {time}\n" for time in times)
+    (tmp_path / "history").write_text("".join([*lines, "# EOF\n"]))
+    backfill = "promtool tsdb create-blocks-from openmetrics --max-block-duration=200h history data"
+    supervisor.run("promtool", backfill.split(), tmp_path)
+    prometheus = Prometheus(supervisor, tmp_path)
+    prometheus.start(ceilometer.enable_exporter(), 1)
+    ceilometer.configure("polling", enable_notifications=False)
+    ceilometer.configure("service_credentials", auth_type=None)
+    ceilometer.configure("tiered", topic=analytics.options["agents"]["topic"])
+    poll(ceilometer, "cpu", tick=TICK, interval=INTERVAL)
+    setup = ("setup", "--config-file", ceilometer.config_file, "--folder", analytics.folder)
+    setup += ("--output", made := tmp_path / "tiered.conf")
+    assert "or give --prometheus" in error_of(*setup)
+
+    output_of(*setup, "--prometheus", prometheus.url)
+    analytics.options = {"api": analytics.options["api"]}
+    analytics.start(made)
+
+    wait_until(lambda: analytics.tierctl("status")["plan"], "the first plan", 180, interval=3)
+    assert analytics.tierctl("explain", guest.uuid, "cpu")["tier"] == "quiet"
+    analytics.serve(ceilometer)
+    ceilometer.start_polling()
+    wait_until(lambda: prometheus.query("ceilometer_fast_cpu"), "a faster reading in Prometheus")
+    wait_until(lambda: analytics.tierctl("status")["fast"]["agents"], "its report", interval=3)
+    status = analytics.tierctl("status")
+    assert (status["problems"], status["readings"]["state"]) == ([], "exported")
+    assert status["saved"]["bytes"] is None
 
 
 def alarm_states(aodh, guest):
@@ -180,7 +198,7 @@ def test_aodh_gives_the_same_states_with_the_plugin_as_without(
         wait_until(lambda: gnocchi.measures(guest.uuid, "cpu"), "the guest in Gnocchi")
         return agents
 
-    publisher = ceilometer.gnocchi_publisher(TICK, back_window=40)
+    publisher = ceilometer.gnocchi_publisher(TICK)
     stock_guest = hypervisor.boot()
     ceilometer.poll("cpu", interval=TICK)
     ceilometer.publish_to(publisher)
@@ -201,13 +219,14 @@ def test_aodh_gives_the_same_states_with_the_plugin_as_without(
     }
     analytics.start()
     analytics.serve(ceilometer)
+    ceilometer.configure("tiered", skip_polls=True)
     poll(ceilometer, "cpu", tick=TICK)
-    ceilometer.publish_to(f"tiered://?to={publisher}")
+    ceilometer.publish_to(f"tiered://?sparse=cpu&to={publisher}")
     start_agents(guest)
 
     def is_skipping():
-        counts = report(ceilometer)
-        return counts["stock"]["polls"] > counts["tiered"]["polls"]
+        counts = ceilometer.report()
+        return counts and counts["stock"]["polls"] > counts["tiered"]["polls"]
 
     wait_until(is_skipping, "the plan to take effect")
 

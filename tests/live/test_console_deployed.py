@@ -2,10 +2,14 @@
 
 import contextlib
 import re
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
 
+from ceilometer_tiered.core.plan import Tier
+from ceilometer_tiered.core.schedule import Window
+from ceilometer_tiered.core.times import HOUR
 from tests.live.stack import wsgi
 from tests.live.stack.analytics import Analytics
 from tests.live.stack.browser import (  # noqa: F401
@@ -19,15 +23,15 @@ from tests.live.stack.browser import (  # noqa: F401
 from tests.live.stack.ini import write_ini
 from tests.live.stack.nginx import start_tls_proxy
 from tests.live.stack.ports import LOOPBACK, free_port
-from tests.support.node.live import BRISK, poll, waits
-from tests.support.plans import assign_stock, make_plan
+from tests.support.node.live import poll, waits
+from tests.support.plans import EVERY_DAY, assign_stock, make_plan
 from tests.support.service.clouds import bill, populate
 from tests.support.service.site import Site
 from tests.support.waiting import wait_until
 
 # ruff: noqa: F811
 
-TICK = 1
+TICK, INTERVAL = 1, 6
 
 
 @pytest.fixture
@@ -41,16 +45,17 @@ def test_an_agent_follows_each_switch_and_the_console_says_when_it_cannot(
     guest = hypervisor.boot()
     site = Site(analytics.database_url)
     with contextlib.closing(site.service.context.database):
-        for floor in (3, 5):
+        for interval in (TICK, 2 * TICK):
             series = assign_stock(guest.uuid, "cpu", tolerance=1e12, flags=("independent",))
-            site.store(make_plan(series, tick=TICK, floor=floor, tuning=BRISK))
-    analytics.options |= {"learning": {"interval": 0}, "profiles": {"absent": "alarms,billing"}}
+            always = Tier(HOUR, (Window(EVERY_DAY, 0, 24 * 60, interval),))
+            site.store(replace(make_plan(series, tick=TICK), tiers={"quiet": always}))
+    analytics.options |= {"learning": {"interval": 0}}
     analytics.start()
     analytics.serve(ceilometer)
-    ceilometer.configure("tiered", sync_interval=2, watch=False)
-    poll(ceilometer, "cpu", tick=TICK)
-    restoring = f"tiered://?to={ceilometer.gnocchi_publisher(TICK, back_window=60)}"
-    ceilometer.publish_to(restoring, ceilometer.file_publisher())
+    ceilometer.configure("tiered", sync_interval=2)
+    poll(ceilometer, "cpu", tick=TICK, interval=INTERVAL)
+    publishers = ceilometer.gnocchi_publisher(TICK), ceilometer.file_publisher()
+    ceilometer.publish_to(*(f"tiered://?fast=true&to={each}" for each in publishers))
     ceilometer.start_notification()
     ceilometer.start_polling()
     page = browser.open(analytics.url)
@@ -66,23 +71,22 @@ def test_an_agent_follows_each_switch_and_the_console_says_when_it_cannot(
         wait_until(lambda: page.goto(home + path) and text in main.inner_text(), text, interval=1)
 
     wait_until(lambda: gnocchi.measures(guest.uuid, "cpu"), "a first point")
-    press(page, "Check again")
-    comes_to_show("plans/1/apply", "32 of 32 answers came from a Gnocchi API worker without")
-    expect(main).to_contain_text("transport_url is set")
-    expect(main).to_contain_text("1 has called")
+    comes_to_show("", "Run 'gnocchi-tiered install'")
+    expect(main).to_contain_text("Yes. The latest readings of every host have reached")
+    page.goto(f"{home}plans/1/apply")
     press(page, "Apply plan 1")
-    is_obeyed("Plan 1 is active", 3)
-    comes_to_show(f"series/explain?resource={guest.uuid}&meter=cpu", "sent: its tier's floor")
-    expect(page.get_by_role("img", name=re.compile("Its last .* were sent"))).to_be_visible()
+    is_obeyed("Plan 1 is active", TICK)
+    comes_to_show(f"series/explain?resource={guest.uuid}&meter=cpu", "read: schedule")
+    expect(page.get_by_role("img", name=re.compile("Its last .* were read"))).to_be_visible()
 
     press(page, "Plans", "Plan 2", "Apply…", "Apply plan 2")
-    is_obeyed("Plan 2 is active", 5)
+    is_obeyed("Plan 2 is active", 2 * TICK)
     press(page, "Roll back…", "Roll back")
-    is_obeyed("Plan 1 is active", 3)
+    is_obeyed("Plan 1 is active", TICK)
     press(page, "Overview", "Suspend…", "Suspend")
-    is_obeyed("Plans are suspended", TICK)
+    is_obeyed("Plans are suspended", INTERVAL)
     press(page, "Resume…", "Resume")
-    is_obeyed("Plan 1 is active", 3)
+    is_obeyed("Plan 1 is active", TICK)
 
     rabbitmq.kill()
     for steps, said in (
@@ -93,12 +97,12 @@ def test_an_agent_follows_each_switch_and_the_console_says_when_it_cannot(
     ):
         press(page, *steps)
         expect(status).to_contain_text(re.compile(f"{said}.*0 of 1 agent confirmed it", re.S))
-    agents = browser.open(f"{home}agents").get_by_role("table")
-    expect(agents).to_contain_text(re.compile(r"updating\s+1"))
+    agents = browser.open(f"{home}agents").get_by_role("table", name="Polling agents")
+    expect(agents).to_contain_text(re.compile(r"(updating|silent)\s+1"))
     rabbitmq.start()
-    is_obeyed("Plans are suspended", TICK)
+    is_obeyed("Plans are suspended", INTERVAL)
     press(page, "Agents")
-    expect(page.get_by_role("table")).to_contain_text(re.compile(r"up to date\s+none"))
+    expect(page.get_by_role("table").first).to_contain_text(re.compile(r"up to date\s+none"))
 
 
 def test_a_session_holds_behind_a_tls_proxy_with_two_processes(

@@ -11,17 +11,19 @@ from keystoneauth1.session import Session
 from playwright.sync_api import expect
 from werkzeug.serving import make_server
 
-from analytics.service import JobQueue, Paging
-from analytics.service._protection.drifts import record_drifts
+from analytics.service import JobQueue, Paging, savings_by_day
 from ceilometer_tiered.core import Facts, SeriesKey
-from ceilometer_tiered.core.schedule import Schedule, Window
+from ceilometer_tiered.core.plan import Tier
+from ceilometer_tiered.core.policy import Selector
+from ceilometer_tiered.core.schedule import Window
 from ceilometer_tiered.core.times import DAY, HOUR, format_time
-from ceilometer_tiered.delivery import SyncRequest
+from ceilometer_tiered.delivery.states import Feature
 from tests.live.stack.browser import NARROW, browser, chromium, press  # noqa: F401
 from tests.live.stack.ports import LOOPBACK
-from tests.support.plans import EVERY_DAY, assign, make_plan
-from tests.support.service.api import REPORT, site_with_api
+from tests.support.plans import EVERY_DAY, assign, assign_stock, make_plan
+from tests.support.service.api import site_with_api
 from tests.support.service.clouds import CPU, bill, populate
+from tests.support.service.running import Host, report, work
 from tests.support.service.site import NOON
 
 # ruff: noqa: F811
@@ -70,7 +72,7 @@ def test_a_suspension_shows_on_every_screen_and_each_works_by_keyboard(site, bro
         assert page.get_by_role("navigation", name="Sections").is_visible(), path
         assert unreachable_by_tab(page) == [], path
 
-    assert re.search(r"node-1\s+updating", texts["agents"])
+    assert re.search(r"node-1/tiered.compute\s+updating", texts["agents"])
     assert "An incident has it polled" not in texts[SCREENS[4]]
     assert "once plans are resumed" in texts[SCREENS[4]]
     assert "Nothing changes for the agents while plans are suspended" in texts["plans/1/rollback"]
@@ -100,9 +102,7 @@ def unreachable_by_tab(page):
     return page.evaluate("[...left].map(each => each.outerHTML)")
 
 
-def test_the_first_day_leads_from_a_failure_through_one_checklist_to_a_plan(
-    site, browser, tmp_path
-):
+def test_the_first_day_leads_from_a_failure_to_a_plan_with_nothing_asked(site, browser, tmp_path):
     history, service = tmp_path / "history.csv", site.service
     site.set("history", locations=[str(history)])
     site.set("profiles", absent=[])
@@ -117,56 +117,99 @@ def test_the_first_day_leads_from_a_failure_through_one_checklist_to_a_plan(
     rows = (f"{format_time(NOON - t)},vm-1,cpu,5\n" for t in range(0, DAY, 300))
     history.write_text("timestamp,resource_id,meter,value\n" + "".join(rows))
     press(page, "ask for one now")
-    page.get_by_label("Apply the plan at once").check()
     page.get_by_role("button", name="Reclassify").click()
     expect(page.get_by_role("status")).to_have_text("The job is queued.")
     site.finish({"id": 2})
-    expect(main(page)).to_contain_text("Plan 1 was made, but no plan can be applied")
-    press(page, "Review plan 1")
-
-    for path in ("plans/1", "plans/1/apply", ""):
-        page.goto(site.url + path)
-        checks = page.get_by_role("list", name="What a plan needs").get_by_role("listitem")
-        for name, state, words in (
-            ("Alarms", "required", "[profiles] absent"),
-            ("Billing", "required", "[profiles] absent"),
-            ("Message bus", "to do", "transport_url"),
-            ("Gnocchi add-on", "to do", "no credentials"),
-        ):
-            text = checks.filter(has_text=f"{name}.").inner_text()
-            assert text.startswith(state)
-            assert words in text
-            assert text.endswith("Edit /etc/ceilometer-tiered/ceilometer-tiered.conf.")
-        assert not main(page).get_by_text(re.compile("^Apply(…| plan 1)$")).count()
-    expect(main(page)).to_contain_text("Plan 1 is learned, but cannot be applied yet")
+    expect(main(page)).to_contain_text("Plan 1 was made")
+    press(page, "Overview")
     expect(main(page)).not_to_contain_text("Learning failed")
 
-    site.set("profiles", absent=["alarms", "billing"])
-    press(page, "Review it", "Apply…", "Apply plan 1")
+    press(page, "Review plan 1", "Apply…")
+    expect(main(page)).to_contain_text("It can only add readings")
+    press(page, "Apply plan 1")
     expect(page.get_by_role("status")).to_contain_text("Plan 1 is active")
 
 
-def test_silent_agents_are_not_passed_over_and_are_forgotten_only_while_silent(site, browser):
-    populate(site)
-    agents = site.service.agents
-    site.now += HOUR
-    agents.sync(SyncRequest("canary", report=REPORT | {"shadow": True}))
-    page = browser.open(site.url)
-    expect(main(page)).to_contain_text("2 of 3 agents stopped calling")
-    expect(main(page)).to_contain_text("would have saved")
-    expect(main(page)).to_contain_text("The agent box is silent since 1 Jan 2024, 12:00 UTC.")
+def test_the_overview_answers_three_questions_as_the_commands_do(site, browser):
+    site.apply(make_plan({CPU: assign()}))
+    canary, *others = (Host(site, name) for name in "abc")
+    report(site, canary.poll(spikes=10, spikes_by_tiers=9, spikes_by_stock=4))
+    canary.sync()
+    for each in others:
+        each.state["batches"] = Feature("failed", "none listens")
+        each.poll(batches=0, batched=0, bytes=100_000, messages=20)
+    work(site)
+    page = browser.open(site.url, NARROW)
+    saved, readers, to_do = (
+        page.get_by_role("region", name=name)
+        for name in ("What is saved?", "Do readers have everything?", "What should you do next?")
+    )
 
-    pages = [browser.open(f"{site.url}agents") for _ in range(3)]
-    agents.sync(SyncRequest("node-1", report=REPORT))
+    [day] = savings_by_day(site.service.context, Paging()).items
+    expect(saved).to_contain_text(f"{day['bytes_saved']:.0%} less")
+    expect(saved).to_contain_text("Since 1 Jan 2024, 12:00 UTC. 1 of 3 hosts saves now.")
+    expect(saved).to_contain_text(re.compile(r"90% seen\s*40% without faster readings"))
+    expect(readers).to_contain_text("Not known.")
+    expect(to_do).to_contain_text("Install ceilometer-tiered on the notification nodes")
+    assert page.evaluate("document.documentElement.scrollWidth") == NARROW[0]
+
+    for each in others:
+        site.service.agents.forget(each.name)
+    page.reload()
+    expect(saved).to_contain_text(f"{day['bytes_saved']:.0%} less")
+    expect(readers).to_contain_text("Yes.")
+    expect(to_do).to_contain_text("Nothing. All is set up")
+
+    site.now += 300
+    report(site, canary.poll(taken=11))
+    work(site)
+    page.reload()
+    expect(readers).to_contain_text(re.compile("Maybe not.*has 111 of 200 readings", re.S))
+    assert page.locator(".good").count() == 0
+
+
+def test_agents_are_shown_as_they_are_and_are_forgotten_only_while_silent(site, browser):
+    populate(site)
+    site.now += HOUR
+    Host(site, "paused", suspended=True).sync()
+    page = browser.open(f"{site.url}agents")
+    expect(page.get_by_role("row", name="paused")).to_contain_text("suspended")
+    expect(page.get_by_role("table", name="Notification agents")).to_contain_text("silent")
+
+    pages = [browser.open(f"{site.url}agents") for _ in range(4)]
+    site.host.sync()
     for each, name, said in zip(
         pages,
-        ("box", "box", "node-1"),
-        ("is forgotten", "is forgotten", "has called again"),
+        ("box/", "box/", "node-1/", "n/notification"),
+        ("is forgotten", "is forgotten", "has called again", "is forgotten"),
         strict=True,
     ):
         each.get_by_role("button", name=f"Forget {name}").press("Enter")
         expect(each.get_by_role("status")).to_contain_text(said)
-    assert [each["name"] for each in agents.page(Paging()).items] == ["canary", "node-1"]
+    names = [each["name"] for each in site.service.agents.page(Paging()).items]
+    assert names == ["node-1/tiered.compute", "paused/tiered.compute"]
+
+
+def test_a_series_page_goes_by_its_host_and_finds_disks_and_new_instances(site, browser):
+    vm, meter = "0a1b2c3d-0000-4000-8000-00000000002a", "disk.device.read.bytes"
+    series = assign_stock(f"{vm}-vda", meter, flags=("independent",))
+    site.apply(
+        make_plan(series), facts={k: Facts(k, "p1", {"display_name": "web-1"}) for k in series}
+    )
+    owners, intervals = {vm: "web-1", "new": "web-9"}, {meter: 300, "cpu": 300}
+    Host(site, owners=owners, intervals=intervals, tick=60).sync()
+
+    page = browser.open(f"{site.url}series/explain?resource=web-1&meter={meter}")
+    expect(main(page)).to_contain_text("it is in the tier quiet")
+    # Its tier's floor is an hour, but its host skips nothing.
+    expect(main(page)).to_contain_text(re.compile(r"Next poll\s*in [1-5] minutes? at the latest"))
+
+    page.goto(f"{site.url}series?q=web-9")
+    press(page, "cpu")
+    expect(main(page)).to_contain_text(re.compile("Not in the plan.*Next poll", re.S))
+    page.goto(f"{site.url}series/explain?resource=nobody&meter=cpu")
+    expect(main(page)).to_contain_text("no agent polls it")
+    expect(main(page)).not_to_contain_text("Next poll")
 
 
 def test_series_are_listed_as_they_are_polled_and_found_by_name(site, browser):
@@ -176,8 +219,7 @@ def test_series_are_listed_as_they_are_polled_and_found_by_name(site, browser):
     site.apply(
         make_plan(dict.fromkeys(facts, assign("nightly", flags=("independent",)))), facts=facts
     )
-    with site.service.context.database.writing() as connection:
-        record_drifts(connection, [keys["db"]], site.now)
+    site.service.overrides.pin(Selector(resource=("c",)), "admin", interval=600)
     page = browser.open(site.url)
 
     def found(query):
@@ -186,7 +228,7 @@ def test_series_are_listed_as_they_are_polled_and_found_by_name(site, browser):
 
     assert found("tier=nightly") == ["a", "b"]
     assert found("tier=-") == ["c"]
-    expect(page.get_by_role("table")).to_contain_text(re.compile(r"in place of nightly\s+drift"))
+    expect(page.get_by_role("table")).to_contain_text(re.compile(r"in place of nightly\s+pin"))
     assert found("q=web-1") == ["b", "a"]
     assert found("q=mill") == found("project=mill") == ["a", "b", "c"]
     assert found("q=" + "db+" * 9) == ["c"]
@@ -194,6 +236,7 @@ def test_series_are_listed_as_they_are_polled_and_found_by_name(site, browser):
     page.goto(f"{site.url}series/explain?resource=web-1&meter=cpu")
     assert "resource=b&" in page.url
     page.goto(f"{site.url}tiers")
+    expect(page.locator("section", has_text="no tier")).to_contain_text("1 series")
     press(page, "2 series")
     expect(page.get_by_role("heading", level=2)).to_have_text("2 series")
 
@@ -228,7 +271,7 @@ def test_a_comparison_says_who_moves_and_why_and_explains_the_candidate(site, br
     populate(site)
     stays = SeriesKey("vm-2", "cpu")
     plan = make_plan({CPU: assign("busy", reason="it is never calm"), stays: assign("nightly")})
-    later = Schedule(1800, (Window(EVERY_DAY, 120, 300, 300),))
+    later = Tier(1800, (Window(EVERY_DAY, 120, 300, 300),))
     facts = {CPU: Facts(CPU, "shop", {"display_name": "web-1"})}
     site.store(replace(plan, tiers={**plan.tiers, "nightly": later}), facts=facts)
 
@@ -254,23 +297,6 @@ def contrast(*colours):
         return sum(a * b for a, b in zip(channels, (0.2126, 0.7152, 0.0722), strict=True)) + 0.05
 
     return max(map(luminance, colours)) / min(map(luminance, colours))
-
-
-def test_the_overview_shows_what_verify_found(site, browser):
-    populate(site)
-    page, jobs = browser.open(site.url, NARROW), site.service.jobs
-    press(page, "Check again")
-    expect(page.get_by_role("status")).to_contain_text("asking Gnocchi")
-    counts = {"series": 4, "readings": 1000, "missing": 3, "wrong": 1, "worst": 1.5}
-    counts |= {"points_stored": 170, "stock_points": 1000, "bytes_stored": 36, "stock_bytes": 100}
-    found = {"add_on": True, "counts": counts, "faulty_meters": ["cpu"]}
-    jobs.finish(jobs.claim(JobQueue.CHECKS, "test"), found)
-
-    page.goto(site.url)
-
-    expect(main(page)).to_contain_text("3 missing and 1 wrong, of 1,000 true readings")
-    expect(main(page)).to_contain_text("Gnocchi lacked 3 and was wrong on 1 of 1000 readings")
-    assert page.evaluate("document.documentElement.scrollWidth") == NARROW[0]
 
 
 def test_a_form_that_was_opened_before_a_suspension_asks_again(site, browser):

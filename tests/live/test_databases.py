@@ -8,8 +8,7 @@ import pytest
 import sqlalchemy as sa
 
 from analytics.service import Mode, Paging, rotate_key, savings_by_day, status
-from analytics.service._links.checks import Checks
-from ceilometer_tiered.delivery import SyncRequest
+from analytics.service._links.probes import probe_bus
 from tests.analytics.service.test_state import *  # noqa: F403
 from tests.analytics.service.test_upkeep import *  # noqa: F403
 from tests.analytics.usage.test_clerk import *  # noqa: F403
@@ -21,8 +20,8 @@ from tests.analytics.web.test_reads import (
     test_words_are_found_literally_in_ids_and_names_only,  # noqa: F401
 )
 from tests.support.manual import commands
-from tests.support.service.api import REPORT, small_plan
-from tests.support.service.running import pipeline, poller
+from tests.support.service.api import small_plan
+from tests.support.service.running import Host, report
 from tests.support.service.site import Site
 from tests.support.service.usage import books  # noqa: F401
 
@@ -39,9 +38,9 @@ def test_the_runbook_restores_the_whole_service(database_kind, database_server, 
     site = Site(url.render_as_string())
     plan = site.apply(small_plan())
     site.service.modes.set(Mode.SHADOW, ["a*"], [], "admin")
-    site.service.notification_agents.report(pipeline("n", "tiered://?to=test://"))
-    site.service.agents.sync(SyncRequest("a/b", plan=plan, report=REPORT, running=poller("a")))
-    Checks(site.service.context, site.service.profiles).run(lambda: None)
+    report(site, (host := Host(site, owners={"vm": "é"})).poll())
+    host.sync()
+    probe_bus(site.service.context, lambda: None)
     before = status(site.service), savings_by_day(site.service.context, Paging())
     (tmp_path / ".my.cnf").write_text(f"[client]\nhost={url.host}\nport={url.port}\nuser=root\n")
     env = {"PGHOST": url.host, "PGPORT": str(url.port), "PGUSER": url.username}

@@ -1,5 +1,7 @@
 """The manual's commands, word for word, and a status that names whichever link is broken."""
 
+import contextlib
+import html
 import os
 import signal
 import subprocess
@@ -7,26 +9,29 @@ import sys
 import time
 
 import pytest
+import requests
 
-from ceilometer_tiered.files import save_plan
+from tests.live.stack import wsgi
 from tests.live.stack.cloud import METERS, Cloud
 from tests.live.stack.keystone import REGION
 from tests.live.stack.node import COMPUTE, NOTIFICATION, SERVICE
+from tests.live.stack.prometheus import Prometheus
 from tests.support.manual import DOCS, commands
 from tests.support.plans import assign_stock, make_plan
 from tests.support.service.site import Site
 from tests.support.waiting import wait_until
 
-RELEASED = "e12d3aa"
+RELEASED = "0fba31b"
 # As the release stores a plan that it has learned.
 STORE_PLAN = """
 import sys, time
-from pathlib import Path
-from analytics.store._database import Database
-from analytics.store._plans import save_plan
-from ceilometer_tiered._files.loaders import load_plan
+from analytics.store import Database, save_plan
+from tests.support.plans import assign_stock, make_plan
+series = {}
+for guest in sys.argv[3:]:
+    series |= assign_stock(guest, "vcpus", "power.state", flags=("independent",))
 with Database(sys.argv[1]).writing() as connection:
-    plan = load_plan(Path(sys.argv[2]))
+    plan = make_plan(series, tick=int(sys.argv[2]))
     save_plan(connection, plan, {}, (), created=int(time.time()), origin="a")
 """
 
@@ -35,34 +40,25 @@ with Database(sys.argv[1]).writing() as connection:
 def make_cloud(
     tmp_path_factory, supervisor, servers, rabbitmq, own_gnocchi, hypervisor, second_hypervisor
 ):
-    def make(interval=3, delay=30):
+    def make(interval=5, delay=30):
         hosts = (hypervisor, second_hypervisor)
         return Cloud(supervisor, tmp_path_factory, servers, own_gnocchi, hosts, interval, delay)
 
     return make
 
 
-def quiet_plan(cloud):
+def store_quiet_plan(cloud):
     series = {}
     for guest in cloud.guests:
         series |= assign_stock(guest.uuid, *METERS, flags=("independent",))
-    return make_plan(series, tick=cloud.interval)
-
-
-def assert_nothing_lost(cloud, quiet, since):
-    """A quiet series has a point wherever the agent sent one of `cpu`, which is never thinned."""
-    for guest in cloud.guests:
-        sent = {at for at in cloud.times(guest, "cpu") if at > since}
-        assert len(sent) > 5
-        # A restored point's time is estimated, and so may fall in the next bucket.
-        has_point = {
-            at + by * cloud.interval for at in cloud.times(guest, quiet) for by in (-1, 0, 1)
-        }
-        assert sent - has_point == set()
+    site = Site(f"sqlite:///{cloud.controller.folder}/var/lib/ceilometer-tiered/tiered.db")
+    site.now = time.time()
+    with contextlib.closing(site.service.context.database):
+        return site.store(make_plan(series, tick=cloud.interval))
 
 
 @pytest.mark.long
-def test_the_rollout_page_goes_from_stock_to_the_whole_cloud_and_back(make_cloud, aodh):
+def test_the_rollout_page_goes_from_stock_through_each_step_and_back(make_cloud, aodh):
     cloud = make_cloud()
     controller, nodes = cloud.controller, cloud.nodes
     for node in nodes:
@@ -70,35 +66,44 @@ def test_the_rollout_page_goes_from_stock_to_the_whole_cloud_and_back(make_cloud
     cloud.wait_for_points()
     # The Aodh is that of the other Gnocchi's region.
     cloud.variables["OS_PROFILES_AODH__REGION_NAME"] = REGION
-    stock, began = [node.files() for node in nodes], time.time()
-    followed = []
+    stock = [node.files() for node in nodes]
 
     def follow(heading, block=0, on=(controller,), page="rollout.md"):
-        lines = commands(page, heading)[block]
-        followed.extend(lines)
-        return [node.follow(lines) for node in on][-1]
+        return [node.follow(commands(page, heading)[block]) for node in on][-1]
 
-    follow("1. Start the service")
-    follow("2. Enable each node", on=nodes)
-    wait_until(lambda: cloud.get("status")["candidate"], "the first plan", timeout=240)
-    wait_until(lambda: cloud.get("status")["notification_agents"], "a pipeline's report")
-    assert "2 of 2 agents confirmed" in follow("3. Shadow").stderr
-    wait_until(lambda: (cloud.get("status")["verdict"]["samples_saved"] or 0) > 0.2, "a verdict")
-    verdict = follow("3. Shadow", 1).stdout
-    assert "It would have saved" in verdict
-    assert "In the way: schedules are weekly" in verdict
-
-    # This keeps one meter whole, so that it shows when each tick was.
-    controller.follow([f"tierctl pin --meter cpu --interval {cloud.interval}"])
-    assert "1 of 1 agents confirmed" in follow("4. One host").stderr
-    assert sum("tierctl " in line for line in followed) == 6
-    wait_until(lambda: cloud.is_saving("compute-1"), "the canary to save")
-    assert cloud.agents()["compute-2"]["shadow"]
+    [first_step] = commands("rollout.md", "1. Enable each node")
+    assert "\n".join(first_step) in (DOCS.parent / "README.md").read_text(encoding="utf-8")
+    follow("1. Enable each node", on=nodes)
+    cloud.wait_for_points()
+    cloud.gnocchi.run("gnocchi-tiered", "install")
+    cloud.gnocchi.restart()
+    follow("3. Add the service")
+    follow("3. Add the service", 1, on=nodes)
+    wait_until(lambda: cloud.get("status")["plan"], "the first plan, applied unasked", timeout=240)
     cloud.wait_until_sound()
-    days = follow("5. The whole cloud").stdout
-    assert "shadow" in days
-    assert "live" in days
-    wait_until(lambda: cloud.is_saving("compute-2"), "the second host to save")
+    wait_until(lambda: cloud.get("status")["fast"]["agents"] == 2, "faster readings")
+    follow("3. Add the service", 2)
+    status = cloud.get("status")
+    assert (status["add_on"], status["verdict"], status["saving_hosts"]) == (True, None, 2)
+    assert 0 < status["saved"]["bytes"] < 1
+
+    for node in nodes:
+        node.follow(["tierctl enable --skip-polls", f"systemctl restart {COMPUTE}"])
+    wait_until(lambda: "nothing is known of billing" in str(cloud.get("status")), "a demand")
+    controller.follow(["tierctl setup --no-billing --force", f"systemctl restart {SERVICE}"])
+    store_quiet_plan(cloud)
+    controller.follow(["tierctl plan apply 2 --wait 2m"])
+    wait_until(lambda: (cloud.get("status")["verdict"]["polls_saved"] or 0) > 0.2, "a verdict")
+    assert "In the way: schedules are weekly" in controller.follow(["tierctl status"]).stdout
+    assert "1 of 1 agents confirmed" in follow("Giving up detail").stderr
+    wait_until(lambda: cloud.saved("compute-1", "polls"), "the canary to skip polls")
+    assert (cloud.agents()["compute-2"]["state"], cloud.saved("compute-2", "polls")) == (
+        "shadow",
+        0,
+    )
+    follow("Giving up detail", 1)
+    wait_until(lambda: cloud.saved("compute-2", "polls"), "the second host to skip polls")
+    cloud.wait_until_sound()
 
     follow("Rotate the signing key", page="runbooks.md")
     key = cloud.get("status")["service_key"]
@@ -107,100 +112,130 @@ def test_the_rollout_page_goes_from_stock_to_the_whole_cloud_and_back(make_cloud
     controller.follow(["tierctl pin --meter 'disk.*' --interval 60"])
     for heading in ("Restore", "Into SQLite", "Start again"):
         follow(heading, page="runbooks.md")
-    assert cloud.get("overrides?ground=pin")["total"] == 1
+    assert cloud.get("overrides?ground=pin")["total"] == 0
     controller.follow(["tierctl plan resume --wait 2m"])
     assert [agent["running"]["keys"] for agent in cloud.agents().values()] == [[key], [key]]
     assert not any("was refused" in node.processes[COMPUTE].log() for node in nodes)
 
-    follow("Back to stock")
-    cloud.wait_for_points()
-    follow("Back to stock", 1, on=nodes[::-1])
-    assert [agent["retired"] for agent in cloud.agents().values()] == [True, True]
-    follow("Back to stock", 2)
+    follow("Back to stock", on=nodes[::-1])
+    assert all(agent["retired"] for agent in cloud.agents().values())
     assert [node.files() for node in nodes] == stock
     cloud.wait_for_points()
-    assert_nothing_lost(cloud, "power.state", began)
+
+
+class Watching:
+    """`tierctl status`, a real Prometheus with the shipped rules, and the console's Overview."""
+
+    def __init__(self, cloud, supervisor, folder):
+        self._cloud, self._url = cloud, cloud.variables["TIERED_URL"]
+        self._patience = 3 * cloud.interval
+        self._prometheus = Prometheus(supervisor, folder)
+        rules = DOCS.parent / "etc/service/prometheus-alerts.yaml"
+        self._prometheus.start(self._url.removeprefix("http://"), 2, [rules])
+
+    def _now(self):
+        problems = self._cloud.get("status")["problems"]
+        alerts = [labels for labels, _ in self._prometheus.query("ALERTS{link!=''}")]
+        overview = html.unescape(requests.get(f"{self._url}/console/", timeout=60).text)
+        self.last = problems, alerts
+        return problems, alerts, overview
+
+    def _within_three_intervals(self, condition, what):
+        began = time.monotonic()
+        try:
+            wait_until(lambda: condition(*self._now()), what, self._patience, interval=2)
+        except TimeoutError as error:
+            raise AssertionError(self.last) from error
+        print(f"{what}: {(time.monotonic() - began) / self._cloud.interval:.1f} intervals")
+
+    def named(self, link, words):
+        def is_named(problems, alerts, overview):
+            found = [each for each in problems if each["link"] == link and words in each["what"]]
+            # A warning is pending for two minutes, which is under a real interval.
+            states = {"firing"} if found and found[0]["critical"] else {"firing", "pending"}
+            return (
+                found
+                and words in overview
+                and ("Maybe not." in overview or not found[0]["critical"])
+                and any(
+                    (each["link"], each["check"]) == (link, found[0]["check"])
+                    and each["alertstate"] in states
+                    for each in alerts
+                )
+            )
+
+        self._within_three_intervals(is_named, f"{link}: {words}")
+
+    def clear(self):
+        self._within_three_intervals(
+            lambda problems, alerts, overview: not (problems or alerts) and "Yes." in overview,
+            "clear",
+        )
 
 
 @pytest.mark.long
-def test_status_names_each_link_that_is_broken(make_cloud, rabbitmq, tmp_path):
-    cloud = make_cloud(interval=10, delay=5)
-    controller, other = cloud.nodes
-    cloud.variables |= {"OS_LEARNING__INTERVAL": 0, "OS_TIERED__SYNC_INTERVAL": 2}
+def test_each_broken_link_is_named_within_three_intervals_and_clears_as_soon(
+    make_cloud, rabbitmq, supervisor, tmp_path
+):
+    cloud = make_cloud(interval=15, delay=10)
+    controller, gnocchi = cloud.controller, cloud.gnocchi
+    cloud.variables["OS_LEARNING__INTERVAL"] = 0
     (tmp_path / "charged.yaml").write_text("profiles: [{match: {meter: vcpus}, charged: true}]")
     bus = f"--ledger-bus {rabbitmq.transport_url}{rabbitmq.new_virtual_host()}"
-    setup = f"tierctl setup --no-billing --no-alarms --profiles {tmp_path}/charged.yaml --ledger"
-    controller.follow([f"KEY=$({setup} {bus})", f"systemctl start {SERVICE} {NOTIFICATION}"])
-    site = Site(f"sqlite:///{controller.folder}/var/lib/ceilometer-tiered/tiered.db")
-    site.now = time.time()
-    site.store(quiet_plan(cloud))
+    setup = f"tierctl setup --no-alarms --profiles {tmp_path}/charged.yaml --ledger {bus}"
+    controller.follow([f"KEY=$({setup})", f"systemctl start {SERVICE}"])
+    watching = Watching(cloud, supervisor, tmp_path)
+    watching.named("polling", "polling agent has called")
+    assert controller.run("tierctl status --check").returncode == 1
 
-    def named(link, words):
-        def is_named():
-            problems = cloud.get("status")["problems"]
-            return any(each["link"] == link and words in each["what"] for each in problems)
-
-        wait_until(is_named, f"status to say {link}: {words}", 3 * cloud.interval, interval=0.5)
-
-    # Both files are enabled, but the notification agent is not restarted.
-    controller.follow(['tierctl enable --service-key "$KEY"', f"systemctl start {COMPUTE}"])
-    named("notification", "no notification agent reports")
-    checked = controller.run("tierctl status --check")
-    assert checked.returncode == 1
-    assert "NEEDS ATTENTION: notification" in checked.stdout
-    assert "held in shadow mode" in controller.follow(["tierctl live --all --wait 2m"]).stderr
-
-    # One of two is restarted.
-    unrestarted = controller.processes.pop(NOTIFICATION)
-    controller.systemctl("start", NOTIFICATION)
-    named("notification", "1 notification worker without the plugin")
-    assert cloud.agents()["compute-1"]["held"]
-    unrestarted.kill()
-
-    named("ledger", "charged, but not sent to the ledger: vcpus")
-    refused = controller.run("tierctl plan apply candidate")
-    assert (refused.returncode, "the back window" in refused.stderr) == (1, True)
-    controller.follow(["tierctl plan apply 1 --force"])
-    named("plan", "the back window")
-    advice = " ".join(each["remedy"] for each in controller.json("tierctl doctor --fix"))
-    assert "Add power.state to sparse=" in advice
-    assert "Add vcpus to sparse=" not in advice
+    controller.follow(['tierctl enable --service-key "$KEY"'])
+    controller.systemctl("start", NOTIFICATION, COMPUTE)
+    watching.named("ledger", "charged, but not sent to the ledger: vcpus")
+    assert "not sent to the ledger: vcpus" in controller.run("tierctl doctor").stdout
     controller.follow([f"tierctl enable --ledger vcpus {bus}", f"systemctl restart {NOTIFICATION}"])
-    cloud.wait_until_sound()
-    wait_until(lambda: cloud.is_saving("compute-1"), "the hold to end")
+    watching.clear()
     assert controller.run("tierctl status --check").returncode == 0
 
-    other.follow([f"tierctl enable --service-key {'A' * 43}=", f"systemctl start {COMPUTE}"])
-    named("polling", "compute-2/tiered.compute does not have this service's key")
-    other.processes[COMPUTE].kill()
+    @contextlib.contextmanager
+    def frozen(process):
+        os.killpg(process.pid, signal.SIGSTOP)
+        yield
+        os.killpg(process.pid, signal.SIGCONT)
+        watching.clear()
 
-    metricd, api = cloud.gnocchi.processes
-    os.killpg(metricd.pid, signal.SIGSTOP)
-    named("readings", "Gnocchi lacks")
-    os.killpg(metricd.pid, signal.SIGCONT)
-
-    # As if the add-on had been taken out of Gnocchi.
-    pipeline = controller.ceilometer.pipeline_file
-    pipeline.write_text(pipeline.read_text().replace("tiered://?to=", "tiered://?fill=true&to="))
-    controller.systemctl("restart", NOTIFICATION)
-    named("add-on", "without the add-on")
+    with frozen(controller.processes[COMPUTE]):
+        watching.named("polling", "compute-1/tiered.compute went silent")
+    with frozen(gnocchi.processes[0]):
+        watching.named("gnocchi", "but does not give it")
 
     controller.processes[NOTIFICATION].kill()
-    named("notification", "compute-1/notification is silent")
-    named("ledger", "no longer reach it: vcpus")
-    api.kill()
-    named("gnocchi", "Gnocchi cannot be read")
+    watching.named("notification", "compute-1/notification is silent")
+    controller.systemctl("start", NOTIFICATION)
+    watching.clear()
+
+    controller.follow(["tierctl agent suspend"])
+    watching.named("polling", "suspended on the node")
+    controller.follow(["tierctl agent resume"])
+    watching.clear()
+
+    gnocchi.processes[1].kill()
+    watching.named("gnocchi", "Gnocchi cannot be read")
+    watching.named("readings", "did not take all the latest readings")
+    # The API comes back with the add-on, and metricd goes on without it.
+    gnocchi.run("gnocchi-tiered", "install")
+    api = "gnocchi.wsgi.api:application"
+    wsgi.serve(supervisor, "gnocchi", api, gnocchi._port, gnocchi._folder)
+    gnocchi.processes.append(supervisor.processes[-1])
+    watching.named("add-on", "gnocchi-metricd with the add-on")
+    gnocchi.restart()
+    watching.clear()
 
     rabbitmq.kill()
-    named("bus", "cannot reach the broker")
+    watching.named("bus", "cannot use the message broker")
     suspending = controller.run("tierctl plan suspend --wait 1")
-    assert suspending.returncode == 1
-    assert "0 of 2 agents confirmed. These have not: compute-1/" in suspending.stderr
-    controller.processes[SERVICE].kill()
-    controller.follow(["tierctl agent suspend"])
+    assert "0 of 1 agents confirmed. These have not: compute-1/" in suspending.stderr
     rabbitmq.start()
-    agent = controller.processes[COMPUTE]
-    wait_until(lambda: "Polling as stock does, while" in agent.log(), "the emergency stop", 120)
+    watching.clear()
 
 
 @pytest.fixture
@@ -225,41 +260,46 @@ def test_the_upgrade_runbook_works_with_agents_of_both_releases(make_cloud, rabb
         ["tierctl setup --no-billing --no-alarms", "rm /var/lib/ceilometer-tiered/*.db"]
     )
     cloud.variables |= {"OS_LEARNING__INTERVAL": 0, "OS_AGENTS__FIRST_MODE": "live"}
+    cloud.variables |= {"OS_AGENTS__WAIT_FOR_PIPELINES": False, "OS_TIERED__SYNC_INTERVAL": 3}
     cloud.variables["OS_DEFAULT__TRANSPORT_URL"] = rabbitmq.transport_url
     for node in nodes:
         node.env["PYTHONPATH"] = released
-    save_plan(quiet_plan(cloud), released / "plan.json")
     (released / "store.py").write_text(STORE_PLAN)
+    guests = " ".join(guest.uuid for guest in cloud.guests)
     controller.follow(
         [
             "KEY=$(tierctl db upgrade | cut -d' ' -f3)",
-            f"python {released}/store.py {database} {released}/plan.json",
+            f"python {released}/store.py {database} {cloud.interval} {guests}",
             f"systemctl start {SERVICE}",
             "tierctl plan apply 1",
         ]
     )
     for node in nodes:
-        node.follow(["tierctl enable"])
-    controller.systemctl("start", NOTIFICATION)
-    for node in nodes:
-        node.ceilometer.configure("tiered", service_keys=cloud.variables["KEY"])
-        node.systemctl("start", COMPUTE)
-    cloud.wait_for_points("cpu")
-    began = time.time()
-    wait_until(lambda: [a["plan"] for a in cloud.agents().values()] == [1, 1], "the old agents")
+        node.follow(['tierctl enable --service-key "$KEY"'])
+        node.systemctl("start", NOTIFICATION, COMPUTE)
+    old_node, old_guest = nodes[1], cloud.guests[1]
+    wait_until(lambda: (cloud.agents().get("compute-2") or {}).get("plan"), "the old agents")
+    wait_until(lambda: cloud.agents()["compute-2"]["saved"]["messages"], "the release to thin")
 
+    def has_a_point_at_every_poll(guest):
+        """From now on, and on time: nothing is left to be restored."""
+        since = time.time() + cloud.interval
+        wait_until(
+            lambda: len({at for at in cloud.times(guest, "vcpus") if at > since}) >= 4,
+            f"four points of {guest.name}",
+            timeout=6 * cloud.interval + 20,
+        )
+
+    # A new agent under the old service.
     del controller.env["PYTHONPATH"]
-    for heading in ("The service", "Each notification node", "Each polling node"):
-        controller.follow(commands("runbooks.md", heading)[0])
+    controller.follow(commands("runbooks.md", "Each node")[0])
+    has_a_point_at_every_poll(cloud.guests[0])
 
-    wait_until(lambda: (cloud.agents()["compute-1"]["watch"] or {}).get("series"), "the watch")
-    wait_until(lambda: all(map(cloud.is_saving, cloud.agents())), "both releases to save")
+    controller.follow(commands("runbooks.md", "The service")[0])
+    wait_until(lambda: cloud.agents()["compute-2"]["up_to_date"], "the old agent's sync", 120)
+    has_a_point_at_every_poll(old_guest)
+    assert [agent["state"] for agent in cloud.agents().values()] == ["up to date", "outdated"]
+
+    del old_node.env["PYTHONPATH"]
+    old_node.follow(commands("runbooks.md", "Each node")[0])
     cloud.wait_until_sound()
-    assert [bool(agent["running"]) for agent in cloud.agents().values()] == [True, False]
-    assert "cannot follow a rotation: compute-2/" in controller.run("tierctl key rotate").stderr
-    controller.follow(["tierctl shadow --all --wait 2m"])
-    cloud.wait_for_points()
-    assert cloud.agents()["compute-2"]["plan"] is None
-    old_guest = cloud.guests[1]
-    sent = {at for at in cloud.times(old_guest, "cpu") if began < at < time.time() - 10}
-    assert len(sent - cloud.times(old_guest, "vcpus")) < len(sent) / 4

@@ -115,9 +115,13 @@ class Accounts:
                 _add_receipt(tally, each, max(0, now - each.age))
             put(connection, RECEIPTS, {"run_hash": run_hash}, heard=now, tally=tally)
 
-    def all(self, connection: sa.Connection) -> dict[str, list[Account]]:
+    def all(
+        self, connection: sa.Connection, *wanted: sa.ColumnElement[bool]
+    ) -> dict[str, list[Account]]:
         """Each agent's last run, after any other that was heard lately, as on a host's namesake."""
-        runs = sa.select(RUNS, RECEIPTS.c.tally).order_by(RUNS.c.heard, RUNS.c.ticked)
+        runs = (
+            sa.select(RUNS, RECEIPTS.c.tally).where(*wanted).order_by(RUNS.c.heard, RUNS.c.ticked)
+        )
         rows = connection.execute(
             runs.outerjoin(RECEIPTS, RUNS.c.run_hash == RECEIPTS.c.run_hash)
         ).all()

@@ -21,7 +21,7 @@ from analytics.service._protection.rules import OUTDATED
 from analytics.service._results import Json, Page, Paging
 from analytics.service._usage.names import KeystoneNames
 from analytics.store import facts_in, load_plan, plan_document, read_state
-from analytics.store.tables import OVERRIDES, PLAN_SERIES, PLANS, hash_of
+from analytics.store.tables import PLAN_SERIES, PLANS, hash_of
 from ceilometer_tiered.core import STOCK_KINDS, Facts, Kind, SeriesKey, owner_of
 from ceilometer_tiered.core.explain import describe_tier, explain_series
 from ceilometer_tiered.core.plan import AS_STOCK, EffectivePlan, Override, OverrideKind
@@ -48,7 +48,6 @@ class Series:
         self._series_index = lru_cache(_PLANS_INDEXED)(self._index_series)
         # Every change of the overrides moves the state's serial on.
         self._overrides = lru_cache(1)(self._index_overrides)
-        self._moved = lru_cache(1)(self._find_moved)
         self._keystone = KeystoneNames(context, _WAIT_FOR_NAMES)
 
     def project_names(self) -> Mapping[str, str]:
@@ -114,21 +113,35 @@ class Series:
 
         In the active plan, `tier` and `untiered` go by what the overrides leave of a series' tier.
         """
-        moved = self._overridden(plan_id)
-        found = self._series_index(plan_id).find(words, self.project_names() if words else {})
-        if project is not None:
-            found = [each for each in found if each.facts.project_id == project]
-        if tier is not None or untiered:
-            found = [each for each in found if _place_of(each, moved) == tier]
-        hashes = [each.series_hash for each in found[paging.offset : paging.offset + paging.limit]]
-        query = sa.select(PLAN_SERIES).filter_by(plan_id=plan_id)
+        series, moves = PLAN_SERIES.c, self._moves(plan_id)
+        is_by_tier = tier is not None or untiered
+        if words or (is_by_tier and moves):
+            moved = self._overridden(plan_id) if is_by_tier else {}
+            found = [
+                each.series_hash
+                for each in self._series_index(plan_id).find(words, self.project_names())
+                if project in (None, each.facts.project_id)
+                and (not is_by_tier or _place_of(each, moved) == tier)
+            ]
+            hashes, total = found[paging.offset : paging.offset + paging.limit], len(found)
+        else:
+            # The database does this without the whole plan in memory, which takes seconds to read.
+            query = sa.select(series.series_hash).filter_by(plan_id=plan_id)
+            query = query.filter_by(tier=tier) if is_by_tier else query
+            query = query if project is None else query.filter_by(project_id=project)
+            with self._context.database.reading() as connection:
+                page = paging.query(
+                    connection, query.order_by("resource_id", "meter"), sa.Row._asdict
+                )
+            hashes, total = [each["series_hash"] for each in page.items], page.total
+        wanted = sa.select(PLAN_SERIES).filter_by(plan_id=plan_id)
         with self._context.database.reading() as connection:
-            rows = connection.execute(query.where(PLAN_SERIES.c.series_hash.in_(hashes))).all()
-        shown = []
+            rows = connection.execute(wanted.where(series.series_hash.in_(hashes))).all()
+        index, shown = SelectorIndex(moves), []
         for row in sorted(rows, key=lambda row: hashes.index(row.series_hash)):
-            _, override = moved.get(row.series_hash, (None, None))
-            shown.append(_entry(row) | {"override": override and describe_override(override)})
-        return Page(shown, len(found))
+            last = max(index.matching(facts_in(row)), key=moves.index, default=None)
+            shown.append(_entry(row) | {"override": last and describe_override(last)})
+        return Page(shown, total)
 
     def members(self, plan_id: int) -> Counter[str | None]:
         """The series that a plan has in each tier and, as None, in no tier."""
@@ -229,28 +242,22 @@ class Series:
         # The profile that protects a series says more than that it is also outdated.
         return sorted(overrides, key=lambda override: override.reason == OUTDATED)
 
-    def _overridden(self, plan_id: int) -> _Moved:
-        """The series that a pin or an incident moves, if this is the active plan."""
-        until = OVERRIDES.c.until
+    def _moves(self, plan_id: int) -> list[Override]:
+        """The pins and incidents of the active plan. Of those that match, the last counts."""
         with self._context.database.reading() as connection:
-            find_plan(connection, plan_id)
-            state = read_state(connection)
-            lapse = connection.scalar(
-                sa.select(sa.func.min(until)).where(until > self._context.now())
-            )
-        return self._moved(plan_id, state.serial, lapse) if plan_id == state.active_plan else {}
+            if find_plan(connection, plan_id).id != read_state(connection).active_plan:
+                return []
+            made = overrides_in_force(connection, self._context.now(), derived=False)
+            tiers = load_plan(connection, plan_id, ()).tiers if made else {}
+        obeyed = (each for each in made if each.tier in (None, *tiers))
+        return sorted(obeyed, key=lambda each: each.ground is OverrideKind.INCIDENT)
 
-    def _find_moved(self, plan_id: int, _serial: int, _next_lapse: int | None) -> _Moved:
-        with self._context.database.reading() as connection:
-            overrides = overrides_in_force(connection, self._context.now())
-            tiers = load_plan(connection, plan_id, ()).tiers
-        moved: _Moved = {}
-        # The last one counts: an incident, and then the newest pin. Others leave a series its tier.
-        pins = [o for o in overrides if o.ground is OverrideKind.PIN and o.tier in (None, *tiers)]
-        for override in pins + [o for o in overrides if o.ground is OverrideKind.INCIDENT]:
-            for entry in self._series_index(plan_id).selected_by(override.selector):
-                moved[entry.series_hash] = entry, override
-        return moved
+    def _overridden(self, plan_id: int) -> _Moved:
+        return {
+            entry.series_hash: (entry, override)
+            for override in self._moves(plan_id)
+            for entry in self._series_index(plan_id).selected_by(override.selector)
+        }
 
     def _index_overrides(self, _serial: int) -> SelectorIndex[Override]:
         with self._context.database.reading() as connection:

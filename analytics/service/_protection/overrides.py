@@ -19,9 +19,9 @@ from ceilometer_tiered.core.plan import Override, OverrideKind, decode_override,
 from ceilometer_tiered.core.policy import Selector, encode_selector
 
 
-def overrides_in_force(connection: sa.Connection, now: int) -> list[Override]:
+def overrides_in_force(connection: sa.Connection, now: int, **only: bool) -> list[Override]:
     """Every override in force, oldest first, as the newest of two pins wins."""
-    return [_decode(row) for row in connection.execute(_live(now))]
+    return [_decode(row) for row in connection.execute(_live(now).filter_by(**only))]
 
 
 def describe_override(override: Override, row: sa.Row[Any] | None = None) -> Json:

@@ -50,7 +50,8 @@ BODIES = {
 def full(pinned):  # noqa: F811
     with questions.serving(internals, questions.load_sqlite()) as api:
         site = SimpleNamespace(service=api.internals.service, now=questions.NOW)
-        report(site, Host(site, "node-9", owners={"db-é": "db"}).poll())
+        report(site, (host := Host(site, "node-9", owners={"db-é": "db"})).poll())
+        host.sync()
         unowned = sample(FEBRUARY, 1, "volume.size", "unowned", None)
         api.internals.service.usage.charges.intake().take(
             [

@@ -21,16 +21,19 @@ class Analytics:
         self.options = {
             "DEFAULT": {"transport_url": rabbitmq.transport_url},
             "api": {"port": port},
-            # These tests read the samples as they are sent, from a publisher that is not wrapped.
-            "agents": {"topic": self._topic, "wait_for_pipelines": False},
+            "agents": {"topic": self._topic},
             "database": {"connection": self.database_url},
             "service_credentials": keystone.admin_credentials,
         }
 
-    def start(self):
+    def start(self, *more_files):
         config = self.folder / "ceilometer-tiered.conf"
         write_ini(config, self.options)
-        command = [self._tierctl, "serve", "--config-file", config]
+        command = [
+            self._tierctl,
+            "serve",
+            *(f"--config-file={each}" for each in (*more_files, config)),
+        ]
         server = self._supervisor.start("tierctl-serve", command, self.folder)
         server.wait_until_ready(lambda: answers(f"{self.url}/healthcheck"))
 

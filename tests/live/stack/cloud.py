@@ -22,7 +22,6 @@ class Cloud:
             "TIERED_URL": f"http://{LOOPBACK}:{port}",
             "OS_API__PORT": port,
             "OS_TIERED__TOPIC": f"{topic}-rpc",
-            "OS_TIERED__SYNC_INTERVAL": 3,
             "OS_AGENTS__CHECK_INTERVAL": 2,
             "OS_AGENTS__LONGEST_DELAY": delay,
         }
@@ -56,17 +55,17 @@ class Cloud:
     def agents(self):
         return {each["name"].partition("/")[0]: each for each in self.get("agents")["items"]}
 
-    def is_saving(self, host):
+    def saved(self, host, work):
         agent = self.agents().get(host)
-        return bool(agent and not agent["shadow"] and (agent["saved"]["messages"] or 0) > 0.2)
+        return (agent and agent["saved"][work]) or 0
 
-    def wait_until_sound(self):
+    def wait_until_sound(self, timeout=120):
         def is_sound():
             self.status = self.get("status")
-            return not self.status["warnings"] and self.status["readings"]["compared"]
+            return not self.status["problems"] and self.status["readings"]["state"] == "complete"
 
         try:
-            wait_until(is_sound, "a status with no warning", timeout=120, interval=1)
+            wait_until(is_sound, "a status with no problem", timeout, interval=1)
         except TimeoutError as error:
             raise AssertionError(self.status["warnings"]) from error
 

@@ -14,13 +14,15 @@ class Prometheus:
         self._address = f"{LOOPBACK}:{free_port()}"
         self.url = f"http://{self._address}"
 
-    def start(self, target, interval):
+    def start(self, target, interval, rule_files=()):
         job = {
             "job_name": "ceilometer",
             "scrape_interval": f"{round(interval * 1000)}ms",
             "static_configs": [{"targets": [target]}],
         }
-        (self._folder / "prometheus.yml").write_text(yaml.safe_dump({"scrape_configs": [job]}))
+        config = {"scrape_configs": [job], "rule_files": list(map(str, rule_files))}
+        config["global"] = {"evaluation_interval": job["scrape_interval"]}
+        (self._folder / "prometheus.yml").write_text(yaml.safe_dump(config))
         command = [
             system_program("prometheus", "prometheus"),
             "--config.file=prometheus.yml",

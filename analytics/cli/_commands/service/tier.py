@@ -3,7 +3,6 @@
 import argparse
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 
 from analytics.cli._client import Json, ServiceClient
 from analytics.cli._output import RecordCommand, TableCommand
@@ -16,32 +15,28 @@ from ceilometer_tiered.core.schedule import format_clock, format_days
 from ceilometer_tiered.core.times import format_duration
 from ceilometer_tiered.files import load_plan
 
-TIER_COLUMNS = ("tier", "series", "polled", "when")
+TIER_COLUMNS = ("tier", "series", "polls", "fast_hours_a_week", "floor")
 _MEMBERS_SHOWN = 20
 
 
-def tier_rows(plan: Plan, words: Mapping[str, Json] | None = None) -> Iterator[tuple[object, ...]]:
-    """A row for each tier, then one for each kind of reason for having none."""
+def tier_rows(plan: Plan) -> Iterator[tuple[object, ...]]:
+    """A row for each tier, then those of the series that have none."""
     members = Counter(assignment.tier for assignment in plan.series.values())
-    head = replace(plan, series={})
-    for name in plan.tiers:
-        said = words[name] if words else describe_tier(head, name)
-        yield name, members[name], said["polled"], said["when"]
-    untiered = (each for each in plan.series.values() if each.tier is None)
-    for sampling, count in sorted(Counter(each.sampling for each in untiered).items()):
-        if sampling is Sampling.TIERED:
-            said = describe_tier(head, None)
-            yield "(general)", count, said["polled"], said["when"]
-        else:
-            yield "(conservative)", count, "Never less than every default interval.", "Always."
+    for name, tier in plan.tiers.items():
+        hours = round(sum(map(bool, tier.intervals())) / 60, 2)
+        yield name, members[name], tier.polls, hours, tier.floor
+    untiered = Counter(each.sampling for each in plan.series.values() if each.tier is None)
+    for sampling, count in sorted(untiered.items()):
+        name = "general" if sampling is Sampling.TIERED else "conservative"
+        yield f"({name})", count, None, None, None
 
 
-def _plan_and_words(args: argparse.Namespace) -> tuple[Plan, dict[str, Json] | None]:
+def _in_words(args: argparse.Namespace, plan: Plan, is_a_file: bool) -> Json:
     """The service knows its agents' tick and default interval, and so can name them."""
-    if path := plan_file(args):
-        return load_plan(path), None
-    plan, tiers = active_plan(args), ServiceClient(args).items("tiers")
-    return plan, {each["name"]: each["in_words"] for each in tiers}
+    if is_a_file:
+        return describe_tier(plan, args.tier)
+    tiers = ServiceClient(args).items("tiers")
+    return next(dict(each["in_words"]) for each in tiers if each["name"] == args.tier)
 
 
 def _abridge(lines: list[str], most: int) -> list[str]:
@@ -51,7 +46,7 @@ def _abridge(lines: list[str], most: int) -> list[str]:
 
 
 class ListTiers(TableCommand):
-    """List a plan's tiers, and how often and when each is polled."""
+    """List a plan's tiers, with the share of ticks between stock's polls that each is read at."""
 
     columns = TIER_COLUMNS
 
@@ -61,7 +56,8 @@ class ListTiers(TableCommand):
         return parser
 
     def rows(self, args: argparse.Namespace) -> Iterator[tuple[object, ...]]:
-        return tier_rows(*_plan_and_words(args))
+        path = plan_file(args)
+        return tier_rows(load_plan(path) if path else active_plan(args))
 
 
 class ShowTier(RecordCommand):
@@ -74,22 +70,24 @@ class ShowTier(RecordCommand):
         return parser
 
     def fields(self, args: argparse.Namespace) -> Mapping[str, object]:
-        plan, words = _plan_and_words(args)
+        path = plan_file(args)
+        plan = load_plan(path) if path else active_plan(args)
         if args.tier not in plan.tiers:
             cause = f"the plan has no tier named {args.tier!r}"
             raise TieredError(cause, suggest(args.tier, plan.tiers))
         tier, in_full = plan.tiers[args.tier], args.formatter != "table"
         members = [str(key) for key, each in plan.series.items() if each.tier == args.tier]
+        row = next(row for row in tier_rows(plan) if row[0] == args.tier)
+        summary = zip(TIER_COLUMNS, row, strict=True)
         windows = [
             f"{format_days(each.days)} {format_clock(each.start)}-{format_clock(each.end)} "
             f"every {format_duration(each.interval)}"
             for each in tier.windows
         ]
         return {
-            "tier": args.tier,
-            "series": len(members),
-            **(words[args.tier] if words else describe_tier(plan, args.tier)),
+            **{name: each for name, each in summary if in_full or name in ("tier", "series")},
+            **_in_words(args, plan, bool(path)),
             "time_zone": plan.zone.key,
-            **({"floor": tier.floor, "windows": windows} if in_full else {}),
+            **({"windows": windows} if in_full else {}),
             "members": members if in_full else _abridge(members, _MEMBERS_SHOWN),
         }

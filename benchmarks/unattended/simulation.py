@@ -12,9 +12,16 @@ from analytics.profile_sources import Answer, Profile, Selector, Source, TieredE
 from analytics.revisions import Selection
 from analytics.service import JobQueue, Paging, Service, Worker, status
 from analytics.service._jobs.tasks import queue_alarm_syncs, queue_periodic_jobs
-from benchmarks.unattended._alerts import alerts_fired
-from benchmarks.unattended._cloud import TICK, TICKS_A_DAY, Host, Instance, SimulatedSeries
-from benchmarks.unattended._gnocchi import SimulatedGnocchi
+from benchmarks.unattended.alerts import alerts_fired
+from benchmarks.unattended.cloud import (
+    TICK,
+    TICKS_A_DAY,
+    TICKS_AN_INTERVAL,
+    Host,
+    Instance,
+    SimulatedSeries,
+)
+from benchmarks.unattended.gnocchi import SimulatedGnocchi
 from ceilometer_tiered.core.times import DAY, HOUR, MINUTE, WEEK
 
 _START = 1_704_067_200  # 2024-01-01
@@ -30,7 +37,7 @@ _FAULTS = {
     "Gnocchi is down": 2.0,
     "workers are killed as alarms are made": 1.0,
     "Gnocchi's listing omits a third": 1.0,
-    "a host's look fails": 1.0,
+    "a host's watch fails": 1.0,
     "Aodh is down": 0.5,
 }
 
@@ -50,7 +57,7 @@ class Fault:
 @dataclass
 class Findings:
     faults: list[Fault]
-    sent_by_week: list[float] = field(default_factory=list)
+    read_by_week: list[float] = field(default_factory=list)
     bytes_by_week: list[int] = field(default_factory=list)
     alarmed_samples: int = 0
     alarmed_samples_thinned: int = 0
@@ -76,7 +83,7 @@ class _Alarms(Source):
 
 
 def simulate(folder: Path, days: int, instances: int, seed: int, days_between: float) -> Findings:
-    """An admin applies the first plan and sets auto_apply. After that nobody acts."""
+    """An admin has one host skip polls, applies a plan and sets auto_apply. Then nobody acts."""
     with closing(_Simulation(folder, instances, seed)) as simulation:
         return simulation.run(days, days_between)
 
@@ -85,7 +92,9 @@ class _Simulation:
     def __init__(self, folder: Path, instances: int, seed: int) -> None:
         self._folder, self._random, self._now = folder, np.random.default_rng(seed), _START
         fleet = [Instance(self._random, _START // TICK, has_aged=True) for _ in range(instances)]
-        self._hosts = [Host(f"host-{n}", fleet[n::_HOSTS], _START) for n in range(_HOSTS)]
+        self._hosts = [
+            Host(f"host-{n}", fleet[n::_HOSTS], skips_polls=bool(n)) for n in range(_HOSTS)
+        ]
         self._gnocchi = SimulatedGnocchi(self._instances)
         (folder / "tiered.conf").write_text(
             f"[database]\nconnection = sqlite:///{folder}/tiered.db\n"
@@ -109,7 +118,9 @@ class _Simulation:
         findings, end = self._findings, _START + days * DAY
         findings.faults = _schedule(end, days_between)
         self._service.request_reclassify("admin", Selection(), apply=True)
-        stock = sent = 0
+        for host in self._hosts:
+            host.tick(_START // TICK)
+        totals = np.zeros(2)
         for now in range(_START, end, TICK):
             self._change_the_cloud(now)
             self._now = now
@@ -117,11 +128,11 @@ class _Simulation:
                 self._inject_faults()
                 self._work()
                 self._scrape()
-            self._tick()
+            if now > _START:
+                self._tick()
             if not (now + TICK - _START) % WEEK:
-                totals = (sum(getattr(h, name) for h in self._hosts) for name in ("stock", "sent"))
-                (old_stock, old_sent), (stock, sent) = (stock, sent), totals
-                findings.sent_by_week.append((sent - old_sent) / (stock - old_stock))
+                before, totals = totals, np.sum([_readings_of(h) for h in self._hosts], axis=0)
+                findings.read_by_week.append(float(np.divide(*(totals - before))))
                 findings.bytes_by_week.append(self._database_size())
         findings.plans_applied = self._service.audit.page(Paging(1), "apply").total
         self._find_alerts(days * DAY)
@@ -160,7 +171,7 @@ class _Simulation:
         self._gnocchi.omits_some = self._fault.startswith("Gnocchi's listing")
         self._gnocchi.is_down = self._fault == "Gnocchi is down"
         self._alarms.is_down = self._fault == "Aodh is down"
-        self._hosts[0].can_look = self._fault != "a host's look fails"
+        self._hosts[0].watch_works = self._fault != "a host's watch fails"
         for fault in faults:
             if self._now == fault.start:
                 self._tiered = self._tiered_series()
@@ -199,9 +210,9 @@ class _Simulation:
             host.tick(number)
             if any(each.first == number for each in host.instances):
                 host.sync(self._service)
-        for series in self._alarms.until:
+        for series in self._alarms.until if not number % TICKS_AN_INTERVAL else ():
             self._findings.alarmed_samples += 1
-            self._findings.alarmed_samples_thinned += not series.sent[number - series.first]
+            self._findings.alarmed_samples_thinned += not series.read[number - series.first]
 
     def _scrape(self) -> None:
         lines = (line for line in self._api.get("/metrics").text.splitlines() if line[0] != "#")
@@ -228,6 +239,11 @@ class _Simulation:
         for fault, alerts in zip(faults, fired[1::2], strict=True):
             fault.alerts = alerts
         self._findings.alerts_without_a_fault = sorted({a for each in fired[::2] for a in each})
+
+
+def _readings_of(host: Host) -> tuple[int, int]:
+    """Those that it took, and those that reading everything at every tick would have."""
+    return host.counts["readings"] + host.counts["fast_readings"], host.ticks_of_series
 
 
 def _schedule(end: int, days_between: float) -> list[Fault]:

@@ -3,6 +3,7 @@
 import json
 import threading
 from collections.abc import Callable
+from datetime import timedelta
 from functools import cache
 from typing import Any
 
@@ -11,11 +12,13 @@ from werkzeug import Request, Response
 from werkzeug.serving import make_server
 
 from analytics.compute.arrays import Floats, Ints
-from benchmarks.unattended._cloud import Instance, SimulatedSeries
+from benchmarks.unattended.cloud import INTERVAL, Instance, SimulatedSeries
 from ceilometer_tiered.core.times import format_time, parse_time
 
-_DEFINITION = [{"granularity": "0:05:00", "timespan": "30 days, 0:00:00"}]
-POLICY = {"name": "low", "aggregation_methods": ["mean"], "definition": _DEFINITION}
+
+def policy_of(granularity: int) -> dict[str, Any]:
+    kept = {"granularity": str(timedelta(seconds=granularity)), "timespan": "30 days, 0:00:00"}
+    return {"name": "low", "aggregation_methods": ["mean"], "definition": [kept]}
 
 
 class SimulatedGnocchi:
@@ -37,7 +40,8 @@ class SimulatedGnocchi:
         listed = [each for n, each in enumerate(self._instances()) if n % 3 or not self.omits_some]
         series = {_id(each): each for instance in listed for each in instance.series}
         if request.path == "/v1/metric":
-            return _page(request, [{"id": name, "archive_policy": POLICY} for name in series])
+            policy = policy_of(INTERVAL)
+            return _page(request, [{"id": name, "archive_policy": policy} for name in series])
         if request.path == "/v1/search/resource/generic":
             return _page(request, list(map(_resource, listed)))
         operator, *metrics = body["operations"] if body else ("one", [request.path.split("/")[3]])
@@ -67,14 +71,15 @@ def _page(request: Request, items: list[dict[str, Any]]) -> Response:
 
 
 def _measures(series: SimulatedSeries, request: Request) -> str:
-    edges = (parse_time(request.args[edge]) for edge in ("start", "stop"))
-    return write_measures(*series.stored(*edges))
+    start, stop = (parse_time(request.args[edge]) for edge in ("start", "stop"))
+    granularity = int(request.args["granularity"])
+    return write_measures(*series.stored(start, stop, granularity), granularity)
 
 
-def write_measures(times: Ints, values: Floats) -> str:
+def write_measures(times: Ints, values: Floats, granularity: int) -> str:
     """As JSON. Going through lists and an encoder would take most of the simulation's time."""
     points = zip(map(_stamp, times.tolist()), values.astype(np.int64).tolist(), strict=True)
-    return f"[{','.join(f'[{stamp},300,{value}]' for stamp, value in points)}]"
+    return f"[{','.join(f'[{stamp},{granularity},{value}]' for stamp, value in points)}]"
 
 
 @cache
