@@ -1,139 +1,144 @@
-"""What each step and each addition buys, and how the settings matter.
+"""What each part of the method buys, and how well a plan does on another history than its own.
 
-    python -m benchmarks.ablation HISTORY --split TIME --budget 0.21 [--only TEXT] [--owners N]
+    python -m benchmarks.ablation HISTORY --split TIME [--only TEXT] [--owners N] [--skip-polls]
 
-Each row changes one thing, learns again and replays with on-change storage. All but the first keep
-their plan throughout, so compare them with the second.
+Each row changes one thing, learns again and replays. The tick is the history's step, and the
+default interval is five steps, or with --skip-polls one.
 """
 
 import argparse
-import contextlib
 from dataclasses import replace
-from functools import partial
+from functools import cache
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
 
-from analytics.history.sources import open_history
-from analytics.learning import Forced, _learn
-from analytics.learning._risk import calibration
-from analytics.learning._tiers import placement
-from analytics.learning._tiers.clusters import Clusters
-from analytics.presets import Search, TieringMethod, load_preset
-from analytics.replay import replay, score, without_warnings
-from analytics.replay._play import play
-from analytics.simulator._engine import PREDICTORS
+from analytics.history.series import between
+from analytics.history.sources import read_history
+from analytics.learning import TICKS_AN_INTERVAL, by_owner, learn, learning, response, tiers
+from analytics.presets import TieringMethod, load_preset
+from analytics.replay import ReplaySetup, play, score, without_warnings, yardsticks
+from analytics.simulator import AgentOptions
+from analytics.simulator.engine import PREDICTORS
 from ceilometer_tiered.core import owner_of
-from ceilometer_tiered.core.policy import Storage
+from ceilometer_tiered.core.risk import Response
 from ceilometer_tiered.core.times import parse_time
 from ceilometer_tiered.files import load_rule_set
 
 OWNERS_A_HOST = 25
 
 
-def run(history, split, settings, *patches, relearn=False):
-    with contextlib.ExitStack() as stack:
-        for patch in patches:
-            stack.enter_context(patch)
-        forced = Forced(storage=Storage.AGGREGATED)
-        return replay(history, split, settings, load_rule_set(), forced, relearn=relearn)
+def with_tiers(plan, change):
+    return replace(plan, tiers={name: change(tier) for name, tier in plan.tiers.items()})
 
 
-def without_predictors(*names):
-    """The others are fitted without them, and the threshold is found again."""
-    fit = calibration.fit_weights
-
-    def fit_without(predictors, *rest):
-        predictors[:, [PREDICTORS.index(name) for name in names]] = 0
-        return replace(fit(predictors, *rest), **dict.fromkeys(names, 0.0))
-
-    return mock.patch.object(calibration, "fit_weights", fit_without)
+def thinned(history, kept):
+    return [
+        replace(each, times=each.times[mask], values=each.values[mask], interval=None)
+        for each in history
+        if (mask := kept(each)).any()
+    ]
 
 
-def on_hosts(played, split, budget_weights):
-    """The same plan, with an agent and so a budget controller for each few owners."""
-    plan, fleet = played.plan, [track.series for track in played.tracks]
-    if not budget_weights:
-        plan = replace(plan, tuning=replace(plan.tuning, appetites=()))
-    owners = [owner_of(series.facts.key.resource_id) for series in fleet]
-    hosts = np.unique(owners, return_inverse=True)[1] // OWNERS_A_HOST
-    groups = ([fleet[each] for each in np.flatnonzero(hosts == host)] for host in np.unique(hosts))
-    return replace(played, tracks=[track for each in groups for track in play(plan, each, split)])
+def variants(setup, options):
+    """Each row's name, and what gives its tracks."""
+    earlier, base = between(setup.history, None, setup.split), setup.plan
 
+    def played(plan, fleet=setup.fleet, start=setup.split):
+        return play(plan, fleet, start, options)
 
-def variants(history, split, base):
-    def setting(**changes):
-        return partial(run, history, split, replace(base, **changes))
+    def learned(history=earlier, **changes):
+        return learn(history, replace(setup.settings, **changes), setup.rule_set)
 
-    def searching(**changes):
-        return setting(change_points=replace(base.change_points, **changes))
+    def without(*names):
+        fit, zeros = response.fit_powers, dict.fromkeys(names, 0.0)
 
-    plain = setting()
-    stable = mock.patch.object(placement, "instabilities", lambda weeks, _: [""] * len(weeks))
-    unseeded = mock.patch.object(Clusters, "usual", lambda self: np.zeros(len(self.of_week), int))
-    yield "the defaults", partial(plain, relearn=True)
-    yield "no demotion or relearning", plain
-    yield "no stability filter", partial(plain, stable)
-    yield "no SSIM seeds", partial(plain, unseeded)
-    yield "variance bands", setting(method=TieringMethod.BANDS)
-    yield "default weights", setting(fit_weights=False)
-    yield "an hourly floor", setting(longest_floor=base.floor)
-    yield "no daily profile", partial(plain, without_predictors("habit"))
-    yield "no intra-hour profile", partial(plain, without_predictors("rhythm"))
-    for name in ("wait", "departure", "coupling", "lasting"):
-        yield f"no {name}", partial(plain, without_predictors(name))
-    yield "no recent activity", partial(plain, without_predictors("last_step", "short", "long"))
-    yield "no siblings", partial(plain, without_predictors("siblings", "coupling"))
-    yield "an agent a host", lambda: on_hosts(plain(), split, budget_weights=True)
-    yield (
-        "an agent a host, no budget weights",
-        lambda: on_hosts(plain(), split, budget_weights=False),
-    )
-    for most in (1, 8, 64):
-        yield f"at most {most} tiers", setting(most_tiers=most)
-    for alphabet in (3, 26):
-        yield f"alphabet {alphabet}", setting(alphabet=alphabet)
-    for slot in (300, 3600):
-        yield f"slot {slot}", setting(slot=slot)
-    for penalty in (1e-6, 0.5, 5):
-        yield f"penalty {penalty:g}", searching(penalty=penalty)
-    for window in (4, 16):
-        yield f"window search {window}", searching(search=Search.WINDOW, window=window)
+        def fit_without(predictors, *rest):
+            predictors = predictors.copy()
+            predictors[:, [PREDICTORS.index(name) for name in names]] = 0
+            return fit(predictors, *rest)
+
+        def default(*powers):
+            return Response(*powers) if powers else Response(**zeros)
+
+        with mock.patch.multiple(response, fit_powers=fit_without, Response=default):
+            return played(learned())
+
+    def unseeded():
+        with mock.patch.object(tiers, "cluster_weeks", lambda *_: []):
+            return played(learned())
+
+    def on_hosts():
+        owners = [owner_of(series.facts.key.resource_id) for series in setup.fleet]
+        hosts = np.unique(owners, return_inverse=True)[1] // OWNERS_A_HOST
+        tracks = {}
+        for host in np.unique(hosts):
+            rows = np.flatnonzero(hosts == host)
+            tracks |= zip(rows, played(base, [setup.fleet[row] for row in rows]), strict=True)
+        return [tracks[row] for row in sorted(tracks)]
+
+    def from_stocks_samples():
+        interval = options.default_interval or base.tick
+        return thinned(earlier, lambda each: each.times % interval < base.tick)
+
+    def from_own_readings():
+        """Those of the weeks before the split, under the plan from stock's samples of them."""
+        tracks = played(learned(from_stocks_samples()), start=base.learned.first)
+        read = {track.series.facts.key: track.series.times[track.read] for track in tracks}
+        return thinned(earlier, lambda each: np.isin(each.times, read[each.key]))
+
+    yield "stock", lambda: played(None)
+    yield "the defaults", lambda: played(base)
+    for most in (1, 8):
+        yield f"--max-tiers {most}", lambda most=most: played(learned(most_tiers=most))
+    yield "--method bands", lambda: played(learned(method=TieringMethod.BANDS))
+    yield "no SSIM seeds", unseeded
+    yield "no windows", lambda: played(with_tiers(base, lambda tier: replace(tier, windows=())))
+    yield "the default response", lambda: played(learned(fit_weights=False))
+    for names in (("pattern",), ("siblings",), ("departure",), ("last_step", "short", "long")):
+        yield f"no {', '.join(names)}", lambda names=names: without(*names)
+    yield f"an agent for each {OWNERS_A_HOST} instances", on_hosts
+    yield "every instance new: the general tier", lambda: played(replace(base, series={}))
+    yield "learned from stock's samples", lambda: played(learned(from_stocks_samples()))
+    yield "learned from the tiers' own readings", lambda: played(learned(from_own_readings()))
 
 
 def reusing_features():
     """Most rows differ only after the features are extracted, which takes half the time."""
-    extract, known = _learn.extract_features, {}
+    extract, known = learning.extract_features, {}
 
     def extract_once(shards, settings):
-        key = settings.change_points, settings.slot, settings.alphabet
-        if key not in known:
-            known.clear()
-            known[key] = extract(shards, settings)
-        return known[key]
+        samples = sum(each.samples for each in shards.extents)
+        if samples not in known:
+            known[samples] = extract(shards, settings)
+        return known[samples]
 
-    return mock.patch.object(_learn, "extract_features", extract_once)
+    return mock.patch.object(learning, "extract_features", extract_once)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("history", nargs="+", metavar="HISTORY")
+    parser.add_argument("history", nargs="+", type=Path, metavar="HISTORY")
     parser.add_argument("--split", type=parse_time, required=True, metavar="TIME")
-    parser.add_argument("--budget", type=float, default=0.21)
+    parser.add_argument("--budget", type=float, default=load_preset().budget)
+    parser.add_argument("--skip-polls", action="store_true")
     parser.add_argument("--only", action="append", metavar="TEXT", help="rows with this text")
-    parser.add_argument("--owners", type=int, help="only the first few; the window search is slow")
+    parser.add_argument("--owners", type=int, help="only so many instances")
     args = parser.parse_args()
-    history = open_history(args.history, session=None).read(None, None, None)
-    owners = sorted({owner_of(series.key.resource_id) for series in history})[: args.owners]
-    history = [series for series in history if owner_of(series.key.resource_id) in owners]
-    print("| Change | Polls | Anomalies missed | Stale |\n|---|---|---|---|")
+    owners = by_owner(read_history(args.history))[: args.owners]
+    history = sorted((series for owner in owners for series in owner), key=lambda each: each.key)
+    settings = replace(load_preset(), budget=args.budget)
+    setup = ReplaySetup(history, args.split, settings, load_rule_set())
+    print("| Change | Readings | Spikes unseen |\n|---|---|---|")
     with without_warnings(), reusing_features():
-        base = replace(load_preset(), budget=args.budget)
-        for name, variant in variants(history, args.split, base):
-            if any(text in name for text in args.only) if args.only else "window" not in name:
-                got = score(variant().tracks)
-                cells = f"{got.polls:.1%} | {got.missed_of_anomalies:.2%} | {got.stale:.3%}"
-                print(f"| {name} | {cells} |", flush=True)
+        interval = 0 if args.skip_polls else TICKS_AN_INTERVAL * setup.plan.tick
+        options = AgentOptions(True, interval, args.skip_polls)
+        limits = cache(lambda: yardsticks(play(None, setup.fleet, args.split, options)))
+        for name, variant in variants(setup, options):
+            if not args.only or any(text in name for text in args.only):
+                got = score(variant(), limits())
+                print(f"| {name} | {got.polls:.1%} | {got.unseen:.2%} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -32,7 +32,7 @@ from analytics.demo import generate_fleet
 from analytics.history.series import History, between, meter_steps, regularise, span
 from analytics.history.sources import read_history
 from analytics.learning import find_tolerances
-from analytics.learning._features.fpop import segment_starts
+from analytics.learning.fpop import Fpop
 from analytics.presets import Settings, load_preset
 from ceilometer_tiered.core import Kind, SeriesKey, owner_of
 from ceilometer_tiered.core.times import DAY, WEEK
@@ -175,9 +175,9 @@ def total_cost(levels: Floats, starts: list[int], penalty: float) -> float:
 def compare_change_points(signals: list[Signal], penalty: float) -> None:
     # Learning makes no search of a constant series, and timing one would flatter it.
     searched = [signal.levels for signal in signals if np.ptp(signal.levels)]
-    segment_starts(searched[0], penalty)
+    Fpop().fit_predict(searched[0], penalty)
     started = time.process_time()
-    ours = [segment_starts(levels, penalty).tolist() for levels in searched]
+    ours = [Fpop().fit_predict(levels, penalty)[:-1] for levels in searched]
     between_them = time.process_time()
     theirs = [kernel_starts(levels, penalty) for levels in searched]
     own, rival = between_them - started, time.process_time() - between_them

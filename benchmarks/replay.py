@@ -28,6 +28,7 @@ MEMORY_UNIT = 1 if sys.platform == "darwin" else 1024
 @dataclass(frozen=True)
 class Run:
     seconds: float
+    cpu_seconds: float
     peak_bytes: int
     output: str
 
@@ -42,7 +43,8 @@ def run(arguments: list[str]) -> Run:
         process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise SystemExit(f"failed: tierctl {shlex.join(arguments)}")
-    return Run(time.perf_counter() - started, usage.ru_maxrss * MEMORY_UNIT, output)
+    seconds, cpu_seconds = time.perf_counter() - started, usage.ru_utime + usage.ru_stime
+    return Run(seconds, cpu_seconds, usage.ru_maxrss * MEMORY_UNIT, output)
 
 
 def measure(arguments: list[str], count: int) -> str:
@@ -54,6 +56,7 @@ def measure(arguments: list[str], count: int) -> str:
     print(
         f"  wall time {statistics.median(seconds):.1f} s "
         f"(median of {count}, {min(seconds):.1f} to {max(seconds):.1f}), "
+        f"CPU time {statistics.median(each.cpu_seconds for each in runs):.1f} s, "
         f"peak memory {max(each.peak_bytes for each in runs) >> 20} MiB"
     )
     return runs[-1].output
@@ -80,8 +83,9 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=3, help="timed runs of each (default: 3)")
     for name in ("--budget", "--preset"):
         parser.add_argument(name, help="passed to both commands")
-    for name in ("--sampling", "--storage", "--yardstick"):
+    for name in ("--sampling", "--storage", "--yardstick", "--default-interval"):
         parser.add_argument(name, help="passed to replay")
+    parser.add_argument("--watch", action="store_true", help="passed to replay")
     parser.add_argument("--log", help="keep replay's log here; it is written either way")
     args = parser.parse_args()
     if args.runs < 1:
@@ -90,13 +94,15 @@ def main() -> None:
         parser.error(f"{TIERCTL} is missing. Use the Python that has tierctl: .venv/bin/python")
 
     def given(*names: str) -> list[str]:
-        return [f"--{name}={getattr(args, name)}" for name in names if getattr(args, name)]
+        values = {name: getattr(args, name.replace("-", "_")) for name in names}
+        return [f"--{name}={value}" for name, value in values.items() if value]
 
     print(describe_machine())
     common = [*args.history, *given("budget", "preset"), "--quiet"]
     with tempfile.TemporaryDirectory() as scratch:
         measure(["learn", *common, "--until", args.split, "-o", f"{scratch}/plan.json"], args.runs)
-        options = [*given("split", "sampling", "storage", "yardstick"), "-f", "json"]
+        options = [*given("split", "sampling", "storage", "yardstick", "default-interval")]
+        options += ["-f", "json", *["--watch"] * args.watch]
         log = args.log or f"{scratch}/log.parquet"
         figures = json.loads(measure(["replay", *common, *options, "--log", log], args.runs))
     for name, value in figures.items():

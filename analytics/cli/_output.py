@@ -116,7 +116,7 @@ def warn_if_mostly_untiered(plan: Plan, when: str = "") -> None:
         return
     commonest = max(by_kind.values(), key=len)
     LOG.warning(
-        "%s%d of %d series stay at full sampling. The commonest reason (%d series) is %s",
+        "%s%d of %d series have no tier of their own. The commonest reason (%d series) is %s",
         when,
         untiered,
         len(plan.series),

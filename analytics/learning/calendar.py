@@ -30,8 +30,8 @@ class WeekCalendar:
         return (self._local(times) - self._monday) // self.slot
 
     def minutes_of(self, times: Ints) -> Ints:
-        """Minutes of the week."""
-        return (self._local(times) - _FIRST_MONDAY) % WEEK // MINUTE
+        """Minutes since the first Monday."""
+        return (self._local(times) - self._monday) // MINUTE
 
     def _local(self, times: Ints) -> Ints:
         return np.asarray(times + self._offsets[times // _OFFSET_STEP - self._first_block])

@@ -36,19 +36,27 @@ _SERIES_A_BLOCK = 8192
 
 
 def count_activity(minutes: Ints, waits: Ints, amounts: Floats, known: Mask) -> Floats:
-    """One series' counts. Each amount is spread over its wait from a minute of the week on.
+    """One series' counts. Each amount is spread over its wait, from its minute in the calendar.
 
     `known` marks the series' slots by week, day and slot.
     """
+    if not len(amounts):
+        return np.zeros(PARTS)
     widths = np.maximum(np.rint(waits / MINUTE).astype(np.int64), 1)
     within = np.arange(widths.sum()) - np.repeat(np.cumsum(widths) - widths, widths)
-    spread = (np.repeat(minutes, widths) + within) % WEEK_MINUTES
-    week = np.bincount(spread, np.repeat(amounts / widths, widths), WEEK_MINUTES).reshape(7, -1)
+    size = len(known) * WEEK_MINUTES
+    spread = np.minimum(np.repeat(minutes, widths) + within, size - 1)
+    shares, total = np.repeat(amounts / widths, widths), amounts.sum()
+    by_minute = np.bincount(spread, shares, size).reshape(-1, 60)
+    by_part = np.bincount(spread // 5, shares, size // 5).reshape(len(known) * 7, -1)
+    # One incident is no pattern: the most that any one hour or day brings is spread evenly.
+    hourly, daily = (each.sum(0) - each.max(0) for each in (by_minute, by_part))
     # A history seldom has each day of the week equally often.
-    seen = known.sum((0, 2))
-    by_day = week.sum(1) / np.maximum(seen, 1) * seen.mean()
-    day = week.sum(0)
-    return np.concatenate([day.reshape(-1, 60).sum(0), day.reshape(-1, 5).sum(1), by_day])
+    weekly = by_part.sum(1).reshape(-1, 7).sum(0) / np.maximum(known.sum((0, 2)), 1)
+    weekly *= daily.sum() / weekly.sum()
+    return np.concatenate(
+        [each + (total - each.sum()) / len(each) for each in (hourly, daily, weekly)]
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from analytics.learning.clusters import cluster_weeks
 from analytics.learning.features import FleetFeatures
 from analytics.learning.naming import name_tier
 from analytics.learning.patterns import Patterns, group_series, patterns_of
-from analytics.learning.windows import find_windows, require_affordable
+from analytics.learning.windows import find_windows
 from analytics.presets import Settings, TieringMethod
 from ceilometer_tiered.core import SeriesKey, TieredError
 from ceilometer_tiered.core.plan import Plan, Tier

@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from skimage.filters import apply_hysteresis_threshold
 
 from analytics.compute.arrays import Floats, Ints, Mask
 from analytics.learning.sax import Weeks
@@ -14,9 +15,11 @@ from ceilometer_tiered.core.times import format_duration
 # Windows take the slots that are clearly busy, and clearly busier than the tier's mean. The rest is
 # left to each member's risk, which notices when one calms down.
 _BAR, _OVER_MEAN = 0.45, 1.5
+# A window runs on while activity is over this share of the bar, or it would be full of holes.
+_EDGE = 0.4
 _MOST_OF_BUDGET = 0.5
 # A time of day that is busy on this share of days is taken to be busy on all.
-_DAILY = 0.8
+_DAILY, _MOST_WEEKS = 0.8, 0.7
 # A poll by the floor finds far less than one that follows a change, so this share comes first.
 _FOR_CHANGES = 1 / 6
 _SERIES_A_BLOCK = 256
@@ -51,19 +54,31 @@ def find_windows(weeks: Weeks, of_series: Ints, budget: float) -> Mask:
     """By tier, day and slot. The busiest are bought first, while the budget's part lasts."""
     sizes = np.bincount(of_series)
     activity, known = _means(weeks, of_series)
-    mean = activity.sum((1, 2, 3), keepdims=True) / known.sum((1, 2, 3), keepdims=True)
-    busy = activity >= np.maximum(_BAR, _OVER_MEAN * mean)
-    days = busy.sum((1, 2))[:, None]
-    most_weeks = 2 * busy.sum(1) > known.sum(1)
+    mean = activity.sum((1, 2, 3)) / known.sum((1, 2, 3))
+    bars = np.maximum(_BAR, _OVER_MEAN * mean)[:, None, None]
+    # What most weeks had at that time, or nearly every day did.
+    days = (len(sizes), -1, activity.shape[3])
+    daily = _reached(activity.reshape(days), known.reshape(days), _DAILY)
+    worth = np.maximum(_reached(activity, known, _MOST_WEEKS), daily[:, None])
     # One incident is no pattern.
-    fast = (days > 1) & (most_weeks | (days >= _DAILY * known.sum((1, 2))[:, None]))
-    worth = np.where(fast, activity.sum(1) / np.maximum(known.sum(1), 1), -1)
+    worth *= (activity >= _EDGE * bars[..., None]).sum((1, 2))[:, None] > 1
+    fast = np.array(
+        [apply_hysteresis_threshold(week.ravel(), _EDGE, 1) for week in worth / bars]
+    ).reshape(worth.shape)
+    worth[~fast] = -1
     # Equally busy slots are bought a time of day at a time, so that every day costs about the same.
     ranked = np.lexsort((np.arange(fast.size) % fast.shape[2], -worth.ravel().round(9)))
     costs = np.repeat(sizes / sizes.sum() / fast[0].size, fast[0].size)
     affordable = np.empty(fast.size, bool)
     affordable[ranked] = np.cumsum(costs[ranked]) <= _MOST_OF_BUDGET * budget
     return np.asarray(fast & affordable.reshape(fast.shape))
+
+
+def _reached(activity: Floats, known: Mask, share: float) -> Floats:
+    """The activity that this share of the known entries along the second axis reach."""
+    falling = -np.sort(-activity, axis=1)
+    place = np.maximum(np.ceil(share * known.sum(1, keepdims=True)).astype(int) - 1, 0)
+    return np.asarray(np.take_along_axis(falling, place, 1)[:, 0])
 
 
 def _means(weeks: Weeks, of_series: Ints) -> tuple[Floats, Mask]:

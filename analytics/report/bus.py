@@ -29,8 +29,9 @@ def bus_bytes(history: History) -> BusBytes:
     """Each series' newest value, encoded by stock's code and by the agent's."""
     owners = by_owner(history)[: INSTANCES_A_HOST * _MOST_HOSTS]
     samples = stock = batches = 0
-    for start in range(0, len(owners), INSTANCES_A_HOST):
-        host = list(chain(*owners[start : start + INSTANCES_A_HOST]))
+    hosts = max(len(owners) // INSTANCES_A_HOST, 1)
+    for number in range(hosts):
+        host = list(chain(*owners[number::hosts]))
         batch = _batch(host[: MOST_READINGS // 10])
         samples += batch.readings()
         stock += len(json.dumps([meter_message_from_counter(s, "key") for s in batch.samples()]))

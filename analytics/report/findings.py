@@ -125,7 +125,6 @@ def gather(
     samples = _as_stock_has_them(setup, interval)
     skipped = play(plan, samples, setup.split, AgentOptions(True))
     aggregated = play(_aggregated(plan), samples, setup.split, AgentOptions(True, skip_polls=False))
-    of_samples = limits if samples is setup.fleet else _yardsticks(skipped)
     size = stored_bytes(aggregated)
 
     earliest = setup.split - _MOST_BEFORE_THE_SPLIT
@@ -152,8 +151,8 @@ def gather(
         stock=stock,
         tiered=tiered,
         readings_margin=margin / stock.by_fleet.polls if margin and stock.by_fleet.polls else None,
-        skipping=_outcome(skipped, of_samples, _SUMS_OVER),
-        aggregating=_outcome(aggregated, of_samples, _SUMS_OVER),
+        skipping=_outcome(skipped, limits, _SUMS_OVER),
+        aggregating=_outcome(aggregated, limits, _SUMS_OVER),
         size=size,
         curve=_budget_curve(setup, tracks, limits[0], options) if plan.tiers else None,
         tiers=tier_weeks(plan, results, shown),

@@ -17,9 +17,9 @@ from analytics.cli._options import history as arguments
 from analytics.learning import by_owner
 from analytics.presets import Basis, load_preset
 from analytics.replay import ReplaySetup
-from benchmarks.rivals import _results
-from benchmarks.rivals._contest import PRESETS, contest, published_table
-from benchmarks.rivals._scored import FORMS, in_form
+from benchmarks.rivals import results
+from benchmarks.rivals.contest import PRESETS, contest, published_table
+from benchmarks.rivals.scored import FORMS, in_form
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.times import format_time
 from ceilometer_tiered.files import load_rule_set
@@ -63,12 +63,12 @@ def run(args: argparse.Namespace) -> None:
         converted = replace(trial, history=in_form(history, FORMS[form]))
         for yardstick in args.yardsticks:
             contests.append(contest(converted, form, yardstick, sorted(set(args.budgets))))
-            say(_results.contest_table(contests[-1]))
+            say(results.contest_table(contests[-1]))
     if contests:
-        (args.output / "rivals.svg").write_text(_results.chart(contests, args.title), "utf-8")
+        (args.output / "rivals.svg").write_text(results.chart(contests, args.title), "utf-8")
     table = [] if args.no_table else published_table(trial)
     if table:
-        say(_results.four_rows(table))
+        say(results.four_rows(table))
     figures = {"contests": list(map(asdict, contests)), "table": list(map(asdict, table))}
     (args.output / "rivals.json").write_text(json.dumps(figures, indent=1) + "\n")
     (args.output / "rivals.md").write_text("\n".join(sections) + "\n")

@@ -237,7 +237,7 @@ def observe(
     level = value
     if rule.cumulative or rule.delta:
         level = rate(series.value, series.time, value, time, rule.cumulative)
-    wait = number - series.read_at if number > series.read_at else 1
+    wait = number - series.read_at if 0 < series.read_at < number else 1
     series.read_at, series.value, series.time = number, value, time
     if level == level:
         series.level = level

@@ -11,9 +11,9 @@ from analytics.history.sources import write_parquet
 from analytics.presets import Basis
 from analytics.replay import ReplaySetup, Score
 from benchmarks.rivals import __main__ as command
-from benchmarks.rivals import _contest, _kernels, _sweeps
-from benchmarks.rivals._frontier import frontier, misses_at, neighbours
-from benchmarks.rivals._scored import in_form, scored_series
+from benchmarks.rivals import contest, kernels, sweeps
+from benchmarks.rivals.frontier import frontier, misses_at, neighbours
+from benchmarks.rivals.scored import in_form, scored_series
 from ceilometer_tiered.core import Kind
 from ceilometer_tiered.core.times import DAY, HOUR, WEEK, format_time
 from ceilometer_tiered.files import load_rule_set
@@ -22,10 +22,10 @@ from tests.support.workloads import MONDAY
 
 SPLIT = MONDAY + WEEK
 REACTIVE = {
-    "burst": lambda values, counter: _kernels.burst(values, counter, 1.0, 4, 2),
-    "adam": lambda values, counter: _kernels.adam(values, counter, 0.2, 0.4, 4),
-    "volley": lambda values, counter: _kernels.volley(values, counter, 1.0, 0.1, 0.3, 4),
-    "published": lambda values, counter: _kernels.published(
+    "burst": lambda values, counter: kernels.burst(values, counter, 1.0, 4, 2),
+    "adam": lambda values, counter: kernels.adam(values, counter, 0.2, 0.4, 4),
+    "volley": lambda values, counter: kernels.volley(values, counter, 1.0, 0.1, 0.3, 4),
+    "published": lambda values, counter: kernels.published(
         values, counter, np.zeros(len(values), np.uint8), 1, 4, 0.1, 2
     ),
 }
@@ -40,7 +40,7 @@ def marks(polled):
 
 
 def test_a_fixed_interval_tries_again_in_a_gap():
-    assert marks(_kernels.fixed(readings("111??111111"), 3)) == "x....x..x.."
+    assert marks(kernels.fixed(readings("111??111111"), 3)) == "x....x..x.."
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_a_counter_shows_a_skipped_spike_only_as_its_mean_rate():
 def test_the_published_method_polls_through_its_tiers_spikes():
     letters = readings("001330000000").astype(np.uint8)
     for spike, polled in ((1, "x.xxx....x.."), (2, "x..xx....x..")):
-        assert marks(_kernels.published(np.ones(12), False, letters, spike, 5, 0.1, 9)) == polled
+        assert marks(kernels.published(np.ones(12), False, letters, spike, 5, 0.1, 9)) == polled
 
 
 @pytest.mark.parametrize("rival", REACTIVE)
@@ -105,8 +105,8 @@ def test_the_product_leads_only_by_missing_less_at_the_same_polls(missed, wait, 
     def scored(polls, missed):
         return Score(100, polls, 0, 0, polls, 10, polls, missed / 10, missed, 0, wait)
 
-    rival = [_contest.Entry({}, scored(0.25, 0.5)), _contest.Entry({}, scored(0.75, 0))]
-    assert _contest.judge(0.3, scored(0.5, missed), {"rival": rival}).verdict == verdict
+    rival = [contest.Entry({}, scored(0.25, 0.5)), contest.Entry({}, scored(0.75, 0))]
+    assert contest.judge(0.3, scored(0.5, missed), {"rival": rival}).verdict == verdict
 
 
 @pytest.fixture(scope="module")
@@ -126,12 +126,12 @@ def test_a_counter_has_the_gauge_as_its_rate_and_runs_on_through_a_gap():
 def test_rivals_learn_from_the_past_and_the_quick_count_agrees_with_the_scorer(history, kind):
     trial = ReplaySetup(in_form(history, kind), SPLIT, workloads.settings_with(), load_rule_set())
     all_scored = job, idle, _ = scored_series(trial)
-    banded = _sweeps.Setting(_sweeps.bands, {"edges": (0.01, 0.1), "ticks": (360, 3, 2)})
+    banded = sweeps.Setting(sweeps.bands, {"edges": (0.01, 0.1), "ticks": (360, 3, 2)})
     assert [banded.poll(each).sum() for each in (job, idle)] == [DAY // 300, 8]
-    scheduled = _sweeps.published(job, spike=1, interval=6 * HOUR, threshold=None)
+    scheduled = sweeps.published(job, spike=1, interval=6 * HOUR, threshold=None)
     assert marks(scheduled[:48]) == "x" + "." * 11 + "x" * 24 + "." * 12
-    scored = _contest._enter(all_scored, Basis.FLEET, banded).score
-    assert _contest._count(all_scored, banded) == (scored.polls, scored.missed)
+    scored = contest._enter(all_scored, Basis.FLEET, banded).score
+    assert contest._count(all_scored, banded) == (scored.polls, scored.missed)
     assert scored.missed_of_anomalies == 0.5
 
 

@@ -10,11 +10,11 @@ def test_the_demo_tells_its_story_and_leaves_files_to_try(tmp_path):
     printed = output_of("demo", "-o", tmp_path / "demo")
     words = " ".join(printed.split())
     [bus] = re.findall(r"they take ([0-9.]+)% of stock's bytes", words)
-    [(stock, tiers)] = re.findall(r"shows (\d+)%, and the tiers show (\d+)%", words)
+    [(stock, tiers)] = re.findall(r"shows (\d+)%, and the tiers show ([0-9.]+)%", words)
     [readings] = re.findall(r"take ([0-9.]+) times stock's readings", words)
     [skipping] = re.findall(r"would make (\d+)% of stock's polls", words)
     assert float(bus) < 10
-    assert 100 - int(tiers) < (100 - int(stock)) / 3
+    assert 100 - float(tiers) < (100 - int(stock)) / 3
     assert 1 < float(readings) < 2.1
     assert int(skipping) < 33
     names = [row["tier"] for row in json_of("tier", "list", "--plan", tmp_path / "demo/plan.json")]

@@ -187,11 +187,11 @@ def test_debug_shows_the_traceback():
 
 def test_a_plan_that_tiers_little_is_explained():
     early = "2024-01-04T00:00:00Z"
-    said = "4 of 4 series stay at full sampling. The commonest reason (4 series) is too short: "
+    said = "4 of 4 series have no tier of their own. The commonest reason (4 series) is too short: "
     assert f"warning: {said}" in invoke(*LEARN, "--until", early).stderr
     assert f"warning: at the split, {said}" in invoke(*REPLAY[:-1], early).stderr
     assert "(4 series) is by policy" in invoke(*REPLAY, "--sampling", "conservative").stderr
-    assert "full sampling" not in invoke(*LEARN).stderr
+    assert "no tier" not in invoke(*LEARN).stderr
 
 
 def test_one_tier_is_not_plural(folder):

@@ -7,8 +7,8 @@ from statistics import median
 import numpy as np
 
 from analytics.compute.arrays import Floats, Letters, Mask
-from analytics.history.series import History, RegularSeries, between, meter_steps, regularise, span
-from analytics.learning import WeekCalendar, encode_sax, find_changes, learn
+from analytics.history.series import History, RegularSeries, meter_steps, regularise, span
+from analytics.learning import WeekCalendar, encode_sax, find_changes
 from analytics.presets import Settings
 from analytics.replay import ReplaySetup
 from analytics.simulator import Track
@@ -50,7 +50,7 @@ class ScoredSeries:
 
     def track(self, polled: Mask) -> Track:
         whole = np.concatenate((np.zeros(self.start, bool), polled))
-        return Track.of(self.series, self.start, whole, whole)
+        return Track(self.series, self.start, whole.astype(np.uint8))
 
 
 def in_form(history: History, kind: Kind) -> History:
@@ -73,7 +73,7 @@ def in_form(history: History, kind: Kind) -> History:
 
 def scored_series(trial: ReplaySetup) -> list[ScoredSeries]:
     """Rivals get the product's own tolerances, and the published method gets its tiers too."""
-    plan = learn(between(trial.history, None, trial.split), trial.settings, trial.rule_set)
+    plan = trial.plan
     steps = meter_steps(trial.history)
     fleet = [regularise(series, steps[series.key.meter]) for series in trial.history]
     first, last = span(trial.history)
@@ -124,7 +124,7 @@ def _tiers_letters(
     for series in fleet:
         if (placed := plan.series.get(series.facts.key)) and placed.tier:
             levels = series.levels()[: _start(series, split)]
-            activity = find_changes(levels, placed.tolerance, settings.change_points).activity
+            activity = find_changes(levels, placed.tolerance, settings.change_points)
             week = np.nan_to_num(calendar.mean_by_slot(series.first, series.step, activity)).max(0)
             highest[placed.tier] = np.maximum(week, highest.get(placed.tier, week))
     # Letters rise with activity, so the highest activity has the highest letter.

@@ -13,10 +13,11 @@ import numpy as np
 
 from analytics.learning import Forced
 from analytics.presets import Basis, load_preset
-from analytics.replay import ReplaySetup, Score, score
-from benchmarks.rivals._frontier import Place, frontier, misses_at, neighbours
-from benchmarks.rivals._scored import ScoredSeries, scored_series
-from benchmarks.rivals._sweeps import AS_PUBLISHED, EVERY_TICK, LONGEST_WAIT, Setting, sweeps
+from analytics.replay import ReplaySetup, Score, score, yardsticks
+from analytics.simulator import AgentOptions, Track
+from benchmarks.rivals.frontier import Place, frontier, misses_at, neighbours
+from benchmarks.rivals.scored import ScoredSeries, scored_series
+from benchmarks.rivals.sweeps import AS_PUBLISHED, EVERY_TICK, LONGEST_WAIT, Setting, sweeps
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.policy import Sampling, Storage
 
@@ -70,12 +71,12 @@ def contest(trial: ReplaySetup, form: str, yardstick: Basis, budgets: Sequence[f
     for budget in budgets:
         LOG.info("%s, %s yardstick: the product at %g", form, yardstick, budget)
         try:
-            scores[budget] = score(trial.at_budget(budget).run().tracks, yardstick)
+            scores[budget] = _score(_at(trial, budget).run(AgentOptions()), yardstick)
         except TieredError as error:
             refused[budget] = error
     if not scores:
         raise refused[max(refused)]
-    all_scored = scored_series(trial.at_budget(max(trial.settings.budget, min(scores))))
+    all_scored = scored_series(_at(trial, max(trial.settings.budget, min(scores))))
     frontiers = {}
     for name, settings in sweeps(all_scored, trial.settings.alphabet).items():
         LOG.info("%s, %s yardstick: %d settings of %s", form, yardstick, len(settings), name)
@@ -113,11 +114,19 @@ def published_table(trial: ReplaySetup) -> list[TableRow]:
     storages = (Storage.CONSERVATIVE, Storage.AGGREGATED)
     for preset, sampling, storage in product(TABLE_PRESETS, samplings, storages):
         LOG.info("The published table: %s, %s, %s", preset, sampling, storage)
-        forced = replace(trial, settings=load_preset(preset), forced=Forced(sampling, storage))
-        tracks = forced.run().tracks
-        scores = score(tracks, Basis.FLEET), score(tracks, Basis.OWN)
+        rule_set = Forced(sampling, storage).onto(trial.rule_set)
+        tracks = replace(trial, settings=load_preset(preset), rule_set=rule_set).run(AgentOptions())
+        scores = _score(tracks, Basis.FLEET), _score(tracks, Basis.OWN)
         rows.append(TableRow(preset, sampling, storage, *scores))
     return rows
+
+
+def _at(trial: ReplaySetup, budget: float) -> ReplaySetup:
+    return replace(trial, settings=replace(trial.settings, budget=budget))
+
+
+def _score(tracks: Sequence[Track], yardstick: Basis) -> Score:
+    return score(tracks, yardsticks(tracks, yardstick))
 
 
 def _tune(
@@ -144,4 +153,4 @@ def _count(all_scored: list[ScoredSeries], setting: Setting) -> Place:
 
 def _enter(all_scored: list[ScoredSeries], yardstick: Basis, setting: Setting) -> Entry:
     tracks = [scored.track(setting.poll(scored)) for scored in all_scored]
-    return Entry(setting.parameters, score(tracks, yardstick))
+    return Entry(setting.parameters, _score(tracks, yardstick))

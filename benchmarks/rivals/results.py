@@ -24,8 +24,8 @@ from analytics.charts import (
 )
 from analytics.charts._svg import label
 from analytics.text import percent
-from benchmarks.rivals._contest import PRESETS, TABLE_PRESETS, Contest, TableRow, places
-from benchmarks.rivals._frontier import misses_at
+from benchmarks.rivals.contest import PRESETS, TABLE_PRESETS, Contest, TableRow, places
+from benchmarks.rivals.frontier import misses_at
 
 _PRODUCT = "ceilometer-tiered"
 # Dashes as well as colours, for print and for those who see colours otherwise.
@@ -79,8 +79,8 @@ def four_rows(table: Sequence[TableRow]) -> str:
     figures = ("data reduction", "missed, fleet", "missed, own")
     headers = [f"{preset}: {figure}" for preset in TABLE_PRESETS for figure in figures]
     return (
-        "## The published table\n\nData reduction is in samples sent, and so in points stored with "
-        "restoring off. Misses are shares of all samples.\n\n"
+        "## The published table\n\nData reduction is in readings that store a new value. "
+        "Misses are shares of all samples.\n\n"
         + _markdown(["sampling, storage", *headers], ([k, *v] for k, v in cells.items()))
     )
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from analytics.compute.arrays import Mask
-from benchmarks.rivals import _kernels
-from benchmarks.rivals._scored import ScoredSeries
+from benchmarks.rivals import kernels
+from benchmarks.rivals.scored import ScoredSeries
 from ceilometer_tiered.core.times import DAY, HOUR, MINUTE, WEEK
 
 LONGEST_WAIT = 6 * HOUR
@@ -26,13 +26,13 @@ class Setting:
 
 
 def fixed(scored: ScoredSeries, ticks: int) -> Mask:
-    return _kernels.fixed(scored.values, min(ticks, scored.ticks(LONGEST_WAIT)))
+    return kernels.fixed(scored.values, min(ticks, scored.ticks(LONGEST_WAIT)))
 
 
 def burst(scored: ScoredSeries, interval: int, tolerances: float, length: int) -> Mask:
     surprise = tolerances * scored.tolerance_a_tick
     waits = scored.ticks(interval), scored.ticks(length)
-    return _kernels.burst(scored.values, scored.is_counter, surprise, *waits)
+    return kernels.burst(scored.values, scored.is_counter, surprise, *waits)
 
 
 def bands(scored: ScoredSeries, edges: Sequence[float], ticks: Sequence[int]) -> Mask:
@@ -45,7 +45,7 @@ def published(scored: ScoredSeries, spike: int, interval: int, threshold: float 
     """Reclassifying takes a week of full sampling. Without a threshold it never happens."""
     if scored.letters is None:
         return fixed(scored, 1)
-    return _kernels.published(
+    return kernels.published(
         scored.values,
         scored.is_counter,
         scored.letters,
@@ -57,12 +57,12 @@ def published(scored: ScoredSeries, spike: int, interval: int, threshold: float 
 
 
 def adam(scored: ScoredSeries, gamma: float, alpha: float, longest: int) -> Mask:
-    return _kernels.adam(scored.values, scored.is_counter, gamma, alpha, scored.ticks(longest))
+    return kernels.adam(scored.values, scored.is_counter, gamma, alpha, scored.ticks(longest))
 
 
 def volley(scored: ScoredSeries, allowance: float, weight: float, longest: int) -> Mask:
     limits = scored.tolerance_a_tick, allowance, weight, scored.ticks(longest)
-    return _kernels.volley(scored.values, scored.is_counter, *limits)
+    return kernels.volley(scored.values, scored.is_counter, *limits)
 
 
 EVERY_TICK = Setting(fixed, {"ticks": 1})
