@@ -66,7 +66,7 @@ def variants(setup, options):
             return played(learned())
 
     def unseeded():
-        with mock.patch.object(tiers, "cluster_weeks", lambda *_: []):
+        with mock.patch.object(tiers, "cluster_weeks", return_value=[]):
             return played(learned())
 
     def on_hosts():

@@ -23,7 +23,7 @@ def add_learning(parser: argparse.ArgumentParser) -> None:
         "--budget",
         type=share_argument,
         metavar="SHARE",
-        help="polls, as a share of polling every tierable series at every tick",
+        help="the most that tiers may poll, as a share of ticks",
     )
     group.add_argument(
         "--profiles",
