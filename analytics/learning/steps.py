@@ -12,12 +12,12 @@ from ceilometer_tiered.core.times import MINUTE
 
 # A longer wait is a gap, or a poll that was skipped.
 _LONGEST_INTERVAL = 30 * MINUTE
-_MOST_OF_THE_TIME = 0.75
+_LEAST_COVERAGE, _NEARLY_ALWAYS, _LEAST_AT_THE_CAP = 0.75, 0.98, 0.08
 _JITTER = 0.1
 
 
 def default_steps(shards: Shards) -> dict[str, int]:
-    """For each meter, the shortest step at which its series are known most of the time."""
+    """For each meter, its usual step or, if that leaves many holes, the wait that none exceeds."""
     steps = {each.facts.key: shards.steps[each.facts.key.meter] for each in shards.extents}
     sparse = {
         each.facts.key: step
@@ -41,9 +41,12 @@ def _steps_in_shard(history: History, usual: Mapping[SeriesKey, int]) -> dict[Se
 def _step_of(series: SeriesHistory, usual: int) -> int:
     waits = np.sort(np.diff(series.times))
     waits = waits[waits <= _LONGEST_INTERVAL * (1 + _JITTER)]
-    if not len(waits):
+    if len(waits) * usual >= _LEAST_COVERAGE * waits.sum():
         return usual
     covered = np.cumsum(waits)
-    longest = waits[np.searchsorted(covered, _MOST_OF_THE_TIME * covered[-1])]
+    longest = waits[np.searchsorted(covered, _NEARLY_ALWAYS * covered[-1])]
     alike = waits[np.abs(waits - longest) <= _JITTER * longest]
-    return usual if longest < 1.5 * usual else usual_step(np.cumsum([0, *alike])) or usual
+    # A default interval caps the waits, where samples that were lost at random leave a thin tail.
+    if alike.sum() < _LEAST_AT_THE_CAP * covered[-1]:
+        return usual
+    return usual_step(np.cumsum([0, *alike])) or usual

@@ -22,7 +22,7 @@ from analytics.charts import (
     log_axis,
     tag,
 )
-from analytics.charts._svg import label
+from analytics.charts.svg import label
 from analytics.text import percent
 from benchmarks.rivals.contest import PRESETS, TABLE_PRESETS, Contest, TableRow, places
 from benchmarks.rivals.frontier import misses_at

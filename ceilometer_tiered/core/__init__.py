@@ -3,10 +3,10 @@
 This level has what all of the project speaks of: errors, documents and series.
 """
 
-from ceilometer_tiered.core._enums import StrEnum
-from ceilometer_tiered.core._errors import FieldError, Location, TieredError
-from ceilometer_tiered.core._fields import TRUTH, Field, Scalar, suggest
-from ceilometer_tiered.core._series import (
+from ceilometer_tiered.core.enums import StrEnum
+from ceilometer_tiered.core.errors import FieldError, Location, TieredError
+from ceilometer_tiered.core.fields import TRUTH, Field, Scalar, suggest
+from ceilometer_tiered.core.series import (
     STOCK_KINDS,
     Facts,
     Kind,

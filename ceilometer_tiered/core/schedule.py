@@ -8,7 +8,7 @@ from datetime import datetime, tzinfo
 from functools import lru_cache
 from itertools import groupby
 
-from ceilometer_tiered.core._errors import TieredError
+from ceilometer_tiered.core.errors import TieredError
 from ceilometer_tiered.core.times import MINUTE
 
 __all__ = [

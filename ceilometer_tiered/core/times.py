@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import datetime, timezone
 from zoneinfo import ZoneInfo, available_timezones
 
-from ceilometer_tiered.core._errors import TieredError
+from ceilometer_tiered.core.errors import TieredError
 
 __all__ = [
     "DAY",

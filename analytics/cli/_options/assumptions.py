@@ -51,7 +51,8 @@ def add_assumptions(parser: argparse.ArgumentParser) -> None:
         action="append",
         metavar="ROLE=HEADER",
         help="the column, by header or number, of timestamp, resource_id, meter, value, type, "
-        "unit or project_id, or one to ignore; may be repeated",
+        "unit or project_id, label for one that tells series apart, or one to ignore; "
+        "may be repeated",
     )
     group.add_argument(
         "--assume-zone",

@@ -1,6 +1,6 @@
 """Profiles, which say what a series is for, and the policies that follow from them."""
 
-from ceilometer_tiered.core.policy._mapping import (
+from ceilometer_tiered.core.policy.mapping import (
     UNMATCHED,
     Policy,
     PolicyMapping,
@@ -12,7 +12,7 @@ from ceilometer_tiered.core.policy._mapping import (
     decode_mapping,
     encode_mapping,
 )
-from ceilometer_tiered.core.policy._profile import (
+from ceilometer_tiered.core.policy.profile import (
     CHARGED,
     CRITICAL,
     DEPENDENCY_ROOT,
@@ -28,7 +28,7 @@ from ceilometer_tiered.core.policy._profile import (
     encode_selector,
     matches_any,
 )
-from ceilometer_tiered.core.policy._selector_index import SelectorIndex
+from ceilometer_tiered.core.policy.selector_index import SelectorIndex
 
 __all__ = [
     "CHARGED",

@@ -237,6 +237,11 @@ def test_readings_between_default_intervals_show_what_stock_never_saw(kind, minu
     assert busiest_minutes(plan, "cron") == [17, 18]
 
 
+def test_samples_that_were_lost_at_random_are_not_taken_for_a_longer_interval():
+    kept = np.random.default_rng(0).random(len(TIMES)) < 0.7
+    assert plan_for([only(BACKUP, kept)]).tick == 300
+
+
 def test_the_control_group_is_one_owner_in_a_hundred_and_prefers_those_that_move():
     assert plan_for([BACKUP, *idle(5, TIMES)]).control == ("backup",)
     assert len(plan_for(idle(250, TIMES[:3])).control) == 2

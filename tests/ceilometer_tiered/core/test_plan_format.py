@@ -32,7 +32,7 @@ from ceilometer_tiered.core.policy import (
     Selector,
     Storage,
 )
-from ceilometer_tiered.core.policy._profile import BUILT_IN_FLAGS
+from ceilometer_tiered.core.policy.profile import BUILT_IN_FLAGS
 from ceilometer_tiered.core.risk import Response
 from ceilometer_tiered.core.schedule import Window
 from ceilometer_tiered.files import load_mapping, load_plan

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Generic, Protocol, TypeVar
 
 from ceilometer_tiered.core import Facts, owner_of
-from ceilometer_tiered.core.policy._profile import Globs, Selector
+from ceilometer_tiered.core.policy.profile import Globs, Selector
 
 
 class _Selecting(Protocol):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from analytics.charts._svg import BLUE, across, chart, label, tag
+from analytics.charts.svg import BLUE, across, chart, label, tag
 
 _ROW = 42
 

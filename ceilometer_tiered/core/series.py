@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ceilometer_tiered.core._enums import StrEnum
+from ceilometer_tiered.core.enums import StrEnum
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _OWNER_OF_CONTAINER = re.compile(r"[0-9a-f]{32}(?=/)")

@@ -8,8 +8,8 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from typing import NoReturn, TypeVar
 
-from ceilometer_tiered.core._enums import StrEnum
-from ceilometer_tiered.core._errors import FieldError, Location, TieredError
+from ceilometer_tiered.core.enums import StrEnum
+from ceilometer_tiered.core.errors import FieldError, Location, TieredError
 
 _T = TypeVar("_T")
 _Choice = TypeVar("_Choice", bound=StrEnum)

@@ -8,8 +8,8 @@ from itertools import groupby
 
 from markupsafe import Markup
 
-from analytics.charts._axes import Axis
-from analytics.charts._svg import BLUE, across, chart, label, stretched, tag
+from analytics.charts.axes import Axis
+from analytics.charts.svg import BLUE, across, chart, label, stretched, tag
 
 Point = tuple[float, float]
 

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from markupsafe import Markup
 
-from analytics.charts._svg import BLUE, ORANGE, across, chart, label, stretched, tag
+from analytics.charts.svg import BLUE, ORANGE, across, chart, label, stretched, tag
 from ceilometer_tiered.core.schedule import DAY_NAMES, Schedule
 
 _SHADES = 8
