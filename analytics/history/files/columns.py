@@ -23,14 +23,16 @@ NAME = "name"
 _SYNONYMS = {
     "timestamp": "timestamp datetime timestamputc timeutc datetimeutc utc ts epoch unixtime "
     "unixtimestamp epochtime epochseconds epochms timestampms timestampns timestamps timems "
-    "date time times timeunixnano sampletime recordedat collectedat measuredat eventtime periodstart "
+    "date time times timeunixnano starttimeunixnano "
+    "sampletime recordedat collectedat measuredat eventtime periodstart "
     "starttime endtime clock day ds",
     "resource_id": "resourceid resource resourceuuid instanceid instanceuuid vmid vmuuid "
     "serverid machineid uuid resourcename entity instance instancename vm vmname server "
     "servername machine entityid hostname host hostid node nodename nodeid",
     "meter": "meter metername metric metricname countername counter field measurement variable "
     "kpi metricid",
-    "value": "value countervolume metricvalue values val volume measure reading y average avg mean",
+    "value": "value countervolume metricvalue values val volume measure reading y average avg mean "
+    "asdouble asint",
     "type": "type countertype metertype metrictype sampletype kind",
     "unit": "unit counterunit units",
     "project_id": "projectid project tenantid tenant",
@@ -84,6 +86,10 @@ def _ranked(header: str) -> tuple[str | None, int]:
     return (role, _LAST + rank) if is_telling else (None, 0)
 
 
+def is_attribute(role: str) -> bool:
+    return role == "project_id" or role.startswith(METADATA)
+
+
 def is_identifier(header: str) -> bool:
     return bool(_IDENTIFIER.search(header))
 
@@ -98,7 +104,7 @@ def is_remark(header: str) -> bool:
 
 
 def may_change(header: str) -> bool:
-    return bool(_CHANGING.fullmatch(squeezed(header.rpartition(".")[2])))
+    return bool(_METADATA.match(header) or _CHANGING.fullmatch(squeezed(header.split(".")[-1])))
 
 
 def named_columns(headers: Sequence[str]) -> dict[str, list[int]]:

@@ -47,16 +47,10 @@ def series_of(intake: Intake) -> dict[SeriesKey, list[int]]:
     origins = _with_selectors_apart(list(intake.numbers))
     labels = [dict(origin.labels) for origin in origins]
     names = list(dict.fromkeys(name for each in labels for name in each))
-    told = {
-        role: {
-            names[at]
-            for each, header in intake.dialect.columns
-            if each == role
-            and not header.isdigit()
-            and (at := position_of(header, names)) is not None
-        }
-        for role in (LABEL, IGNORE)
-    }
+    told: dict[str, set[str]] = defaultdict(set)
+    for role, header in intake.dialect.columns:
+        if not header.isdigit() and (at := position_of(header, names)) is not None:
+            told[role].add(names[at])
     namesakes = defaultdict(list)
     for number, origin in enumerate(origins):
         chosen = tuple(labels[number].get(name) for name in sorted(told[LABEL]))
@@ -96,17 +90,14 @@ def _with_selectors_apart(origins: Sequence[Origin]) -> list[Origin]:
         if origin.selector and not is_ceilometers(dict(origin.selector)):
             namesakes[origin.resource, origin.meter].add(origin.selector)
     shared = {key: set.intersection(*map(set, each)) for key, each in namesakes.items()}
-    renamed = []
-    for origin in origins:
-        key = origin.resource, origin.meter
-        own = (
-            set(origin.selector) - shared[key] if origin.selector in namesakes.get(key, ()) else ()
-        )
-        if own:
-            differences = ",".join(f"{name}={text}" for name, text in sorted(own))
-            origin = origin._replace(resource=f"{origin.resource}{{{differences}}}")
-        renamed.append(origin)
-    return renamed
+
+    def renamed(origin: Origin) -> Origin:
+        labels = set(origin.selector)
+        own = labels - shared.get((origin.resource, origin.meter), labels)
+        differences = ",".join(f"{name}={text}" for name, text in sorted(own))
+        return origin._replace(resource=f"{origin.resource}{{{differences}}}") if own else origin
+
+    return list(map(renamed, origins))
 
 
 @dataclass(frozen=True)
@@ -173,17 +164,13 @@ class _Split:
             is_dealt_out = naming is Naming.ID and self.name != FOLDER
             if self._clash() or (not is_dealt_out and self._are_side_by_side()):
                 return True if naming is Naming.GUESS or self.name == POSITION else None
-            if self.name == POSITION and naming is Naming.GUESS:
-                return None
             if self.name == FOLDER and naming is not Naming.ID:
                 return True if naming is Naming.GUESS else None
-            return False
+            return None if self.name == POSITION and naming is Naming.GUESS else False
         if self._share_times():
             return True
         # A few points of a resource whose state comes and goes can keep a pace by chance.
-        if self._are_side_by_side(
-            _NO_ACCIDENT if may_change(self.name) or self.name == "project_id" else 2
-        ):
+        if self._are_side_by_side(_NO_ACCIDENT if may_change(self.name) else 2):
             return None if naming is Naming.ID else True
         if sum(len(times) > 1 for text, times in self._times.items() if text or is_key) < 2:
             return False

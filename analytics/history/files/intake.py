@@ -1,11 +1,12 @@
 """Tables of any layout, parsed into runs of points that have one origin each."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -14,14 +15,14 @@ import pyarrow.compute as pc
 
 from analytics.compute.arrays import Ints
 from analytics.compute.progress import progress
-from analytics.history.dialect import CellError, Dialect
-from analytics.history.files.columns import METADATA, are_ids, squeezed
+from analytics.history.dialect import CellError, Dialect, Notify
+from analytics.history.files.columns import is_attribute, squeezed
 from analytics.history.files.content import NotHistoryError, opened
 from analytics.history.files.folders import File
 from analytics.history.files.forms import tables_in
 from analytics.history.files.layout import ColumnSearch, Layout
-from analytics.history.files.numbers import decimal_marks_in, is_text, parse_values, unit_in
-from analytics.history.files.origins import Context, Origin, origin_of
+from analytics.history.files.numbers import decimal_marks_in, is_text, parse_values
+from analytics.history.files.origins import HEADER, WRITTEN_UNIT, Context, Origin, origin_of
 from analytics.history.files.table import MOST_COLUMNS, Table, Texts, column_of, repeated
 from analytics.history.files.times import UNKNOWN, date_orders_in, parse_times
 from analytics.history.spill import Rows, Spill
@@ -30,6 +31,14 @@ from ceilometer_tiered.core import Kind, SeriesKey, TieredError
 LOG = logging.getLogger(__name__)
 
 _MOST_BLOCKS_WAITING = 64
+
+
+class _Stack(NamedTuple):
+    """A table with a row for each value. A wide table's columns come one after another."""
+
+    rows: Rows
+    roles: dict[str, Texts]
+    labels: dict[str, Texts]
 
 
 class Intake:
@@ -71,16 +80,13 @@ class Intake:
                     LOG.warning("%s has no rows", file.path)
 
     def _add_all(self, file: File, tables: Iterable[Table]) -> int:
-        rows = 0
-        known: dict[int, dict[tuple[str, ...], int]] = {}
+        rows, notify = 0, partial(self.notify, file.path)
+        # The number of each distinct row of labels. A long table has the same in every block.
+        known: dict[Layout, dict[tuple[str, ...], int]] = defaultdict(dict)
         for table, layout, dialect in _settled(self._laid_out(file, tables), self.dialect):
-            stamps = [layout.headers[index] for index in layout.roles.get("timestamp", ())]
-            if table.utc or any(squeezed(header).endswith("utc") for header in stamps):
-                dialect = replace(dialect, zone=ZoneInfo("UTC"))
-            has_ids = are_ids([layout.headers[i] for i in layout.roles.get("resource_id", ())])
-            context = Context(file, table.sheet, has_ids, dialect, partial(self.notify, file.path))
+            context = Context(file, table.sheet, layout, dialect, notify)
             try:
-                self._add(table, layout, context, known.setdefault(id(layout), {}))
+                self._add(_stacked(table, layout, dialect, notify), context, known[layout])
             except CellError as error:
                 column, row = divmod(error.row, len(table))
                 about_cell = layout.across and error.cause.startswith("the value")
@@ -90,7 +96,6 @@ class Intake:
                 cause = f"cannot be read as history: {str(error).strip().rstrip('.')}"
                 raise table.error(None, cause, "Check the columns' types") from None
             rows += len(table)
-            known = known if table.continued else {}
         return rows
 
     def _laid_out(self, file: File, tables: Iterable[Table]) -> Iterator[tuple[Table, Layout]]:
@@ -102,9 +107,8 @@ class Intake:
                 raise table.error(None, cause, "Split it, or give one row for each sample")
             partitions = {k: repeated([text], len(table)) for k, text in file.partitions.items()}
             table = replace(table, keys={**partitions, **table.keys})
-            if (
-                shape := (table.sheet, len(table.columns), *table.headers, *table.keys)
-            ) not in layouts:
+            shape = table.sheet, len(table.columns), *table.headers, *table.keys
+            if shape not in layouts:
                 try:
                     search = ColumnSearch(table, self.dialect, partial(self.notify, file.path))
                     layouts[shape] = search.layout()
@@ -114,83 +118,43 @@ class Intake:
                 self.keys.update(table.keys)
             yield table, layouts[shape]
 
-    def _add(
-        self, table: Table, layout: Layout, context: Context, known: dict[tuple[str, ...], int]
-    ) -> None:
-        """Values are stacked column after column, so that any cell can settle the decimal mark."""
-        cells, size, wide = table.cells, len(table), len(layout.values)
-        headers = [layout.headers[index] for index in layout.values]
-        roles = {role: _joined([cells[i] for i in at], role) for role, at in layout.roles.items()}
-        if layout.across == "timestamp":
-            times = np.repeat(_header_times(headers, size, context), size)
-        else:
-            times = parse_times(roles.pop("timestamp"), context.dialect, context.notify)
-            times = np.tile(times, wide) if wide > 1 else times
-        stacked = _stacked([cells[index] for index in layout.values])
-        values, rests, units = parse_values(stacked, context.dialect.decimal)
-        gaps = np.isnan(values)
-        self.gaps += int(np.count_nonzero(gaps))
-        filled = np.flatnonzero(~gaps & (times != UNKNOWN))
-        kept: Any = filled if len(filled) < len(times) else slice(None)
-
-        texts = {role: Texts.of(column) for role, column in roles.items()}
-        attributes = {r: texts.pop(r) for r in roles if r == "project_id" or r.startswith(METADATA)}
-        labels = {_label_name(layout, i): Texts.of(cells[i]) for i in layout.labels}
-        if "project_id" in attributes:
-            labels[layout.headers[layout.roles["project_id"][0]]] = attributes["project_id"]
-        of_rows = [*texts.values(), *labels.values()]
-        of_cells = [] if units is None else [Texts.of(units)]
-        codes = _combined(of_rows, size)
-        if wide > 1 or of_cells:
-            by_column = Texts(headers, np.repeat(np.arange(wide), size))
-            by_row = Texts([""] * (int(codes.max()) + 1), np.tile(codes, wide))
-            codes = _combined([by_row, by_column, *of_cells], len(values))
-        codes, firsts = _distinct(codes[kept])
-        firsts = filled[firsts]
-
-        def number_of(first: int, row: tuple[str, ...]) -> int:
-            header, unit, *rest = row
-            said = dict(zip(texts, rest, strict=False))
-            named = dict(zip(labels, rest[len(texts) :], strict=True))
-            if layout.across in ("meter", "resource_id"):
-                said[layout.across] = "/".join(filter(None, [said.get(layout.across), header]))
-            if units is not None or layout.across == "resource_id":
-                otherwise = said.get("unit") or ("" if units is None else "no unit")
-                said["unit"] = unit or unit_in(header) or otherwise
-            if unit:
-                context.notify(f"a value ends in {unit!r}, which is read as its unit")
-            try:
-                known[row] = self._number(origin_of(said, named, context), context.file.path)
-            except TieredError as error:
-                raise CellError(first, error.cause, error.remedy) from None
-            return known[row]
-
-        rows = zip(
-            [headers[column] for column in (firsts // size).tolist()],
-            of_cells[0].at(firsts) if of_cells else [""] * len(firsts),
-            *(each.at(firsts % size) for each in of_rows),
-            strict=True,
-        )
-        pairs = zip(firsts.tolist(), rows, strict=True)
-        numbers = np.array([known[r] if r in known else number_of(at, r) for at, r in pairs], int)
-        self.spill.add(numbers[codes], Rows(times, values, rests).at(kept))
-        if attributes:
-            order = np.argsort(times[kept], kind="stable")
-            for name, each in attributes.items():
-                self._note_newest(name, each, numbers, codes[order], filled[order], times)
+    def _add(self, stack: _Stack, context: Context, known: dict[tuple[str, ...], int]) -> None:
+        is_gap = np.isnan(stack.rows.values)
+        self.gaps += int(np.count_nonzero(is_gap))
+        filled = np.flatnonzero(~is_gap & (stack.rows.times != UNKNOWN))
+        kept = filled if len(filled) < len(is_gap) else slice(None)
+        roles = {role: texts for role, texts in stack.roles.items() if not is_attribute(role)}
+        columns = [*roles.values(), *stack.labels.values()]
+        codes, firsts = _distinct(_combined(columns, len(is_gap))[kept])
+        firsts, numbers = filled[firsts], np.empty(len(firsts), np.int64)
+        # Only distinct rows are seen by Python.
+        distinct = zip(*(texts.at(firsts) for texts in columns), strict=True)
+        for code, cells in enumerate(distinct if columns else [()] * len(firsts)):
+            if cells not in known:
+                said = dict(zip(roles, cells, strict=False))
+                labels = dict(zip(stack.labels, cells[len(roles) :], strict=True))
+                try:
+                    known[cells] = self._number(origin_of(said, labels, context), context.file.path)
+                except TieredError as error:
+                    raise CellError(int(firsts[code]), error.cause, error.remedy) from None
+            numbers[code] = known[cells]
+        self.spill.add(numbers[codes], stack.rows.at(kept))
+        if attributes := stack.roles.keys() - roles.keys():
+            order = np.argsort(stack.rows.times[kept], kind="stable")
+            for role in attributes:
+                self._note_newest(role, stack, filled[order], codes[order], numbers)
 
     def _note_newest(
-        self, name: str, texts: Texts, numbers: Ints, codes: Ints, cells: Ints, times: Ints
+        self, role: str, stack: _Stack, rows: Ints, codes: Ints, numbers: Ints
     ) -> None:
-        """`cells` are in the order of time, and `codes` has the index of each one's number."""
-        size = len(texts.codes)
-        is_filled = np.array(list(map(bool, texts.names)))[texts.codes][cells % size]
-        newest = np.full(len(numbers), -1)
-        newest[codes[is_filled]] = cells[is_filled]
+        """`rows` are in the order of time, and `codes` has the index of each one's number."""
+        texts, newest = stack.roles[role], np.full(len(numbers), -1)
+        is_filled = np.array(list(map(bool, texts.names)))[texts.codes[rows]]
+        newest[codes[is_filled]] = rows[is_filled]
         numbers, newest = numbers[newest >= 0], newest[newest >= 0]
-        seen = zip(times[newest].tolist(), texts.at(newest % size), strict=True)
+        seen = zip(stack.rows.times[newest].tolist(), texts.at(newest), strict=True)
         for number, each in zip(numbers.tolist(), seen, strict=True):
-            self.attributes[number][name] = max(self.attributes[number].get(name, each), each)
+            self.attributes[number][role] = max(self.attributes[number].get(role, each), each)
 
     def _number(self, origin: Origin, path: Path) -> int:
         if (number := self.numbers.get(origin)) is not None:
@@ -253,16 +217,35 @@ def _settled(
     yield from ((*each, dialect) for each in waiting)
 
 
-def _label_name(layout: Layout, index: int) -> str:
-    header = layout.headers[index]
-    return header if layout.headers.index(header) == index else f"{header} {index + 1}"
+def _stacked(table: Table, layout: Layout, dialect: Dialect, notify: Notify) -> _Stack:
+    cells, size, wide = table.cells, len(table), len(layout.values)
 
+    def for_each_value(column: pa.Array) -> Texts:
+        texts = Texts.of(column)
+        return Texts(texts.names, np.tile(texts.codes, wide)) if wide > 1 else texts
 
-def _header_times(headers: list[str], size: int, context: Context) -> Ints:
-    try:
-        return parse_times(column_of(headers), context.dialect, context.notify)
-    except CellError as error:
-        raise CellError(error.row * size, f"in the header, {error.cause}", error.remedy) from None
+    headers = [layout.headers[index] for index in layout.values]
+    columns = {role: _joined([cells[i] for i in at], role) for role, at in layout.roles.items()}
+    stamps = [squeezed(layout.headers[index]) for index in layout.roles.get("timestamp", ())]
+    if table.utc or any(header.endswith("utc") for header in stamps):
+        dialect = replace(dialect, zone=ZoneInfo("UTC"))
+    if layout.across == "timestamp":
+        times = parse_times(repeated(headers, size), dialect, notify)
+    else:
+        times = np.tile(parse_times(columns.pop("timestamp"), dialect, notify), wide)
+    # As one column, so that any cell can settle the decimal mark for all.
+    values, rests, units = parse_values(_one([cells[i] for i in layout.values]), dialect.decimal)
+    roles = {role: for_each_value(column) for role, column in columns.items()}
+    if layout.across in ("meter", "resource_id"):
+        roles[HEADER] = Texts(headers, np.repeat(np.arange(wide), size))
+    if units is not None:
+        notify(f"a value ends in {units.drop_null()[0].as_py()!r}, which is read as its unit")
+        roles[WRITTEN_UNIT] = Texts.of(units)
+    labels: dict[str, Texts] = {}
+    for index in layout.labels:
+        name = layout.headers[index]
+        labels[f"{name} {index + 1}" if name in labels else name] = for_each_value(cells[index])
+    return _Stack(Rows(times, values, rests), roles, labels)
 
 
 def _combined(columns: Sequence[Texts], size: int) -> Ints:
@@ -272,7 +255,7 @@ def _combined(columns: Sequence[Texts], size: int) -> Ints:
         if count > size:
             codes, count = _distinct(codes)[0], size
         codes, count = codes * len(each.names) + each.codes, count * len(each.names)
-    return _distinct(codes)[0] if count > 1 << 20 else codes
+    return codes
 
 
 def _distinct(codes: Ints) -> tuple[Ints, Ints]:
@@ -292,7 +275,7 @@ def _joined(columns: Sequence[pa.Array], role: str) -> pa.Array:
     return pc.binary_join_element_wise(*texts, " ")
 
 
-def _stacked(columns: Sequence[pa.Array]) -> pa.Array:
+def _one(columns: Sequence[pa.Array]) -> pa.Array:
     if len({column.type for column in columns}) == 1:
         return columns[0] if len(columns) == 1 else pa.concat_arrays(columns)
     if not any(map(is_text, columns)):

@@ -35,9 +35,10 @@ from ceilometer_tiered.files import FileError
 _FLAT = (pa.string(), pa.int64(), pa.float64(), pa.null())
 # Keys that wrap a table without naming it.
 _WRAPPERS = {
-    "", "aggregated", "body", "data", "datapoints", "history", "items", "mean", "measures",
-    "metricdataresults", "metrics", "pointlist", "points", "records", "measurements", "dps", "frames", "gauge", "resources", "result",
-    "results", "rows", "samples", "series", "timeseries", "value", "values",
+    "", "aggregated", "body", "data", "datapoints", "dps", "elements", "frames", "gauge", "history",
+    "items", "mean", "measurements", "measures", "metricdataresults", "metrics", "pointlist",
+    "points", "records", "resourcemetrics", "resources", "result", "results", "rows", "samples",
+    "scopemetrics", "series", "timeseries", "value", "values",
 }  # fmt: skip
 # Each role's key in a sample, and in the message that carries one on the bus.
 _SAMPLE_KEYS = {

@@ -16,9 +16,9 @@ from analytics.history.files.content import LARGEST_DOCUMENT, Block, Content
 from ceilometer_tiered.core import FieldError, Location
 from ceilometer_tiered.files import FileError, json_line
 
-_START = re.compile(rb"""\s*+(?:(?://|#).*+\s*+)*+(?:\{\s*(?:["}]|u?')|\[\s*[\[\]{"\d])""")
+_START = re.compile(rb"""\s*+(?:(?://|#|```).*+\s*+)*+(?:\{\s*(?:["}]|u?')|\[\s*[\[\]{"\d])""")
 _PYTHON = re.compile(r"\{u?'")
-_BETWEEN = re.compile(r"(?:[\s,\x1e]++|(?://|#).*+)*+")
+_BETWEEN = re.compile(r"(?:[\s,\x1e]++|(?://|#|```).*+)*+")
 _LONGEST_PRINTED = 1 << 20
 _CUT_SHORT = "the last line is cut short, as in a file that is being written, and is left out"
 

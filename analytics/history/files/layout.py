@@ -15,6 +15,8 @@ from analytics.history.files.columns import (
     NAME,
     POSITION,
     SELECTOR,
+    are_ids,
+    is_attribute,
     is_identifier,
     is_remark,
     listed,
@@ -45,7 +47,7 @@ _WEAK_VALUES = ("volume", "measure", "reading", "y")
 _FEW_ROWS, _FEW_NUMBERS = 1000, 256
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Layout:
     """Columns by their index in `Table.cells`."""
 
@@ -57,6 +59,7 @@ class Layout:
     across: str | None
     # The other columns that could tell series apart.
     labels: list[int]
+    has_ids: bool
 
 
 class ColumnSearch:
@@ -94,9 +97,13 @@ class ColumnSearch:
         labels = [*self._roles.pop(LABEL, ()), *filter(self._may_be_label, self._spare)]
         if across != "resource_id":
             self._take_ids(labels)
+        # A name may stand for several things, which a project or metadata tells apart.
+        has_ids = are_ids([self._headers[i] for i in self._roles.get("resource_id", ())])
+        described = [at[0] for role, at in self._roles.items() if is_attribute(role)]
+        labels += [] if has_ids else filter(self._may_be_label, described)
         if unread := [i for i in self._columns() if self._type_of(i) is not Holds.NOTHING]:
             self._notify(f"these columns are not read: {self._shown(unread)}")
-        return Layout(self._headers, self._roles, self._roles.pop("value"), across, labels)
+        return Layout(self._headers, self._roles, self._roles.pop("value"), across, labels, has_ids)
 
     def _take(self, role: str, *indices: int) -> None:
         self._roles.setdefault(role, []).extend(indices)

@@ -9,9 +9,14 @@ from typing import NamedTuple
 from analytics.history.dialect import KINDS, Dialect, Notify
 from analytics.history.files.columns import FILE, FOLDER, KEY, LABEL, NAME, SELECTOR, SHEET
 from analytics.history.files.folders import File, are_resources, meter_in
+from analytics.history.files.layout import Layout
+from analytics.history.files.numbers import unit_in
 from ceilometer_tiered.core import Kind, TieredError, suggest
 
 Pairs = tuple[tuple[str, str], ...]
+
+# Beside the roles: the header of a wide table's value, and the unit after a value.
+HEADER, WRITTEN_UNIT = "header", "written unit"
 
 _RESOURCE_LABELS = (
     "resource", "resource_id", "instance_id", "uuid", "domain", "vm", "instance", "host", "node",
@@ -50,32 +55,38 @@ class Context(NamedTuple):
 
     file: File
     sheet: str
-    has_ids: bool
+    layout: Layout
     dialect: Dialect
     notify: Notify
 
 
-def origin_of(said: Mapping[str, str], labels: dict[str, str], context: Context) -> Origin:
+def origin_of(said: dict[str, str], labels: dict[str, str], context: Context) -> Origin:
     """From a row's cells by role, and its other labels."""
+    across, header = context.layout.across, said.get(HEADER, "")
+    if across and HEADER in said:
+        said[across] = "/".join(filter(None, [said.get(across), header]))
+    # Where columns are meters, a unit in brackets stays part of the name.
+    unit = said.get(WRITTEN_UNIT) or (unit_in(header) if across == "resource_id" else "")
+    unit = unit or said.get("unit") or ("no unit" if WRITTEN_UNIT in said else "")
     for role in ("resource_id", "meter"):
         if said.get(role) == "":
             raise TieredError(f"{role} is empty", "Fill it in, or remove the row")
     resource, meter, selector = _stated(said)
-    names = json.loads(said.get(KEY, "[]"))
-    names = names[1:] if names[:1] == [resource] else names
+    keys = json.loads(said.get(KEY, "[]"))
     if NAME in said and not selector:
-        names.append(said[NAME])
-    naming = Naming.ID if context.has_ids else Naming.NAME
-    if not resource and not meter and len(names) > 1:
-        resource, meter = names[0], "/".join(names[1:])
-    elif resource and names and meter:
-        labels[KEY] = "/".join(names)
-    elif resource and names:
-        meter = "/".join(names)
-    elif not (resource and meter):
-        resource, meter, naming = _guessed(resource, meter, "/".join(names), naming, context)
-        if names and resource != "/".join(names) != meter:
-            labels[KEY] = "/".join(names)
+        if resource:
+            meter = meter or said[NAME]
+        keys.append(said[NAME])
+    naming = Naming.ID if context.layout.has_ids else Naming.NAME
+    if not resource and not meter and len(keys) > 1:
+        resource, meter = keys[0], "/".join(keys[1:])
+    elif resource and keys and not meter:
+        # Gnocchi's groups have the resource as a key too.
+        meter = "/".join(keys[1:] if keys[0] == resource and keys[1:] else keys)
+    else:
+        resource, meter, naming = _guessed(resource, meter, "/".join(keys), naming, context)
+        if keys:
+            labels[KEY] = "/".join(keys)
     labels |= {FOLDER: context.file.folder or "", SHEET: context.sheet}
     # An id is of one resource in any file, and so many files need not make many origins.
     if naming is not Naming.ID or (LABEL, FILE) in context.dialect.columns:
@@ -91,7 +102,7 @@ def origin_of(said: Mapping[str, str], labels: dict[str, str], context: Context)
         tuple(sorted(selector.items())),
         _granularity(said["granularity"]) if "granularity" in said else 0,
         kind,
-        said.get("unit", ""),
+        unit,
     )
 
 

@@ -266,7 +266,7 @@ def test_one_id_is_not_changed_for_the_sake_of_another(tmp_path):
     assert ("b", "m") in read(tmp_path / "h", f"{text}\n{T},b,m,1,vda")
 
 
-@pytest.mark.parametrize("column", ["host", "state", "project_id", "unheard_of"])
+@pytest.mark.parametrize("column", ["host", "state", "unheard_of"])
 def test_a_resource_id_outlasts_what_changes_in_its_life(tmp_path, caplog, column):
     runs = ("old", points(1)), ("new", points(2, 900))
     assert maxima(tmp_path / "h", table(f"{PLAIN},{column}", "{0},a,m,{1},{2}", *runs)) == {
@@ -315,6 +315,16 @@ def test_pages_sheets_and_overlapping_exports_make_one_series(tmp_path):
     write(tmp_path / "book.xlsx", workbook(Jan=rows(900), Feb=rows(1800)))
     write(tmp_path / "again.json", json.dumps(rows(1200)))
     assert read(tmp_path) == {("web", "load"): dict.fromkeys(range(0, 2700, 300), 1)}
+
+
+@pytest.mark.parametrize("column", ["project", "metadata.disk"])
+def test_what_describes_a_series_can_tell_namesakes_apart(tmp_path, column):
+    runs = (
+        (name, [(T + 300 * tick + at, at) for tick in range(9)])
+        for name, at in zip("xy", (2, 8), strict=True)
+    )
+    text = table(f"time,vm,{column},load", "{0},web,{2},{1}", *runs)
+    assert maxima(tmp_path / "h", text) == {("web/x", "load"): 2, ("web/y", "load"): 8}
 
 
 def test_a_label_that_no_file_has_is_refused(tmp_path):

@@ -17,6 +17,7 @@ DOCUMENTS = {
     "records on one line": (json.dumps(RECORDS), UNNAMED),
     "lines": (lines(*({**each, "vm": "a", "metric": "load"} for each in RECORDS)), NAMED),
     "under a remark": ("// exported today\n" + lines(*RECORDS), UNNAMED),
+    "fenced under a remark": (f"# today\n```json\n{lines(*RECORDS)}```\n", UNNAMED),
     "an envelope": ({"time": B, "resource_id": "a", "meter": "load", "data": RECORDS}, NAMED),
     "tags and fields": (
         [{"ts": at, "tags": {"host": "a"}, "fields": {"load": each}} for at, each in PAIRS],
