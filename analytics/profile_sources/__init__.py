@@ -3,12 +3,12 @@
 A plugin subclasses `Source`, and names it in the entry points ceilometer_tiered.profile_sources.
 """
 
-from analytics.profile_sources._cloudkitty import read_cloudkitty
-from analytics.profile_sources._files import read_profile_files
-from analytics.profile_sources._graph import dependents_of
-from analytics.profile_sources._loading import open_sources, register_source_options, source_options
-from analytics.profile_sources._rest import ask_url, batches, name_of, reply_of
-from analytics.profile_sources._source import Source
+from analytics.profile_sources.cloudkitty import read_cloudkitty
+from analytics.profile_sources.files import read_profile_files
+from analytics.profile_sources.graph import dependents_of
+from analytics.profile_sources.loading import open_sources, register_source_options, source_options
+from analytics.profile_sources.rest import ask_url, batches, name_of, reply_of
+from analytics.profile_sources.source import Source
 from analytics.profiling import Answer, Charge, Correlation, Dependency
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.policy import Profile, Selector

@@ -1,6 +1,6 @@
 """What profile sources say: profiles, dependencies, correlations and charges."""
 
-from analytics.profiling._answer import (
+from analytics.profiling.answer import (
     Answer,
     Charge,
     Correlation,
@@ -8,7 +8,7 @@ from analytics.profiling._answer import (
     decode_answer,
     encode_answer,
 )
-from analytics.profiling._charges import (
+from analytics.profiling.charges import (
     CALCULATIONS,
     CALCULATIONS_GROUP,
     calculation_names,
@@ -17,7 +17,7 @@ from analytics.profiling._charges import (
     decode_fraction,
     parse_fraction,
 )
-from analytics.profiling._hourly import UNSUPPORTED, HourlyRule, decode_hourly_rule, rated_metadata
+from analytics.profiling.hourly import UNSUPPORTED, HourlyRule, decode_hourly_rule, rated_metadata
 
 __all__ = [
     "CALCULATIONS",

@@ -1,25 +1,26 @@
 """The analytics service: what its API offers, and the workers that run its jobs."""
 
-from analytics.service._audit import AuditAction
-from analytics.service._checklist import checklist
-from analytics.service._context import Context, register_options
-from analytics.service._jobs.queue import JobQueue, JobState
-from analytics.service._jobs.worker import Worker
-from analytics.service._links.pollers import AGENT_STATES
-from analytics.service._links.problems import Link
-from analytics.service._options import CREDENTIALS, NO_BUS, OPTIONS
-from analytics.service._plans.names import KINDS as NAMED_KINDS
-from analytics.service._plans.plans import NoActivePlan, PlansSuspended
-from analytics.service._plans.samples import recent_samples
-from analytics.service._results import Conflict, Json, NotFound, Page, Paging
-from analytics.service._rollout.keys import rotate_key
-from analytics.service._rollout.modes import Mode
-from analytics.service._rollout.savings import SAVED, saved_since, savings_by_day
-from analytics.service._service import Service
-from analytics.service._status import WATCH_STATES, brief_status, status, status_and_fleet
-from analytics.service._usage.consumer import LedgerWorker
-from analytics.service._usage.maintenance import LedgerMaintenance
-from analytics.service._usage.queries import Usage
+from analytics.service import replies
+from analytics.service.audit import AuditAction
+from analytics.service.context import Context, register_options
+from analytics.service.health.pollers import AGENT_STATES
+from analytics.service.health.problems import Link
+from analytics.service.jobs.queue import JobQueue, JobState
+from analytics.service.jobs.worker import Worker
+from analytics.service.options import CREDENTIALS, NO_BUS, OPTIONS
+from analytics.service.overview import brief_status, status, status_and_fleet
+from analytics.service.plans.names import KINDS as NAMED_KINDS
+from analytics.service.plans.plans import NoActivePlan, PlansSuspended
+from analytics.service.plans.samples import recent_samples
+from analytics.service.results import Conflict, Json, NotFound, Page, Paging
+from analytics.service.rollout.keys import rotate_key
+from analytics.service.rollout.modes import Mode
+from analytics.service.rollout.savings import SAVED, saved_since, savings_by_day
+from analytics.service.service import Service
+from analytics.service.steps import checklist
+from analytics.service.usage.consumer import LedgerWorker
+from analytics.service.usage.maintenance import LedgerMaintenance
+from analytics.service.usage.queries import Usage
 
 __all__ = [
     "AGENT_STATES",
@@ -28,7 +29,6 @@ __all__ = [
     "NO_BUS",
     "OPTIONS",
     "SAVED",
-    "WATCH_STATES",
     "AuditAction",
     "Conflict",
     "Context",
@@ -51,6 +51,7 @@ __all__ = [
     "checklist",
     "recent_samples",
     "register_options",
+    "replies",
     "rotate_key",
     "saved_since",
     "savings_by_day",

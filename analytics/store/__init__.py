@@ -1,16 +1,18 @@
 """The service's state, in SQLite, PostgreSQL or MariaDB."""
 
-from analytics.store._bulk import Values, delete_by_key, upsert
-from analytics.store._database import (
+from analytics.store.database import (
     Database,
     DatabaseDown,
     Unavailable,
+    Values,
+    delete_by_key,
     insert_for_id,
     put,
     read_state,
     tell_agents,
+    upsert,
 )
-from analytics.store._plans import (
+from analytics.store.plans import (
     delete_plan,
     facts_in,
     load_facts,

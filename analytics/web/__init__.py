@@ -1,5 +1,5 @@
 """The web console."""
 
-from analytics.web._app import create_console
+from analytics.web.app import create_console
 
 __all__ = ["create_console"]

@@ -11,7 +11,7 @@ from analytics.daemon import create_app, load_config
 from analytics.profile_sources import Answer, Profile, Selector, Source, TieredError
 from analytics.revisions import Selection
 from analytics.service import JobQueue, Paging, Service, Worker, status
-from analytics.service._jobs.tasks import queue_alarm_syncs, queue_periodic_jobs
+from analytics.service.jobs.tasks import queue_alarm_syncs, queue_periodic_jobs
 from benchmarks.unattended.alerts import alerts_fired
 from benchmarks.unattended.cloud import (
     TICK,

@@ -192,7 +192,11 @@ def _reader_of(kind: Any) -> Callable[[Field], Any]:
         return lambda value: {_short(key): read(each) for key, each in _bounded(value).entries()}
     if is_dataclass(kind) and isinstance(kind, type):
         parts = [
-            (each.name, _reader_of(each.type), each.default is each.default_factory is MISSING)
+            (
+                each.name,
+                _reader_of(cast(Any, each.type)),
+                each.default is each.default_factory is MISSING,
+            )
             for each in fields(kind)
         ]
         return lambda value: kind(

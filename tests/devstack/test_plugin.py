@@ -13,7 +13,7 @@ import pytest
 import yaml
 
 from analytics.daemon import load_config
-from analytics.daemon._config import require_usable
+from analytics.daemon.config import require_usable
 from analytics.service import LedgerMaintenance, Service, status
 from ceilometer_tiered.node.ledger_sink import feeds_ledger
 from tests.support import add_on

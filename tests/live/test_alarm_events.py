@@ -7,7 +7,7 @@ from aodh import messaging
 from oslo_config import cfg
 
 from analytics.service import Paging
-from analytics.service._jobs.alarm_events import listen_for_alarms
+from analytics.service.jobs.alarm_events import listen_for_alarms
 from tests.support.service.site import Site
 from tests.support.waiting import wait_until
 

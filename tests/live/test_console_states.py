@@ -318,7 +318,7 @@ def test_a_form_that_was_opened_before_a_suspension_asks_again(site, browser):
 def test_without_keystone_series_are_shown_and_a_project_is_not_called_misspelt(
     site, browser, is_hung, monkeypatch
 ):
-    monkeypatch.setattr("analytics.service._plans.series._WAIT_FOR_NAMES", 0.2)
+    monkeypatch.setattr("analytics.service.plans.series._WAIT_FOR_NAMES", 0.2)
     populate(site)
     # It accepts connections and never answers, or has closed its port.
     with socket.create_server((LOOPBACK, 0)) as keystone:

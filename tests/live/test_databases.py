@@ -8,7 +8,7 @@ import pytest
 import sqlalchemy as sa
 
 from analytics.service import Mode, Paging, rotate_key, savings_by_day, status
-from analytics.service._links.probes import probe_bus
+from analytics.service.health.probes import probe_bus
 from tests.analytics.service.test_state import *  # noqa: F403
 from tests.analytics.service.test_upkeep import *  # noqa: F403
 from tests.analytics.usage.test_clerk import *  # noqa: F403

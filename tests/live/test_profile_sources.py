@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from analytics.profile_sources._alarms import aodh as _aodh
-from analytics.profile_sources._alarms import gnocchi_index as _gnocchi_index
+from analytics.profile_sources.alarms import aodh as _aodh
+from analytics.profile_sources.alarms import gnocchi_index as _gnocchi_index
 from ceilometer_tiered.core import TieredError
 from tests.support.service.profile_sources import protected, source
 from tests.support.waiting import wait_until

@@ -1,30 +1,24 @@
 """One module for each resource."""
 
-from analytics.api import _replies as replies
-from analytics.api._endpoint import ApiRequest, Endpoint, endpoint
-from analytics.api._openapi import openapi_document
 from analytics.api.handlers import (
-    _agents,
-    _audit,
-    _incidents,
-    _jobs,
-    _metrics,
-    _overrides,
-    _plans,
-    _profiles,
-    _rollout,
-    _root,
-    _series,
-    _tiers,
-    _usage,
+    agents,
+    audit,
+    jobs,
+    metrics,
+    overrides,
+    plans,
+    profiles,
+    series,
+    status,
+    usage,
 )
-from analytics.api.handlers._agents import forget_agent
-from analytics.api.handlers._audit import list_audit
-from analytics.api.handlers._jobs import cancel_job, list_jobs, reclassify, show_job
-from analytics.api.handlers._plans import apply_plan, list_plans, resume, show_plan, suspend
-from analytics.api.handlers._root import show_checklist, show_status
-from analytics.api.handlers._series import explain_series, list_series, resolve_names
-from analytics.api.handlers._usage import (
+from analytics.api.handlers.agents import forget_agent
+from analytics.api.handlers.audit import list_audit
+from analytics.api.handlers.jobs import cancel_job, list_jobs, reclassify, show_job
+from analytics.api.handlers.plans import apply_plan, list_plans, resume, show_plan, suspend
+from analytics.api.handlers.series import explain_series, list_series, resolve_names
+from analytics.api.handlers.status import show_checklist, show_status
+from analytics.api.handlers.usage import (
     accept_mark,
     close_month,
     dismiss_set_aside,
@@ -43,6 +37,8 @@ from analytics.api.handlers._usage import (
     undo_correction,
     void_sample,
 )
+from analytics.api.openapi import openapi_document
+from analytics.api.routes import ApiRequest, Endpoint, endpoint
 from analytics.service import Json
 
 __all__ = [
@@ -83,7 +79,7 @@ __all__ = [
 ]
 
 
-@endpoint("GET", "/v1/openapi.json", None, reply=replies.OPENAPI)
+@endpoint("GET", "/v1/openapi.json", None)
 def describe_api(call: ApiRequest) -> Json:
     """Describe this API."""
     return openapi_document(ENDPOINTS)
@@ -92,19 +88,16 @@ def describe_api(call: ApiRequest) -> Json:
 ENDPOINTS: list[Endpoint] = [describe_api] + [
     value
     for module in (
-        _root,
-        _metrics,
-        _series,
-        _profiles,
-        _tiers,
-        _plans,
-        _overrides,
-        _incidents,
-        _jobs,
-        _agents,
-        _rollout,
-        _audit,
-        _usage,
+        status,
+        metrics,
+        series,
+        profiles,
+        plans,
+        overrides,
+        jobs,
+        agents,
+        audit,
+        usage,
     )
     for value in vars(module).values()
     if isinstance(value, Endpoint)

@@ -1,7 +1,7 @@
 import pytest
 
 from analytics.daemon import load_config
-from analytics.daemon._config import misplaced_boundaries
+from analytics.daemon.config import misplaced_boundaries
 from analytics.service import Context
 
 OPT_IN = "- {when: {charged: true, raw_evidence: false}, sampling: tiered, storage: aggregated}"

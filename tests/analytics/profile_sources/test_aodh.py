@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analytics.profile_sources._promql import Read, reads_of
+from analytics.profile_sources.promql import Read, reads_of
 from ceilometer_tiered.core import Field, TieredError
 from ceilometer_tiered.core.policy import decode_profiles, encode_profiles
 from tests.support.service.profile_sources import flags_of, page_of, protected, source

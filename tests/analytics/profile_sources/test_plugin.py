@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from stevedore import ExtensionManager
 
-from analytics.profile_sources import _loading
+from analytics.profile_sources import loading
 from analytics.service import status
 from tests.support.service.site import Site
 
@@ -25,12 +25,12 @@ def site(tmp_path, monkeypatch):
     )
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(ExtensionManager, "ENTRY_POINT_CACHE", {})
-    _loading._installed.cache_clear()
+    loading._installed.cache_clear()
     site = Site(f"sqlite:///{tmp_path}/tiered.db")
     site.set("profiles", sources=["gold"])
     yield site
     site.service.context.database.close()
-    _loading._installed.cache_clear()
+    loading._installed.cache_clear()
     del sys.modules["gold_source"]
 
 

@@ -4,7 +4,7 @@ from fractions import Fraction
 import pytest
 from werkzeug import Response
 
-from analytics.profile_sources import _rest
+from analytics.profile_sources import rest as rest_source
 from analytics.profiling import Charge, Correlation
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.policy import Selector
@@ -85,7 +85,7 @@ def test_a_circle_of_followers_keeps_a_leader(fake):
     ],
 )
 def test_a_bad_reply_is_an_error_that_keeps_the_query_secret(fake, reply, error, monkeypatch):
-    monkeypatch.setattr(_rest, "_MOST_MIB", 1)
+    monkeypatch.setattr(rest_source, "_MOST_MIB", 1)
     with pytest.raises(TieredError, match=error) as raised:
         correlate(fake, reply)
     assert "secret" not in str(raised.value)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analytics.profile_sources import dependents_of, open_sources, source_options
-from analytics.profile_sources._text import literals
+from analytics.profile_sources.text import literals
 from analytics.profiling import (
     Answer,
     Charge,

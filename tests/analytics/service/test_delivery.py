@@ -71,7 +71,7 @@ class Cloud:
 def cloud(tmp_path, monkeypatch):
     monkeypatch.setattr(service_link, "_MOST_JITTER", 0)
     monkeypatch.setattr("ceilometer_tiered.pipeline_report._PAUSE", 0.2)
-    monkeypatch.setattr("analytics.service._jobs.worker._PAUSE", 0.05)
+    monkeypatch.setattr("analytics.service.jobs.worker._PAUSE", 0.05)
     with Agent(tmp_path) as agent:
         site = Site(f"sqlite:///{tmp_path}/tiered.db", clock=lambda: agent.now.timestamp())
         oslo_messaging.get_rpc_transport(site.conf, "fake://")

@@ -8,8 +8,8 @@ from analytics.history.sources import write_parquet
 from analytics.profiling import Answer
 from analytics.revisions import Selection
 from analytics.service import JobQueue, Paging, brief_status, status
-from analytics.service._jobs.tasks import queue_periodic_jobs
-from analytics.service._learning import drafts, reader
+from analytics.service.jobs.tasks import queue_periodic_jobs
+from analytics.service.learning import drafts, reader
 from ceilometer_tiered.core import Facts, Kind, SeriesKey
 from ceilometer_tiered.core.policy import Profile, Selector
 from ceilometer_tiered.core.times import DAY, HOUR, WEEK

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from analytics.service import Mode, Paging, checklist, savings_by_day, status
-from analytics.service._links.ledger import Arrivals
-from analytics.service._links.probes import probe_bus, probe_gnocchi
+from analytics.service.health.ledger import Arrivals
+from analytics.service.health.probes import probe_bus, probe_gnocchi
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.policy import Profile, Selector
 from ceilometer_tiered.core.times import DAY, WEEK, format_time

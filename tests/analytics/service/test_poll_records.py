@@ -11,7 +11,7 @@ import pytest
 
 from analytics.history.series import SeriesHistory
 from analytics.service import Paging
-from analytics.service._learning.masking import Polls
+from analytics.service.learning.masking import Polls
 from ceilometer_tiered.core import Facts, Kind, SeriesKey
 from ceilometer_tiered.delivery.packing import pack
 from ceilometer_tiered.delivery.poll_records import LARGEST_RECORD, Recorder, unpack_record

@@ -13,8 +13,8 @@ from alembic.runtime.migration import MigrationContext
 
 from analytics.profiling import Answer, Dependency
 from analytics.service import Conflict, JobQueue, NotFound, Paging, status
-from analytics.service._jobs.tasks import queue_periodic_jobs
-from analytics.service._protection import profiles as _profiles
+from analytics.service.jobs.tasks import queue_periodic_jobs
+from analytics.service.protection import profiles
 from analytics.store import delete_plan, load_plan, save_plan
 from analytics.store.tables import METADATA, PLAN_SERIES
 from ceilometer_tiered.core import Facts, SeriesKey, TieredError
@@ -302,14 +302,14 @@ def test_tidying_removes_only_what_is_old(site):
 
 def test_a_plan_is_judged_once_before_the_write_lock_and_never_for_an_alarm(site, monkeypatch):
     events, database = [], site.service.context.database
-    changing, judge = database.changing, _profiles.overrides_for_outdated
+    changing, judge = database.changing, profiles.overrides_for_outdated
     alarms = site.add_source("aodh", "alarms")
     site.sync()
     site.apply(plan_with())
     plan = site.store(plan_with("nightly"))
     monkeypatch.setattr(database, "changing", lambda: events.append("lock") or changing())
     monkeypatch.setattr(
-        _profiles, "overrides_for_outdated", lambda *a: events.append("judge") or judge(*a)
+        profiles, "overrides_for_outdated", lambda *a: events.append("judge") or judge(*a)
     )
 
     site.service.plans.apply(plan, "admin")

@@ -8,8 +8,8 @@ import sqlalchemy as sa
 
 from analytics.profiling import Answer
 from analytics.service import Conflict, JobQueue, Paging, Service, Worker, status
-from analytics.service._jobs.tasks import queue_alarm_syncs, queue_periodic_jobs
-from analytics.service._jobs.tidy import tidy
+from analytics.service.jobs.tasks import queue_alarm_syncs, queue_periodic_jobs
+from analytics.service.jobs.tidy import tidy
 from analytics.store.tables import AGENTS, OWNERS, RECEIPTS, RUNS
 from ceilometer_tiered.core import Facts, Kind, SeriesKey, TieredError
 from ceilometer_tiered.core.explain import explain_series

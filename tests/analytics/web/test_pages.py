@@ -3,7 +3,7 @@
 import pytest
 
 from analytics.service import JobQueue, brief_status
-from analytics.web._formats import FILTERS, relative, sentence
+from analytics.web.formats import FILTERS, relative, sentence
 from ceilometer_tiered.core import SeriesKey
 from ceilometer_tiered.core.policy import Profile, Selector
 from tests.support.plans import assign, make_plan

@@ -4,7 +4,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from analytics.service import Paging
-from analytics.service._plans.plans import describe_diff
+from analytics.service.plans.plans import describe_diff
 from ceilometer_tiered.core import Facts, Kind, SeriesKey
 from ceilometer_tiered.core.plan import Assignment
 from ceilometer_tiered.core.policy import Sampling, Storage

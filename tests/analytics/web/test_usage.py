@@ -6,7 +6,7 @@ import io
 import pytest
 
 from analytics.api import Authenticator
-from analytics.web._formats import amount
+from analytics.web.formats import amount
 from ceilometer_tiered.core import SeriesKey
 from ceilometer_tiered.core.times import DAY
 from tests.support.service.clouds import bill
@@ -63,7 +63,11 @@ def test_an_open_month_shows_its_credits_and_its_grace_period(admin, books):
 
 
 def test_the_download_is_what_the_api_gives(admin, books):
-    [link] = [each for each in admin.get("/usage?project=shop").links if ".csv" in each and "focus" not in each]
+    [link] = [
+        each
+        for each in admin.get("/usage?project=shop").links
+        if ".csv" in each and "focus" not in each
+    ]
     response = admin.get(link).response
     asked = "begin=2023-09&end=2024-03&groupby=project,month&filters=project:shop&format=csv"
     assert response.text == admin.client.get(f"/v1/usage?{asked}").text

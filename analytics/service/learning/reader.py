@@ -1,0 +1,114 @@
+"""History as the service reads it: masked by poll records, and a batch at a time."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from analytics.history.series import History, Shards
+from analytics.history.sources import open_history, stream_history
+from analytics.service.learning.masking import Polls
+from analytics.service.service import Service
+from ceilometer_tiered.core import Facts, SeriesKey, owner_of
+from ceilometer_tiered.core.times import DAY, WEEK
+
+_SAMPLES_AT_ONCE = 16_000_000
+_LONGEST_BOUNDED = 4 * WEEK
+_STALE_AFTER = 2 * DAY
+
+
+class HistoryReader:
+    """One job's reads. It remembers what was listed, and how fresh each series was."""
+
+    def __init__(self, service: Service) -> None:
+        context, options = service.context, service.context.conf.history
+        cache = Path(options.cache_folder) if options.cache_folder else None
+        with context.database.reading() as connection:
+            running = [each.running for each in service.agents.all(connection) if each.running]
+        intervals = {meter: each for one in running for meter, each in one.intervals.items()}
+        ticks = [each.tick for each in running if each.counts.fast_readings]
+        # Only the tick's granularity has the faster readings, and it may reach back no further.
+        is_fine = ticks and service.agents.records.reach_back_to(context.now() - WEEK)
+        self._intervals = intervals if is_fine else {}
+        # Prometheus has no granularity of its own.
+        is_stepped = all(each.lower().startswith("http") for each in options.locations)
+        step = min(ticks if is_fine else intervals.values() if is_stepped else (), default=None)
+        self._source = open_history(
+            options.locations, session=context.session, cache=cache, granularity=step
+        )
+        self._agents = service.agents
+        self._now = context.now()
+        self._listed: dict[SeriesKey, Facts] = {}
+        self.listed, self.listed_facts = self._listed.keys(), self._listed.values()
+        # The newest sample of each series that was asked for.
+        self._newest: dict[SeriesKey, int] = {}
+
+    def stream(
+        self, length: int | None = None, wanted: Callable[[Facts], bool] = lambda _: True
+    ) -> AbstractContextManager[Shards]:
+        """The wanted series: from a server for this long up to now, and from a file whole.
+
+        `wanted` is asked once about each series.
+        """
+        start, end = self._bounds(length)
+        answers: dict[SeriesKey, bool] = {}
+        unrecorded: set[str] = set()
+        recorded: set[str] = set()
+        polls = Polls()
+
+        def takes(facts: Facts) -> bool:
+            if (key := facts.key) not in answers:
+                self._listed[key] = facts
+                answers[key] = wanted(facts)
+                if answers[key]:
+                    self._newest.setdefault(key, 0)
+                    unrecorded.update((key.resource_id, owner_of(key.resource_id)))
+            return answers[key]
+
+        def masked(history: History) -> History:
+            self._newest |= {series.key: int(series.times[-1]) for series in history}
+            # A server lists every series first, so the records are gone through only once.
+            if resources := unrecorded - recorded:
+                since = 0 if start is None else start - DAY
+                for records in self._agents.records.by_agent(since):
+                    polls.add(records, resources)
+                recorded.update(resources)
+            kept = (polls.mask(each, self._intervals.get(each.key.meter)) for each in history)
+            return [each for each in kept if len(each.times)]
+
+        return stream_history(self._source, start, end, amend=masked, wanted=takes)
+
+    def lacking(self) -> set[SeriesKey]:
+        """The series that were listed and asked for, but came with no recent sample."""
+        newest = self._now if self._source.is_remote else max(self._newest.values(), default=0)
+        return {key for key, last in self._newest.items() if last < newest - _STALE_AFTER}
+
+    def unread(self) -> set[SeriesKey]:
+        """The lacking series, less those of instances that are gone, or that still have others.
+
+        A stopped instance has only some of its meters.
+        """
+        polled = self._agents.owner_names() if (lacking := self.lacking()) else {}
+        if not polled:
+            return lacking
+        silent = polled.keys() - {
+            owner_of(key.resource_id) for key in self._newest.keys() - lacking
+        }
+        return {key for key in lacking if owner_of(key.resource_id) in silent}
+
+    def _bounds(self, length: int | None) -> tuple[int | None, int | None]:
+        if not self._source.is_remote:
+            return None, None
+        # Given an early start, Gnocchi's reader would take coarse points that reach back to it.
+        return self._now - length if length and length < _LONGEST_BOUNDED else None, self._now + 1
+
+
+def batches(shards: Shards, keys: Collection[SeriesKey]) -> Iterator[History]:
+    """These series, in parts that fit memory. An owner is never split."""
+    batch: History = []
+    for shard in shards.parts:
+        batch += (series for series in shard() if series.key in keys)
+        if sum(len(series.times) for series in batch) >= _SAMPLES_AT_ONCE:
+            yield batch
+            batch.clear()
+    if batch:
+        yield batch
