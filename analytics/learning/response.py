@@ -25,8 +25,8 @@ _MOST_ROWS_OF_A_KIND = 100_000
 _PRIOR, _PRIOR_OF_BASE = 100.0, 5.0
 _HEAVIEST, _FARTHEST_SHIFT = 3.0, 50.0
 # A fit sees what a poll finds, but not what it teaches the polls after it. So it undervalues
-# waiting and recent activity, and is taken only part of the way.
-_TRUST = 0.6
+# waiting and recent activity, and is taken only half way.
+_TRUST = 0.5
 
 
 def with_responses(plan: Plan, sample: Sequence[RegularSeries], fit: bool) -> Plan:

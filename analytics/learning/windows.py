@@ -57,7 +57,7 @@ def find_windows(weeks: Weeks, of_series: Ints, budget: float) -> Mask:
     mean = activity.sum((1, 2, 3)) / known.sum((1, 2, 3))
     bars = np.maximum(_BAR, _OVER_MEAN * mean)[:, None, None]
     # What most weeks had at that time, or nearly every day did.
-    days = (len(sizes), -1, activity.shape[3])
+    days = (len(sizes), -1, activity.shape[-1])
     daily = _reached(activity.reshape(days), known.reshape(days), _DAILY)
     worth = np.maximum(_reached(activity, known, _MOST_WEEKS), daily[:, None])
     # One incident is no pattern.

@@ -3,7 +3,7 @@
 import hashlib
 import inspect
 from collections.abc import Iterable, Sequence
-from dataclasses import fields, is_dataclass
+from dataclasses import fields
 from functools import cache
 from operator import attrgetter
 from types import ModuleType
@@ -36,10 +36,8 @@ def as_records(kind: type, values: Iterable[object]) -> Records:
 
 @cache
 def _record_type(kind: Any) -> np.dtype[Any]:
-    members = [
-        (each.name, _record_type(each.type) if is_dataclass(each.type) else _TYPES[each.type])
-        for each in fields(kind)
-    ]
+    types: dict[str, Any] = {each.name: each.type for each in fields(kind)}
+    members = [(name, _TYPES.get(each) or _record_type(each)) for name, each in types.items()]
     return np.dtype(members, align=True)
 
 
