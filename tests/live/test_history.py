@@ -12,7 +12,7 @@ from ceilometer.publisher.gnocchi import GnocchiPublisher
 from oslo_config import cfg
 from oslo_utils import netutils
 
-from analytics.history.servers.gnocchi import api as _gnocchi_api
+from analytics.history.servers import gnocchi_api
 from analytics.history.sources import open_history
 from analytics.http import session_from_conf
 from ceilometer_tiered.core.times import DAY, format_time
@@ -96,7 +96,7 @@ def publish(gnocchi, settings):
 
 
 def test_gnocchi_gives_back_the_series_that_ceilometer_published(publish, settings, monkeypatch):
-    monkeypatch.setattr(_gnocchi_api, "_PAGE", 2)
+    monkeypatch.setattr(gnocchi_api, "_PAGE", 2)
     conf = cfg.ConfigOpts()
     conf([], default_config_files=[str(settings)])
     source = open_history(
@@ -122,7 +122,7 @@ def test_a_page_that_gnocchi_gives_out_of_order_is_followed(keystone, gnocchi):
         gnocchi.client.resource.create(
             "instance_disk", {"id": each, "instance_id": VM, "name": "a"}
         )
-    api = _gnocchi_api.GnocchiApi(None, lambda: keystone.session)
+    api = gnocchi_api.GnocchiApi(None, lambda: keystone.session)
     try:
         assert set(ids) <= {each["id"] for each in api.live_resources()}
     finally:

@@ -125,19 +125,23 @@ class Intake:
         kept = filled if len(filled) < len(is_gap) else slice(None)
         roles = {role: texts for role, texts in stack.roles.items() if not is_attribute(role)}
         columns = [*roles.values(), *stack.labels.values()]
-        codes, firsts = _distinct(_combined(columns, len(is_gap))[kept])
-        firsts, numbers = filled[firsts], np.empty(len(firsts), np.int64)
+        codes, firsts = _distinct(columns, kept, len(filled))
+        numbers = np.zeros(len(firsts), np.int64)
+        firsts = np.sort(firsts[firsts < len(filled)])
         # Only distinct rows are seen by Python.
-        distinct = zip(*(texts.at(firsts) for texts in columns), strict=True)
-        for code, cells in enumerate(distinct if columns else [()] * len(firsts)):
+        distinct = zip(firsts, *(texts.at(filled[firsts]) for texts in columns), strict=True)
+        found = []
+        for first, *row in distinct:
+            cells = tuple(row)
             if cells not in known:
                 said = dict(zip(roles, cells, strict=False))
                 labels = dict(zip(stack.labels, cells[len(roles) :], strict=True))
                 try:
                     known[cells] = self._number(origin_of(said, labels, context), context.file.path)
                 except TieredError as error:
-                    raise CellError(int(firsts[code]), error.cause, error.remedy) from None
-            numbers[code] = known[cells]
+                    raise CellError(int(filled[first]), error.cause, error.remedy) from None
+            found.append(known[cells])
+        numbers[codes[firsts]] = found
         self.spill.add(numbers[codes], stack.rows.at(kept))
         if attributes := stack.roles.keys() - roles.keys():
             order = np.argsort(stack.rows.times[kept], kind="stable")
@@ -248,20 +252,18 @@ def _stacked(table: Table, layout: Layout, dialect: Dialect, notify: Notify) -> 
     return _Stack(Rows(times, values, rests), roles, labels)
 
 
-def _combined(columns: Sequence[Texts], size: int) -> Ints:
-    """A number for each row, equal where the rows are."""
+def _distinct(columns: Sequence[Texts], rows: Ints | slice, size: int) -> tuple[Ints, Ints]:
+    """A code for each of these rows, equal where the rows are, and the first with each code."""
     codes, count = np.zeros(size, np.int64), 1
-    for each in columns:
-        if count > size:
-            codes, count = _distinct(codes)[0], size
-        codes, count = codes * len(each.names) + each.codes, count * len(each.names)
-    return codes
-
-
-def _distinct(codes: Ints) -> tuple[Ints, Ints]:
-    """The codes numbered from 0 as they are met, and the first row of each."""
-    indices = pc.dictionary_encode(pa.array(codes)).indices.to_numpy().astype(np.int64)
-    return indices, np.flatnonzero(np.diff(np.maximum.accumulate(indices), prepend=-1))
+    for texts in columns:
+        codes *= len(texts.names)
+        codes += texts.codes[rows]
+        if (count := count * len(texts.names)) > 4 * size:
+            encoded = pc.dictionary_encode(codes)
+            codes, count = encoded.indices.to_numpy().astype(np.int64), len(encoded.dictionary)
+    firsts = np.full(count, size)
+    firsts[codes[::-1]] = np.arange(size - 1, -1, -1)
+    return codes, firsts
 
 
 def _joined(columns: Sequence[pa.Array], role: str) -> pa.Array:

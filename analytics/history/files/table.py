@@ -70,8 +70,10 @@ class Texts:
         if cells.type == pa.binary(16):
             cells = pa.array([cell and str(UUID(bytes=cell)) for cell in cells.to_pylist()])
         names = [(name or "").strip() for name in cells.cast(pa.string()).to_pylist()]
-        codes = encoded.indices.cast(pa.int64()).fill_null(len(names)).to_numpy()
-        return cls([*names, ""], codes)
+        codes = encoded.indices
+        if codes.null_count or codes.type != pa.int32():
+            codes = codes.cast(pa.int64()).fill_null(len(names))
+        return cls([*names, ""], codes.to_numpy())
 
     def at(self, rows: Ints) -> list[str]:
         return list(map(self.names.__getitem__, self.codes[rows].tolist()))
