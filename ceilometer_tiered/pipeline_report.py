@@ -26,8 +26,8 @@ from ceilometer_tiered.delivery.states import (
     NodeChecks,
     PipelineState,
     PublisherState,
-    Reading,
     Share,
+    Witness,
 )
 from ceilometer_tiered.node.checks import agents_file, pipeline_findings
 
@@ -50,7 +50,7 @@ class Receipt:
     readings: int
     interval: int
     sinks: dict[str, Share] = field(default_factory=dict)
-    witness: Reading | None = None
+    witness: Witness | None = None
     at: float = field(default_factory=time.monotonic)
 
     @classmethod
@@ -70,7 +70,7 @@ class Receipt:
                 sample.project_id,
                 sample.resource_id,
             ):
-                self.witness = Reading(str(sample.resource_id), sample.name, sample.timestamp)
+                self.witness = Witness(str(sample.resource_id), sample.name, sample.timestamp)
 
     def as_sent(self) -> BatchReceipt:
         age = int(time.monotonic() - self.at)

@@ -5,7 +5,7 @@ from analytics.api.auth import Authenticator
 from analytics.api.caller import Caller, visible_project
 from analytics.api.errors import LARGEST_BODY, Forbidden, Throttled, Unauthenticated, respond_to
 from analytics.api.options import API_OPTIONS
-from analytics.api.policies import Rule
+from analytics.api.permissions import Permission
 from analytics.api.routes import ApiRequest, Endpoint, endpoint
 from analytics.api.validation import read_body, read_parameters
 
@@ -17,7 +17,7 @@ __all__ = [
     "Caller",
     "Endpoint",
     "Forbidden",
-    "Rule",
+    "Permission",
     "Throttled",
     "Unauthenticated",
     "create_api",

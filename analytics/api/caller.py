@@ -6,7 +6,7 @@ from oslo_context.context import RequestContext
 from oslo_policy import policy
 
 from analytics.api.errors import Forbidden
-from analytics.api.policies import Rule
+from analytics.api.permissions import Permission
 
 
 @dataclass(frozen=True)
@@ -25,12 +25,12 @@ class Caller:
     def project_id(self) -> str | None:
         return self.context.project_id if self.context else None
 
-    def may(self, rule: Rule, **target: str) -> bool:
+    def may(self, rule: Permission, **target: str) -> bool:
         if self.context is None or self.enforcer is None:
             return self.unrestricted
         return bool(self.enforcer.authorize(str(rule), target, self.context))
 
-    def require(self, rule: Rule, **target: str) -> None:
+    def require(self, rule: Permission, **target: str) -> None:
         if not self.may(rule, **target):
             raise Forbidden(
                 f"the policy {rule} does not allow this",
@@ -40,11 +40,11 @@ class Caller:
 
 def visible_project(caller: Caller) -> str | None:
     """The project whose usage the caller may see, or None for all. Every usage query takes it."""
-    if caller.may(Rule.READ_ALL_USAGE):
+    if caller.may(Permission.READ_ALL_USAGE):
         return None
-    if caller.project_id and caller.may(Rule.READ_USAGE):
+    if caller.project_id and caller.may(Permission.READ_USAGE):
         return caller.project_id
     raise Forbidden(
-        f"the policy {Rule.READ_USAGE} does not allow this",
+        f"the policy {Permission.READ_USAGE} does not allow this",
         "Use a token for a project in which you have the reader role",
     )

@@ -33,7 +33,7 @@ def openapi_document(endpoints: Sequence[Endpoint]) -> Json:
 
 
 def _as_sent(reply: Any) -> Any:
-    listing: Any = replies.Listing
+    listing: Any = replies.PagedReply
     return listing[get_args(reply)[0]] if get_origin(reply) is Page else reply
 
 

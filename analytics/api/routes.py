@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, get_type_hints
 
 from analytics.api.caller import Caller
-from analytics.api.policies import Rule
+from analytics.api.permissions import Permission
 from analytics.api.schemas import NOTHING
 from analytics.service import Json, Paging, Service
 
@@ -50,7 +50,7 @@ class Endpoint:
 
     method: str
     path: str
-    rule: Rule | None
+    rule: Permission | None
     handler: Handler
     parameters: Json = field(default_factory=dict)
     required: tuple[str, ...] = ()
@@ -81,7 +81,7 @@ class Endpoint:
 def endpoint(
     method: str,
     path: str,
-    rule: Rule | None,
+    rule: Permission | None,
     parameters: Json | None = None,
     reply: Any = None,
     **more: Any,

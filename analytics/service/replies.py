@@ -15,7 +15,7 @@ Ratio = float | None
 _T = TypeVar("_T")
 
 
-class Listing(TypedDict, Generic[_T]):
+class PagedReply(TypedDict, Generic[_T]):
     items: list[_T]
     total: int
     limit: int
@@ -304,7 +304,7 @@ class DayOfSavings(WorkFigures):
     mode: str
 
 
-class Verdict(WorkFigures):
+class ShadowVerdict(WorkFigures):
     seconds: int
     obstacles: list[str]
     ready: bool
@@ -416,11 +416,11 @@ class ServiceStatus(ServiceSummary):
     problems: list[ListedProblem]
     warnings: list[str]
     readings: FleetReadings
-    verdict: Verdict | None
+    verdict: ShadowVerdict | None
     untiered_share: Ratio
 
 
-class Step(TypedDict):
+class ChecklistStep(TypedDict):
     """`file` is the one to edit. No detail is given up while a `required` step is not done."""
 
     name: str
@@ -432,7 +432,7 @@ class Step(TypedDict):
 
 
 class Checklist(TypedDict):
-    checks: list[Step]
+    checks: list[ChecklistStep]
 
 
 # Usage

@@ -15,7 +15,7 @@ from analytics.service.health.pipelines import NotificationAgents
 from analytics.service.jobs.queue import JobQueue, Jobs
 from analytics.service.plans.names import Names
 from analytics.service.plans.plans import Plans
-from analytics.service.plans.series import Series
+from analytics.service.plans.series import PlannedSeries
 from analytics.service.protection.overrides import Overrides
 from analytics.service.protection.profiles import Profiles
 from analytics.service.rollout.modes import Modes
@@ -30,7 +30,7 @@ class Service:
         self.profiles = Profiles(context)
         self.agents = Agents(context, self.profiles)
         self.plans = Plans(context, self.profiles)
-        self.series = Series(context, self.profiles, self.agents)
+        self.series = PlannedSeries(context, self.profiles, self.agents)
         self.names = Names(self.series)
         self.overrides = Overrides(context, self.profiles)
         self.notification_agents = NotificationAgents(context)

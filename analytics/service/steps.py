@@ -19,16 +19,18 @@ def _step(
     remedy: str | None = None,
     file: str | None = None,
     required: bool = False,
-) -> replies.Step:
-    return replies.Step(
+) -> replies.ChecklistStep:
+    return replies.ChecklistStep(
         name=name, done=done, finding=finding, remedy=remedy, file=file, required=required
     )
 
 
-def checklist(service: Service, status: replies.ServiceStatus) -> list[replies.Step]:
+def checklist(service: Service, status: replies.ServiceStatus) -> list[replies.ChecklistStep]:
     own_file = str((service.context.conf.config_file or [_USUAL_FILE])[-1])
 
-    def judged(name: str, links: set[str], finding: str, file: str | None = None) -> replies.Step:
+    def judged(
+        name: str, links: set[str], finding: str, file: str | None = None
+    ) -> replies.ChecklistStep:
         for each in status["problems"]:
             if each["link"] in links:
                 return _step(name, False, each["what"], each["remedy"], file)
@@ -48,7 +50,7 @@ def checklist(service: Service, status: replies.ServiceStatus) -> list[replies.S
     return [*steps, *_of_tiers(status), *_of_protection(service, status, own_file)]
 
 
-def _of_tiers(status: replies.ServiceStatus) -> Iterator[replies.Step]:
+def _of_tiers(status: replies.ServiceStatus) -> Iterator[replies.ChecklistStep]:
     if candidate := status["candidate"]:
         finding = f"plan {candidate} is learned, and waits for you"
         yield _step("plan", False, finding, f"Review it, and run 'tierctl plan apply {candidate}'")
@@ -64,7 +66,7 @@ def _of_tiers(status: replies.ServiceStatus) -> Iterator[replies.Step]:
 
 def _of_protection(
     service: Service, status: replies.ServiceStatus, own_file: str
-) -> Iterator[replies.Step]:
+) -> Iterator[replies.ChecklistStep]:
     with service.context.database.reading() as connection:
         lacking = service.profiles.lacking(connection)
     for role in REQUIRED_ROLES if status["gives_up_detail"] else ():

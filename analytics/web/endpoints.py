@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from analytics.api import ApiRequest, Rule, endpoint, schemas
+from analytics.api import ApiRequest, Permission, endpoint, schemas
 from analytics.api.handlers import (
     accept_mark,
     cancel_job,
@@ -95,26 +95,28 @@ _SEARCH = {
 }
 
 
-@endpoint("GET", "", Rule.READ_STATUS)
+@endpoint("GET", "", Permission.READ_STATUS)
 def show_overview(call: ApiRequest) -> Json:
     """Give the status, and the steps of the rollout by that same status."""
     found = status(call.service)
     return {"status": found, "checks": checklist(call.service, found)}
 
 
-@endpoint("POST", "", Rule.SYNC_PROFILES)
+@endpoint("POST", "", Permission.SYNC_PROFILES)
 def check_again(call: ApiRequest) -> None:
     """Have the sources asked now."""
     call.service.request_sync(call.caller.name)
 
 
-@endpoint("POST", "", Rule.FORGET_AGENT, {"name": schemas.TEXT}, required=("name",))
+@endpoint("POST", "", Permission.FORGET_AGENT, {"name": schemas.TEXT}, required=("name",))
 def forget_agent(call: ApiRequest) -> None:
     """Forget an agent, unless it has called since the person saw it silent."""
     call.service.agents.forget(call.given["name"], call.caller.name, only_if_silent=True)
 
 
-@endpoint("GET", "", Rule.READ_AGENTS, {"state": schemas.one_of(AGENT_STATES)} | schemas.PAGING)
+@endpoint(
+    "GET", "", Permission.READ_AGENTS, {"state": schemas.one_of(AGENT_STATES)} | schemas.PAGING
+)
 def summarise_agents(call: ApiRequest) -> Json:
     """Count agents by state, and list them, the most pressing first."""
     with call.service.context.database.reading() as connection:
@@ -131,7 +133,9 @@ def summarise_agents(call: ApiRequest) -> Json:
     }
 
 
-@endpoint("GET", "", Rule.READ_TIERS, {"plan": schemas.PLAN, "count": schemas.one_of(["now"])})
+@endpoint(
+    "GET", "", Permission.READ_TIERS, {"plan": schemas.PLAN, "count": schemas.one_of(["now"])}
+)
 def summarise_tiers(call: ApiRequest) -> Json:
     """List a plan's tiers, the largest first, with the plan's head for their schedules.
 
@@ -149,7 +153,7 @@ def summarise_tiers(call: ApiRequest) -> Json:
     }
 
 
-@endpoint("GET", "", Rule.READ_SERIES, _SEARCH | schemas.PAGING)
+@endpoint("GET", "", Permission.READ_SERIES, _SEARCH | schemas.PAGING)
 def search_series(call: ApiRequest) -> Json:
     """Find series by parts of their names."""
     plan = call.service.plans.show(call.plan)
@@ -169,7 +173,9 @@ def search_series(call: ApiRequest) -> Json:
     return {"id": plan["id"], "status": plan["status"], "page": page, "unplanned": unplanned}
 
 
-@endpoint("GET", "", Rule.READ_SERIES, _KEY | {"type": schemas.one_of(Kind)}, required=tuple(_KEY))
+@endpoint(
+    "GET", "", Permission.READ_SERIES, _KEY | {"type": schemas.one_of(Kind)}, required=tuple(_KEY)
+)
 def list_samples(call: ApiRequest) -> Json:
     """Give a series' recent points, and why each reading was taken."""
     key = SeriesKey(call.given["resource"], call.given["meter"])
@@ -177,7 +183,9 @@ def list_samples(call: ApiRequest) -> Json:
     return recent_samples(call.service, key, kind)
 
 
-@endpoint("GET", "", Rule.READ_PLANS, {"plan": schemas.ID, "against": schemas.ID} | schemas.PAGING)
+@endpoint(
+    "GET", "", Permission.READ_PLANS, {"plan": schemas.ID, "against": schemas.ID} | schemas.PAGING
+)
 def compare_plans(call: ApiRequest) -> Json:
     """Show a page of what a plan changes of another."""
     return call.service.plans.diff_page(call.paging, call.given["plan"], call.given.get("against"))
@@ -186,7 +194,7 @@ def compare_plans(call: ApiRequest) -> Json:
 @endpoint(
     "POST",
     "",
-    Rule.ROLL_BACK,
+    Permission.ROLL_BACK,
     {"plan": schemas.ID},
     required=("plan",),
     body=_WHY,
@@ -196,14 +204,14 @@ def roll_back(call: ApiRequest) -> None:
     call.service.plans.rollback(call.given["plan"], call.caller.name, call.reason)
 
 
-@endpoint("POST", "", Rule.APPLY_PLAN, {"plan": schemas.ID} | _SEEN, body=_WHY)
+@endpoint("POST", "", Permission.APPLY_PLAN, {"plan": schemas.ID} | _SEEN, body=_WHY)
 def apply_plan(call: ApiRequest) -> replies.AppliedPlan:
     """Apply a plan, unless that would end a suspension that the person has not seen."""
     plan, seen = call.given["plan"], call.given["seen"]
     return call.service.plans.apply(plan, call.caller.name, call.reason, seen=seen)
 
 
-@endpoint("GET", "", Rule.APPLY_PLAN, {"plan": schemas.ID})
+@endpoint("GET", "", Permission.APPLY_PLAN, {"plan": schemas.ID})
 def refusal_of_plan(call: ApiRequest) -> Json:
     """Say why applying a plan would be refused, by the very check that would refuse it."""
     try:
@@ -214,7 +222,7 @@ def refusal_of_plan(call: ApiRequest) -> Json:
     return {"refusal": None}
 
 
-@endpoint("POST", "", Rule.RESUME, _SEEN, body=_WHY)
+@endpoint("POST", "", Permission.RESUME, _SEEN, body=_WHY)
 def resume(call: ApiRequest) -> None:
     """End the suspension that the person was looking at, and no other."""
     call.service.plans.resume(call.caller.name, call.reason, call.given["seen"])

@@ -130,7 +130,7 @@ class PublisherState:
 
 
 @dataclass(frozen=True)
-class Reading:
+class Witness:
     resource_id: str
     meter: str
     timestamp: str
@@ -150,7 +150,7 @@ class PipelineState:
     workers: int = 1
     publishers: tuple[PublisherState, ...] = ()
     faults: tuple[Fault, ...] = ()
-    witness: Reading | None = None
+    witness: Witness | None = None
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Agents: their state, modes and savings, and the key that they trust."""
 
 from analytics.api import schemas
-from analytics.api.policies import Rule
+from analytics.api.permissions import Permission
 from analytics.api.routes import ApiRequest, endpoint
 from analytics.service import Mode, Page, replies, rotate_key, saved_since, savings_by_day
 from ceilometer_tiered.core import TieredError
@@ -11,19 +11,19 @@ _NAME = {"name": schemas.TEXT} | schemas.WHY
 _MODE = {"mode": schemas.one_of(Mode), "hosts": schemas.TEXTS, "groups": schemas.TEXTS}
 
 
-@endpoint("GET", "/v1/agents", Rule.READ_AGENTS, schemas.PAGING)
+@endpoint("GET", "/v1/agents", Permission.READ_AGENTS, schemas.PAGING)
 def list_agents(call: ApiRequest) -> Page[replies.ListedAgent]:
     """List agents, with the plan, last contact and account of readings of each."""
     return call.service.agents.page(call.paging)
 
 
-@endpoint("DELETE", "/v1/agents", Rule.FORGET_AGENT, _NAME, required=("name",), status=204)
+@endpoint("DELETE", "/v1/agents", Permission.FORGET_AGENT, _NAME, required=("name",), status=204)
 def forget_agent(call: ApiRequest) -> None:
     """Forget the agent of a host that was retired."""
     call.service.agents.forget(call.given["name"], call.caller.name, call.reason)
 
 
-@endpoint("GET", "/v1/modes", Rule.READ_AGENTS, schemas.PAGING)
+@endpoint("GET", "/v1/modes", Permission.READ_AGENTS, schemas.PAGING)
 def list_modes(call: ApiRequest) -> Page[replies.ModeRule]:
     """List the rules that give hosts their modes. The last that matches wins."""
     return call.paging.of(call.service.modes.rules())
@@ -32,7 +32,7 @@ def list_modes(call: ApiRequest) -> Page[replies.ModeRule]:
 @endpoint(
     "POST",
     "/v1/modes",
-    Rule.SET_MODE,
+    Permission.SET_MODE,
     body=schemas.only(_MODE | schemas.WHY, "mode"),
 )
 def set_mode(call: ApiRequest) -> replies.ModeSet:
@@ -47,7 +47,7 @@ def set_mode(call: ApiRequest) -> replies.ModeSet:
 @endpoint(
     "GET",
     "/v1/savings",
-    Rule.READ_STATUS,
+    Permission.READ_STATUS,
     schemas.PAGING,
 )
 def list_savings(call: ApiRequest) -> Page[replies.DayOfSavings]:
@@ -58,7 +58,7 @@ def list_savings(call: ApiRequest) -> Page[replies.DayOfSavings]:
 @endpoint(
     "GET",
     "/v1/savings/total",
-    Rule.READ_STATUS,
+    Permission.READ_STATUS,
     {"hours": schemas.integer(1, 1_000_000, default=24)},
 )
 def sum_savings(call: ApiRequest) -> replies.Saved:
@@ -71,7 +71,7 @@ def sum_savings(call: ApiRequest) -> replies.Saved:
 @endpoint(
     "POST",
     "/v1/key/rotate",
-    Rule.ROTATE_KEY,
+    Permission.ROTATE_KEY,
     body=schemas.only(schemas.WHY),
 )
 def rotate(call: ApiRequest) -> replies.ServiceKey:

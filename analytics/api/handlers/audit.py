@@ -1,7 +1,7 @@
 """The audit trail."""
 
 from analytics.api import schemas
-from analytics.api.policies import Rule
+from analytics.api.permissions import Permission
 from analytics.api.routes import ApiRequest, endpoint
 from analytics.service import AuditAction, Page, replies
 
@@ -11,7 +11,7 @@ _FILTERS = {"action": schemas.one_of(AuditAction)}
 @endpoint(
     "GET",
     "/v1/audit",
-    Rule.READ_AUDIT,
+    Permission.READ_AUDIT,
     _FILTERS | schemas.PAGING,
 )
 def list_audit(call: ApiRequest) -> Page[replies.AuditEntry]:

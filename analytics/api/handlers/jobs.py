@@ -1,7 +1,7 @@
 """Jobs, and reclassification among them."""
 
 from analytics.api import schemas
-from analytics.api.policies import Rule
+from analytics.api.permissions import Permission
 from analytics.api.routes import ApiRequest, endpoint
 from analytics.revisions import Selection
 from analytics.service import JobState, Page, replies
@@ -15,7 +15,7 @@ _RECLASSIFY = schemas.only(_SELECTORS | _MODES)
 @endpoint(
     "GET",
     "/v1/jobs",
-    Rule.READ_JOBS,
+    Permission.READ_JOBS,
     _FILTERS | schemas.PAGING,
 )
 def list_jobs(call: ApiRequest) -> Page[replies.ListedJob]:
@@ -23,13 +23,13 @@ def list_jobs(call: ApiRequest) -> Page[replies.ListedJob]:
     return call.service.jobs.page(call.paging, **call.filters(*_FILTERS))
 
 
-@endpoint("GET", "/v1/jobs/{id}", Rule.READ_JOBS, {"id": schemas.ID})
+@endpoint("GET", "/v1/jobs/{id}", Permission.READ_JOBS, {"id": schemas.ID})
 def show_job(call: ApiRequest) -> replies.ShownJob:
     """Show a job, with its result."""
     return call.service.jobs.show(call.given["id"])
 
 
-@endpoint("POST", "/v1/jobs/reclassify", Rule.RECLASSIFY, body=_RECLASSIFY, status=202)
+@endpoint("POST", "/v1/jobs/reclassify", Permission.RECLASSIFY, body=_RECLASSIFY, status=202)
 def reclassify(call: ApiRequest) -> replies.ShownJob:
     """Queue a job that learns some series again, or all, and makes a plan."""
     selection = Selection(*(tuple(call.body.get(part, ())) for part in _SELECTORS))
@@ -40,7 +40,7 @@ def reclassify(call: ApiRequest) -> replies.ShownJob:
 @endpoint(
     "POST",
     "/v1/jobs/{id}/cancel",
-    Rule.CANCEL_JOB,
+    Permission.CANCEL_JOB,
     {"id": schemas.ID},
     body=schemas.only(schemas.WHY),
 )

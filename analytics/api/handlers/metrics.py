@@ -8,7 +8,7 @@ from prometheus_client import generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from analytics.api.policies import Rule
+from analytics.api.permissions import Permission
 from analytics.api.routes import ApiRequest, endpoint
 from analytics.service import SAVED, Json, Link, Service, status_and_fleet
 from ceilometer_tiered.core.times import parse_time
@@ -17,7 +17,7 @@ from ceilometer_tiered.core.times import parse_time
 @endpoint(
     "GET",
     "/metrics",
-    Rule.READ_METRICS,
+    Permission.READ_METRICS,
     secret="metrics_secret",
     media_type="text/plain",
     reply=str,

@@ -1,7 +1,7 @@
 """Overrides: pins, and incidents that people or Aodh open."""
 
 from analytics.api import schemas
-from analytics.api.policies import Rule
+from analytics.api.permissions import Permission
 from analytics.api.routes import ApiRequest, endpoint
 from analytics.service import Page, replies
 from ceilometer_tiered.core.plan import OverrideKind
@@ -36,7 +36,7 @@ _WEBHOOK = {
 @endpoint(
     "GET",
     "/v1/overrides",
-    Rule.READ_OVERRIDES,
+    Permission.READ_OVERRIDES,
     _FILTERS | schemas.PAGING,
 )
 def list_overrides(call: ApiRequest) -> Page[replies.ListedOverride]:
@@ -47,7 +47,7 @@ def list_overrides(call: ApiRequest) -> Page[replies.ListedOverride]:
 @endpoint(
     "POST",
     "/v1/overrides",
-    Rule.PIN,
+    Permission.PIN,
     body=schemas.only(_SELECTORS | _TERMS),
     status=201,
 )
@@ -61,7 +61,7 @@ def pin(call: ApiRequest) -> replies.ListedOverride:
 @endpoint(
     "DELETE",
     "/v1/overrides/{id}",
-    Rule.REMOVE_OVERRIDE,
+    Permission.REMOVE_OVERRIDE,
     {"id": schemas.ID} | schemas.WHY,
     status=204,
 )
@@ -70,7 +70,7 @@ def remove_override(call: ApiRequest) -> None:
     call.service.overrides.remove(call.given["id"], call.caller.name, call.reason)
 
 
-@endpoint("POST", "/v1/incidents", Rule.OPEN_INCIDENT, body=_INCIDENT, status=201)
+@endpoint("POST", "/v1/incidents", Permission.OPEN_INCIDENT, body=_INCIDENT, status=201)
 def open_incident(call: ApiRequest) -> replies.ListedOverride:
     """Poll resources and their dependents at every tick, for a time."""
     return call.service.overrides.open_incident(by=call.caller.name, **call.body)
@@ -79,7 +79,7 @@ def open_incident(call: ApiRequest) -> replies.ListedOverride:
 @endpoint(
     "POST",
     "/v1/incidents/aodh",
-    Rule.CALL_WEBHOOK,
+    Permission.CALL_WEBHOOK,
     _WEBHOOK,
     required=("resource",),
     body=_NOTIFICATION,

@@ -1,7 +1,7 @@
 """Plans."""
 
 from analytics.api import schemas
-from analytics.api.policies import Rule
+from analytics.api.permissions import Permission
 from analytics.api.routes import ApiRequest, endpoint
 from analytics.service import Page, replies
 from analytics.store import read_state
@@ -11,13 +11,13 @@ _WHY = schemas.only(schemas.WHY)
 _SERIES = {"series": schemas.one_of(("all", "none")) | {"default": "all"}}
 
 
-@endpoint("GET", "/v1/plans", Rule.READ_PLANS, schemas.PAGING)
+@endpoint("GET", "/v1/plans", Permission.READ_PLANS, schemas.PAGING)
 def list_plans(call: ApiRequest) -> Page[replies.StoredPlan]:
     """List plans, newest first."""
     return call.service.plans.page(call.paging)
 
 
-@endpoint("GET", "/v1/plans/{plan}", Rule.READ_PLANS, _PLAN)
+@endpoint("GET", "/v1/plans/{plan}", Permission.READ_PLANS, _PLAN)
 def show_plan(call: ApiRequest) -> replies.StoredPlan:
     """Show a plan's state and its expected savings and misses."""
     return call.service.plans.show(call.plan)
@@ -26,7 +26,7 @@ def show_plan(call: ApiRequest) -> replies.StoredPlan:
 @endpoint(
     "GET",
     "/v1/plans/{plan}/document",
-    Rule.READ_PLANS,
+    Permission.READ_PLANS,
     _PLAN | _SERIES,
 )
 def export_plan(call: ApiRequest) -> replies.PlanDocument:
@@ -37,7 +37,7 @@ def export_plan(call: ApiRequest) -> replies.PlanDocument:
 @endpoint(
     "GET",
     "/v1/plans/{plan}/diff",
-    Rule.READ_PLANS,
+    Permission.READ_PLANS,
     {"plan": schemas.ID, "against": schemas.ID},
 )
 def diff_plan(call: ApiRequest) -> replies.Difference:
@@ -48,7 +48,7 @@ def diff_plan(call: ApiRequest) -> replies.Difference:
 @endpoint(
     "POST",
     "/v1/plans/{plan}/apply",
-    Rule.APPLY_PLAN,
+    Permission.APPLY_PLAN,
     {"plan": schemas.ID},
     body=schemas.only(schemas.WHY | schemas.FORCE),
 )
@@ -58,21 +58,21 @@ def apply_plan(call: ApiRequest) -> replies.AppliedPlan:
     return call.service.plans.apply(call.given["plan"], call.caller.name, call.reason, force)
 
 
-@endpoint("POST", "/v1/plans/rollback", Rule.ROLL_BACK, body=_WHY)
+@endpoint("POST", "/v1/plans/rollback", Permission.ROLL_BACK, body=_WHY)
 def roll_back(call: ApiRequest) -> replies.PlanInForce:
     """Go back to the plan that the active one replaced, or to none."""
     call.service.plans.rollback(by=call.caller.name, reason=call.reason)
     return _state(call)
 
 
-@endpoint("POST", "/v1/plans/suspend", Rule.SUSPEND, body=_WHY)
+@endpoint("POST", "/v1/plans/suspend", Permission.SUSPEND, body=_WHY)
 def suspend(call: ApiRequest) -> replies.PlanInForce:
     """Have every agent poll and store as stock does."""
     call.service.plans.suspend(call.caller.name, call.reason)
     return _state(call)
 
 
-@endpoint("POST", "/v1/plans/resume", Rule.RESUME, body=_WHY)
+@endpoint("POST", "/v1/plans/resume", Permission.RESUME, body=_WHY)
 def resume(call: ApiRequest) -> replies.PlanInForce:
     """End a suspension."""
     call.service.plans.resume(call.caller.name, call.reason)

@@ -1,7 +1,7 @@
 """The series and the tiers of a plan."""
 
 from analytics.api import schemas
-from analytics.api.policies import Rule
+from analytics.api.permissions import Permission
 from analytics.api.routes import ApiRequest, endpoint
 from analytics.service import NAMED_KINDS, Page, replies
 from ceilometer_tiered.core import SeriesKey
@@ -13,7 +13,7 @@ _KEY = dict.fromkeys(("resource", "meter"), schemas.TEXT)
 @endpoint(
     "GET",
     "/v1/series",
-    Rule.READ_SERIES,
+    Permission.READ_SERIES,
     {"plan": schemas.PLAN} | _FILTERS | schemas.PAGING,
 )
 def list_series(call: ApiRequest) -> Page[replies.PlannedSeries]:
@@ -24,7 +24,7 @@ def list_series(call: ApiRequest) -> Page[replies.PlannedSeries]:
 @endpoint(
     "GET",
     "/v1/series/explain",
-    Rule.READ_SERIES,
+    Permission.READ_SERIES,
     _KEY | {"plan": schemas.PLAN},
     required=tuple(_KEY),
 )
@@ -37,7 +37,7 @@ def explain_series(call: ApiRequest) -> replies.SeriesExplained:
 @endpoint(
     "GET",
     "/v1/series/names",
-    Rule.READ_SERIES,
+    Permission.READ_SERIES,
     dict.fromkeys(NAMED_KINDS, schemas.TEXTS) | {"plan": schemas.PLAN},
 )
 def resolve_names(call: ApiRequest) -> replies.NamesFound:
@@ -55,7 +55,7 @@ def resolve_names(call: ApiRequest) -> replies.NamesFound:
 @endpoint(
     "GET",
     "/v1/tiers",
-    Rule.READ_TIERS,
+    Permission.READ_TIERS,
     {"plan": schemas.PLAN} | schemas.PAGING,
 )
 def list_tiers(call: ApiRequest) -> Page[replies.PlannedTier]:

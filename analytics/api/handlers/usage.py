@@ -7,7 +7,7 @@ from flask import Response
 
 from analytics.api import schemas
 from analytics.api.caller import visible_project
-from analytics.api.policies import Rule
+from analytics.api.permissions import Permission
 from analytics.api.routes import ApiRequest, Endpoint, Handler, endpoint
 from analytics.profiling import parse_fraction
 from analytics.service import Json, Page, Paging, replies
@@ -36,7 +36,9 @@ _EVIDENCE = {
 }
 
 
-@endpoint("GET", "/v1/usage", Rule.READ_USAGE, _ASKED | _WRITTEN, reply=Page[replies.UsageTotal])
+@endpoint(
+    "GET", "/v1/usage", Permission.READ_USAGE, _ASKED | _WRITTEN, reply=Page[replies.UsageTotal]
+)
 def list_usage(call: ApiRequest) -> Json | Response:
     """Total the usage of the caller's project, or of all with all_usage:read."""
     usage, given = call.service.usage, call.given
@@ -54,7 +56,7 @@ def list_usage(call: ApiRequest) -> Json | Response:
     return response
 
 
-@endpoint("GET", "/v1/usage/status", Rule.READ_ALL_USAGE, reply=replies.LedgerProgress)
+@endpoint("GET", "/v1/usage/status", Permission.READ_ALL_USAGE, reply=replies.LedgerProgress)
 def show_usage_status(call: ApiRequest) -> Json:
     """Read every project's usage, and how far the ledger has got."""
     return call.service.usage.status()
@@ -63,7 +65,7 @@ def show_usage_status(call: ApiRequest) -> Json:
 @endpoint(
     "GET",
     "/v1/usage/set-aside",
-    Rule.READ_ALL_USAGE,
+    Permission.READ_ALL_USAGE,
     {"month": schemas.TEXT | {"description": "only what may be of this month"}} | schemas.PAGING,
     reply=Page[replies.SetAsideMessage],
 )
@@ -72,7 +74,7 @@ def list_set_aside(call: ApiRequest) -> Page[Json]:
     return call.service.usage.set_aside(call.paging, call.given.get("month"))
 
 
-@endpoint("POST", "/v1/usage/set-aside/retry", Rule.CORRECT_USAGE, reply=replies.Retried)
+@endpoint("POST", "/v1/usage/set-aside/retry", Permission.CORRECT_USAGE, reply=replies.Retried)
 def retry_set_aside(call: ApiRequest) -> Json:
     """Read again what was set aside."""
     tried, refused = call.service.usage.charges.intake().retry()
@@ -82,7 +84,7 @@ def retry_set_aside(call: ApiRequest) -> Json:
 @endpoint(
     "GET",
     "/v1/usage/evidence",
-    Rule.READ_USAGE,
+    Permission.READ_USAGE,
     _EVIDENCE | schemas.PAGING,
     required=("resource_id", "meter"),
     reply=Page[replies.ListedEvidence],
@@ -103,7 +105,7 @@ def list_evidence(call: ApiRequest) -> Page[Json]:
 @endpoint(
     "POST",
     "/v1/usage/rating",
-    Rule.CORRECT_USAGE,
+    Permission.CORRECT_USAGE,
     body=schemas.only(
         dict.fromkeys(("begin", "end", "meter", "project_id"), schemas.TEXT)
         | {"groupby": schemas.TEXTS},
@@ -120,7 +122,7 @@ def rate_usage(call: ApiRequest) -> Json:
 @endpoint(
     "GET",
     "/v1/usage/months",
-    Rule.READ_ALL_USAGE,
+    Permission.READ_ALL_USAGE,
     schemas.PAGING,
     reply=Page[replies.ListedClosing],
 )
@@ -129,7 +131,9 @@ def list_closings(call: ApiRequest) -> Page[Json]:
     return call.service.usage.closings(call.paging)
 
 
-@endpoint("GET", "/v1/usage/months/{month}", Rule.READ_ALL_USAGE, _MONTH, reply=replies.UsageMonth)
+@endpoint(
+    "GET", "/v1/usage/months/{month}", Permission.READ_ALL_USAGE, _MONTH, reply=replies.UsageMonth
+)
 def show_month(call: ApiRequest) -> Json:
     """Show a month's coverage, and its closing or what stands in the way."""
     return call.service.usage.month(call.given["month"])
@@ -138,7 +142,7 @@ def show_month(call: ApiRequest) -> Json:
 @endpoint(
     "GET",
     "/v1/usage/months/{month}/marks",
-    Rule.READ_ALL_USAGE,
+    Permission.READ_ALL_USAGE,
     _MONTH | {"project": schemas.TEXT} | _SERIES | schemas.PAGING,
     reply=Page[replies.ListedMark],
 )
@@ -151,7 +155,7 @@ def list_marks(call: ApiRequest) -> Page[Json]:
 @endpoint(
     "POST",
     "/v1/usage/months/{month}/close",
-    Rule.CLOSE_USAGE,
+    Permission.CLOSE_USAGE,
     _MONTH,
     body=schemas.only({"force": schemas.FLAG}),
     reply=replies.UsageMonth,
@@ -164,7 +168,7 @@ def close_month(call: ApiRequest) -> Json:
 @endpoint(
     "GET",
     "/v1/usage/corrections",
-    Rule.READ_ALL_USAGE,
+    Permission.READ_ALL_USAGE,
     schemas.PAGING,
     reply=Page[replies.ListedCorrection],
 )
@@ -178,7 +182,12 @@ def _correction(kind: str, *required: str, **optional: Json) -> Callable[[Handle
     body = schemas.only(dict.fromkeys(names, schemas.TEXT) | optional, *names)
     path = f"/v1/usage/corrections/{kind}"
     return endpoint(
-        "POST", path, Rule.CORRECT_USAGE, body=body, reply=replies.ListedCorrection, status=201
+        "POST",
+        path,
+        Permission.CORRECT_USAGE,
+        body=body,
+        reply=replies.ListedCorrection,
+        status=201,
     )
 
 
@@ -249,7 +258,7 @@ def dismiss_set_aside(call: ApiRequest) -> Json:
 @endpoint(
     "POST",
     "/v1/usage/corrections/undo",
-    Rule.CORRECT_USAGE,
+    Permission.CORRECT_USAGE,
     body=schemas.only({"correction": schemas.ID, "reason": schemas.TEXT}, "correction", "reason"),
     reply=replies.ListedCorrection,
     status=201,

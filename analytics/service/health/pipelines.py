@@ -14,7 +14,7 @@ from analytics.store import put
 from analytics.store.tables import NOTIFICATION_AGENTS, hash_of
 from ceilometer_tiered.core.times import HOUR, format_time
 from ceilometer_tiered.delivery import USAGE_TOPIC
-from ceilometer_tiered.delivery.states import BatchReceipt, PipelineState, Reading, decode
+from ceilometer_tiered.delivery.states import BatchReceipt, PipelineState, Witness, decode
 
 _REPORTS_MISSED = 2
 _MOST_WITNESSES = 100
@@ -29,7 +29,7 @@ class NotificationAgent:
     silent: bool
     retired: bool
     running: PipelineState
-    witness: Reading | None
+    witness: Witness | None
 
     def describe(self) -> replies.ListedNotificationAgent:
         return {
@@ -85,7 +85,7 @@ class NotificationAgents:
         stored_by = now - self._context.conf.agents.longest_delay
         # An old one may have left Gnocchi with its resource, or by its archive policy.
         stored = [w for w in row.witnesses or () if stored_by - HOUR < w["at"] <= stored_by]
-        witness = decode(Reading, stored[-1]) if stored else None
+        witness = decode(Witness, stored[-1]) if stored else None
         retired = bool(row.retired)
         return NotificationAgent(row.name, row.last_contact, silent, retired, running, witness)
 

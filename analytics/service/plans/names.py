@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fnmatch import filter as fitting
 
 from analytics.service.plans.search import NAME
-from analytics.service.plans.series import Series
+from analytics.service.plans.series import PlannedSeries
 from analytics.store import Unavailable
 from ceilometer_tiered.core import Facts, owner_of
 
@@ -65,7 +65,7 @@ def _matches(text: str, names: Collection[str]) -> list[str]:
 
 
 class Names:
-    def __init__(self, series: Series) -> None:
+    def __init__(self, series: PlannedSeries) -> None:
         self._series = series
 
     def resolve(

@@ -37,7 +37,7 @@ _WAIT_FOR_NAMES = 3
 _SHOWN = (PLAN_SERIES.c.entry, PLAN_SERIES.c.project_id, PLAN_SERIES.c.resource_metadata)
 
 
-class Series:
+class PlannedSeries:
     """Queries on a stored plan's series. Without a plan id, each reads the active plan."""
 
     def __init__(self, context: Context, profiles: Profiles, agents: Agents) -> None:

@@ -87,7 +87,7 @@ def verdict(
     connection: sa.Connection,
     status: replies.ServiceSummary,
     problems: Sequence[LinkProblem],
-) -> replies.Verdict | None:
+) -> replies.ShadowVerdict | None:
     """What giving up detail would have saved and cost in the last week, and what is in the way."""
     if not status["shadow_agents"]:
         return None

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from analytics.api import Rule
+from analytics.api import Permission
 from analytics.api.handlers import ENDPOINTS
 from tests.support.service.api import site_with_api, small_plan
 
@@ -152,6 +152,6 @@ def test_only_the_health_check_and_the_description_are_open_to_all():
         "/healthcheck",
         "/v1/openapi.json",
     ]
-    assert {each.rule for each in ENDPOINTS} == {None, *Rule}
+    assert {each.rule for each in ENDPOINTS} == {None, *Permission}
     for each in ENDPOINTS:
         assert each.rule is None or each.rule.endswith(":read") == (each.method == "GET")

@@ -19,7 +19,7 @@ from ceilometer_tiered.delivery.states import (
     Feature,
     PipelineState,
     PublisherState,
-    Reading,
+    Witness,
     decode,
 )
 from tests.support.service.api import small_plan
@@ -213,7 +213,7 @@ def test_gnocchi_is_asked_for_a_reading_that_it_has_had_the_time_to_store(site, 
 
     def after(seconds):
         site.now += seconds
-        witness = Reading("vm", "cpu", format_time(site.now))
+        witness = Witness("vm", "cpu", format_time(site.now))
         report(site, host.poll(), publishers=["gnocchi://"], witness=witness)
         probe_gnocchi(site.service.context)
         return problems(site)

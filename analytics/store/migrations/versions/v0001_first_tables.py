@@ -9,8 +9,8 @@ from sqlalchemy.dialects import mysql
 revision = "0001"
 down_revision = None
 
-_LONG_TEXT = sa.Text().with_variant(mysql.LONGTEXT(), "mysql", "mariadb")
-_OPTIONS: dict[str, Any] = {
+LONG_TEXT = sa.Text().with_variant(mysql.LONGTEXT(), "mysql", "mariadb")
+OPTIONS: dict[str, Any] = {
     "mariadb_charset": "utf8mb4",
     "mariadb_collate": "utf8mb4_bin",
     "mysql_charset": "utf8mb4",
@@ -29,7 +29,7 @@ def upgrade() -> None:
         sa.Column("up_to_date", sa.Boolean(), nullable=False),
         sa.Column("report", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("name_hash"),
-        **_OPTIONS,
+        **OPTIONS,
     )
     op.create_table(
         "drifts",
@@ -40,7 +40,7 @@ def upgrade() -> None:
         sa.Column("active", sa.Boolean(), nullable=False),
         sa.Column("swings", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("series_hash"),
-        **_OPTIONS,
+        **OPTIONS,
     )
     op.create_table(
         "jobs",
@@ -59,7 +59,7 @@ def upgrade() -> None:
         sa.Column("error", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("turn"),
-        **_OPTIONS,
+        **OPTIONS,
     )
     op.create_index("jobs_by_state", "jobs", ["state", "lane"])
     op.create_table(
@@ -69,9 +69,9 @@ def upgrade() -> None:
         sa.Column("created", sa.BigInteger(), nullable=False),
         sa.Column("created_by", sa.Text(), nullable=False),
         sa.Column("until", sa.BigInteger(), nullable=True),
-        sa.Column("entry", _LONG_TEXT, nullable=False),
+        sa.Column("entry", LONG_TEXT, nullable=False),
         sa.PrimaryKeyConstraint("id"),
-        **_OPTIONS,
+        **OPTIONS,
     )
     op.create_table(
         "plan_series",
@@ -86,7 +86,7 @@ def upgrade() -> None:
         sa.Column("entry", sa.Text(), nullable=False),
         sa.Column("resource_metadata", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("plan_id", "series_hash"),
-        **_OPTIONS,
+        **OPTIONS,
     )
     op.create_index("plan_series_by_owner", "plan_series", ["plan_id", "owner_hash"])
     op.create_table(
@@ -95,7 +95,7 @@ def upgrade() -> None:
         sa.Column("created", sa.BigInteger(), nullable=False),
         sa.Column("origin", sa.Text(), nullable=False),
         sa.Column("based_on", sa.Integer(), nullable=True),
-        sa.Column("head", _LONG_TEXT, nullable=False),
+        sa.Column("head", LONG_TEXT, nullable=False),
         sa.Column("series", sa.Integer(), nullable=False),
         sa.Column("tiers", sa.Integer(), nullable=False),
         sa.Column("preview", sa.JSON(none_as_null=True), nullable=True),
@@ -104,26 +104,26 @@ def upgrade() -> None:
         sa.Column("applied_by", sa.Text(), nullable=True),
         sa.Column("replaced", sa.Integer(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
-        **_OPTIONS,
+        **OPTIONS,
     )
     op.create_table(
         "poll_records",
         sa.Column("name_hash", sa.String(32), nullable=False),
         sa.Column("first_ms", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("last", sa.BigInteger(), nullable=False),
-        sa.Column("packed", _LONG_TEXT, nullable=False),
+        sa.Column("packed", LONG_TEXT, nullable=False),
         sa.PrimaryKeyConstraint("name_hash", "first_ms"),
-        **_OPTIONS,
+        **OPTIONS,
     )
     op.create_index("poll_records_by_time", "poll_records", ["last"])
     op.create_table(
         "sources",
         sa.Column("name", sa.String(128), nullable=False),
-        sa.Column("answer", _LONG_TEXT, nullable=True),
+        sa.Column("answer", LONG_TEXT, nullable=True),
         sa.Column("synced", sa.BigInteger(), nullable=True),
         sa.Column("error", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("name"),
-        **_OPTIONS,
+        **OPTIONS,
     )
     op.create_table(
         "state",
@@ -134,5 +134,5 @@ def upgrade() -> None:
         sa.Column("announced", sa.BigInteger(), nullable=False),
         sa.Column("signing_key", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
-        **_OPTIONS,
+        **OPTIONS,
     )

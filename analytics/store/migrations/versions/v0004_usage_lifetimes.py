@@ -5,8 +5,13 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
-from analytics.store.migrations.versions.v0001_first_tables import _OPTIONS
-from analytics.store.migrations.versions.v0002_usage_ledger import _HASH, _ID, _columns, _keys
+from analytics.store.migrations.versions.v0001_first_tables import OPTIONS
+from analytics.store.migrations.versions.v0002_usage_ledger import (
+    HASH,
+    ID,
+    key_columns,
+    required_columns,
+)
 
 revision = "0004"
 down_revision = "0003"
@@ -26,31 +31,34 @@ def upgrade() -> None:
     op.execute("UPDATE usage_ledger SET first_rules_until = closed_until")
     op.create_table(
         "usage_series",
-        *_keys(_HASH, "series_hash"),
-        *_columns(_HASH, "owner_hash"),
-        *_columns(sa.Text, "resource_id", "meter"),
-        *_columns(sa.BigInteger, "since", "until", "horizon"),
+        *key_columns(HASH, "series_hash"),
+        *required_columns(HASH, "owner_hash"),
+        *required_columns(sa.Text, "resource_id", "meter"),
+        *required_columns(sa.BigInteger, "since", "until", "horizon"),
         *(sa.Column(name, sa.BigInteger) for name in ("due", "stale", "rework")),
-        **_OPTIONS,
+        **OPTIONS,
     )
     op.create_index("usage_series_by_owner", "usage_series", ["owner_hash"])
     op.create_table(
-        "usage_meters", *_keys(_HASH, "meter_hash"), *_columns(sa.Text, "meter"), **_OPTIONS
+        "usage_meters",
+        *key_columns(HASH, "meter_hash"),
+        *required_columns(sa.Text, "meter"),
+        **OPTIONS,
     )
     op.create_table(
         "usage_events",
-        *_keys(_HASH, "owner_hash"),
-        *_keys(sa.String(8), "kind"),
-        *_keys(sa.BigInteger, "time"),
-        *_keys(sa.String(8), "state"),
-        *_columns(sa.BigInteger, "closed_until"),
-        **_OPTIONS,
+        *key_columns(HASH, "owner_hash"),
+        *key_columns(sa.String(8), "kind"),
+        *key_columns(sa.BigInteger, "time"),
+        *key_columns(sa.String(8), "state"),
+        *required_columns(sa.BigInteger, "closed_until"),
+        **OPTIONS,
     )
     op.create_table(
         "usage_corrections",
-        *_keys(_ID, "id"),
-        *_columns(sa.BigInteger, "made"),
-        *_columns(sa.Text, "made_by", "kind", "reason"),
-        *_columns(sa.JSON, "details"),
-        **_OPTIONS,
+        *key_columns(ID, "id"),
+        *required_columns(sa.BigInteger, "made"),
+        *required_columns(sa.Text, "made_by", "kind", "reason"),
+        *required_columns(sa.JSON, "details"),
+        **OPTIONS,
     )

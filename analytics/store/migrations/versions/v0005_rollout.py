@@ -5,7 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
-from analytics.store.migrations.versions.v0001_first_tables import _OPTIONS
+from analytics.store.migrations.versions.v0001_first_tables import OPTIONS
 
 revision = "0005"
 down_revision = "0004"
@@ -23,23 +23,23 @@ def upgrade() -> None:
         for name, kind in columns.items():
             op.add_column(table, sa.Column(name, kind))
     op.execute("UPDATE state SET hold = 'no notification agent reports'")
-    _create(
+    create_table(
         "notification_agents",
         {"name_hash": sa.String(32)},
         {"name": sa.Text, "last_contact": sa.BigInteger, "running": sa.JSON},
         sa.Column("retired", sa.BigInteger),
     )
-    _create("checks", {"link": sa.String(32)}, {"at": sa.BigInteger, "result": sa.JSON})
-    _create("arrivals", {"meter_hash": sa.String(32)}, {"at": sa.BigInteger})
+    create_table("checks", {"link": sa.String(32)}, {"at": sa.BigInteger, "result": sa.JSON})
+    create_table("arrivals", {"meter_hash": sa.String(32)}, {"at": sa.BigInteger})
     counts = (*(f"stock_{name}" for name in _COUNTS), *_COUNTS, "wrong_fleet", "wrong_own")
-    _create(
+    create_table(
         "savings",
         {"day": sa.BigInteger, "shadow": sa.Boolean},
         {"first": sa.BigInteger, "last": sa.BigInteger} | dict.fromkeys(counts, sa.Double),
     )
 
 
-def _create(table: str, key: dict[str, Any], required: dict[str, Any], *optional: Any) -> None:
+def create_table(table: str, key: dict[str, Any], required: dict[str, Any], *optional: Any) -> None:
     op.create_table(
         table,
         *(
@@ -48,5 +48,5 @@ def _create(table: str, key: dict[str, Any], required: dict[str, Any], *optional
         ),
         *(sa.Column(name, kind, nullable=False) for name, kind in required.items()),
         *optional,
-        **_OPTIONS,
+        **OPTIONS,
     )

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from analytics.store.migrations.versions.v0005_rollout import _create
+from analytics.store.migrations.versions.v0005_rollout import create_table
 
 revision = "0006"
 down_revision = "0005"
@@ -29,9 +29,9 @@ def upgrade() -> None:
     op.execute("DELETE FROM jobs WHERE kind = 'verify' AND finished IS NULL")
     run, times = {"run_hash": sa.String(32)}, dict.fromkeys(("heard", "ticked"), sa.BigInteger)
     of_run = {"agent": sa.Text, "default_interval": sa.Integer, "counts": sa.JSON, "spans": sa.JSON}
-    _create("runs", run, times | of_run)
-    _create("receipts", run, {"heard": sa.BigInteger, "tally": sa.JSON})
-    _create(
+    create_table("runs", run, times | of_run)
+    create_table("receipts", run, {"heard": sa.BigInteger, "tally": sa.JSON})
+    create_table(
         "owners",
         dict.fromkeys(("name_hash", "owner_hash"), sa.String(32)),
         {"owner": sa.Text, "name": sa.Text},

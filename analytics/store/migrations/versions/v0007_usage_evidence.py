@@ -5,8 +5,12 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
-from analytics.store.migrations.versions.v0001_first_tables import _OPTIONS
-from analytics.store.migrations.versions.v0002_usage_ledger import _HASH, _columns, _keys
+from analytics.store.migrations.versions.v0001_first_tables import OPTIONS
+from analytics.store.migrations.versions.v0002_usage_ledger import (
+    HASH,
+    key_columns,
+    required_columns,
+)
 
 revision = "0007"
 down_revision = "0006"
@@ -33,15 +37,15 @@ def upgrade() -> None:
             )
     op.create_table(
         "usage_names",
-        *_keys(sa.String(32), "kind"),
-        *_keys(_HASH, "id_hash"),
-        *_columns(sa.Text, "id", "name"),
-        **_OPTIONS,
+        *key_columns(sa.String(32), "kind"),
+        *key_columns(HASH, "id_hash"),
+        *required_columns(sa.Text, "id", "name"),
+        **OPTIONS,
     )
     op.create_table(
         "usage_postings",
-        *_keys(sa.BigInteger, "booked", "line_id", "concerns", "adjusts"),
-        *_columns(_AMOUNT, "amount"),
-        **_OPTIONS,
+        *key_columns(sa.BigInteger, "booked", "line_id", "concerns", "adjusts"),
+        *required_columns(_AMOUNT, "amount"),
+        **OPTIONS,
     )
     op.create_index("usage_postings_by_hour", "usage_postings", ["concerns"])
