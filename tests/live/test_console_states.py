@@ -323,9 +323,10 @@ def test_without_keystone_series_are_shown_and_a_project_is_not_called_misspelt(
     # It accepts connections and never answers, or has closed its port.
     with socket.create_server((LOOPBACK, 0)) as keystone:
         login = v3.Token(f"http://{LOOPBACK}:{keystone.getsockname()[1]}/v3", "a token")
-        site.service.context.session = lambda: Session(auth=login)
-        site.service.series.__init__(site.service.context, site.service.profiles)
-        del site.service.series.project_names
+        service = site.service
+        service.context.session = lambda: Session(auth=login)
+        service.series.__init__(service.context, service.profiles, service.agents)
+        del service.series.project_names
         if not is_hung:
             keystone.close()
 
