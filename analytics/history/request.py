@@ -8,7 +8,7 @@ from ceilometer_tiered.core import Facts
 from ceilometer_tiered.core.times import DAY, WEEK
 
 DEFAULT_SPAN = 8 * WEEK
-# Restored points arrive hours late, so what is newer than this may still change.
+# A backlog arrives hours late, so what is newer than this may still change.
 UNSETTLED = DAY
 
 

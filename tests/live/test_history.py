@@ -213,6 +213,8 @@ def test_prometheus_gives_back_what_the_exporter_showed(supervisor, tmp_path):
         (exposed("cpu", VM, METADATA), range(moved - 600, moved, 60)),
         (exposed("cpu", VM, METADATA | {"host": "beef"}), range(moved, moved + 600, 60)),
         (exposed("disk.device.usage", DISK, METADATA), [START, START + 299, START + 900]),
+        (exposed("cpu", GONE, METADATA), [START, START + 600]),
+        (exposed("cpu", GONE, METADATA).replace("_cpu{", "_fast_cpu{"), [START + 360]),
         (r'ceilometer_odd{counter="a\"}\\é.*",resource="r"}', [START]),
     ]
     lines = [f"{name} {t - START} {t}\n" for name, times in scrapes for t in times]
@@ -228,6 +230,7 @@ def test_prometheus_gives_back_what_the_exporter_showed(supervisor, tmp_path):
         assert {key: [(t - START, v) for t, v in points(s)] for key, s in found.items()} == {
             (VM, "cpu"): [(DAY + t, DAY + t + 240) for t in (-600, -300, 0, 300)],
             (DISK, "disk.device.usage"): [(0, 299), (900, 900)],
+            (GONE, "cpu"): [(0, 0), (300, 360), (600, 600)],
             ("r", 'a"}\\é.*'): [(0, 0)],
         }
     cpu = found[VM, "cpu"]
@@ -235,4 +238,7 @@ def test_prometheus_gives_back_what_the_exporter_showed(supervisor, tmp_path):
     assert (cpu.facts.metadata["display_name"], cpu.facts.metadata["host"]) == ("db:1", "beef")
     # Three days of seconds are far more steps than one query may have.
     fine = ("--since", format_time(START), "--granularity", 1, "--meter", "cpu")
-    assert [row["samples"] for row in json_of("history", "show", server.url, *fine)] == [20]
+    assert sorted(row["samples"] for row in json_of("history", "show", server.url, *fine)) == [
+        3,
+        20,
+    ]
