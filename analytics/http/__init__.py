@@ -3,10 +3,10 @@
 Libraries are imported where they are used, so that `tierctl --help` stays quick.
 """
 
-from analytics.http._client import Client, find_endpoint, paged
-from analytics.http._errors import HttpError, RefusedError, StatusError, UnreachableError
-from analytics.http._loopback import is_loopback
-from analytics.http._session import (
+from analytics.http.client import Client, find_endpoint, paged
+from analytics.http.errors import HttpError, RefusedError, StatusError, UnreachableError
+from analytics.http.loopback import is_loopback
+from analytics.http.session import (
     TIMEOUT,
     add_auth_arguments,
     auth_options,

@@ -1,6 +1,6 @@
 """Reading and writing the documents that people and agents share."""
 
-from ceilometer_tiered.files._documents import (
+from ceilometer_tiered.files.documents import (
     json_line,
     read_json,
     read_yaml,
@@ -8,7 +8,7 @@ from ceilometer_tiered.files._documents import (
     require_plain_spaces,
     sniff_json,
 )
-from ceilometer_tiered.files._loaders import (
+from ceilometer_tiered.files.loaders import (
     SHIPPED,
     load_mapping,
     load_plan,
@@ -16,7 +16,7 @@ from ceilometer_tiered.files._loaders import (
     load_rule_set,
     save_plan,
 )
-from ceilometer_tiered.files._text import (
+from ceilometer_tiered.files.text import (
     FileError,
     decode,
     read_bytes,

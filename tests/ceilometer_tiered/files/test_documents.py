@@ -82,7 +82,7 @@ def test_any_text_fails_with_a_file_error_and_no_other(read, reader, text):
     ids=["flat", "aliases"],
 )
 def test_long_yaml_with_too_many_values_is_refused_before_it_is_built(text, tmp_path, monkeypatch):
-    monkeypatch.setattr("ceilometer_tiered.files._documents._MOST_VALUES", 1000)
+    monkeypatch.setattr("ceilometer_tiered.files.documents._MOST_VALUES", 1000)
     monkeypatch.setattr("yaml.compose_all", None)
     (tmp_path / "long.yaml").write_text(text)
     with pytest.raises(FileError, match="too many values or levels"):

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import yaml
 
 from ceilometer_tiered.core import Field, FieldError, Location, Scalar
-from ceilometer_tiered.files._text import FileError, decode, read_bytes, unfenced
+from ceilometer_tiered.files.text import FileError, decode, read_bytes, unfenced
 
 _T = TypeVar("_T")
 

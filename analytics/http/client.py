@@ -11,9 +11,9 @@ from time import monotonic, sleep
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlsplit
 
-from analytics.http._errors import KEYSTONE, HttpError, reaching, status_error
-from analytics.http._loopback import is_loopback
-from analytics.http._session import TIMEOUT
+from analytics.http.errors import KEYSTONE, HttpError, reaching, status_error
+from analytics.http.loopback import is_loopback
+from analytics.http.session import TIMEOUT
 
 if TYPE_CHECKING:
     from keystoneauth1.session import Session

@@ -13,8 +13,8 @@ from ceilometer_tiered.core.policy import (
     decode_mapping,
     decode_profiles,
 )
-from ceilometer_tiered.files._documents import read_json, read_yaml
-from ceilometer_tiered.files._text import replacing
+from ceilometer_tiered.files.documents import read_json, read_yaml
+from ceilometer_tiered.files.text import replacing
 
 LOG = logging.getLogger(__name__)
 
