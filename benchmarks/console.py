@@ -120,17 +120,16 @@ def fill(service, size):
 
 
 def hear_agents(service, fleets):
-    """A day of each agent's work, all of which has arrived. The counts are made up."""
-    day = {"ticks": 1440, "batches": 1440, "messages": 1440, "stock_messages": 3456}
+    """A day of each agent's work, which has arrived as one batch. The counts are made up."""
+    day = {"ticks": 1440, "batches": 1, "messages": 1440, "stock_messages": 3456}
     day |= {"readings": 86_400, "batched": 86_400, "fast_readings": 80_000}
     day |= {"bytes": 4 * 10**6, "stock_bytes": 10**8}
     counts = Counts(**day, spikes=40, spikes_by_tiers=37, spikes_by_stock=15)
     key, now = status(service)["service_key"], service.context.now()
     pipeline = PipelineState("controller-1", "1", now, DAY)
     for number, owners in enumerate(fleets, 1):
-        host, shares = f"compute-{number:04}", {"meters: gnocchi": Share(60, 60)}
-        receipts = [BatchReceipt(host, n, 60, shares) for n in range(counts.batches)]
-        service.notification_agents.report(pipeline, receipts)
+        host, shares = f"compute-{number:04}", {"meters: gnocchi": Share(*[counts.batched] * 2)}
+        service.notification_agents.report(pipeline, [BatchReceipt(host, 0, 86_400, shares)])
         state = asdict(PollerState(host, "1", host, now, 60, counts, {"cpu": 300}, keys=(key,)))
         request = SyncRequest(f"{host}/tiered.compute", plan=1, owners=tuple(owners), names=owners)
         digest = json.loads(service.agents.sync(replace(request, state=state))["lease"])["digest"]
@@ -226,7 +225,7 @@ def take_picture(database, path):
     threading.Thread(target=server.serve_forever, daemon=True).start()
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = chromium.new_page(viewport={"width": 1280, "height": 860})
+        page = chromium.new_page(viewport={"width": 1280, "height": 680})
         page.goto(f"http://127.0.0.1:{server.port}/console/")
         page.screenshot(path=path, full_page=True)
 

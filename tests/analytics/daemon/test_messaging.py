@@ -48,7 +48,7 @@ def test_an_empty_list_takes_nothing(load):
 
 
 def test_a_named_file_must_be_readable(load, tmp_path):
-    with pytest.raises(TieredError, match=r"cannot be used.*elsewhere"):
+    with pytest.raises(TieredError, match=r"cannot be read.*elsewhere"):
         load(f"[DEFAULT]\nceilometer_config_files = {tmp_path}/elsewhere.conf\n")
 
 

@@ -132,7 +132,7 @@ def test_a_port_in_use_is_a_clear_error(port):
         ("[plans]\nkeep = many", "option keep"),
         ("[profiles]\nsources = adoh", "Change it to 'aodh'"),
         ("[DEFAULT]\ntransport_url = pigeon://u:hunter2@", "transport_url cannot be used"),
-        ("password hunter2", "is not a configuration file"),
+        ("password hunter2", "neither a [section] nor an option"),
     ],
 )
 def test_a_bad_configuration_is_a_clear_error_with_no_secret(text, cause):
