@@ -11,14 +11,22 @@ from typing import NamedTuple
 
 from analytics.profile_sources import name_of
 from analytics.profiling import Answer, Charge
-from analytics.usage.rules.periods import true_kind
-from analytics.usage.rules.readings import ByState, ChargeMethod, ChargeTerms, Pairs, ReadingLabels, Revision
 from analytics.store.tables import hash_of
 from analytics.usage.ledger.metadata import with_names
 from analytics.usage.ledger.names import Named
+from analytics.usage.ledger.notifications import EVENT_KEYS
 from analytics.usage.resource_types import Meaning, ResourceType, ResourceTypes, shipped_types
 from analytics.usage.rules.calculations import find_calculation
 from analytics.usage.rules.events import FREE, State
+from analytics.usage.rules.periods import true_kind
+from analytics.usage.rules.readings import (
+    ByState,
+    ChargeMethod,
+    ChargeTerms,
+    Pairs,
+    ReadingLabels,
+    Revision,
+)
 from analytics.usage.rules.units import method_for, true_unit
 from ceilometer_tiered.core import Facts, Kind, SeriesKey, TieredError
 from ceilometer_tiered.core.policy import (
@@ -37,6 +45,7 @@ _EVIDENCE = "raw_evidence"
 _STATE_KEYS = ("status", "state", "vm_state")
 _RUNNING = ("active", "running")
 _BY_LIFETIME = (Meaning.SIZE, Meaning.PRESENCE)
+_HOST_KEYS = ("instance_host", "host")
 _FLAVOR_KEYS = ("flavor.name", "flavor_name", "instance_type")
 
 
@@ -95,6 +104,7 @@ class Charging:
         self.profiles = {_key(p.selector): p.name for p in profiles if p.flags.get(CHARGED)}
         self.matched: set[str] = set()
         self.keys_of = cache(self._keys_of)
+        self.telling_keys = cache(self._telling_keys)
         self.names = cache(self._names)
         self.verdict = lru_cache(maxsize=1 << 18)(self._verdict)
         # Many series fall under the same profiles.
@@ -124,6 +134,15 @@ class Charging:
         """The keys that are kept with a reading: those asked for, and those likely to be."""
         named = resource_type.named
         return tuple(sorted({*self._asked, *resource_type.state_keys, *named, *named.values()}))
+
+    def _telling_keys(self, resource_type: ResourceType) -> tuple[str, ...]:
+        """Every key of a poll's metadata that bears on its reading, or holds one that does."""
+        wanted = {*self.keys_of(resource_type), *self._split_by, "display_name", *_FLAVOR_KEYS}
+        paths = {path for key in wanted for path in resource_type.keys_for(key)}
+        sizes = (each.key for each in resource_type.in_metadata[:1])
+        others = (*resource_type.polled_keys, *EVENT_KEYS, *_HOST_KEYS, *sizes, "tiered_restored")
+        outer = (path[:place] for path in paths for place, mark in enumerate(path) if mark == ".")
+        return tuple({*paths, *outer, *others})
 
     def _names(self, meter: str) -> bool:
         """Whether a profile names the meter, and does not merely leave every meter open."""

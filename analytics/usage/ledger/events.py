@@ -9,13 +9,14 @@ from analytics.profile_sources import batches
 from analytics.store import upsert
 from analytics.store.tables import hash_of
 from analytics.store.usage_tables import EVENTS
+from analytics.usage.amounts import SECOND
 from analytics.usage.rules.events import Event, EventKind, State, identified
 from analytics.usage.rules.lifetimes import LONGEST_START
-from analytics.usage.amounts import SECOND
 from ceilometer_tiered.core import SeriesKey, owner_of
 
 _AT_ONCE = 500
 _NEVER = 1 << 62
+_RARE = [str(kind) for kind in EventKind if kind != EventKind.EXISTS]
 
 
 def add_events(
@@ -63,10 +64,9 @@ def load_events(
 def _load(connection: sa.Connection, hashes: set[str], since: int) -> dict[str, list[Event]]:
     query = sa.select(EVENTS.c.owner_hash, *(EVENTS.c[name] for name in Event._fields))
     query = query.where(EVENTS.c.owner_hash.in_(hashes))
-    rare = [str(kind) for kind in EventKind if kind != EventKind.EXISTS]
     found = defaultdict(list)
     for owner_hash, *event in connection.execute(
-        query.where(EVENTS.c.kind.in_(rare)).union_all(
+        query.where(EVENTS.c.kind.in_(_RARE)).union_all(
             query.where(EVENTS.c.kind == str(EventKind.EXISTS), EVENTS.c.time >= since)
         )
     ):

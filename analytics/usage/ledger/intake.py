@@ -14,11 +14,12 @@ from analytics.usage.ledger import inbox
 from analytics.usage.ledger.charging import Charging
 from analytics.usage.ledger.database import Ledger
 from analytics.usage.ledger.folding import TOO_LATE
-from analytics.usage.ledger.notifications import parse_moment
-from analytics.usage.ledger.samples import SampleReader, Unreadable
 from analytics.usage.ledger.metadata import label
 from analytics.usage.ledger.names import MATCHED, Named, load_names, save_names
+from analytics.usage.ledger.notifications import parse_moment
+from analytics.usage.ledger.samples import Judged, SampleReader, Unreadable
 from analytics.usage.ledger.series import add_meters
+from ceilometer_tiered.core import SeriesKey
 from ceilometer_tiered.core.times import DAY
 
 LOG = logging.getLogger(__name__)
@@ -27,7 +28,7 @@ LOG = logging.getLogger(__name__)
 MARKER = "tiered.usage.marker"
 
 _RETRIED_AT_ONCE = 1000
-_MOST_NAMES = 1 << 18
+_MOST_SERIES = 1 << 17
 _YEAR = 366 * DAY
 _TOO_OLD = "it is dated over a year before the others"
 
@@ -36,8 +37,7 @@ class SampleReceiver:
     """Stores charged samples. With a secret, it takes only those that Ceilometer signed."""
 
     def __init__(self, ledger: Ledger, charging: Charging, secret: str | None = None) -> None:
-        # The names that are known to be stored, so that few batches write any.
-        self._saved: dict[Named, str] = {}
+        self._polled: dict[SeriesKey, Judged] = {}
         self._ledger = ledger
         self._charging = charging
         self._secret = secret
@@ -52,13 +52,14 @@ class SampleReceiver:
                 read_until = max(read_until, min(payload, self._ledger.now()))
             else:
                 samples.append(message)
+        # It is put back only after the commit, as a poll that it has gives no names again.
+        polled, self._polled = self._polled, {}
         with self._ledger.database.writing() as connection:
-            _, names = self._store(connection, samples)
+            self._store(connection, samples, polled)
             if read_until:
                 behind = QUEUE.c.read_until < read_until
                 connection.execute(sa.update(QUEUE).where(behind).values(read_until=read_until))
-        self._saved = names if len(self._saved) > _MOST_NAMES else self._saved
-        self._saved |= names
+        self._polled = polled if len(polled) < _MOST_SERIES else {}
 
     def retry(self) -> tuple[int, int]:
         """Read again what was set aside. Returns how many there were, and how many still are."""
@@ -72,11 +73,12 @@ class SampleReceiver:
                     return tried, refused
                 keys = [row.content_hash for row in rows]
                 connection.execute(sa.delete(SET_ASIDE).where(key.in_(keys)))
-                refused += self._store(connection, [json.loads(row.content) for row in rows])[0]
+                refused += self._store(connection, [json.loads(row.content) for row in rows], {})
             tried, last = tried + len(rows), keys[-1]
 
-    def _store(self, connection: sa.Connection, samples: Sequence[Any]) -> tuple[int, dict[Named, str]]:
-        """Returns how many it set aside, and the names that it wrote."""
+    def _store(
+        self, connection: sa.Connection, samples: Sequence[Any], polled: dict[SeriesKey, Judged]
+    ) -> int:
         now, known = self._ledger.now(), set(connection.scalars(sa.select(METERS.c.meter)))
         newest = cache(partial(_newest, connection, samples, now))
 
@@ -85,8 +87,8 @@ class SampleReceiver:
                 raise Unreadable(_TOO_OLD)
             self._require_signed(sample)
 
-        stored = load_names(connection, self._charging.types.named_keys)
-        reader, refused = SampleReader(self._charging, now, known, verify, stored), []
+        stored = load_names(connection, [*self._charging.types.named_keys, MATCHED])
+        reader, refused = SampleReader(self._charging, now, known, verify, stored, polled), []
         for sample in samples:
             try:
                 reader.read(sample)
@@ -97,14 +99,13 @@ class SampleReceiver:
                 refused.append(_refusal(f"reading it raised {type(error).__name__}", sample, now))
         reader.finish()
         found = reader.names | {Named(MATCHED, key): "" for key in self._charging.matched}
-        names = {k: v for k, v in found.items() if v != stored.get(k, self._saved.get(k))}
-        save_names(connection, names)
+        save_names(connection, dict(found.items() - stored.items()))
         add_meters(connection, {series.meter for series in reader.readings} - known)
         inbox.append(connection, reader.readings, reader.events)
         inbox.set_aside(connection, refused, now)
         if refused:
             LOG.warning("Set aside %d samples, the first because %s", len(refused), refused[0][0])
-        return len(refused), names
+        return len(refused)
 
     def _require_signed(self, sample: dict[str, Any]) -> None:
         if self._secret:

@@ -115,13 +115,14 @@ class LedgerRows:
 
     def _post(self) -> None:
         """Note for CloudKitty what has changed in the hours that it has rated, or beside them."""
-        if not (booked := self._connection.scalar(sa.select(LEDGER.c.rated_until))):
+        names = {line.method.calculation for _, _, line in self._changed}
+        names = {n for n in names if n in ENTERED or isinstance(find_calculation(n), Hourly)}
+        if not names or not (booked := self._connection.scalar(sa.select(LEDGER.c.rated_until))):
             return
         amounts: dict[tuple[int, int, int], int] = defaultdict(int)
         for (series, slot, line), old in self._changed.items():
             is_rated = slot.adjusts or (slot.period == Period.HOUR and slot.start < booked)
-            name = line.method.calculation
-            if is_rated and (name in ENTERED or isinstance(find_calculation(name), Hourly)):
+            if is_rated and line.method.calculation in names:
                 new = self._rows[series][slot].get(line)
                 key = self._ids[series, line], 0 if slot.adjusts else slot.start, slot.adjusts
                 amounts[key] += ((new and new.amount) or 0) - ((old and old.amount) or 0)

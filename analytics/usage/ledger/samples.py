@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Mapping
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from analytics.store.tables import hash_of
 from analytics.usage.amounts import LARGEST, SECOND
@@ -25,6 +25,7 @@ _LONGEST_ID = 2048
 _KINDS = {str(kind): kind for kind in Kind}
 _ROUTINE = (EventKind.CHANGED, EventKind.BEGUN, EventKind.EXISTS)
 _GONE = (State.DELETED, State.SHELVED, State.BINNED)
+_TELLING = ("counter_type", "counter_unit", "project_id", "user_id", "project_name", "user_name")
 _NAME = ("display_name",)
 # The samples of one poll share their time.
 _moment = lru_cache(maxsize=1 << 10)(parse_moment)
@@ -36,12 +37,25 @@ class Unreadable(Exception):
     """Says what is wrong with a sample."""
 
 
+class Judged(NamedTuple):
+    """All that a sample says, but for its time and its value."""
+
+    # What that rests on, if it is kept for the series' next poll.
+    given: tuple[object, ...]
+    series: SeriesKey
+    resource_type: ResourceType
+    labels: ReadingLabels | None
+    has_events: bool
+    # The resource whose sizes its metadata has.
+    owner: str
+
+
 class SampleReader:
     """Gathers the readings, events and names that bear on usage, from messages in any order.
 
     Samples of `once_charged` meters are kept even if they are not charged now, to show that.
     `verify` raises Unreadable for a message that is not to be trusted. `names` are those known of
-    ids in metadata. Call `finish` after the last message.
+    ids in metadata, and `polled` is what earlier readers judged. Call `finish` after the last one.
     """
 
     def __init__(
@@ -51,6 +65,7 @@ class SampleReader:
         once_charged: Container[str] = (),
         verify: Callable[[_Sample, int], None] | None = None,
         names: Mapping[Named, str] | None = None,
+        polled: dict[SeriesKey, Judged] | None = None,
     ) -> None:
         self.readings: dict[SeriesKey, list[Reading]] = defaultdict(list)
         self.events: dict[str, set[Event]] = defaultdict(set)
@@ -68,7 +83,7 @@ class SampleReader:
         }
         # One sample of each poll of a resource whose sizes are in its metadata.
         self._polls: dict[tuple[str, str], tuple[ResourceType, _Sample]] = {}
-        self._named: set[str] = set()
+        self._polled = {} if polled is None else polled
 
     def read(self, sample: Any) -> None:
         if not isinstance(sample, dict):
@@ -79,36 +94,25 @@ class SampleReader:
         metadata = sample.get("resource_metadata") or {}
         if not isinstance(metadata, dict):
             raise Unreadable("its resource_metadata is not a mapping")
-        if "tiered_restored" in metadata:
-            # An earlier release made it up, and a capture may still hold it.
+        known = self._judged(sample, metadata)
+        series, resource_type, labels, has_events, owner = known[1:]
+        stamp = sample.get("timestamp")
+        is_new_poll = owner and (owner, str(stamp)) not in self._polls
+        if not (labels or has_events or is_new_poll):
             return
-        resource_id = _id(sample.get("resource_id"), "resource_id")
-        series = SeriesKey(resource_id, _id(sample.get("counter_name"), "counter_name"))
-        resource_type = self._types.of_meter(series.meter)[0]
-        state = resource_type.state_in(metadata)
-        labels = self._labels(series, resource_type, sample, metadata, state)
-        poll = self._new_poll(resource_type, sample, metadata)
-        # What is not charged can still say that its resource is new, or gone.
-        has_events = state in _GONE or not metadata.keys().isdisjoint(EVENT_KEYS)
-        if not (labels or has_events or poll):
-            return
-        time = self._time(sample.get("timestamp"))
+        time = self._time(stamp)
         events = self._events_of(resource_type, metadata, time) if has_events else None
         if events and labels is None:
+            # What is not charged can still say that its resource is new, or gone.
             events = {event for event in events if event.state or event.kind not in _ROUTINE}
-        if self._verify and (labels or events or poll):
+        if self._verify and (labels or events or is_new_poll):
             self._verify(sample, time)
         if labels:
-            reading = Reading(time, _value(sample, labels), labels)
-            self.readings[series].append(reading)
-            self._note_names(resource_id, resource_type, sample, metadata)
-            if resource_type.events_lack_id and labels.notified:
-                mark = Event(time, EventKind.SAMPLED, hash_of(resource_id), name=resource_id)
-                self.events[_anonymous(resource_type, labels.project_id, time)].add(mark)
-        if poll:
-            self._polls[poll] = resource_type, sample
+            self._add(known, Reading(time, _value(sample, labels), labels), sample)
+        if is_new_poll:
+            self._polls[owner, str(stamp)] = resource_type, sample
         if events:
-            self.events[resource_id] |= events
+            self.events[series.resource_id] |= events
 
     def finish(self) -> None:
         """Add the sizes that polls have only in their metadata."""
@@ -121,22 +125,47 @@ class SampleReader:
                     polled[series] = {each.time for each in self.readings.get(series, ())}
                 if time in polled[series] or type(size) is not int or not 0 <= size < LARGEST:
                     continue
-                made = sample | {"counter_type": Kind.GAUGE, "counter_unit": unit}
-                state = resource_type.state_in(metadata)
-                if labels := self._labels(series, resource_type, made, metadata, state):
-                    self.readings[series].append(Reading(time, size, labels))
-                    self._note_names(resource_id, resource_type, sample, metadata)
+                own = {"resource_id": resource_id, "counter_name": meter, "counter_unit": unit}
+                made = sample | own | {"counter_type": Kind.GAUGE}
+                if (known := self._judged(made, metadata)).labels:
+                    self._add(known, Reading(time, size, known.labels), made)
         self._polls.clear()
 
-    def _new_poll(
-        self, resource_type: ResourceType, sample: _Sample, metadata: _Sample
-    ) -> tuple[str, str] | None:
-        sizes = self._in_metadata[resource_type]
-        if not sizes or sizes[0].key not in metadata:
-            return None
-        own = metadata.get("instance_id") or owner_of(sample["resource_id"])
-        poll = str(own), str(sample.get("timestamp"))
-        return None if poll in self._polls else (_id(own, "instance_id"), poll[1])
+    def _judged(self, sample: _Sample, metadata: _Sample) -> Judged:
+        """What a sample is. A poll is nearly always as its series' last was, but for its value."""
+        resource_id, meter = sample.get("resource_id"), sample.get("counter_name")
+        is_text = type(resource_id) is str and type(meter) is str
+        if is_text and (last := self._polled.get((resource_id, meter))):  # type: ignore[arg-type]
+            keys = self._charging.telling_keys(last.resource_type)
+            if last.given == (*map(sample.get, _TELLING), *map(metadata.get, keys)):
+                return last
+        series = SeriesKey(_id(resource_id, "resource_id"), _id(meter, "counter_name"))
+        resource_type = self._types.of_meter(series.meter)[0]
+        if "tiered_restored" in metadata:
+            # An earlier release made it up, and a capture may still hold it.
+            return Judged((), series, resource_type, None, False, "")
+        state, owner = resource_type.state_in(metadata), ""
+        if (sizes := self._in_metadata[resource_type]) and sizes[0].key in metadata:
+            owner = _id(metadata.get("instance_id") or owner_of(series.resource_id), "instance_id")
+        labels = self._labels(series, resource_type, sample, metadata, state)
+        has_events = state in _GONE or not metadata.keys().isdisjoint(EVENT_KEYS)
+        return Judged((), series, resource_type, labels, has_events, owner)
+
+    def _add(self, known: Judged, reading: Reading, sample: _Sample) -> None:
+        self.readings[known.series].append(reading)
+        if known.given:
+            return
+        series, resource_type, labels = known.series, known.resource_type, reading.labels
+        metadata = sample.get("resource_metadata") or {}
+        self._note_names(series.resource_id, resource_type, sample, metadata)
+        if resource_type.events_lack_id and labels.notified:
+            own = series.resource_id
+            mark = Event(reading.time, EventKind.SAMPLED, hash_of(own), name=own)
+            self.events[_anonymous(resource_type, labels.project_id, reading.time)].add(mark)
+        if labels.polled:
+            keys = self._charging.telling_keys(resource_type)
+            given = (*map(sample.get, _TELLING), *map(metadata.get, keys))
+            self._polled[series] = known._replace(given=given)
 
     def _events_of(self, resource_type: ResourceType, metadata: _Sample, time: int) -> set[Event]:
         if name := label(metadata.get("event_type")):
@@ -250,10 +279,7 @@ class SampleReader:
         for key, id_key in resource_type.named.items():
             if (name := metadata.get(key)) and (own := metadata.get(id_key)) and name != own:
                 self.names[Named(key, label(own))] = label(name)
-        if resource_id in self._named:
-            return
         for _, name in picked(metadata, _NAME, resource_type):
-            self._named.add(resource_id)
             self.names[Named("resource_id", resource_id)] = name
         for whose in ("project", "user"):
             if (name := sample.get(f"{whose}_name")) and (own := sample.get(f"{whose}_id")):

@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from analytics.usage.amounts import SECOND, amount_of
@@ -12,7 +12,7 @@ from analytics.usage.marks import Mark
 from analytics.usage.resource_types import Meaning
 from analytics.usage.rules.handover import NEARBY, fastest
 from analytics.usage.rules.lifetimes import DWARFS, REACH, CounterLife, Restart
-from analytics.usage.rules.readings import Reading
+from analytics.usage.rules.readings import Reading, label_sets_of
 from analytics.usage.rules.steps import (
     Step,
     is_on_time,
@@ -49,7 +49,7 @@ def rises(readings: Sequence[Reading], lifetime: CounterLife) -> Iterator[Step]:
         is_settled = lifetime.settles(None, zero, first)
         yield from _spread(zero, first, max(amount_of(first.value), 0), 0, is_settled)
     counters = _counters(readings)
-    steps = (step for each in counters for step in _across_restarts(each, counters, lifetime))
+    steps = chain.from_iterable(_across_restarts(each, counters, lifetime) for each in counters)
     yield from steps if len(counters) < 2 else fastest(steps)
     yield from lifetime.after_last(readings[-1])
 
@@ -100,7 +100,15 @@ def _until_restart(
 
 def _run_steps(run: Sequence[Reading], lifetime: CounterLife) -> Iterator[Step]:
     for rise in _Counter(run).rises():
-        yield from _steps(run, rise, lifetime)
+        before, after = run[rise.before], run[rise.after]
+        since, until, labels = before.time, after.time, before.labels
+        is_usual = (
+            labels == after.labels and 0 < 2 * (until - since) <= 3 * SECOND * labels.interval
+        )
+        if is_usual and not (rise.is_reset or lifetime.pause(before, until)):
+            yield Step(since, until, labels, True, rise.amount, since, until, rise.marks)
+        else:
+            yield from _steps(run, rise, lifetime)
 
 
 def is_rough(before: Reading, after: Reading) -> bool:
@@ -110,6 +118,8 @@ def is_rough(before: Reading, after: Reading) -> bool:
 
 def _counters(readings: Sequence[Reading]) -> list[list[Reading]]:
     """The readings of each counter. There are two only while two hosts count side by side."""
+    if len({labels.host for labels in label_sets_of(readings)}) < 2:
+        return [list({each.time: each for each in readings}.values())]
     runs: list[list[Reading]] = []
     latest: dict[str, list[Reading]] = {}
     for place, reading in enumerate(readings):

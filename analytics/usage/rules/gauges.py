@@ -51,10 +51,8 @@ class Gauges:
         alive, lifetime = self._alive, self._lifetime
         if not alive:
             return
-        if (start := lifetime.start_before(alive[0])) is None:
-            yield from lifetime.missed_start(alive[0])
-        else:
-            yield from self._hold(alive[0]._replace(time=start), alive[0])
+        if lifetime.events:
+            yield from self._before(alive[0])
         for before, after in pairwise(alive):
             wait = after.time - before.time
             if lifetime.events and (pause := lifetime.pause(before, after.time)):
@@ -64,7 +62,8 @@ class Gauges:
                 yield Step(before.time, after.time, labels, True, area, before.time, after.time)
             elif wait <= REACH:
                 yield from self._hold(before, after)
-        yield from lifetime.bounded(self.unbounded_after())
+        if lifetime.events:
+            yield from lifetime.bounded(self.unbounded_after())
 
     def unbounded_after(self) -> Iterator[Step]:
         if self._alive:
@@ -75,6 +74,11 @@ class Gauges:
                     yield from self._hold_until(last, pause.event)
             else:
                 yield from self._lifetime.unbounded_after(last)
+
+    def _before(self, first: Reading) -> Iterator[Step]:
+        if (start := self._lifetime.start_before(first)) is None:
+            return self._lifetime.missed_start(first)
+        return self._hold(first._replace(time=start), first)
 
     def _around(self, before: Reading, pause: Pause, after: Reading) -> Iterator[Step]:
         is_still_polled = is_on_time(before, after.time - before.time, after)

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from analytics.usage.amounts import SECOND
 from analytics.usage.marks import Mark
-from analytics.usage.rules.readings import Reading
+from analytics.usage.rules.readings import Reading, label_sets_of
 from analytics.usage.rules.steps import Step, is_on_time
 from ceilometer_tiered.core import Kind
 from ceilometer_tiered.core.times import HOUR
@@ -19,7 +19,7 @@ NEARBY = 2 * HOUR * SECOND
 
 def is_plain(readings: Sequence[Reading]) -> bool:
     """Whether none of these rules has anything to do."""
-    sorts = {(r.labels.host, r.labels.bare, r.labels.estimated) for r in readings}
+    sorts = {(each.host, each.bare, each.estimated) for each in label_sets_of(readings)}
     return len(sorts) <= 1 and not any(estimated for _, _, estimated in sorts)
 
 
@@ -34,9 +34,9 @@ def completed(readings: Sequence[Reading]) -> Sequence[Reading]:
 
 def from_one_host(readings: Sequence[Reading]) -> Sequence[Reading]:
     """A gauge's readings. While two hosts report it, the first by name counts."""
-    hosts = by_host(readings)
-    if len(hosts) < 2:
+    if len({labels.host for labels in label_sets_of(readings)}) < 2:
         return readings
+    hosts = by_host(readings)
     return [
         reading
         for reading in readings

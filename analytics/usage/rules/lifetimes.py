@@ -68,7 +68,7 @@ class Lifetime:
     """A series' resource by its events. Nothing is held past the horizon, in microseconds."""
 
     def __init__(self, series: SeriesKey, events: Collection[Event], horizon: int) -> None:
-        events = _with_soft_deletes(standing(events))
+        events = _with_soft_deletes(standing(events)) if events else ()
         self._unlisted = {e.time for e in events if e.kind == EventKind.UNLISTED}
         self.events = sorted(
             (each for each in events if each.kind != EventKind.UNLISTED),
@@ -147,6 +147,8 @@ class Lifetime:
 
     def counts_from(self, readings: Sequence[Reading]) -> int | None:
         """When a counter was last at zero before its first reading, if that is known."""
+        if not self.events:
+            return None
         first = readings[0]
         lately = self.between(first.time - LONGEST_OUTAGE, first.time)
         starts = [e.time for e in lately if e.kind == EventKind.STARTED and _restarts(first)]

@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from enum import Enum
 from functools import cache, cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -13,27 +14,25 @@ from analytics.usage.amounts import SECOND, amount_of
 from analytics.usage.calculation import Calculation, Foldable, Part, Subtotal
 from analytics.usage.calendar import BillingCalendar, Period
 from analytics.usage.marks import KEPT_IN, Mark
-from analytics.usage.rules.calculations import Hourly, find_calculation
+from analytics.usage.resource_types import Meaning, shipped_types
+from analytics.usage.rules.calculations import Additive, Hourly, find_calculation
 from analytics.usage.rules.counters import rises
-from analytics.usage.rules.events import Event
+from analytics.usage.rules.events import Event, State
+from analytics.usage.rules.gauges import Gauges
 from analytics.usage.rules.handover import completed, from_one_host
 from analytics.usage.rules.hourly import hourly_aggregates
-from enum import Enum
 from analytics.usage.rules.lifetimes import LONGEST_SILENCE, Lifetime
-from analytics.usage.rules.release_020 import SecondLifetime
-from analytics.usage.rules.sizes import Sizes, is_size
-from analytics.usage.rules.gauges import Gauges
-from analytics.usage.rules.events import State
-from analytics.usage.rules.calculations import Additive
-from analytics.usage.resource_types import Meaning, shipped_types
 from analytics.usage.rules.readings import (
     ChargeMethod,
     Reading,
     ReadingLabels,
     RowLabels,
+    label_sets_of,
     relabelled,
 )
 from analytics.usage.rules.release_010 import first_holds, first_rises
+from analytics.usage.rules.release_020 import SecondLifetime
+from analytics.usage.rules.sizes import Sizes, is_size
 from analytics.usage.rules.steps import Step
 from analytics.usage.rules.units import in_one_unit
 from ceilometer_tiered.core import Kind, SeriesKey
@@ -136,7 +135,7 @@ class Timeline:
 
     @cached_property
     def label_sets(self) -> set[ReadingLabels]:
-        return {reading.labels for reading in self.readings}
+        return label_sets_of(self.readings)
 
     def extent(self) -> Extent:
         end, due, silent_since = self.readings[-1].time, None, None
@@ -172,7 +171,7 @@ class Timeline:
 
         if any(e.voided is not None or e.revised for e in label_sets) or meter.endswith(".exists"):
             readings = relabelled((r for r in readings if r.labels.voided is None), effective)
-            label_sets = {reading.labels for reading in readings}
+            label_sets = label_sets_of(readings)
         if len({(each.methods, each.unit) for each in label_sets}) > 1:
             # The month's last reading sets the units, and no late one changes them.
             known = [r.labels for r in readings if r.time < end * SECOND and r.labels.methods]
@@ -183,14 +182,16 @@ class Timeline:
 
 def levels_of(lifetime: Lifetime, readings: Sequence[Reading]) -> Sizes | Gauges:
     readings = from_one_host(readings)
-    holds = any(is_size(labels, lifetime) for labels in {each.labels for each in readings})
+    holds = any(is_size(labels, lifetime) for labels in label_sets_of(readings))
     return Sizes(lifetime, readings) if holds else Gauges(lifetime, readings)
 
 
 def _with_meanings(series: SeriesKey, readings: Sequence[Reading]) -> Sequence[Reading]:
     """Readings that an earlier release stored get what the shipped table says of their meter."""
+    if all(each.meaning for each in label_sets_of(readings)):
+        return readings
     resource_type, meaning = shipped_types().of_meter(series.meter)
-    if not meaning or all(each.labels.meaning for each in readings):
+    if not meaning:
         return readings
 
     def known(labels: ReadingLabels) -> ReadingLabels:
@@ -229,7 +230,7 @@ class MonthUsage:
             self.readings = completed([r for r in timeline.readings if _counts(r)])
         elif rules is Rules.CURRENT:
             self.readings = _with_meanings(self._series, self.readings)
-        self._label_sets = {reading.labels for reading in self.readings}
+        self._label_sets = label_sets_of(self.readings)
         self._kinds = {labels.kind for labels in self._label_sets}
 
     def methods(self) -> set[ChargeMethod]:
@@ -311,7 +312,7 @@ class MonthUsage:
         self, method: ChargeMethod, calculation: Calculation, bounds: Sequence[int]
     ) -> Aggregates:
         parts = _Parts(self._series, method, bounds, self._calendar)
-        if self.is_of_rises(method):
+        if of_rises := self.is_of_rises(method):
             parts.add_samples(self.readings)
             parts.add_steps(self.rises)
         else:
@@ -320,8 +321,7 @@ class MonthUsage:
             parts.add_steps(self.holds)
             if self._rules is Rules.CURRENT and isinstance(calculation, Additive):
                 parts.add_free(self.levels.failures())
-        is_rate = method.calculation == "p95" and self.is_of_rises(method)
-        if is_rate:
+        if of_rises and method.calculation == "p95":
             parts.replace_samples(
                 (since, labels, gain * SECOND // (until - since))
                 for (since, until), (labels, gain) in self._gains().items()

@@ -4,7 +4,8 @@ import json
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, lru_cache
-from itertools import accumulate, pairwise, starmap
+from itertools import accumulate, groupby, pairwise, starmap
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from ceilometer_tiered.core import Kind
@@ -118,6 +119,9 @@ class Reading(NamedTuple):
     skipped: tuple[Span, ...] = ()
 
 
+_labels = attrgetter("labels")
+
+
 def identity(reading: Reading) -> tuple[Any, ...]:
     """The key that orders readings, and is equal for duplicates.
 
@@ -126,7 +130,16 @@ def identity(reading: Reading) -> tuple[Any, ...]:
     time, value, labels, _ = reading
     if labels.estimated:
         return time, True
-    return time, False, labels.is_transfer, labels.host, value, labels.project_id, labels.user_id, labels.flavor
+    return (
+        time,
+        False,
+        labels.is_transfer,
+        labels.host,
+        value,
+        labels.project_id,
+        labels.user_id,
+        labels.flavor,
+    )
 
 
 def distinct(readings: Iterable[Reading]) -> list[Reading]:
@@ -141,7 +154,17 @@ def relabelled(
     readings: Iterable[Reading], change: Callable[[ReadingLabels], ReadingLabels]
 ) -> list[Reading]:
     changed = cache(change)
-    return [Reading(time, value, changed(old), skipped) for time, value, old, skipped in readings]
+    return [
+        Reading(time, value, new, skipped)
+        for old, run in groupby(readings, _labels)
+        for new in [changed(old)]
+        for time, value, _, skipped in run
+    ]
+
+
+def label_sets_of(readings: Iterable[Reading]) -> set[ReadingLabels]:
+    # Labels are slow to hash, and come in long runs.
+    return {labels for labels, _ in groupby(readings, _labels)}
 
 
 def _as_tuples(value: Any) -> Any:
@@ -175,7 +198,8 @@ def _decode_labels(text: str) -> ReadingLabels:
 def encode_readings(readings: Sequence[Reading]) -> list[Any]:
     times, values, label_sets, skipped = zip(*readings, strict=True)
     numbers: dict[ReadingLabels, int] = {}
-    chosen = [numbers.setdefault(labels, len(numbers)) for labels in label_sets]
+    runs = ((numbers.setdefault(labels, len(numbers)), run) for labels, run in groupby(label_sets))
+    chosen = [number for number, run in runs for _ in run]
     waits = [b - a for a, b in pairwise((0, *times))]
     return [list(map(_encode_labels, numbers)), chosen, waits, values, skipped]
 

@@ -8,7 +8,7 @@ from analytics.usage.marks import Mark
 from analytics.usage.resource_types import Meaning
 from analytics.usage.rules.events import FREE, UNPOLLED, EventKind, State
 from analytics.usage.rules.lifetimes import FOR_EVER, REACH, Lifetime
-from analytics.usage.rules.readings import Reading, ReadingLabels
+from analytics.usage.rules.readings import Reading, ReadingLabels, label_sets_of
 from analytics.usage.rules.states import Phase, States, in_state
 from analytics.usage.rules.steps import (
     Step,
@@ -55,21 +55,23 @@ class Sizes:
         self._readings = _with_true_values(readings)
         states = States(lifetime, self._readings)
         self._phases, self._places = states.phases, states.places
+        self._states = [states.phases[place].state for place in states.places]
 
     def with_states(self) -> Iterator[tuple[Reading, str]]:
-        for reading, place in zip(self._readings, self._places, strict=True):
-            yield reading, self._phases[place].state
+        return zip(self._readings, self._states, strict=True)
 
     def samples(self) -> list[Reading]:
         """The readings, each charged as its resource's state then was."""
         return [
-            each if labels == each.labels else each._replace(labels=labels)
+            each if labels is each.labels else each._replace(labels=labels)
             for each, state in self.with_states()
             if (labels := in_state(each.labels, state)).methods and not labels.is_transfer
         ]
 
     def failures(self) -> list[Reading]:
         """The readings of a resource that is known to have failed, or never to have been built."""
+        if FREE.isdisjoint(self._states):
+            return []
         return [
             each
             for each, state in self.with_states()
@@ -80,7 +82,8 @@ class Sizes:
         readings, places = self._readings, self._places
         if not readings:
             return
-        yield from self._before_first()
+        if self._lifetime.events:
+            yield from self._before_first()
         for before, after, first, last in zip(
             readings, readings[1:], places, places[1:], strict=False
         ):
@@ -91,7 +94,8 @@ class Sizes:
                 yield Step(before.time, after.time, labels, True, area, before.time, after.time)
             elif 0 < wait <= REACH or self._lifetime.is_tracked:
                 yield from self._spanning(before, after, self._across(before, after), first)
-        yield from self._lifetime.bounded(self.unbounded_after())
+        if self._lifetime.events:
+            yield from self._lifetime.bounded(self.unbounded_after())
 
     def unbounded_after(self) -> Iterator[Step]:
         """The steps from the last reading on."""
@@ -224,7 +228,7 @@ def _ran_through(before: Reading, after: Reading) -> bool:
 
 def _with_true_values(readings: Sequence[Reading]) -> Sequence[Reading]:
     """A status code counts as one, and a transfer keeps the size that the resource had."""
-    if not any(r.labels.is_transfer or r.labels.meaning == Meaning.PRESENCE for r in readings):
+    if not any(e.is_transfer or e.meaning == Meaning.PRESENCE for e in label_sets_of(readings)):
         return readings
     found: list[Reading] = []
     for reading in readings:

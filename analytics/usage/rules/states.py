@@ -21,11 +21,13 @@ class Phase(NamedTuple):
     is_sampled: bool = False
 
 
-@lru_cache(maxsize=1 << 14)
 def in_state(labels: ReadingLabels, state: str) -> ReadingLabels:
     """The labels, with only the methods by which the profiles charge a resource in this state."""
-    if not labels.by_state:
-        return labels._replace(methods=()) if state in FREE else labels
+    return _narrowed(labels, state) if labels.by_state or state in FREE else labels
+
+
+@lru_cache(maxsize=1 << 14)
+def _narrowed(labels: ReadingLabels, state: str) -> ReadingLabels:
     by_state = dict(labels.by_state)
     return labels._replace(methods=by_state.get(state, () if state in FREE else by_state[""]))
 

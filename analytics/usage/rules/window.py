@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from analytics.usage.amounts import SECOND
 from analytics.usage.calendar import BillingCalendar, Period
+from analytics.usage.resource_types import Meaning
 from analytics.usage.rules.calculations import Hourly, find_calculation
 from analytics.usage.rules.counters import AHEAD, BEHIND, is_rough
-from analytics.usage.rules.handover import NEARBY, is_plain
-from analytics.usage.rules.readings import Reading, ReadingLabels
-from analytics.usage.rules.sizes import LOOK_BACK
 from analytics.usage.rules.events import State
-from analytics.usage.resource_types import Meaning
+from analytics.usage.rules.handover import NEARBY, is_plain
+from analytics.usage.rules.readings import Reading, ReadingLabels, label_sets_of
+from analytics.usage.rules.sizes import LOOK_BACK
 from ceilometer_tiered.core import Kind
 from ceilometer_tiered.core.times import HOUR
 
@@ -37,7 +37,7 @@ def window_of(
     readings: Sequence[Reading], since: int, calendar: BillingCalendar, by_clock: bool = False
 ) -> FoldWindow:
     """The window for a change at a time. One that the clock alone makes alters no earlier hour."""
-    all_readings, label_sets = readings, {reading.labels for reading in readings}
+    all_readings, label_sets = readings, label_sets_of(readings)
     if any(labels.voided is not None for labels in label_sets):
         readings = [reading for reading in readings if reading.labels.voided is None] or readings
     times = [reading.time for reading in readings]
