@@ -20,7 +20,8 @@ from lxml import etree
 
 # libvirt's groups of statistics, by the names of their VIR_DOMAIN_STATS_ flags.
 _GROUPS = {
-    "cpu": ("CPU_TOTAL", "VCPU", "PERF"),
+    "cpu": ("VCPU", "PERF"),
+    "cpu total": ("CPU_TOTAL",),
     "memory": ("BALLOON",),
     "disks": ("BLOCK",),
     "nics": ("INTERFACE",),
@@ -44,6 +45,9 @@ class Guest:
     def __init__(self, handle: Any, xml: str) -> None:
         self.handle = handle
         self.xml = xml
+        # That group is a quarter of the bulk call's cost, and stock needs it only on hosts that do
+        # not account for each vCPU.
+        self.needs_cpu_total = False
 
     @cached_property
     def has_balloon(self) -> bool:
@@ -53,6 +57,21 @@ class Guest:
     def network_disks(self) -> list[str]:
         found = etree.fromstring(self.xml).xpath("devices/disk[@type='network']/target/@dev")
         return list(map(str, found))
+
+
+class _AllStatistics(dict[str, Any]):
+    """The bulk call's, and the guest's total CPU time as soon as that is asked for."""
+
+    def __init__(self, guest: Guest, stats: _Stats) -> None:
+        super().__init__(stats)
+        self._guest = guest
+
+    def get(self, key: str, default: Any = None) -> Any:
+        if key.startswith("cpu.") and not self._guest.needs_cpu_total:
+            self._guest.needs_cpu_total = True
+            link = self._guest.handle.connect()
+            self.update(*_statistics(link, {"": self._guest}, {"": ["cpu total"]}).values())
+        return super().get(key, default)
 
 
 class Domain:
@@ -86,11 +105,11 @@ class Domain:
     def _info(self) -> list[Any]:
         if not (self._is_active or self._fast):
             return list(self._handle.info())
-        keys = ("balloon.maximum", "balloon.current", "vcpu.current", "cpu.time")
+        keys = ("balloon.maximum", "balloon.current", "vcpu.current")
         return [self.power_state, *map(self._stats.get, keys)]
 
     def domainListGetStats(self, domains: object, groups: int) -> list[tuple[object, _Stats]]:
-        return [(self, self._stats)]
+        return [(self, _AllStatistics(self.guest, self._stats))]
 
     def memoryStats(self) -> dict[str, int]:
         stats = self._stats
@@ -255,7 +274,10 @@ def _statistics(
         handle = guests[uuid].handle
         # A handle belongs to the connection that listed it.
         handle = handle if handle.connect() is link else link.lookupByUUIDString(uuid)
-        handles.setdefault(frozenset(groups[uuid]), []).append(handle)
+        wanted = frozenset(groups[uuid])
+        if "cpu" in wanted and guests[uuid].needs_cpu_total:
+            wanted |= {"cpu total"}
+        handles.setdefault(wanted, []).append(handle)
     found = {}
     for wanted, listed in handles.items():
         names = {"STATE", *(name for group in wanted for name in _GROUPS[group])}

@@ -8,6 +8,7 @@ from contextlib import redirect_stderr, redirect_stdout
 from typing import NamedTuple
 
 import pytest
+from ceilometer import messaging
 
 from analytics.cli import main
 
@@ -19,6 +20,8 @@ class Outcome(NamedTuple):
 
 
 def invoke(*arguments):
+    # As in a new process. Ceilometer keeps transports, and their options, by URL.
+    messaging.TRANSPORTS.clear()
     with redirect_stdout(io.StringIO()) as stdout, redirect_stderr(io.StringIO()) as stderr:
         try:
             status = main([str(argument) for argument in arguments])

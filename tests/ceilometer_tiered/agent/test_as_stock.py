@@ -99,7 +99,7 @@ def samples_under(listed, conf, events, namespaces):
     with tempfile.TemporaryDirectory() as folder, Agent(Path(folder)) as agent:
         agent.hypervisor.boot(disks=["vda", "vdb"])
         agent.hypervisor.boot(dpdk=True, network_disks=True)
-        agent.hypervisor.boot(balloon=False)
+        agent.hypervisor.boot(balloon=False, schedstats=False)
         agent.start(*listed, namespaces=namespaces, options=conf, step=60)
         minutes = [agent.run()]
         for event in events:

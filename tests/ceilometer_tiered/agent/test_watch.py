@@ -34,6 +34,18 @@ def test_a_settled_host_costs_one_bulk_call_and_each_guests_xml(agent):
     }
 
 
+@pytest.mark.parametrize(("schedstats", "rate", "asked"), [(True, 1000, 0), (False, 2000, 3)])
+def test_the_total_cpu_time_is_read_only_where_stock_falls_back_on_it(
+    agent, schedstats, rate, asked
+):
+    vm = agent.hypervisor.boot(schedstats=schedstats)
+    agent.start(tiered_source("cpu"))
+
+    assert points(agent.run(3), "cpu") == [(at, rate * at) for at in (0, 300, 600)]
+    assert agent.hypervisor.calls["CPU_TOTAL", vm.id] == asked
+    assert calls_of_a_tick(agent)["bulk"] == 1
+
+
 def test_metadata_is_never_late(agent):
     vm = agent.hypervisor.boot()
     agent.start(tiered_source("cpu"))

@@ -4,7 +4,6 @@ import json
 from unittest import mock
 
 import pytest
-from ceilometer import messaging
 
 from ceilometer_tiered.bus import Broker
 from tests.support.cli import invoke
@@ -80,8 +79,7 @@ class Node:
         return write_plan(self.plan, **options)
 
     def tierctl(self, *arguments):
-        # As in a new process. Ceilometer keeps transports, and their options, by URL.
-        messaging.TRANSPORTS.clear()
+
         with mock.patch.object(Broker, "of", return_value=self.queues):
             return invoke(*arguments, "--config-file", self.config_file)
 

@@ -41,6 +41,8 @@ class Instance:
     # As an OVS-DPDK port, which does not count errors.
     dpdk: bool = False
     balloon: bool = True
+    # Whether the host accounts for each vCPU's waiting. If not, stock takes the guest's total time.
+    schedstats: bool = True
     memory: float = 512
     rates: dict = field(default_factory=lambda: {"cpu": 1000, "disk": 50, "network": 20})
     counters: Counter = field(default_factory=Counter)
@@ -188,7 +190,8 @@ class Domain:
         found = {"STATE": {"state.state": POWER_STATES[vm.state]}}
         found["CPU_TOTAL"] = {"cpu.time": 2 * vm.counters["cpu"]}
         found["VCPU"] = {"vcpu.current": 1, "vcpu.maximum": 1}
-        found["VCPU"] |= {"vcpu.0.time": vm.counters["cpu"], "vcpu.0.wait": 0}
+        found["VCPU"] |= {"vcpu.0.time": vm.counters["cpu"]}
+        found["VCPU"] |= {"vcpu.0.wait": 0} if vm.schedstats else {}
         memory = {"current": 2 << 20, "maximum": 2 << 20} | (self._memory() if has_monitor else {})
         found["BALLOON"] = {f"balloon.{k}": value for k, value in memory.items() if k != "actual"}
         counted = {key: value for key, value in self._nic().items() if value >= 0}
