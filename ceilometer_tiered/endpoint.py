@@ -75,7 +75,10 @@ class BatchEndpoint(SampleEndpoint):  # type: ignore[misc]
 
     def _offer_fast(self) -> None:
         """Tell polling agents, by listening or not, whether a sink can hold fast readings."""
-        with self._offering:
+        # Starting or stopping takes a second, for which no other batch need wait.
+        if not self._offering.acquire(blocking=False):
+            return
+        try:
             holds = any(_holds_fast(p) for each in self._pipelines for p in each.sink.publishers)
             if holds and not self._fast_listeners:
                 self._fast_listeners = self._listen([fast_topic], 1)
@@ -83,6 +86,8 @@ class BatchEndpoint(SampleEndpoint):  # type: ignore[misc]
                 listener = self._fast_listeners.pop()
                 listener.stop()
                 listener.wait()
+        finally:
+            self._offering.release()
 
     def _publish(self, batch: Batch) -> None:
         receipt = Receipt.of(batch)

@@ -1,5 +1,6 @@
 """The agent's Prometheus exporter: stock's series, and the faster readings beside them."""
 
+import math
 import re
 import threading
 from collections.abc import Iterable
@@ -26,8 +27,23 @@ def clear(conf: Any, pollster: str) -> None:
         prom_exporter.purge_stale_metrics(pollster)
 
 
-def show(readings: Readings) -> None:
-    prom_exporter.collect_metrics(readings.as_messages())
+class StockSeries:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        # For each meter, when its last poll began to give readings, and those so far.
+        self._polls: dict[str, tuple[float, list[dict[str, Any]]]] = {}
+
+    def add(self, readings: Readings) -> None:
+        messages = readings.as_messages()
+        with self._lock:
+            if not hasattr(prom_exporter, "purge_stale_metrics"):
+                # Ceilometer 25 clears a meter at each call, so it is given the whole poll again.
+                began, earlier = self._polls.get(readings.name, (-math.inf, []))
+                if monotonic() - began > readings.interval / 2:
+                    began, earlier = monotonic(), []
+                messages = earlier + messages
+                self._polls[readings.name] = began, messages
+            prom_exporter.collect_metrics(messages)
 
 
 class FastSeries:

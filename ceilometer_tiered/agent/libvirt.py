@@ -84,7 +84,7 @@ class Domain:
         self.guest = guest
         self._handle = guest.handle
         self._stats = stats
-        self._fast = fast
+        self.fast = fast
         self._unforeseen = unforeseen
         self.power_state = stats.get("state.state", libvirt.VIR_DOMAIN_SHUTOFF)
         self._is_active = self.power_state != libvirt.VIR_DOMAIN_SHUTOFF
@@ -103,7 +103,7 @@ class Domain:
 
     @cached_property
     def _info(self) -> list[Any]:
-        if not (self._is_active or self._fast):
+        if not (self._is_active or self.fast):
             return list(self._handle.info())
         keys = ("balloon.maximum", "balloon.current", "vcpu.current")
         return [self.power_state, *map(self._stats.get, keys)]
@@ -141,7 +141,7 @@ class Domain:
         return [capacity, highest_written or physical, physical]
 
     def _monitor(self) -> Any:
-        if self._fast:
+        if self.fast:
             raise libvirt.libvirtError("the bulk call left this device out")
         return self._handle
 
@@ -179,9 +179,10 @@ class BulkInspector(LibvirtInspector):  # type: ignore[misc]
 
         def request(link: Any) -> tuple[dict[str, Guest], dict[str, _Stats]]:
             guests = dict(filter(None, map(self._guest_of, link.listAllDomains())))
-            wanted = {uuid: groups_of(uuid) for uuid in guests}
-            # The balloon's group shows whether the guest's monitor was free.
-            wanted = {uuid: {*each, "memory"} if each else () for uuid, each in wanted.items()}
+            wanted = {uuid: set(groups_of(uuid)) for uuid in guests}
+            for groups in wanted.values():
+                # The balloon's group shows whether the monitor, which the disks need, was free.
+                groups.update(["memory"] * ("disks" in groups))
             return guests, _statistics(link, guests, wanted)
 
         self._guests, stats = self._ask(request)
@@ -198,7 +199,7 @@ class BulkInspector(LibvirtInspector):  # type: ignore[misc]
             for uuid, stats in found.items()
         }
 
-    def inspect(self, domain: Domain, instance: Any, method: str, fast: bool) -> list[Any]:
+    def inspect(self, domain: Domain, instance: Any, method: str) -> list[Any]:
         # Stock's cache has each NIC's last reading, from which it works out the delta meters. Only
         # a whole reading at a default interval may change it.
         self._domain, self.cache = domain, ChainMap({}, self._stock.cache)
@@ -207,7 +208,7 @@ class BulkInspector(LibvirtInspector):  # type: ignore[misc]
             results = list(found) if isinstance(found, Iterable) else [found]
         except InstanceShutOffException:
             return []
-        if not fast:
+        if not domain.fast:
             self._stock.cache.update(self.cache.maps[0])
         return results
 

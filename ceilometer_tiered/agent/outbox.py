@@ -6,7 +6,7 @@ import threading
 import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import oslo_messaging
 from ceilometer import messaging
@@ -52,6 +52,14 @@ class Sent:
     stock_bytes: int = 0
 
 
+class _Takers(NamedTuple):
+    """A topic's notification agents: why they take no batch, or what else their sinks can take."""
+
+    refusal: str | None
+    fast: bool = False
+    sparse: Iterable[str] = ()
+
+
 class Outbox:
     """`counters` are those that the agent would skip, if their sinks could take that."""
 
@@ -94,47 +102,37 @@ class Outbox:
                 self._send(Batch(self._conf.host, self.run, 0, self._tick, *_tabulated(waiting)))
 
     def _send(self, batch: Batch) -> None:
-        self.takes_fast, self.sparse = False, self._counters
-        refusals = {
-            topic: self._why_no_batch(topic)
-            for topic in self._conf.oslo_messaging_notifications.topics
-        }
-        because = next(filter(None, refusals.values()), None)
+        takers = {each: self._ask(each) for each in self._conf.oslo_messaging_notifications.topics}
+        because = next((each.refusal for each in takers.values() if each.refusal), None)
         if because != self.unbatched_because:
-            LOG.info(
-                "%s.", f"Sending as stock does, as {because}" if because else "Sending batches"
-            )
+            LOG.info("Sending %s.", f"as stock does, since {because}" if because else "batches")
         self.unbatched_because = because
-        if because:
-            self.sparse = frozenset()
+        self.takes_fast = any(each.fast for each in takers.values())
+        self.sparse = self._counters.intersection(*(each.sparse for each in takers.values()))
         self._count_as_stock(batch)
-        if taking := [topic for topic, refusal in refusals.items() if not refusal]:
+        if taking := [topic for topic, each in takers.items() if not each.refusal]:
             self._send_batch(batch, taking)
         else:
             self._count(unbatched=batch.readings())
-        for topic in refusals.keys() - taking:
+        for topic in takers.keys() - taking:
             self._send_as_stock(batch, topic)
 
-    def _why_no_batch(self, topic: str) -> str | None:
+    def _ask(self, topic: str) -> _Takers:
         try:
             is_on_bus = self._conf.publisher_notifier.telemetry_driver.startswith("messaging")
             broker = Broker.of(self._conf) if is_on_bus else None
             if broker is None:
-                return "the bus is not RabbitMQ"
+                return _Takers("the bus is not RabbitMQ")
             consumers, waiting = broker.count(batch_topic(topic))
             if consumers:
-                self.takes_fast |= broker.count(fast_topic(topic))[0] > 0
-                self.sparse = frozenset(
-                    each
-                    for each in self.sparse
-                    if broker.count(sparse_topic(each, topic))[0] >= consumers
-                )
-                return None
+                listening = {m: broker.count(sparse_topic(m, topic))[0] for m in self._counters}
+                sparse = [meter for meter, count in listening.items() if count >= consumers]
+                return _Takers(None, broker.count(fast_topic(topic))[0] > 0, sparse)
             if waiting and broker.count(topic)[0]:
                 self._resend(broker, topic, min(waiting, _MOST_RESENT_A_TICK))
         except Exception as error:
-            return f"the broker could not be asked who takes batches: {describe(error)}"
-        return "no notification agent that has the plugin is listening"
+            return _Takers(f"the broker could not be asked who takes batches: {describe(error)}")
+        return _Takers("no notification agent that has the plugin is listening")
 
     def _resend(self, broker: Broker, topic: str, count: int) -> None:
         """The plugin was taken off the notification agents while batches waited for them."""

@@ -70,6 +70,7 @@ class Poller:
         self._fast_series = (
             exporter.FastSeries() if self._exports and self._has_short_tick else None
         )
+        self._stock_series = exporter.StockSeries()
         self._counting = threading.Lock()
         self._ticks = self._readings = self._fast_readings = 0
         self._newest: float | None = None
@@ -176,7 +177,7 @@ class Poller:
             if self._fast_series and not readings.repeated:
                 self._fast_series.add(readings)
             if self._exports and not readings.fast:
-                exporter.show(readings)
+                self._stock_series.add(readings)
         except Exception:
             LOG.exception("The exporter refused a sample of %s.", readings.name)
 
