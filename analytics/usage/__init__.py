@@ -1,6 +1,7 @@
 """Usage: billing periods, exact amounts and queries. Quick to import, for --help.
 
-`ledger` keeps usage, and `calculation` is for plugins.
+`rules` turns readings into rows, and `ledger` keeps them. `calculation` is for plugins, and
+`collector` is CloudKitty's.
 """
 
 from analytics.usage.amounts import as_decimal, as_number

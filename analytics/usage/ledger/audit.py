@@ -10,11 +10,11 @@ from analytics.store.tables import hash_of
 from analytics.store.usage_tables import BLOCKS, CLOSINGS, EVIDENCE, LINES, PENDING, ROWS, SERIES
 from analytics.usage.amounts import SECOND, as_decimal
 from analytics.usage.calendar import BillingCalendar, Period
-from analytics.usage.ledger.adjustments import adjustments, billed_for
 from analytics.usage.ledger.blocks import load_timeline
 from analytics.usage.ledger.closing import checksum
 from analytics.usage.ledger.database import Ledger, State, rules_of
 from analytics.usage.ledger.rows import LedgerRows, SeriesRows, Slot
+from analytics.usage.ledger.settling import adjustments, billed_for
 from analytics.usage.marks import names_of_marks
 from analytics.usage.rules.calculations import find_calculation, quantity_of
 from analytics.usage.rules.periods import Finder, MonthUsage, Rules, Timeline, UsageAggregate

@@ -1,18 +1,19 @@
-"""Quantities from captured samples and recorded history."""
+"""Quantities from captured samples and recorded history, with no database."""
 
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from itertools import pairwise
+from itertools import chain, islice, pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from analytics.compute.progress import progress
 from analytics.history.series import SeriesHistory, usual_step
-from analytics.history.sources import Samples
+from analytics.history.sources import Samples, files_at, records_in
 from analytics.usage.amounts import SECOND
 from analytics.usage.calendar import BillingCalendar, Period
 from analytics.usage.ledger.charging import Charging
@@ -37,6 +38,11 @@ from ceilometer_tiered.core.times import HOUR
 LOG = logging.getLogger(__name__)
 
 _NO_LIMIT = 1 << 37
+# The file publisher's names, and the bus's.
+_ON_THE_BUS = {name: f"counter_{name}" for name in ("name", "type", "unit", "volume")}
+_TELLING_KEYS = ("resource_metadata", "traits", "counter_volume")
+# A capture has a sample or an event among this many first records.
+_HEAD = 100
 
 
 class Quantity(NamedTuple):
@@ -190,3 +196,33 @@ def _step_of(readings: Sequence[Reading]) -> int | None:
     return usual_step(
         np.unique([each.time // SECOND for each in polls if each.labels.host == host])
     )
+
+
+class Captures:
+    """Sorts files into captured samples and `others`, which are history."""
+
+    def __init__(self) -> None:
+        self.others: list[Path] = []
+
+    def samples_at(self, path: Path) -> Iterator[tuple[str, object]]:
+        """Each sample or event in a file or folder, with where it is."""
+        files, left = [each.path for each in files_at([path])], []
+        for file in files:
+            records = _samples_in(file)
+            head = list(islice(records, _HEAD))
+            if any(key in each for _, each in head if type(each) is dict for key in _TELLING_KEYS):
+                yield from chain(head, records)
+            else:
+                left.append(file)
+        # History names a folder's series after their files.
+        self.others += [path] if left == files else left
+
+
+def _samples_in(path: Path) -> Iterator[tuple[str, object]]:
+    for line, record in records_in(path):
+        for message in record if isinstance(record, list) else [record]:
+            payload = message.get("payload") if isinstance(message, dict) else None
+            for each in payload if isinstance(payload, list) else [message]:
+                if isinstance(each, dict):
+                    each = {_ON_THE_BUS.get(key, key): value for key, value in each.items()}
+                yield f"{path}:{line}", each

@@ -10,9 +10,8 @@ from itertools import islice
 from analytics.text import spreadsheet_text
 from analytics.usage.calendar import BillingCalendar, Period
 from analytics.usage.ledger.totals import Total
-from analytics.usage.query import LABELS, METADATA, NAMES, UsageQuery
+from analytics.usage.query import METADATA, NAMES, UsageQuery
 from analytics.usage.resource_types import ResourceTypes
-from analytics.usage.rules.calculations import CREDIT, DEBIT
 from ceilometer_tiered.core.times import format_time, parse_time
 
 _FIGURES = ("quantity", "series", "samples", "coverage", "estimated", "closed", "adjusts")
@@ -60,7 +59,9 @@ def as_focus(
     query: UsageQuery, totals: Iterable[Total], calendar: BillingCalendar, types: ResourceTypes
 ) -> Iterator[str]:
     """The same in FOCUS's columns, from totals by project, resource and some period."""
-    tagged = [label for label in query.labels if label not in LABELS or label in LABELS[1::2]]
+    tagged = [
+        label for label in query.labels if label not in ("project_id", "resource_id", "meter")
+    ]
 
     @lru_cache(maxsize=16)
     def month_of(begin: str) -> list[str]:
@@ -87,7 +88,7 @@ def as_focus(
             *(charged or (total["begin"], total["end"])),
             # FOCUS allows a quantity only for usage, which a credit here takes back.
             "Usage",
-            "Correction" if charged and (charged != month or name in (CREDIT, DEBIT)) else "",
+            "Correction" if charged and charged != month else "",
             "Usage-Based",
             total["exact"],
             *map(spreadsheet_text, texts),

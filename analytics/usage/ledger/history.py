@@ -1,13 +1,17 @@
-"""Recorded history as readings."""
+"""Recorded history as readings, and as estimates for the time that the ledger has no samples of."""
 
 import logging
+from collections.abc import Mapping
 from fractions import Fraction
 from functools import cache
 
-from analytics.history.series import SeriesHistory
+from analytics.compute.progress import progress
+from analytics.history.series import History, SeriesHistory
 from analytics.history.sources import Samples
 from analytics.usage.amounts import LARGEST, SECOND
+from analytics.usage.ledger import inbox
 from analytics.usage.ledger.charging import Charging, Verdict
+from analytics.usage.ledger.database import Ledger
 from analytics.usage.ledger.metadata import flavor_in, label, picked
 from analytics.usage.rules.readings import Pairs, Reading, ReadingLabels
 from analytics.usage.rules.units import true_unit
@@ -89,3 +93,27 @@ def readings_of(
 
 
 _warn_once = cache(LOG.warning)
+
+
+def backfill(
+    ledger: Ledger, charging: Charging, history: History, units: Mapping[str, str]
+) -> list[int]:
+    """How many points of each charged series went to the inbox. A sealed month takes none."""
+    charged = {series.key for series in history if is_charged(samples_of(series), charging)}
+    if not charged:
+        raise TieredError("no series in this history is charged", "See 'tierctl profile list'")
+    unitless = {series.key.meter for series in history if series.key in charged and not series.unit}
+    if unknown := sorted(unitless - units.keys()):
+        meter = unknown[0]
+        raise TieredError(f"the unit of {meter} is unknown", f"Give it, as in --unit {meter}=B")
+    counts = []
+    for series in progress([s for s in history if s.key in charged], "backfilling", "series"):
+        readings = readings_of(
+            samples_of(series), charging, units.get(series.key.meter), series.step or 0
+        )
+        with ledger.changing() as (connection, state):
+            first, end = state.sealed_until * SECOND, ledger.now() * SECOND
+            if readings := [reading for reading in readings if first <= reading.time < end]:
+                inbox.append(connection, {series.key: readings})
+                counts.append(len(readings))
+    return counts

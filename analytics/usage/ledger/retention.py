@@ -59,10 +59,13 @@ def expire(ledger: Ledger, retention: Retention) -> None:
     _drop(ledger, POSTINGS.c.booked, limits["month_from"], sa.true())
     has_evidence = sa.select(EVIDENCE.c.series_hash)
     owners = sa.select(SERIES.c.owner_hash).where(SERIES.c.series_hash.in_(has_evidence))
+    # A transfer has no size of its own, and so needs the samples before it.
+    sold = sa.select(EVENTS.c.owner_hash).filter_by(kind=str(EventKind.TRANSFERRED))
+    whole = has_evidence.union(sa.select(SERIES.c.series_hash).where(SERIES.c.owner_hash.in_(sold)))
     reports = EVENTS.c.kind == str(EventKind.EXISTS)
     for name, keeps_evidence in (("sealed_until", True), ("evidence_from", False)):
         before = limits[name] - MARGIN - DAY
-        blocks = BLOCKS.c.series_hash.not_in(has_evidence) if keeps_evidence else sa.true()
+        blocks = BLOCKS.c.series_hash.not_in(whole) if keeps_evidence else sa.true()
         events = EVENTS.c.owner_hash.not_in(owners) if keeps_evidence else sa.true()
         _thin(ledger, BLOCKS.c.series_hash, BLOCKS.c.day, before, blocks)
         _thin(ledger, EVENTS.c.owner_hash, EVENTS.c.time, before * SECOND, reports & events)

@@ -1,1 +1,1 @@
-"""From a series' readings to its quantities. Knows no database."""
+"""From a series' readings and events to its rows. Nothing here knows of the database."""

@@ -176,7 +176,7 @@ class Lifetime:
         for event in self.between(times[0] - LONGEST_START, times[-1] + LONGEST_START):
             if event.kind == EventKind.STARTING:
                 began = began if began and event.time - began <= LONGEST_START else event.time
-            elif event.kind == EventKind.STARTED:
+            elif event.kind == EventKind.STARTED and event.state not in UNPOLLED:
                 began = began if began and event.time - began <= LONGEST_START else event.time
                 if place := self._first_after(readings, times, began, event.time):
                     found[place].append(Restart(began, event))

@@ -15,12 +15,11 @@ from analytics.usage.calculation import Calculation, Foldable, Part, Subtotal
 from analytics.usage.calendar import BillingCalendar, Period
 from analytics.usage.marks import KEPT_IN, Mark
 from analytics.usage.resource_types import Meaning, shipped_types
-from analytics.usage.rules.calculations import Additive, Hourly, find_calculation
+from analytics.usage.rules.calculations import Additive, Hourly, find_calculation, hourly_aggregates
 from analytics.usage.rules.counters import rises
 from analytics.usage.rules.events import Event, State
 from analytics.usage.rules.gauges import Gauges
 from analytics.usage.rules.handover import completed, from_one_host
-from analytics.usage.rules.hourly import hourly_aggregates
 from analytics.usage.rules.lifetimes import LONGEST_SILENCE, Lifetime
 from analytics.usage.rules.readings import (
     ChargeMethod,

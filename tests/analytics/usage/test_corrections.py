@@ -182,6 +182,19 @@ def test_a_volume_lives_on_after_its_older_samples_are_dropped(books):
     assert books.quantities("2024-02") == [29 * 24]
 
 
+def test_a_transferred_volume_keeps_its_size_after_older_samples_are_dropped(books):
+    books.charge("integral", meter="volume.size")
+    sale = event(JANUARY + 3 * DAY, "volume.transfer.accept.end", "vol", project_id="buyer")
+    books.feed([notified(JANUARY, "volume.create.end", 1, "volume.size", "vol"), sale])
+    books.usage.close("2024-01", "test")
+    books.site.now += 40 * DAY
+    books.maintenance.expire()
+
+    books.feed([])
+
+    assert books.quantities("2024-02", filters=["project:buyer"]) == [29 * 24]
+
+
 def test_a_range_with_no_end_is_a_month_in_the_zone_of_its_beginning(books):
     books.site.set("ledger", time_zone="America/New_York")
 

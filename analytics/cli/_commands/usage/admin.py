@@ -148,7 +148,7 @@ class BackfillUsage(_OnLedger):
     def work(
         self, maintenance: LedgerMaintenance, args: argparse.Namespace
     ) -> Mapping[str, object]:
-        from analytics.usage.ledger.backfill import backfill
+        from analytics.usage.ledger.history import backfill
 
         charging = maintenance.charging()
         args.meter = args.meter or charging.meters

@@ -71,7 +71,7 @@ def billed_source(args: argparse.Namespace, history: list[str]) -> HistorySource
 def read_into(computation: Computation, args: argparse.Namespace, end: int | None) -> None:
     """Read from before --since too, as its first period starts from an earlier reading."""
     from analytics.history.sources import read_samples
-    from analytics.usage.ledger.captures import Captures
+    from analytics.usage.ledger.compute import Captures
 
     captures, places = Captures(), {text: parse_location(text) for text in args.history}
     for place in places.values():
