@@ -4,11 +4,14 @@ import contextlib
 import random
 import time
 import uuid
+from fractions import Fraction
 
 import pytest
 
 from analytics.daemon import load_config
 from analytics.service import LedgerMaintenance, Service
+from analytics.usage import Period
+from ceilometer_tiered.core import SeriesKey
 from ceilometer_tiered.core.times import HOUR, format_time
 from tests.live.stack.analytics import Analytics
 from tests.live.stack.cloudkitty_processor import Processor
@@ -98,7 +101,12 @@ def test_the_processor_rates_the_same_from_the_ledger_as_from_gnocchi(
         maintenance.intake().take([{"payload": samples}])
         maintenance.fold()
         query = service.usage.query(project=None, begin=format_time(start), groupby=["project"])
-        assert ",rated\r\n" in "".join(service.usage.csv(query))
+        assert ",rated," in "".join(service.usage.csv(query))
+        # Once its first hour is rated, a debit goes with the second.
+        ssd = SeriesKey(samples[0]["resource_id"], "volume.size")
+        service.usage.rate(format_time(start), format_time(start + HOUR), ssd.meter, project, [])
+        month = service.usage.ledger.calendar.start(Period.MONTH, start)
+        service.usage.correcting("clerk", "a test").debit(month, project, ssd, Fraction(3), "GiB")
     processors = [
         Processor(
             supervisor,
@@ -122,5 +130,8 @@ def test_the_processor_rates_the_same_from_the_ledger_as_from_gnocchi(
     assert len(from_gnocchi) == 2 * (5 * HOURS - 1)
     assert sum(price > 0 for _, price in from_gnocchi.values()) == len(from_gnocchi) - HOURS
     assert from_ledger.keys() == from_gnocchi.keys()
+    _, second, _ = sorted(key for key in from_gnocchi if key[0] == "volume" and "ssd" in key[2])
+    quantity, price = from_gnocchi[second]
+    from_gnocchi[second] = quantity + 3, price + 3 * 0.02
     for key, rating in from_gnocchi.items():
         assert from_ledger[key] == pytest.approx(rating, rel=1e-9), key

@@ -123,7 +123,7 @@ def _seen_by(project: str, entries: Sequence[Entry]) -> list[Entry]:
 def _doubted(entries: Sequence[Entry]) -> list[Entry]:
     """Marks and what was left out, with every event and the samples on either side."""
     samples = [each for each in entries if each.kind == "sample"]
-    times, near = [each.time for each in samples], set()
+    times, near = [each.time for each in samples], set[int]()
     for each in entries:
         if each.marks or not each.used:
             first, last = (bisect_right(times, t) for t in (each.time - 1, each.until or each.time))

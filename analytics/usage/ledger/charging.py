@@ -97,7 +97,7 @@ class Charging:
         self._grouped = grouped
         self._asked = {key for each in selectors for key in each.metadata}
         self._split_by = {*grouped, *(key for charge in charges for key in charge.metadata)}
-        self._named_meters = [glob for each in selectors for glob in each.meter]
+        self._named_meters = tuple(glob for each in selectors for glob in each.meter)
         self.types = types or shipped_types()
         self.meters = sorted({glob for each in selectors for glob in each.meter or ("*",)})
         # The name of each charged profile by its key, and the keys that a sample has matched.
@@ -253,7 +253,9 @@ def _for_each_state(
 ) -> Iterator[tuple[str, list[_ForSeries]]]:
     """The profiles and charges that hold in each state, and under "" those for any other."""
     conditions = {
-        each: [[g.lower() for g in globs] for k, globs in each.metadata.items() if k in state_keys]
+        each: [
+            tuple(map(str.lower, globs)) for k, globs in each.metadata.items() if k in state_keys
+        ]
         for each in given
     }
     named = {glob for each in conditions.values() for globs in each for glob in globs}

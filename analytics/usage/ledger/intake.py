@@ -17,9 +17,8 @@ from analytics.usage.ledger.folding import TOO_LATE
 from analytics.usage.ledger.metadata import label
 from analytics.usage.ledger.names import MATCHED, Named, load_names, save_names
 from analytics.usage.ledger.notifications import parse_moment
-from analytics.usage.ledger.samples import Judged, SampleReader, Unreadable
+from analytics.usage.ledger.samples import Polled, SampleReader, Unreadable
 from analytics.usage.ledger.series import add_meters
-from ceilometer_tiered.core import SeriesKey
 from ceilometer_tiered.core.times import DAY
 
 LOG = logging.getLogger(__name__)
@@ -37,7 +36,7 @@ class SampleReceiver:
     """Stores charged samples. With a secret, it takes only those that Ceilometer signed."""
 
     def __init__(self, ledger: Ledger, charging: Charging, secret: str | None = None) -> None:
-        self._polled: dict[SeriesKey, Judged] = {}
+        self._polled: Polled = {}
         self._ledger = ledger
         self._charging = charging
         self._secret = secret
@@ -76,9 +75,7 @@ class SampleReceiver:
                 refused += self._store(connection, [json.loads(row.content) for row in rows], {})
             tried, last = tried + len(rows), keys[-1]
 
-    def _store(
-        self, connection: sa.Connection, samples: Sequence[Any], polled: dict[SeriesKey, Judged]
-    ) -> int:
+    def _store(self, connection: sa.Connection, samples: Sequence[Any], polled: Polled) -> int:
         now, known = self._ledger.now(), set(connection.scalars(sa.select(METERS.c.meter)))
         newest = cache(partial(_newest, connection, samples, now))
 

@@ -130,9 +130,9 @@ class LedgerRows:
             return
         earlier = sa.select(POSTINGS).filter_by(booked=booked)
         theirs = POSTINGS.c.line_id.in_({line_id for line_id, _, _ in amounts})
-        for _, *key, amount in self._connection.execute(earlier.where(theirs)):
-            if (same := (key[0], key[1], key[2])) in amounts:
-                amounts[same] += amount
+        for row in self._connection.execute(earlier.where(theirs)):
+            if (key := (row.line_id, row.concerns, row.adjusts)) in amounts:
+                amounts[key] += row.amount
         rows = [(booked, *key, amount) for key, amount in amounts.items()]
         upsert(
             self._connection, POSTINGS, [dict(zip(POSTINGS.c.keys(), r, strict=True)) for r in rows]

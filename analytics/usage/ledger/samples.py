@@ -50,6 +50,10 @@ class Judged(NamedTuple):
     owner: str
 
 
+# Each series' last poll, by its resource and meter.
+Polled = dict[tuple[object, object], Judged]
+
+
 class SampleReader:
     """Gathers the readings, events and names that bear on usage, from messages in any order.
 
@@ -65,7 +69,7 @@ class SampleReader:
         once_charged: Container[str] = (),
         verify: Callable[[_Sample, int], None] | None = None,
         names: Mapping[Named, str] | None = None,
-        polled: dict[SeriesKey, Judged] | None = None,
+        polled: Polled | None = None,
     ) -> None:
         self.readings: dict[SeriesKey, list[Reading]] = defaultdict(list)
         self.events: dict[str, set[Event]] = defaultdict(set)
@@ -135,7 +139,7 @@ class SampleReader:
         """What a sample is. A poll is nearly always as its series' last was, but for its value."""
         resource_id, meter = sample.get("resource_id"), sample.get("counter_name")
         is_text = type(resource_id) is str and type(meter) is str
-        if is_text and (last := self._polled.get((resource_id, meter))):  # type: ignore[arg-type]
+        if is_text and (last := self._polled.get((resource_id, meter))):
             keys = self._charging.telling_keys(last.resource_type)
             if last.given == (*map(sample.get, _TELLING), *map(metadata.get, keys)):
                 return last

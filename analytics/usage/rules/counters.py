@@ -65,7 +65,7 @@ def _across_restarts(
         # While two hosts count, no event tells whose counter it was.
         if any(each[0].time <= after.time and before.time <= each[-1].time for each in others):
             continue
-        if place - begin > 1 and _carries_on(*counter[place - 2 : place + 1], lifetime):
+        if place - begin > 1 and _carries_on(counter[place - 2], before, after, lifetime):
             yield unknown(after.time - 1, after.time, after.labels, Mark.HANDOVER)
             continue
         yield from _run_steps(run + counter[begin:place], lifetime)

@@ -174,6 +174,7 @@ class Timeline:
         if len({(each.methods, each.unit) for each in label_sets}) > 1:
             # The month's last reading sets the units, and no late one changes them.
             known = [r.labels for r in readings if r.time < end * SECOND and r.labels.methods]
+            known = [each for each in known if not each.is_transfer]
             if known := [each for each in known if each.closed_until <= start] or known:
                 readings = in_one_unit(readings, known[-1])
         return completed(readings)

@@ -266,7 +266,7 @@ def test_a_capture_with_remarks_keeps_its_hosts(tmp_path):
     clean = computed(path, "increase")
 
     text = path.read_text()
-    for pasted in (f"# from the bus\n{text}", f"```\n{text}\n```\n"):
+    for pasted in (f"# from the bus\n{text}", f"# from the bus\n```\n{text}\n```\n"):
         path.write_text(pasted)
         assert computed(path, "increase") == clean == [("2024-01-01T00:00:00Z", 40)]
 

@@ -81,7 +81,7 @@ def read_into(computation: Computation, args: argparse.Namespace, end: int | Non
     servers = [text for text, place in places.items() if not isinstance(place, Path)]
     if captures.others:
         found = read_samples(captures.others, dialect_from(args))
-        meters = args.meter or ["*"]
+        meters = tuple(args.meter) or ("*",)
         computation.add_history((s for s in found if matches_any(s.facts.key.meter, meters)), units)
     for server in servers:
         source = billed_source(args, [server])
