@@ -203,13 +203,13 @@ def test_a_counter_is_skipped_only_where_its_sinks_can_take_that(
 
 def test_shadow_mode_sends_everything_and_says_what_skipping_would_lose(agent):
     vm = agent.hypervisor.boot()
-    obey(agent, (vm.id, "memory.usage", "quiet"), tick=300, floor=86_400, tolerance=10)
+    obey(agent, (vm.id, "memory.usage", "quiet"), tick=300, tolerance=10)
     start(agent, "memory.usage", tick=300, options=f"{SKIP}shadow = true")
-    agent.run(6)
+    agent.run(30)
 
     vm.memory = 900
 
-    assert [each.volume for each in agent.run(6)] == [900] * 6
+    assert [each.volume for each in agent.run(14)] == [900] * 14
     found = agent.report()["in_shadow"]
     assert found["reads"] < found["samples"]
     assert found["wrong"] > 0
