@@ -1,6 +1,6 @@
 """A node's ceilometer.conf, polling.yaml and pipeline.yaml, read as its agents read them."""
 
-from ceilometer_tiered.config._conf import (
+from ceilometer_tiered.config.conf import (
     DEFAULT_PIPELINE,
     InspectedOptions,
     find_file,
@@ -11,14 +11,14 @@ from ceilometer_tiered.config._conf import (
     require_options,
     suspension_file,
 )
-from ceilometer_tiered.config._pipeline import (
+from ceilometer_tiered.config.pipeline import (
     SinkPublisher,
     completed,
     loaded_pipeline,
     parse_pipeline,
     scheme_of,
 )
-from ceilometer_tiered.config._polling import (
+from ceilometer_tiered.config.polling import (
     NAMESPACES,
     SOURCE_KEY,
     WRAPPERS,
@@ -31,7 +31,7 @@ from ceilometer_tiered.config._polling import (
     parse_polling,
     stock_pollsters,
 )
-from ceilometer_tiered.config._releases import (
+from ceilometer_tiered.config.releases import (
     WITHOUT_A_CALL,
     discovers_names,
     exports_to_prometheus,

@@ -9,7 +9,7 @@ from typing import Any
 from ceilometer.polling.manager import PollingSource
 from oslo_config import cfg
 
-from ceilometer_tiered.config._conf import load_yaml, read_text, refused
+from ceilometer_tiered.config.conf import load_yaml, read_text, refused
 from ceilometer_tiered.core import Field, Scalar, TieredError
 from ceilometer_tiered.core.policy import decode_globs
 from ceilometer_tiered.files import FileError, require_plain_spaces

@@ -1,13 +1,16 @@
-"""What a check reports."""
+"""What checks report, and the arguments that they take. Quick to import, for --help."""
 
+import argparse
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from ceilometer_tiered.core import StrEnum, TieredError
 
 _PASSWORD = re.compile(r"([^\s:/@]*:)(?!//)[^\s/]*@")
 _MOST_NAMES = 8
+_TIMEOUT = 20
 
 
 class Severity(StrEnum):
@@ -62,3 +65,34 @@ def listing(names: Iterable[str]) -> str:
     ordered = sorted(set(names))
     shown, rest = ordered[:_MOST_NAMES], len(ordered) - _MOST_NAMES
     return ", ".join(shown) + (f" and {rest} more" if rest > 0 else "")
+
+
+def add_conf(parser: argparse._ActionsContainer) -> None:
+    for flag, name in (("--config-file", "FILE"), ("--config-dir", "FOLDER")):
+        parser.add_argument(
+            flag,
+            type=Path,
+            action="append",
+            default=[],
+            metavar=name,
+            help="as given to the agents; may be repeated (default: in /etc/ceilometer)",
+        )
+
+
+def add_timeout(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--timeout",
+        type=seconds_argument,
+        default=_TIMEOUT,
+        metavar="SECONDS",
+        help=f"how long to wait for each publisher and service (default: {_TIMEOUT})",
+    )
+
+
+def seconds_argument(text: str) -> float:
+    try:
+        if 0 < float(text) <= 86_400:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a timeout. Give seconds, up to 86400.")

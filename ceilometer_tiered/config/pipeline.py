@@ -8,7 +8,7 @@ from typing import Any
 from ceilometer.agent import Source
 from ceilometer.pipeline import sample
 
-from ceilometer_tiered.config._conf import (
+from ceilometer_tiered.config.conf import (
     DEFAULT_PIPELINE,
     find_file,
     load_yaml,
