@@ -76,16 +76,20 @@ class Archive:
         self._logged = log.entries_of(metric.id, logs)
         entries = self._logged
         for generation, arrival in self._head.taken.items():
-            entries = entries[
-                (entries["generation"] != generation) | (entries["arrival"] > arrival)
-            ]
+            is_new = (entries["generation"] != generation) | (entries["arrival"] > arrival)
+            entries = entries if is_new.all() else entries[is_new]
         self._entries = log.in_order(entries)
         if len(entries):
-            described = self._entries[-1][["type", "tick", "interval"]].item()
-            self._head.type, self._head.tick, self._head.interval = described
+            head, last = self._head, self._entries[-1]
+            head.type, head.tick, head.interval = (
+                int(last[n]) for n in ("type", "tick", "interval")
+            )
 
     def answer(self, aggregation: Any, start: Any, stop: Any, resample: Any) -> Any:
         """What stock's `get_aggregated_measures` would give."""
+        if any(each is not None and np.isnat(each) for each in (start, stop)):
+            # As a time in milliseconds becomes.
+            return carbonara.AggregatedTimeSerie(aggregation)
         size, split = nanoseconds(aggregation.granularity), split_length(aggregation)
         # Stock reads whole splits. It counts its timespan back from their end, and resamples them.
         low = None if start is None else nanoseconds(start) // split * split
@@ -166,8 +170,8 @@ class Archive:
     @functools.cached_property
     def _measures(self) -> Series:
         """The logs' readings that stock would have had, in the order in which it would have."""
-        entries = self._entries[~self._entries["fast"]]
-        return series.make(entries["time"], entries["value"])
+        entries, wanted = self._entries, ~self._entries["fast"]
+        return series.make(entries["time"][wanted], entries["value"][wanted])
 
     @property
     def _newest(self) -> int:
@@ -185,7 +189,7 @@ class Archive:
         replay.one_by_one(self._measures)
         expired = replay.expired.get(aggregation, level.record.expired.get(method, 0))
         start = max(start or 0, expired)
-        points = level.read(start, stop, [method]).points.get(method, EMPTY)
+        points = level.points(method, start, stop)
         if start <= self._head.stored_until:
             points = series.overlay(self._stored.points(aggregation, start, stop), points)
         return series.between(series.overlay(points, replay.points[aggregation]), start, stop)
@@ -201,9 +205,9 @@ class Archive:
         if self._finest.timespan is not None:
             first = max(first, self._newest - nanoseconds(self._finest.timespan))
         last = None if stop is None else stop + 2 * interval
-        chunk = self._level(self._finest.granularity).read(first, last, [])
+        stored = self._level(self._finest.granularity).readings(first, last)
         logged = series.between(self._coarse(self._rising()), first, last)
-        readings = series.overlay(series.overlay(chunk.fast, chunk.readings), logged)
+        readings = series.overlay(stored, logged)
         # A count tells the ticks that were read from those that are filled in.
         if aggregation.method != "count":
             readings = fast.filled(readings, self._head.type, tick, interval)

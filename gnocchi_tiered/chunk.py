@@ -4,7 +4,7 @@ Only the points that the readings do not give are stored. So an answer never dep
 readings being whole or their times exact, and the usual chunk holds nothing but readings.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from gnocchi_tiered import series
 from gnocchi_tiered.packing import pack_series, unpack_series
-from gnocchi_tiered.series import EMPTY, Series, times
+from gnocchi_tiered.series import EMPTY, Series, nanoseconds, times
 
 Packed = list[Any]
 
@@ -74,19 +74,34 @@ class Chunk:
         return [pack_series(self.readings), pack_series(self.fast), differences]
 
     @classmethod
-    def unpack(
-        cls, packed: Packed, granularity: Any, methods: Iterable[str] | None = None
-    ) -> "Chunk":
-        """With `methods`, only their points. The fast readings are left out if there are any."""
-        readings, differences = unpack_series(packed[0]), packed[2]
-        points = {}
-        for method in differences.keys() & (differences if methods is None else methods):
-            added, removed = map(unpack_series, differences[method])
-            derived = series.aggregate(readings, method, granularity)
-            if len(removed):
-                derived = derived[~np.isin(times(derived), times(removed))]
-            points[method] = series.overlay(derived, added)
-        return cls(points, readings, EMPTY if methods else unpack_series(packed[1]))
+    def unpack(cls, packed: Packed, granularity: Any) -> "Chunk":
+        readings = unpack_series(packed[0])
+        points = {method: _points(readings, packed, method, granularity) for method in packed[2]}
+        return cls(points, readings, unpack_series(packed[1]))
+
+
+def unpack_points(
+    packed: Packed, method: str, granularity: Any, start: int, stop: int | None
+) -> Series:
+    """One method's, in a range of whole buckets."""
+    if method not in packed[2]:
+        return EMPTY
+    # A rate needs the bucket before.
+    readings = series.between(unpack_series(packed[0]), start - nanoseconds(granularity), stop)
+    return series.between(_points(readings, packed, method, granularity), start, stop)
+
+
+def unpack_readings(packed: Packed) -> Series:
+    """The fast ones too."""
+    return series.overlay(unpack_series(packed[1]), unpack_series(packed[0]))
+
+
+def _points(readings: Series, packed: Packed, method: str, granularity: Any) -> Series:
+    added, removed = map(unpack_series, packed[2][method])
+    derived = series.aggregate(readings, method, granularity)
+    if len(removed):
+        derived = derived[~np.isin(times(derived), times(removed))]
+    return series.overlay(derived, added)
 
 
 def _differences(points: Series, derived: Series) -> tuple[Series, Series]:

@@ -23,18 +23,20 @@ _MAGIC = b"GTL\x01"
 _START = struct.Struct("<4sI")
 # The fields of an entry up to its value; then the first new slot, and the two counts.
 _HEADER = struct.Struct("<QqqQqIIIII")
+_OPENING = struct.Struct("<4sI48sIII")
+_REST_OF_ENTRY = bytes(10)
 _METRIC_SIZE = 17
 
 # One reading. The generation is new whenever a log is, and arrivals only rise within one.
 ENTRY = np.dtype(
     [
-        ("generation", "u8"),
-        ("arrival", "i8"),
-        ("time", "i8"),
-        ("run", "u8"),
-        ("number", "i8"),
-        ("tick", "u4"),
-        ("interval", "u4"),
+        ("generation", "<u8"),
+        ("arrival", "<i8"),
+        ("time", "<i8"),
+        ("run", "<u8"),
+        ("number", "<i8"),
+        ("tick", "<u4"),
+        ("interval", "<u4"),
         ("value", "f8"),
         ("type", "u1"),
         ("fast", "?"),
@@ -63,27 +65,26 @@ class Frames:
         self.data, self.is_damaged, self.last_frame = data, False, 0
         self._metrics = bytearray()
         headers, counts, slots, values = [], [], [], []
-        view, at = memoryview(data), 0
+        at = 0
         while 0 <= at < len(data):
-            body = at + _START.size + _HEADER.size
+            body = at + _OPENING.size
             if body <= len(data):
-                *header, first, new, count = _HEADER.unpack_from(data, at + _START.size)
+                magic, checksum, header, first, new, count = _OPENING.unpack_from(data, at)
                 middle = body + new * _METRIC_SIZE
                 end = middle + 10 * count
-                checksum = zlib.crc32(view[at + _START.size : end])
-                if _START.unpack_from(data, at) == (_MAGIC, checksum):
+                if magic == _MAGIC and checksum == zlib.crc32(data[at + _START.size : end]):
                     if new:
                         self._metrics += bytes(max(0, first * _METRIC_SIZE - len(self._metrics)))
-                        self._metrics[first * _METRIC_SIZE :] = view[body:middle]
-                    headers.append((*header, 0, 0, 0))
+                        self._metrics[first * _METRIC_SIZE :] = data[body:middle]
+                    headers.append(header)
                     counts.append(count)
-                    slots.append(view[middle : middle + 2 * count])
-                    values.append(view[middle + 2 * count : end])
+                    slots.append(data[middle : middle + 2 * count])
+                    values.append(data[middle + 2 * count : end])
                     self.last_frame, at = at, end
                     continue
             self.is_damaged = True
             at = data.find(_MAGIC, at + 1)
-        self._headers = np.array(headers, ENTRY)
+        self._headers = np.frombuffer(_REST_OF_ENTRY.join([*headers, b""]), ENTRY)
         self._ends = np.cumsum(counts, dtype=np.int64)
         self._slots = np.frombuffer(b"".join(slots), "<u2")
         self._values = np.frombuffer(b"".join(values), "<f8")

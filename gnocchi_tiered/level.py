@@ -1,16 +1,18 @@
 """One granularity of a metric's archive: its recent chunk, and the older ones in objects."""
 
+import functools
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from gnocchi import carbonara
 
-from gnocchi_tiered import packing
-from gnocchi_tiered.chunk import NOTHING, Chunk, Packed
+from gnocchi_tiered import packing, series
+from gnocchi_tiered.chunk import NOTHING, Chunk, Packed, unpack_points, unpack_readings
 from gnocchi_tiered.objects import Objects
+from gnocchi_tiered.series import Series
 from gnocchi_tiered.state import State
 
 LOG = logging.getLogger("gnocchi.tiered")
@@ -57,15 +59,14 @@ class Level:
         self._nanoseconds, self._granularity = granularity, np.timedelta64(granularity, "ns")
         self.record = record
 
-    def read(self, start: int | None, stop: int | None, methods: list[str] | None) -> Chunk:
-        """Without `methods`, the fast readings too."""
-        record, whole = self.record, Chunk()
-        for first in record.starts:
-            end = min(first + record.span, record.moved)
-            if (start is None or start < end) and (stop is None or first < stop):
-                whole = whole.overlaid_by(self._get(first, methods))
-        recent = Chunk.unpack(record.recent, self._granularity, methods)
-        return whole.overlaid_by(recent).between(start, stop)
+    def points(self, method: str, start: int, stop: int | None) -> Series:
+        chunks = self._chunks(start, stop)
+        parts = (unpack_points(each, method, self._granularity, start, stop) for each in chunks)
+        return functools.reduce(series.overlay, parts)
+
+    def readings(self, start: int, stop: int | None) -> Series:
+        parts = map(unpack_readings, self._chunks(start, stop))
+        return series.between(functools.reduce(series.overlay, parts), start, stop)
 
     def add(self, new: Chunk, expired: Mapping[str, int], settled: int) -> None:
         """Nothing before `settled` will change. The caller stores the record afterwards.
@@ -95,7 +96,9 @@ class Level:
     def _change(self, start: int, change: Chunk) -> None:
         record, name = self.record, self._name(start)
         exists = start in record.starts
-        old = self._get(start, None, is_writer=True) if exists else Chunk()
+        old = Chunk.unpack(
+            self._get(start, is_writer=True) if exists else NOTHING, self._granularity
+        )
         chunk = old.overlaid_by(change).without_expired(record.expired)
         if len(chunk):
             write = self._objects.replace if exists else self._objects.put
@@ -105,18 +108,26 @@ class Level:
             self._objects.delete(self._metric, name)
             record.starts.remove(start)
 
-    def _get(self, start: int, methods: list[str] | None, is_writer: bool = False) -> Chunk:
+    def _chunks(self, start: int, stop: int | None) -> Iterator[Packed]:
+        """Oldest first."""
+        record = self.record
+        for first in record.starts:
+            if start < min(first + record.span, record.moved) and (stop is None or first < stop):
+                yield self._get(first)
+        yield record.recent
+
+    def _get(self, start: int, is_writer: bool = False) -> Packed:
         name = self._name(start)
         if (data := self._objects.get(self._metric, name)) is None:
-            return Chunk()
+            return NOTHING
         try:
-            return Chunk.unpack(packing.unpack(data), self._granularity, methods)
+            return list(packing.unpack(data))
         except packing.Damaged:
             if is_writer:
                 self._state.set_aside(self._metric.id, name, data)
             else:
                 LOG.error("The object %s of %s is damaged.", name, self._metric.id)
-            return Chunk()
+            return NOTHING
 
     def _name(self, start: int) -> str:
         return f"{CHUNK}{self._nanoseconds}-{self.record.span}-{start}"

@@ -160,7 +160,8 @@ def entries_of(metric_id: uuid.UUID, logs: Mapping[str, Frames]) -> NDArray[Any]
 
 def in_order(entries: NDArray[Any]) -> NDArray[Any]:
     """As they arrived, except that an agent's batches which overtook each other are put right."""
-    if (np.diff(entries["arrival"]) > 0).all() and (np.diff(entries["number"]) > 0).all():
+    arrivals, numbers = entries["arrival"], entries["number"]
+    if ((arrivals[1:] > arrivals[:-1]) & (numbers[1:] > numbers[:-1])).all():
         return entries
     entries = entries[entries["arrival"].argsort(kind="stable")]
     ordered = np.empty_like(entries)

@@ -6,10 +6,15 @@ back end can make it. Writers of one object hold a lock; readers need none.
 """
 
 import abc
+import functools
 import os
+import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+from gnocchi import indexer
 
 # A metric, or a name.
 Folder = Any
@@ -50,6 +55,13 @@ def _ours(names: Any, prefix: str = _PREFIX) -> list[str]:
 
 
 class FileObjects(Objects):
+    def __init__(self, driver: Any) -> None:
+        super().__init__(driver)
+        # Gnocchi takes longer over a metric's 17 levels than a read does, and so would pathlib.
+        self._metric_path: Callable[[uuid.UUID], str] = functools.lru_cache(256)(
+            lambda metric_id: driver._build_metric_dir(indexer.Metric(metric_id, None))
+        )
+
     def names(self, folder: Folder) -> list[str]:
         try:
             return _ours(os.listdir(self._path(folder)))  # noqa: PTH208
@@ -58,7 +70,6 @@ class FileObjects(Objects):
 
     def get(self, folder: Folder, name: str, offset: int = 0) -> bytes | None:
         try:
-            # pathlib would take longer over Gnocchi's 17 levels than the read does.
             with open(f"{self._path(folder)}/{_PREFIX}{name}", "rb", 0) as file:  # noqa: PTH123
                 file.seek(offset)
                 return file.readall()
@@ -85,7 +96,7 @@ class FileObjects(Objects):
     def _path(self, folder: Folder) -> str:
         if isinstance(folder, str):
             return f"{self._driver.basepath}/{_PREFIX}{folder}"
-        return str(self._driver._build_metric_dir(folder))
+        return self._metric_path(folder.id)
 
 
 def _write(path: Path, mode: str, data: bytes) -> None:

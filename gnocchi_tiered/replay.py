@@ -39,7 +39,7 @@ class Replay:
         if not len(measures):
             return
         last = times(self.window)[-1] if len(self.window) else -1
-        newest = np.maximum.accumulate(np.append(last, times(measures)))
+        newest = np.maximum.accumulate(np.concatenate(([last], times(measures))))
         # Stock cuts its window inside a bucket that does not divide the block.
         irregular = (times(measures) <= newest[:-1]) | (not self._is_aligned)
         start = 0

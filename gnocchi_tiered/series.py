@@ -24,12 +24,15 @@ def times(series: Series) -> NDArray[np.int64]:
 
 def nanoseconds(time: Any) -> int:
     """Of a time or a duration of NumPy's."""
-    return int(time.astype(f"{time.dtype.char}8[ns]").astype(np.int64))
+    return int(time.astype(f"{time.dtype.char}8[ns]").item())
 
 
 def between(series: Series, start: int | None, stop: int | None = None) -> Series:
-    first = 0 if start is None else times(series).searchsorted(start)
-    return series[first : None if stop is None else times(series).searchsorted(stop)]
+    if not len(series):
+        return series
+    at = times(series)
+    first = 0 if start is None else at.searchsorted(start)
+    return series[first : None if stop is None else at.searchsorted(stop)]
 
 
 def join(*parts: Series) -> Series:
@@ -41,26 +44,33 @@ def overlay(old: Series, new: Series) -> Series:
     """Both, but only the new where they share a time."""
     if not len(old) or not len(new):
         return new if len(new) else old
-    split = times(old).searchsorted(times(new)[0])
-    before, rest = old[:split], old[split:]
-    nearest = times(new).searchsorted(times(rest)).clip(max=len(new) - 1)
-    kept = rest[times(new)[nearest] != times(rest)]
-    if len(kept):
-        new = join(kept, new)
-        new = new[times(new).argsort(kind="stable")]
-    return join(before, new)
+    old_times, new_times = times(old), times(new)
+    split = old_times.searchsorted(new_times[0])
+    if split < len(old):
+        nearest = np.minimum(new_times.searchsorted(old_times[split:]), len(new) - 1)
+        kept = old[split:][new_times[nearest] != old_times[split:]]
+        if len(kept):
+            new = join(kept, new)
+            new = new.take(times(new).argsort(kind="stable"))
+    return join(old[:split], new)
 
 
+@np.errstate(all="ignore")
 def aggregate(measures: Series, method: str, granularity: Any) -> Series:
     """The points that metricd makes of these measures when they come one by one, in order."""
-    if method.startswith("rate:"):
-        # It looks back one bucket, so a longer gap has no rate.
-        buckets = carbonara.round_timestamp(measures["timestamps"], granularity)
-        with np.errstate(all="ignore"):
-            rises = make(times(measures)[1:], np.diff(measures["values"]))
-        measures, method = rises[np.diff(buckets) <= granularity], method.removeprefix("rate:")
     if not len(measures):
         return EMPTY
+    at, values = times(measures), measures["values"]
+    buckets = carbonara.round_timestamp(measures["timestamps"], granularity)
+    if method.startswith("rate:"):
+        # It looks back one bucket, so a longer gap has no rate.
+        is_near = buckets[1:] - buckets[:-1] <= granularity
+        at, buckets, values = at[1:][is_near], buckets[1:][is_near], np.diff(values)[is_near]
+        method = method.removeprefix("rate:")
+    if not len(values) or (method in ("mean", "sum") and (buckets[1:] > buckets[:-1]).all()):
+        # The usual case, with one measure a bucket. A sum starts from zero, which ends a -0.0.
+        return make(buckets, values + 0.0)
+    measures = make(at, values)
     grouped = carbonara.GroupedTimeSeries(measures, granularity)
     if method.endswith("pct"):
         return _percentile(measures, grouped, int(method.removesuffix("pct")))
@@ -77,6 +87,5 @@ def _percentile(measures: Series, grouped: Any, percent: int) -> Series:
         (grouped.counts - 1) * (percent / 100),
     )
     below, above = np.floor(place).astype(np.int64), np.ceil(place).astype(np.int64)
-    with np.errstate(all="ignore"):
-        mixed = values[first + below] * (above - place) + values[first + above] * (place - below)
+    mixed = values[first + below] * (above - place) + values[first + above] * (place - below)
     return make(grouped.tstamps, np.where(below == above, values[first + below], mixed))
