@@ -29,6 +29,7 @@ LOG = logging.getLogger("gnocchi.tiered")
 HEAD = "head"
 
 _SECOND = 10**9
+_EARLIER_LOGS = 3
 
 
 @dataclass
@@ -129,10 +130,7 @@ class Archive:
         for owner, name, data in getattr(self._stored, "damaged", ()):
             self._driver.state.set_aside(owner, name, data)
 
-        head.window, head.taken = replay.window, {}
-        for generation in set(self._logged["generation"].tolist()):
-            arrivals = self._logged["arrival"][self._logged["generation"] == generation]
-            head.taken[generation] = int(arrivals.max())
+        head.window, head.taken = replay.window, self._taken()
         objects = self._driver.objects
         (objects.replace if HEAD in self._names else objects.put)(self._metric, HEAD, head.pack())
 
@@ -153,6 +151,16 @@ class Archive:
         # Chunks without a head only repeat stock's points. A head without chunks would hide some.
         for name in sorted(self._names, key=lambda name: name != HEAD):
             self._driver.objects.delete(self._metric, name)
+
+    def _taken(self) -> dict[int, int]:
+        """A few earlier logs stay in it, for a reader that has one from before it was trimmed."""
+        earlier, generations = self._head.taken, self._logged["generation"]
+        taken = dict(list(earlier.items())[-_EARLIER_LOGS:])
+        for each in set(generations.tolist()):
+            newest = int(self._logged["arrival"][generations == each].max())
+            taken.pop(each, None)
+            taken[each] = max(newest, earlier.get(each, 0))
+        return taken
 
     def _read_head(self) -> Head:
         if (data := self._driver.objects.get(self._metric, HEAD)) is not None:
@@ -190,7 +198,8 @@ class Archive:
         expired = replay.expired.get(aggregation, level.record.expired.get(method, 0))
         start = max(start or 0, expired)
         points = level.points(method, start, stop)
-        if start <= self._head.stored_until:
+        # A chunk that has gone since the head was read was handed back to stock.
+        if start <= self._head.stored_until or level.lacks_chunk:
             points = series.overlay(self._stored.points(aggregation, start, stop), points)
         return series.between(series.overlay(points, replay.points[aggregation]), start, stop)
 

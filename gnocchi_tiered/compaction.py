@@ -64,8 +64,8 @@ class Compactor:
     def compact(self, names: Collection[str]) -> bool:
         """Compact one host's logs, and return whether all of their metrics could be."""
         logs = {name: self.driver.logs.read(name) for name in names}
-        named = {name: each.metric_ids(with_readings=True) for name, each in logs.items()}
-        ids = set().union(*named.values())
+        named = {name: each.metric_ids() for name, each in logs.items()}
+        ids = {each for one in logs.values() for each in one.metric_ids(with_readings=True)}
         metrics = {metric.id: metric for metric in queries.metrics(self.index, ids)}
         failed = set(metrics)
         for sack, members in self._incoming.group_metrics_by_sack(metrics):
@@ -109,6 +109,9 @@ class Compactor:
             for name in logs.keys() - set(log.pointers(names)):
                 self.driver._get_or_create_unaggregated_timeseries([metric])
                 self.driver.objects.put(metric, log.POINTER + name, b"")
+            # With another host's log as it is now, these must be no older.
+            if set(log.pointers(names)) - logs.keys():
+                logs = {name: self.driver.logs.read(name) for name in logs}
             self.driver.archive(metric, names, read=logs).compact(queued)
             with contextlib.suppress(indexer.NoSuchMetric):
                 self.driver.note_measures(metric, queued, self.index)

@@ -57,7 +57,7 @@ class Level:
     ) -> None:
         self._objects, self._state, self._metric = objects, state, metric
         self._nanoseconds, self._granularity = granularity, np.timedelta64(granularity, "ns")
-        self.record = record
+        self.record, self.lacks_chunk = record, False
 
     def points(self, method: str, start: int, stop: int | None) -> Series:
         chunks = self._chunks(start, stop)
@@ -119,6 +119,7 @@ class Level:
     def _get(self, start: int, is_writer: bool = False) -> Packed:
         name = self._name(start)
         if (data := self._objects.get(self._metric, name)) is None:
+            self.lacks_chunk = True
             return NOTHING
         try:
             return list(packing.unpack(data))

@@ -29,7 +29,7 @@ _FAST, _DUE = "-fast", ".due"
 _FAST_READINGS_A_LOG = 5 * READINGS_A_LOG
 # A larger host gets several logs, so that reading one metric stays cheap.
 _METRICS_A_LOG = 512
-_CACHED_BYTES = 3 * LARGEST_OBJECT
+_CACHED_BYTES = 2 * LARGEST_OBJECT
 
 Lock = Callable[[str], AbstractContextManager[object]]
 
@@ -62,12 +62,15 @@ class Logs:
         """As it is now. A sum over a host's metrics fetches and parses its log only once."""
         with self._cache_lock:
             cached = self._cache.get(name)
+        data = None
         if cached is not None:
             # No other log has this frame, with its arrival, at this place.
-            offset = cached.last_frame
-            if self._objects.get(_FOLDER, name, offset) == cached.data[offset:]:
+            last = cached.data[cached.last_frame :]
+            rest = self._objects.get(_FOLDER, name, cached.last_frame) or b""
+            if rest == last:
                 return cached
-        log = Frames(self._objects.get(_FOLDER, name) or b"")
+            data = cached.data + rest[len(last) :] if rest.startswith(last) else None
+        log = Frames(data or self._objects.get(_FOLDER, name) or b"")
         if len(log) and not log.is_damaged:
             with self._cache_lock:
                 self._cache[name] = log

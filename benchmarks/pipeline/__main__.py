@@ -65,14 +65,19 @@ def schedule(site, fleet, ticks):
     return range(end - measured - warm, end - measured), range(end - measured, end)
 
 
-def fill(site, fleet, host, first_live):
-    """Create every metric through the pipeline, and load all that is not going to be sent."""
+def start(site, fleet):
+    """With a tick that creates every resource and metric."""
+    site.start()
     first = fleet.values[np.arange(len(fleet.keys)), (~np.isnan(fleet.values)).argmax(axis=1)]
     opening = replace(
         fleet, seconds=fleet.seconds[:1] - fleet.step, values=np.nan_to_num(first)[:, None]
     )
     site.deliver(opening.batch("opening", range(len(fleet.instances)), 0))
     site.settle()
+
+
+def fill(site, fleet, host, first_live):
+    """Load all that is not going to be sent."""
     metrics, times, live = site.metrics(), fleet.nanoseconds, fleet.rows_of(host)
     for row, key in enumerate(fleet.keys):
         end = first_live if row in live else len(times) - HALF_A_LOG * site.with_add_on
@@ -169,14 +174,14 @@ def run(args, servers, folder):
     ours = Site(servers, folder / "ours", ceph, takes_batches=True, with_add_on=not args.no_add_on)
     sides = ((stock, true), (ours, sent))
 
-    def prepare(site, fleet):
-        site.start()
-        say(f"{site.gnocchi.name} has started")
-        fill(site, fleet, host, schedule(site, fleet, args.ticks)[0][0])
-
-    say(f"loading {len(true.keys):,} series of {len(true.seconds):,} ticks")
+    say("starting")
     with ThreadPoolExecutor() as threads:
-        list(threads.map(prepare, *zip(*sides, strict=True)))
+        list(threads.map(start, *zip(*sides, strict=True)))
+    for site, fleet in sides:
+        say(
+            f"loading {len(true.keys):,} series of {len(true.seconds):,} ticks into {site.gnocchi.name}"
+        )
+        fill(site, fleet, host, schedule(site, fleet, args.ticks)[0][0])
     costs = []
     for (site, fleet), (other, _) in zip(sides, reversed(sides), strict=True):
         say(f"sending ticks to {site.gnocchi.name}")

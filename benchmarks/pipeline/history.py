@@ -1,14 +1,17 @@
 """Loads the past through a storage driver, as if it had come tick by tick."""
 
 from types import SimpleNamespace
-from unittest import mock
 
 import numpy as np
 
 from gnocchi_tiered import frames, series
 from gnocchi_tiered.driver import TieredStorage
 
-_NO_INDEX = mock.Mock(**{"get_resource.return_value.ended_at": None})
+_NO_INDEX = SimpleNamespace(
+    update_needs_raw_data_truncation=lambda _: None,
+    update_last_measure_timestamp=lambda _: None,
+    get_resource=lambda *_: SimpleNamespace(ended_at=None),
+)
 
 
 def measures_of(nanoseconds, values):
@@ -24,7 +27,7 @@ def load(driver, metric, measures, step, is_counter):
         return
     # In one update, stock would make a rate across each gap.
     buckets = series.times(measures) // (300 * 10**9)
-    for run in np.split(measures, np.flatnonzero(np.diff(buckets) > 1) + 1):
+    for run in np.split(measures, np.flatnonzero(np.diff(buckets) > 1) + 1 if is_counter else []):
         driver.add_measures_to_metrics({metric: run}, _NO_INDEX)
 
 

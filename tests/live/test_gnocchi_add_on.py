@@ -274,6 +274,27 @@ def test_a_bad_batch_is_refused_with_its_cause(gnocchis, change, cause):
         gnocchis[1].client.api.post(ROUTE, json=batch | {"meters": [meter]})
 
 
+def test_each_database_serves_as_the_index_and_for_the_locks(database_server, supervisor, tmp_path):
+    gnocchi = Gnocchi(supervisor, tmp_path, database_server, None, "locks", with_add_on=True)
+    gnocchi.coordination_url = None
+    gnocchi.start()
+    create_resource_types(gnocchi.client)
+    wait_until(lambda: status(gnocchi)["metricd"], "metricd to report")
+    publisher, vm = GnocchiPublisher(None, stock_publisher(gnocchi.client)), str(uuid.uuid4())
+    publisher.publish_samples(batch_of([vm], 0).samples())
+    batches = [batch_of([vm], minute).samples() for minute in every_five(5, 365)]
+
+    with (
+        mock.patch.object(gnocchi.client.resource, "update") as update,
+        ThreadPoolExecutor(4) as pool,
+    ):
+        assert set(pool.map(publisher.publish_samples, batches)) == {3}
+
+    wait_until(lambda: not longest_log(gnocchi), "the compaction")
+    assert len(gnocchi.measures(vm, "cpu", "rate:mean")) == 72
+    assert not update.called
+
+
 def test_leaving_while_agents_run(cloud):
     # The paste file that Kolla and Helm are given has its turn here.
     shipped = Path(gnocchi_tiered.__file__).with_name("api-paste.ini")
@@ -289,7 +310,7 @@ def test_leaving_while_agents_run(cloud):
     assert "Restart Gnocchi's API and metricd" in leaving.result()
     assert "being removed" in cloud.poll([next(minutes)]).fault
     cloud.ours.restart()
-    assert not cloud.poll([next(minutes)]).has_add_on
+    assert "runs without the add-on" in cloud.poll([next(minutes)]).fault
 
     assert cloud.compare() == next(minutes) // 5
     assert not list(cloud.ours.storage["file_basepath"].rglob("*-*/tiered.*"))

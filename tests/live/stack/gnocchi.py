@@ -29,6 +29,8 @@ class Gnocchi:
         self.with_add_on = with_add_on
         self.config_file = folder / "gnocchi.conf"
         self.sacks = 1
+        # None is Gnocchi's default, which is to lock in the database.
+        self.coordination_url = f"file://{folder}/locks"
         self.env = None
         self.name = name
         self.region = REGION if name == "gnocchi" else name
@@ -77,7 +79,8 @@ class Gnocchi:
             env=self.env,
             workers=self.workers,
         )
-        metricd.wait_until_ready(lambda: "Joined coordination group" in metricd.log())
+        signs = ("Joined coordination group", "does not support partitioning")
+        metricd.wait_until_ready(lambda: any(sign in metricd.log() for sign in signs))
         started = self._supervisor.processes[earlier:]
         self.processes = [each for each in started if each.log_path.parent == self._folder]
 
@@ -156,7 +159,7 @@ class Gnocchi:
 
     def _options(self):
         options = {
-            "DEFAULT": {"coordination_url": f"file://{self._folder}/locks", "verbose": True},
+            "DEFAULT": {"coordination_url": self.coordination_url, "verbose": True},
             "api": {"auth_mode": "keystone" if self._keystone else "basic"},
             "indexer": {"url": self._database},
             "storage": self.storage,
