@@ -150,7 +150,7 @@ class GnocchiPublisher:
                 self._stock.cache.set(name, self._stock._hash_resource(attributes))
 
     def _revisions(self, names: list[str]) -> dict[str, str]:
-        revisions = {}
+        revisions: dict[str, str] = {}
         for start in range(0, len(names), _RESOURCES_A_SEARCH):
             try:
                 found = self._stock._gnocchi.api.post(

@@ -17,7 +17,7 @@ _PAGE = 1000
 # Gnocchi 4.7 added this column, and with it that a measure revives a resource that has ended.
 TRACKS_ACTIVITY = "last_measure_timestamp" in _METRIC.c
 
-_IDS = sa.bindparam("ids", expanding=True)
+_IDS: Any = sa.bindparam("ids", expanding=True)
 _IS_ACTIVE = _METRIC.c.status == "active"
 _METRICS_OF = sa.select(_METRIC.c.resource_id, _METRIC.c.name, _METRIC.c.id).where(
     _METRIC.c.resource_id.in_(_IDS), _IS_ACTIVE

@@ -14,6 +14,7 @@ Changes = Mapping[tuple[str, str], str | None]
 
 _STOCK_ROOT, _ROOT = "gnocchi.rest.api.V1Controller", "gnocchi_tiered.api.V1Controller"
 _PASTE = "api-paste-tiered.ini"
+_SHIPPED = Path(__file__).with_name("api-paste.ini")
 _ORIGIN = "# gnocchi-tiered made this from "
 
 
@@ -34,7 +35,7 @@ def turn_on(conf: Any, path: Path) -> Changes:
         # Gnocchi's default for this goes by the drivers' names, and all must share their locks.
         changes["DEFAULT", "coordination_url"] = conf.coordination_url
     theirs = _paste_file(conf)
-    text = (theirs or Path(__file__).with_name("api-paste.ini")).read_text()
+    text = (theirs or _SHIPPED).read_text()
     if theirs and _ROOT in text:
         return changes
     if theirs and _STOCK_ROOT not in text:
@@ -54,7 +55,7 @@ def turn_off(conf: Any) -> Changes:
     if (paste := _paste_file(conf)) and _ROOT in (text := paste.read_text()):
         if text.startswith(_ORIGIN):
             changes["api", "paste_config"] = text.splitlines()[0].removeprefix(_ORIGIN)
-        elif paste.parent == Path(__file__).parent:
+        elif text == _SHIPPED.read_text():
             changes["api", "paste_config"] = None
         else:
             _write(paste, text.replace(_ROOT, _STOCK_ROOT), like=paste)

@@ -178,9 +178,7 @@ def run(args, servers, folder):
     with ThreadPoolExecutor() as threads:
         list(threads.map(start, *zip(*sides, strict=True)))
     for site, fleet in sides:
-        say(
-            f"loading {len(true.keys):,} series of {len(true.seconds):,} ticks into {site.gnocchi.name}"
-        )
+        say(f"loading {len(true.keys):,} series into {site.gnocchi.name}")
         fill(site, fleet, host, schedule(site, fleet, args.ticks)[0][0])
     costs = []
     for (site, fleet), (other, _) in zip(sides, reversed(sides), strict=True):

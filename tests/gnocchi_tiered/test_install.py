@@ -1,5 +1,6 @@
 """What the commands do to gnocchi.conf, and what the drivers refuse to start with."""
 
+import shutil
 import sys
 from pathlib import Path
 
@@ -102,7 +103,8 @@ def test_an_unknown_driver_is_refused_before_anything_changes(config, run):
 
 
 def test_the_shipped_paste_file_is_left_by_unsetting_it(config, run):
-    shipped = Path(install.__file__).with_name("api-paste.ini")
+    shipped = Path(shutil.copy(Path(install.__file__).with_name("api-paste.ini"), config.parent))
+    shipped = shipped.rename(shipped.with_name("shipped.ini"))
     append(config, f"driver = tiered\n[api]\npaste_config = {shipped}\n")
 
     assert run("leave").api.paste_config == "api-paste.ini"

@@ -5,6 +5,7 @@ The tests share them, and the last one leaves.
 
 import contextlib
 import itertools
+import shutil
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -298,7 +299,8 @@ def test_each_database_serves_as_the_index_and_for_the_locks(database_server, su
 def test_leaving_while_agents_run(cloud):
     # The paste file that Kolla and Helm are given has its turn here.
     shipped = Path(gnocchi_tiered.__file__).with_name("api-paste.ini")
-    install.edit(cloud.ours.config_file, {("api", "paste_config"): str(shipped)})
+    copy = shutil.copy(shipped, cloud.ours.config_file.with_name("shipped.ini"))
+    install.edit(cloud.ours.config_file, {("api", "paste_config"): str(copy)})
     cloud.ours.restart()
     assert cloud.poll(every_five(0, 30)).has_add_on
     minutes = itertools.count(30, 5)

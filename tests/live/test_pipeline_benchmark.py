@@ -26,7 +26,7 @@ def test_it_finds_no_difference_and_less_of_every_cost(tmp_path):
         for meter in GAUGES
     ]
     pq.write_table(pa.concat_tables(tables), trace := tmp_path / "trace.parquet")
-    options = ["--split", "2024-01-01T01:00:00Z", "--host-size", "2", "--rounds", "1", "--ticks", "2", "--json"]
+    options = ["--split=2024-01-01T01:00:00Z", "--host-size=2", "--rounds=1", "--ticks=2", "--json"]
 
     command = [sys.executable, "-m", "benchmarks.pipeline", trace, *options]
     result = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
