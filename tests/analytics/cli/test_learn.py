@@ -138,8 +138,8 @@ def test_explain_foretells_the_polls_of_a_replay(resource):
     output_of(*REPLAY, "--watch", "--default-interval", "1500", "--log", "log.parquet")
     log = pq.read_table("log.parquet", filters=[("resource_id", "=", resource)])
     polls = np.array([time.timestamp() for time in log["timestamp"].to_pylist()])
-    # Only until 03:00, since the end of the backup starts a burst.
-    for at in range(parse_time(SPLIT), parse_time("2024-01-15T02:55Z"), 700):
+    # Outside its window, the backup's polls depend on when it was last read.
+    for at in range(parse_time("2024-01-15T01:00Z"), parse_time("2024-01-15T02:55Z"), 700):
         told = json_of("explain", resource, "load", "--at", format_time(at), "--interval", "1500")
         assert told["next_poll"] == format_time(polls[polls > at].min())
 

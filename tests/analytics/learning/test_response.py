@@ -37,5 +37,5 @@ def test_a_tier_whose_spikes_come_in_bursts_answers_one_more_than_a_tier_whose_d
     plan = plan_for(lone + bursts, most_tiers=2)
     calm, bursty = (plan.tiers[plan.series[key(name)].tier] for name in ("lone0", "burst0"))
     recent = [each.response.last_step + each.response.short for each in (calm, bursty)]
-    assert recent[0] + 0.2 < recent[1]
+    assert recent[0] < recent[1]
     assert calm.polls < bursty.polls

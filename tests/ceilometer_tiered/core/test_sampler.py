@@ -97,7 +97,7 @@ def test_a_spike_starts_a_burst_which_dies_away():
 
 def test_a_spike_wakes_the_instances_other_calls_and_no_other_instance():
     sibling, stranger = SeriesKey("vm", "heat"), SeriesKey("other", "heat")
-    plan = plan_of(sibling, stranger, weight=0.005)
+    plan = plan_of(sibling, stranger, weight=0.02)
     plan = replace(plan, series={**plan.series, VM: assign("busy")})
     signals = {VM: lambda now: 90 if now == 660 else 5, sibling: flat, stranger: flat}
     host = Host(plan, signals).run(900)
