@@ -1,11 +1,9 @@
 """Weekly schedules, read on the wall clock of a time zone."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
-from functools import lru_cache
 from itertools import groupby
 
 from ceilometer_tiered.core.errors import TieredError
@@ -90,18 +88,6 @@ class Schedule:
             for first, end in window.spans():
                 table[first:end] = [window.interval] * (end - first)
         return table
-
-    def share(self, tick: int) -> float:
-        """The polls that this schedule makes, as a share of polling at every tick."""
-        return _share(self, tick)
-
-
-@lru_cache(maxsize=256)
-def _share(schedule: Schedule, tick: int) -> float:
-    polls = 0.0
-    for interval, minutes in sorted(Counter(schedule.intervals()).items()):
-        polls += minutes / max(1, min(interval or schedule.floor, schedule.floor) // tick)
-    return polls / WEEK_MINUTES
 
 
 def windows_over(fast_slots: Sequence[bool], interval: int) -> tuple[Window, ...]:

@@ -19,12 +19,6 @@ def test_the_faster_of_overlapping_windows_wins():
     assert intervals[:4] == [60, 60, 600, 0]
 
 
-def test_a_schedules_share_counts_its_windows_and_its_floor():
-    half = Schedule(3000, (Window(tuple(range(7)), 0, 720, 300),))
-
-    assert round(half.share(300), 9) == 0.55
-
-
 @settings(max_examples=30, derandomize=True, deadline=None)
 @given(st.lists(st.booleans(), min_size=7 * 8, max_size=7 * 8))
 def test_windows_cover_just_the_marked_slots(slots):
