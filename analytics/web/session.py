@@ -8,7 +8,6 @@ import time
 from collections import deque
 from contextlib import suppress
 from dataclasses import astuple, dataclass, field
-from functools import cached_property
 
 import sqlalchemy as sa
 from cryptography.fernet import Fernet, InvalidToken
@@ -47,6 +46,7 @@ class Sessions:
         # Sessions that were closed while the database was down.
         self._unended: deque[str] = deque(maxlen=_MOST_UNENDED)
         self._ending = threading.Lock()
+        self._secret = ""
 
     def read(self, request: Request) -> SessionToken | None:
         if not (cookie := request.cookies.get(COOKIE)):
@@ -60,7 +60,7 @@ class Sessions:
     def begin(self, request: Request, response: Response, session: SessionToken) -> None:
         """The browser's earlier session ends, as signing out could no longer reach it."""
         self._close(request)
-        cookie = self._cipher.encrypt(json.dumps(astuple(session)).encode()).decode()
+        cookie = self._cipher().encrypt(json.dumps(astuple(session)).encode()).decode()
         until = self._context.now() + _LONGEST_SESSION
         with self._database.writing() as connection:
             connection.execute(sa.insert(SESSIONS).values(cookie_hash=hash_of(cookie), until=until))
@@ -108,14 +108,19 @@ class Sessions:
 
     def _open(self, cookie: str) -> SessionToken | None:
         try:
-            return SessionToken(*json.loads(self._cipher.decrypt(cookie.encode(errors="replace"))))
+            content = self._cipher().decrypt(cookie.encode(errors="replace"))
         except InvalidToken:
             return None
+        return SessionToken(*json.loads(content))
 
-    @cached_property
     def _cipher(self) -> Fernet:
         """The cookies' cipher. Its key comes from the database, so every process has the same."""
-        with self._database.reading() as connection:
-            secret = read_state(connection).signing_key
-        key = hmac.digest(secret.encode(), b"console cookie", "sha256")
+        try:
+            with self._database.reading() as connection:
+                self._secret = read_state(connection).signing_key
+        except Unavailable:
+            # Signing out still revokes the token.
+            if not self._secret:
+                raise
+        key = hmac.digest(self._secret.encode(), b"console cookie", "sha256")
         return Fernet(base64.urlsafe_b64encode(key))

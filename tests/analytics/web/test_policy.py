@@ -6,6 +6,7 @@ from keystonemiddleware.auth_token._exceptions import InvalidToken
 
 from analytics.daemon import create_app
 from analytics.service import brief_status
+from analytics.service.rollout.keys import rotate_key
 from tests.support.service.api import unused_port
 from tests.support.service.clouds import bill, populate
 from tests.support.service.console import OWN_PAGE, Visitor
@@ -115,6 +116,17 @@ def test_signing_out_ends_every_copy_of_the_cookie_in_every_process(visitor, sit
     admin.post("/sign-out")
 
     assert "Your session has ended" in thief.get("/usage").text
+
+
+def test_a_new_signing_key_ends_sessions_and_all_processes_agree_on_the_next(visitor, site):
+    before = visitor("admin")
+    rotate_key(site.service.context, "admin")
+    assert "Your session has ended" in before.get("/usage").text
+
+    cookie = visitor("admin").client.get_cookie("tiered_console", path="/console").value
+    started_later = Visitor(create_app(site.service))
+    started_later.client.set_cookie("tiered_console", cookie, path="/console")
+    assert started_later.get("/usage").response.request.path.endswith("/usage")
 
 
 def test_failed_sign_ins_are_logged_and_slowed_down(visitor, site, caplog):
