@@ -73,13 +73,16 @@ def write_content(
 
 def read_content(content: str) -> EffectivePlan:
     document = Field(json.loads(content), strict=False)
+    # A service of 0.2.0 packs nothing, and its plans aggregate followers unasked.
+    shadow = True
     if document["packed"]:
         document = unpack(document["packed"].text(), _LARGEST_UNPACKED)
+        shadow = document["shadow"].boolean()
     return EffectivePlan(
         decode_plan(document["plan"]) if document["plan"] else None,
         tuple(map(decode_override, document["overrides"].items())),
         decode_rule_set(document["unplanned"]) if document["unplanned"] else None,
-        bool(document["shadow"]) and document["shadow"].boolean(),
+        shadow,
     )
 
 

@@ -59,7 +59,7 @@ def store_quiet_plan(cloud):
 
 @pytest.mark.long
 def test_the_rollout_page_goes_from_stock_through_each_step_and_back(make_cloud, aodh):
-    cloud = make_cloud()
+    cloud = make_cloud(interval=10)
     controller, nodes = cloud.controller, cloud.nodes
     for node in nodes:
         node.systemctl("start", NOTIFICATION, COMPUTE)

@@ -68,7 +68,6 @@ _READS = (
     "/v1/jobs/1",
     "/v1/jobs/2",
     "/v1/audit",
-    "/v1/modes",
     "/v1/savings",
 )
 _SHOWING = (

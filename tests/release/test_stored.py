@@ -49,6 +49,12 @@ def test_the_database_gives_the_same_answers():
         assert lost("database", questions.of_database(api)) == []
 
 
+def test_no_host_gives_up_detail_until_it_is_asked_again():
+    with questions.serving(internals, questions.load_sqlite()) as api:
+        modes = api.client.get("/v1/modes").json["items"]
+    assert modes == [{"by": "host", "glob": "*", "mode": "shadow"}]
+
+
 def test_a_backup_gives_the_same_usage():
     with questions.serving(internals, questions.SQLITE) as api:
         assert lost("backup", questions.of_backup(api)) == []
@@ -76,3 +82,4 @@ def test_the_lease_on_an_agents_disk_is_verified_and_read_whole():
     assert {name: getattr(grant.lease, name) for name in lease} == lease
     assert lost_of(stored["plan"], grant.effective_plan.plan) == []
     assert list(losses(stored["overrides"], overrides)) == []
+    assert grant.effective_plan.shadow

@@ -15,6 +15,7 @@ _SAVINGS = (*(f"stock_{name}" for name in _COUNTS), *_COUNTS, "wrong_fleet", "wr
 
 def upgrade() -> None:
     _fold_savings()
+    _return_to_shadow()
     for table, names in (_DROPPED | {"savings": _SAVINGS}).items():
         for name in names:
             op.drop_column(table, name)
@@ -37,6 +38,14 @@ def upgrade() -> None:
         {"owner": sa.Text, "name": sa.Text},
     )
     op.create_index("owners_by_owner", "owners", ["owner_hash"])
+
+
+def _return_to_shadow() -> None:
+    """Older plans aggregate followers unasked, and "live" did not mean giving up detail."""
+    state = sa.table("state", sa.column("modes", sa.JSON))
+    has_plans = sa.exists().select_from(sa.table("plans"))
+    everywhere = [{"by": "host", "glob": "*", "mode": "shadow"}]
+    op.get_bind().execute(sa.update(state).where(has_plans).values(modes=everywhere))
 
 
 def _fold_savings() -> None:
