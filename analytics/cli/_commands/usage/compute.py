@@ -11,7 +11,8 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from analytics.cli._options.history import add_history, dialect_from, no_samples, source_from
+from analytics.cli._options.assumptions import dialect_from
+from analytics.cli._options.history import add_history, no_samples, source_from
 from analytics.cli._options.values import argument_type, count_argument, time_argument
 from analytics.cli._output import TableCommand
 from analytics.cli._remote import is_structured
