@@ -136,7 +136,9 @@ class _Reader:
         self._answered = False
 
     def read(self, metrics: list[Metric]) -> History:
-        batches = self._batches(map(self._recall, metrics))
+        # The add-on has nothing from before it was enabled, so what the policy keeps comes first.
+        kept = [replace(m, granularity=m.kept) for m in metrics if m.granularity != m.kept]
+        batches = [b for each in (kept, metrics) for b in self._batches(map(self._recall, each))]
         parts = in_parallel(self._read_batch, batches, "reading Gnocchi")
         history = between(list(chain.from_iterable(parts)), self._start, self._end)
         self._cache.prune()
@@ -188,24 +190,21 @@ class _Reader:
             fresh = reply.get(known.metric.id, NO_POINTS)
             # One bad metric can fail or empty a whole call, so each is given a call of its own.
             if not len(fresh.times):
-                known, fresh = self._read_alone(known, batch.start)
+                fresh = self._read_alone(known.metric, batch.start)
             history.append(_series(known.metric, self._remember(known, fresh)))
         return history
 
-    def _read_alone(self, known: _Known, start: int) -> tuple[_Known, Points]:
-        metric = known.metric
+    def _read_alone(self, metric: Metric, start: int) -> Points:
         try:
             points = self._api.mean(metric.id, metric.granularity, start, self._end)
         except RefusedError as error:
-            if metric.granularity != metric.kept:
-                known = self._recall(replace(metric, granularity=metric.kept))
-                return self._read_alone(known, known.settled)
-            self._refusals.append((metric, error))
+            if metric.granularity == metric.kept:
+                self._refusals.append((metric, error))
             if len(self._refusals) >= _MOST_REFUSALS and not self._answered:
                 raise
-            return known, NO_POINTS
+            return NO_POINTS
         self._answered = True
-        return known, points
+        return points
 
     def _remember(self, known: _Known, fresh: Points) -> Points:
         if not len(fresh.times):

@@ -40,8 +40,15 @@ def test_the_finest_granularity_that_covers_the_span_is_read(gnocchi, age, granu
 
 
 def test_a_granularity_that_the_policy_lacks_is_read_if_gnocchi_answers(gnocchi, caplog):
-    assert gnocchi.read(granularity=60) == gnocchi.points
-    assert gnocchi.asked("granularity") == {"60"}
+    def with_add_on(call):
+        if call.path == "/v1/aggregates" and call.query["granularity"] == "60":
+            fast = [[format_time(NEW + at), 60.0, 7] for at in (0, 60)]
+            return {"measures": {"a": {"mean": fast}}}
+        return call.query.get("granularity") == "60" and (200, [])
+
+    gnocchi.fault = with_add_on
+    # From before the add-on, there is only what the policy keeps.
+    assert gnocchi.read(granularity=60) == {"a": {OLD: 1, NEW: 7, NEW + 60: 7}, "b": {OLD: 3}}
     assert not caplog.text
 
 
