@@ -60,11 +60,11 @@ def gnocchi_bytes(folder, fleet, policies, measures):
         # As in use, the newest readings are in a log, and those before them in the head.
         recent, end = len(each) - 300, len(each) - READINGS_A_LOG // 2
         for part in (each[:recent], each[recent:end]):
-            history.load(store.driver, store.metric(row), part, fleet.step, is_counter)
+            history.load(store.driver, store.metric(str(row)), part, fleet.step, is_counter)
         for time, value in zip(
             series.times(each)[end:].tolist(), each["values"][end:], strict=True
         ):
-            logged.setdefault(time, {})[row] = value
+            logged.setdefault(time, {})[str(row)] = value
     for time, values in sorted(logged.items()):
         store.poll(time / 1e9, values)
     ours = bytes_under(folder)

@@ -170,7 +170,12 @@ def as_sent(fleet, plan):
     sampler, values = Sampler(fleet.step), fleet.values.copy()
     sampler.obey(EffectivePlan(replace(plan, expires=None)))
     series = [
-        sampler.track(Facts(key, PROJECT, {}), kind_of(key), fleet.step, CALL_OF_METER[key.meter])
+        sampler.track(
+            Facts(key, PROJECT, {}),
+            kind_of(key),
+            fleet.step,
+            CALL_OF_METER.get(key.meter, key.meter),
+        )
         for key in fleet.keys
     ]
     for tick, now in enumerate(fleet.seconds.tolist()):

@@ -22,15 +22,24 @@ def at(seconds):
     return None if seconds is None else np.datetime64(round(seconds * 1e6), "us").astype("M8[ns]")
 
 
+class Policy(archive_policy.ArchivePolicy):
+    """Stock expires a granularity by the last of its methods, whose order is a set's."""
+
+    @property
+    def aggregations(self):
+        return sorted(super().aggregations, key=lambda each: (each.granularity, each.method))
+
+
 def make_policy(methods, definition, back_window=0):
     items = [{"granularity": size, "timespan": span} for size, span in definition]
-    return archive_policy.ArchivePolicy("policy", back_window, items, methods)
+    return Policy("policy", back_window, items, methods)
 
 
 def load_conf(*files):
     conf = cfg.ConfigOpts()
     for group, members in opts.list_opts():
         conf.register_opts(list(members), None if group == "DEFAULT" else group)
+    conf.set_default("workers", 1, "metricd")
     conf([], default_config_files=list(map(str, files)), default_config_dirs=[])
     return conf
 
