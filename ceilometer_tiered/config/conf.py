@@ -55,9 +55,9 @@ def parse_conf(
     except SystemExit:
         if not (named := re.search(r"argument --(\w+):", printed.getvalue())):
             raise TieredError(printed.getvalue().strip(), "Check the options") from None
-        if not arguments:
-            files, folders = conf.default_config_files, conf.default_config_dirs
-        raise _bad_value(named[1], files, folders, f"{project}.conf is wrong") from None
+        usual = conf.default_config_files, conf.default_config_dirs
+        read = (files, folders) if arguments else usual
+        raise _bad_value(named[1], *read, f"{project}.conf is wrong") from None
     except cfg.ConfigFileParseError as error:
         # The error quotes the line, which may hold a password.
         line = re.search(r":(\d+), ", str(error))
