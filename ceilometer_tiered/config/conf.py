@@ -57,7 +57,7 @@ def parse_conf(
             raise TieredError(printed.getvalue().strip(), "Check the options") from None
         usual = conf.default_config_files, conf.default_config_dirs
         read = (files, folders) if arguments else usual
-        raise _bad_value(named[1], *read, f"{project}.conf is wrong") from None
+        raise _bad_value(named[1], read[0], read[1], f"{project}.conf is wrong") from None
     except cfg.ConfigFileParseError as error:
         # The error quotes the line, which may hold a password.
         line = re.search(r":(\d+), ", str(error))
