@@ -15,7 +15,15 @@ from typing import Any
 import sqlalchemy as sa
 
 from analytics.store import Values
-from analytics.store.usage_tables import INBOX, LEDGER, METERS, NAMES, QUEUE, SET_ASIDE, USAGE_TABLES
+from analytics.store.usage_tables import (
+    INBOX,
+    LEDGER,
+    METERS,
+    NAMES,
+    QUEUE,
+    SET_ASIDE,
+    USAGE_TABLES,
+)
 from analytics.usage.ledger.database import Ledger
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.files import FileError, replacing, unreadable

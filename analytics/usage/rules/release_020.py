@@ -4,7 +4,6 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 from analytics.usage.amounts import SECOND, amount_of
 from analytics.usage.marks import Mark
@@ -41,7 +40,12 @@ _BIRTHS = (*_CREATIONS, _DATED)
 
 def _in_its_words(event: Event) -> Event:
     """An event that came late, after the upgrade, as that release would have stored it."""
-    if event.kind in (EventKind.BEGUN, EventKind.STARTING, EventKind.STARTED, EventKind.TRANSFERRED):
+    if event.kind in (
+        EventKind.BEGUN,
+        EventKind.STARTING,
+        EventKind.STARTED,
+        EventKind.TRANSFERRED,
+    ):
         event = event._replace(kind=EventKind.CHANGED)
     is_known = event.state in (State.RUNNING, State.STOPPED, State.SHELVED)
     return event if is_known else event._replace(state="")
