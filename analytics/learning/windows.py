@@ -67,7 +67,7 @@ def find_windows(weeks: Weeks, of_series: Ints, budget: float) -> Mask:
     ).reshape(worth.shape)
     worth[~fast] = -1
     # Equally busy slots are bought a time of day at a time, so that every day costs about the same.
-    ranked = np.lexsort((np.arange(fast.size) % fast.shape[2], -worth.ravel().round(9)))
+    ranked = np.lexsort((np.arange(fast.size) % fast.shape[-1], -worth.ravel().round(9)))
     costs = np.repeat(sizes / sizes.sum() / fast[0].size, fast[0].size)
     affordable = np.empty(fast.size, bool)
     affordable[ranked] = np.cumsum(costs[ranked]) <= _MOST_OF_BUDGET * budget

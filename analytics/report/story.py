@@ -7,12 +7,12 @@ from analytics.text import percent, plural
 from ceilometer_tiered.core.times import format_duration
 
 
-class Part(NamedTuple):
+class Chapter(NamedTuple):
     heading: str
     sentences: list[str]
 
 
-def tell(findings: Findings) -> tuple[Part, Part, Part]:
+def tell(findings: Findings) -> tuple[Chapter, Chapter, Chapter]:
     """What is saved with nothing lost, what the tiers then see, and what giving up detail adds."""
     bus, size = findings.bus, findings.size
     saved = (
@@ -28,9 +28,9 @@ def tell(findings: Findings) -> tuple[Part, Part, Part]:
         f"in Gnocchi's format. {_lost(findings.aggregating)}"
     )
     return (
-        Part("Saved, with nothing lost", [saved]),
-        Part("What the tiers see that stock misses", _seen(findings)),
-        Part("What giving up detail would add", [skipping, aggregating]),
+        Chapter("Saved, with nothing lost", [saved]),
+        Chapter("What the tiers see that stock misses", _seen(findings)),
+        Chapter("What giving up detail would add", [skipping, aggregating]),
     )
 
 

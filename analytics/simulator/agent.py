@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from analytics.history.series import RegularSeries
-from analytics.simulator.engine import PREDICTORS, AgentArrays, Block, run
+from analytics.simulator.engine import PREDICTORS, AgentArrays, TickBlock, run
 from analytics.simulator.records import as_records
 from analytics.simulator.track import Track
 from ceilometer_tiered.core import Kind, owner_of
@@ -15,9 +15,9 @@ from ceilometer_tiered.core.calls import CALL_OF_METER, cost_of
 from ceilometer_tiered.core.decisions import (
     Budget,
     CallState,
+    LocalTick,
     Rule,
     SeriesState,
-    Tick,
     TierTable,
 )
 from ceilometer_tiered.core.plan import EffectivePlan
@@ -90,7 +90,7 @@ class Simulator:
         for ticks in self._blocks(self.end if until is None else until):
             self._play_block(ticks, with_predictors=False)
 
-    def play_with_predictors(self) -> Iterator[tuple[range, Block]]:
+    def play_with_predictors(self) -> Iterator[tuple[range, TickBlock]]:
         """Play to the end, and show what each decision went by."""
         return ((ticks, self._play_block(ticks, True)) for ticks in self._blocks(self.end))
 
@@ -102,10 +102,10 @@ class Simulator:
             self.next = ticks.stop
             yield ticks
 
-    def _play_block(self, ticks: range, with_predictors: bool) -> Block:
+    def _play_block(self, ticks: range, with_predictors: bool) -> TickBlock:
         shape = len(ticks), len(self.tracks)
-        block = Block(
-            as_records(Tick, (self._rules.tick_at(n, n * self.step, True) for n in ticks)),
+        block = TickBlock(
+            as_records(LocalTick, (self._rules.tick_at(n, n * self.step, True) for n in ticks)),
             np.full(shape, np.nan),
             np.zeros(shape),
             np.zeros(shape, np.uint8),

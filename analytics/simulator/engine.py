@@ -28,7 +28,7 @@ class AgentArrays(NamedTuple):
     budgets: Records
 
 
-class Block(NamedTuple):
+class TickBlock(NamedTuple):
     """By tick and series. `predictors`, unless empty, gets the model's inputs at each decision."""
 
     ticks: Records
@@ -66,9 +66,9 @@ def _note_predictors(predictors: Floats, series: Any, agent: Any, tick: Any, hea
             predictors[place] = each
 
 
-def _build(core: int) -> Callable[[AgentArrays, Block], int]:
+def _build(core: int) -> Callable[[AgentArrays, TickBlock], int]:
     @compiled()
-    def run(agent: AgentArrays, block: Block) -> int:
+    def run(agent: AgentArrays, block: TickBlock) -> int:
         for now in range(len(block.ticks)):
             for budget in agent.budgets:
                 decisions.settle(budget)

@@ -13,7 +13,7 @@ from analytics.simulator.records import CORE_DIGEST, Records
 from ceilometer_tiered.core import Kind, decisions, score
 
 
-class Readings(NamedTuple):
+class Shown(NamedTuple):
     """By cell: the true level, the level that a reader sees, and the value sent, if any."""
 
     levels: Floats
@@ -67,13 +67,13 @@ class Track:
         stored[known[1:][sent[known[1:]] == sent[known[:-1]]]] = False
         return stored
 
-    def readings(self) -> Readings:
+    def readings(self) -> Shown:
         series, sent = self.series, self.sent()
         levels, shown = series.levels(), np.empty(len(sent))
         _show(levels, sent, shown, self.values(), series.times, series.kind is not Kind.GAUGE)
-        return Readings(levels, shown, sent)
+        return Shown(levels, shown, sent)
 
-    def count(self, tally: Records, readings: Readings, tolerance: float) -> None:
+    def count(self, tally: Records, readings: Shown, tolerance: float) -> None:
         """Add the played cells to the one record of a `Tally`."""
         _count(tally, *readings, self.start, tolerance, self.is_aggregated)
 

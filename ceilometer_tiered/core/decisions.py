@@ -59,7 +59,7 @@ _LEAST_RISK_AFTER_SPIKE = -2.0
 
 
 @dataclass(frozen=True, slots=True)
-class Tick:
+class LocalTick:
     """One run of the pollster. Minutes are of the local week."""
 
     number: int
@@ -177,7 +177,7 @@ def decide(
     call: CallState,
     members: Sequence[SeriesState],
     tiers: Sequence[TierTable],
-    tick: Tick,
+    tick: LocalTick,
     budgets: Sequence[Budget],
     heard: float,
 ) -> int:
@@ -285,7 +285,7 @@ def assess(series: SeriesState, tier: TierTable) -> None:
     )
 
 
-def _odds(series: SeriesState, tier: TierTable, tick: Tick, wait: int, heard: float) -> float:
+def _odds(series: SeriesState, tier: TierTable, tick: LocalTick, wait: int, heard: float) -> float:
     """Of a spike. A series that has never moved is left to its floor and its siblings."""
     if not (heard or series.long or series.rule.weight):
         return 0.0
@@ -315,7 +315,7 @@ def poll_predictors(series: SeriesState) -> tuple[float, float, float, float, fl
 
 
 def tick_predictors(
-    series: SeriesState, tier: TierTable, tick: Tick, wait: int, heard: float
+    series: SeriesState, tier: TierTable, tick: LocalTick, wait: int, heard: float
 ) -> tuple[float, float, float]:
     # A counter shows a spike only between two readings, so it is read a tick ahead of one.
     ahead = series.rule.cumulative or series.rule.delta

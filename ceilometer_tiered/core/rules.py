@@ -9,7 +9,7 @@ from datetime import timezone, tzinfo
 from functools import lru_cache
 
 from ceilometer_tiered.core import Facts, Kind, decisions, owner_of
-from ceilometer_tiered.core.decisions import Budget, Memory, Rule, Tick, TierTable
+from ceilometer_tiered.core.decisions import Budget, LocalTick, Memory, Rule, TierTable
 from ceilometer_tiered.core.plan import Assignment, EffectivePlan, OverrideKind, Plan, Tier, Tuning
 from ceilometer_tiered.core.policy import (
     CHARGED,
@@ -49,9 +49,9 @@ class Rules:
         self.tiers: list[TierTable] = []
         self._places: dict[str | None, int] = {}
 
-    def tick_at(self, number: int, now: float, fast: bool) -> Tick:
+    def tick_at(self, number: int, now: float, fast: bool) -> LocalTick:
         minutes = (minute_of_week(now + ahead, self._zone) for ahead in (0, self._tick))
-        return Tick(number, next(minutes), next(minutes), fast)
+        return LocalTick(number, next(minutes), next(minutes), fast)
 
     def budgets(self, earlier: Sequence[Budget] = ()) -> list[Budget]:
         """The budgets for these rules, which go on from the earlier ones' thresholds."""

@@ -96,13 +96,14 @@ def test_a_spike_starts_a_burst_which_dies_away():
 
 
 def test_a_spike_wakes_the_instances_other_calls_and_no_other_instance():
-    sibling, stranger = SeriesKey("vm", "heat"), SeriesKey("other", "heat")
-    plan = plan_of(sibling, stranger, weight=0.02)
+    # Enough of them to earn what the busy series spends.
+    sibling, *strangers = (SeriesKey(owner, "heat") for owner in ("vm", *"abcdef"))
+    plan = plan_of(sibling, *strangers, weight=0.02)
     plan = replace(plan, series={**plan.series, VM: assign("busy")})
-    signals = {VM: lambda now: 90 if now == 660 else 5, sibling: flat, stranger: flat}
+    signals = dict.fromkeys(plan.series, flat) | {VM: lambda now: 90 if now == 660 else 5}
     host = Host(plan, signals).run(900)
     assert host.causes[sibling][660] is Cause.SIBLING
-    assert host.extra(stranger) == []
+    assert [host.extra(each) for each in strangers] == [[]] * 6
 
 
 def test_all_that_a_call_returns_is_read():

@@ -26,7 +26,7 @@ from ceilometer_tiered.core.policy import Storage
 from ceilometer_tiered.core.times import format_time
 
 if TYPE_CHECKING:
-    from analytics.report.story import Part
+    from analytics.report.story import Chapter
 
 LOG = logging.getLogger(__name__)
 
@@ -122,7 +122,7 @@ class WriteReport(Command):
         LOG.info("%s", "\n\n".join(map(in_paragraphs, tell(findings))))
 
 
-def in_paragraphs(part: Part) -> str:
+def in_paragraphs(part: Chapter) -> str:
     wrapped = (textwrap.fill(each, _WIDTH) for each in part.sentences)
     return f"{part.heading}\n" + textwrap.indent("\n".join(wrapped), "  ")
 
