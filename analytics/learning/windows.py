@@ -62,7 +62,7 @@ def find_windows(weeks: Weeks, of_series: Ints, budget: float) -> Mask:
     worth = np.maximum(_reached(activity, known, _MOST_WEEKS), daily[:, None])
     # One incident is no pattern.
     worth *= (activity >= _EDGE * bars[..., None]).sum((1, 2))[:, None] > 1
-    fast = np.array(
+    fast: Mask = np.array(
         [apply_hysteresis_threshold(week.ravel(), _EDGE, 1) for week in worth / bars]
     ).reshape(worth.shape)
     worth[~fast] = -1

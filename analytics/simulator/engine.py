@@ -67,6 +67,8 @@ def _note_predictors(predictors: Floats, series: Any, agent: Any, tick: Any, hea
 
 
 def _build(core: int) -> Callable[[AgentArrays, TickBlock], int]:
+    """The loop closes over the core's digest, so that numba compiles it anew when that changes."""
+
     @compiled()
     def run(agent: AgentArrays, block: TickBlock) -> int:
         for now in range(len(block.ticks)):
