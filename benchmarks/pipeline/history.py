@@ -3,15 +3,12 @@
 from types import SimpleNamespace
 
 import numpy as np
+from gnocchi import carbonara, storage
 
 from gnocchi_tiered import frames, series
 from gnocchi_tiered.driver import TieredStorage
-
-_NO_INDEX = SimpleNamespace(
-    update_needs_raw_data_truncation=lambda _: None,
-    update_last_measure_timestamp=lambda _: None,
-    get_resource=lambda *_: SimpleNamespace(ended_at=None),
-)
+from gnocchi_tiered.replay import split_length
+from gnocchi_tiered.stored import Stored
 
 
 def measures_of(nanoseconds, values):
@@ -25,10 +22,33 @@ def load(driver, metric, measures, step, is_counter):
     if isinstance(driver, TieredStorage):
         _compact(driver, metric, measures, step, is_counter)
         return
-    # In one update, stock would make a rate across each gap.
-    buckets = series.times(measures) // (300 * 10**9)
-    for run in np.split(measures, np.flatnonzero(np.diff(buckets) > 1) + 1 if is_counter else []):
-        driver.add_measures_to_metrics({metric: run}, _NO_INDEX)
+    stored, policy = Stored(driver, metric), metric.archive_policy
+    window = stored.window()
+    raw = {metric: carbonara.BoundTimeSerie(window).serialize() if len(window) else None}
+    points = {each: stored.points(each, None, None) for each in policy.aggregations}
+    # In one update, stock would make a rate across each gap. Storing each would take hours.
+    gaps = np.flatnonzero(np.diff(series.times(measures) // (300 * 10**9)) > 1) + 1
+    for run in np.split(measures, gaps if is_counter else []):
+        windows, updates = [], {}
+        _Unstored(None).execute_data_processing(run, metric, windows, raw, {}, updates)
+        raw, (splits, oldest_mutable) = dict(windows), updates[metric]
+        for (_, each), split in splits.items():
+            points[each] = series.overlay(points[each], split.ts)
+    for each, found in points.items():
+        if len(found) and each.timespan is not None:
+            oldest = series.times(found)[-1] - series.nanoseconds(each.timespan)
+            points[each] = series.between(found, oldest - oldest % split_length(each))
+    window = carbonara.BoundTimeSerie.unserialize(raw[metric], None, 0).ts
+    stored.write(points, window, series.nanoseconds(oldest_mutable))
+
+
+class _Unstored(storage.StorageDriver):
+    """For stock's own aggregation, with no back end."""
+
+    WRITE_FULL = True
+
+    def _list_split_keys(self, metrics_and_aggregations):
+        return {metric: {} for metric in metrics_and_aggregations}
 
 
 def _compact(driver, metric, measures, step, is_counter):
