@@ -13,7 +13,7 @@ from gnocchi import indexer, utils
 from gnocchi_tiered import frames
 from gnocchi_tiered import index as queries
 from gnocchi_tiered.driver import TieredStorage
-from gnocchi_tiered.frames import Readings
+from gnocchi_tiered.frames import Frame
 from gnocchi_tiered.series import nanoseconds
 
 LOG = logging.getLogger("gnocchi.tiered")
@@ -112,7 +112,7 @@ def store(driver: TieredStorage, index: Any, creator: str, batch: dict[str, Any]
     run = hashlib.blake2s(batch["run"].encode(errors="replace"), digest_size=8).digest()
     source = (int.from_bytes(run, "little"), batch["number"], batch["tick"])
     readings = [
-        Readings(time, *source, interval, list(column), list(column.values()))
+        Frame(time, *source, interval, list(column), list(column.values()))
         for (time, interval), column in columns.items()
     ]
 

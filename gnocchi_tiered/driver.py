@@ -19,7 +19,7 @@ from gnocchi_tiered.frames import Frames
 from gnocchi_tiered.objects import Objects
 from gnocchi_tiered.series import Series
 from gnocchi_tiered.sparse import Sparse
-from gnocchi_tiered.state import State
+from gnocchi_tiered.state import SharedState
 
 LOG = logging.getLogger("gnocchi.tiered")
 
@@ -36,7 +36,7 @@ class TieredStorage(storage.StorageDriver):  # type: ignore[misc]
     def __init__(self, conf: Any, objects: type[Objects]) -> None:
         super().__init__(conf)
         self.objects = objects(self)
-        self.state = State(self.objects)
+        self.state = SharedState(self.objects)
         self.logs = log.Logs(self.objects, self.state, self.lock)
         self._options = conf._conf
         self._starting = threading.Lock()

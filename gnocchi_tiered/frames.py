@@ -46,7 +46,7 @@ NO_ENTRIES = np.zeros(0, ENTRY)
 GAUGE, DELTA, CUMULATIVE = range(3)
 
 
-class Readings(NamedTuple):
+class Frame(NamedTuple):
     """`metrics` has each metric's id as bytes, followed by its type as one more."""
 
     time: int
@@ -123,7 +123,7 @@ class Frames:
         entries["value"], entries["type"] = self._values[found], self._metrics[at + 16]
         return entries
 
-    def next_frames(self, batch: Iterable[Readings]) -> tuple[bytes, list[uuid.UUID]]:
+    def next_frames(self, batch: Iterable[Frame]) -> tuple[bytes, list[uuid.UUID]]:
         """What to append for a batch, and the metrics that it introduces."""
         generation = int(self._headers["generation"][0]) if len(self) else randbits(64)
         arrival = max(self.newest + 1, time.time_ns())

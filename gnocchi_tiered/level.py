@@ -13,7 +13,7 @@ from gnocchi_tiered import packing, series
 from gnocchi_tiered.chunk import NOTHING, Chunk, Packed, unpack_points, unpack_readings
 from gnocchi_tiered.objects import Objects
 from gnocchi_tiered.series import Series
-from gnocchi_tiered.state import State
+from gnocchi_tiered.state import SharedState
 
 LOG = logging.getLogger("gnocchi.tiered")
 
@@ -53,7 +53,7 @@ def find_record(granularity: int, interval: int, names: Iterable[str]) -> Record
 
 class Level:
     def __init__(
-        self, objects: Objects, state: State, metric: Any, granularity: int, record: Record
+        self, objects: Objects, state: SharedState, metric: Any, granularity: int, record: Record
     ) -> None:
         self._objects, self._state, self._metric = objects, state, metric
         self._nanoseconds, self._granularity = granularity, np.timedelta64(granularity, "ns")

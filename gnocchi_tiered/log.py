@@ -16,9 +16,9 @@ from cachetools import LRUCache
 from gnocchi import indexer
 from numpy.typing import NDArray
 
-from gnocchi_tiered.frames import NO_ENTRIES, Frames, Readings
+from gnocchi_tiered.frames import NO_ENTRIES, Frame, Frames
 from gnocchi_tiered.objects import LARGEST_OBJECT, Objects
-from gnocchi_tiered.state import State
+from gnocchi_tiered.state import SharedState
 
 POINTER = "log-"
 # A log is compacted once a metric has so many readings in it: six hours, at stock's interval.
@@ -39,7 +39,7 @@ class LogIsFull(Exception):
 
 
 class Logs:
-    def __init__(self, objects: Objects, state: State, lock: Lock) -> None:
+    def __init__(self, objects: Objects, state: SharedState, lock: Lock) -> None:
         self._objects, self._state, self._lock = objects, state, lock
         self._cache: LRUCache[str, Frames] = LRUCache(_CACHED_BYTES, lambda log: 2 * len(log.data))
         self._cache_lock = threading.Lock()
@@ -79,7 +79,7 @@ class Logs:
     def append(
         self,
         host: str,
-        batch: list[Readings],
+        batch: list[Frame],
         fast: bool,
         create: Callable[[list[uuid.UUID]], Iterable[Any]],
     ) -> None:
@@ -177,7 +177,7 @@ def _limit(name: str) -> int:
     return _FAST_READINGS_A_LOG if is_fast(name) else READINGS_A_LOG
 
 
-def _by_log(host: str, batch: list[Readings], fast: bool) -> dict[str, list[Readings]]:
+def _by_log(host: str, batch: list[Frame], fast: bool) -> dict[str, list[Frame]]:
     stem = hashlib.blake2s(host.encode(errors="replace"), digest_size=8).hexdigest()
     count = sum(len(readings.metrics) for readings in batch)
     # A power of two, so that few metrics move as a host grows.

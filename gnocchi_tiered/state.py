@@ -18,7 +18,7 @@ _STATE, _DAMAGED = "state", "damaged"
 _LEAVING, _METRICD = "leaving", "metricd"
 
 
-class State:
+class SharedState:
     def __init__(self, objects: Objects) -> None:
         self._objects = objects
 

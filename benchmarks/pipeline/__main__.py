@@ -95,7 +95,7 @@ def append(site, metrics, fleet, host, instances, tick):
     rows = [row for row in fleet.rows_of(instances) if not np.isnan(fleet.values[row, tick])]
     chosen = {metrics[fleet.keys[row]].id: metrics[fleet.keys[row]] for row in rows}
     kinds = (frames.CUMULATIVE * (fleet.keys[row].meter in COUNTERS) for row in rows)
-    readings = frames.Readings(
+    readings = frames.Frame(
         *(int(fleet.nanoseconds[tick]), 0, tick % len(fleet.seconds), fleet.step // 5, fleet.step),
         [each.bytes + bytes([kind]) for each, kind in zip(chosen, kinds, strict=True)],
         fleet.values[rows, tick].tolist(),

@@ -120,7 +120,7 @@ class Store:
         number = self._number if number is None else number
         metrics = [self.metric(name).id.bytes + bytes([kind]) for name in values]
         time = int(at(seconds).astype(int))
-        readings = frames.Readings(time, run, number, 60, 300, metrics, list(values.values()))
+        readings = frames.Frame(time, run, number, 60, 300, metrics, list(values.values()))
         self.driver.logs.append(host, [readings], is_fast, create)
 
     def post(self, name, measures):
