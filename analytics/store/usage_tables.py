@@ -77,7 +77,7 @@ LEDGER = table(
     sa.Column("first_rules_until", sa.BigInteger),
     # Whether SERIES and METERS have what that release stored.
     sa.Column("indexed", sa.Boolean),
-    # Later months before this were closed by release 0.2.0. The first fold after an upgrade sets it.
+    # Later months before this were closed by release 0.2.0. The first fold sets it.
     sa.Column("second_rules_until", sa.BigInteger),
     # The first hour that CloudKitty asked for, and the end of the latest.
     *(sa.Column(name, sa.BigInteger) for name in ("rated_from", "rated_until")),
