@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from analytics.text import percent, plural
+from ceilometer_tiered.core.text import percent, plural
 
 
 def preview_in_words(preview: Mapping[str, Any] | None) -> list[str]:

@@ -1,62 +1,49 @@
-"""What import-linter's contracts cannot say: no package reaches into another."""
+"""What import-linter's contracts cannot say."""
 
 import ast
 import re
+import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 
-import pytest
-
 ROOT = Path(__file__).parent.parent
 PACKAGES = ("analytics", "ceilometer_tiered", "gnocchi_tiered")
-TREES = {
-    path.relative_to(ROOT): ast.parse(path.read_text(encoding="utf-8"))
-    for package in PACKAGES
-    for path in (ROOT / package).rglob("*.py")
-}
+SOURCES = [path for package in PACKAGES for path in (ROOT / package).rglob("*.py")]
 
 
-def private_imports(path, tree):
-    """An underscore name belongs to the package or module that holds it."""
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            for parts in (f"{prefix}{alias.name}".split(".") for alias in node.names):
-                first = next((n for n, part in enumerate(parts) if part.startswith("_")), None)
-                if parts[0] not in PACKAGES or first is None:
-                    continue
-                # A top package's private parts are for its own modules, not for its packages.
-                owner = tuple(parts[:first])
-                here = path.parent.parts
-                is_inside = here[:first] == owner if first > 1 else here[1:2] in ((), (parts[1],))
-                if not (is_inside and here[0] == parts[0]):
-                    yield ".".join(parts)
+def test_no_module_has_a_private_name_or_imports_one():
+    def private_imports(path):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith(PACKAGES):
+                yield from (each.name for each in node.names if each.name.startswith("_"))
+
+    assert [
+        str(path) for path in SOURCES if re.search(r"/_[a-z]", str(path.relative_to(ROOT)))
+    ] == []
+    assert {str(path): names for path in SOURCES if (names := list(private_imports(path)))} == {}
 
 
-@pytest.mark.parametrize(
-    ("path", "line", "is_private"),
-    [
-        ("analytics/web/_app.py", "from analytics.api import Endpoint", False),
-        ("analytics/web/_pages/usage.py", "from analytics.web._visit import link", False),
-        ("ceilometer_tiered/pollster.py", "from ceilometer_tiered._agent import partition", False),
-        ("analytics/web/_app.py", "from analytics.api._endpoint import Endpoint", True),
-        ("analytics/web/_app.py", "from analytics.api import _schemas", True),
-        ("analytics/web/_app.py", "import analytics.api._schemas", True),
-        ("analytics/web/_app.py", "from analytics._helpers import shorten", True),
-        ("analytics/wsgi.py", "from ceilometer_tiered._agent import partition", True),
-    ],
-)
-def test_private_imports_are_told_from_others(path, line, is_private):
-    assert any(private_imports(Path(path), ast.parse(line))) is is_private
+def test_the_plugins_and_a_nodes_commands_load_without_the_analytics_package():
+    modules = ("pollster", "endpoint", "gnocchi", "node.doctor", "node.prestart")
+    script = (
+        "import sys; sys.modules.update(analytics=None, gnocchi_tiered=None)\n"
+        + "".join(f"import ceilometer_tiered.{each}\n" for each in modules)
+        + "from ceilometer_tiered.cli import main; main(['enable', '--help'])"
+    )
 
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
 
-def test_no_package_imports_what_is_private_to_another():
-    found = {str(path): list(private_imports(path, tree)) for path, tree in TREES.items()}
-    assert {path: names for path, names in found.items() if names} == {}
+    assert (done.returncode, "--skip-polls" in done.stdout) == (0, True), done.stderr
 
 
 def test_no_two_classes_share_a_name():
-    classes = (n for tree in TREES.values() for n in tree.body if isinstance(n, ast.ClassDef))
+    classes = (
+        n
+        for path in SOURCES
+        for n in ast.parse(path.read_bytes()).body
+        if isinstance(n, ast.ClassDef)
+    )
     assert [name for name, count in Counter(n.name for n in classes).items() if count > 1] == []
 
 

@@ -10,7 +10,7 @@ import pytest
 from cliff.app import App
 
 from analytics.api.handlers import ENDPOINTS
-from analytics.cli import main
+from ceilometer_tiered.cli import main
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

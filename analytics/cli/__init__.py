@@ -1,16 +1,91 @@
-"""The `tierctl` command."""
+"""The commands of `tierctl` that need more than a node has.
 
-import io
-import sys
-from collections.abc import Sequence
+They import NumPy and the like only when they run, so that help is quick.
+"""
 
-from analytics.cli._app import Tierctl
+from cliff import command
 
-__all__ = ["main"]
+from analytics.cli.offline.check import Check
+from analytics.cli.offline.demo import RunDemo
+from analytics.cli.offline.history import ShowHistory
+from analytics.cli.offline.learn import Learn, RunReplay
+from analytics.cli.offline.report import WriteReport
+from analytics.cli.service import job, override, plan, profile, serve, status
+from analytics.cli.service.audit import ListAudit
+from analytics.cli.service.explain import Explain
+from analytics.cli.service.key import RotateKey
+from analytics.cli.service.modes import GoLive, GoToShadow
+from analytics.cli.service.reclassify import Reclassify
+from analytics.cli.service.savings import ListSavings
+from analytics.cli.service.setup import SetUp
+from analytics.cli.service.tier import ListTiers, ShowTier
+from analytics.cli.service.verify import Verify
+from analytics.cli.usage import admin as usage_admin
+from analytics.cli.usage import correct as usage_correct
+from analytics.cli.usage import query as usage
+from analytics.cli.usage.compute import ComputeUsage
 
-
-def main(argv: Sequence[str] | None = None) -> int:
-    # Files are UTF-8 whatever the locale, and so is output, which may be redirected to one.
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
-    return Tierctl().run(list(sys.argv[1:] if argv is None else argv) or ["--help"])
+COMMANDS: dict[str, type[command.Command]] = {
+    "agent forget": status.ForgetAgent,
+    "audit list": ListAudit,
+    "check": Check,
+    "db upgrade": serve.UpgradeDatabase,
+    "demo": RunDemo,
+    "explain": Explain,
+    "history show": ShowHistory,
+    "incident": override.Incident,
+    "job cancel": job.CancelJob,
+    "job list": job.ListJobs,
+    "job show": job.ShowJob,
+    "key rotate": RotateKey,
+    "learn": Learn,
+    "live": GoLive,
+    "override list": override.ListOverrides,
+    "override remove": override.RemoveOverride,
+    "pin": override.Pin,
+    "plan apply": plan.ApplyPlan,
+    "plan diff": plan.DiffPlans,
+    "plan export": plan.ExportPlan,
+    "plan list": plan.ListPlans,
+    "plan resume": plan.Resume,
+    "plan rollback": plan.RollBack,
+    "plan show": plan.ShowPlan,
+    "plan suspend": plan.Suspend,
+    "profile list": profile.ListProfiles,
+    "profile show": profile.ShowProfile,
+    "profile sync": profile.SyncProfiles,
+    "reclassify": Reclassify,
+    "replay": RunReplay,
+    "report": WriteReport,
+    "savings": ListSavings,
+    "serve": serve.Serve,
+    "setup": SetUp,
+    "shadow": GoToShadow,
+    "status": status.Status,
+    "tier list": ListTiers,
+    "tier show": ShowTier,
+    "usage accept": usage_correct.AcceptUsage,
+    "usage audit": usage_admin.AuditUsage,
+    "usage backfill": usage_admin.BackfillUsage,
+    "usage backup": usage_admin.BackUpUsage,
+    "usage close": usage.CloseUsage,
+    "usage compare": usage_admin.CompareUsage,
+    "usage compute": ComputeUsage,
+    "usage corrections": usage_correct.ListCorrections,
+    "usage credit": usage_correct.CreditUsage,
+    "usage debit": usage_correct.DebitUsage,
+    "usage dismiss": usage_correct.DismissUsage,
+    "usage end": usage_correct.EndUsage,
+    "usage evidence": usage.ShowEvidence,
+    "usage export": usage.ExportUsage,
+    "usage marks": usage.ListMarks,
+    "usage restore": usage_admin.RestoreUsage,
+    "usage retry": usage_admin.RetryUsage,
+    "usage rework": usage_correct.ReworkUsage,
+    "usage set-aside": usage.ListSetAside,
+    "usage show": usage.ShowUsage,
+    "usage status": usage.UsageStatus,
+    "usage undo": usage_correct.UndoUsage,
+    "usage void": usage_correct.VoidUsage,
+    "verify": Verify,
+}

@@ -3,8 +3,8 @@
 import glob
 from collections.abc import Iterable
 
-from analytics.text import printable
 from ceilometer_tiered.core.policy import Globs
+from ceilometer_tiered.core.text import printable
 
 _LONGEST_SHOWN = 80
 _MOST_WARNINGS = 20

@@ -20,7 +20,7 @@ from analytics.charts import (
 )
 from analytics.report.findings import Curve, Findings
 from analytics.report.fleet import TierWeek
-from analytics.text import percent
+from ceilometer_tiered.core.text import percent
 
 
 def bus_bars(findings: Findings) -> Markup:

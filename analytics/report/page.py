@@ -19,7 +19,7 @@ from analytics.report.close_up import MOST_DOTS
 from analytics.report.findings import Findings
 from analytics.report.fleet import LARGEST_STEP
 from analytics.report.story import tell
-from analytics.text import percent, plural, printable
+from ceilometer_tiered.core.text import percent, plural, printable
 from ceilometer_tiered.core.times import format_duration
 from ceilometer_tiered.files import replacing
 

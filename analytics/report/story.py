@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from analytics.report.findings import Findings, Outcome
-from analytics.text import percent, plural
+from ceilometer_tiered.core.text import percent, plural
 from ceilometer_tiered.core.times import format_duration
 
 

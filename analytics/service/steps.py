@@ -7,7 +7,7 @@ from analytics.service.health.probes import INSTALL_ADD_ON
 from analytics.service.health.problems import Link
 from analytics.service.options import REQUIRED_ROLES
 from analytics.service.service import Service
-from analytics.text import plural
+from ceilometer_tiered.core.text import plural
 
 _USUAL_FILE = "/etc/ceilometer-tiered/ceilometer-tiered.conf"
 

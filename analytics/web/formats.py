@@ -10,8 +10,8 @@ from markupsafe import Markup
 
 from analytics.charts import compact, tag
 from analytics.previews import preview_in_words
-from analytics.text import percent, plural
 from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core.text import percent, plural
 from ceilometer_tiered.core.times import DAY, HOUR, MINUTE, format_duration, parse_time
 
 _UNKNOWN = "\N{EN DASH}"

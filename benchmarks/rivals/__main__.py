@@ -13,7 +13,7 @@ import logging
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from analytics.cli._options import history as arguments
+from analytics.cli.options import history as arguments
 from analytics.learning import by_owner
 from analytics.presets import Basis, load_preset
 from analytics.replay import ReplaySetup

@@ -23,9 +23,9 @@ from analytics.charts import (
     tag,
 )
 from analytics.charts.svg import label
-from analytics.text import percent
 from benchmarks.rivals.contest import PRESETS, TABLE_PRESETS, Contest, TableRow, places
 from benchmarks.rivals.frontier import misses_at
+from ceilometer_tiered.core.text import percent
 
 _PRODUCT = "ceilometer-tiered"
 # Dashes as well as colours, for print and for those who see colours otherwise.

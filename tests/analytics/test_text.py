@@ -1,6 +1,6 @@
 import pytest
 
-from analytics.text import percent, plural, printable, spreadsheet_text
+from ceilometer_tiered.core.text import percent, plural, printable, spreadsheet_text
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from unittest import mock
 
 from werkzeug.serving import make_server
 
-from analytics.cli import main
+from ceilometer_tiered.cli import main
 
 NOW = 1_709_467_200  # 2024-03-03T12:00:00Z
 SQLITE = "sqlite:///tiered.db"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import pytest
 from ceilometer import messaging
 
-from analytics.cli import main
+from ceilometer_tiered.cli import main
 
 
 class Outcome(NamedTuple):

@@ -22,7 +22,7 @@ from analytics.history.files.folders import File
 from analytics.history.files.forms import tables_in
 from analytics.history.files.layout import ColumnSearch, Layout
 from analytics.history.files.numbers import decimal_marks_in, is_text, parse_values
-from analytics.history.files.origins import HEADER, WRITTEN_UNIT, Context, Origin, origin_of
+from analytics.history.files.origins import HEADER, WRITTEN_UNIT, Origin, Surroundings, origin_of
 from analytics.history.files.table import MOST_COLUMNS, Table, Texts, column_of, repeated
 from analytics.history.files.times import UNKNOWN, date_orders_in, parse_times
 from analytics.history.spill import Rows, Spill
@@ -84,7 +84,7 @@ class Intake:
         # The number of each distinct row of labels. A long table has the same in every block.
         known: dict[Layout, dict[tuple[str, ...], int]] = defaultdict(dict)
         for table, layout, dialect in _settled(self._laid_out(file, tables), self.dialect):
-            context = Context(file, table.sheet, layout, dialect, notify)
+            context = Surroundings(file, table.sheet, layout, dialect, notify)
             try:
                 self._add(_stacked(table, layout, dialect, notify), context, known[layout])
             except CellError as error:
@@ -118,7 +118,7 @@ class Intake:
                 self.keys.update(table.keys)
             yield table, layouts[shape]
 
-    def _add(self, stack: _Stack, context: Context, known: dict[tuple[str, ...], int]) -> None:
+    def _add(self, stack: _Stack, context: Surroundings, known: dict[tuple[str, ...], int]) -> None:
         is_gap = np.isnan(stack.rows.values)
         self.gaps += int(np.count_nonzero(is_gap))
         filled = np.flatnonzero(~is_gap & (stack.rows.times != UNKNOWN))

@@ -50,7 +50,7 @@ class Origin(NamedTuple):
     unit: str
 
 
-class Context(NamedTuple):
+class Surroundings(NamedTuple):
     """What holds for all of a table's rows."""
 
     file: File
@@ -60,7 +60,7 @@ class Context(NamedTuple):
     notify: Notify
 
 
-def origin_of(said: dict[str, str], labels: dict[str, str], context: Context) -> Origin:
+def origin_of(said: dict[str, str], labels: dict[str, str], context: Surroundings) -> Origin:
     """From a row's cells by role, and its other labels."""
     across, header = context.layout.across, said.get(HEADER, "")
     if across and HEADER in said:
@@ -134,7 +134,7 @@ def _labels_in(name: str) -> dict[str, str]:
 
 
 def _guessed(
-    resource: str, meter: str, key: str, naming: Naming, context: Context
+    resource: str, meter: str, key: str, naming: Naming, context: Surroundings
 ) -> tuple[str, str, Naming]:
     """What the rows do not name is as told, or else named by their key, sheet or file."""
     file, dialect, inner = context.file, context.dialect, key or context.sheet

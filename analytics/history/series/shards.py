@@ -22,7 +22,7 @@ _SAMPLES_A_SHARD = 1_000_000
 _MOST_SAMPLES_IN_MEMORY = 12_000_000
 
 
-class Extent(NamedTuple):
+class ShardExtent(NamedTuple):
     """What is known of a series without its samples, and the number of the shard that has them."""
 
     facts: Facts
@@ -85,7 +85,7 @@ class Shards:
         return replace(self, parts=[partial(_apply, change, part) for part in self.parts])
 
     @cached_property
-    def extents(self) -> list[Extent]:
+    def extents(self) -> list[ShardExtent]:
         """Every series, by resource and meter."""
         found = self.run(_measure, list(enumerate(self.parts)), "listing series")
         return sorted((each for part in found for each in part), key=lambda each: each.facts.key)
@@ -132,9 +132,9 @@ def _whole(history: History, _: Mapping[SeriesKey, None]) -> History:
     return history
 
 
-def _measure(job: tuple[int, Shard]) -> list[Extent]:
+def _measure(job: tuple[int, Shard]) -> list[ShardExtent]:
     number, shard = job
     return [
-        Extent(s.facts, int(s.times[0]), int(s.times[-1]), s.step, len(s.times), number)
+        ShardExtent(s.facts, int(s.times[0]), int(s.times[-1]), s.step, len(s.times), number)
         for s in shard()
     ]

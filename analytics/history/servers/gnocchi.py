@@ -66,7 +66,7 @@ def read_gnocchi(
     """Each series, some metrics at a time."""
     api = GnocchiApi(address, session)
     metrics = sorted(_metrics_to_read(api, request), key=lambda each: each.facts.key[::-1])
-    reader, (start, end) = _Reader(api, Cache(cache, api.url), request), request.span
+    reader, (start, end) = _GnocchiReader(api, Cache(cache, api.url), request), request.span
     rated = {metric.facts.key.meter for metric in metrics if metric.has_rate}
     kinds = dict(STOCK_KINDS)
     for part in in_batches(((m, (end - start) // m.granularity) for m in metrics), SAMPLES_AT_ONCE):
@@ -126,7 +126,7 @@ def _warn_of(keys: Collection[SeriesKey], what: str) -> None:
     LOG.warning("%d series %s: %s%s", len(keys), what, named, more)
 
 
-class _Reader:
+class _GnocchiReader:
     def __init__(self, api: GnocchiApi, cache: Cache, request: Request) -> None:
         self._api = api
         self._cache = cache

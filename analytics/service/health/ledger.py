@@ -14,8 +14,8 @@ from analytics.service.protection.rules import protects
 from analytics.store import upsert
 from analytics.store.tables import ARRIVALS, hash_of
 from analytics.store.usage_tables import QUEUE, SET_ASIDE
-from analytics.text import plural
 from ceilometer_tiered.core.policy import CHARGED, Profile, RuleSet, Selector, matches_any
+from ceilometer_tiered.core.text import plural
 from ceilometer_tiered.core.times import MINUTE, format_time
 from ceilometer_tiered.delivery.states import PipelineState, PollerState
 from ceilometer_tiered.diagnostics import listing

@@ -7,7 +7,6 @@ import sqlalchemy as sa
 from analytics.service.results import Conflict, Json, Page, Paging
 from analytics.service.usage.totals import UsageTotals
 from analytics.store.usage_tables import CLOSINGS, SET_ASIDE
-from analytics.text import plural
 from analytics.usage import Period
 from analytics.usage.ledger.closing import backlog, checksum, earlier_open_month
 from analytics.usage.ledger.database import State
@@ -19,6 +18,7 @@ from analytics.usage.ledger.doubts import (
     set_aside_in,
 )
 from analytics.usage.ledger.folding import refresh
+from ceilometer_tiered.core.text import plural
 from ceilometer_tiered.core.times import format_time
 
 # A month shows this many, and the rest can be queried.

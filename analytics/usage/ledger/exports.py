@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 
-from analytics.text import spreadsheet_text
 from analytics.usage.calendar import BillingCalendar, Period
 from analytics.usage.ledger.totals import Total
 from analytics.usage.query import METADATA, NAMES, UsageQuery
 from analytics.usage.resource_types import ResourceTypes
+from ceilometer_tiered.core.text import spreadsheet_text
 from ceilometer_tiered.core.times import format_time, parse_time
 
 _FIGURES = ("quantity", "series", "samples", "coverage", "estimated", "closed", "adjusts")

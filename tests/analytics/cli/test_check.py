@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from analytics.cli import main
+from ceilometer_tiered.cli import main
 from ceilometer_tiered.files import SHIPPED
 
 PROFILE = "profiles:\n  - match: {meter: cpu}\n    critical: true\n"

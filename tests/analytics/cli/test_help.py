@@ -5,15 +5,15 @@ import sys
 
 import pytest
 
-from analytics.cli._app import Tierctl
-from analytics.cli._output import Command
+from ceilometer_tiered.cli.app import Tierctl
+from ceilometer_tiered.cli.output import Command
 from tests.support.cli import output_of
 
 PROGRAM = """
 import importlib.metadata, sys
 importlib.metadata.packages_distributions = lambda: sys.exit("every package's files were listed")
 before = set(sys.modules)
-from analytics.cli import main
+from ceilometer_tiered.cli import main
 try:
     sys.exit(main(sys.argv[1:]))
 finally:
@@ -43,7 +43,7 @@ def test_the_list_of_commands_imports_only_light_packages():
     no_plugins = "import stevedore; stevedore.ExtensionManager.list_entry_points = None"
     modules = modules_of("--help", program=no_plugins + PROGRAM)
     assert packages_in(modules) <= LIGHT
-    assert "analytics.cli._app" in modules
+    assert "ceilometer_tiered.cli.app" in modules
     assert "cliff.formatters.table" not in modules
 
 
@@ -58,7 +58,7 @@ def test_check_needs_nothing_from_the_extra(tmp_path):
 
 
 def test_no_command_of_ours_asks_cliff_for_its_package():
-    commands = {name: entry.load() for name, entry in Tierctl().command_manager}
+    commands = {name: entry.load() for name, entry in Tierctl([]).command_manager}
     assert {name for name in commands if not issubclass(commands[name], Command)} == {"complete"}
 
 
@@ -66,4 +66,4 @@ def test_no_command_of_ours_asks_cliff_for_its_package():
 def test_each_command_is_listed_with_its_summary(arguments):
     lines = [" ".join(line.split()) for line in output_of(*arguments).splitlines()]
     assert "plan resume End a suspension" in lines
-    assert len(lines[lines.index("Commands:") + 1 :]) == len(list(Tierctl().command_manager))
+    assert len(lines[lines.index("Commands:") + 1 :]) == len(list(Tierctl([]).command_manager))

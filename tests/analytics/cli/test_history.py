@@ -1,6 +1,6 @@
 import json
 
-from analytics.cli import main
+from ceilometer_tiered.cli import main
 
 
 def test_show_lists_each_series(tmp_path, capsys):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from analytics.history.sources import write_parquet
-from analytics.text import percent
+from ceilometer_tiered.core.text import percent
 from ceilometer_tiered.core.times import DAY, HOUR, format_time
 from tests.support.cli import error_of, json_of
 from tests.support.report.histories import SPLIT, small_fleet

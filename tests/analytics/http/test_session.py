@@ -100,7 +100,7 @@ def test_a_broken_clouds_yaml_is_not_quoted(clouds):
 
 
 def test_importing_the_arguments_loads_nothing_heavy():
-    code = "import sys, analytics.cli._options.history; print(*sys.modules)"
+    code = "import sys, analytics.cli.options.history; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "analytics.http" in loaded
     assert not {"keystoneauth1", "numpy", "openstack"} & set(loaded)

@@ -18,8 +18,8 @@ from analytics.charts import (
     time_axis,
     week_heat_map,
 )
-from analytics.text import percent
 from ceilometer_tiered.core.schedule import Schedule, Window
+from ceilometer_tiered.core.text import percent
 from ceilometer_tiered.core.times import DAY, parse_time
 from tests.support.report.pages import MARKUP
 

@@ -187,7 +187,7 @@ def test_a_wrong_path_is_named(arguments, said, tmp_path, monkeypatch):
 
 def test_the_commands_need_no_numpy(node):
     script = (
-        "import sys; sys.modules['numpy'] = None; from analytics.cli import main\n"
+        "import sys; sys.modules['numpy'] = None; from ceilometer_tiered.cli import main\n"
         "print([main([verb, *sys.argv[1:]]) for verb in ('enable', 'doctor', 'disable')])"
     )
     node.pipeline.write_text(publishing_to("test://"))

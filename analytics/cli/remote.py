@@ -1,0 +1,139 @@
+"""What the commands that call the service share."""
+
+import argparse
+import logging
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from cliff.formatters.base import SingleFormatter
+
+from analytics.cli.client import Json, ServiceClient, add_service
+from analytics.http import UnreachableError
+from ceilometer_tiered.cli.arguments import argument_type
+from ceilometer_tiered.cli.output import Command, TableCommand
+from ceilometer_tiered.core import Field, TieredError
+from ceilometer_tiered.core.plan import Plan, decode_plan
+from ceilometer_tiered.core.text import printable
+from ceilometer_tiered.core.times import DAY, HOUR, MINUTE, WEEK
+
+LOG = logging.getLogger(__name__)
+
+_DURATION = re.compile(r"([0-9]{1,9}) ?(s|m|min|h|d|w|)")
+_UNITS = {"": 1, "s": 1, "m": MINUTE, "min": MINUTE, "h": HOUR, "d": DAY, "w": WEEK}
+_USUAL_PLAN = Path("plan.json")
+
+
+def _parse_duration(text: str) -> int:
+    if (found := _DURATION.fullmatch(text)) and int(found[1]):
+        return int(found[1]) * _UNITS[found[2]]
+    raise TieredError(f"{text!r} is not a duration", "Write it like 90s, 30m, 4h or 2d")
+
+
+duration_argument = argument_type(_parse_duration)
+
+
+class Remote(Command):
+    """A command that calls the service."""
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        """Add the command's own arguments."""
+
+    def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
+        parser = super().get_parser(prog_name)
+        self.add_arguments(parser)
+        add_service(parser)
+        return parser
+
+
+class DetailedTableCommand(TableCommand):
+    """Rows with more to say. JSON and YAML get the whole document, as one object."""
+
+    document: Json | None = None
+    notes: Sequence[str] = ()
+
+    def produce_output(
+        self,
+        parsed_args: argparse.Namespace,
+        column_names: Sequence[str],
+        data: Iterable[Sequence[Any]],
+    ) -> int:
+        if self.document and is_structured(parsed_args):
+            assert isinstance(self.formatter, SingleFormatter)
+            keys = [key for key in self.document if key in (parsed_args.columns or [key])]
+            values = [self.document[key] for key in keys]
+            self.formatter.emit_one(keys, values, self.app.stdout, parsed_args)
+            return 0
+        rows = list(data)
+        is_table = parsed_args.formatter == "table"
+        if rows or not (is_table and self.notes):
+            super().produce_output(parsed_args, column_names, rows)
+        for note in self.notes:
+            (self.app.stdout if is_table else self.app.stderr).write(f"{printable(note)}\n")
+        return 0
+
+
+def is_structured(args: argparse.Namespace) -> bool:
+    return args.formatter in ("json", "yaml")
+
+
+def shown(value: object, args: argparse.Namespace) -> object:
+    """A value for output. Outside JSON and YAML, a mapping becomes a line for each key."""
+    if is_structured(args) or not isinstance(value, Mapping):
+        return value
+    return [f"{key}: {_in_line(each)}" for key, each in value.items()]
+
+
+def _in_line(value: object) -> str:
+    if isinstance(value, Mapping):
+        return "; ".join(f"{key}={_in_line(each)}" for key, each in value.items())
+    return ", ".join(map(_in_line, value)) if isinstance(value, list) else str(value)
+
+
+def rows_of(
+    items: Iterable[Json], columns: Sequence[str], args: argparse.Namespace
+) -> list[list[object]]:
+    return [[shown(item[column], args) for column in columns] for item in items]
+
+
+def fields_of(item: Json, args: argparse.Namespace) -> dict[str, object]:
+    return {key: shown(value, args) for key, value in item.items()}
+
+
+def add_plan_or_service(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--plan",
+        type=Path,
+        metavar="FILE",
+        help="default: plan.json if there is one, or else the service's active plan",
+    )
+    add_service(parser)
+
+
+def plan_file(args: argparse.Namespace) -> Path | None:
+    """The plan file to read, or None if the service is to be asked."""
+    if args.plan and args.url:
+        raise TieredError("--plan and --url name two plans", "Give one of the two")
+    if not (args.plan or args.url) and _USUAL_PLAN.exists():
+        LOG.info("This is ./%s, not the service's plan. Give --url for that.", _USUAL_PLAN)
+        return _USUAL_PLAN
+    path: Path | None = args.plan
+    return path
+
+
+def ask_in_place_of_file(args: argparse.Namespace, path: str, **query: object) -> Json:
+    """Ask the service. If there is none, the error says that a plan file would do too."""
+    try:
+        return ServiceClient(args).get(path, **query)
+    except UnreachableError as error:
+        if args.url:
+            raise
+        raise TieredError(
+            f"there is no {_USUAL_PLAN} here, and {error.cause}",
+            "Name a plan file with --plan, or the service with --url",
+        ) from None
+
+
+def active_plan(args: argparse.Namespace) -> Plan:
+    return decode_plan(Field(ask_in_place_of_file(args, "plans/active/document"), strict=False))
