@@ -27,7 +27,7 @@ class Mark(IntFlag):
     GAP_IN_MONTH = 128
 
 
-class Cause(IntFlag):
+class AdjustmentCause(IntFlag):
     """Why a closed month was adjusted. An adjustment stores these bits beside its marks."""
 
     LATE_SAMPLES = 1 << 16
@@ -56,4 +56,4 @@ def names_of_marks(marks: int) -> list[str]:
 
 
 def names_of_causes(marks: int) -> list[str]:
-    return [str(cause.name).lower() for cause in Cause if marks & cause]
+    return [str(cause.name).lower() for cause in AdjustmentCause if marks & cause]

@@ -17,7 +17,7 @@ from analytics.usage.ledger.rows import LedgerRows, SeriesRows, Slot
 from analytics.usage.ledger.settling import adjustments, billed_for
 from analytics.usage.marks import names_of_marks
 from analytics.usage.rules.calculations import find_calculation, quantity_of
-from analytics.usage.rules.periods import Finder, MonthUsage, Rules, Timeline, UsageAggregate
+from analytics.usage.rules.periods import Edition, Finder, MonthUsage, Timeline, UsageAggregate
 from analytics.usage.rules.readings import RowLabels
 from ceilometer_tiered.core import Facts, SeriesKey, owner_of
 from ceilometer_tiered.core.policy import Selector
@@ -132,7 +132,7 @@ class _Auditor:
         usage = self._usage(timeline)
         owed = usage.rows([self._month, self._end], usage.methods())
         lacking = adjustments(owed, billed)
-        if self._rules is Rules.FIRST and not adjustments(owed, billed, by_row=True):
+        if self._rules is Edition.FIRST and not adjustments(owed, billed, by_row=True):
             lacking = {}
         for line, aggregate in lacking.items():
             quantity = as_decimal(quantity_of(aggregate.amount or 0, line.method))

@@ -33,7 +33,7 @@ from analytics.usage.ledger.series import (
     mark_stale,
     save_records,
 )
-from analytics.usage.marks import Cause, parse_marks
+from analytics.usage.marks import AdjustmentCause, parse_marks
 from analytics.usage.query import UsageQuery
 from analytics.usage.rules.calculations import CREDIT, DEBIT, ENTERED
 from analytics.usage.rules.events import Event, EventKind
@@ -228,7 +228,7 @@ class _Work:
         held = dict(rows.of(entry.series)[slot])
         line = next((e for e in held if (e.project_id, e.method) == (line[0], line.method)), line)
         if amount := (held.pop(line, UsageAggregate()).amount or 0) + round(quantity * ONE):
-            held[line] = UsageAggregate(amount=amount, marks=int(Cause.CORRECTION))
+            held[line] = UsageAggregate(amount=amount, marks=int(AdjustmentCause.CORRECTION))
         rows.replace(entry.series, slot, lambda _: True, held)
         rows.save()
 

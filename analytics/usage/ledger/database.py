@@ -10,17 +10,17 @@ import sqlalchemy as sa
 from analytics.store import Database
 from analytics.store.usage_tables import LEDGER
 from analytics.usage.calendar import BillingCalendar
-from analytics.usage.rules.periods import Rules
+from analytics.usage.rules.periods import Edition
 from ceilometer_tiered.core import TieredError
 
 State = sa.Row[Any]
 
 
-def rules_of(state: State, month: int) -> Rules:
+def rules_of(state: State, month: int) -> Edition:
     if month < state.first_rules_until:
-        return Rules.FIRST
+        return Edition.FIRST
     until = state.closed_until if state.second_rules_until is None else state.second_rules_until
-    return Rules.SECOND if month < until else Rules.CURRENT
+    return Edition.SECOND if month < until else Edition.CURRENT
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from analytics.usage.ledger.doubts import describe_set_aside
 from analytics.usage.marks import Mark, names_of_marks
 from analytics.usage.resource_types import Meaning
 from analytics.usage.rules.events import FREE, Event, EventKind, State, standing
-from analytics.usage.rules.periods import MonthUsage, Rules, Timeline
+from analytics.usage.rules.periods import Edition, MonthUsage, Timeline
 from analytics.usage.rules.readings import Reading, identity
 from analytics.usage.rules.steps import Step
 from ceilometer_tiered.core import SeriesKey
@@ -95,7 +95,7 @@ def evidence(
 class _Case:
     """How one month's rules judged a series."""
 
-    def __init__(self, timeline: Timeline, usage: MonthUsage, month: int, rules: Rules) -> None:
+    def __init__(self, timeline: Timeline, usage: MonthUsage, month: int, rules: Edition) -> None:
         self._timeline, self._month = timeline, month
         of_rises = set(map(usage.is_of_rises, usage.methods()))
         self._is_counter = True in of_rises
@@ -103,7 +103,7 @@ class _Case:
         self._judged = _by_time_and_host(usage.readings)
         self._on_one_host = _by_time_and_host(usage.on_one_host)
         self._counted = _by_time_and_host(usage.samples)
-        with_states = usage.levels.with_states() if rules is Rules.CURRENT else ()
+        with_states = usage.levels.with_states() if rules is Edition.CURRENT else ()
         self._states = {reading.time: state for reading, state in with_states}
         self._rises: dict[int, Step] = {s.until: s for s in self._steps if s.total is not None}
         self._bases = {step.since for step in self._steps}

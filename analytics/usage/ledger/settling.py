@@ -14,7 +14,7 @@ from analytics.usage.calendar import Period
 from analytics.usage.ledger.blocks import load_timeline
 from analytics.usage.ledger.database import Ledger, rules_of
 from analytics.usage.ledger.rows import LedgerRows, SeriesRows, Slot
-from analytics.usage.marks import Cause
+from analytics.usage.marks import AdjustmentCause
 from analytics.usage.rules.calculations import ENTERED, Additive, find_calculation
 from analytics.usage.rules.events import EventKind
 from analytics.usage.rules.periods import (
@@ -119,12 +119,13 @@ def causes_of(timeline: Timeline, month: int, end: int) -> int:
     )
     by_hand = [e for e in events if e.state.startswith("#") or e.kind == EventKind.UNDONE]
     causes = (
-        Cause.LATE_SAMPLES * any(each.labels.closed_until > month for each in readings)
-        | Cause.LATE_EVENTS * any(e not in by_hand and e.kind != EventKind.DATED for e in events)
-        | Cause.CORRECTION * (is_corrected or bool(by_hand))
+        AdjustmentCause.LATE_SAMPLES * any(each.labels.closed_until > month for each in readings)
+        | AdjustmentCause.LATE_EVENTS
+        * any(e not in by_hand and e.kind != EventKind.DATED for e in events)
+        | AdjustmentCause.CORRECTION * (is_corrected or bool(by_hand))
     )
     # Otherwise a later sample closed a gap that began in the month.
-    return causes or int(Cause.LATE_SAMPLES)
+    return causes or int(AdjustmentCause.LATE_SAMPLES)
 
 
 def adjustments(found: Aggregates, billed: Billed, by_row: bool = False, causes: int = 0) -> _Rows:

@@ -14,7 +14,7 @@ from analytics.usage.amounts import SECOND, as_decimal, as_number
 from analytics.usage.calculation import Foldable
 from analytics.usage.calendar import BillingCalendar, Period
 from analytics.usage.ledger.database import State
-from analytics.usage.marks import Cause, Mark, names_of_causes, names_of_marks
+from analytics.usage.marks import AdjustmentCause, Mark, names_of_causes, names_of_marks
 from analytics.usage.query import LABELS, METADATA, UsageQuery
 from analytics.usage.rules.calculations import Additive, find_calculation, quantity_of
 from analytics.usage.rules.periods import UsageAggregate, merged
@@ -224,7 +224,7 @@ def _marks(rows: sa.Subquery) -> sa.Label[int]:
 
 def _sums(rows: sa.Subquery, dialect: sa.Dialect) -> list[sa.Label[int]]:
     """The sums, in the order of an aggregate's fields."""
-    marks, bits = rows.c.marks, (*Mark, *Cause)
+    marks, bits = rows.c.marks, (*Mark, *AdjustmentCause)
     return [
         sa.func.sum(rows.c.samples).label("samples"),
         sa.func.sum(rows.c.covered).label("covered"),

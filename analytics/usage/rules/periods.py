@@ -41,7 +41,7 @@ Finder = Callable[[str], Calculation]
 _LATEST = 1 << 40
 
 
-class Rules(Enum):
+class Edition(Enum):
     """A closed month keeps the rules of the release that closed it."""
 
     FIRST = "0.1.0"
@@ -219,16 +219,16 @@ class MonthUsage:
         calendar: BillingCalendar,
         moment: int,
         find: Finder = find_calculation,
-        rules: Rules = Rules.CURRENT,
+        rules: Edition = Edition.CURRENT,
     ) -> None:
         self._series, self._timeline = timeline.series, timeline
         self._calendar = calendar
         self._find = find
         self._rules = rules
         self.readings = timeline.in_month(*calendar.around(Period.MONTH, moment))
-        if rules is Rules.FIRST:
+        if rules is Edition.FIRST:
             self.readings = completed([r for r in timeline.readings if _counts(r)])
-        elif rules is Rules.CURRENT:
+        elif rules is Edition.CURRENT:
             self.readings = _with_meanings(self._series, self.readings)
         self._label_sets = label_sets_of(self.readings)
         self._kinds = {labels.kind for labels in self._label_sets}
@@ -253,7 +253,7 @@ class MonthUsage:
         if isinstance(calculation, Hourly):
             rule = calculation.rule
             return is_counter and (rule.is_change or rule.method.startswith("rate:"))
-        if self._rules is Rules.FIRST:
+        if self._rules is Edition.FIRST:
             return calculation.of_counter
         # Deltas are rises already.
         is_rise = calculation.of_counter and self._kinds != {Kind.DELTA}
@@ -278,24 +278,24 @@ class MonthUsage:
     @cached_property
     def samples(self) -> Sequence[Reading]:
         """The readings that count as levels."""
-        if self._rules is Rules.CURRENT:
+        if self._rules is Edition.CURRENT:
             return self.levels.samples()
-        is_first = self._rules is Rules.FIRST
+        is_first = self._rules is Edition.FIRST
         return self.on_one_host if is_first else self._second.alive(self.on_one_host)
 
     @cached_property
     def holds(self) -> list[Step]:
-        if self._rules is Rules.CURRENT:
+        if self._rules is Edition.CURRENT:
             return list(self.levels.steps())
-        if self._rules is Rules.FIRST:
+        if self._rules is Edition.FIRST:
             return list(first_holds(self.on_one_host))
         return list(self._second.holds(self.on_one_host, self.samples))
 
     @cached_property
     def rises(self) -> list[Step]:
-        if self._rules is Rules.FIRST:
+        if self._rules is Edition.FIRST:
             return [step for step in first_rises(self.readings) if step.total is not None]
-        is_current = self._rules is Rules.CURRENT
+        is_current = self._rules is Edition.CURRENT
         return list(rises(self.readings, self._timeline.lifetime if is_current else self._second))
 
     def _gains(self) -> dict[tuple[int, int], tuple[ReadingLabels, int]]:
@@ -319,7 +319,7 @@ class MonthUsage:
             calculation = find_calculation("sum") if calculation.of_counter else calculation
             parts.add_samples(self.samples)
             parts.add_steps(self.holds)
-            if self._rules is Rules.CURRENT and isinstance(calculation, Additive):
+            if self._rules is Edition.CURRENT and isinstance(calculation, Additive):
                 parts.add_free(self.levels.failures())
         if of_rises and method.calculation == "p95":
             parts.replace_samples(
@@ -328,7 +328,7 @@ class MonthUsage:
                 if until - since >= SECOND
             )
         rows = parts.rows(calculation)
-        if self._rules is Rules.FIRST:
+        if self._rules is Edition.FIRST:
             return {key: row._replace(lifetime=None, marks=0) for key, row in rows.items()}
         return rows
 
@@ -341,7 +341,7 @@ class MonthUsage:
         if self.is_of_rises(method):
             gains = sorted((until, gain) for (_, until), (_, gain) in self._gains().items())
         charged = [r for r in self.on_one_host if method in r.labels.methods]
-        if self._rules is Rules.CURRENT and isinstance(self.levels, Sizes):
+        if self._rules is Edition.CURRENT and isinstance(self.levels, Sizes):
             # CloudKitty's rules are written for the values as they came, status codes too.
             billed = {r.time for r in self.samples if method in r.labels.methods}
             charged = [r for r in charged if r.time in billed and not r.labels.is_transfer]
