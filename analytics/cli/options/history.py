@@ -9,12 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from analytics.cli.options.assumptions import add_assumptions, dialect_from
-from ceilometer_tiered.cli.arguments import argument_type
-from ceilometer_tiered.cli.arguments import count_argument
-from analytics.cli.options.values import time_argument
-from analytics.cli.options.values import as
-from analytics.cli.options.values import time_argument
+from analytics.cli.options.values import time_argument as time_argument
 from analytics.http import TIMEOUT, add_auth_arguments, session_from_args
+from ceilometer_tiered.cli.arguments import argument_type, count_argument
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.times import DAY, HOUR, WEEK, parse_time
 
