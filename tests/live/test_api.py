@@ -75,7 +75,8 @@ def test_each_role_may_do_just_what_the_policy_says(api, keystone):
     assert allowed(api, keystone.session.get_auth_headers()) == guarded
     assert allowed(api, reader) == {each for each in guarded if each[0] == "GET"}
     assert allowed(api, in_project("api-auditor")) == {("GET", "/v1/tiers")}
-    assert allowed(api, in_project("member") | {"X-Roles": "admin"}) == {("GET", "/v1/usage")}
+    own_usage = {("GET", "/v1/usage"), ("GET", "/v1/usage/evidence")}
+    assert allowed(api, in_project("member") | {"X-Roles": "admin"}) == own_usage
     keystone.create_role("billing")
     usage = {each for each in guarded if each[1].startswith("/v1/usage")}
     assert allowed(api, in_project("billing")) == usage
