@@ -225,7 +225,14 @@ def test_polls_notifications_and_events_arrive_through_the_pipelines(
         return [each["volume"] for each in map(json.loads, lines) if each.get("name") == "cpu"]
 
     def billed():
-        return {t["resource_id"]: t["quantity"] for t in totals(ledger, groupby=["resource"])}
+        return by_resource(totals(ledger, groupby=["resource"]))
+
+    def by_resource(rows):
+        found = Counter()
+        for row in rows:
+            if (row["resource_id"], row["meter"]) != (guest.uuid, "vcpus"):
+                found[row["resource_id"]] += row["quantity"]
+        return found
 
     def expected():
         return {guest.uuid: max(polls()) - min(polls()), "vol": 24_000, "vm": 2 / 3}
@@ -235,10 +242,11 @@ def test_polls_notifications_and_events_arrive_through_the_pipelines(
     wait_until(lambda: billed() == expected(), "the ledger")
     assert billed()[guest.uuid] > 0
     profiles = ("--profiles", ledger.folder / "profiles.yaml")
-    computed = Counter()
-    for row in json_of("usage", "compute", captured, *profiles, "--period", "month"):
-        computed[row["resource_id"]] += row["quantity"]
-    assert computed == expected()
+    computed = json_of("usage", "compute", captured, *profiles, "--period", "month")
+    assert by_resource(computed) == expected()
+    # Only cpu is polled, and its metadata has the guest's vCPUs.
+    [sized] = totals(ledger, filters=[f"resource:{guest.uuid}", "meter:vcpus"])
+    assert sized["quantity"] > 0
 
 
 def test_a_reader_sees_one_project_and_billing_sees_all_and_closes(ledger, keystone, supervisor):
