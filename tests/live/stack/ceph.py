@@ -33,7 +33,8 @@ class Ceph:
         self.cluster.connect()
         self._command(prefix="osd new", uuid=str(osd := uuid.uuid4()))
         self._run("ceph-osd", "--mkfs", "-i", "0", "--osd-uuid", osd)
-        self._start("ceph-osd", "-i", "0").wait_until_ready(
+        # Without an admin socket, it would never answer `counters`.
+        self._start("ceph-osd", "-i", "0", "--admin-socket=osd.socket").wait_until_ready(
             lambda: json.loads(self._command(prefix="osd stat", format="json"))["num_up_osds"]
         )
 
