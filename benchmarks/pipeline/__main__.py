@@ -153,6 +153,10 @@ def run(args, servers, folder):
     servers.begin({"postgres", "rabbitmq"})
     trace = load_fleet(args.trace, args.instances)
     true = trace.during(args.split, args.split + args.days * DAY)
+    host = range(min(args.host_size, len(true.instances)))
+    if len(true.seconds) > args.ticks:
+        # Stock is measured on few ticks, and one that most instances missed would mislead.
+        true = true.ending_in_full_ticks(host, args.ticks)
     if len(true.seconds) <= max(READINGS_A_LOG + HALF_A_LOG, args.ticks + 2):
         raise TieredError("too few ticks follow the split", "Give an earlier one, or more --days")
     plans = []
@@ -163,7 +167,6 @@ def run(args, servers, folder):
         return plans[0]
 
     sent = as_sent(true, get_plan()) if args.storage == "aggregated" else true
-    host = range(min(args.host_size, len(true.instances)))
     servers.wait_for("postgres")
     ceph = None
     if args.driver == "ceph":

@@ -57,6 +57,12 @@ class Fleet:
         ticks = (start <= self.seconds) & (self.seconds < stop)
         return replace(self, seconds=self.seconds[ticks], values=self.values[:, ticks])
 
+    def ending_in_full_ticks(self, instances, ticks):
+        """Cut short, if need be, so that the last few ticks have the usual number of readings."""
+        counts = (~np.isnan(self.values[self.rows_of(instances)])).sum(axis=0)
+        runs = np.convolve(counts >= np.median(counts), np.ones(ticks, int), "valid")
+        return self.during(0, self.seconds[len(runs) - runs[::-1].argmax() + ticks - 2] + 1)
+
     def rows_of(self, instances):
         return range(len(METERS) * instances.start, len(METERS) * instances.stop)
 
