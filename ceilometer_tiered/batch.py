@@ -180,11 +180,9 @@ def decode(payload: Any) -> Batch:
         if not unpacking.eof:
             raise ValueError("it is cut short")
         resources, meters = json.loads(body)
-        batch = Batch(
-            *(payload[key] for key in ("host", "run", "number", "tick")),
-            resources=[Resource(*each) for each in resources],
-            meters=[Meter(*each) for each in meters],
-        )
+        host, run, number, tick = (payload[key] for key in ("host", "run", "number", "tick"))
+        listed = [Resource(*each) for each in resources], [Meter(*each) for each in meters]
+        batch = Batch(host, run, number, tick, *listed)
         _require_within_limits(len(body), batch.meters)
         _require_sound(batch)
     except (LookupError, RecursionError, TypeError, ValueError, zlib.error) as error:

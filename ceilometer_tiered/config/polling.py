@@ -33,7 +33,7 @@ class WrappedSource:
 
 
 def decode_wrapped(entries: Field, tick: int) -> list[WrappedSource]:
-    sources = []
+    sources: list[WrappedSource] = []
     for entry in entries.items():
         entry.allow(("name", "meters", "interval", "discovery", "resources"))
         interval = entry["interval"]

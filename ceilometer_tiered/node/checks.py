@@ -77,7 +77,7 @@ def pipeline_findings(
     def check() -> Iterator[Finding]:
         found = path or agents_file(conf, conf.pipeline_cfg_file)
         for publisher in parse_pipeline(found, read_text(found)):
-            yield from guarded(_check_publisher(publisher, repairs and repairs.wrapping()))
+            yield from guarded(_check_publisher(publisher, repairs.wrapping() if repairs else None))
 
     return list(dict.fromkeys(guarded(check())))
 
@@ -127,7 +127,7 @@ def _check_options(conf: cfg.ConfigOpts, repairs: Repairs | None) -> Iterator[Fi
                 Severity.WARNING,
                 f"[tiered] {name}, {folder}, is not a folder that this user can write to",
                 "Make it, with the agents' user as its owner",
-                repair=repairs and repairs.folder(Path(folder)),
+                repair=repairs.folder(Path(folder)) if repairs else None,
             )
     if os.access(suspension_file(conf), os.F_OK):
         what = "this node is suspended, so its agents obey no plan"

@@ -72,6 +72,8 @@ def test_the_rollout_page_goes_from_stock_through_each_step_and_back(make_cloud,
     def follow(heading, block=0, on=(controller,), page="rollout.md"):
         return [node.follow(commands(page, heading)[block]) for node in on][-1]
 
+    [first_step] = commands("rollout.md", "1. Enable each node")
+    assert "\n".join(first_step) in (DOCS.parent / "README.md").read_text(encoding="utf-8")
     follow("1. Enable each node", on=nodes)
     cloud.wait_for_points()
     cloud.gnocchi.run("gnocchi-tiered", "install")
@@ -247,7 +249,8 @@ def released(tmp_path):
     subprocess.run(["tar", "-x", "-C", tmp_path], input=archive.stdout, check=True)
     # Its own entry points, which come first on the path.
     subprocess.run([sys.executable, "setup.py", "-q", "egg_info"], cwd=tmp_path, check=True)
-    # The installed ceilometer-tiered-check looks for its code where this release has it.
+    # The installed programs look for their code where this release has it.
+    (tmp_path / "ceilometer_tiered/cli.py").write_text("from analytics.cli import main")
     (tmp_path / "ceilometer_tiered/node").mkdir()
     (tmp_path / "ceilometer_tiered/node/__init__.py").touch()
     (tmp_path / "ceilometer_tiered/node/prestart.py").write_text("from .._prestart import main")
