@@ -65,7 +65,7 @@ def test_the_same_rows_in_any_order_and_process_give_the_same_plan_byte_for_byte
     pq.write_table(rows.take(np.random.default_rng(0).permutation(len(rows))), "shuffled.parquet")
     output_of(*LEARN)
     # Another process, so that anything which depends on the order of a set differs.
-    program = "import sys, analytics.cli; sys.exit(analytics.cli.main())"
+    program = "import sys; from ceilometer_tiered.cli import main; sys.exit(main())"
     subprocess.run(
         [sys.executable, "-c", program, "learn", "shuffled.parquet", "-o", "again.json"],
         env=os.environ | {"PYTHONHASHSEED": "1"},
