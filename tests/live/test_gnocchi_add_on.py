@@ -283,6 +283,8 @@ def test_each_database_serves_as_the_index_and_for_the_locks(database_server, su
     wait_until(lambda: status(gnocchi)["metricd"], "metricd to report")
     publisher, vm = GnocchiPublisher(None, stock_publisher(gnocchi.client)), str(uuid.uuid4())
     publisher.publish_samples(batch_of([vm], 0).samples())
+    # Queued measures set off a compaction, after which a batch that was overtaken is too old.
+    wait_until(lambda: not gnocchi.backlog(), "the first measures")
     batches = [batch_of([vm], minute).samples() for minute in every_five(5, 365)]
 
     with (
