@@ -51,6 +51,8 @@ def store_quiet_plan(cloud):
     series = {}
     for guest in cloud.guests:
         series |= assign_stock(guest.uuid, *METERS, flags=("independent",))
+        # One call reads them all, so a restless `cpu` would have the others read too.
+        series |= assign_stock(guest.uuid, "cpu", flags=("independent",), tolerance=1e10)
     site = Site(f"sqlite:///{cloud.controller.folder}/var/lib/ceilometer-tiered/tiered.db")
     site.now = time.time()
     with contextlib.closing(site.service.context.database):
