@@ -288,7 +288,10 @@ class ListedNotificationAgent(TypedDict):
 
 
 class WorkFigures(TypedDict):
-    """`samples_saved` is of values that are held unchanged. `wrong` is known in shadow mode."""
+    """`samples_saved` is of values that are held unchanged.
+
+    `wrong` and `wrong_sums` are known in shadow mode. A sum is one host's, of one meter.
+    """
 
     stock_samples: int
     bytes_saved: Ratio
@@ -297,6 +300,7 @@ class WorkFigures(TypedDict):
     samples_saved: Ratio
     fast_readings: int
     wrong: Ratio
+    wrong_sums: Ratio
 
 
 class DayOfSavings(WorkFigures):

@@ -27,7 +27,7 @@ from ceilometer_tiered.agent.wiring import WrappedPollster, wrapped_pollsters
 from ceilometer_tiered.config import exports_to_prometheus, suspension_file
 from ceilometer_tiered.core import STOCK_KINDS, Kind
 from ceilometer_tiered.core.plan import AS_STOCK, EffectivePlan
-from ceilometer_tiered.core.sampler import Spikes, Tally
+from ceilometer_tiered.core.sampler import Spikes, TrialTally
 from ceilometer_tiered.diagnostics import describe
 
 LOG = log.getLogger(__name__)
@@ -209,7 +209,7 @@ class Poller:
             calls=calls,
             owners={owner: name for tiers in every for owner, name in tiers.owners().items()},
             spikes=Spikes(*_totals(spikes for spikes, _ in scores)),
-            in_shadow=Tally(*_totals(tally for _, tally in scores)),
+            in_shadow=TrialTally(*_totals(tally for _, tally in scores)),
             skip_polls=self._options["skip_polls"],
             has_plan=self._plan.plan is not None,
             shadow=self._plan.shadow,

@@ -9,7 +9,7 @@ from oslo_log import log
 
 from ceilometer_tiered.agent.outbox import Sent
 from ceilometer_tiered.core import TieredError
-from ceilometer_tiered.core.sampler import Spikes, Tally
+from ceilometer_tiered.core.sampler import Spikes, TrialTally
 from ceilometer_tiered.core.times import HOUR, format_time
 from ceilometer_tiered.files import replacing
 
@@ -54,7 +54,7 @@ class Report:
     # Of the control group.
     spikes: Spikes = field(default_factory=Spikes)
     # What would have been read, stored and got wrong, but for shadow mode.
-    in_shadow: Tally = field(default_factory=Tally)
+    in_shadow: TrialTally = field(default_factory=TrialTally)
     skip_polls: bool = False
     has_plan: bool = False
     shadow: bool = False

@@ -208,6 +208,8 @@ def _counts_of(report: Report) -> Counts:
         shadow_reads=report.in_shadow.reads,
         shadow_stored=report.in_shadow.stored,
         shadow_wrong=report.in_shadow.wrong,
+        shadow_sums=report.in_shadow.sums,
+        shadow_wrong_sums=report.in_shadow.wrong_sums,
     )
 
 

@@ -13,7 +13,7 @@ from ceilometer_tiered.agent.ticks import Tick
 from ceilometer_tiered.batch import Resource
 from ceilometer_tiered.core import Facts, Kind, SeriesKey, flatten_metadata, owner_of
 from ceilometer_tiered.core.plan import AS_STOCK, EffectivePlan
-from ceilometer_tiered.core.sampler import Cause, Sampler, Series, Spikes, Tally
+from ceilometer_tiered.core.sampler import Cause, Sampler, Series, Spikes, TrialTally
 
 LOG = log.getLogger(__name__)
 
@@ -131,7 +131,7 @@ class Tiers:
             reads, self._reads = self._reads, {}
         return reads
 
-    def scores(self) -> tuple[Spikes, Tally]:
+    def scores(self) -> tuple[Spikes, TrialTally]:
         with self._lock:
             return self._sampler.spikes, self._sampler.shadow
 

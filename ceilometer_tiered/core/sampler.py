@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from ceilometer_tiered.core import Facts, Kind, SeriesKey, is_reading
 from ceilometer_tiered.core.decisions import BETWEEN, Cause
 from ceilometer_tiered.core.plan import AS_STOCK, EffectivePlan
-from ceilometer_tiered.core.score import Tally
 from ceilometer_tiered.core.tracker import Series, Tracker
-from ceilometer_tiered.core.trial import Trial
+from ceilometer_tiered.core.trial import Trial, TrialTally
 
-__all__ = ["Cause", "Sampler", "Series", "Spikes", "Tally"]
+__all__ = ["Cause", "Sampler", "Series", "Spikes", "TrialTally"]
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ class Sampler(Tracker):
         return Spikes(count, tiers.anomalies - tiers.unseen, stock.anomalies - stock.unseen)
 
     @property
-    def shadow(self) -> Tally:
+    def shadow(self) -> TrialTally:
         """Of stock's samples, what would have been read, stored and wrong but for shadow mode."""
         return replace(self._shadow.tally)
 

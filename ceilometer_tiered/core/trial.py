@@ -1,12 +1,25 @@
 """What another way of polling would have got of the readings that an agent does take."""
 
 import math
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ceilometer_tiered.core import Kind, SeriesKey, score
 from ceilometer_tiered.core.decisions import rate
 from ceilometer_tiered.core.score import Tally
 from ceilometer_tiered.core.tracker import Series, Tracker
+
+# The share of a sum by which it may be off. A tolerance is of one series, and says nothing of sums.
+SUM_MARGIN = 0.01
+
+
+@dataclass(slots=True)
+class TrialTally(Tally):
+    """A sum is of one meter's levels at one time, over all of the agent's resources."""
+
+    sums: int = 0
+    wrong_sums: int = 0
 
 
 @dataclass(slots=True)
@@ -29,10 +42,12 @@ class Trial:
 
     def __init__(self, tick: int, skip_polls: bool, every_tick: bool) -> None:
         self.tracker = Tracker(tick, skip_polls)
-        self.tally = Tally()
+        self.tally = TrialTally()
         self._every_tick = every_tick
         self._offered: dict[Series, tuple[float, float]] = {}
         self._spans: dict[SeriesKey, _Span] = {}
+        # By meter and time: the true sum and a reader's, of the spans that have ended.
+        self._sums: dict[str, dict[float, tuple[float, float]]] = defaultdict(dict)
 
     def offer(self, key: SeriesKey, value: float, tolerance: float) -> None:
         self._offered[self.tracker.series[key]] = value, tolerance
@@ -67,6 +82,18 @@ class Trial:
         for series, (value, tolerance) in counted.items():
             self._extend(series, now, value, sent.get(series, math.nan), tolerance)
             self._spans[series.facts.key].number = number
+        self._score_sums(series.facts.key for series in counted)
+
+    def _score_sums(self, keys: Iterable[SeriesKey]) -> None:
+        """Those that are whole, as each of the meter's series has been read since."""
+        whole: dict[str, float] = {}
+        for key in keys:
+            whole[key.meter] = min(whole.get(key.meter, math.inf), self._spans[key].times[0])
+        for meter, until in whole.items():
+            sums = self._sums[meter]
+            for true, shown in [sums.pop(time) for time in list(sums) if time <= until]:
+                self.tally.sums += 1
+                self.tally.wrong_sums += abs(shown - true) > SUM_MARGIN * abs(true)
 
     def _unread(self, series: Series, value: float) -> float:
         span = self._spans.get(series.facts.key)
@@ -96,4 +123,9 @@ class Trial:
         else:
             score.show_counter(span.levels, span.sent, shown, span.values, span.times)
         score.count(self.tally, span.levels, shown, span.sent, 1, tolerance, series.rule.grain > 0)
+        sums = self._sums[series.facts.key.meter]
+        for time, true, seen in zip(span.times[1:], span.levels[1:], shown[1:], strict=True):
+            if true == true:
+                totals = sums.get(time, (0, 0))
+                sums[time] = totals[0] + true, totals[1] + seen
         self._spans[series.facts.key] = _Span([now], [value], [level], [sent])

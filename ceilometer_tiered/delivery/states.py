@@ -78,6 +78,9 @@ class Counts:
     shadow_reads: int = 0
     shadow_stored: int = 0
     shadow_wrong: int = 0
+    # The same of the agent's sums of each meter.
+    shadow_sums: int = 0
+    shadow_wrong_sums: int = 0
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from analytics.cli.client import Json, ServiceClient
 from analytics.cli.remote import DetailedTableCommand, Remote, rows_of
 from ceilometer_tiered.cli.arguments import count_argument
 from ceilometer_tiered.core.text import plural
+from ceilometer_tiered.core.trial import SUM_MARGIN
 
 
 class ListSavings(Remote, DetailedTableCommand):
@@ -14,7 +15,7 @@ class ListSavings(Remote, DetailedTableCommand):
 
     columns = (
         *("day", "mode", "stock_samples", "bytes_saved", "messages_saved", "polls_saved"),
-        *("fast_readings", "samples_saved", "wrong"),
+        *("fast_readings", "samples_saved", "wrong", "wrong_sums"),
     )
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
@@ -48,4 +49,6 @@ def describe_verdict(status: Json) -> Iterator[str]:
             f"{verdict['polls_saved']:.1%}, and held {verdict['samples_saved']:.1%} unchanged"
         )
         yield f"  A reader would have been wrong at {verdict['wrong']:.3%} of them"
+    if (share := verdict["wrong_sums"]) is not None:
+        yield f"  {share:.1%} of hosts' sums of a meter would be off by over {SUM_MARGIN:.0%}"
     yield from (f"  In the way: {each}" for each in verdict["obstacles"])

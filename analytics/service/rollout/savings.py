@@ -31,6 +31,7 @@ def _live(work: Mapping[str, int]) -> Counter[str]:
 def _in_shadow(work: Counter[str]) -> Counter[str]:
     stock = dict.fromkeys(("stock_samples", "stock_polls"), work["shadow_samples"])
     tried = {"polls": "shadow_reads", "samples": "shadow_stored", "wrong_fleet": "shadow_wrong"}
+    tried |= {"sums": "shadow_sums", "wrong_sums": "shadow_wrong_sums"}
     return Counter(stock | {name: work[reported] for name, reported in tried.items()})
 
 
@@ -147,4 +148,5 @@ def _figures(counts: Mapping[str, float]) -> replies.WorkFigures:
         "samples_saved": _share_saved(counts, "samples"),
         "fast_readings": int(counts.get("fast_readings", 0)),
         "wrong": wrong / stock if wrong is not None and stock else None,
+        "wrong_sums": counts["wrong_sums"] / counts["sums"] if counts.get("sums") else None,
     }

@@ -324,6 +324,7 @@ def test_shadow_mode_is_kept_by_day_across_restarts_and_ends_in_a_verdict(site):
 
     def tries(host, samples, reads, wrong=0):
         counts = {"shadow_samples": samples, "shadow_reads": reads, "shadow_wrong": wrong}
+        counts |= {"shadow_sums": samples // 10, "shadow_wrong_sums": 10 * wrong}
         report(site, host.poll(shadow_stored=reads, **counts))
         host.sync()
         work(site)
@@ -343,6 +344,7 @@ def test_shadow_mode_is_kept_by_day_across_restarts_and_ends_in_a_verdict(site):
         ("2024-01-01", 0.8),
     ]
     assert (verdict["ready"], verdict["polls_saved"], verdict["wrong"]) == (True, 0.85, 0.001)
+    assert verdict["wrong_sums"] == 0.1
     assert "wrong more often" in tries(host, 100, 10, wrong=50)["obstacles"][-1]
 
 

@@ -258,3 +258,22 @@ def test_shadow_mode_sends_everything_and_counts_what_would_be_given_up(kind):
     if kind is not Kind.DELTA:
         assert tally.reads == len(real.sent[VM]) - 1
     assert real.sampler.shadow.samples == 0
+
+
+@pytest.mark.parametrize(
+    ("moves", "are_wrong"), [((4, 4), True), ((4, -4), False), ((0, 0), False)]
+)
+@pytest.mark.parametrize("skip_polls", [False, True])
+def test_shadow_mode_counts_wrong_sums_of_series_that_are_each_right(moves, are_wrong, skip_polls):
+    signals = {
+        SeriesKey(f"vm-{number}", "load"): lambda now, move=move: 50 + move * (now >= DAY // 2)
+        for number, move in enumerate(moves)
+    }
+    told = EffectivePlan(plan_of(*signals, aggregated=True), shadow=True)
+
+    tally = Host(told, signals, 300, skip_polls).run(DAY, fast=False).sampler.shadow
+
+    assert tally.wrong == 0
+    assert 270 < tally.sums < 288
+    # The first reading is not scored, so the first half of the day has 143 sums.
+    assert tally.wrong_sums == (tally.sums - 143 if are_wrong else 0)
