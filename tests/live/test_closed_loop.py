@@ -113,7 +113,8 @@ def test_from_history_to_a_plan_that_applies_itself_to_spikes_that_stock_misses(
     # The one instance is the control group.
     wait_for_waits(TICK, TICK)
     told = analytics.tierctl("explain", guest.name, "cpu")
-    assert (told["tier"], told["next_poll_cause"]) == ("quiet", "control group")
+    assert told["tier"] == "quiet"
+    assert told["polled"].endswith("(control group)")
 
     with restless(guest):
         wait_until(lambda: get("savings/total")["spikes"] >= 4, "spikes", timeout=120)
