@@ -12,7 +12,7 @@ import pytest
 import requests
 
 from tests.live.stack import wsgi
-from tests.live.stack.cloud import METERS, Cloud
+from tests.live.stack.cloud import METERS, SKIPPABLE, Cloud
 from tests.live.stack.keystone import REGION
 from tests.live.stack.node import COMPUTE, NOTIFICATION, SERVICE
 from tests.live.stack.prometheus import Prometheus
@@ -50,9 +50,7 @@ def make_cloud(
 def store_quiet_plan(cloud):
     series = {}
     for guest in cloud.guests:
-        series |= assign_stock(guest.uuid, *METERS, flags=("independent",))
-        # One call reads them all, so a restless `cpu` would have the others read too.
-        series |= assign_stock(guest.uuid, "cpu", flags=("independent",), tolerance=1e10)
+        series |= assign_stock(guest.uuid, *METERS, SKIPPABLE, flags=("independent",))
     site = Site(f"sqlite:///{cloud.controller.folder}/var/lib/ceilometer-tiered/tiered.db")
     site.now = time.time()
     with contextlib.closing(site.service.context.database):

@@ -33,11 +33,11 @@ def base_install(install, wheel):
 def test_the_wheel_runs_the_demo_outside_the_checkout(install, wheel, tmp_path):
     demo = run(install(f"{wheel}[analytics]") / "tierctl", "demo", cwd=tmp_path)
     assert "nightly 01:00-03:" in demo.stdout
-    assert "Tiered polling saved" in demo.stdout
+    assert "Saved, with nothing lost" in demo.stdout
     assert "warning" not in demo.stderr.lower()
     (url,) = re.findall(r"file://\S+", demo.stdout)
     page = Path(url2pathname(urlsplit(url).path))
-    assert "The watch would have saved" in page.read_text("utf-8")
+    assert "and the tiers show" in page.read_text("utf-8")
     page.unlink()
     page.parent.rmdir()
 

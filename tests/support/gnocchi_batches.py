@@ -1,6 +1,6 @@
 """Small batches, and Ceilometer's real Gnocchi publisher over any client."""
 
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from unittest import mock
 from urllib.parse import urlsplit
 
@@ -40,7 +40,7 @@ def batch_of(instances, minute, name="server", run="run", seconds=None):
             owners = ("user", "project", None, None)
             resources.append(Resource(resource, *owners, "openstack", metadata | more))
     seconds = START + 60 * minute + minute % 7 / 10 if seconds is None else seconds
-    time = datetime.fromtimestamp(seconds, UTC).replace(tzinfo=None).isoformat()
+    time = datetime.fromtimestamp(seconds, timezone.utc).replace(tzinfo=None).isoformat()
 
     def meter(name, kind, first, value):
         numbers = list(range(first, len(resources), 2))

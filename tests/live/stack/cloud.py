@@ -10,6 +10,8 @@ from tests.live.stack.ports import LOOPBACK, free_port
 from tests.support.waiting import wait_until
 
 METERS = ("vcpus", "power.state")
+# Those come in one call with `cpu`, a counter, which Gnocchi must have at every interval.
+SKIPPABLE = "memory.resident"
 
 
 class Cloud:
@@ -41,7 +43,7 @@ class Cloud:
             files.configure("DEFAULT", host=f"compute-{number}")
             files.configure("oslo_messaging_notifications", topics=topic)
             files.configure("service_credentials", region_name=gnocchi.region)
-            files.poll(*METERS, "cpu", interval=interval)
+            files.poll(*METERS, SKIPPABLE, "cpu", interval=interval)
             # On a busy machine, a backlog would otherwise make the stock publisher drop samples.
             files.configure("DEFAULT", max_parallel_requests=2)
             options = f"archive_policy={self.policy}&enable_filter_project=false&timeout=60"
