@@ -146,7 +146,11 @@ class Site:
 
     def _require_no_errors(self):
         for daemon in (self.agent, *self.gnocchi.processes):
-            if not daemon.is_running or re.search(r"ERROR +(ceilometer|gnocchi)", daemon.log()):
+            log = daemon.log()
+            errors = len(re.findall(r"ERROR +(ceilometer|gnocchi)", log))
+            # Stock's metricd trips if it sees a metric's folder before the measures that are on
+            # their way into it. It takes them at its next pass.
+            if not daemon.is_running or errors > log.count("measures['timestamps'][0])\n"):
                 raise ProcessError(daemon, f"of {self.gnocchi.name} failed")
 
     def _cpu(self):

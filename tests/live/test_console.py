@@ -154,6 +154,7 @@ def test_an_admin_signs_in_changes_something_and_signs_out(guarded, keystone, br
 
     assert (status_with_cookie("/console/"), status_with_cookie("/v1/status")) == (200, 401)
     press(page, "Sign out")
+    page.wait_for_url("**why=out*")
     assert (page.context.cookies(), status_with_cookie("/console/")) == ([], 303)
     assert password not in guarded.log()
 
