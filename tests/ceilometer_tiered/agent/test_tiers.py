@@ -5,7 +5,14 @@ import json
 import pytest
 
 from ceilometer_tiered.core.sampler import Sampler
-from tests.support.node.agent import Agent, as_compared, points, prom_exporter, tiered_source
+from tests.support.node.agent import (
+    Agent,
+    as_compared,
+    has_pollster,
+    points,
+    prom_exporter,
+    tiered_source,
+)
 from tests.support.node.plans import plan_of
 
 METERS = ("cpu", "vcpus", "memory.usage", "disk.device.read.bytes", "network.incoming.bytes*")
@@ -35,7 +42,7 @@ def test_a_busy_series_is_read_at_every_tick_with_all_of_its_group_and_no_other(
     samples = agent.run(len(every))
 
     assert points(samples, "cpu", busy.id) == [(at, 1000 * at) for at in every]
-    assert times(samples, "vcpus", busy.id) == every
+    assert times(samples, "vcpus", busy.id) == (every if has_pollster("vcpus") else [])
     assert times(samples, "cpu", quiet.id) == times(samples, "memory.usage", busy.id) == [0, 300]
     assert agent.hypervisor.calls["BLOCK", busy.id] == 2
     assert agent.report()["fast"]["state"] == "on"
