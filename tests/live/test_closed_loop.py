@@ -112,6 +112,8 @@ def test_from_history_to_a_plan_that_applies_itself_to_spikes_that_stock_misses(
     wait_until(lambda: get("status")["plan"], "the first plan, applied unasked", timeout=180)
     # The one instance is the control group.
     wait_for_waits(TICK, TICK)
+    # The service goes by the agent's last report, which may be from before it had the plan.
+    wait_until(lambda: get("status")["fast"]["agents"], "the agent's report")
     told = analytics.tierctl("explain", guest.name, "cpu")
     assert told["tier"] == "quiet"
     assert told["polled"].endswith("(control group)")
