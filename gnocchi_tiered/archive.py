@@ -183,7 +183,8 @@ class Archive:
 
     @property
     def _newest(self) -> int:
-        return int(np.append(times(self._head.window)[-1:], self._entries["time"]).max(initial=0))
+        window = times(self._head.window)
+        return int(self._entries["time"].max(initial=window[-1] if len(window) else 0))
 
     def _level(self, granularity: Any) -> Level:
         size, levels = nanoseconds(granularity), self._head.levels

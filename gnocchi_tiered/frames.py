@@ -59,13 +59,21 @@ class Frame(NamedTuple):
 
 
 class Frames:
-    """The sound frames of a log. `is_damaged` may also mean that one is still being written."""
+    """The sound frames of a log. `is_damaged` may also mean that one is still being written.
 
-    def __init__(self, data: bytes) -> None:
-        self.data, self.is_damaged, self.last_frame = data, False, 0
-        self._metrics = bytearray()
-        headers, counts, slots, values = [], [], [], []
+    With `start`, which is not damaged, `data` is what has been appended to that.
+    """
+
+    def __init__(self, data: bytes, start: "Frames | None" = None) -> None:
+        self.is_damaged, self.last_frame, self._metrics = False, 0, bytearray()
+        headers, ends, slots, values = [], [0], [], []
         at = 0
+        if start:
+            at, data, self.last_frame = len(start.data), start.data + data, start.last_frame
+            self._metrics += start._metrics
+            headers, ends = [start._headers.tobytes()], start._ends.tolist()
+            slots, values = [start._slots.tobytes()], [start._values.tobytes()]
+        self.data = data
         while 0 <= at < len(data):
             body = at + _OPENING.size
             if body <= len(data):
@@ -76,16 +84,16 @@ class Frames:
                     if new:
                         self._metrics += bytes(max(0, first * _METRIC_SIZE - len(self._metrics)))
                         self._metrics[first * _METRIC_SIZE :] = data[body:middle]
-                    headers.append(header)
-                    counts.append(count)
+                    headers.append(header + _REST_OF_ENTRY)
+                    ends.append(ends[-1] + count)
                     slots.append(data[middle : middle + 2 * count])
                     values.append(data[middle + 2 * count : end])
                     self.last_frame, at = at, end
                     continue
             self.is_damaged = True
             at = data.find(_MAGIC, at + 1)
-        self._headers = np.frombuffer(_REST_OF_ENTRY.join([*headers, b""]), ENTRY)
-        self._ends = np.cumsum(counts, dtype=np.int64)
+        self._headers = np.frombuffer(b"".join(headers), ENTRY)
+        self._ends = np.array(ends if start else ends[1:], np.int64)
         self._slots = np.frombuffer(b"".join(slots), "<u2")
         self._values = np.frombuffer(b"".join(values), "<f8")
 
@@ -118,7 +126,7 @@ class Frames:
             at = self._metrics.find(metric_id.bytes, at + 1)
         if at < 0:
             return NO_ENTRIES
-        found = np.flatnonzero(self._slots == at // _METRIC_SIZE)
+        (found,) = (self._slots == at // _METRIC_SIZE).nonzero()
         entries = self._headers.take(self._ends.searchsorted(found, "right"))
         entries["value"], entries["type"] = self._values[found], self._metrics[at + 16]
         return entries

@@ -62,15 +62,15 @@ class Logs:
         """As it is now. A sum over a host's metrics fetches and parses its log only once."""
         with self._cache_lock:
             cached = self._cache.get(name)
-        data = None
+        log = None
         if cached is not None:
             # No other log has this frame, with its arrival, at this place.
             last = cached.data[cached.last_frame :]
             rest = self._objects.get(_FOLDER, name, cached.last_frame) or b""
             if rest == last:
                 return cached
-            data = cached.data + rest[len(last) :] if rest.startswith(last) else None
-        log = Frames(data or self._objects.get(_FOLDER, name) or b"")
+            log = Frames(rest[len(last) :], cached) if rest.startswith(last) else None
+        log = log or Frames(self._objects.get(_FOLDER, name) or b"")
         if len(log) and not log.is_damaged:
             with self._cache_lock:
                 self._cache[name] = log

@@ -25,14 +25,15 @@ class Replay:
         self.accepted = EMPTY
         self.points: dict[Any, Series] = dict.fromkeys(aggregations, EMPTY)
         self.expired: dict[Any, int] = {}
-        self._block = policy.max_block_size
+        sizes = [nanoseconds(each.granularity) for each in policy.definition]
+        self._block = max(sizes)
         has_rate = any(method.startswith("rate:") for method in policy.aggregation_methods)
         self._back_window = policy.back_window + has_rate
-        self._is_aligned = not any(self._block % each.granularity for each in policy.definition)
+        self._is_aligned = not any(self._block % size for size in sizes)
 
     @property
     def oldest_mutable(self) -> int:
-        return nanoseconds(self._first_block(self.window["timestamps"][-1]))
+        return int(self._first_block(int(times(self.window)[-1])))
 
     def one_by_one(self, measures: Series) -> None:
         """Each measure is an update of its own, in the order given."""
@@ -43,7 +44,7 @@ class Replay:
         # Stock cuts its window inside a bucket that does not divide the block.
         irregular = (times(measures) <= newest[:-1]) | (not self._is_aligned)
         start = 0
-        for index in np.flatnonzero(irregular).tolist():
+        for index in irregular.nonzero()[0].tolist():
             self._in_order(measures[start:index])
             self.together(measures[index : index + 1])
             start = index + 1
@@ -61,8 +62,8 @@ class Replay:
             written = _written(whole, since, aggregation)
             self._write(aggregation, written)
             if len(before) and len(written):
-                ends = np.array([before["timestamps"][-1], whole["timestamps"][-1]])
-                if len(self._crossings(ends, aggregation)):
+                ends = np.array([times(before)[-1], times(whole)[-1]])
+                if self._crossings(ends, aggregation):
                     self._expire(aggregation, written)
         self._move_on(whole, taken)
 
@@ -74,13 +75,13 @@ class Replay:
         for aggregation in self.points:
             granularity = aggregation.granularity
             size = nanoseconds(granularity)
-            since = nanoseconds(carbonara.round_timestamp(measures["timestamps"][0], granularity))
+            since = series.floor(int(times(measures)[0]), size)
             recent = series.between(whole, since - size)
             points = series.aggregate(recent, aggregation.method, granularity)
             self._write(aggregation, series.between(points, since))
             previous = max(first - 1, 0)
-            crossings = previous + self._crossings(whole["timestamps"][previous:], aggregation)
-            for index in crossings[::-1][:_EXPIRIES_TRIED]:
+            for crossing in self._crossings(times(whole)[previous:], aggregation):
+                index = previous + crossing
                 written = _written(whole[: index + 1], whole["timestamps"][index], aggregation)
                 if len(written):
                     self._expire(aggregation, written)
@@ -96,12 +97,15 @@ class Replay:
         self.window = series.between(whole, self.oldest_mutable)
 
     def _first_block(self, newest: Any) -> Any:
-        return carbonara.round_timestamp(newest, self._block) - self._block * self._back_window
+        return series.floor(newest, self._block) - self._block * self._back_window
 
-    def _crossings(self, timestamps: Any, aggregation: Any) -> Any:
-        """Where the back window enters a new split, which is when stock deletes old ones."""
-        splits = self._first_block(timestamps).view(np.int64) // split_length(aggregation)
-        return np.flatnonzero(splits[1:] != splits[:-1]) + 1
+    def _crossings(self, at: Any, aggregation: Any) -> list[int]:
+        """The last places where the back window enters a new split, and stock deletes old ones."""
+        length = split_length(aggregation)
+        if self._first_block(int(at[0])) // length == self._first_block(int(at[-1])) // length:
+            return []
+        places = np.flatnonzero(np.diff(self._first_block(at) // length)) + 1
+        return [int(each) for each in places[::-1][:_EXPIRIES_TRIED]]
 
     def _expire(self, aggregation: Any, written: Series) -> None:
         if aggregation.timespan is not None:

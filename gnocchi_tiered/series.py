@@ -1,5 +1,6 @@
 """Gnocchi's arrays of timestamps and values, sorted by time."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -22,9 +23,20 @@ def times(series: Series) -> NDArray[np.int64]:
     return series["timestamps"].view(np.int64)
 
 
+@functools.lru_cache(256, typed=True)
 def nanoseconds(time: Any) -> int:
     """Of a time or a duration of NumPy's."""
     return int(time.astype(f"{time.dtype.char}8[ns]").item())
+
+
+def floor(at: Any, size: int) -> Any:
+    """Gnocchi's `round_timestamp` on plain numbers, which is five times as fast.
+
+    It divides floats, as that does, so a time within about 200 ns of the next bucket is in it.
+    """
+    if isinstance(at, int):
+        return int(float(at) / float(size)) * size
+    return (at / size).astype(np.int64) * size
 
 
 def between(series: Series, start: int | None, stop: int | None = None) -> Series:
@@ -46,7 +58,8 @@ def overlay(old: Series, new: Series) -> Series:
         return new if len(new) else old
     old_times, new_times = times(old), times(new)
     split = old_times.searchsorted(new_times[0])
-    if split < len(old):
+    # As a rule the new only repeat the last of the old.
+    if old_times[split:].tobytes() != new_times[: len(old) - split].tobytes():
         nearest = np.minimum(new_times.searchsorted(old_times[split:]), len(new) - 1)
         kept = old[split:][new_times[nearest] != old_times[split:]]
         if len(kept):
@@ -60,13 +73,13 @@ def aggregate(measures: Series, method: str, granularity: Any) -> Series:
     """The points that metricd makes of these measures when they come one by one, in order."""
     if not len(measures):
         return EMPTY
-    at, values = times(measures), measures["values"]
-    buckets = carbonara.round_timestamp(measures["timestamps"], granularity)
+    at, values, size = times(measures), measures["values"], nanoseconds(granularity)
+    buckets = floor(at, size)
     if method.startswith("rate:"):
         # It looks back one bucket, so a longer gap has no rate.
-        is_near = buckets[1:] - buckets[:-1] <= granularity
-        at, buckets, values = at[1:][is_near], buckets[1:][is_near], np.diff(values)[is_near]
-        method = method.removeprefix("rate:")
+        is_near = buckets[1:] - buckets[:-1] <= size
+        at, buckets = at[1:][is_near], buckets[1:][is_near]
+        values, method = (values[1:] - values[:-1])[is_near], method.removeprefix("rate:")
     if not len(values) or (method in ("mean", "sum") and (buckets[1:] > buckets[:-1]).all()):
         # The usual case, with one measure a bucket. A sum starts from zero, which ends a -0.0.
         return make(buckets, values + 0.0)
