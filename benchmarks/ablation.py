@@ -16,13 +16,18 @@ import numpy as np
 
 from analytics.history.series import between
 from analytics.history.sources import read_history
-from analytics.learning import TICKS_AN_INTERVAL, by_owner, learn, learning, response, tiers
-from analytics.presets import TieringMethod, load_preset
-from analytics.replay import ReplaySetup, play, score, without_warnings, yardsticks
-from analytics.simulator import AgentOptions
-from analytics.simulator.engine import PREDICTORS
+from analytics.learning import learn as learning
+from analytics.learning import response, tiers
+from analytics.learning.engine import PREDICTORS
+from analytics.learning.learn import learn
+from analytics.learning.presets import TieringMethod, load_preset
+from analytics.learning.response import TICKS_AN_INTERVAL
+from analytics.learning.sample import by_owner
+from analytics.learning.simulator import AgentOptions
+from analytics.replay.scoring import score, yardsticks
+from analytics.replay.trial import ReplaySetup, play, without_warnings
 from ceilometer_tiered.core import owner_of
-from ceilometer_tiered.core.risk import Response
+from ceilometer_tiered.core.plan.model import Response
 from ceilometer_tiered.core.times import parse_time
 from ceilometer_tiered.files import load_rule_set
 

@@ -28,28 +28,31 @@ from urllib.parse import urlencode
 from werkzeug.serving import make_server
 
 from analytics.daemon import create_app, load_config
-from analytics.demo import generate_fleet
-from analytics.learning import learn
-from analytics.presets import load_preset
-from analytics.profiling import Answer, encode_answer
-from analytics.replay import preview
-from analytics.revisions import Selection
-from analytics.service import JobQueue, Service, status
-from analytics.store import put, save_plan
+from analytics.learning.learn import learn
+from analytics.learning.presets import load_preset
+from analytics.learning.revisions import Selection
+from analytics.profile_sources.answer import Answer, encode_answer
+from analytics.replay.previews import preview
+from analytics.report.demo import generate_fleet
+from analytics.service.jobs.queue import JobQueue
+from analytics.service.overview import status
+from analytics.service.service import Service
+from analytics.store.database import put
+from analytics.store.plans import save_plan
 from analytics.store.tables import SOURCES, hash_of
 from analytics.store.usage_tables import LINES, ROWS
-from analytics.usage import Period
 from analytics.usage.amounts import ONE, SECOND
+from analytics.usage.calendar import Period
 from ceilometer_tiered.core import Facts, SeriesKey, owner_of
 from ceilometer_tiered.core.policy import Profile, RuleSet, Selector
 from ceilometer_tiered.core.times import DAY, HOUR
-from ceilometer_tiered.delivery import SyncRequest
 from ceilometer_tiered.delivery.states import (
     BatchReceipt,
     Counts,
     PipelineState,
     PollerState,
     Share,
+    SyncRequest,
 )
 
 OWN_PAGE = {"Sec-Fetch-Site": "same-origin"}
@@ -213,7 +216,7 @@ def measure(database, key, size):
         print(f"| {name} | {first:.0f} | {again:.0f} | {length / 1000:.0f} |", flush=True)
         service.context.database.close()
     client = create_app(open_service(database)).test_client()
-    for path in ("plans/2/apply", "plans/2/rollback", "plans/suspend", "plans/resume"):
+    for path in ("plans/2/apply", "plans/2/rollback", "plans/suspend"):
         print(f"| POST {path} | {timed(client, 'POST', path)[0]:.0f} | | |", flush=True)
 
 

@@ -26,14 +26,15 @@ from replay import MEMORY_UNIT, TIERCTL, describe_machine
 from scipy.special import ndtri
 from skimage.metrics import structural_similarity
 
-from analytics.compute.arrays import Floats
-from analytics.compute.parallel import in_threads
-from analytics.demo import generate_fleet
-from analytics.history.series import History, between, meter_steps, regularise, span
+from analytics.common.arrays import Floats
+from analytics.common.parallel import in_threads
+from analytics.history.grid import meter_steps, regularise
+from analytics.history.series import History, between, span
 from analytics.history.sources import read_history
-from analytics.learning import find_tolerances
-from analytics.learning.fpop import Fpop
-from analytics.presets import Settings, load_preset
+from analytics.learning.change_points import Fpop
+from analytics.learning.presets import Settings, load_preset
+from analytics.learning.tolerances import find_tolerances
+from analytics.report.demo import generate_fleet
 from ceilometer_tiered.core import Kind, SeriesKey, owner_of
 from ceilometer_tiered.core.times import DAY, WEEK
 

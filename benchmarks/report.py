@@ -20,9 +20,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from analytics.demo import START, generate_fleet
 from analytics.history.sources import open_history
-from analytics.learning import by_owner
+from analytics.learning.sample import by_owner
+from analytics.report.demo import START, generate_fleet
 from benchmarks.replay import MEMORY_UNIT, TIERCTL, describe_machine
 from ceilometer_tiered.core.times import DAY, format_time
 

@@ -30,18 +30,20 @@ from werkzeug.serving import make_server
 
 from analytics.daemon import load_config
 from analytics.history.series import SeriesHistory
-from analytics.learning import learn
-from analytics.presets import load_preset
-from analytics.profile_sources import Answer, Profile, Selector
-from analytics.replay import preview
-from analytics.service import JobQueue, Service, Worker
-from analytics.store import save_plan
+from analytics.learning.learn import learn
+from analytics.learning.presets import load_preset
+from analytics.profile_sources.answer import Answer
+from analytics.replay.previews import preview
+from analytics.service.jobs.queue import JobQueue
+from analytics.service.jobs.worker import Worker
+from analytics.service.service import Service
+from analytics.store.plans import save_plan
 from analytics.store.tables import POLL_RECORDS, hash_of
 from benchmarks.unattended.cloud import TICK, Instance
 from benchmarks.unattended.gnocchi import policy_of, write_measures
 from ceilometer_tiered.core import Facts, SeriesKey
 from ceilometer_tiered.core.calls import CALL_OF_METER
-from ceilometer_tiered.core.policy import RuleSet
+from ceilometer_tiered.core.policy import Profile, RuleSet, Selector
 from ceilometer_tiered.core.times import DAY, HOUR, WEEK, parse_time
 from ceilometer_tiered.delivery.poll_records import PollRecord, pack_record
 

@@ -31,8 +31,8 @@ from ceilometer.publisher.utils import meter_message_from_counter
 from ceilometer.sample import Sample
 
 from analytics.daemon import create_app
-from analytics.service import LedgerMaintenance
-from analytics.usage import Period
+from analytics.service.usage.maintenance import LedgerMaintenance
+from analytics.usage.calendar import Period
 from ceilometer_tiered.core.times import DAY, format_time, parse_time
 from tests.live.stack.ledger import Ledger
 from tests.live.stack.servers import Servers

@@ -4,7 +4,7 @@ import copy
 
 from oslo_config import cfg
 
-from ceilometer_tiered.delivery import DEFAULT_TOPIC
+from ceilometer_tiered.delivery.bus import DEFAULT_TOPIC
 
 __all__ = ["list_opts", "register_opts"]
 

@@ -17,9 +17,9 @@ from oslo_log import log
 
 from ceilometer_tiered import opts
 from ceilometer_tiered.batch import Batch
-from ceilometer_tiered.config import loaded_pipeline, scheme_of
+from ceilometer_tiered.config.pipeline import loaded_pipeline, scheme_of
 from ceilometer_tiered.core import TieredError
-from ceilometer_tiered.delivery import service_client
+from ceilometer_tiered.delivery.bus import service_client
 from ceilometer_tiered.delivery.states import (
     MOST_ITEMS,
     BatchReceipt,

@@ -8,7 +8,7 @@ from ceilometer import publisher
 from oslo_config import cfg
 from oslo_log import log
 
-from ceilometer_tiered.config import scheme_of
+from ceilometer_tiered.config.pipeline import scheme_of
 from ceilometer_tiered.sink import parse_sink
 
 LOG = log.getLogger(__name__)

@@ -64,6 +64,12 @@ class Frames:
     With `start`, which is not damaged, `data` is what has been appended to that.
     """
 
+    data: bytes
+    _headers: NDArray[Any]
+    _ends: NDArray[Any]
+    _slots: NDArray[Any]
+    _values: NDArray[Any]
+
     def __init__(self, data: bytes, start: "Frames | None" = None) -> None:
         self.is_damaged, self.last_frame, self._metrics = False, 0, bytearray()
         headers, ends, slots, values = [], [0], [], []

@@ -8,9 +8,9 @@ from flask import Flask, Response, jsonify, request
 from analytics.api.auth import Authenticator
 from analytics.api.errors import LARGEST_BODY, respond_to
 from analytics.api.handlers import ENDPOINTS
-from analytics.api.routes import ApiRequest, Endpoint
-from analytics.api.validation import read_body, read_parameters
-from analytics.service import Page, Service
+from analytics.api.routes import ApiRequest, Endpoint, read_body, read_parameters
+from analytics.service.context import Page
+from analytics.service.service import Service
 
 
 def create_api(service: Service, authenticator: Authenticator) -> Flask:

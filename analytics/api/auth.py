@@ -13,13 +13,43 @@ from oslo_config import cfg
 from oslo_context.context import RequestContext
 from oslo_policy import policy
 
-from analytics.api.caller import Caller
 from analytics.api.errors import Forbidden, Unauthenticated
+from analytics.api.permissions import Caller
 from analytics.api.policies import list_rules
 from analytics.api.routes import Endpoint
-from analytics.http import is_loopback
-from analytics.store import Unavailable
+from analytics.common.http import is_loopback
+from analytics.store.database import Unavailable
 from ceilometer_tiered.core import TieredError
+
+API_OPTIONS = [
+    cfg.StrOpt(
+        "auth",
+        default="none",
+        choices=[
+            ("keystone", "Check tokens as [keystone_authtoken] says, then the policy."),
+            ("none", "Trust every program on this host, and refuse all others."),
+        ],
+        help="How callers are authenticated.",
+    ),
+    cfg.HostAddressOpt(
+        "host",
+        default="127.0.0.1",
+        help="Where 'tierctl serve' listens. Any address but loopback needs auth = keystone.",
+    ),
+    cfg.PortOpt("port", default=8047, min=1, help="The port that 'tierctl serve' listens on."),
+    cfg.StrOpt(
+        "webhook_secret",
+        secret=True,
+        help="A password, for HTTP basic authentication, that can open incidents through the "
+        "webhook and do nothing else.",
+    ),
+    cfg.StrOpt(
+        "metrics_secret",
+        secret=True,
+        help="A password, for HTTP basic authentication, that can read /metrics and do nothing "
+        "else.",
+    ),
+]
 
 LOG = logging.getLogger(__name__)
 

@@ -5,8 +5,8 @@ import logging
 from flask import Response, jsonify, request
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
-from analytics.service import Conflict, NotFound
-from analytics.store import DatabaseDown, Unavailable
+from analytics.service.context import Conflict, NotFound
+from analytics.store.database import DatabaseDown, Unavailable
 from ceilometer_tiered.core import TieredError
 
 LOG = logging.getLogger(__name__)

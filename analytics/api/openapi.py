@@ -8,7 +8,8 @@ from typing import Any, get_args, get_origin
 from msgspec.json import schema_components
 
 from analytics.api.routes import Endpoint
-from analytics.service import Json, Page, replies
+from analytics.service import replies
+from analytics.service.context import Json, Page
 
 
 def openapi_document(endpoints: Sequence[Endpoint]) -> Json:

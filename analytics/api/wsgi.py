@@ -6,7 +6,7 @@ It reads /etc/ceilometer-tiered/ceilometer-tiered.conf, or the file that TIERED_
 import os
 
 from analytics.daemon import DownloadLimit, create_app, load_config, start_logging
-from analytics.service import Service
+from analytics.service.service import Service
 
 __all__ = ["application"]
 

@@ -5,21 +5,17 @@ They import NumPy and the like only when they run, so that help is quick.
 
 from cliff import command
 
-from analytics.cli.offline.check import Check
-from analytics.cli.offline.demo import RunDemo
-from analytics.cli.offline.history import ShowHistory
-from analytics.cli.offline.learn import Learn, RunReplay
-from analytics.cli.offline.report import WriteReport
-from analytics.cli.service import job, override, plan, profile, serve, status
-from analytics.cli.service.audit import ListAudit
-from analytics.cli.service.explain import Explain
-from analytics.cli.service.key import RotateKey
-from analytics.cli.service.modes import GoLive, GoToShadow
-from analytics.cli.service.reclassify import Reclassify
-from analytics.cli.service.savings import ListSavings
-from analytics.cli.service.setup import SetUp
-from analytics.cli.service.tier import ListTiers, ShowTier
-from analytics.cli.service.verify import Verify
+from analytics.cli import override, plan, profile, serve, status
+from analytics.cli.check import Check
+from analytics.cli.explain import Explain
+from analytics.cli.history import ShowHistory
+from analytics.cli.learn import Learn, RunReplay
+from analytics.cli.reclassify import CancelJob, ListJobs, Reclassify, ShowJob
+from analytics.cli.report import RunDemo, WriteReport
+from analytics.cli.rollout import GoLive, GoToShadow, RotateKey
+from analytics.cli.serve import SetUp
+from analytics.cli.status import ListAudit, ListSavings, Verify
+from analytics.cli.tier import ListTiers, ShowTier
 from analytics.cli.usage import admin as usage_admin
 from analytics.cli.usage import correct as usage_correct
 from analytics.cli.usage import query as usage
@@ -34,9 +30,9 @@ COMMANDS: dict[str, type[command.Command]] = {
     "explain": Explain,
     "history show": ShowHistory,
     "incident": override.Incident,
-    "job cancel": job.CancelJob,
-    "job list": job.ListJobs,
-    "job show": job.ShowJob,
+    "job cancel": CancelJob,
+    "job list": ListJobs,
+    "job show": ShowJob,
     "key rotate": RotateKey,
     "learn": Learn,
     "live": GoLive,

@@ -10,14 +10,8 @@ from itertools import islice
 from typing import Any
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from analytics.http import (
-    Client,
-    StatusError,
-    UnreachableError,
-    add_auth_arguments,
-    paged,
-    session_from_args,
-)
+from analytics.common.http import Client, StatusError, UnreachableError, paged
+from analytics.common.keystone import add_auth_arguments, session_from_args
 from ceilometer_tiered.core import TieredError
 
 LOG = logging.getLogger(__name__)

@@ -1,8 +1,10 @@
 """What the commands that call the service share."""
 
 import argparse
+import glob
 import logging
 import re
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,19 +12,24 @@ from typing import Any
 from cliff.formatters.base import SingleFormatter
 
 from analytics.cli.client import Json, ServiceClient, add_service
-from analytics.http import UnreachableError
-from ceilometer_tiered.cli.arguments import argument_type
-from ceilometer_tiered.cli.output import Command, TableCommand
+from analytics.common.http import UnreachableError
+from ceilometer_tiered.cli.output import Command, RecordCommand, TableCommand, argument_type
 from ceilometer_tiered.core import Field, TieredError
 from ceilometer_tiered.core.plan import Plan, decode_plan
 from ceilometer_tiered.core.text import printable
 from ceilometer_tiered.core.times import DAY, HOUR, MINUTE, WEEK
+from ceilometer_tiered.diagnostics import listing
 
 LOG = logging.getLogger(__name__)
 
 _DURATION = re.compile(r"([0-9]{1,9}) ?(s|m|min|h|d|w|)")
 _UNITS = {"": 1, "s": 1, "m": MINUTE, "min": MINUTE, "h": HOUR, "d": DAY, "w": WEEK}
 _USUAL_PLAN = Path("plan.json")
+
+_PAUSE = 1
+
+# So that the query fits in a URL.
+_AT_ONCE = 20
 
 
 def _parse_duration(text: str) -> int:
@@ -137,3 +144,89 @@ def ask_in_place_of_file(args: argparse.Namespace, path: str, **query: object) -
 
 def active_plan(args: argparse.Namespace) -> Plan:
     return decode_plan(Field(ask_in_place_of_file(args, "plans/active/document"), strict=False))
+
+
+def add_reason(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--reason", metavar="TEXT", help="kept in the audit trail")
+
+
+class Confirming(Remote, RecordCommand):
+    """An agent confirms by calling with the change in hand. It acts on it at its next tick."""
+
+    remedy = "See 'tierctl status'"
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        add_reason(parser)
+        parser.add_argument(
+            "--wait",
+            type=duration_argument,
+            metavar="DURATION",
+            help="up to this long, such as 2m, for agents to confirm; exit with 1 unless all do",
+        )
+
+    def change(self, client: ServiceClient, args: argparse.Namespace) -> Json:
+        """Its `agents`, if it has that key, are the only ones to confirm."""
+        raise NotImplementedError
+
+    def confirmed(self, agents: list[Json]) -> None:
+        """Say anything more about these agents."""
+
+    def run(self, parsed_args: argparse.Namespace) -> int:
+        super().run(parsed_args)
+        return int(bool(parsed_args.wait and self._unconfirmed))
+
+    def fields(self, args: argparse.Namespace) -> Mapping[str, object]:
+        client = ServiceClient(args)
+        outcome = self.change(client, args)
+        deadline, confirmed = time.monotonic() + (args.wait or 0), set()
+        while True:
+            agents = client.items("agents")
+            agents = [
+                each for each in agents if each["name"] in outcome.get("agents", [each["name"]])
+            ]
+            # A later change, such as a new alarm, does not undo a confirmation.
+            confirmed |= {each["name"] for each in agents if each["up_to_date"]}
+            self._unconfirmed = [each["name"] for each in agents if each["name"] not in confirmed]
+            if not self._unconfirmed or time.monotonic() >= deadline:
+                break
+            time.sleep(_PAUSE)
+        self._say(len(agents), bool(args.wait))
+        self.confirmed(agents)
+        counts = {
+            "confirmed": len(agents) - len(self._unconfirmed),
+            "unconfirmed": self._unconfirmed,
+        }
+        return outcome | counts if args.wait and is_structured(args) else outcome
+
+    def _say(self, agents: int, waited: bool) -> None:
+        count = f"{agents - len(self._unconfirmed)} of {agents} agents confirmed"
+        if not self._unconfirmed:
+            LOG.info("%s.", count)
+        elif waited:
+            LOG.error("%s. These have not: %s. %s.", count, listing(self._unconfirmed), self.remedy)
+        else:
+            LOG.info("%s so far; --wait waits for %s.", count, listing(self._unconfirmed))
+
+
+def resolved(
+    client: ServiceClient, kind: str, texts: Sequence[str], as_globs: bool = False
+) -> list[str]:
+    """What fits no series is kept with a warning, since its series may be yet to come."""
+    parts = (list(texts[start : start + _AT_ONCE]) for start in range(0, len(texts), _AT_ONCE))
+    try:
+        found = [n for part in parts for n in client.get("series/names", **{kind: part})["names"]]
+    except UnreachableError:
+        raise
+    except TieredError as error:
+        LOG.warning("names are taken for ids, as they cannot be looked up: %s", error.cause)
+        return list(texts)
+    ids: list[str] = []
+    for each in found:
+        if each["is_name"]:
+            LOG.info("%r is %s.", each["text"], listing(each["ids"]))
+            ids += map(glob.escape, each["ids"]) if as_globs else each["ids"]
+        else:
+            if not each["ids"]:
+                LOG.warning("no %s in the plan is %r; check its spelling", kind, each["text"])
+            ids.append(each["text"])
+    return ids

@@ -4,23 +4,43 @@ import logging
 import os
 import signal
 import socket
+import struct
 import threading
 from contextlib import suppress
 from typing import Any
 from wsgiref.types import WSGIApplication
 
 from gunicorn.app.base import BaseApplication
+from gunicorn.workers.gthread import ThreadWorker
 from oslo_config import cfg
 
-from analytics.daemon.application import create_app
-from analytics.daemon.downloads import DownloadLimit
-from analytics.daemon.http_worker import THREADS
+from analytics.common.http import is_loopback
+from analytics.daemon.application import DownloadLimit, create_app
 from analytics.daemon.workers import prepare, run_workers
-from analytics.http import is_loopback
-from analytics.service import Service
+from analytics.service.service import Service
 from ceilometer_tiered.core import TieredError
 
+# Threads are started only as they are needed, and one that waits for a client costs little.
+THREADS = 512
+_STALLED_AFTER = 30
+
 LOG = logging.getLogger(__name__)
+
+
+class HttpWorker(ThreadWorker):  # type: ignore[misc]
+    """Drops a client that neither sends nor reads for a time. Run it without keep-alive."""
+
+    def handle(self, conn: Any) -> Any:
+        # gunicorn makes the socket blocking, which would undo Python's own timeout.
+        for option in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
+            conn.sock.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", _STALLED_AFTER, 0))
+        try:
+            return super().handle(conn)
+        finally:
+            if not self.cfg.keepalive:
+                # Otherwise the one thread that accepts would wait for each client to close.
+                with suppress(OSError):
+                    conn.sock.shutdown(socket.SHUT_RD)
 
 
 def serve(conf: cfg.ConfigOpts) -> None:

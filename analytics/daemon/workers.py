@@ -21,7 +21,11 @@ from analytics.daemon.config import (
     require_usable,
     start_logging,
 )
-from analytics.service import Context, JobQueue, LedgerWorker, Service, Worker
+from analytics.service.context import Context
+from analytics.service.jobs.queue import JobQueue
+from analytics.service.jobs.worker import Worker
+from analytics.service.service import Service
+from analytics.service.usage.consumer import LedgerWorker
 from ceilometer_tiered.core import TieredError
 
 LOG = logging.getLogger(__name__)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from analytics.compute.arrays import Ints
+from analytics.common.arrays import Ints
 from analytics.history.series import NO_POINTS, Points, overlay
 from ceilometer_tiered.core import Kind
 

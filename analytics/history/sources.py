@@ -14,18 +14,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from analytics.compute.parallel import Runner, in_threads
-from analytics.history.dialect import Dialect
+from analytics.common.keystone import TIMEOUT
+from analytics.common.parallel import Runner, in_threads
 from analytics.history.files.folders import files_at
 from analytics.history.files.forms import records_in
 from analytics.history.files.parquet import write_parquet
 from analytics.history.files.reader import Samples, read_samples, read_series
-from analytics.history.location import InGnocchi, InPrometheus, parse_location
-from analytics.history.request import Request
-from analytics.history.series import NO_POINTS, History, Points, SeriesHistory, Shards, overlay
-from analytics.history.servers.gnocchi_api import GnocchiApi
+from analytics.history.gnocchi_api import GnocchiApi
+from analytics.history.request import Dialect, InGnocchi, InPrometheus, Request, parse_location
+from analytics.history.series import NO_POINTS, History, Points, SeriesHistory, overlay
+from analytics.history.shards import Shards
 from analytics.history.spill import Chunks, Rows, Spill, in_batches
-from analytics.http import TIMEOUT
 from ceilometer_tiered.core import Facts, SeriesKey, TieredError, owner_of
 
 if TYPE_CHECKING:
@@ -97,11 +96,11 @@ class HistorySource:
         # The clients are imported late, so that reading files does not wait for them.
         for server in self.servers if request.span[0] < request.span[1] else ():
             if isinstance(server, InGnocchi):
-                from analytics.history.servers.gnocchi import read_gnocchi
+                from analytics.history.gnocchi import read_gnocchi
 
                 yield from read_gnocchi(server.address, self.session, self.cache, request)
             else:
-                from analytics.history.servers.prometheus import read_prometheus
+                from analytics.history.prometheus import read_prometheus
 
                 yield from read_prometheus(server.address, self.timeout, self.cache, request)
 

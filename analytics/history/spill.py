@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from analytics.compute.arrays import Floats, Ints
-from analytics.compute.scratch import using
+from analytics.common.arrays import Floats, Ints
+from analytics.history.shards import using
 
 _T = TypeVar("_T")
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from analytics.compute.arrays import Floats, Ints
+from analytics.common.arrays import Floats, Ints
 from ceilometer_tiered.core.times import DAY, MINUTE, WEEK
 
 _FIRST_MONDAY = 4 * DAY

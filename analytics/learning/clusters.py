@@ -3,7 +3,7 @@
 import numpy as np
 from skimage.metrics import structural_similarity
 
-from analytics.compute.arrays import Floats, Ints
+from analytics.common.arrays import Floats, Ints
 from analytics.learning.sample import at_most
 from analytics.learning.sax import Weeks
 

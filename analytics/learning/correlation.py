@@ -8,9 +8,11 @@ from functools import partial
 
 import numpy as np
 
-from analytics.compute.arrays import Floats
-from analytics.history.series import History, RegularSeries, Shards, as_shards, regularise
-from analytics.profiling import Correlation
+from analytics.common.arrays import Floats
+from analytics.history.grid import RegularSeries, regularise
+from analytics.history.series import History
+from analytics.history.shards import Shards, as_shards
+from analytics.profile_sources.answer import Correlation
 from ceilometer_tiered.core.policy import INDEPENDENT, Profile, Selector
 
 # Two weeks at stock's interval.

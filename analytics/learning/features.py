@@ -8,23 +8,37 @@ from typing import Self
 
 import numpy as np
 
-from analytics.compute.arrays import Floats, Ints, Letters, Mask
-from analytics.history.series import History, RegularSeries, SeriesHistory, Shards, regularise
+from analytics.common.arrays import Floats, Ints, Letters, Mask
+from analytics.history.grid import RegularSeries, regularise
+from analytics.history.series import History, SeriesHistory
+from analytics.history.shards import Shards
 from analytics.learning.calendar import WeekCalendar
 from analytics.learning.change_points import find_changes
-from analytics.learning.eligibility import shortcoming
 from analytics.learning.patterns import PARTS, Counts, count_activity
+from analytics.learning.presets import ChangePointSettings, Settings
 from analytics.learning.sample import sampled_owners
 from analytics.learning.sax import Weeks, encode_sax
 from analytics.learning.steps import default_steps
 from analytics.learning.tolerances import fleet_tolerances, tolerance_of
-from analytics.presets import ChangePointSettings, Settings
 from ceilometer_tiered.core import Facts, Kind, owner_of
-from ceilometer_tiered.core.times import MINUTE
+from ceilometer_tiered.core.schedule import format_clock
+from ceilometer_tiered.core.times import DAY, HOUR, MINUTE, WEEK, format_duration, format_time
 
 _SERIES_ENCODED_AT_ONCE = 128
 # Past this many readings for each cell of the grid, some were taken between default intervals.
 _WITH_FAST_READINGS = 1.01
+
+ENDED = "ended"
+TOO_SHORT = "too short"
+TOO_GAPPY = "too gappy"
+
+# An export of "the last week" often falls a few samples short.
+_SHORTEST = WEEK - 2 * HOUR
+_LEAST_COVERAGE = 0.75
+# Some collectors skip one sample a day, as sysstat does at midnight. That hides the steps into and
+# out of it, and one more of a counter's.
+_STEPS_LOST_WITH_A_SAMPLE = 3
+_LONGEST_SILENCE = 2 * DAY
 
 
 @dataclass(frozen=True)
@@ -181,3 +195,35 @@ def _mean_change(levels: Floats, tolerance: float) -> float:
     if not len(steps):
         return 0.0
     return float(steps.mean() / tolerance if tolerance else (steps > 0).mean())
+
+
+def has_ended(series: RegularSeries, now: int) -> bool:
+    return now - int(series.times[-1]) > _LONGEST_SILENCE + series.step
+
+
+def too_slow(step: int, floor: int) -> bool:
+    return 2 * step > floor
+
+
+def shortcoming(series: RegularSeries, known: Mask, now: int, floor: int) -> str:
+    """Why the series cannot be tiered, or ''. `known` marks its slots by week, day and slot."""
+    length = len(series.values) * series.step
+    coverage = float(np.mean(~np.isnan(series.values)))
+    ever_seen = np.asarray(known.any((0, 1)))
+    if has_ended(series, now):
+        return f"{ENDED}: no sample since {format_time(int(series.times[-1]))}"
+    if too_slow(series.step, floor):
+        return (
+            f"too slow: it has a sample every {format_duration(series.step)}, "
+            f"so a floor of {format_duration(floor)} would save nothing"
+        )
+    if length < _SHORTEST:
+        return f"{TOO_SHORT}: {format_duration(length)} of history, and a week is needed"
+    if coverage < _LEAST_COVERAGE:
+        shown = min(coverage, _LEAST_COVERAGE - 0.01)  # Never rounded up to what is needed.
+        return f"{TOO_GAPPY}: it has {shown:.0%} of its samples, and needs {_LEAST_COVERAGE:.0%}"
+    slot = DAY // len(ever_seen)
+    if (~ever_seen).sum() * slot > max(slot, _STEPS_LOST_WITH_A_SAMPLE * series.step):
+        minute = int(ever_seen.argmin()) * slot // MINUTE
+        return f"{TOO_GAPPY}: it was never seen at {format_clock(minute)}"
+    return ""

@@ -10,10 +10,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from analytics.compute.arrays import Floats, Ints, Mask
+from analytics.common.arrays import Floats, Ints, Mask
 from analytics.learning.sample import at_most
 from ceilometer_tiered.core.plan import Tier
-from ceilometer_tiered.core.risk import AVERAGE, BUSIEST, PER_LETTER, QUIETEST
+from ceilometer_tiered.core.plan.model import AVERAGE, BUSIEST, PER_LETTER, QUIETEST
 from ceilometer_tiered.core.schedule import WEEK_MINUTES
 from ceilometer_tiered.core.times import MINUTE
 

@@ -8,13 +8,14 @@ import numpy as np
 from scipy.optimize import brentq, minimize
 from scipy.special import expit
 
-from analytics.compute.arrays import Floats, Ints, Mask
-from analytics.history.series import RegularSeries
-from analytics.simulator import AgentOptions, Simulator, Track, make_simulators
+from analytics.common.arrays import Floats, Ints, Mask
+from analytics.history.grid import RegularSeries
+from analytics.learning.simulator import AgentOptions, Simulator, make_simulators
+from analytics.learning.track import Track
 from ceilometer_tiered.core import Kind
 from ceilometer_tiered.core.decisions import DEFAULT
 from ceilometer_tiered.core.plan import EffectivePlan, Plan
-from ceilometer_tiered.core.risk import ACTIVITY_POWER, Response
+from ceilometer_tiered.core.plan.model import ACTIVITY_POWER, Response
 from ceilometer_tiered.core.times import WEEK
 
 TICKS_AN_INTERVAL = 5

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from analytics.compute.arrays import Ints
-from analytics.history.series import History, Shards
+from analytics.common.arrays import Ints
+from analytics.history.series import History
+from analytics.history.shards import Shards
 from ceilometer_tiered.core import SeriesKey, owner_of
 
 _MOST_SAMPLES = 6_000_000

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from analytics.compute.arrays import Floats, Ints, Letters, Mask
+from analytics.common.arrays import Floats, Ints, Letters, Mask
 
 UNKNOWN = 255
 # Threads that catch warnings at the same time restore each other's filters.

@@ -6,7 +6,8 @@ from statistics import median_low
 
 import numpy as np
 
-from analytics.history.series import History, SeriesHistory, Shards, usual_step
+from analytics.history.series import History, SeriesHistory, usual_step
+from analytics.history.shards import Shards
 from ceilometer_tiered.core import SeriesKey
 from ceilometer_tiered.core.times import MINUTE
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 from skimage.filters import apply_hysteresis_threshold
 
-from analytics.compute.arrays import Floats, Ints, Mask
+from analytics.common.arrays import Floats, Ints, Mask
+from analytics.learning.presets import Settings
 from analytics.learning.sax import Weeks
-from analytics.presets import Settings
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.times import format_duration
 

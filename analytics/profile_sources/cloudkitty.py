@@ -5,18 +5,16 @@ from pathlib import Path
 
 from oslo_config import cfg
 
-from analytics.profile_sources.promql import PREFIX, meter_glob
-from analytics.profile_sources.source import Source
-from analytics.profile_sources.text import capped, is_name
-from analytics.profiling import (
+from analytics.profile_sources.answer import Answer, Charge
+from analytics.profile_sources.charges import (
     UNSUPPORTED,
-    Answer,
-    Charge,
     HourlyRule,
     decode_fraction,
     decode_hourly_rule,
     rated_metadata,
 )
+from analytics.profile_sources.promql import PREFIX, meter_glob
+from analytics.profile_sources.source import Source, capped, is_name
 from ceilometer_tiered.core import Field
 from ceilometer_tiered.core.policy import CHARGED, Profile, Selector
 from ceilometer_tiered.core.times import HOUR

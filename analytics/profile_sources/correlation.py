@@ -5,11 +5,10 @@ from collections.abc import Iterator
 import networkx as nx
 from oslo_config import cfg
 
-from analytics.http import paged
+from analytics.common.http import paged
+from analytics.profile_sources.answer import Answer, Correlation
 from analytics.profile_sources.rest import URL_OPTS, ask_url, listed, name_of, reply_of
-from analytics.profile_sources.source import Source
-from analytics.profile_sources.text import capped, is_name, literals, shown
-from analytics.profiling import Answer, Correlation
+from analytics.profile_sources.source import Source, capped, is_name, literals, shown
 from ceilometer_tiered.core import Field
 from ceilometer_tiered.core.policy import INDEPENDENT, Profile, Selector
 

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from oslo_config import cfg
 
+from analytics.profile_sources.answer import Answer
+from analytics.profile_sources.charges import decode_charges
 from analytics.profile_sources.source import Source
-from analytics.profiling import Answer, decode_charges
 from ceilometer_tiered.core import Field
 from ceilometer_tiered.core.policy import decode_profiles
 from ceilometer_tiered.files import read_yaml

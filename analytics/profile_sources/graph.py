@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import networkx as nx
 
-from analytics.profiling import Dependency
+from analytics.profile_sources.answer import Dependency
 
 
 def graph_of(dependencies: Iterable[Dependency]) -> "nx.DiGraph[str]":

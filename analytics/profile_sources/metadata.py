@@ -8,11 +8,10 @@ from urllib.parse import quote
 from oslo_config import cfg
 from oslo_utils import strutils
 
-from analytics.http import StatusError
+from analytics.common.http import StatusError
+from analytics.profile_sources.answer import Answer
 from analytics.profile_sources.rest import CATALOG_OPTS, CatalogService, listed, listing, reply_of
-from analytics.profile_sources.source import Source
-from analytics.profile_sources.text import capped, literals, shown, some_of
-from analytics.profiling import Answer
+from analytics.profile_sources.source import Source, capped, literals, shown, some_of
 from ceilometer_tiered.core import Field, TieredError, suggest
 from ceilometer_tiered.core.policy import Profile, Selector
 

@@ -8,9 +8,8 @@ from urllib.parse import urlsplit
 from keystoneauth1.session import Session
 from oslo_config import cfg
 
-from analytics.http import Client, HttpError, find_endpoint, paged
-from analytics.profile_sources.source import Source
-from analytics.profile_sources.text import shown
+from analytics.common.http import Client, HttpError, find_endpoint, paged
+from analytics.profile_sources.source import Source, shown
 from ceilometer_tiered.core import Field, FieldError, TieredError
 
 _T = TypeVar("_T")

@@ -2,10 +2,10 @@
 
 from oslo_config import cfg
 
+from analytics.profile_sources.answer import Answer, Charge
+from analytics.profile_sources.charges import calculation_names, decode_factor
 from analytics.profile_sources.rest import URL_OPTS, ask_url, listed, name_of, reply_of
-from analytics.profile_sources.source import Source
-from analytics.profile_sources.text import shown
-from analytics.profiling import Answer, Charge, calculation_names, decode_factor
+from analytics.profile_sources.source import Source, shown
 from ceilometer_tiered.core import Field, FieldError
 from ceilometer_tiered.core.policy import CHARGED, Profile, Selector, decode_profiles
 

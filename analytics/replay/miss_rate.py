@@ -6,11 +6,11 @@ from dataclasses import replace
 from functools import cache
 
 from analytics.history.series import History, span
-from analytics.learning import ImpossibleBudget
-from analytics.presets import Basis, Settings
+from analytics.learning.presets import Basis, Settings
+from analytics.learning.simulator import AgentOptions
+from analytics.learning.windows import ImpossibleBudget
 from analytics.replay.scoring import score, yardsticks
 from analytics.replay.trial import ReplaySetup, without_warnings
-from analytics.simulator import AgentOptions
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.policy import RuleSet
 from ceilometer_tiered.core.times import DAY, WEEK, format_duration

@@ -4,11 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analytics.history.series import History, RegularSeries, as_shards, between, regularise, span
-from analytics.learning import TICKS_AN_INTERVAL, by_owner, default_steps
+from analytics.history.grid import RegularSeries, regularise
+from analytics.history.series import History, between, span
+from analytics.history.shards import as_shards
+from analytics.learning.response import TICKS_AN_INTERVAL
+from analytics.learning.sample import by_owner
+from analytics.learning.simulator import AgentOptions
+from analytics.learning.steps import default_steps
 from analytics.replay.scoring import at_fixed_interval, score, sum_errors, yardsticks
 from analytics.replay.trial import play
-from analytics.simulator import AgentOptions
 from ceilometer_tiered.core.plan import Plan
 from ceilometer_tiered.core.times import DAY, WEEK
 

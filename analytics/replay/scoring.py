@@ -7,12 +7,12 @@ from itertools import islice
 
 import numpy as np
 
-from analytics.compute.arrays import Floats, LazyArrays
-from analytics.compute.progress import progress
-from analytics.learning import find_tolerances
-from analytics.presets import Basis, ToleranceRule, Tolerances
-from analytics.simulator import Track
-from analytics.simulator.records import as_records
+from analytics.common.arrays import Floats, LazyArrays
+from analytics.common.parallel import progress
+from analytics.learning.engine import as_records
+from analytics.learning.presets import Basis, ToleranceRule, Tolerances
+from analytics.learning.tolerances import find_tolerances
+from analytics.learning.track import Track
 from ceilometer_tiered.core import TieredError, owner_of
 from ceilometer_tiered.core.decisions import DEFAULT
 from ceilometer_tiered.core.score import Tally

@@ -5,7 +5,13 @@ from string import ascii_lowercase
 
 import numpy as np
 
-from analytics.charts import (
+from analytics.common.arrays import Floats, Ints, Mask
+from analytics.history.grid import RegularSeries
+from analytics.learning.calendar import WeekCalendar
+from analytics.learning.change_points import find_changes
+from analytics.learning.presets import Settings
+from analytics.learning.sax import encode_sax
+from analytics.report.charts import (
     GREEN,
     PURPLE,
     RED,
@@ -16,11 +22,7 @@ from analytics.charts import (
     linear_axis,
     time_axis,
 )
-from analytics.compute.arrays import Floats, Ints, Mask
-from analytics.history.series import RegularSeries
-from analytics.learning import WeekCalendar, encode_sax, find_changes
-from analytics.presets import Settings
-from analytics.report.series import SeriesResult
+from analytics.report.fleet import SeriesResult
 from ceilometer_tiered.core.times import DAY, WEEK
 
 _MOST_LETTERS = 96

@@ -3,7 +3,7 @@
 import numpy as np
 from markupsafe import Markup
 
-from analytics.charts import (
+from analytics.report.charts import (
     BLUE,
     GREY,
     ORANGE,

@@ -4,27 +4,31 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
 
-from analytics.compute.arrays import Floats
-from analytics.compute.progress import progress
-from analytics.history.series import RegularSeries, kept_like, regularise, span
-from analytics.learning import TICKS_AN_INTERVAL, Forced, first_owners
-from analytics.presets import Basis, Settings
-from analytics.replay import (
-    ReplaySetup,
-    Score,
-    at_fixed_interval,
-    play,
-    score,
-    sum_errors,
-    yardsticks,
-)
-from analytics.report.bus import BusBytes, bus_bytes
+from analytics.common.arrays import Floats
+from analytics.common.parallel import progress
+from analytics.history.grid import RegularSeries, regularise
+from analytics.history.series import span
+from analytics.history.shards import kept_like
+from analytics.learning.learn import Forced
+from analytics.learning.presets import Basis, Settings
+from analytics.learning.response import TICKS_AN_INTERVAL
+from analytics.learning.sample import first_owners
+from analytics.learning.simulator import AgentOptions
+from analytics.learning.track import Track
+from analytics.replay.scoring import Score, at_fixed_interval, score, sum_errors, yardsticks
+from analytics.replay.trial import ReplaySetup, play
 from analytics.report.close_up import SeriesDetail, series_detail
-from analytics.report.fleet import TierWeek, rate_of_change, tier_weeks
+from analytics.report.fleet import (
+    TierWeek,
+    Untiered,
+    rate_of_change,
+    results_of,
+    tier_weeks,
+    without_a_tier,
+    worst,
+)
 from analytics.report.sample import Coverage, margin_of_error
-from analytics.report.series import Untiered, results_of, without_a_tier, worst
-from analytics.report.stored_bytes import StoredBytes, stored_bytes
-from analytics.simulator import AgentOptions, Track
+from analytics.report.sizes import BusBytes, StoredBytes, bus_bytes, stored_bytes
 from ceilometer_tiered.core import owner_of
 from ceilometer_tiered.core.plan import Plan
 from ceilometer_tiered.core.policy import Storage

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 from scipy.special import stdtrit
 
-from analytics.compute.arrays import Mask
+from analytics.common.arrays import Mask
 from analytics.history.series import History, between, span
 from analytics.history.sources import HistorySource, Workspace, stream_history
-from analytics.learning import first_owners, sampled_history
-from analytics.replay import without_warnings
-from analytics.simulator import Track
+from analytics.learning.sample import first_owners, sampled_history
+from analytics.learning.track import Track
+from analytics.replay.trial import without_warnings
 from ceilometer_tiered.core import Facts, SeriesKey, TieredError, owner_of
 from ceilometer_tiered.core.times import DAY, HOUR, WEEK, format_duration
 

@@ -9,24 +9,24 @@ import sqlalchemy as sa
 
 from analytics.service import replies
 from analytics.service.audit import SERVICE, AuditAction, AuditTrail
-from analytics.service.context import Context
+from analytics.service.context import Conflict, Context, Json, NotFound, Page, Paging
 from analytics.service.health.accounts import SLACK, Account, Accounts
 from analytics.service.health.pipelines import NotificationAgent, NotificationAgents
 from analytics.service.health.pollers import PollingAgent
 from analytics.service.poll_records import PollRecords
 from analytics.service.protection.overrides import overrides_in_force
 from analytics.service.protection.profiles import Profiles
-from analytics.service.results import Conflict, Json, NotFound, Page, Paging
-from analytics.service.rollout.modes import Mode, host_of, mode_of
-from analytics.service.rollout.savings import add_work
-from analytics.store import delete_by_key, plan_document, put, read_state, upsert, whole
+from analytics.service.rollout import Mode, host_of, mode_of
+from analytics.service.savings import add_work
+from analytics.store.database import delete_by_key, put, read_state, upsert
+from analytics.store.plans import plan_document, whole
 from analytics.store.tables import AGENTS, NOTIFICATION_AGENTS, OWNERS, RUNS, hash_of
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.plan import Override
 from ceilometer_tiered.core.policy import PolicyMapping, Profile, RuleSet, SelectorIndex
 from ceilometer_tiered.core.times import MINUTE
-from ceilometer_tiered.delivery import Lease, SyncRequest, digest_of, seal, write_content
-from ceilometer_tiered.delivery.states import PollerState, decode
+from ceilometer_tiered.delivery.envelope import Lease, digest_of, seal, write_content
+from ceilometer_tiered.delivery.states import PollerState, SyncRequest, decode
 
 _LONGEST_TEXT = 255
 

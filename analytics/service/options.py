@@ -3,7 +3,7 @@
 from oslo_config import cfg, types
 
 from ceilometer_tiered.core.times import DAY, HOUR, MINUTE
-from ceilometer_tiered.delivery import DEFAULT_TOPIC, USAGE_TOPIC
+from ceilometer_tiered.delivery.bus import DEFAULT_TOPIC, USAGE_TOPIC
 
 CREDENTIALS = "service_credentials"
 REQUIRED_ROLES = ("alarms", "billing")

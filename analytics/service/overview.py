@@ -1,25 +1,28 @@
-"""The state of the whole system at a glance."""
+"""The state of the whole system at a glance, and the steps of the rollout by that state."""
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
 from analytics.service import replies
+from analytics.service.context import Json, time_or_none
+from analytics.service.health.probes import INSTALL_ADD_ON
 from analytics.service.health.problems import Link
 from analytics.service.health.summary import Fleet, describe_readings, find_problems
 from analytics.service.jobs.queue import JobQueue, JobState
-from analytics.service.results import Json, time_or_none
-from analytics.service.rollout.modes import host_of
-from analytics.service.rollout.savings import saved_since, verdict
+from analytics.service.options import REQUIRED_ROLES
+from analytics.service.rollout import host_of
+from analytics.service.savings import saved_since, verdict
 from analytics.service.service import Service
-from analytics.store import read_state
+from analytics.store.database import read_state
 from analytics.store.tables import AGENTS, JOBS, OVERRIDES, PLANS
 from ceilometer_tiered.core.plan import OverrideKind
+from ceilometer_tiered.core.text import plural
 from ceilometer_tiered.core.times import DAY, MINUTE
-from ceilometer_tiered.delivery import public_key_of
+from ceilometer_tiered.delivery.envelope import public_key_of
 from ceilometer_tiered.delivery.states import PollerState
 
 _WATCH_STATES = ("on", "off", "failed", "unavailable")
@@ -29,6 +32,8 @@ _WORKER_SILENT_AFTER = 3 * MINUTE
 _LEARNING_JOBS_READ = 30
 # With today, a week.
 _SAVINGS_SHOWN = 6 * DAY
+
+_USUAL_FILE = "/etc/ceilometer-tiered/ceilometer-tiered.conf"
 
 
 def status(service: Service) -> replies.ServiceStatus:
@@ -174,3 +179,69 @@ def _learning(connection: sa.Connection, state: sa.Row[Any]) -> replies.Learning
         "refusal": refusals[0] if refusals else None,
         "unread_series": unread,
     }
+
+
+def _step(
+    name: str,
+    done: bool,
+    finding: str,
+    remedy: str | None = None,
+    file: str | None = None,
+    required: bool = False,
+) -> replies.ChecklistStep:
+    return replies.ChecklistStep(
+        name=name, done=done, finding=finding, remedy=remedy, file=file, required=required
+    )
+
+
+def checklist(service: Service, status: replies.ServiceStatus) -> list[replies.ChecklistStep]:
+    own_file = str((service.context.conf.config_file or [_USUAL_FILE])[-1])
+
+    def judged(
+        name: str, links: set[str], finding: str, file: str | None = None
+    ) -> replies.ChecklistStep:
+        for each in status["problems"]:
+            if each["link"] in links:
+                return _step(name, False, each["what"], each["remedy"], file)
+        return _step(name, True, finding)
+
+    agents = f"{plural(status['agents'], 'polling agent')} called"
+    steps = [
+        judged("message bus", {Link.BUS}, "nothing is wrong with it", own_file),
+        judged("worker", {Link.SERVICE}, "one is running"),
+        judged("agents", {Link.POLLING, Link.NOTIFICATION, Link.READINGS}, agents),
+    ]
+    if status["add_on"] is False:
+        finding = "with the add-on, Gnocchi works and stores less, and can hold faster readings"
+        steps.append(_step("Gnocchi add-on", False, finding, INSTALL_ADD_ON))
+    elif status["add_on"]:
+        steps.append(judged("Gnocchi add-on", {Link.ADD_ON}, "Gnocchi has it"))
+    return [*steps, *_of_tiers(status), *_of_protection(service, status, own_file)]
+
+
+def _of_tiers(status: replies.ServiceStatus) -> Iterator[replies.ChecklistStep]:
+    if candidate := status["candidate"]:
+        finding = f"plan {candidate} is learned, and waits for you"
+        yield _step("plan", False, finding, f"Review it, and run 'tierctl plan apply {candidate}'")
+    elif status["plan"]:
+        yield _step("plan", True, f"plan {status['plan']} is active")
+    else:
+        finding = "no plan says yet which instances to read more often"
+        yield _step("plan", False, finding, "The service learns one as soon as it has some history")
+    if reasons := status["fast"]["why_not"]:
+        finding = f"no faster readings are taken on some hosts, as {reasons[0]['reason']}"
+        yield _step("faster readings", bool(status["fast"]["agents"]), finding)
+
+
+def _of_protection(
+    service: Service, status: replies.ServiceStatus, own_file: str
+) -> Iterator[replies.ChecklistStep]:
+    with service.context.database.reading() as connection:
+        lacking = service.profiles.lacking(connection)
+    for role in REQUIRED_ROLES if status["gives_up_detail"] else ():
+        names = ", ".join(each["name"] for each in status["sources"] if each["role"] == role)
+        if lack := lacking.get(role):
+            yield _step(role, False, lack.cause, lack.remedy, None if names else own_file, True)
+        else:
+            finding = f"known from {names}" if names else "declared absent in [profiles] absent"
+            yield _step(role, True, finding, required=True)

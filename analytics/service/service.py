@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from oslo_config import cfg
 
-from analytics.revisions import Selection
+from analytics.learning.revisions import Selection
 from analytics.service import replies
 from analytics.service.agents import Agents
 from analytics.service.audit import AuditTrail
@@ -18,7 +18,7 @@ from analytics.service.plans.plans import Plans
 from analytics.service.plans.series import PlannedSeries
 from analytics.service.protection.overrides import Overrides
 from analytics.service.protection.profiles import Profiles
-from analytics.service.rollout.modes import Modes
+from analytics.service.rollout import Modes
 from analytics.service.usage.queries import Usage
 from ceilometer_tiered.core import TieredError
 

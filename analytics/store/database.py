@@ -14,7 +14,7 @@ from sqlalchemy.dialects import mysql, postgresql
 
 from analytics.store.tables import STATE
 from ceilometer_tiered.core import TieredError
-from ceilometer_tiered.delivery import new_signing_key
+from ceilometer_tiered.delivery.envelope import new_signing_key
 
 _SQLITE_TIMEOUT = 60
 Values = dict[str, Any]

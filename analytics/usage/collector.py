@@ -10,8 +10,9 @@ from cloudkitty import collector
 from cloudkitty.collector.gnocchi import GnocchiCollector
 from oslo_config import cfg
 
-from analytics.http import Client, register_auth_options, session_from_conf
-from analytics.profiling import HourlyRule, decode_hourly_rule, rated_metadata
+from analytics.common.http import Client
+from analytics.common.keystone import register_auth_options, session_from_conf
+from analytics.profile_sources.charges import HourlyRule, decode_hourly_rule, rated_metadata
 from ceilometer_tiered.core import Field, TieredError
 from ceilometer_tiered.core.times import HOUR, format_time
 

@@ -1,85 +1,17 @@
-"""What the console asks of the service: the API's endpoints, and a few more under its rules."""
+"""What the console asks of the service beyond the API's endpoints, under the same rules."""
 
 from collections import Counter
 
-from analytics.api import ApiRequest, Permission, endpoint, schemas
-from analytics.api.handlers import (
-    accept_mark,
-    cancel_job,
-    close_month,
-    dismiss_set_aside,
-    end_resource,
-    enter_credit,
-    enter_debit,
-    explain_series,
-    list_audit,
-    list_corrections,
-    list_evidence,
-    list_jobs,
-    list_marks,
-    list_plans,
-    list_series,
-    list_set_aside,
-    list_usage,
-    reclassify,
-    resolve_names,
-    retry_set_aside,
-    rework_month,
-    show_checklist,
-    show_job,
-    show_month,
-    show_plan,
-    show_status,
-    show_usage_status,
-    suspend,
-    undo_correction,
-    void_sample,
-)
-from analytics.service import (
-    AGENT_STATES,
-    Conflict,
-    Json,
-    Page,
-    checklist,
-    recent_samples,
-    replies,
-    status,
-)
+from analytics.api import schemas
+from analytics.api.permissions import Permission
+from analytics.api.routes import ApiRequest, endpoint
+from analytics.service import replies
+from analytics.service.context import Conflict, Json, Page
+from analytics.service.health.pollers import AGENT_STATES
+from analytics.service.overview import checklist, status
+from analytics.service.plans.samples import recent_samples
 from ceilometer_tiered.core import STOCK_KINDS, Field, Kind, SeriesKey
 from ceilometer_tiered.core.plan import decode_plan
-
-__all__ = [
-    "accept_mark",
-    "cancel_job",
-    "close_month",
-    "dismiss_set_aside",
-    "end_resource",
-    "enter_credit",
-    "enter_debit",
-    "explain_series",
-    "list_audit",
-    "list_corrections",
-    "list_evidence",
-    "list_jobs",
-    "list_marks",
-    "list_plans",
-    "list_series",
-    "list_set_aside",
-    "list_usage",
-    "reclassify",
-    "resolve_names",
-    "retry_set_aside",
-    "rework_month",
-    "show_checklist",
-    "show_job",
-    "show_month",
-    "show_plan",
-    "show_status",
-    "show_usage_status",
-    "suspend",
-    "undo_correction",
-    "void_sample",
-]  # fmt: skip
 
 MOST_WORDS = 8
 

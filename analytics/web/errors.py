@@ -7,7 +7,7 @@ from http import HTTPStatus
 from flask import redirect, request
 from werkzeug import Response
 
-from analytics.api import respond_to
+from analytics.api.errors import respond_to
 from analytics.web.request import console_request, link, render
 from analytics.web.session import COOKIE
 from ceilometer_tiered.core import TieredError

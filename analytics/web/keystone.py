@@ -10,8 +10,8 @@ from keystoneauth1.identity import v3
 from keystoneauth1.session import Session
 from oslo_config import cfg
 
-from analytics.api import Unauthenticated
-from analytics.store import Unavailable
+from analytics.api.errors import Unauthenticated
+from analytics.store.database import Unavailable
 from ceilometer_tiered.core import TieredError
 
 LOG = logging.getLogger(__name__)

@@ -9,17 +9,19 @@ from typing import Any, cast
 
 from flask import Request, Response, current_app, g, render_template, request
 
-from analytics.api import (
-    ApiRequest,
-    Authenticator,
-    Caller,
-    Endpoint,
-    Unauthenticated,
-    read_body,
-    read_parameters,
-)
-from analytics.service import Json, NoActivePlan, Service, brief_status
-from analytics.store import Unavailable
+from analytics.api.auth import Authenticator
+from analytics.api.errors import Unauthenticated
+from analytics.api.handlers.jobs import list_jobs
+from analytics.api.handlers.plans import list_plans, suspend
+from analytics.api.handlers.status import show_status
+from analytics.api.handlers.usage import list_usage
+from analytics.api.permissions import Caller
+from analytics.api.routes import ApiRequest, Endpoint, read_body, read_parameters
+from analytics.service.context import Json
+from analytics.service.overview import brief_status
+from analytics.service.plans.plans import NoActivePlan
+from analytics.service.service import Service
+from analytics.store.database import Unavailable
 from analytics.web import endpoints
 from analytics.web.session import Sessions
 
@@ -36,13 +38,13 @@ class Section:
 
 
 _SECTIONS = (
-    Section("Overview", "overview.show", endpoints.show_status),
+    Section("Overview", "overview.show", show_status),
     Section("Agents", "agents.show", endpoints.summarise_agents),
     Section("Tiers", "tiers.show", endpoints.summarise_tiers),
     Section("Series", "series.search", endpoints.search_series),
-    Section("Plans", "plans.show_all", endpoints.list_plans),
-    Section("Reclassify", "jobs.show_all", endpoints.list_jobs),
-    Section("Usage", "usage.show", endpoints.list_usage),
+    Section("Plans", "plans.show_all", list_plans),
+    Section("Reclassify", "jobs.show_all", list_jobs),
+    Section("Usage", "usage.show", list_usage),
 )
 
 
@@ -82,8 +84,8 @@ class ConsoleRequest:
     @cached_property
     def state(self) -> Json | None:
         """The brief status, for anyone who may see or change more than usage."""
-        operates = (endpoints.suspend, endpoints.resume, *(s.needs for s in _SECTIONS))
-        if self._caller and any(self.may(e) for e in operates if e is not endpoints.list_usage):
+        operates = (suspend, endpoints.resume, *(s.needs for s in _SECTIONS))
+        if self._caller and any(self.may(e) for e in operates if e is not list_usage):
             # The page may be the one that says that the database is down.
             with suppress(Unavailable):
                 return brief_status(self._service)

@@ -9,9 +9,10 @@ import numpy as np
 
 from analytics.history.series import SeriesHistory
 from analytics.history.sources import read_history
-from analytics.learning import learn
-from analytics.presets import load_preset
-from ceilometer_tiered.batch import Batch, Meter, Resource
+from analytics.learning.learn import learn
+from analytics.learning.presets import load_preset
+from analytics.report.sizes import usual_resource
+from ceilometer_tiered.batch import Batch, Meter
 from ceilometer_tiered.core import Facts, Kind, SeriesKey, TieredError
 from ceilometer_tiered.core.calls import CALL_OF_METER
 from ceilometer_tiered.core.plan import EffectivePlan
@@ -33,7 +34,7 @@ COUNTERS = {
     },
 }
 METERS = (*COUNTERS, "memory.usage", "memory.resident", "power.state")
-PROJECT, USER = "7d1c0a9e5b3f4c2e8a6d9f0b1c2e3a4d", "0b6f1e9a2c3d4e5f8a7b6c5d4e3f2a1b"
+PROJECT = "7d1c0a9e5b3f4c2e8a6d9f0b1c2e3a4d"
 _AGGREGATED = 'format: 1\nprofiles: [{name: all, match: {meter: "*"}, independent: false}]\n'
 
 
@@ -92,30 +93,10 @@ class Fleet:
 
     def _resource(self, number, resource_id, is_cpu):
         instance = self.instances[number]
-        image = "6a1f3c52-8d0e-4b7a-9c41-2f5e7d9b0a63"
-        flavor = {"id": "3", "name": "m1.medium", "vcpus": 2, "ram": 4096, "disk": 40}
-        metadata = {
-            "display_name": f"server-{number}",
-            "name": f"instance-{number:08x}",
-            "instance_id": instance,
-            "instance_type": flavor["name"],
-            "host": "5d41402abc4b2a76b9719d911017c592e74a63efed413624bc4765f6",
-            "instance_host": "compute-1",
-            "flavor": flavor | {"ephemeral": 0, "swap": 0},
-            "status": "active",
-            "state": "running",
-            "task_state": "",
-            "image": {"id": image},
-            "image_ref": image,
-            "image_ref_url": None,
-            "architecture": "x86_64",
-            "os_type": "hvm",
-            "vcpus": 2,
-            "memory_mb": 4096,
-            "disk_gb": 40,
-            "ephemeral_gb": 0,
-            "root_gb": 40,
-        }
+        usual = usual_resource(
+            Facts(SeriesKey(instance, ""), PROJECT, {"display_name": f"server-{number}"})
+        )
+        metadata = dict(usual.metadata)
         if is_cpu:
             metadata["cpu_number"] = 2
         elif resource_id.endswith("-vda"):
@@ -131,7 +112,7 @@ class Fleet:
             }
             metadata |= {"name": tap, "vnic_name": tap, "mac": f"fa:16:3e:{mac}", "fref": None}
             metadata["parameters"] = parameters
-        return Resource(resource_id, USER, PROJECT, None, None, "openstack", metadata)
+        return usual._replace(resource_id=resource_id, metadata=metadata)
 
 
 def kind_of(key):

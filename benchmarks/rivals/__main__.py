@@ -13,10 +13,10 @@ import logging
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from analytics.cli.options import history as arguments
-from analytics.learning import by_owner
-from analytics.presets import Basis, load_preset
-from analytics.replay import ReplaySetup
+from analytics.cli import options
+from analytics.learning.presets import Basis, load_preset
+from analytics.learning.sample import by_owner
+from analytics.replay.trial import ReplaySetup
 from benchmarks.rivals import results
 from benchmarks.rivals.contest import PRESETS, contest, published_table
 from benchmarks.rivals.scored import FORMS, in_form
@@ -29,14 +29,14 @@ _BUDGETS = (0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.rivals", description=__doc__)
-    arguments.add_history(parser)
+    options.add_history(parser)
     add = parser.add_argument
-    add("--split", type=arguments.time_argument, required=True, metavar="TIME")
+    add("--split", type=options.time_argument, required=True, metavar="TIME")
     add("-o", "--output", type=Path, required=True, metavar="FOLDER")
     add("--budgets", type=float, nargs="+", default=_BUDGETS, help="default: %(default)s")
     add("--forms", choices=list(FORMS), nargs="+", default=list(FORMS))
     add("--yardsticks", type=Basis, choices=list(PRESETS), nargs="+", default=list(PRESETS))
-    add("--owners", type=arguments.count_argument, metavar="N", help="a sample of whole owners")
+    add("--owners", type=options.count_argument, metavar="N", help="a sample of whole owners")
     add("--only-table", action="store_true", help="leave out the rivals")
     add("--no-table", action="store_true", help="leave out the published four-row table")
     add("--title", default="Anomalies missed, against polls", help="of the chart")
@@ -45,7 +45,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def run(args: argparse.Namespace) -> None:
     args.output.mkdir(parents=True, exist_ok=True)
-    owners = by_owner(arguments.history_from(args))
+    owners = by_owner(options.history_from(args))
     history = sorted((s for owner in owners[: args.owners] for s in owner), key=lambda s: s.key)
     trial = ReplaySetup(history, args.split, load_preset(), load_rule_set())
     sections = [

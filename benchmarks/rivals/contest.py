@@ -11,10 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from analytics.learning import Forced
-from analytics.presets import Basis, load_preset
-from analytics.replay import ReplaySetup, Score, score, yardsticks
-from analytics.simulator import AgentOptions, Track
+from analytics.learning.learn import Forced
+from analytics.learning.presets import Basis, load_preset
+from analytics.learning.simulator import AgentOptions
+from analytics.learning.track import Track
+from analytics.replay.scoring import Score, score, yardsticks
+from analytics.replay.trial import ReplaySetup
 from benchmarks.rivals.frontier import Place, frontier, misses_at, neighbours
 from benchmarks.rivals.scored import ScoredSeries, scored_series
 from benchmarks.rivals.sweeps import AS_PUBLISHED, EVERY_TICK, LONGEST_WAIT, Setting, sweeps

@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from analytics.compute.arrays import Floats, Letters, Mask
-from analytics.compute.jit import compiled
+from analytics.common.arrays import Floats, Letters, Mask
+from analytics.learning.jit import compiled
 
 _SYMBOL_WEIGHT = 0.1
 

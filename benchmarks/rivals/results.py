@@ -7,7 +7,7 @@ import numpy as np
 from markupsafe import Markup
 from prettytable import PrettyTable
 
-from analytics.charts import (
+from analytics.report.charts import (
     BLUE,
     GREEN,
     GREY,
@@ -18,11 +18,11 @@ from analytics.charts import (
     ChartLine,
     Dot,
     LineChart,
+    label,
     linear_axis,
     log_axis,
     tag,
 )
-from analytics.charts.svg import label
 from benchmarks.rivals.contest import PRESETS, TABLE_PRESETS, Contest, TableRow, places
 from benchmarks.rivals.frontier import misses_at
 from ceilometer_tiered.core.text import percent

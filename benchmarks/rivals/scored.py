@@ -6,12 +6,15 @@ from statistics import median
 
 import numpy as np
 
-from analytics.compute.arrays import Floats, Letters, Mask
-from analytics.history.series import History, RegularSeries, meter_steps, regularise, span
-from analytics.learning import WeekCalendar, encode_sax, find_changes
-from analytics.presets import Settings
-from analytics.replay import ReplaySetup
-from analytics.simulator import Track
+from analytics.common.arrays import Floats, Letters, Mask
+from analytics.history.grid import RegularSeries, meter_steps, regularise
+from analytics.history.series import History, span
+from analytics.learning.calendar import WeekCalendar
+from analytics.learning.change_points import find_changes
+from analytics.learning.presets import Settings
+from analytics.learning.sax import encode_sax
+from analytics.learning.track import Track
+from analytics.replay.trial import ReplaySetup
 from ceilometer_tiered.core import Kind
 from ceilometer_tiered.core.plan import Plan
 from ceilometer_tiered.core.times import WEEK

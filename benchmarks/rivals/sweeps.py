@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from analytics.compute.arrays import Mask
+from analytics.common.arrays import Mask
 from benchmarks.rivals import kernels
 from benchmarks.rivals.scored import ScoredSeries
 from ceilometer_tiered.core.times import DAY, HOUR, MINUTE, WEEK

@@ -8,16 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from analytics.compute.arrays import Floats, Mask
-from analytics.service import Service
-from analytics.store import read_state
+from analytics.common.arrays import Floats, Mask
+from analytics.service.service import Service
+from analytics.store.database import read_state
 from ceilometer_tiered.core import STOCK_KINDS, Facts, Kind, SeriesKey
 from ceilometer_tiered.core.calls import CALL_OF_METER
 from ceilometer_tiered.core.plan import AS_STOCK
 from ceilometer_tiered.core.sampler import Cause, Sampler, Series
 from ceilometer_tiered.core.times import DAY, HOUR
-from ceilometer_tiered.delivery import SyncRequest, public_key_of
-from ceilometer_tiered.delivery.envelope import read_content
+from ceilometer_tiered.delivery.envelope import public_key_of, read_content
 from ceilometer_tiered.delivery.poll_records import Recorder
 from ceilometer_tiered.delivery.states import (
     BatchReceipt,
@@ -25,6 +24,7 @@ from ceilometer_tiered.delivery.states import (
     Feature,
     PipelineState,
     PollerState,
+    SyncRequest,
 )
 
 # Longer than on a real cloud, so that months take minutes.

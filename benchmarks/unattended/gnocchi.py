@@ -11,7 +11,7 @@ import numpy as np
 from werkzeug import Request, Response
 from werkzeug.serving import make_server
 
-from analytics.compute.arrays import Floats, Ints
+from analytics.common.arrays import Floats, Ints
 from benchmarks.unattended.cloud import INTERVAL, Instance, SimulatedSeries
 from ceilometer_tiered.core.times import format_time, parse_time
 

@@ -8,10 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from analytics.daemon import create_app, load_config
-from analytics.profile_sources import Answer, Profile, Selector, Source, TieredError
-from analytics.revisions import Selection
-from analytics.service import JobQueue, Paging, Service, Worker, status
+from analytics.learning.revisions import Selection
+from analytics.profile_sources.answer import Answer
+from analytics.profile_sources.source import Source
+from analytics.service.context import Paging
+from analytics.service.jobs.queue import JobQueue
 from analytics.service.jobs.tasks import queue_alarm_syncs, queue_periodic_jobs
+from analytics.service.jobs.worker import Worker
+from analytics.service.overview import status
+from analytics.service.service import Service
 from benchmarks.unattended.alerts import alerts_fired
 from benchmarks.unattended.cloud import (
     TICK,
@@ -22,6 +27,8 @@ from benchmarks.unattended.cloud import (
     SimulatedSeries,
 )
 from benchmarks.unattended.gnocchi import SimulatedGnocchi
+from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core.policy import Profile, Selector
 from ceilometer_tiered.core.times import DAY, HOUR, MINUTE, WEEK
 
 _START = 1_704_067_200  # 2024-01-01

@@ -10,7 +10,7 @@ from time import monotonic
 from typing import Any
 
 from ceilometer_tiered.agent.readings import Readings
-from ceilometer_tiered.config import exports_to_prometheus
+from ceilometer_tiered.config.conf import exports_to_prometheus
 from ceilometer_tiered.core import is_reading
 
 with suppress(ImportError):

@@ -11,7 +11,7 @@ from ceilometer.publisher.utils import meter_message_from_counter
 from ceilometer_tiered.agent.readings import Readings, from_messages
 from ceilometer_tiered.agent.tiers import Call
 from ceilometer_tiered.batch import Resource
-from ceilometer_tiered.config import discovers_names
+from ceilometer_tiered.config.conf import discovers_names
 from ceilometer_tiered.core import owner_of
 
 DISCOVERY = "local_instances"

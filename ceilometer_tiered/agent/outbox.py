@@ -24,7 +24,7 @@ from ceilometer_tiered.batch import (
     encode,
 )
 from ceilometer_tiered.bus import Broker, batch_topic, fast_topic, sparse_topic
-from ceilometer_tiered.config import sends_notifications
+from ceilometer_tiered.config.conf import sends_notifications
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.diagnostics import describe
 

@@ -19,12 +19,11 @@ from ceilometer_tiered.agent.readings import Readings
 from ceilometer_tiered.agent.report import Condition, Report, Reporter
 from ceilometer_tiered.agent.service_link import ServiceLink
 from ceilometer_tiered.agent.tasks import StockTask
-from ceilometer_tiered.agent.threads import PollingThread
-from ceilometer_tiered.agent.ticks import Tick, TickCounter, read_clock
+from ceilometer_tiered.agent.ticks import PollingThread, Tick, TickCounter, read_clock
 from ceilometer_tiered.agent.tiers import Tiers
 from ceilometer_tiered.agent.watch import Watch, bulk_inspector, is_watchable
 from ceilometer_tiered.agent.wiring import WrappedPollster, wrapped_pollsters
-from ceilometer_tiered.config import exports_to_prometheus, suspension_file
+from ceilometer_tiered.config.conf import exports_to_prometheus, suspension_file
 from ceilometer_tiered.core import STOCK_KINDS, Kind
 from ceilometer_tiered.core.plan import AS_STOCK, EffectivePlan
 from ceilometer_tiered.core.sampler import Spikes, TrialTally

@@ -16,20 +16,22 @@ from oslo_log import log
 
 from ceilometer_tiered.agent.plan_file import AS_STOCK_DOES
 from ceilometer_tiered.agent.report import Report
-from ceilometer_tiered.config import exports_to_prometheus
+from ceilometer_tiered.config.conf import exports_to_prometheus
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.plan import AS_STOCK, EffectivePlan
 from ceilometer_tiered.core.times import format_time
-from ceilometer_tiered.delivery import (
-    LeaseStore,
-    SyncRequest,
-    agents_target,
-    rpc_transport,
-    service_client,
-)
+from ceilometer_tiered.delivery.bus import agents_target, rpc_transport, service_client
+from ceilometer_tiered.delivery.lease_store import LeaseStore
 from ceilometer_tiered.delivery.poll_records import Recorder
-from ceilometer_tiered.delivery.request import MOST_OWNERS, MOST_RECORDS
-from ceilometer_tiered.delivery.states import Counts, Feature, NodeChecks, PollerState
+from ceilometer_tiered.delivery.states import (
+    MOST_OWNERS,
+    MOST_RECORDS,
+    Counts,
+    Feature,
+    NodeChecks,
+    PollerState,
+    SyncRequest,
+)
 from ceilometer_tiered.node.checks import agents_file, polling_findings
 
 LOG = log.getLogger(__name__)

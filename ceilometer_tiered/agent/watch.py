@@ -15,11 +15,10 @@ from ceilometer_tiered.agent import exporter
 from ceilometer_tiered.agent.instances import DISCOVERY, Instance, Instances
 from ceilometer_tiered.agent.libvirt import BulkCallFailed, BulkInspector, Domain
 from ceilometer_tiered.agent.readings import Readings
-from ceilometer_tiered.agent.threads import PollingThread
-from ceilometer_tiered.agent.ticks import Tick
+from ceilometer_tiered.agent.ticks import PollingThread, Tick
 from ceilometer_tiered.agent.tiers import Call, Tiers
 from ceilometer_tiered.agent.wiring import WrappedPollster
-from ceilometer_tiered.config import WITHOUT_A_CALL
+from ceilometer_tiered.config.conf import WITHOUT_A_CALL
 from ceilometer_tiered.core import Kind
 from ceilometer_tiered.diagnostics import describe
 
@@ -54,6 +53,13 @@ def is_watchable(wrapped: WrappedPollster) -> bool:
     )
 
 
+def group_of(pollster: Any) -> str:
+    """libvirt's group, which is empty if the pollster reads only what discovery found."""
+    method = getattr(pollster, "inspector_method", "")
+    is_memory = method and pollster.sample_stats_key.startswith("memory_")
+    return "memory" if is_memory else _GROUPS.get(method, "")
+
+
 def bulk_inspector(pollsters: Iterable[WrappedPollster]) -> BulkInspector | None:
     stock = (getattr(each.extension.obj, "inspector", None) for each in pollsters)
     return BulkInspector.beside(next(filter(None, stock), None))
@@ -64,7 +70,7 @@ class _Watched:
     name: str
     pollster: Any
     interval: int
-    # The inspector's method and libvirt's group. Neither, if it reads only what discovery found.
+    # The inspector's.
     method: str
     group: str
 
@@ -72,9 +78,7 @@ class _Watched:
     def of(cls, wrapped: WrappedPollster) -> "_Watched":
         pollster = wrapped.extension.obj
         method = getattr(pollster, "inspector_method", "")
-        is_memory = method and pollster.sample_stats_key.startswith("memory_")
-        group = "memory" if is_memory else _GROUPS.get(method, "")
-        return cls(wrapped.name, pollster, wrapped.interval, method, group)
+        return cls(wrapped.name, pollster, wrapped.interval, method, group_of(pollster))
 
 
 # For each pollster, the instances that it has answers of, with the inspector's results.

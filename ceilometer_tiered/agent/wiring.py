@@ -6,7 +6,13 @@ from typing import Any
 
 from oslo_log import log
 
-from ceilometer_tiered.config import SOURCE_KEY, WRAPPERS, WrappedSource, decode_wrapped, is_tiered
+from ceilometer_tiered.config.polling import (
+    SOURCE_KEY,
+    WRAPPERS,
+    WrappedSource,
+    decode_wrapped,
+    is_tiered,
+)
 from ceilometer_tiered.core import Field, TieredError
 
 LOG = log.getLogger(__name__)

@@ -10,9 +10,8 @@ from typing import Any
 
 from cliff import app, command, commandmanager, help
 
-from ceilometer_tiered.cli.disable import Disable
 from ceilometer_tiered.cli.doctor import RunDoctor
-from ceilometer_tiered.cli.enable import Enable
+from ceilometer_tiered.cli.enable import Disable, Enable
 from ceilometer_tiered.cli.output import Command
 from ceilometer_tiered.cli.suspend import ResumeAgents, SuspendAgents
 from ceilometer_tiered.core import TieredError

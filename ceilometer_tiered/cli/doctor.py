@@ -5,9 +5,8 @@ import logging
 from collections.abc import Iterable
 from pathlib import Path
 
-from ceilometer_tiered.cli.arguments import count_argument
 from ceilometer_tiered.cli.editing import add_site
-from ceilometer_tiered.cli.output import TableCommand
+from ceilometer_tiered.cli.output import TableCommand, count_argument
 from ceilometer_tiered.core.text import printable
 from ceilometer_tiered.diagnostics import Finding, add_timeout, describe, has_error
 

@@ -1,16 +1,38 @@
-"""Results in cliff's formats, with users' text kept as text in each."""
+"""Arguments whose errors have remedies, and results in cliff's formats with users' text kept so."""
 
 import argparse
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TextIO
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TextIO, TypeVar
 
 from cliff import command, lister, show
 from cliff.formatters.base import ListFormatter
 
+from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.text import printable, spreadsheet_text
 
+_T = TypeVar("_T")
+
 _SHELL_SPECIALS = re.compile(r"[\\$`]")
+
+
+def argument_type(parse: Callable[[str], _T]) -> Callable[[str], _T]:
+    def convert(text: str) -> _T:
+        try:
+            return parse(text)
+        except TieredError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return convert
+
+
+def parse_count(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and int(text) > 0):
+        raise TieredError(f"{text!r} is not a count", "Give a whole number above 0")
+    return int(text)
+
+
+count_argument = argument_type(parse_count)
 
 
 def _inert(value: object, style: str) -> object:

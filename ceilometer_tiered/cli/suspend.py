@@ -23,7 +23,7 @@ class _OnThisNode(Command):
 
 
 def _site(args: argparse.Namespace) -> Site:
-    from ceilometer_tiered.config import read_conf
+    from ceilometer_tiered.config.conf import read_conf
     from ceilometer_tiered.node.site import Site
 
     return Site(read_conf(args), None, None)

@@ -12,6 +12,7 @@ import ceilometer
 import yaml
 from ceilometer import keystone_client
 from ceilometer import opts as stock_opts
+from ceilometer.compute import pollsters
 from oslo_config import cfg
 from oslo_log import log
 
@@ -24,6 +25,9 @@ from ceilometer_tiered.files import FileError, read_bytes, require_few_values, r
 DEFAULT_PIPELINE = Path(ceilometer.__file__).parent / "pipeline" / "data" / "pipeline.yaml"
 
 _LARGEST = 16 << 20
+
+# The base of the pollsters that read only what discovery found, for isinstance(). 22 has none.
+WITHOUT_A_CALL = getattr(pollsters, "InstanceMetadataPollster", ())
 
 
 class InspectedOptions(cfg.ConfigOpts):
@@ -139,3 +143,19 @@ def refused(path: Path, error: Exception, shape: str, what: str = "this file") -
     # The whole text of Ceilometer's exceptions quotes the file, passwords included.
     reason = getattr(error, "msg", None) or "a part is missing, empty or of the wrong type"
     return FileError(path, None, f"Ceilometer would refuse {what}: {reason}", shape)
+
+
+def exports_to_prometheus(conf: Any) -> bool:
+    """The exporter came in Ceilometer 24."""
+    return bool(getattr(conf.polling, "enable_prometheus_exporter", False))
+
+
+def sends_notifications(conf: Any) -> bool:
+    """Before the exporter, they could not be turned off."""
+    return bool(getattr(conf.polling, "enable_notifications", True))
+
+
+def discovers_names(conf: Any) -> bool:
+    """The option was renamed in Ceilometer 25."""
+    names = ("identity_name_discovery", "tenant_name_discovery")
+    return next(bool(conf.polling[name]) for name in names if name in conf.polling)

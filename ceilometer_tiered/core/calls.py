@@ -1,14 +1,24 @@
-"""Which of libvirt's groups of statistics gives each stock meter, and what reading one costs."""
+"""Which of libvirt's groups of statistics gives each stock meter, and what reading one costs.
+
+An agent asks each pollster. Replay has only a meter's name, and so needs this table.
+"""
 
 _METERS = {
-    "cpu": ("cpu",),
-    "memory": (
-        "memory.available", "memory.usage", "memory.resident", "memory.swap.in", "memory.swap.out",
+    "cpu": (
+        "cpu", "power.state", "vcpus",
+        "perf.cache.misses", "perf.cache.references", "perf.cpu.cycles", "perf.instructions",
     ),
-    "disks": tuple(
-        f"disk.device.{way}.{what}"
-        for way in ("read", "write")
-        for what in ("bytes", "latency", "requests")
+    "memory": (
+        "memory", "memory.available", "memory.usage", "memory.resident",
+        "memory.swap.in", "memory.swap.out",
+    ),
+    "disks": (
+        "disk.device.allocation", "disk.device.capacity", "disk.device.usage",
+        *(
+            f"disk.device.{way}.{what}"
+            for way in ("read", "write")
+            for what in ("bytes", "latency", "requests")
+        ),
     ),
     "nics": tuple(
         f"network.{way}.{what}"

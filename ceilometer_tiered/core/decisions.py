@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ceilometer_tiered.core import StrEnum
-from ceilometer_tiered.core.risk import ACTIVITY_POWER, PER_LETTER, Response
+from ceilometer_tiered.core.plan.model import ACTIVITY_POWER, PER_LETTER, Response
 
 
 class Cause(StrEnum):

@@ -8,8 +8,8 @@ from itertools import groupby
 from ceilometer_tiered.core import Facts, Kind, decisions
 from ceilometer_tiered.core.decisions import BETWEEN, NO_TIER, Cause
 from ceilometer_tiered.core.plan import Assignment, EffectivePlan, Plan, Tier
+from ceilometer_tiered.core.plan.model import AVERAGE, PER_LETTER
 from ceilometer_tiered.core.policy import CHARGED, Sampling, Storage
-from ceilometer_tiered.core.risk import AVERAGE, PER_LETTER
 from ceilometer_tiered.core.schedule import DAY_MINUTES, format_clock, format_days
 from ceilometer_tiered.core.times import format_duration
 from ceilometer_tiered.core.tracker import Series, Tracker

@@ -11,6 +11,7 @@ from functools import lru_cache
 from ceilometer_tiered.core import Facts, Kind, decisions, owner_of
 from ceilometer_tiered.core.decisions import Budget, LocalTick, Memory, Rule, TierTable
 from ceilometer_tiered.core.plan import Assignment, EffectivePlan, OverrideKind, Plan, Tier, Tuning
+from ceilometer_tiered.core.plan.model import appetite
 from ceilometer_tiered.core.policy import (
     CHARGED,
     CRITICAL,
@@ -19,7 +20,6 @@ from ceilometer_tiered.core.policy import (
     SelectorIndex,
     Storage,
 )
-from ceilometer_tiered.core.risk import appetite
 from ceilometer_tiered.core.schedule import minute_of_week
 from ceilometer_tiered.core.times import DAY
 

@@ -1,9 +1,14 @@
 """Addresses on oslo.messaging. Nodes call the service, and it casts `changed` to all agents."""
 
+import base64
+import json
+import zlib
 from typing import Any
 
 import oslo_messaging
 from oslo_config import cfg
+
+from ceilometer_tiered.core import Field, TieredError
 
 DEFAULT_TOPIC = "ceilometer-tiered"
 USAGE_TOPIC = "ceilometer-tiered-usage"
@@ -37,3 +42,18 @@ def service_client(conf: cfg.ConfigOpts, timeout: float = _CALL_TIMEOUT) -> Any:
     transport = rpc_transport(conf, conf.tiered.transport_url)
     target = service_target(conf.tiered.topic)
     return oslo_messaging.get_rpc_client(transport, target, timeout=timeout, retry=0)
+
+
+def pack(document: object) -> str:
+    text = json.dumps(document, separators=(",", ":"))
+    return base64.b64encode(zlib.compress(text.encode())).decode()
+
+
+def unpack(packed: str, most_bytes: int) -> Field:
+    try:
+        data = zlib.decompressobj().decompress(base64.b64decode(packed), most_bytes + 1)
+        if len(data) > most_bytes:
+            raise ValueError(f"it unpacks to over {most_bytes >> 20} MiB")
+        return Field(json.loads(data), strict=False)
+    except (ValueError, RecursionError, zlib.error) as error:
+        raise TieredError(f"it cannot be unpacked: {error}", "Check what sent it") from None

@@ -10,7 +10,7 @@ from typing import Any
 
 from ceilometer_tiered.core import SeriesKey, owner_of
 from ceilometer_tiered.core.times import HOUR
-from ceilometer_tiered.delivery.packing import pack, unpack
+from ceilometer_tiered.delivery.bus import pack, unpack
 
 UNREAD = "."
 LARGEST_RECORD = 2 << 20

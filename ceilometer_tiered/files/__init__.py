@@ -1,20 +1,18 @@
 """Reading and writing the documents that people and agents share."""
 
 from ceilometer_tiered.files.documents import (
-    json_line,
-    read_json,
-    read_yaml,
-    require_few_values,
-    require_plain_spaces,
-    sniff_json,
-)
-from ceilometer_tiered.files.loaders import (
     SHIPPED,
+    json_line,
     load_mapping,
     load_plan,
     load_profiles,
     load_rule_set,
+    read_json,
+    read_yaml,
+    require_few_values,
+    require_plain_spaces,
     save_plan,
+    sniff_json,
 )
 from ceilometer_tiered.files.text import (
     FileError,

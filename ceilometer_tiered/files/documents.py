@@ -1,9 +1,10 @@
 """YAML and JSON files as fields, with errors traced back to their line."""
 
 import json
+import logging
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import cycle
 from pathlib import Path
@@ -12,7 +13,15 @@ from typing import Any, TypeVar
 import yaml
 
 from ceilometer_tiered.core import Field, FieldError, Location, Scalar
-from ceilometer_tiered.files.text import FileError, decode, read_bytes, unfenced
+from ceilometer_tiered.core.plan import Plan, decode_plan, encode_plan
+from ceilometer_tiered.core.policy import (
+    PolicyMapping,
+    Profile,
+    RuleSet,
+    decode_mapping,
+    decode_profiles,
+)
+from ceilometer_tiered.files.text import FileError, decode, read_bytes, replacing, unfenced
 
 _T = TypeVar("_T")
 
@@ -30,6 +39,10 @@ _TOO_MANY = (
 _QUICK_TO_BUILD = 100_000
 _NO_BREAK_SPACE = re.compile(r"^(?: *-?|[^#\n]*:)\xa0", re.MULTILINE)
 _JSON_FILLER = re.compile(r"[\s,:]*")
+
+LOG = logging.getLogger(__name__)
+
+SHIPPED = Path(__file__).parent.parent / "policies"
 
 
 def read_yaml(path: Path, interpret: Callable[[Field], _T]) -> _T:
@@ -246,3 +259,30 @@ def json_line(text: str, location: Location, start: int = 0) -> int:
             break
         start = found
     return text.count("\n", 0, start) + 1
+
+
+def load_plan(path: Path, strict: bool = False) -> Plan:
+    return read_json(path, decode_plan, strict)
+
+
+def save_plan(plan: Plan, path: Path) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(encode_plan(plan), encoding="utf-8")
+
+
+def load_mapping(path: Path | None = None) -> PolicyMapping:
+    return read_yaml(path or SHIPPED / "policies.yaml", decode_mapping)
+
+
+def load_profiles(path: Path, mapping: PolicyMapping) -> tuple[Profile, ...]:
+    def interpret(document: Field) -> tuple[Profile, ...]:
+        if not document:
+            LOG.warning("%s is empty, so it protects no series", path)
+        return decode_profiles(document, mapping.flags)
+
+    return read_yaml(path, interpret)
+
+
+def load_rule_set(policies: Path | None = None, profiles: Iterable[Path] = ()) -> RuleSet:
+    mapping = load_mapping(policies)
+    return RuleSet(mapping, tuple(p for path in profiles for p in load_profiles(path, mapping)))

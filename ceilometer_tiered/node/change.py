@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from ceilometer_tiered.config import read_text
+from ceilometer_tiered.config.conf import read_text
 from ceilometer_tiered.diagnostics import masked
 from ceilometer_tiered.files import FileError, replacing
 from ceilometer_tiered.node.outline import lines_of

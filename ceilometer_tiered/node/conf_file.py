@@ -7,7 +7,7 @@ from pathlib import Path
 
 from oslo_config import cfg
 
-from ceilometer_tiered.config import read_text
+from ceilometer_tiered.config.conf import read_text
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.node.change import Change
 from ceilometer_tiered.node.outline import lines_of

@@ -5,22 +5,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ceilometer_tiered.bus import Broker, batch_topic, stock_topics
-from ceilometer_tiered.config import (
-    DEFAULT_PIPELINE,
-    SinkPublisher,
-    parse_pipeline,
-    parse_polling,
-    read_text,
-    scheme_of,
-    sends_notifications,
-    stock_pollsters,
-)
+from ceilometer_tiered.config.conf import DEFAULT_PIPELINE, read_text, sends_notifications
+from ceilometer_tiered.config.pipeline import SinkPublisher, parse_pipeline, scheme_of
+from ceilometer_tiered.config.polling import parse_polling, stock_pollsters
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.plan import Plan
 from ceilometer_tiered.core.policy import matches_any
 from ceilometer_tiered.diagnostics import Finding, Severity, describe, guarded
-from ceilometer_tiered.node.checks import check_plan, pipeline_findings, polling_findings
-from ceilometer_tiered.node.coverage import intervals_of
+from ceilometer_tiered.node.checks import (
+    check_plan,
+    intervals_of,
+    pipeline_findings,
+    polling_findings,
+)
 from ceilometer_tiered.node.gnocchi import check_gnocchi
 from ceilometer_tiered.node.ledger_queue import check_ledger
 from ceilometer_tiered.node.ledger_sink import feeds_ledger

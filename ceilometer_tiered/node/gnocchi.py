@@ -9,7 +9,7 @@ from urllib.parse import parse_qs, quote, urlsplit
 
 from oslo_config import cfg
 
-from ceilometer_tiered.config import SinkPublisher
+from ceilometer_tiered.config.pipeline import SinkPublisher
 from ceilometer_tiered.core import STOCK_KINDS, Kind, TieredError
 from ceilometer_tiered.core.times import DAY, HOUR, MINUTE, format_duration
 from ceilometer_tiered.diagnostics import Finding, Severity, describe, listing

@@ -7,8 +7,8 @@ from typing import Any
 from ceilometer.publisher import get_publisher
 from oslo_config import cfg
 
-from ceilometer_tiered.config import SinkPublisher
-from ceilometer_tiered.delivery import USAGE_TOPIC
+from ceilometer_tiered.config.pipeline import SinkPublisher
+from ceilometer_tiered.delivery.bus import USAGE_TOPIC
 from ceilometer_tiered.diagnostics import Finding, Severity, describe, listing
 from ceilometer_tiered.node.ledger_sink import PATIENT_RETRY, url_option
 from ceilometer_tiered.node.publishers import within

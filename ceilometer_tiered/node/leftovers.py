@@ -6,22 +6,20 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ceilometer_tiered.config import DEFAULT_PIPELINE, read_text
+from ceilometer_tiered.config.conf import DEFAULT_PIPELINE, read_text
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.node.change import Change, backup_of
 from ceilometer_tiered.node.conf_file import conf_files, unsetting
-from ceilometer_tiered.node.ledger_events import without_definitions
-from ceilometer_tiered.node.ledger_sink import without_ledger
+from ceilometer_tiered.node.ledger_sink import without_definitions, without_ledger
 from ceilometer_tiered.node.service import call_service
 from ceilometer_tiered.node.site import Site
-from ceilometer_tiered.node.state import state_files, writing
+from ceilometer_tiered.node.state import removing_checks, state_files, units_of, writing
 from ceilometer_tiered.node.switch import (
     MADE_BY_US,
     event_definitions_of,
     event_pipeline_of,
     is_enabled,
 )
-from ceilometer_tiered.node.units import removing_checks, units_of
 
 
 @dataclass(frozen=True)

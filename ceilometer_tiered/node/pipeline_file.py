@@ -7,7 +7,7 @@ from pathlib import Path
 
 import yaml
 
-from ceilometer_tiered.config import SinkPublisher, parse_pipeline, scheme_of
+from ceilometer_tiered.config.pipeline import SinkPublisher, parse_pipeline, scheme_of
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.node.outline import Node, Outline, Splice
 from ceilometer_tiered.node.polling_file import unsafe

@@ -63,7 +63,9 @@ def _parser() -> argparse.ArgumentParser:
 
 def _check(args: argparse.Namespace) -> Iterator[Finding]:
     # Imported here so that a failure to import is reported like any other.
-    from ceilometer_tiered.config import parse_pipeline, parse_polling, read_conf, read_text
+    from ceilometer_tiered.config.conf import read_conf, read_text
+    from ceilometer_tiered.config.pipeline import parse_pipeline
+    from ceilometer_tiered.config.polling import parse_polling
     from ceilometer_tiered.node import checks
     from ceilometer_tiered.node.publishers import check_publishers
 

@@ -17,7 +17,7 @@ from oslo_config import cfg
 from oslo_utils import netutils
 from stevedore import driver
 
-from ceilometer_tiered.config import SinkPublisher, scheme_of
+from ceilometer_tiered.config.pipeline import SinkPublisher, scheme_of
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.diagnostics import Finding, Severity, describe, finding_of
 from ceilometer_tiered.node.checks import REINSTALL

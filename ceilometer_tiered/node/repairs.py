@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from ceilometer_tiered.config import read_text
+from ceilometer_tiered.config.conf import read_text
 from ceilometer_tiered.node.change import Change
 from ceilometer_tiered.node.conf_file import setting
 from ceilometer_tiered.node.ledger_sink import with_ledger

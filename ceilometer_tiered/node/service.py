@@ -6,7 +6,7 @@ import oslo_messaging
 from oslo_config import cfg
 
 from ceilometer_tiered.core import TieredError
-from ceilometer_tiered.delivery import service_client
+from ceilometer_tiered.delivery.bus import service_client
 from ceilometer_tiered.diagnostics import describe
 from ceilometer_tiered.node.publishers import within
 

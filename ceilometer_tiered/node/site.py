@@ -6,7 +6,7 @@ from pathlib import Path
 
 from oslo_config import cfg
 
-from ceilometer_tiered.config import DEFAULT_PIPELINE, find_file, read_conf
+from ceilometer_tiered.config.conf import DEFAULT_PIPELINE, find_file, read_conf
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.files import FileError
 

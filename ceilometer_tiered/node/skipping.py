@@ -6,7 +6,8 @@ from pathlib import Path
 
 from oslo_config import cfg
 
-from ceilometer_tiered.config import SinkPublisher, parse_conf, scheme_of
+from ceilometer_tiered.config.conf import parse_conf
+from ceilometer_tiered.config.pipeline import SinkPublisher, scheme_of
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.plan import Plan
 from ceilometer_tiered.core.times import HOUR, format_duration

@@ -7,24 +7,25 @@ from pathlib import Path
 
 from oslo_config import cfg
 
-from ceilometer_tiered.config import (
-    DEFAULT_PIPELINE,
-    NAMESPACES,
-    find_file,
-    parse_pipeline,
-    parse_polling,
-    read_text,
-)
+from ceilometer_tiered.config.conf import DEFAULT_PIPELINE, find_file, read_text
+from ceilometer_tiered.config.pipeline import parse_pipeline
+from ceilometer_tiered.config.polling import NAMESPACES, parse_polling
 from ceilometer_tiered.node.change import Change
 from ceilometer_tiered.node.checks import require_pollster
 from ceilometer_tiered.node.conf_file import setting, with_options
-from ceilometer_tiered.node.ledger_events import EVENTS, meters_for, with_definitions
-from ceilometer_tiered.node.ledger_sink import PATIENT_RETRY, ledger_publisher, with_ledger
+from ceilometer_tiered.node.ledger_sink import (
+    EVENTS,
+    PATIENT_RETRY,
+    ledger_publisher,
+    meters_for,
+    with_definitions,
+    with_ledger,
+)
 from ceilometer_tiered.node.pipeline_file import disable_pipeline, enable_pipeline
 from ceilometer_tiered.node.polling_file import disable_polling, enable_polling, obstacles_in
 from ceilometer_tiered.node.publishers import require_publisher
 from ceilometer_tiered.node.site import Site
-from ceilometer_tiered.node.units import checking_before_start, units_of
+from ceilometer_tiered.node.state import checking_before_start, units_of
 
 LOG = logging.getLogger(__name__)
 

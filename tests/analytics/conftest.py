@@ -2,7 +2,7 @@ import inspect
 
 import pytest
 
-from analytics.http import Client
+from analytics.common.http import Client
 
 
 @pytest.fixture(autouse=True)

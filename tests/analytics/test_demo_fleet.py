@@ -1,6 +1,6 @@
 import numpy as np
 
-from analytics.demo import START, STEP, generate_fleet
+from analytics.report.demo import START, STEP, generate_fleet
 from ceilometer_tiered.core import STOCK_KINDS, Kind, owner_of
 from ceilometer_tiered.core.times import DAY, HOUR
 

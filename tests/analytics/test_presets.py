@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from analytics.presets import Basis, ToleranceRule, load_preset
+from analytics.learning.presets import Basis, ToleranceRule, load_preset
 from ceilometer_tiered.core import TieredError
 
 

@@ -4,7 +4,13 @@ from dataclasses import replace
 
 import pytest
 
-from analytics.revisions import AssignmentSummary, PlanDiff, Selection, SeriesChange, diff_plans
+from analytics.learning.revisions import (
+    AssignmentSummary,
+    PlanDiff,
+    Selection,
+    SeriesChange,
+    diff_plans,
+)
 from ceilometer_tiered.core import Facts, SeriesKey
 from ceilometer_tiered.core.plan import Tier
 from tests.support.plans import assign, make_plan
@@ -54,5 +60,5 @@ def test_a_selection_picks_a_series_that_fits_every_part(selection, picked):
 
 
 def test_diffs_and_selections_need_no_numpy():
-    code = "import sys; sys.modules['numpy'] = None;import analytics.revisions"
+    code = "import sys; sys.modules['numpy'] = None;import analytics.learning.revisions"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analytics.history.sources import write_parquet
-from analytics.presets import Basis
-from analytics.replay import ReplaySetup, Score
+from analytics.learning.presets import Basis
+from analytics.replay.scoring import Score
+from analytics.replay.trial import ReplaySetup
 from benchmarks.rivals import __main__ as command
 from benchmarks.rivals import contest, kernels, sweeps
 from benchmarks.rivals.frontier import frontier, misses_at, neighbours

@@ -2,7 +2,7 @@ import argparse
 
 import pytest
 
-from ceilometer_tiered.config import read_conf, require_options
+from ceilometer_tiered.config.conf import read_conf, require_options
 from ceilometer_tiered.core import TieredError
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from ceilometer_tiered.config import parse_polling
+from ceilometer_tiered.config.polling import parse_polling
 from ceilometer_tiered.core import TieredError
 
 POLLING = "sources:\n  - name: all\n    interval: 300\n    meters:\n      - cpu\n"

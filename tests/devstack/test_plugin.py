@@ -14,7 +14,9 @@ import yaml
 
 from analytics.daemon import load_config
 from analytics.daemon.config import require_usable
-from analytics.service import LedgerMaintenance, Service, status
+from analytics.service.overview import status
+from analytics.service.service import Service
+from analytics.service.usage.maintenance import LedgerMaintenance
 from ceilometer_tiered.node.ledger_sink import feeds_ledger
 from tests.support import add_on
 from tests.support.node.folder import PIPELINE, POLLING, Node

@@ -9,8 +9,9 @@ from fractions import Fraction
 import pytest
 
 from analytics.daemon import load_config
-from analytics.service import LedgerMaintenance, Service
-from analytics.usage import Period
+from analytics.service.service import Service
+from analytics.service.usage.maintenance import LedgerMaintenance
+from analytics.usage.calendar import Period
 from ceilometer_tiered.core import SeriesKey
 from ceilometer_tiered.core.times import HOUR, format_time
 from tests.live.stack.analytics import Analytics

@@ -9,8 +9,9 @@ import oslo_messaging
 from playwright.sync_api import expect
 
 from analytics.daemon import load_config
-from analytics.service import LedgerMaintenance, Paging
-from analytics.usage import Period
+from analytics.service.context import Paging
+from analytics.service.usage.maintenance import LedgerMaintenance
+from analytics.usage.calendar import Period
 from ceilometer_tiered.core.policy import Selector
 from ceilometer_tiered.core.times import DAY, format_time
 from tests.live.stack.browser import PATIENCE, browser, chromium  # noqa: F401

@@ -7,8 +7,11 @@ import uuid
 import pytest
 import sqlalchemy as sa
 
-from analytics.service import Mode, Paging, rotate_key, savings_by_day, status
+from analytics.service.context import Paging
 from analytics.service.health.probes import probe_bus
+from analytics.service.overview import status
+from analytics.service.rollout import Mode, rotate_key
+from analytics.service.savings import savings_by_day
 from tests.analytics.service.test_state import *  # noqa: F403
 from tests.analytics.service.test_upkeep import *  # noqa: F403
 from tests.analytics.usage.test_clerk import *  # noqa: F403

@@ -12,9 +12,9 @@ from ceilometer.publisher.gnocchi import GnocchiPublisher
 from oslo_config import cfg
 from oslo_utils import netutils
 
-from analytics.history.servers import gnocchi_api
+from analytics.common.keystone import session_from_conf
+from analytics.history import gnocchi_api
 from analytics.history.sources import open_history
-from analytics.http import session_from_conf
 from ceilometer_tiered.core.times import DAY, format_time
 from tests.live.stack.ini import write_ini
 from tests.live.stack.ports import LOOPBACK, free_port

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from gnocchi import carbonara
 
-from analytics.report.stored_bytes import size_in_gnocchi
+from analytics.report.sizes import size_in_gnocchi
 from tests.live.stack.browser import (
     NARROW,
     WIDE,

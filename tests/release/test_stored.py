@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from ceilometer_tiered.core.plan import encode_override, encode_plan, encode_series
-from ceilometer_tiered.delivery import LeaseStore
+from ceilometer_tiered.delivery.lease_store import LeaseStore
 from ceilometer_tiered.files import load_plan
 from tests.release import internals, questions
 from tests.release.comparing import losses

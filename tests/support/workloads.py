@@ -8,8 +8,8 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from analytics.history.series import SeriesHistory
-from analytics.learning import learn
-from analytics.presets import load_preset
+from analytics.learning.learn import learn
+from analytics.learning.presets import load_preset
 from ceilometer_tiered.core import Facts, Kind, SeriesKey
 from ceilometer_tiered.core.times import DAY, HOUR, WEEK, parse_time
 from ceilometer_tiered.files import load_rule_set

@@ -3,8 +3,10 @@
 from analytics.api import schemas
 from analytics.api.permissions import Permission
 from analytics.api.routes import ApiRequest, endpoint
-from analytics.revisions import Selection
-from analytics.service import JobState, Page, replies
+from analytics.learning.revisions import Selection
+from analytics.service import replies
+from analytics.service.context import Page
+from analytics.service.jobs.queue import JobState
 
 _FILTERS = {"state": schemas.one_of(JobState), "kind": schemas.TEXT}
 _SELECTORS = dict.fromkeys(("meter", "resource", "project", "tier"), schemas.TEXTS)

@@ -10,7 +10,11 @@ from prometheus_client.registry import Collector
 
 from analytics.api.permissions import Permission
 from analytics.api.routes import ApiRequest, endpoint
-from analytics.service import SAVED, Json, Link, Service, status_and_fleet
+from analytics.service.context import Json
+from analytics.service.health.problems import Link
+from analytics.service.overview import status_and_fleet
+from analytics.service.savings import SAVED
+from analytics.service.service import Service
 from ceilometer_tiered.core.times import parse_time
 
 

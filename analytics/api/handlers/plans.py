@@ -3,8 +3,9 @@
 from analytics.api import schemas
 from analytics.api.permissions import Permission
 from analytics.api.routes import ApiRequest, endpoint
-from analytics.service import Page, replies
-from analytics.store import read_state
+from analytics.service import replies
+from analytics.service.context import Page
+from analytics.store.database import read_state
 
 _PLAN = {"plan": schemas.PLAN}
 _WHY = schemas.only(schemas.WHY)

@@ -1,8 +1,14 @@
-"""The service as a whole."""
+"""The service as a whole, and its audit trail."""
 
+from analytics.api import schemas
 from analytics.api.permissions import Permission
 from analytics.api.routes import ApiRequest, endpoint
-from analytics.service import checklist, replies, status
+from analytics.service import replies
+from analytics.service.audit import AuditAction
+from analytics.service.context import Page
+from analytics.service.overview import checklist, status
+
+_FILTERS = {"action": schemas.one_of(AuditAction)}
 
 
 @endpoint("GET", "/healthcheck", None)
@@ -22,3 +28,14 @@ def show_status(call: ApiRequest) -> replies.ServiceStatus:
 def show_checklist(call: ApiRequest) -> replies.Checklist:
     """List the steps of a rollout, and what is still to do."""
     return {"checks": checklist(call.service, status(call.service))}
+
+
+@endpoint(
+    "GET",
+    "/v1/audit",
+    Permission.READ_AUDIT,
+    _FILTERS | schemas.PAGING,
+)
+def list_audit(call: ApiRequest) -> Page[replies.AuditEntry]:
+    """List who changed what agents do, when and why, newest first."""
+    return call.service.audit.page(call.paging, **call.filters(*_FILTERS))

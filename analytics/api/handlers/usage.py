@@ -6,11 +6,11 @@ from itertools import chain
 from flask import Response
 
 from analytics.api import schemas
-from analytics.api.caller import visible_project
-from analytics.api.permissions import Permission
+from analytics.api.permissions import Permission, visible_project
 from analytics.api.routes import ApiRequest, Endpoint, Handler, endpoint
-from analytics.profiling import parse_fraction
-from analytics.service import Json, Page, Paging, replies
+from analytics.profile_sources.charges import parse_fraction
+from analytics.service import replies
+from analytics.service.context import Json, Page, Paging
 from analytics.usage.ledger.corrections import Corrections
 from ceilometer_tiered.core import SeriesKey
 from ceilometer_tiered.core.policy import Selector

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from analytics.cli.client import ServiceClient, add_service
-from analytics.cli.options.history import add_history, no_samples
-from analytics.cli.service.serve import Configured
+from analytics.cli.options import add_history, no_samples
+from analytics.cli.serve import Configured
 from analytics.cli.usage.compute import (
     add_units,
     billed_source,
@@ -21,13 +21,14 @@ from analytics.cli.usage.compute import (
     shown_quantity,
     units_from,
 )
-from analytics.usage import Period
+from analytics.usage.calendar import Period
 from ceilometer_tiered.cli.output import RecordCommand, TableCommand
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.policy import Selector, matches_any
 
 if TYPE_CHECKING:
-    from analytics.service import LedgerMaintenance, Service
+    from analytics.service.service import Service
+    from analytics.service.usage.maintenance import LedgerMaintenance
 
 
 @contextmanager
@@ -35,7 +36,8 @@ def _opened(args: argparse.Namespace) -> Iterator[tuple[Service, LedgerMaintenan
     from sqlalchemy import make_url
 
     from analytics.daemon import load_config
-    from analytics.service import LedgerMaintenance, Service
+    from analytics.service.service import Service
+    from analytics.service.usage.maintenance import LedgerMaintenance
 
     conf = load_config(args.config_file)
     address = make_url(conf.database.connection)
@@ -182,7 +184,7 @@ class CompareUsage(Configured, TableCommand):
         return parser
 
     def rows(self, args: argparse.Namespace) -> Iterator[tuple[object, ...]]:
-        from analytics.service import Paging
+        from analytics.service.context import Paging
         from analytics.usage.ledger.compute import Computation
 
         with _opened(args) as (service, maintenance):

@@ -11,16 +11,15 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from analytics.cli.options.assumptions import dialect_from
-from analytics.cli.options.history import add_history, no_samples, source_from
-from analytics.cli.options.values import time_argument
+from analytics.cli.options import add_history, dialect_from, no_samples, source_from, time_argument
 from analytics.cli.remote import is_structured
-from analytics.history import InGnocchi, parse_location
-from analytics.http import session_from_args
-from analytics.profiling import CALCULATIONS, Answer, Charge, parse_fraction
-from analytics.usage import BillingCalendar, Period, as_decimal, as_number
-from ceilometer_tiered.cli.arguments import argument_type, count_argument
-from ceilometer_tiered.cli.output import TableCommand
+from analytics.common.keystone import session_from_args
+from analytics.history.request import InGnocchi, parse_location
+from analytics.profile_sources.answer import Answer, Charge
+from analytics.profile_sources.charges import CALCULATIONS, parse_fraction
+from analytics.usage.amounts import as_decimal, as_number
+from analytics.usage.calendar import BillingCalendar, Period
+from ceilometer_tiered.cli.output import TableCommand, argument_type, count_argument
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.policy import Selector, matches_any
 from ceilometer_tiered.core.times import DAY, MINUTE, format_time, parse_zone
@@ -199,7 +198,8 @@ class ComputeUsage(TableCommand):
 
 
 def _charges(args: argparse.Namespace) -> Answer:
-    from analytics.profile_sources import read_cloudkitty, read_profile_files
+    from analytics.profile_sources.cloudkitty import read_cloudkitty
+    from analytics.profile_sources.files import read_profile_files
     from analytics.usage.rules.calculations import find_calculation
     from ceilometer_tiered.files import load_mapping
 

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from analytics.cli.client import ServiceClient
 from analytics.cli.remote import Remote, fields_of, is_structured
-from ceilometer_tiered.cli.arguments import count_argument
-from ceilometer_tiered.cli.output import RecordCommand, TableCommand
+from ceilometer_tiered.cli.output import RecordCommand, TableCommand, count_argument
 
 
 class _Correct(Remote, RecordCommand):

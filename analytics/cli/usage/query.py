@@ -10,8 +10,7 @@ from pathlib import Path
 from analytics.cli.client import Json, ServiceClient
 from analytics.cli.remote import DetailedTableCommand, Remote, fields_of, is_structured, rows_of
 from analytics.cli.usage.compute import shown_quantity
-from ceilometer_tiered.cli.arguments import count_argument
-from ceilometer_tiered.cli.output import RecordCommand, TableCommand
+from ceilometer_tiered.cli.output import RecordCommand, TableCommand, count_argument
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.text import printable
 from ceilometer_tiered.files import replacing

@@ -11,7 +11,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from analytics.history.dialect import Dialect, Notify
 from analytics.history.files.columns import REQUIRED, named_columns
 from analytics.history.files.content import Block, NotHistoryError
 from analytics.history.files.header import NO_HEADER, Header, find_header, without_margins
@@ -24,6 +23,7 @@ from analytics.history.files.table import (
     arrow_copy,
     cell_type,
 )
+from analytics.history.request import Dialect, Notify
 from ceilometer_tiered.files import FileError
 
 # A title, or the annotations that InfluxDB writes.

@@ -7,7 +7,6 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
-from analytics.history.dialect import Dialect, Notify
 from analytics.history.files.content import (
     LARGEST_DOCUMENT,
     Content,
@@ -21,6 +20,7 @@ from analytics.history.files.json_text import documents_in, is_json, json_blocks
 from analytics.history.files.parquet import parquet_tables
 from analytics.history.files.sadf import is_sadf, sadf_tables
 from analytics.history.files.table import Table
+from analytics.history.request import Dialect, Notify
 
 LOG = logging.getLogger(__name__)
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from analytics.history.dialect import Dialect, Notify
 from analytics.history.files.columns import METADATA, named_columns, position_of
 from analytics.history.files.separators import LINES_BEFORE_HEADER
 from analytics.history.files.table import NUMBERS, TIMES, Holds, Table, cell_type
+from analytics.history.request import Dialect, Notify
 
 _CELLS_JUDGED = 50
 NO_HEADER = (

@@ -12,7 +12,7 @@ from itertools import combinations
 
 import numpy as np
 
-from analytics.compute.arrays import Ints, Mask
+from analytics.common.arrays import Ints, Mask
 from analytics.history.files.columns import (
     FILE,
     FOLDER,

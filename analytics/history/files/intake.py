@@ -13,9 +13,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from analytics.compute.arrays import Ints
-from analytics.compute.progress import progress
-from analytics.history.dialect import CellError, Dialect, Notify
+from analytics.common.arrays import Ints
+from analytics.common.parallel import progress
 from analytics.history.files.columns import is_attribute, squeezed
 from analytics.history.files.content import NotHistoryError, opened
 from analytics.history.files.folders import File
@@ -25,6 +24,7 @@ from analytics.history.files.numbers import decimal_marks_in, is_text, parse_val
 from analytics.history.files.origins import HEADER, WRITTEN_UNIT, Origin, Surroundings, origin_of
 from analytics.history.files.table import MOST_COLUMNS, Table, Texts, column_of, repeated
 from analytics.history.files.times import UNKNOWN, date_orders_in, parse_times
+from analytics.history.request import CellError, Dialect, Notify
 from analytics.history.spill import Rows, Spill
 from ceilometer_tiered.core import Kind, SeriesKey, TieredError
 

@@ -14,7 +14,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
-from analytics.history.dialect import Notify
 from analytics.history.files.columns import KEY, METADATA, POSITION, squeezed
 from analytics.history.files.content import Block, NotHistoryError
 from analytics.history.files.json_runs import Run, is_record, runs_in
@@ -29,6 +28,7 @@ from analytics.history.files.table import (
     column_of,
     repeated,
 )
+from analytics.history.request import Notify
 from ceilometer_tiered.core import FieldError, Location, flatten_metadata
 from ceilometer_tiered.files import FileError
 

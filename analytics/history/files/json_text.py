@@ -11,8 +11,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from analytics.history.dialect import Notify
 from analytics.history.files.content import LARGEST_DOCUMENT, Block, Content
+from analytics.history.request import Notify
 from ceilometer_tiered.core import FieldError, Location
 from ceilometer_tiered.files import FileError, json_line
 

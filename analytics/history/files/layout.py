@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
-from analytics.history.dialect import KINDS, Dialect, Notify
 from analytics.history.files.columns import (
     IGNORE,
     KEY,
@@ -34,6 +33,7 @@ from analytics.history.files.table import (
     cell_type,
     column_type,
 )
+from analytics.history.request import KINDS, Dialect, Notify
 from ceilometer_tiered.core import STOCK_KINDS, TieredError, suggest
 
 # Numbers that are no measurements.

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from analytics.compute.arrays import Floats
-from analytics.history.dialect import CellError
+from analytics.common.arrays import Floats
+from analytics.history.request import CellError
 
 _Mark = Literal["point", "comma"]
 

@@ -11,16 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from analytics.compute.arrays import Ints
-from analytics.history.dialect import Dialect
+from analytics.common.arrays import Ints
 from analytics.history.files.columns import IGNORE, LABEL, METADATA, position_of
 from analytics.history.files.folders import files_at
 from analytics.history.files.identity import RARE, series_of
 from analytics.history.files.intake import Intake
 from analytics.history.files.times import SECOND
 from analytics.history.labels import as_one_series, metadata_of
-from analytics.history.series import Points, SeriesHistory
-from analytics.history.series.samples import RISES_PER_FALL, rises_and_falls
+from analytics.history.request import Dialect
+from analytics.history.series import RISES_PER_FALL, Points, SeriesHistory, rises_and_falls
 from analytics.history.spill import Rows, Spill
 from ceilometer_tiered.core import STOCK_KINDS, Facts, Kind, SeriesKey, TieredError, suggest
 from ceilometer_tiered.core.times import DAY, format_time

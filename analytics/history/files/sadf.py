@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from analytics.history.dialect import Notify
 from analytics.history.files.separators import split_line
 from analytics.history.files.table import Table, column_of
+from analytics.history.request import Notify
 from ceilometer_tiered.files import FileError
 
 # A spreadsheet may have saved it again, with quotes and another separator.

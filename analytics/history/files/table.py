@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from analytics.compute.arrays import Ints
+from analytics.common.arrays import Ints
 from analytics.history.files.numbers import is_gap, is_number
 from ceilometer_tiered.files import FileError
 

@@ -14,10 +14,10 @@ import pyarrow.compute as pc
 from dateutil import parser
 from numpy.typing import NDArray
 
-from analytics.compute.arrays import Ints, Mask
-from analytics.history.dialect import CellError, Dialect, Notify
+from analytics.common.arrays import Ints, Mask
 from analytics.history.files.numbers import is_text
 from analytics.history.files.table import Texts
+from analytics.history.request import CellError, Dialect, Notify
 from ceilometer_tiered.core.times import DAY
 
 _Order = Literal["dmy", "mdy"]

@@ -2,6 +2,7 @@
 
 import glob
 import json
+import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -11,9 +12,8 @@ from typing import Any, NamedTuple
 from keystoneauth1.session import Session
 from oslo_config import cfg
 
-from analytics.http import StatusError
+from analytics.common.http import StatusError
 from analytics.profile_sources.alarms.gnocchi_index import Found, GnocchiIndex
-from analytics.profile_sources.alarms.owners import Owners
 from analytics.profile_sources.alarms.rules import (
     OfMetric,
     OfPrometheus,
@@ -24,6 +24,7 @@ from analytics.profile_sources.alarms.rules import (
     scope_of,
     targets_of,
 )
+from analytics.profile_sources.answer import Answer
 from analytics.profile_sources.promql import PREFIX, meter_glob, reads_of
 from analytics.profile_sources.rest import (
     CATALOG_OPTS,
@@ -33,15 +34,15 @@ from analytics.profile_sources.rest import (
     listing,
     reply_of,
 )
-from analytics.profile_sources.source import Source
-from analytics.profile_sources.text import capped, is_name, literals, shown
-from analytics.profiling import Answer
-from ceilometer_tiered.core import Field, FieldError
+from analytics.profile_sources.source import Source, capped, is_name, literals, shown
+from ceilometer_tiered.core import Field, FieldError, TieredError
 from ceilometer_tiered.core.policy import Globs, Profile, Selector, matches_any
 
 _PAGE = 500
 _HISTORIES_PER_QUERY = 100
 _EVERY_METER = "*"
+
+_LIFETIME = 300
 
 
 class _AlarmScope(NamedTuple):
@@ -241,3 +242,48 @@ def _warning(name: str, scope: _AlarmScope) -> str:
     what = "every meter" if scope.meter == _EVERY_METER else f"all of {shown(scope.meter)}"
     where = f"project {shown(scope.projects[0])}" if scope.projects else "every project"
     return f"{name} protects {what} in {where}, as {scope.why_wider}"
+
+
+class Owners:
+    """`doubt` says why Keystone has never answered, and so every alarm counts as an admin's."""
+
+    def __init__(self, keystone: CatalogService, clock: Callable[[], float] = time.time) -> None:
+        self._keystone = keystone
+        self._clock = clock
+        self._admins: frozenset[str] = frozenset()
+        self._expiry = 0.0
+        self.doubt: str | None = None
+
+    def tenant_of(self, alarm: Field) -> str | None:
+        """The project to which an alarm is confined, or None for an admin's."""
+        user, project = alarm["user_id"].text(""), alarm["project_id"].text("")
+        if not (user and is_name(project)):
+            return None
+        if self._clock() >= self._expiry:
+            self._refresh()
+        return project if self._admins and user not in self._admins else None
+
+    def _refresh(self) -> None:
+        self._expiry = self._clock() + _LIFETIME
+        try:
+            with reply_of("Keystone"):
+                self._admins = self._find_admins() or self._admins
+            cause = "Keystone lists no user with the admin role"
+        except TieredError as error:
+            cause = error.cause
+        self.doubt = None if self._admins else cause
+
+    def _find_admins(self) -> frozenset[str]:
+        admins: set[str] = set()
+        for role in listed(self._keystone.ask("/roles", {"name": "admin"})["roles"]):
+            query = {"role.id": role["id"].text(), "effective": "true"}
+            reply = self._keystone.ask("/role_assignments", query)
+            if reply["truncated"].value:
+                raise TieredError("Keystone lists only some admins", "Raise its list_limit")
+            # The admin of one domain is a tenant here.
+            admins.update(
+                each["user"]["id"].text()
+                for each in listed(reply["role_assignments"])
+                if each["user"] and not each["scope"]["domain"]
+            )
+        return frozenset(admins)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from uuid import UUID
 
-from analytics.http import StatusError
+from analytics.common.http import StatusError
 from analytics.profile_sources.alarms.rules import OfMetric, OfResource, OfSearch, Target
 from analytics.profile_sources.rest import (
     CatalogService,
@@ -21,7 +21,7 @@ from analytics.profile_sources.rest import (
     listing,
     reply_of,
 )
-from analytics.profile_sources.text import literals
+from analytics.profile_sources.source import literals
 from ceilometer_tiered.core import Field, TieredError
 from ceilometer_tiered.core.policy import Globs
 

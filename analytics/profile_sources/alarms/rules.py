@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from analytics.profile_sources.text import is_name, shown
+from analytics.profile_sources.source import is_name, shown
 from ceilometer_tiered.core import Field, FieldError
 
 _READ_NO_METER = ("event", "loadbalancer_member_health")

@@ -9,13 +9,18 @@ from pathlib import Path
 import networkx as nx
 from oslo_config import cfg
 
+from analytics.profile_sources.answer import Answer, Dependency
 from analytics.profile_sources.graph import graph_of
-from analytics.profile_sources.inventory.documents import read_xml, read_yaml_inventory
-from analytics.profile_sources.inventory.entry import Listing, is_uuid, tidy
-from analytics.profile_sources.inventory.tables import read_csv, read_workbook
-from analytics.profile_sources.source import Source
-from analytics.profile_sources.text import capped, literals, shown, some_of
-from analytics.profiling import Answer, Dependency
+from analytics.profile_sources.inventory.forms import (
+    Listing,
+    is_uuid,
+    read_csv,
+    read_workbook,
+    read_xml,
+    read_yaml_inventory,
+    tidy,
+)
+from analytics.profile_sources.source import Source, capped, literals, shown, some_of
 from ceilometer_tiered.core.policy import Profile, Selector
 from ceilometer_tiered.files import FileError, decode, read_bytes
 

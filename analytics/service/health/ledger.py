@@ -11,7 +11,7 @@ from analytics.service.context import Context
 from analytics.service.health.pipelines import is_ledgers
 from analytics.service.health.problems import Link, LinkProblem
 from analytics.service.protection.rules import protects
-from analytics.store import upsert
+from analytics.store.database import upsert
 from analytics.store.tables import ARRIVALS, hash_of
 from analytics.store.usage_tables import QUEUE, SET_ASIDE
 from ceilometer_tiered.core.policy import CHARGED, Profile, RuleSet, Selector, matches_any

@@ -10,10 +10,10 @@ from analytics.service import replies
 from analytics.service.context import Context
 from analytics.service.health.accounts import SLACK, Accounts
 from analytics.service.health.problems import Link, LinkProblem
-from analytics.store import put
+from analytics.store.database import put
 from analytics.store.tables import NOTIFICATION_AGENTS, hash_of
 from ceilometer_tiered.core.times import HOUR, format_time
-from ceilometer_tiered.delivery import USAGE_TOPIC
+from ceilometer_tiered.delivery.bus import USAGE_TOPIC
 from ceilometer_tiered.delivery.states import BatchReceipt, PipelineState, Witness, decode
 
 _REPORTS_MISSED = 2

@@ -11,10 +11,10 @@ import sqlalchemy as sa
 from analytics.service import replies
 from analytics.service.health.accounts import Account
 from analytics.service.health.problems import Link, LinkProblem
-from analytics.service.rollout.modes import Mode
-from analytics.service.rollout.savings import saved_by
+from analytics.service.rollout import Mode
+from analytics.service.savings import saved_by
 from ceilometer_tiered.core.times import format_time
-from ceilometer_tiered.delivery import public_key_of
+from ceilometer_tiered.delivery.envelope import public_key_of
 from ceilometer_tiered.delivery.states import PollerState
 from ceilometer_tiered.diagnostics import listing
 

@@ -3,28 +3,32 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import sqlalchemy as sa
 
 from analytics.service import replies
+from analytics.service.context import Json, time_or_none
 from analytics.service.health.accounts import Account, account_problems
 from analytics.service.health.ledger import ledger_problems
 from analytics.service.health.pipelines import NotificationAgent, pipeline_problems
 from analytics.service.health.pollers import PollingAgent, poller_problems
 from analytics.service.health.probes import read_probes, writers_to_gnocchi
 from analytics.service.health.problems import Link, LinkProblem
-from analytics.service.health.upkeep import plan_problems, profile_problems, service_problems
 from analytics.service.options import NO_BUS
-from analytics.service.results import Json, time_or_none
 from analytics.service.service import Service
-from analytics.store import read_state
-from ceilometer_tiered.core.times import MINUTE, format_time
+from analytics.store.database import read_state
+from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core.times import DAY, HOUR, MINUTE, format_time, parse_time
 from ceilometer_tiered.delivery.states import PollerState
 
 _PROBES_MISSED = 3
 # For a Gnocchi that is slow to answer.
 _LONGEST_PROBE = 2 * MINUTE
+
+_OLD_PLAN = 30 * DAY
+_LONG_SUSPENSION = DAY
+_LONG_WAIT = 2 * HOUR
 
 
 @dataclass(frozen=True)
@@ -127,3 +131,55 @@ def _of_readings(fleet: Fleet, key: str) -> Iterator[LinkProblem]:
     elif not (fleet.only_exports or any(each.received for each in fleet.accounts)):
         what = "no reading has been confirmed by a notification agent yet"
         yield LinkProblem(Link.READINGS, "none", what, "Wait for the next poll of some resource")
+
+
+def service_problems(status: replies.ServiceSummary, now: int) -> Iterator[LinkProblem]:
+    if not status["has_worker"]:
+        what = "no worker is running, so agents are not heard and get no plan"
+        yield LinkProblem(Link.SERVICE, "worker", what, "Start ceilometer-tiered-worker")
+    elif _is_older(since := status["backlog"]["since"], _LONG_WAIT, now):
+        what = f"a job has been unfinished since {since}"
+        yield LinkProblem(Link.SERVICE, "backlog", what, "See 'tierctl job list'")
+
+
+def plan_problems(
+    status: replies.ServiceSummary, now: int, learning_interval: int
+) -> Iterator[LinkProblem]:
+    learning, problem = status["learning"], partial(LinkProblem, Link.PLAN)
+    jobs = "See 'tierctl job list --kind learn'"
+    if _is_older(since := status["suspended_since"], _LONG_SUSPENSION, now):
+        what = f"plans have been suspended since {since}"
+        yield problem("suspended", what, "'tierctl audit list' says by whom")
+    if _is_older(created := status["plan_created"], _OLD_PLAN, now):
+        remedy = "Apply a newer one, or set [plans] auto_apply"
+        yield problem("old", f"the active plan is from {created}", remedy)
+    if learning["error"]:
+        yield problem("learning", f"learning failed: {learning['error']}", jobs)
+    elif learning_interval and _is_older(learning["succeeded"], 2 * learning_interval + HOUR, now):
+        yield problem("late", f"learning has not run since {learning['succeeded']}", jobs)
+    if learning["refusal"]:
+        yield problem("held back", learning["refusal"], jobs)
+    if unread := learning["unread_series"]:
+        yield problem("unread", f"learning could not read {unread} series", jobs)
+
+
+def profile_problems(
+    status: replies.ServiceSummary, lacking: Mapping[str, TieredError]
+) -> Iterator[LinkProblem]:
+    problem = partial(LinkProblem, Link.PROFILES)
+    if status["gives_up_detail"]:
+        for role, lack in lacking.items():
+            yield problem(role, f"no detail is given up while {lack.cause}", lack.remedy)
+    for source in status["sources"]:
+        name = source["name"]
+        # A cloud need not say whether it has Aodh until an alarm could lose by it.
+        is_needed = source["role"] != "alarms" or source["synced"] or status["gives_up_detail"]
+        if source["error"] and is_needed:
+            what = f"the source {name} is down: {source['error']}"
+            yield problem("source", what, "Its last answer stands meanwhile")
+        for warning in source["warnings"]:
+            yield problem("answer", f"{name}: {warning}", "Mend that at the source")
+
+
+def _is_older(time: str | None, limit: int, now: int) -> bool:
+    return time is not None and now - parse_time(time) > limit

@@ -11,29 +11,26 @@ from typing import Any
 import oslo_messaging
 import sqlalchemy as sa
 
+from analytics.service.context import Json
 from analytics.service.health.ledger import charged_profiles
 from analytics.service.health.probes import probe_bus, probe_gnocchi
-from analytics.service.jobs.alarm_events import listen_for_alarms
 from analytics.service.jobs.queue import HEARTBEAT, Job, JobQueue, PartlyDone
-from analytics.service.jobs.tasks import perform, queue_periodic_jobs
+from analytics.service.jobs.tasks import perform, queue_alarm_syncs, queue_periodic_jobs
 from analytics.service.overview import status
-from analytics.service.results import Json
 from analytics.service.service import Service
-from analytics.store import read_state
+from analytics.store.database import read_state
 from analytics.store.tables import STATE
 from ceilometer_tiered.core import Field, TieredError
-from ceilometer_tiered.delivery import (
-    agents_target,
-    decode_request,
-    rpc_transport,
-    service_target,
-)
-from ceilometer_tiered.delivery.states import BatchReceipt, PipelineState, decode
+from ceilometer_tiered.delivery.bus import agents_target, rpc_transport, service_target
+from ceilometer_tiered.delivery.states import BatchReceipt, PipelineState, decode, decode_request
 
 LOG = logging.getLogger(__name__)
 
 _PAUSE = 1
 _SYNC_THREADS = 4
+
+# A pool has a queue of its own, so Ceilometer's notification agent still gets every event.
+_POOL = "ceilometer-tiered.alarms"
 
 
 def repeat(step: Callable[[], None], pause: float, stopping: threading.Event) -> None:
@@ -164,3 +161,32 @@ class _Endpoint:
             "problems": status(self._service)["problems"],
             "charged": sorted({m for each in charged for m in each.selector.meter or ("*",)}),
         }
+
+
+def listen_for_alarms(service: Service) -> Any:
+    """Start a listener, unless there are no alarms to read or no topics to listen on."""
+    conf = service.context.conf
+    options = conf.profiles
+    roles = {source.role for source in service.context.sources.values()}
+    if "alarms" not in roles or not options.alarm_topics:
+        return None
+    listener = oslo_messaging.get_notification_listener(
+        oslo_messaging.get_notification_transport(conf, options.alarm_transport_url),
+        [oslo_messaging.Target(options.alarm_exchange, topic) for topic in options.alarm_topics],
+        [_AlarmEvents(service)],
+        pool=_POOL,
+    )
+    listener.start(override_pool_size=1)
+    return listener
+
+
+class _AlarmEvents:
+    """Notifications are not signed, so all that one does is prompt a sync with Aodh."""
+
+    filter_rule = oslo_messaging.NotificationFilter(event_type=r"^alarm\.(creation|rule_change)$")
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
+
+    def info(self, *_notification: object) -> None:
+        queue_alarm_syncs(self._service)

@@ -4,32 +4,42 @@ from collections import Counter
 from collections.abc import Callable, Collection, Container, Mapping
 from dataclasses import asdict, dataclass, field, replace
 
+import sqlalchemy as sa
+
 from analytics.history.series import History
-from analytics.learning import find_correlations, learn, profiles_for, reclassify, sampled_history
-from analytics.presets import load_preset
-from analytics.profiling import Answer
-from analytics.replay import preview
-from analytics.revisions import Selection, awaits_a_tier, carry_over
+from analytics.learning.correlation import find_correlations, profiles_for
+from analytics.learning.learn import learn, reclassify
+from analytics.learning.presets import load_preset
+from analytics.learning.revisions import Selection, awaits_a_tier, carry_over
+from analytics.learning.sample import sampled_history
+from analytics.profile_sources.answer import Answer
+from analytics.replay.previews import preview
+from analytics.service.context import Json
 from analytics.service.jobs.queue import Job
-from analytics.service.learning.due import load_due, next_due, note_missing
 from analytics.service.learning.reader import HistoryReader, batches
 from analytics.service.plans.plans import find_plan, last_accepted
 from analytics.service.protection.profiles import HISTORY
 from analytics.service.protection.rules import is_outdated
-from analytics.service.results import Json
 from analytics.service.service import Service
-from analytics.store import load_facts, load_plan, read_state
-from analytics.store.tables import hash_of
+from analytics.store.database import delete_by_key, read_state
+from analytics.store.plans import load_facts, load_plan
+from analytics.store.tables import MISSING_SERIES, PLAN_SERIES, hash_of
 from ceilometer_tiered.core import Facts, SeriesKey, TieredError, owner_of
 from ceilometer_tiered.core.plan import Assignment, Plan
 from ceilometer_tiered.core.policy import Sampling
-from ceilometer_tiered.core.times import WEEK
+from ceilometer_tiered.core.times import DAY, HOUR, WEEK
 
 _READ_ON_REQUEST = 8 * WEEK
 _READ_PERIODICALLY = 2 * WEEK
 _DAYS_TO_REFRESH_ALL = 14
 _FEWEST_REFRESHES = 1000
 _SERIES_PREVIEWED = 1500
+
+_SOONEST_REFRESH = 2 * WEEK
+_REFRESH_SPREAD_DAYS = 28
+# Daily jobs start a little early or late.
+_SLACK = HOUR
+_GONE_AFTER = 3 * DAY
 
 
 @dataclass(frozen=True)
@@ -193,3 +203,33 @@ def _sample_of(keys: Collection[SeriesKey]) -> set[SeriesKey]:
         owners.add(owner)
         room -= sizes[owner]
     return {key for key in keys if owner_of(key.resource_id) in owners}
+
+
+def next_due(key: SeriesKey, assignment: Assignment, first_sample: int, now: int) -> int:
+    """When to learn again a series that has just been learned."""
+    if assignment.tier:
+        # By owner, so that a fleet that was learned on one day is not refreshed on one day.
+        days = int(hash_of(owner_of(key.resource_id)), 16) % _REFRESH_SPREAD_DAYS
+        return now + _SOONEST_REFRESH + days * DAY - _SLACK
+    has_a_week = first_sample + WEEK - _SLACK
+    return has_a_week if has_a_week > now else now + WEEK - _SLACK
+
+
+def load_due(connection: sa.Connection, plan_id: int) -> dict[SeriesKey, int]:
+    """A plan from an earlier release has no such times, and its series are left out."""
+    series = PLAN_SERIES.c
+    query = sa.select(series.resource_id, series.meter, series.due).filter_by(plan_id=plan_id)
+    rows = connection.execute(query.where(series.due.is_not(None)))
+    return {SeriesKey(resource_id, meter): due for resource_id, meter, due in rows}
+
+
+def note_missing(
+    connection: sa.Connection, missing: Collection[SeriesKey], now: int
+) -> set[SeriesKey]:
+    """Record the series that this listing lacks. Return those that every listing has for days."""
+    keys = {hash_of(*key): key for key in missing}
+    since = {row.series_hash: row.since for row in connection.execute(sa.select(MISSING_SERIES))}
+    delete_by_key(connection, MISSING_SERIES, [{"series_hash": h} for h in since.keys() - keys])
+    if new := [{"series_hash": each, "since": now} for each in keys.keys() - since.keys()]:
+        connection.execute(sa.insert(MISSING_SERIES), new)
+    return {key for each, key in keys.items() if now - since.get(each, now) >= _GONE_AFTER - _SLACK}

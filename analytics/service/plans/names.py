@@ -8,7 +8,7 @@ from fnmatch import filter as fitting
 
 from analytics.service.plans.search import NAME
 from analytics.service.plans.series import PlannedSeries
-from analytics.store import Unavailable
+from analytics.store.database import Unavailable
 from ceilometer_tiered.core import Facts, owner_of
 
 KINDS = ("resource", "project", "meter")

@@ -7,13 +7,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from analytics.profile_sources import dependents_of
+from analytics.profile_sources.graph import dependents_of
 from analytics.service import replies
 from analytics.service.audit import SERVICE, AuditAction, AuditTrail
-from analytics.service.context import Context
+from analytics.service.context import Conflict, Context, NotFound, Page, Paging, time_or_none
 from analytics.service.protection.profiles import Profiles
-from analytics.service.results import Conflict, NotFound, Page, Paging, time_or_none
-from analytics.store import insert_for_id, load_plan, tell_agents
+from analytics.store.database import insert_for_id, tell_agents
+from analytics.store.plans import load_plan
 from analytics.store.tables import OVERRIDES
 from ceilometer_tiered.core import Field, TieredError, suggest
 from ceilometer_tiered.core.plan import Override, OverrideKind, decode_override, encode_override

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import sqlalchemy as sa
 
-from analytics.store import facts_in, treatment_in
+from analytics.store.plans import facts_in, treatment_in
 from analytics.store.tables import PLAN_SERIES
 from ceilometer_tiered.core.plan import Assignment, Override, OverrideKind, selector_for
 from ceilometer_tiered.core.policy import (

@@ -8,7 +8,7 @@ from analytics.usage.ledger.folding import fold
 from analytics.usage.ledger.retention import Retention, expire
 from analytics.usage.ledger.reworking import rework_waiting
 from analytics.usage.ledger.settling import settle
-from analytics.usage.rules.external import Calculations
+from analytics.usage.rules.calculations import Calculations
 from ceilometer_tiered.core.policy import Selector
 from ceilometer_tiered.core.times import DAY
 

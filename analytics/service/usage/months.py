@@ -4,12 +4,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from analytics.service.results import Conflict, Json, Page, Paging
+from analytics.service.context import Conflict, Json, Page, Paging
 from analytics.service.usage.totals import UsageTotals
 from analytics.store.usage_tables import CLOSINGS, SET_ASIDE
-from analytics.usage import Period
-from analytics.usage.ledger.closing import backlog, checksum, earlier_open_month
-from analytics.usage.ledger.database import State
+from analytics.usage.calendar import Period
+from analytics.usage.ledger.audit import backlog, checksum, earlier_open_month
+from analytics.usage.ledger.database import LedgerState
 from analytics.usage.ledger.doubts import (
     describe_set_aside,
     dismissals,
@@ -109,7 +109,7 @@ class UsageMonths(UsageTotals):
         month = self.ledger.calendar.name_of_month(row.month)
         return row._asdict() | {"month": month, "closed": format_time(row.closed)}
 
-    def _require_closable(self, connection: sa.Connection, state: State, month: int) -> None:
+    def _require_closable(self, connection: sa.Connection, state: LedgerState, month: int) -> None:
         """Refuse a month that not even force can close."""
         name_of = self.ledger.calendar.name_of_month
         if month < state.closed_until:

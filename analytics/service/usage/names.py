@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from analytics.http import Client, find_endpoint
+from analytics.common.http import Client, find_endpoint
 from analytics.service.context import Context
 from ceilometer_tiered.core import Field, TieredError
 from ceilometer_tiered.core.times import MINUTE

@@ -11,16 +11,23 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from analytics.service.context import Context
-from analytics.service.results import Json, Page, Paging
+from analytics.service.context import Context, Json, Page, Paging
 from analytics.service.usage.names import KeystoneNames
 from analytics.store.usage_tables import LINES
-from analytics.usage import NAMES, BillingCalendar, Period, UsageQuery, as_decimal, parse_query
+from analytics.usage.amounts import as_decimal
+from analytics.usage.calendar import BillingCalendar, Period
 from analytics.usage.ledger.balances import Balances
-from analytics.usage.ledger.database import Ledger, State
+from analytics.usage.ledger.database import (
+    Ledger,
+    LedgerState,
+    Named,
+    load_names,
+    names_of,
+    save_names,
+)
 from analytics.usage.ledger.exports import as_csv, as_focus
-from analytics.usage.ledger.names import Named, load_names, names_of, save_names
 from analytics.usage.ledger.totals import Totals
+from analytics.usage.query import NAMES, UsageQuery, parse_query
 from analytics.usage.resource_types import ResourceTypes
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.times import parse_zone
@@ -113,7 +120,7 @@ class UsageTotals:
     def totals(
         self,
         connection: sa.Connection,
-        state: State,
+        state: LedgerState,
         query: UsageQuery,
         offset: int = 0,
         limit: int | None = None,
@@ -161,5 +168,5 @@ class UsageTotals:
             **self._keystone.of("project_id")
         }
 
-    def _totals(self, connection: sa.Connection, state: State, query: UsageQuery) -> Totals:
+    def _totals(self, connection: sa.Connection, state: LedgerState, query: UsageQuery) -> Totals:
         return Totals(connection, state, self.ledger.calendar, query, self._context.now())

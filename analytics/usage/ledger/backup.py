@@ -14,7 +14,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from analytics.store import Values
+from analytics.store.database import Values
 from analytics.store.usage_tables import (
     INBOX,
     LEDGER,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from analytics.usage.calendar import BillingCalendar, Period
-from analytics.usage.ledger.database import State
+from analytics.usage.ledger.database import LedgerState
 from analytics.usage.ledger.totals import Total, Totals
 from analytics.usage.query import UsageQuery
 from analytics.usage.rules.calculations import ENTERED
@@ -26,7 +26,7 @@ class Balances:
     def __init__(
         self,
         connection: sa.Connection,
-        state: State,
+        state: LedgerState,
         calendar: BillingCalendar,
         query: UsageQuery,
         month: int,

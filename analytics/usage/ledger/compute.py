@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from analytics.compute.progress import progress
+from analytics.common.parallel import progress
 from analytics.history.series import SeriesHistory, usual_step
 from analytics.history.sources import Samples, files_at, records_in
 from analytics.usage.amounts import SECOND

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from analytics.store import upsert
+from analytics.store.database import upsert
 from analytics.store.tables import hash_of
 from analytics.store.usage_tables import BLOCKS, CORRECTIONS, EVENTS, SERIES, SET_ASIDE
 from analytics.usage.amounts import LARGEST, ONE, SECOND, as_decimal
 from analytics.usage.calendar import Period
 from analytics.usage.ledger.balances import Balances
-from analytics.usage.ledger.blocks import blocks_of, load_readings
-from analytics.usage.ledger.database import Ledger, State
+from analytics.usage.ledger.blocks import add_events, blocks_of, load_readings
+from analytics.usage.ledger.database import Ledger, LedgerState
 from analytics.usage.ledger.doubts import (
     ACCEPT,
     DISMISS,
@@ -23,11 +23,11 @@ from analytics.usage.ledger.doubts import (
     marked_hours,
     marked_series,
 )
-from analytics.usage.ledger.events import add_events
 from analytics.usage.ledger.folding import refresh
 from analytics.usage.ledger.reworking import REWORK, UNDO, selector_in
-from analytics.usage.ledger.rows import LedgerRows, Slot
-from analytics.usage.ledger.series import (
+from analytics.usage.ledger.rows import (
+    LedgerRows,
+    Slot,
     build_index,
     load_records,
     mark_stale,
@@ -140,7 +140,7 @@ class _Entry(NamedTuple):
 class _Work:
     """One correction, under the ledger's lock."""
 
-    def __init__(self, author: Corrections, connection: sa.Connection, state: State) -> None:
+    def __init__(self, author: Corrections, connection: sa.Connection, state: LedgerState) -> None:
         self._author = author
         self._connection = connection
         self._state = state

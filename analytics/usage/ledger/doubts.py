@@ -11,8 +11,7 @@ from analytics.store.tables import hash_of
 from analytics.store.usage_tables import CORRECTIONS, LINES, ROWS, SET_ASIDE
 from analytics.usage.calendar import BillingCalendar, Period
 from analytics.usage.ledger.folding import TOO_LATE
-from analytics.usage.ledger.metadata import label
-from analytics.usage.ledger.notifications import traits_of
+from analytics.usage.ledger.metadata import label, traits_of
 from analytics.usage.marks import KEPT_IN, Mark, names_of_marks, parse_marks
 from ceilometer_tiered.core import SeriesKey
 from ceilometer_tiered.core.times import format_time, parse_time

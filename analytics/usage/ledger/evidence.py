@@ -13,8 +13,7 @@ from analytics.store.usage_tables import SET_ASIDE
 from analytics.usage.amounts import ONE, SECOND, amount_of, as_decimal
 from analytics.usage.calendar import BillingCalendar, Period
 from analytics.usage.ledger.blocks import load_timeline
-from analytics.usage.ledger.database import State as LedgerState
-from analytics.usage.ledger.database import rules_of
+from analytics.usage.ledger.database import LedgerState, rules_of
 from analytics.usage.ledger.doubts import describe_set_aside
 from analytics.usage.marks import Mark, names_of_marks
 from analytics.usage.resource_types import Meaning

@@ -12,19 +12,25 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from analytics.profile_sources import batches
-from analytics.store import Values, upsert
+from analytics.profile_sources.rest import batches
+from analytics.store.database import Values, upsert
 from analytics.store.tables import hash_of
 from analytics.store.usage_tables import BLOCKS, EVIDENCE, INBOX, PENDING, SERIES
 from analytics.usage.amounts import SECOND
 from analytics.usage.calendar import BillingCalendar, Period
 from analytics.usage.ledger import inbox
-from analytics.usage.ledger.blocks import MARGIN, blocks_of, day_of, load_readings
-from analytics.usage.ledger.database import Ledger, State
-from analytics.usage.ledger.events import add_events, load_events
+from analytics.usage.ledger.blocks import (
+    MARGIN,
+    add_events,
+    blocks_of,
+    day_of,
+    load_events,
+    load_readings,
+)
+from analytics.usage.ledger.database import Ledger, LedgerState
 from analytics.usage.ledger.listings import note_unlisted
-from analytics.usage.ledger.rows import LedgerRows
-from analytics.usage.ledger.series import (
+from analytics.usage.ledger.rows import (
+    LedgerRows,
     SeriesRecord,
     build_index,
     load_records,
@@ -119,7 +125,7 @@ class _Change:
 
 
 class _Fold:
-    def __init__(self, connection: sa.Connection, state: State, ledger: Ledger) -> None:
+    def __init__(self, connection: sa.Connection, state: LedgerState, ledger: Ledger) -> None:
         self._connection = connection
         self._state = state
         self._calendar = ledger.calendar
@@ -260,7 +266,7 @@ class Refold(NamedTuple):
 
 
 def refold(
-    connection: sa.Connection, state: State, calendar: BillingCalendar, work: Sequence[Refold]
+    connection: sa.Connection, state: LedgerState, calendar: BillingCalendar, work: Sequence[Refold]
 ) -> None:
     _note_pending(connection, state, calendar, work)
     by_days = defaultdict(list)
@@ -307,7 +313,7 @@ def _refold_month(rows: LedgerRows, calendar: BillingCalendar, part: Refold) -> 
 
 
 def _note_pending(
-    connection: sa.Connection, state: State, calendar: BillingCalendar, work: Sequence[Refold]
+    connection: sa.Connection, state: LedgerState, calendar: BillingCalendar, work: Sequence[Refold]
 ) -> None:
     """Closed months, and calculations that need every sample, are left for settling."""
     rows: dict[tuple[str, int], Values] = {}

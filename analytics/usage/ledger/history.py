@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from fractions import Fraction
 from functools import cache
 
-from analytics.compute.progress import progress
+from analytics.common.parallel import progress
 from analytics.history.series import History, SeriesHistory
 from analytics.history.sources import Samples
 from analytics.usage.amounts import LARGEST, SECOND

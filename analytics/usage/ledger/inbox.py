@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from analytics.store import upsert
+from analytics.store.database import upsert
 from analytics.store.tables import hash_of
 from analytics.store.usage_tables import INBOX, SET_ASIDE
 from analytics.usage.amounts import SECOND

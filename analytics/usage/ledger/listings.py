@@ -9,10 +9,9 @@ import sqlalchemy as sa
 
 from analytics.store.usage_tables import SERIES
 from analytics.usage.amounts import SECOND
-from analytics.usage.ledger.blocks import load_readings
+from analytics.usage.ledger.blocks import add_events, load_readings
 from analytics.usage.ledger.database import Ledger
-from analytics.usage.ledger.events import add_events
-from analytics.usage.ledger.series import SeriesRecord, load_records, mark_stale, save_records
+from analytics.usage.ledger.rows import SeriesRecord, load_records, mark_stale, save_records
 from analytics.usage.rules.events import Event, EventKind
 from analytics.usage.rules.lifetimes import SKEW
 from analytics.usage.rules.readings import Reading

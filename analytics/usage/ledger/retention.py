@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from analytics.profile_sources import batches
+from analytics.profile_sources.rest import batches
 from analytics.store.usage_tables import (
     BLOCKS,
     CLOSINGS,
@@ -22,7 +22,7 @@ from analytics.usage.amounts import SECOND
 from analytics.usage.calendar import Period
 from analytics.usage.ledger.blocks import MARGIN
 from analytics.usage.ledger.database import Ledger
-from analytics.usage.ledger.series import build_index
+from analytics.usage.ledger.rows import build_index
 from analytics.usage.rules.events import EventKind
 from analytics.usage.rules.lifetimes import REACH
 from ceilometer_tiered.core.times import DAY

@@ -6,14 +6,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from analytics.store import upsert
+from analytics.store.database import upsert
 from analytics.store.usage_tables import BLOCKS, CORRECTIONS, NAMES, SERIES
 from analytics.usage.ledger.blocks import blocks_of, day_of, load_timeline
 from analytics.usage.ledger.charging import Charging
-from analytics.usage.ledger.database import Ledger, State
+from analytics.usage.ledger.database import Ledger, LedgerState, load_names
 from analytics.usage.ledger.folding import refresh
-from analytics.usage.ledger.names import load_names
-from analytics.usage.ledger.series import SeriesRecord, load_records, mark_stale
+from analytics.usage.ledger.rows import SeriesRecord, load_records, mark_stale
 from analytics.usage.rules.readings import ChargeTerms, ReadingLabels, Revision, relabelled
 from ceilometer_tiered.core import Facts, SeriesKey, owner_of
 from ceilometer_tiered.core.policy import Selector
@@ -45,7 +44,7 @@ def rework_waiting(ledger: Ledger, charging: Callable[[], Charging]) -> None:
 
 class _Judge:
     def __init__(
-        self, ledger: Ledger, connection: sa.Connection, state: State, charging: Charging
+        self, ledger: Ledger, connection: sa.Connection, state: LedgerState, charging: Charging
     ) -> None:
         self._connection = connection
         self._state = state

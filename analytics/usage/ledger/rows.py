@@ -1,4 +1,4 @@
-"""Some series' rows, read together, changed in memory, and written back where they differ."""
+"""The index of series, and their rows: read together, changed in memory, and written back."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -6,14 +6,93 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from analytics.store import Values, delete_by_key, upsert
+from analytics.store.database import Values, delete_by_key, upsert
 from analytics.store.tables import hash_of
-from analytics.store.usage_tables import LEDGER, LINES, POSTINGS, ROWS
+from analytics.store.usage_tables import BLOCKS, LEDGER, LINES, METERS, POSTINGS, ROWS, SERIES
 from analytics.usage.calendar import Period
+from analytics.usage.ledger.database import Ledger
 from analytics.usage.rules.calculations import ENTERED, Additive, Hourly, find_calculation
 from analytics.usage.rules.periods import UsageAggregate
 from analytics.usage.rules.readings import ChargeMethod, RowLabels
-from ceilometer_tiered.core import SeriesKey
+from ceilometer_tiered.core import SeriesKey, owner_of
+from ceilometer_tiered.core.times import DAY
+
+
+class SeriesRecord(NamedTuple):
+    """A row of the table usage_series, which says what each field is."""
+
+    series_hash: str
+    owner_hash: str
+    resource_id: str
+    meter: str
+    since: int
+    until: int = 0
+    horizon: int = 0
+    due: int | None = None
+    stale: int | None = None
+    rework: int | None = None
+    unnamed: str | None = None
+    silent_since: int | None = None
+
+    @property
+    def key(self) -> SeriesKey:
+        return SeriesKey(self.resource_id, self.meter)
+
+
+def new_record(series: SeriesKey, since: int) -> SeriesRecord:
+    return SeriesRecord(hash_of(*series), hash_of(owner_of(series.resource_id)), *series, since)
+
+
+def load_records(
+    connection: sa.Connection, which: sa.ColumnElement[bool], limit: int | None = None
+) -> list[SeriesRecord]:
+    rows = connection.execute(sa.select(SERIES).where(which).limit(limit))
+    return [SeriesRecord(*row) for row in rows]
+
+
+def save_records(connection: sa.Connection, records: Iterable[SeriesRecord]) -> None:
+    upsert(connection, SERIES, [record._asdict() for record in records])
+
+
+def add_meters(connection: sa.Connection, meters: Iterable[str]) -> None:
+    rows = [{"meter_hash": hash_of(meter), "meter": meter} for meter in sorted(meters)]
+    upsert(connection, METERS, rows)
+
+
+def build_index(ledger: Ledger) -> None:
+    """Bring the open months that an earlier release stored under today's rules."""
+    with ledger.reading() as (_, state):
+        if state.second_rules_until is not None:
+            return
+    with ledger.changing() as (connection, state):
+        if state.second_rules_until is not None:
+            return
+        if not state.indexed:
+            _index(connection)
+        is_open, closed_until = SERIES.c.until > state.closed_until, state.closed_until
+        stale = sa.case((SERIES.c.since > closed_until, SERIES.c.since), else_=closed_until)
+        earliest = sa.case((SERIES.c.stale < stale, SERIES.c.stale), else_=stale)
+        connection.execute(sa.update(SERIES).where(is_open).values(stale=earliest))
+        connection.execute(sa.update(LEDGER).values(indexed=True, second_rules_until=closed_until))
+
+
+def _index(connection: sa.Connection) -> None:
+    """Release 0.1.0 kept no index of series."""
+    days = sa.select(BLOCKS.c.series_hash, sa.func.min(BLOCKS.c.day), sa.func.max(BLOCKS.c.day))
+    spans = {key: span for key, *span in connection.execute(days.group_by(BLOCKS.c.series_hash))}
+    named = sa.select(LINES.c.resource_id, LINES.c.meter).distinct()
+    records = [
+        new_record(series, span[0])._replace(until=span[1] + DAY)
+        for series in (SeriesKey(*row) for row in connection.execute(named).all())
+        if (span := spans.get(hash_of(*series)))
+    ]
+    save_records(connection, records)
+    add_meters(connection, {record.meter for record in records})
+
+
+def mark_stale(connection: sa.Connection, records: Iterable[SeriesRecord], time: int) -> None:
+    """Have the next refresh work these series out again, from a time on."""
+    save_records(connection, (r._replace(stale=min(time, r.stale or time)) for r in records))
 
 
 class Slot(NamedTuple):

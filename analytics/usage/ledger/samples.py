@@ -9,9 +9,18 @@ from typing import Any, NamedTuple
 from analytics.store.tables import hash_of
 from analytics.usage.amounts import LARGEST, SECOND
 from analytics.usage.ledger.charging import Charging
-from analytics.usage.ledger.metadata import UNSTORABLE, flavor_in, label, picked, with_names
-from analytics.usage.ledger.names import Named
-from analytics.usage.ledger.notifications import EVENT_KEYS, events_in, parse_moment, traits_of
+from analytics.usage.ledger.database import Named
+from analytics.usage.ledger.metadata import (
+    EVENT_KEYS,
+    UNSTORABLE,
+    events_in,
+    flavor_in,
+    label,
+    parse_moment,
+    picked,
+    traits_of,
+    with_names,
+)
 from analytics.usage.resource_types import Meaning, ResourceType
 from analytics.usage.rules.events import FREE, Event, EventKind, State
 from analytics.usage.rules.readings import Pairs, Reading, ReadingLabels

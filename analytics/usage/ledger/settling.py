@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from analytics.store import Unavailable
+from analytics.store.database import Unavailable
 from analytics.store.usage_tables import PENDING
 from analytics.usage.amounts import SECOND
 from analytics.usage.calendar import Period

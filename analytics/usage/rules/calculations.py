@@ -11,12 +11,20 @@ from typing import Any
 
 from stevedore import driver, exception
 
-from analytics.profiling import CALCULATIONS_GROUP, UNSUPPORTED, HourlyRule, calculation_names
-from analytics.usage.amounts import ONE, SECOND
+from analytics.profile_sources.charges import (
+    CALCULATIONS_GROUP,
+    UNSUPPORTED,
+    HourlyRule,
+    calculation_names,
+    decode_fraction,
+)
+from analytics.profile_sources.rest import ask_url, name_of, reply_of
+from analytics.profile_sources.source import Source
+from analytics.usage.amounts import LARGEST, ONE, SECOND, as_decimal
 from analytics.usage.calculation import Calculation, Foldable, Part, Subtotal
 from analytics.usage.rules.readings import ChargeMethod
-from ceilometer_tiered.core import TieredError, suggest
-from ceilometer_tiered.core.times import HOUR
+from ceilometer_tiered.core import Field, TieredError, suggest
+from ceilometer_tiered.core.times import HOUR, format_time
 
 Points = Sequence[tuple[int, int]]
 
@@ -237,3 +245,54 @@ def _percentile(values: list[int], percent: int) -> int:
     ordered = sorted(values)
     rank, part = divmod((len(values) - 1) * percent, 100)
     return ordered[rank] + ((ordered[rank + 1] - ordered[rank]) * part // 100 if part else 0)
+
+
+class Calculations:
+    """Finds calculations for one pass, in which a class that has failed is not asked again."""
+
+    def __init__(self, classes: Source | None) -> None:
+        # The ledger names a class without its query, which may hold a key.
+        self._classes = {
+            name_of(url): _Class(url, classes) for url in classes.options.urls
+        } if classes else {}  # fmt: skip
+
+    def __call__(self, name: str) -> Calculation:
+        if "://" not in name:
+            return find_calculation(name)
+        if name not in self._classes:
+            raise TieredError(f"{name} is no longer a usage class", "Put it back among the urls")
+        return self._classes[name]
+
+
+class _Class(Calculation):
+    def __init__(self, url: str, source: Source) -> None:
+        self._url = url
+        self._source = source
+        self._failure: TieredError | None = None
+
+    def measure(self, part: Part) -> Subtotal | None:
+        if not part.samples:
+            return None
+        if self._failure:
+            raise TieredError(self._failure.cause, self._failure.remedy)
+        body = {
+            "format": 1,
+            **part.series._asdict(),
+            "begin": format_time(part.start // SECOND),
+            "end": format_time(part.end // SECOND),
+            "samples": [[t / SECOND, as_decimal(Fraction(v, ONE))] for t, v in part.samples],
+        }
+        try:
+            reply = ask_url(self._url, self._source, body=body)
+        except TieredError as error:
+            self._failure = error
+            raise
+        with reply_of(name_of(self._url)):
+            return Subtotal(_amount(reply["quantity"]))
+
+
+def _amount(quantity: Field) -> int:
+    number = decode_fraction(quantity, 0)
+    if not quantity or abs(number) >= LARGEST:
+        quantity.fail("'quantity' is missing or too large", "Send a number, or its digits as text")
+    return round(number * ONE)

@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from analytics.profiling import UNSUPPORTED
+from analytics.profile_sources.charges import UNSUPPORTED
 from analytics.usage.amounts import SECOND, amount_of
 from analytics.usage.calculation import Calculation, Foldable, Part, Subtotal
 from analytics.usage.calendar import BillingCalendar, Period

@@ -5,13 +5,29 @@ from collections.abc import Callable
 from flask import Blueprint, abort, request
 from werkzeug import Response
 
-from analytics.api import Endpoint
-from analytics.service import Json, NotFound, Page
-from analytics.usage import BillingCalendar
-from analytics.web import endpoints
+from analytics.api.handlers.usage import (
+    accept_mark,
+    close_month,
+    dismiss_set_aside,
+    end_resource,
+    enter_credit,
+    enter_debit,
+    list_corrections,
+    list_evidence,
+    list_marks,
+    list_usage,
+    retry_set_aside,
+    rework_month,
+    show_month,
+    undo_correction,
+    void_sample,
+)
+from analytics.api.routes import Endpoint
+from analytics.service.context import Json, NotFound, Page
+from analytics.usage.calendar import BillingCalendar
 from analytics.web.errors import problem_of
+from analytics.web.formats import PeriodNames
 from analytics.web.request import asked_for, console_request, paging, render, see
-from analytics.web.usage_periods import PeriodNames
 from ceilometer_tiered.core import TieredError
 
 pages = Blueprint("corrections", __name__, url_prefix="/usage")
@@ -20,19 +36,19 @@ _SERIES = ("resource_id", "meter")
 _ENTRY = ("month", "project_id", "meter", "quantity", "unit", "resource_id")
 # Each correction's endpoint, and the fields of its form.
 _FORMS: dict[str, tuple[Endpoint, tuple[str, ...]]] = {
-    "void": (endpoints.void_sample, (*_SERIES, "time")),
-    "end": (endpoints.end_resource, ("resource_id", "time")),
-    "credit": (endpoints.enter_credit, _ENTRY),
-    "debit": (endpoints.enter_debit, _ENTRY),
-    "rework": (endpoints.rework_month, ("month", "resource", "meter")),
-    "accept": (endpoints.accept_mark, ("month", *_SERIES, "mark")),
-    "dismiss": (endpoints.dismiss_set_aside, ("set_aside",)),
-    "undo": (endpoints.undo_correction, ("correction",)),
+    "void": (void_sample, (*_SERIES, "time")),
+    "end": (end_resource, ("resource_id", "time")),
+    "credit": (enter_credit, _ENTRY),
+    "debit": (enter_debit, _ENTRY),
+    "rework": (rework_month, ("month", "resource", "meter")),
+    "accept": (accept_mark, ("month", *_SERIES, "mark")),
+    "dismiss": (dismiss_set_aside, ("set_aside",)),
+    "undo": (undo_correction, ("correction",)),
 }
 
 
 def _calendar() -> BillingCalendar:
-    return console_request().check(endpoints.list_usage).service.usage.ledger.calendar
+    return console_request().check(list_usage).service.usage.ledger.calendar
 
 
 @pages.get("/evidence")
@@ -40,18 +56,18 @@ def show_evidence() -> Response:
     console, calendar = console_request(), _calendar()
     given = asked_for("resource", "meter", "begin", "end", "only")
     series = {"resource_id": given.pop("resource"), "meter": given.pop("meter")}
-    usage = console.check(endpoints.list_evidence, **series, **given).service.usage
+    usage = console.check(list_evidence, **series, **given).service.usage
     problem, page = None, Page[Json]([], 0)
     try:
-        page = console.ask(endpoints.list_evidence, **series, **given, **paging())
+        page = console.ask(list_evidence, **series, **given, **paging())
     except NotFound as error:
         problem = problem_of(error)
     filters = [f"{key}:{value}" for key, value in series.items()]
     span = {"begin": given["begin"], "end": given["end"]}
-    totals = console.ask(endpoints.list_usage, groupby="project,resource", filters=filters, **span)
+    totals = console.ask(list_usage, groupby="project,resource", filters=filters, **span)
     begin = usage.query(project=None, **span).begin
     month = calendar.name_of_month(begin)
-    marks = console.ask_if_allowed(endpoints.list_marks, month=month, **series)
+    marks = console.ask_if_allowed(list_marks, month=month, **series)
     return render(
         "usage_evidence",
         names=PeriodNames(calendar),
@@ -67,7 +83,7 @@ def show_evidence() -> Response:
 
 @pages.get("/corrections")
 def show_all() -> Response:
-    page = console_request().ask(endpoints.list_corrections, **paging())
+    page = console_request().ask(list_corrections, **paging())
     return render("usage_corrections", names=PeriodNames(_calendar()), page=page)
 
 
@@ -94,7 +110,7 @@ def correct(kind: str) -> Response:
 
 @pages.post("/set-aside/retry")
 def retry() -> Response:
-    result = console_request().ask(endpoints.retry_set_aside)
+    result = console_request().ask(retry_set_aside)
     tried, left = result["tried"], result["still_set_aside"]
     return see("usage.show_month", month=request.form["month"], tried=tried, left=left)
 
@@ -102,11 +118,11 @@ def retry() -> Response:
 @pages.route("/months/<month>/close", methods=["GET", "POST"])
 def close(month: str) -> Response:
     console, calendar = console_request(), _calendar()
-    console.require(endpoints.close_month)
-    standing = console.ask(endpoints.show_month, month=month)
+    console.require(close_month)
+    standing = console.ask(show_month, month=month)
 
     def make() -> Response:
-        console.ask(endpoints.close_month, {"force": "force" in request.form}, month=month)
+        console.ask(close_month, {"force": "force" in request.form}, month=month)
         return see("usage.show_month", month=month)
 
     if standing["closed"]:

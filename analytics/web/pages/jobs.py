@@ -3,8 +3,10 @@
 from flask import Blueprint, request
 from werkzeug import Response
 
-from analytics.api import Forbidden, Unauthenticated
-from analytics.service import Conflict, Json
+from analytics.api.errors import Forbidden, Unauthenticated
+from analytics.api.handlers import jobs
+from analytics.api.handlers.jobs import cancel_job, list_jobs, show_job
+from analytics.service.context import Conflict, Json
 from analytics.web import endpoints
 from analytics.web.errors import Problem, problem_of
 from analytics.web.request import console_request, render, see
@@ -25,7 +27,7 @@ def show_all() -> Response:
 @pages.post("/reclassify")
 def reclassify() -> Response:
     try:
-        job = console_request().ask(endpoints.reclassify, _read_form())
+        job = console_request().ask(jobs.reclassify, _read_form())
     except (Forbidden, Unauthenticated):
         raise
     except TieredError as error:
@@ -36,14 +38,14 @@ def reclassify() -> Response:
 @pages.get("/jobs/<int:job>")
 def show(job: int) -> Response:
     console = console_request()
-    shown = console.ask(endpoints.show_job, id=job)
+    shown = console.ask(show_job, id=job)
     return render("job", job=shown, again=_as_typed(shown["arguments"]))
 
 
 @pages.post("/jobs/<int:job>/cancel")
 def cancel(job: int) -> Response:
     try:
-        console_request().ask(endpoints.cancel_job, id=job)
+        console_request().ask(cancel_job, id=job)
     except Conflict:
         return see("jobs.show", job=job, done="too-late")
     return see("jobs.show", job=job, done="cancel")
@@ -72,10 +74,10 @@ def _read_form() -> Json:
 
 def _form(problem: Problem | None) -> Response:
     console = console_request()
-    jobs = [
+    found = [
         job
         for kind in ("reclassify", "learn")
-        for job in console.ask(endpoints.list_jobs, kind=kind, limit=_JOBS_SHOWN).items
+        for job in console.ask(list_jobs, kind=kind, limit=_JOBS_SHOWN).items
     ]
     summary = console.may(endpoints.summarise_tiers) and console.ask_of_plan(
         endpoints.summarise_tiers
@@ -86,5 +88,5 @@ def _form(problem: Problem | None) -> Response:
         problem=problem,
         typed=request.values,
         tiers=summary["tiers"] if summary else [],
-        jobs=sorted(jobs, key=lambda job: -job["id"]),
+        jobs=sorted(found, key=lambda job: -job["id"]),
     )

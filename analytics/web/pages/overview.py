@@ -3,6 +3,7 @@
 from flask import Blueprint, redirect
 from werkzeug import Response
 
+from analytics.api.handlers.status import show_status
 from analytics.web import endpoints
 from analytics.web.request import console_request, link, render, see
 
@@ -12,7 +13,7 @@ pages = Blueprint("overview", __name__)
 @pages.get("/", strict_slashes=False)
 def show() -> Response:
     console = console_request()
-    if not console.may(endpoints.show_status):
+    if not console.may(show_status):
         return (
             redirect(link(console.sections[0].view)) if console.sections else render("nothing", 403)
         )

@@ -3,27 +3,30 @@
 from flask import Blueprint, request
 from werkzeug import Response
 
-from analytics.service import Json, Page, PlansSuspended
+from analytics.api.handlers.plans import list_plans, show_plan, suspend
+from analytics.api.handlers.status import list_audit, show_checklist, show_status
+from analytics.service.context import Json, Page
+from analytics.service.plans.plans import PlansSuspended
 from analytics.web import endpoints
+from analytics.web.charts import Week, week_of
 from analytics.web.request import asked_for, console_request, paging, render, see
-from analytics.web.schedules import Week, week_of
 
 pages = Blueprint("plans", __name__, url_prefix="/plans")
 
 _CHANGES_SHOWN = 10
-_SWITCHES = {"suspend": endpoints.suspend, "resume": endpoints.resume}
+_SWITCHES = {"suspend": suspend, "resume": endpoints.resume}
 
 
 @pages.get("")
 def show_all() -> Response:
     console = console_request()
-    page = console.ask(endpoints.list_plans, **paging())
+    page = console.ask(list_plans, **paging())
     return render(
         "plans",
         page=page,
-        active=console.ask_of_plan(endpoints.show_plan),
+        active=console.ask_of_plan(show_plan),
         learning=not page.total and _learning_job(),
-        audit=console.ask_if_allowed(endpoints.list_audit, limit=_CHANGES_SHOWN),
+        audit=console.ask_if_allowed(list_audit, limit=_CHANGES_SHOWN),
     )
 
 
@@ -31,8 +34,8 @@ def show_all() -> Response:
 def show(plan: int) -> Response:
     console = console_request()
     shown, active = (
-        console.ask(endpoints.show_plan, plan=plan),
-        console.ask_of_plan(endpoints.show_plan),
+        console.ask(show_plan, plan=plan),
+        console.ask_of_plan(show_plan),
     )
     usual = active and (active["replaced"] if active["id"] == plan else active["id"])
     against = asked_for("against")["against"] or usual
@@ -40,8 +43,8 @@ def show(plan: int) -> Response:
     return render(
         "plan",
         plan=shown,
-        other=diff and console.ask(endpoints.show_plan, plan=diff["from"]),
-        choices=[each for each in console.ask(endpoints.list_plans).items if each["id"] != plan],
+        other=diff and console.ask(show_plan, plan=diff["from"]),
+        choices=[each for each in console.ask(list_plans).items if each["id"] != plan],
         diff=diff,
         changes=diff and Page(diff["series"], diff["series_changed"]),
         rescheduled=_rescheduled(diff) if diff else {},
@@ -60,8 +63,8 @@ def apply(plan: int) -> Response:
             problem = error
     console.require(endpoints.apply_plan)
     shown, active = (
-        console.ask(endpoints.show_plan, plan=plan),
-        console.ask_of_plan(endpoints.show_plan),
+        console.ask(show_plan, plan=plan),
+        console.ask_of_plan(show_plan),
     )
     return render(
         "confirm_apply",
@@ -81,7 +84,7 @@ def roll_back(plan: int) -> Response:
         console.ask(endpoints.roll_back, _why(), plan=plan)
         return see("plans.show_all", done="rollback")
     console.require(endpoints.roll_back)
-    return render("confirm_rollback", plan=console.ask(endpoints.show_plan, plan=plan))
+    return render("confirm_rollback", plan=console.ask(show_plan, plan=plan))
 
 
 @pages.route("/<any(suspend, resume):switch>", methods=["GET", "POST"])
@@ -96,12 +99,12 @@ def switch(switch: str) -> Response:
 
 def _checks() -> list[Json]:
     """What must be known before any detail is given up. Nothing, unless the admin has chosen to."""
-    found = console_request().ask_if_allowed(endpoints.show_checklist)
+    found = console_request().ask_if_allowed(show_checklist)
     return [each for each in found["checks"] if each["required"]] if found else []
 
 
 def _learning_job() -> int | None:
-    status = console_request().ask_if_allowed(endpoints.show_status)
+    status = console_request().ask_if_allowed(show_status)
     return status["learning"]["job"] if status else None
 
 

@@ -3,12 +3,12 @@
 from flask import Blueprint, request
 from werkzeug import Response
 
-from analytics.service import Json
+from analytics.api.handlers.series import explain_series, list_series, resolve_names
+from analytics.service.context import Json
 from analytics.web import endpoints
+from analytics.web.charts import chart_samples, week_of
 from analytics.web.errors import Problem
 from analytics.web.request import asked_for, console_request, paging, render, see
-from analytics.web.sample_chart import chart_samples
-from analytics.web.schedules import week_of
 from ceilometer_tiered.core import TieredError, owner_of
 
 pages = Blueprint("series", __name__, url_prefix="/series")
@@ -39,7 +39,7 @@ def search() -> Response:
 @pages.get("/explain")
 def explain() -> Response:
     console, given = console_request(), asked_for("resource", "meter", "plan")
-    series = console.ask_of_plan(endpoints.explain_series, **given)
+    series = console.ask_of_plan(explain_series, **given)
     if series is None:
         return render("no_plan", title="Series")
     if series["devices"]:
@@ -52,7 +52,7 @@ def explain() -> Response:
     tier = (series["assignment"] or {}).get("tier", "")
     summary = tier and console.ask_if_allowed(endpoints.summarise_tiers, plan=series["plan"])
     siblings = console.ask(
-        endpoints.list_series,
+        list_series,
         plan=series["plan"],
         resource=owner_of(series["resource_id"]),
         limit=_SIBLINGS_SHOWN,
@@ -86,5 +86,5 @@ def _ids_named(kind: str, text: str, plan: str) -> list[str]:
     """The ids of the resources or projects with this name, unless it is an id itself."""
     if not text:
         return []
-    [found] = console_request().ask(endpoints.resolve_names, plan=plan, **{kind: text})["names"]
+    [found] = console_request().ask(resolve_names, plan=plan, **{kind: text})["names"]
     return list(found["ids"]) if found["is_name"] else []

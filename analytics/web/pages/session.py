@@ -8,7 +8,7 @@ from flask import Blueprint, current_app, redirect, request
 from werkzeug import Response
 from werkzeug.exceptions import NotFound
 
-from analytics.api import Unauthenticated
+from analytics.api.errors import Unauthenticated
 from analytics.web.errors import Problem, problem_of
 from analytics.web.keystone import Login
 from analytics.web.request import console_request, render, see

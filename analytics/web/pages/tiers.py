@@ -4,8 +4,8 @@ from flask import Blueprint
 from werkzeug import Response
 
 from analytics.web import endpoints
+from analytics.web.charts import week_of
 from analytics.web.request import asked_for, console_request, render
-from analytics.web.schedules import week_of
 
 pages = Blueprint("tiers", __name__, url_prefix="/tiers")
 

@@ -5,14 +5,21 @@ from datetime import date, datetime, timedelta
 from flask import Blueprint, request
 from werkzeug import Response
 
-from analytics.api import visible_project
-from analytics.service import Json, Page, Paging
-from analytics.usage import Period, UsageQuery
-from analytics.web import endpoints
+from analytics.api.handlers import usage
+from analytics.api.handlers.usage import (
+    list_marks,
+    list_set_aside,
+    list_usage,
+    show_usage_status,
+)
+from analytics.api.permissions import visible_project
+from analytics.service.context import Json, Page, Paging
+from analytics.usage.calendar import Period
+from analytics.usage.query import UsageQuery
+from analytics.web.charts import chart_by_period, chart_by_project
 from analytics.web.errors import problem_of
+from analytics.web.formats import PeriodNames
 from analytics.web.request import ROWS, asked_for, console_request, paging, render
-from analytics.web.usage_charts import chart_by_period, chart_by_project
-from analytics.web.usage_periods import PeriodNames
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.times import parse_time
 
@@ -32,7 +39,7 @@ class _Choice:
 
     def __init__(self) -> None:
         self._console = console = console_request()
-        self._usage = console.check(endpoints.list_usage).service.usage
+        self._usage = console.check(list_usage).service.usage
         self.own_project = visible_project(console.identify())
         self.calendar = self._usage.ledger.calendar
         today = datetime.fromtimestamp(console.now, self.calendar.zone).date()
@@ -83,7 +90,7 @@ class _Choice:
         }
 
     def _question(self, asked: Json) -> UsageQuery:
-        given = self._console.check(endpoints.list_usage, **asked).given
+        given = self._console.check(list_usage, **asked).given
         valid = {name: given[name] for name in asked if name in given}
         return self._usage.query(project=self.own_project, **valid)
 
@@ -114,13 +121,13 @@ class _Choice:
 
 
 def _csv(asked: Json, name: str) -> Response:
-    response: Response = console_request().ask(endpoints.list_usage, **{"format": "csv"} | asked)
+    response: Response = console_request().ask(list_usage, **{"format": "csv"} | asked)
     response.headers.set("Content-Disposition", "attachment", filename=name)
     return response
 
 
 def _page_asked_for() -> Paging:
-    return Paging(ROWS, console_request().check(endpoints.list_usage, **paging()).given["offset"])
+    return Paging(ROWS, console_request().check(list_usage, **paging()).given["offset"])
 
 
 @pages.get("/usage")
@@ -147,13 +154,13 @@ def show_month(month: str) -> Response:
     begin, end = choice.calendar.around(Period.MONTH, choice.calendar.parse_month(month))
     first, last = (datetime.fromtimestamp(t, choice.calendar.zone).date() for t in (begin, end - 1))
     console, part = console_request(), _page_asked_for()
-    standing, open_month = console.ask_if_allowed(endpoints.show_month, month=month), {}
+    standing, open_month = console.ask_if_allowed(usage.show_month, month=month), {}
     if standing and not standing["closed"]:
         project = choice.typed["project"]
         open_month = {
-            "marks": console.ask(endpoints.list_marks, month=month, project=project, **paging()),
-            "set_aside": console.ask(endpoints.list_set_aside, month=month, **paging()),
-            "unmatched": console.ask(endpoints.show_usage_status)["unmatched_charges"],
+            "marks": console.ask(list_marks, month=month, project=project, **paging()),
+            "set_aside": console.ask(list_set_aside, month=month, **paging()),
+            "unmatched": console.ask(show_usage_status)["unmatched_charges"],
         }
     return render(
         "usage_month",
@@ -242,7 +249,7 @@ def _measures(totals: list[Json]) -> list[Json]:
 def _months(months: list[str], late: list[Json], choice: _Choice) -> Json:
     """Those with adjustments, and those that have ended and can be looked at for closing."""
     now = choice.calendar.name_of_month(console_request().now)
-    may_look = console_request().may(endpoints.show_month)
+    may_look = console_request().may(usage.show_month)
     return {
         "adjusted": sorted({total["adjusts"] for total in late}),
         "ended": [month for month in months if month < now][-_MONTHS_LINKED:] * may_look,

@@ -13,7 +13,16 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from ceilometer_tiered.core import Field, Kind, SeriesKey
-from ceilometer_tiered.core.plan.model import Assignment, Plan, Provenance, Tier, Tuning
+from ceilometer_tiered.core.plan.model import (
+    PER_LETTER,
+    QUIETEST,
+    Assignment,
+    Plan,
+    Provenance,
+    Response,
+    Tier,
+    Tuning,
+)
 from ceilometer_tiered.core.policy import (
     RuleSet,
     Sampling,
@@ -23,7 +32,6 @@ from ceilometer_tiered.core.policy import (
     encode_mapping,
     encode_profiles,
 )
-from ceilometer_tiered.core.risk import PER_LETTER, QUIETEST, Response
 from ceilometer_tiered.core.schedule import (
     DAY_MINUTES,
     DAY_NAMES,

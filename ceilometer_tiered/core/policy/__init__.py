@@ -20,6 +20,7 @@ from ceilometer_tiered.core.policy.profile import (
     Globs,
     Profile,
     Selector,
+    SelectorIndex,
     combine_flags,
     decode_globs,
     decode_profiles,
@@ -28,7 +29,6 @@ from ceilometer_tiered.core.policy.profile import (
     encode_selector,
     matches_any,
 )
-from ceilometer_tiered.core.policy.selector_index import SelectorIndex
 
 __all__ = [
     "CHARGED",

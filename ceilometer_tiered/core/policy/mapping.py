@@ -5,8 +5,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ceilometer_tiered.core import Facts, Field, Kind, StrEnum
-from ceilometer_tiered.core.policy.profile import BUILT_IN_FLAGS, CHARGED, Profile, combine_flags
-from ceilometer_tiered.core.policy.selector_index import SelectorIndex
+from ceilometer_tiered.core.policy.profile import (
+    BUILT_IN_FLAGS,
+    CHARGED,
+    Profile,
+    SelectorIndex,
+    combine_flags,
+)
 
 
 class Sampling(StrEnum):

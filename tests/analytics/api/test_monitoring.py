@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from analytics.service import JobQueue
+from analytics.service.jobs.queue import JobQueue
 from tests.support.service.api import small_plan
 
 ETC = Path(__file__).parents[3] / "etc" / "service"

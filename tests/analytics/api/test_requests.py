@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from analytics.api import Permission
 from analytics.api.handlers import ENDPOINTS
+from analytics.api.permissions import Permission
 from tests.support.service.api import site_with_api, small_plan
 
 

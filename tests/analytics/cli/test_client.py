@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 from werkzeug.serving import make_server
 
-from analytics.service import JobQueue, Worker
+from analytics.service.jobs.queue import JobQueue
+from analytics.service.jobs.worker import Worker
 from ceilometer_tiered.core import Facts, SeriesKey
 from ceilometer_tiered.core.policy import Profile, Selector
 from ceilometer_tiered.delivery.states import Feature

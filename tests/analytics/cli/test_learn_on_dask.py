@@ -8,10 +8,9 @@ import sys
 import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
 
-from analytics.compute import cluster as _cluster
-from analytics.demo import generate_fleet
 from analytics.history import sources
 from analytics.history.sources import write_parquet
+from analytics.report.demo import generate_fleet
 from tests.support.cli import error_of, output_of
 
 
@@ -88,14 +87,14 @@ def test_a_bad_row_that_a_worker_meets_is_reported_as_usual(cluster, learn, tmp_
 
 
 def test_a_scheduler_with_no_workers_is_not_waited_on_for_ever(learn, monkeypatch):
-    monkeypatch.setattr(_cluster, "_SECONDS_WITHOUT_WORKERS", 1)
+    monkeypatch.setattr("analytics.common.cluster._SECONDS_WITHOUT_WORKERS", 1)
     with cluster_of(0) as empty:
         error = error_of(*learn, "plan.json", "--scheduler", empty.scheduler_address)
     assert "has had no workers" in error
 
 
 def test_a_scheduler_that_is_away_is_named(learn, monkeypatch):
-    monkeypatch.setattr(_cluster, "_SECONDS_TO_CONNECT", 0.2)
+    monkeypatch.setattr("analytics.common.cluster._SECONDS_TO_CONNECT", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"

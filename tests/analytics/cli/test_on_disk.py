@@ -4,9 +4,8 @@ import contextlib
 
 import pytest
 
-from analytics.compute.scratch import ArrayFile
-from analytics.history import spill
-from analytics.history.series import shards
+from analytics.history import shards, spill
+from analytics.history.shards import ArrayFile
 from analytics.history.sources import write_parquet
 from ceilometer_tiered.core.times import format_time
 from ceilometer_tiered.files import load_plan

@@ -2,7 +2,7 @@ import pytest
 
 from analytics.daemon import load_config
 from analytics.daemon.config import misplaced_boundaries
-from analytics.service import Context
+from analytics.service.context import Context
 
 OPT_IN = "- {when: {charged: true, raw_evidence: false}, sampling: tiered, storage: aggregated}"
 PROTECTED = "- {when: {charged: true}, sampling: conservative, storage: aggregated}"

@@ -6,7 +6,7 @@ from oslo_config import cfg
 
 from analytics.daemon import load_config
 from ceilometer_tiered.core import TieredError
-from ceilometer_tiered.delivery import rpc_transport
+from ceilometer_tiered.delivery.bus import rpc_transport
 
 THEIRS = """\
 [DEFAULT]

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from werkzeug import Client, Response
 
-from analytics.daemon import DownloadLimit, downloads
+from analytics.daemon import DownloadLimit, application
 from analytics.daemon.workers import main as run_worker
 from tests.support.cli import error_of, invoke, json_of, output_of
 from tests.support.service.api import unused_port
@@ -109,7 +109,7 @@ def test_the_api_answers_beside_hundreds_of_clients_that_stall(port):
 
 
 def test_downloads_past_the_limit_wait_and_other_requests_do_not(monkeypatch):
-    monkeypatch.setattr(downloads, "_LONGEST_WAIT", 0)
+    monkeypatch.setattr(application, "_LONGEST_WAIT", 0)
     client = Client(DownloadLimit(Response("rows")))
     unread = [client.get("/v1/usage?f%6Frmat=csv") for _ in range(6)]
 

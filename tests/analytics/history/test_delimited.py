@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from analytics.history import Dialect
+from analytics.history.request import Dialect
 from analytics.history.sources import read_history
 from ceilometer_tiered.core import TieredError
 

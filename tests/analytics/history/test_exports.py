@@ -11,7 +11,7 @@ from ceilometer.publisher.file import FilePublisher
 from cliff.formatters import commaseparated, json_format, table, value
 from gnocchiclient.v1.metric_cli import CliMeasuresShow
 
-from analytics.history import Dialect
+from analytics.history.request import Dialect
 from analytics.history.sources import read_history
 from ceilometer_tiered.core import TieredError
 from tests.support.history.exports import (

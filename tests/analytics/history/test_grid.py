@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from numpy import nan
 from numpy.testing import assert_array_equal
 
-from analytics.history.series import SeriesHistory, meter_steps, regularise
-from analytics.history.series.grid import _regularise_any
+from analytics.history.grid import _regularise_any, meter_steps, regularise
+from analytics.history.series import SeriesHistory
 from ceilometer_tiered.core import Facts, Kind, SeriesKey, TieredError
 
 T = 1705881600

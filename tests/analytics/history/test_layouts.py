@@ -2,7 +2,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from analytics.history import Dialect
+from analytics.history.request import Dialect
 from analytics.history.sources import read_history
 from ceilometer_tiered.core import Kind, TieredError
 from tests.support.cli import error_of, json_of

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 
-from analytics.history.series.samples import usual_step
+from analytics.history.series import usual_step
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.times import parse_time
 from tests.support.history.files import AT, T, read, write

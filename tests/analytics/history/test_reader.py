@@ -2,7 +2,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from analytics.history import Dialect
+from analytics.history.request import Dialect
 from analytics.history.sources import read_history
 from ceilometer_tiered.core import TieredError
 

@@ -2,8 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from analytics.history import InGnocchi, parse_location
-from analytics.history.location import Address, InPrometheus
+from analytics.history.request import Address, InGnocchi, InPrometheus, parse_location
 from analytics.history.sources import open_history
 from ceilometer_tiered.core import TieredError
 from tests.support.cli import error_of, json_of

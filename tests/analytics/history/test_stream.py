@@ -7,9 +7,9 @@ import pyarrow.parquet as pq
 import pytest
 from keystoneauth1.session import Session
 
-from analytics.history import Dialect, sources, spill
+from analytics.history import gnocchi, prometheus, sources, spill
 from analytics.history.files import parquet
-from analytics.history.servers import gnocchi, prometheus
+from analytics.history.request import Dialect
 from analytics.history.sources import Workspace, open_history, stream_history
 from ceilometer_tiered.core import Kind, TieredError, owner_of
 from ceilometer_tiered.core.times import DAY

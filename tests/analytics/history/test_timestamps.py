@@ -3,9 +3,8 @@ from zoneinfo import ZoneInfo
 import pyarrow as pa
 import pytest
 
-from analytics.history import Dialect
-from analytics.history.dialect import CellError
 from analytics.history.files.times import SECOND, UNKNOWN, parse_times
+from analytics.history.request import CellError, Dialect
 
 T = 1705928700  # 2024-01-22T13:05:00Z
 AMSTERDAM = ZoneInfo("Europe/Amsterdam")

@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 
-from analytics.learning import WeekCalendar
+from analytics.learning.calendar import WeekCalendar
 from ceilometer_tiered.core.times import HOUR, parse_time
 
 

@@ -7,11 +7,9 @@ import ruptures
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from analytics.history.series import regularise
-from analytics.learning import find_changes
-from analytics.learning.change_points import find_starts
-from analytics.learning.fpop import Fpop
-from analytics.presets import COSTS, ChangePointSettings, Search
+from analytics.history.grid import regularise
+from analytics.learning.change_points import Fpop, find_changes, find_starts
+from analytics.learning.presets import COSTS, ChangePointSettings, Search
 from ceilometer_tiered.core import Kind, TieredError
 from tests.support.workloads import STEP, series
 

@@ -3,12 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from analytics.learning import (
-    find_correlations,
-    profiles_for,
-    with_correlations,
-)
-from analytics.profiling import Correlation
+from analytics.learning.correlation import find_correlations, profiles_for
+from analytics.learning.learn import with_correlations
+from analytics.profile_sources.answer import Correlation
 from ceilometer_tiered.core import Facts
 from ceilometer_tiered.core.policy import Selector
 from ceilometer_tiered.files import load_rule_set

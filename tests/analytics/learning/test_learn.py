@@ -4,8 +4,8 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 
-from analytics.learning import Forced
-from analytics.presets import Basis, TieringMethod, ToleranceRule, Tolerances
+from analytics.learning.learn import Forced
+from analytics.learning.presets import Basis, TieringMethod, ToleranceRule, Tolerances
 from ceilometer_tiered.core import Kind, TieredError
 from ceilometer_tiered.core.policy import Profile, RuleSet, Sampling, Selector, Storage
 from ceilometer_tiered.core.schedule import Window

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from analytics.learning.naming import name_tier
+from analytics.learning.tiers import name_tier
 from ceilometer_tiered.core.plan import Tier
 
 DAILY = range(7)

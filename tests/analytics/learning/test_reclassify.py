@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from analytics.learning import learn, reclassify
-from analytics.presets import load_preset
-from analytics.revisions import AssignmentSummary, diff_plans
+from analytics.learning.learn import learn, reclassify
+from analytics.learning.presets import load_preset
+from analytics.learning.revisions import AssignmentSummary, diff_plans
 from ceilometer_tiered.core import Field
 from ceilometer_tiered.core.plan import Tuning, decode_plan, encode_plan
 from ceilometer_tiered.core.policy import Profile, Selector

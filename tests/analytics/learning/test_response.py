@@ -5,7 +5,7 @@ import pytest
 from scipy.special import expit
 
 from analytics.learning.response import fit_powers
-from ceilometer_tiered.core.risk import Response
+from ceilometer_tiered.core.plan.model import Response
 from tests.support.workloads import idle, key, plan_for, series, ticks, working
 
 TIMES = ticks()

@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
 
-from analytics.history.series import as_shards
-from analytics.learning import encode_sax
+from analytics.history.shards import as_shards
 from analytics.learning.features import extract_features
-from analytics.learning.sax import UNKNOWN
+from analytics.learning.sax import UNKNOWN, encode_sax
 from tests.support.workloads import job, series, settings_with, ticks
 
 

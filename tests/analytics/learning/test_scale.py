@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from analytics.demo import generate_fleet
-from analytics.history.series import Shards, as_shards
-from analytics.learning import features, learn, patterns, sample, windows, with_correlations
-from analytics.learning import high_level as _high_level
+from analytics.history.shards import Shards, as_shards
+from analytics.learning import features, patterns, sample, tolerances, windows
 from analytics.learning.features import extract_features
-from analytics.learning.high_level import fleet_high_levels
+from analytics.learning.learn import learn, with_correlations
+from analytics.learning.tolerances import fleet_high_levels
+from analytics.report.demo import generate_fleet
 from ceilometer_tiered.core import owner_of
 from ceilometer_tiered.core.plan import encode_plan
 from ceilometer_tiered.files import load_rule_set
@@ -43,7 +43,7 @@ def fleet():
 @pytest.mark.parametrize("draw", DRAWS)
 @pytest.mark.parametrize("few", [1, 10**6])
 def test_the_fleets_percentile_is_numpys_to_the_last_bit(draw, few, monkeypatch):
-    monkeypatch.setattr(_high_level, "_FEW_ENOUGH_TO_LIST", few)
+    monkeypatch.setattr(tolerances, "_FEW_ENOUGH_TO_LIST", few)
     random = np.random.default_rng(0)
     for most in (3, 3, 50, 50, 101, 400, 400, 400, 3000):
         levels = [DRAWS[draw](random, size) for size in random.integers(2, most, 4)]
@@ -61,7 +61,7 @@ def test_the_plan_does_not_depend_on_shards_blocks_or_order(fleet, monkeypatch):
 
     whole = learned(fleet)
     assert '"aggregated"' in whole
-    monkeypatch.setattr("analytics.history.series.shards._SAMPLES_A_SHARD", 1)
+    monkeypatch.setattr("analytics.history.shards._SAMPLES_A_SHARD", 1)
     monkeypatch.setattr(patterns, "_SERIES_A_BLOCK", 3)
     monkeypatch.setattr(windows, "_SERIES_A_BLOCK", 3)
     monkeypatch.setattr(features, "_SERIES_ENCODED_AT_ONCE", 2)
@@ -72,7 +72,7 @@ def test_the_plan_does_not_depend_on_shards_blocks_or_order(fleet, monkeypatch):
 @pytest.mark.parametrize("shard", [1, 10**9])
 def test_the_sample_is_whole_owners_in_hash_order(fleet, room, owners, shard, monkeypatch):
     monkeypatch.setattr(sample, "_MOST_SAMPLES", room)
-    monkeypatch.setattr("analytics.history.series.shards._SAMPLES_A_SHARD", shard)
+    monkeypatch.setattr("analytics.history.shards._SAMPLES_A_SHARD", shard)
     ranked = sorted(
         (hashlib.sha256(owner_of(s.key.resource_id).encode()).digest(), s.key) for s in fleet
     )

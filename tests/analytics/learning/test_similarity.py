@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from skimage.metrics import structural_similarity
 
-from analytics.learning import encode_sax
 from analytics.learning.clusters import cluster_weeks, similarities
+from analytics.learning.sax import encode_sax
 
 
 @pytest.mark.parametrize("slots", [1, 2, 96])

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from analytics.learning import find_tolerances, high_level
-from analytics.presets import Basis, ToleranceRule, Tolerances
+from analytics.learning.presets import Basis, ToleranceRule, Tolerances
+from analytics.learning.tolerances import find_tolerances
 
 FLEET = ToleranceRule(Basis.FLEET, 0.1)
 
@@ -33,7 +33,7 @@ def test_each_meter_has_its_own_level_and_rule():
 
 @pytest.mark.parametrize("seed", range(20))
 def test_the_fleets_level_is_that_of_all_its_samples_together(seed, monkeypatch):
-    monkeypatch.setattr(high_level, "_FEW_ENOUGH_TO_LIST", 1)
+    monkeypatch.setattr("analytics.learning.tolerances._FEW_ENOUGH_TO_LIST", 1)
     random = np.random.default_rng(seed)
     sizes = random.integers(1, 300, size=random.integers(1, 9))
     levels = [random.normal(size=n) * random.choice([1, 1, 9, np.nan], n) for n in sizes]

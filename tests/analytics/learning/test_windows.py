@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from analytics.learning.presets import TieringMethod, load_preset
 from analytics.learning.windows import with_affordable_floor
-from analytics.presets import TieringMethod, load_preset
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.times import HOUR
 from tests.support.workloads import job, plan_for, settings_with, ticks

@@ -1,6 +1,6 @@
 import pytest
 
-from analytics.profiling import Charge
+from analytics.profile_sources.answer import Charge
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.policy import Selector
 from tests.support.service.profile_sources import flags_of, source

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from analytics.profiling import Dependency
+from analytics.profile_sources.answer import Dependency
 from ceilometer_tiered.core import TieredError
 from tests.support.service.profile_sources import flags_of, source
 

@@ -8,7 +8,7 @@ import pytest
 from stevedore import ExtensionManager
 
 from analytics.profile_sources import loading
-from analytics.service import status
+from analytics.service.overview import status
 from tests.support.service.site import Site
 
 MANUAL = Path(__file__).parents[3] / "docs" / "profile-sources.md"

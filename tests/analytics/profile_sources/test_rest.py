@@ -5,7 +5,7 @@ import pytest
 from werkzeug import Response
 
 from analytics.profile_sources import rest as rest_source
-from analytics.profiling import Charge, Correlation
+from analytics.profile_sources.answer import Charge, Correlation
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.policy import Selector
 from tests.support.service.profile_sources import flags_of, source

@@ -5,16 +5,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analytics.profile_sources import dependents_of, open_sources, source_options
-from analytics.profile_sources.text import literals
-from analytics.profiling import (
+from analytics.profile_sources.answer import (
     Answer,
     Charge,
     Correlation,
     Dependency,
     decode_answer,
+    dependents_of,
     encode_answer,
 )
+from analytics.profile_sources.loading import open_sources, source_options
+from analytics.profile_sources.source import literals
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.policy import Profile, Selector, matches_any
 from tests.support.service.profile_sources import configured, flags_of, no_session, source

@@ -3,7 +3,7 @@ from dataclasses import asdict
 
 import pytest
 
-from analytics.replay import Preview, preview
+from analytics.replay.previews import Preview, preview
 from ceilometer_tiered.core.times import HOUR
 from tests.support.plans import assign, make_plan
 from tests.support.workloads import idle, job, key, only, ticks

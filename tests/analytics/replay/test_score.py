@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from analytics.history.series import RegularSeries
-from analytics.presets import Basis
-from analytics.replay import Score, score, sum_errors, yardsticks
-from analytics.simulator import Track
+from analytics.history.grid import RegularSeries
+from analytics.learning.presets import Basis
+from analytics.learning.track import Track
+from analytics.replay.scoring import Score, score, sum_errors, yardsticks
 from ceilometer_tiered.core import Facts, Kind, SeriesKey, TieredError
 
 

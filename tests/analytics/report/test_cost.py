@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from analytics.cost import BYTES_A_DOCUMENT, Assumptions, bill
+from analytics.report.cost import BYTES_A_DOCUMENT, Assumptions, bill
 
 DOCUMENTS = Assumptions(price=0.07)
 SAVED_A_SECOND = 100 * 1000 * 0.8 * BYTES_A_DOCUMENT

@@ -3,11 +3,12 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from analytics.demo import generate_fleet
-from analytics.learning import by_owner
-from analytics.replay import ReplaySetup
-from analytics.report import choose_split, gather
-from analytics.report.bus import bus_bytes
+from analytics.learning.sample import by_owner
+from analytics.replay.trial import ReplaySetup
+from analytics.report.demo import generate_fleet
+from analytics.report.findings import gather
+from analytics.report.sample import choose_split
+from analytics.report.sizes import bus_bytes
 from ceilometer_tiered.core.times import DAY, HOUR, WEEK
 from ceilometer_tiered.files import load_rule_set
 from tests.support.report.histories import SPLIT, small_fleet

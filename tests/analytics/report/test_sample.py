@@ -4,11 +4,10 @@ from operator import attrgetter
 import numpy as np
 from keystoneauth1.session import Session
 
-from analytics.history.series import regularise
+from analytics.history.grid import regularise
 from analytics.history.sources import open_history, write_parquet
-from analytics.report import read_sample
-from analytics.report.sample import Coverage, margin_of_error
-from analytics.simulator import Track
+from analytics.learning.track import Track
+from analytics.report.sample import Coverage, margin_of_error, read_sample
 from ceilometer_tiered.core.times import DAY
 from tests.support.history.gnocchi import NEW, Gnocchi
 from tests.support.history.servers import server  # noqa: F401

@@ -8,12 +8,16 @@ from dataclasses import replace
 import oslo_messaging
 import pytest
 
-from analytics.service import Mode, Paging, Worker, rotate_key, status
-from analytics.store import read_state
+from analytics.service.context import Paging
+from analytics.service.jobs.worker import Worker
+from analytics.service.overview import status
+from analytics.service.rollout import Mode, rotate_key
+from analytics.store.database import read_state
 from ceilometer_tiered.agent import service_link
 from ceilometer_tiered.core import SeriesKey
 from ceilometer_tiered.core.policy import Selector
-from ceilometer_tiered.delivery import SyncRequest, new_signing_key, public_key_of, seal
+from ceilometer_tiered.delivery.envelope import new_signing_key, public_key_of, seal
+from ceilometer_tiered.delivery.states import SyncRequest
 from tests.support.cli import output_of
 from tests.support.node.agent import Agent, tiered_source
 from tests.support.plans import assign, make_plan

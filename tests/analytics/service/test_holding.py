@@ -1,6 +1,6 @@
 """Keeping series as an earlier plan had them."""
 
-from analytics.revisions import carry_over, moved_series, resources_past_limit
+from analytics.learning.revisions import carry_over, moved_series, resources_past_limit
 from ceilometer_tiered.core import SeriesKey
 from tests.support.plans import assign, make_plan
 

@@ -5,11 +5,13 @@ import pytest
 
 from analytics.history.series import SeriesHistory
 from analytics.history.sources import write_parquet
-from analytics.profiling import Answer
-from analytics.revisions import Selection
-from analytics.service import JobQueue, Paging, brief_status, status
+from analytics.learning.revisions import Selection
+from analytics.profile_sources.answer import Answer
+from analytics.service.context import Paging
+from analytics.service.jobs.queue import JobQueue
 from analytics.service.jobs.tasks import queue_periodic_jobs
 from analytics.service.learning import drafts, reader
+from analytics.service.overview import brief_status, status
 from ceilometer_tiered.core import Facts, Kind, SeriesKey
 from ceilometer_tiered.core.policy import Profile, Selector
 from ceilometer_tiered.core.times import DAY, HOUR, WEEK

@@ -7,13 +7,16 @@ from pathlib import Path
 
 import pytest
 
-from analytics.service import Mode, Paging, checklist, savings_by_day, status
+from analytics.service.context import Paging
 from analytics.service.health.ledger import Arrivals
 from analytics.service.health.probes import probe_bus, probe_gnocchi
+from analytics.service.overview import checklist, status
+from analytics.service.rollout import Mode
+from analytics.service.savings import savings_by_day
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.policy import Profile, Selector
 from ceilometer_tiered.core.times import DAY, WEEK, format_time
-from ceilometer_tiered.delivery import USAGE_TOPIC, decode_request
+from ceilometer_tiered.delivery.bus import USAGE_TOPIC
 from ceilometer_tiered.delivery.states import (
     Fault,
     Feature,
@@ -21,6 +24,7 @@ from ceilometer_tiered.delivery.states import (
     PublisherState,
     Witness,
     decode,
+    decode_request,
 )
 from tests.support.service.api import small_plan
 from tests.support.service.rest_server import fake  # noqa: F401

@@ -2,7 +2,8 @@
 
 import pytest
 
-from analytics.service import Mode, recent_samples
+from analytics.service.plans.samples import recent_samples
+from analytics.service.rollout import Mode
 from ceilometer_tiered.core import Kind, SeriesKey, TieredError
 from ceilometer_tiered.core.times import format_time
 from ceilometer_tiered.delivery.poll_records import Recorder

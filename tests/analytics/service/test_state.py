@@ -11,18 +11,21 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
-from analytics.profiling import Answer, Dependency
-from analytics.service import Conflict, JobQueue, NotFound, Paging, status
+from analytics.profile_sources.answer import Answer, Dependency
+from analytics.service.context import Conflict, NotFound, Paging
+from analytics.service.jobs.queue import JobQueue
 from analytics.service.jobs.tasks import queue_periodic_jobs
+from analytics.service.overview import status
 from analytics.service.protection import profiles
-from analytics.store import delete_plan, load_plan, save_plan
+from analytics.store.plans import delete_plan, load_plan, save_plan
 from analytics.store.tables import METADATA, PLAN_SERIES
 from ceilometer_tiered.core import Facts, SeriesKey, TieredError
 from ceilometer_tiered.core.plan import OverrideKind
 from ceilometer_tiered.core.policy import Profile, Selector
 from ceilometer_tiered.core.times import DAY, HOUR, WEEK
-from ceilometer_tiered.delivery import SyncRequest, envelope
-from ceilometer_tiered.delivery.packing import pack
+from ceilometer_tiered.delivery import envelope
+from ceilometer_tiered.delivery.bus import pack
+from ceilometer_tiered.delivery.states import SyncRequest
 from tests.support.plans import assign, assign_stock, make_plan
 from tests.support.service.running import Host
 from tests.support.service.site import NOON

@@ -6,16 +6,19 @@ import logging
 import pytest
 import sqlalchemy as sa
 
-from analytics.profiling import Answer
-from analytics.service import Conflict, JobQueue, Paging, Service, Worker, status
-from analytics.service.jobs.tasks import queue_alarm_syncs, queue_periodic_jobs
-from analytics.service.jobs.tidy import tidy
+from analytics.profile_sources.answer import Answer
+from analytics.service.context import Conflict, Paging
+from analytics.service.jobs.queue import JobQueue
+from analytics.service.jobs.tasks import queue_alarm_syncs, queue_periodic_jobs, tidy
+from analytics.service.jobs.worker import Worker
+from analytics.service.overview import status
+from analytics.service.service import Service
 from analytics.store.tables import AGENTS, OWNERS, RECEIPTS, RUNS
 from ceilometer_tiered.core import Facts, Kind, SeriesKey, TieredError
 from ceilometer_tiered.core.explain import explain_series
 from ceilometer_tiered.core.policy import Profile, Selector
 from ceilometer_tiered.core.times import DAY, HOUR, MINUTE, format_time
-from ceilometer_tiered.delivery import SyncRequest, decode_request
+from ceilometer_tiered.delivery.states import SyncRequest, decode_request
 from tests.support.plans import assign, make_plan
 from tests.support.service.running import Host, report
 from tests.support.service.site import NOON

@@ -1,7 +1,7 @@
 import pytest
 import sqlalchemy as sa
 
-from analytics.store import Database
+from analytics.store.database import Database
 from ceilometer_tiered.core import TieredError
 
 

@@ -11,7 +11,7 @@ from analytics.usage.resource_types import ResourceTypes, shipped_types
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.policy import matches_any
 from ceilometer_tiered.core.times import DAY, HOUR
-from ceilometer_tiered.node.ledger_events import (
+from ceilometer_tiered.node.ledger_sink import (
     EVENTS,
     meters_for,
     with_definitions,

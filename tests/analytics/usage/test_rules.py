@@ -6,9 +6,9 @@ from zoneinfo import ZoneInfo
 import pytest
 from ceilometer.publisher.utils import compute_signature
 
-from analytics.service import Conflict
-from analytics.usage import BillingCalendar, Period
+from analytics.service.context import Conflict
 from analytics.usage.calculation import Calculation, Subtotal
+from analytics.usage.calendar import BillingCalendar, Period
 from analytics.usage.rules import calculations as _calculations
 from analytics.usage.rules.units import method_for
 from ceilometer_tiered.core import TieredError

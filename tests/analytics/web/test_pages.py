@@ -2,7 +2,8 @@
 
 import pytest
 
-from analytics.service import JobQueue, brief_status
+from analytics.service.jobs.queue import JobQueue
+from analytics.service.overview import brief_status
 from analytics.web.formats import FILTERS, relative, sentence
 from ceilometer_tiered.core import SeriesKey
 from ceilometer_tiered.core.policy import Profile, Selector

@@ -5,8 +5,8 @@ from keystonemiddleware import auth_token
 from keystonemiddleware.auth_token._exceptions import InvalidToken
 
 from analytics.daemon import create_app
-from analytics.service import brief_status
-from analytics.service.rollout.keys import rotate_key
+from analytics.service.overview import brief_status
+from analytics.service.rollout import rotate_key
 from tests.support.service.api import unused_port
 from tests.support.service.clouds import bill, populate
 from tests.support.service.console import OWN_PAGE, Visitor

@@ -3,7 +3,7 @@
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from analytics.service import Paging
+from analytics.service.context import Paging
 from analytics.service.plans.plans import describe_diff
 from ceilometer_tiered.core import Facts, Kind, SeriesKey
 from ceilometer_tiered.core.plan import Assignment

@@ -2,7 +2,7 @@
 
 import pytest
 
-from analytics.service import brief_status
+from analytics.service.overview import brief_status
 from ceilometer_tiered.core import Facts
 from tests.support.service.clouds import CPU, bill, plan_of, populate
 

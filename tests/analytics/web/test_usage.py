@@ -5,7 +5,7 @@ import io
 
 import pytest
 
-from analytics.api import Authenticator
+from analytics.api.auth import Authenticator
 from analytics.web.formats import amount
 from ceilometer_tiered.core import SeriesKey
 from ceilometer_tiered.core.times import DAY

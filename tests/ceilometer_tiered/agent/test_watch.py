@@ -1,11 +1,14 @@
 """What the watch asks of libvirt. test_as_stock.py compares its samples with stock's."""
 
 import threading
+from importlib.metadata import entry_points
 
 import pytest
 from ceilometer.compute.virt.libvirt.inspector import LibvirtInspector
 
 from ceilometer_tiered.agent import outbox
+from ceilometer_tiered.agent.watch import group_of
+from ceilometer_tiered.core.calls import CALL_OF_METER
 from tests.support.node.agent import points, tiered_source
 from tests.support.node.hypervisor import GIB, Domain
 from tests.support.waiting import wait_until
@@ -17,6 +20,13 @@ def calls_of_a_tick(agent):
     agent.hypervisor.calls.clear()
     agent.run()
     return {name: count for name, count in agent.hypervisor.calls.items() if isinstance(name, str)}
+
+
+def test_replay_groups_stocks_meters_as_the_agent_does():
+    stock = {e.name: group_of(e.load()) for e in entry_points(group="ceilometer.poll.compute")}
+
+    assert stock["cpu"] == "cpu"
+    assert {name: CALL_OF_METER.get(name, "") for name in stock} == stock
 
 
 def test_a_settled_host_costs_one_bulk_call_and_each_guests_xml(agent):

@@ -22,6 +22,7 @@ from ceilometer_tiered.core.plan import (
     encode_plan,
     encode_series,
 )
+from ceilometer_tiered.core.plan.model import Response
 from ceilometer_tiered.core.policy import (
     Policy,
     PolicyMapping,
@@ -33,7 +34,6 @@ from ceilometer_tiered.core.policy import (
     Storage,
 )
 from ceilometer_tiered.core.policy.profile import BUILT_IN_FLAGS
-from ceilometer_tiered.core.risk import Response
 from ceilometer_tiered.core.schedule import Window
 from ceilometer_tiered.files import load_mapping, load_plan
 from tests.support.plans import assign, make_plan

@@ -8,8 +8,9 @@ import sysconfig
 import pytest
 import yaml
 
-from ceilometer_tiered.config import read_conf
-from ceilometer_tiered.delivery import USAGE_TOPIC, new_signing_key, public_key_of
+from ceilometer_tiered.config.conf import read_conf
+from ceilometer_tiered.delivery.bus import USAGE_TOPIC
+from ceilometer_tiered.delivery.envelope import new_signing_key, public_key_of
 from tests.support.cli import error_of, output_of
 from tests.support.node.folder import PIPELINE, Node, enabled, findings
 

@@ -5,8 +5,8 @@ import uuid
 from ceilometer import publisher, service
 
 from analytics.daemon import load_config
-from analytics.service import Service
-from ceilometer_tiered.delivery import USAGE_TOPIC
+from analytics.service.service import Service
+from ceilometer_tiered.delivery.bus import USAGE_TOPIC
 from tests.live.stack.ini import write_ini
 from tests.live.stack.ports import LOOPBACK
 from tests.live.stack.programs import python_program

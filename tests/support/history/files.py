@@ -5,7 +5,7 @@ import json
 
 import openpyxl
 
-from analytics.history import Dialect
+from analytics.history.request import Dialect
 from analytics.history.sources import read_history
 
 T = 1705881600

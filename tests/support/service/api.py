@@ -2,7 +2,7 @@
 
 import socket
 
-from analytics.api import API_OPTIONS
+from analytics.api.auth import API_OPTIONS
 from analytics.daemon import create_app
 from tests.support.plans import assign_stock, make_plan
 from tests.support.service.site import Site

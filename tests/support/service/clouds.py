@@ -1,7 +1,7 @@
 """A small site with something on every page."""
 
-from analytics.revisions import Selection
-from analytics.service import JobQueue
+from analytics.learning.revisions import Selection
+from analytics.service.jobs.queue import JobQueue
 from ceilometer_tiered.core import Facts, SeriesKey
 from ceilometer_tiered.core.policy import Profile, Selector
 from ceilometer_tiered.core.times import DAY, HOUR

@@ -22,7 +22,7 @@ from ceilometer.volume.cinder import VolumeSizePollster
 from oslo_serialization import jsonutils
 from stevedore import extension
 
-from ceilometer_tiered.node.ledger_events import with_definitions
+from ceilometer_tiered.node.ledger_sink import with_definitions
 
 STOCK_DEFINITIONS = Path(ceilometer.__file__).parent / "pipeline/data/event_definitions.yaml"
 VOLUME_TYPES = {"ssd": str(uuid.UUID(int=1)), "hdd": str(uuid.UUID(int=2))}

@@ -2,7 +2,7 @@
 
 from oslo_config import cfg
 
-from analytics.profile_sources import open_sources, register_source_options
+from analytics.profile_sources.loading import open_sources, register_source_options
 from ceilometer_tiered.core import Facts, SeriesKey
 from ceilometer_tiered.core.policy import RuleSet
 from ceilometer_tiered.files import load_mapping

@@ -4,10 +4,9 @@ import json
 from collections import Counter
 from dataclasses import asdict
 
-from analytics.service import JobQueue
-from analytics.store import read_state
-from ceilometer_tiered.delivery import SyncRequest, public_key_of
-from ceilometer_tiered.delivery.envelope import read_content
+from analytics.service.jobs.queue import JobQueue
+from analytics.store.database import read_state
+from ceilometer_tiered.delivery.envelope import public_key_of, read_content
 from ceilometer_tiered.delivery.states import (
     BatchReceipt,
     Counts,
@@ -15,6 +14,7 @@ from ceilometer_tiered.delivery.states import (
     PollerState,
     PublisherState,
     Share,
+    SyncRequest,
 )
 
 SINK = "meters: gnocchi"

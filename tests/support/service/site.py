@@ -5,12 +5,15 @@ from dataclasses import dataclass, field
 import pytest
 from oslo_config import cfg
 
-from analytics.profiling import Answer
-from analytics.service import JobQueue, Service, Worker, register_options
-from analytics.store import save_plan
+from analytics.profile_sources.answer import Answer
+from analytics.service.context import register_options
+from analytics.service.jobs.queue import JobQueue
+from analytics.service.jobs.worker import Worker
+from analytics.service.service import Service
+from analytics.store.plans import save_plan
 from ceilometer_tiered.core import TieredError
-from ceilometer_tiered.delivery import SyncRequest
 from ceilometer_tiered.delivery.envelope import read_content
+from ceilometer_tiered.delivery.states import SyncRequest
 
 NOON = 1_704_110_400
 

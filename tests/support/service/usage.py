@@ -5,8 +5,9 @@ from fractions import Fraction
 
 import pytest
 
-from analytics.profiling import Charge
-from analytics.service import LedgerMaintenance, Paging
+from analytics.profile_sources.answer import Charge
+from analytics.service.context import Paging
+from analytics.service.usage.maintenance import LedgerMaintenance
 from ceilometer_tiered.core.policy import Profile, Selector
 from ceilometer_tiered.core.times import DAY
 from tests.support.service.site import Site

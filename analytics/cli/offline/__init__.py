@@ -1,1 +1,0 @@
-"""Commands that work on history and files, with no service."""

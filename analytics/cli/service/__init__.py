@@ -1,1 +1,0 @@
-"""Commands that run or call the service."""

@@ -1,1 +1,0 @@
-"""History from servers, and its cache."""

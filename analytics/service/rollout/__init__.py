@@ -1,1 +1,0 @@
-"""Which hosts save, what they have saved, and the key that they trust."""
