@@ -43,6 +43,12 @@ class Replay:
         newest = np.maximum.accumulate(np.concatenate(([last], times(measures))))
         # Stock cuts its window inside a bucket that does not divide the block.
         irregular = (times(measures) <= newest[:-1]) | (not self._is_aligned)
+        if self._is_aligned and irregular.any():
+            # A batch that comes again at once changes nothing.
+            at, bits = times(measures), measures["values"].view(np.int64)
+            again = (at[1:] == at[:-1]) & (at[1:] == newest[2:]) & (bits[1:] == bits[:-1])
+            kept = np.append(True, ~again)
+            measures, irregular = measures[kept], irregular[kept]
         start = 0
         for index in irregular.nonzero()[0].tolist():
             self._in_order(measures[start:index])

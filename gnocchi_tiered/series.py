@@ -1,6 +1,7 @@
 """Gnocchi's arrays of timestamps and values, sorted by time."""
 
 import functools
+from bisect import bisect_left
 from typing import Any
 
 import numpy as np
@@ -43,8 +44,9 @@ def between(series: Series, start: int | None, stop: int | None = None) -> Serie
     if not len(series):
         return series
     at = times(series)
-    first = 0 if start is None else at.searchsorted(start)
-    return series[first : None if stop is None else at.searchsorted(stop)]
+    # NumPy's search would give up the GIL, and the threads of a sum would queue for it.
+    first = 0 if start is None else bisect_left(at, start)
+    return series[first : None if stop is None else bisect_left(at, stop)]
 
 
 def join(*parts: Series) -> Series:
@@ -57,7 +59,7 @@ def overlay(old: Series, new: Series) -> Series:
     if not len(old) or not len(new):
         return new if len(new) else old
     old_times, new_times = times(old), times(new)
-    split = old_times.searchsorted(new_times[0])
+    split = bisect_left(old_times, new_times[0])
     # As a rule the new only repeat the last of the old.
     if old_times[split:].tobytes() != new_times[: len(old) - split].tobytes():
         nearest = np.minimum(new_times.searchsorted(old_times[split:]), len(new) - 1)

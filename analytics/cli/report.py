@@ -223,11 +223,10 @@ class RunDemo(Command):
         return parser
 
     def take_action(self, parsed_args: argparse.Namespace) -> None:
-        from analytics.history.sources import write_parquet
         from analytics.learning.presets import load_preset
         from analytics.replay.trial import ReplaySetup
         from analytics.report.cost import Assumptions
-        from analytics.report.demo import START, generate_fleet
+        from analytics.report.demo import START, generate_fleet, write_parquet
         from analytics.report.findings import gather
         from analytics.report.page import ReportHeader, tell, write_page
 

@@ -16,11 +16,7 @@ import numpy as np
 
 from analytics.common.keystone import TIMEOUT
 from analytics.common.parallel import Runner, in_threads
-from analytics.history.files.folders import files_at
-from analytics.history.files.forms import records_in
-from analytics.history.files.parquet import write_parquet
-from analytics.history.files.reader import Samples, read_samples, read_series
-from analytics.history.gnocchi_api import GnocchiApi
+from analytics.history.files.reader import read_series
 from analytics.history.request import Dialect, InGnocchi, InPrometheus, Request, parse_location
 from analytics.history.series import NO_POINTS, History, Points, SeriesHistory, overlay
 from analytics.history.shards import Shards
@@ -30,19 +26,6 @@ from ceilometer_tiered.core import Facts, SeriesKey, TieredError, owner_of
 if TYPE_CHECKING:
     from keystoneauth1.session import Session
 
-__all__ = [
-    "GnocchiApi",
-    "HistorySource",
-    "Samples",
-    "Workspace",
-    "files_at",
-    "open_history",
-    "read_history",
-    "read_samples",
-    "records_in",
-    "stream_history",
-    "write_parquet",
-]
 
 Wanted = Callable[[Facts], bool]
 

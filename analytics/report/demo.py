@@ -3,14 +3,19 @@
 import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 from scipy.signal import lfilter
 
 from analytics.common.arrays import Floats, Ints, Mask
+from analytics.history.files.columns import METADATA
 from analytics.history.series import History, SeriesHistory
 from ceilometer_tiered.core import Facts, Kind, SeriesKey
 from ceilometer_tiered.core.times import DAY, HOUR, WEEK, parse_time
+from ceilometer_tiered.files import replacing
 
 START = parse_time("2024-01-01T00:00:00Z")  # a Monday
 STEP = 300
@@ -94,3 +99,25 @@ def _instance(
 
 def _moments(seconds: int, step: int, a_week: float, random: np.random.Generator) -> Ints:
     return random.integers(seconds // step, size=random.poisson(a_week * seconds / WEEK))
+
+
+def write_parquet(history: History, path: Path) -> None:
+    """Write history in the plain form."""
+    series_of_row = np.repeat(np.arange(len(history)), [len(series.times) for series in history])
+
+    def repeated(labels: list[str | None]) -> pa.Array:
+        return pa.array(labels, pa.string()).dictionary_encode().take(series_of_row)
+
+    times = np.concatenate([series.times for series in history])
+    columns = {
+        "timestamp": pa.array(times, pa.timestamp("s", "UTC")),
+        "resource_id": repeated([series.key.resource_id for series in history]),
+        "meter": repeated([series.key.meter for series in history]),
+        "value": np.concatenate([series.values for series in history]),
+        "type": repeated([str(series.kind) for series in history]),
+        "project_id": repeated([series.facts.project_id for series in history]),
+    }
+    for name in sorted({name for series in history for name in series.facts.metadata}):
+        columns[METADATA + name] = repeated([series.facts.metadata.get(name) for series in history])
+    with replacing(path) as scratch:
+        pq.write_table(pa.table(columns), scratch)

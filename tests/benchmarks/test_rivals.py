@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analytics.history.sources import write_parquet
 from analytics.learning.presets import Basis
 from analytics.replay.scoring import Score
 from analytics.replay.trial import ReplaySetup
+from analytics.report.demo import write_parquet
 from benchmarks.rivals import __main__ as command
 from benchmarks.rivals import contest, kernels, sweeps
 from benchmarks.rivals.frontier import frontier, misses_at, neighbours

@@ -53,7 +53,7 @@ def add_units(parser: argparse.ArgumentParser) -> None:
 
 def units_from(args: argparse.Namespace) -> dict[str, str]:
     """Each meter's unit, from the arguments or else from Gnocchi."""
-    from analytics.history.sources import GnocchiApi
+    from analytics.history.gnocchi_api import GnocchiApi
 
     return {
         metric["name"]: metric["unit"]
@@ -71,7 +71,7 @@ def billed_source(args: argparse.Namespace, history: list[str]) -> HistorySource
 
 def read_into(computation: Computation, args: argparse.Namespace, end: int | None) -> None:
     """Read from before --since too, as its first period starts from an earlier reading."""
-    from analytics.history.sources import read_samples
+    from analytics.history.files.reader import read_samples
     from analytics.usage.ledger.compute import Captures
 
     captures, places = Captures(), {text: parse_location(text) for text in args.history}

@@ -13,8 +13,17 @@ import pyarrow.csv
 
 from analytics.history.files.columns import REQUIRED, named_columns
 from analytics.history.files.content import Block, NotHistoryError
-from analytics.history.files.header import NO_HEADER, Header, find_header, without_margins
-from analytics.history.files.separators import Rows, Style, rows_of, split_line, styles_of
+from analytics.history.files.header import (
+    NO_HEADER,
+    Header,
+    Rows,
+    Style,
+    find_header,
+    rows_of,
+    split_line,
+    styles_of,
+    without_margins,
+)
 from analytics.history.files.table import (
     MOST_COLUMNS,
     NUMBERS,
@@ -29,6 +38,7 @@ from ceilometer_tiered.files import FileError
 # A title, or the annotations that InfluxDB writes.
 _LINES_ABOVE_A_HEADER = 5
 _MOST_MISSING_CELLS = 20_000_000
+_REPEATING = {"timestamp", "resource_id", "meter", "type", "unit", "project_id"}
 
 
 def delimited_tables(
@@ -47,7 +57,9 @@ def delimited_tables(
     heading = b"\n%b\n" % style.tidied(top[-1]) if top else b""
     for block in chain([Block(rest, header.end, first.is_last)], blocks):
         body = _Body(path, style, header, style.tidied(block.data), block.above, notify)
-        table = Table(header.cells, body.columns(heading), body.error, continued=not block.is_last)
+        # Margins are cut off the first and the last block, and would stay in a dictionary.
+        columns = body.columns(heading, encoded=not (block.data is rest or block.is_last))
+        table = Table(header.cells, columns, body.error, continued=not block.is_last)
         table = without_margins(table, header.stamp, notify, top=block.data is rest)
         if style.separator == ";" and block.data is rest and not dialect.decimal:
             _mention_points(table, notify)
@@ -94,8 +106,12 @@ class _Body:
     def roles(self) -> dict[str, list[int]]:
         return named_columns(self.header.cells)
 
-    def columns(self, heading: bytes) -> list[pa.Array]:
-        if (columns := self._tidy_columns(self.data, heading)) is not None:
+    def columns(self, heading: bytes, encoded: bool) -> list[pa.Array]:
+        """Times and names repeat, so they are quicker to read `encoded` as dictionaries."""
+        types = {str(index): pa.string() for index in range(self.header.width)}
+        for role in self.roles.keys() & _REPEATING if encoded else ():
+            types[str(self.roles[role][0])] = pa.dictionary(pa.int32(), pa.string())
+        if (columns := self._tidy_columns(self.data, heading, types)) is not None:
             return columns
         width, missing, rows = self.header.width, 0, []
         for line, cells in self._rows():
@@ -112,32 +128,36 @@ class _Body:
             return FileError(self.path, self.header.end, cause, remedy)
         return self._error_at(next(islice(self._rows(), row, None))[0], cause, remedy)
 
-    def _tidy_columns(self, data: bytes, heading: bytes) -> list[pa.Array] | None:
-        types = {str(index): pa.string() for index in range(self.header.width)}
+    def _tidy_columns(
+        self, data: bytes, heading: bytes, types: dict[str, pa.DataType]
+    ) -> list[pa.Array] | None:
         is_quoted = b'"' in data
         if (is_quoted and b' "' in data) or (b"#" in data and b"# " in data):
             return None
         try:
             table = pyarrow.csv.read_csv(
                 arrow_copy(data),
-                pyarrow.csv.ReadOptions(column_names=list(types), block_size=len(data) + 1),
+                pyarrow.csv.ReadOptions(
+                    use_threads=False, block_size=len(data) + 1, column_names=list(types)
+                ),
                 pyarrow.csv.ParseOptions(delimiter=self.style.separator),
                 pyarrow.csv.ConvertOptions(check_utf8=False, column_types=types),
             )
         except pa.ArrowInvalid:
             return None
         columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
-        stamps = columns[self.header.stamp]
+        texts = [getattr(column, "dictionary", column) for column in columns]
+        stamps = texts[self.header.stamp]
         least, greatest = (each or "" for each in pc.min_max(stamps).as_py().values())
         if least < "0" or greatest >= ":":
             # Not every time starts with a digit. Joined exports repeat their header, and
             # spreadsheets leave rows of empty cells.
             if self.header.cells and heading in b"\n" + data:
-                return self._tidy_columns((b"\n" + data).replace(heading, b"\n"), heading)
+                return self._tidy_columns((b"\n" + data).replace(heading, b"\n"), heading, types)
             if (pc.min(pc.utf8_trim_whitespace(stamps)).as_py() or "") < "0":
                 return None
         # Arrow lets an unclosed quote swallow the rows after it.
-        if is_quoted and any(pc.any(pc.match_substring(c, "\n")).as_py() for c in columns):
+        if is_quoted and any(pc.any(pc.match_substring(c, "\n")).as_py() for c in texts):
             return None
         return columns
 

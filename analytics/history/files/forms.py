@@ -15,8 +15,7 @@ from analytics.history.files.content import (
     opened,
 )
 from analytics.history.files.delimited import delimited_tables
-from analytics.history.files.json_tables import json_tables
-from analytics.history.files.json_text import documents_in, is_json, json_blocks
+from analytics.history.files.json_tables import documents_in, is_json, json_blocks, json_tables
 from analytics.history.files.parquet import parquet_tables
 from analytics.history.files.sadf import is_sadf, sadf_tables
 from analytics.history.files.table import Table

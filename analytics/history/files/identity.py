@@ -27,8 +27,8 @@ from analytics.history.files.columns import (
     position_of,
 )
 from analytics.history.files.intake import Intake
-from analytics.history.files.numbers import is_number
 from analytics.history.files.origins import Naming, Origin
+from analytics.history.files.table import is_number
 from analytics.history.labels import is_ceilometers
 from analytics.history.spill import Rows
 from ceilometer_tiered.core import SeriesKey
@@ -40,6 +40,7 @@ RARE = 0.01
 _PLACES = (FOLDER, FILE, SHEET, POSITION)
 _MOST_COMPARED = 8
 _NO_ACCIDENT = 8
+_ROWS_JUDGED = 1000
 
 
 def series_of(intake: Intake) -> dict[SeriesKey, list[int]]:
@@ -230,6 +231,18 @@ class _Split:
             if len(inside) >= min(2, len(is_usual)) and all(each.mean() > 0.7 for each in signs):
                 return True
         return False
+
+
+def takes_turns(rows: Rows) -> bool:
+    """Whether a few whole numbers each keep a pace, but not the even one of a meter that cycles."""
+    times, values, _ = rows.at(slice(_ROWS_JUDGED))
+    if len(values) < _NO_ACCIDENT or (values % 1).any() or (np.diff(values) == 0).mean() > 0.1:
+        return False
+    parts = [times[values == value] for value in np.unique(values)]
+    if not all(len(each) > 3 and _usual_waits(each).mean() > 0.9 for each in parts):
+        return False
+    wait, *own = (np.quantile(np.diff(each), 0.5, method="lower") for each in (times, *parts))
+    return bool(max(own) < 1.25 * min(own) and abs(wait * len(own) / own[0] - 1) > 0.25)
 
 
 def _usual_waits(times: Ints) -> Mask:

@@ -20,9 +20,17 @@ from analytics.history.files.content import NotHistoryError, opened
 from analytics.history.files.folders import File
 from analytics.history.files.forms import tables_in
 from analytics.history.files.layout import ColumnSearch, Layout
-from analytics.history.files.numbers import decimal_marks_in, is_text, parse_values
 from analytics.history.files.origins import HEADER, WRITTEN_UNIT, Origin, Surroundings, origin_of
-from analytics.history.files.table import MOST_COLUMNS, Table, Texts, column_of, repeated
+from analytics.history.files.table import (
+    MOST_COLUMNS,
+    Table,
+    Texts,
+    column_of,
+    decimal_marks_in,
+    is_text,
+    parse_values,
+    repeated,
+)
 from analytics.history.files.times import UNKNOWN, date_orders_in, parse_times
 from analytics.history.request import CellError, Dialect, Notify
 from analytics.history.spill import Rows, Spill
@@ -53,6 +61,8 @@ class Intake:
         self.attributes: list[dict[str, tuple[int, str]]] = []
         self.headers: set[str] = set()
         self.keys: set[str] = set()
+        # The headers of wide tables that were taken for meters because they hold numbers.
+        self.guessed_meters: set[str] = set()
         self.gaps = 0
         self._one_unit = one_unit
         self._units: dict[str, tuple[str, Path]] = {}
@@ -111,10 +121,12 @@ class Intake:
             if shape not in layouts:
                 try:
                     search = ColumnSearch(table, self.dialect, partial(self.notify, file.path))
-                    layouts[shape] = search.layout()
+                    layout = layouts[shape] = search.layout()
                 except TieredError as error:
                     raise table.error(None, error.cause, error.remedy) from None
-                self.headers.update(layouts[shape].headers)
+                self.headers.update(layout.headers)
+                if len(layout.values) > 1 and "value" not in dict(self.dialect.columns):
+                    self.guessed_meters.update(layout.headers[index] for index in layout.values)
                 self.keys.update(table.keys)
             yield table, layouts[shape]
 

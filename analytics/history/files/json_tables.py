@@ -1,26 +1,30 @@
-"""JSON as tables: one for each shape of run, and one for Ceilometer's own samples."""
+"""JSON, JSON Lines and the file publisher's lines as tables: one for each shape of run."""
 
+import ast
 import json
+import re
+import warnings
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 from itertools import accumulate, chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
 from analytics.history.files.columns import KEY, METADATA, POSITION, squeezed
-from analytics.history.files.content import Block, NotHistoryError
+from analytics.history.files.content import LARGEST_DOCUMENT, Block, Content, NotHistoryError
 from analytics.history.files.json_runs import Run, is_record, runs_in
-from analytics.history.files.json_text import Document, documents_in
-from analytics.history.files.numbers import ROUNDED_FROM
 from analytics.history.files.table import (
     MOST_COLUMNS,
+    ROUNDED_FROM,
     TIMES,
     Table,
     arrow_copy,
@@ -30,7 +34,13 @@ from analytics.history.files.table import (
 )
 from analytics.history.request import Notify
 from ceilometer_tiered.core import FieldError, Location, flatten_metadata
-from ceilometer_tiered.files import FileError
+from ceilometer_tiered.files import FileError, json_line
+
+_START = re.compile(rb"""\s*+(?:(?://|#|```).*+\s*+)*+(?:\{\s*(?:["}]|u?')|\[\s*[\[\]{"\d])""")
+_PYTHON = re.compile(r"\{u?'")
+_BETWEEN = re.compile(r"(?:[\s,\x1e]++|(?://|#|```).*+)*+")
+_LONGEST_PRINTED = 1 << 20
+_CUT_SHORT = "the last line is cut short, as in a file that is being written, and is left out"
 
 _FLAT = (pa.string(), pa.int64(), pa.float64(), pa.null())
 # Keys that wrap a table without naming it.
@@ -50,6 +60,104 @@ _SAMPLE_KEYS = {
     "unit": ("unit", "counter_unit"),
     "project_id": ("project_id", "project_id"),
 }
+
+
+class Document(NamedTuple):
+    value: Any
+    line: int
+    # The text that it is in, and where it starts.
+    text: str
+    start: int
+
+    def error(self, path: Path, at: Location, cause: str, remedy: str) -> FileError:
+        line = self.line
+        if at and not _PYTHON.match(self.text, self.start):
+            line += json_line(self.text[self.start :], at) - 1
+        # A whole document may be on one line.
+        place = "".join(f"[{part}]" if isinstance(part, int) else f".{part[:40]}" for part in at)
+        return FileError(path, line, f"at {place}, {cause}" if place else cause, remedy)
+
+
+def is_json(data: bytes) -> bool:
+    return bool(_START.match(data))
+
+
+def json_blocks(content: Content) -> Iterator[Block]:
+    """A block at a time if each line is a document, and else the whole."""
+    with suppress(FileError):
+        first = next(content.blocks())
+        lines = [line for line in first.data[: 1 << 22].split(b"\n", 9)[:-1] if line[:1] in b"{[ "]
+        if first.is_last or (lines and re.fullmatch(rb"\{.*\}[\s,]*", lines[0])):
+            return iter([first]) if first.is_last else content.blocks()
+    return iter([Block(content.text(LARGEST_DOCUMENT).encode())])
+
+
+def documents_in(path: Path, block: Block, notify: Notify) -> Iterator[Document]:
+    """JSON Lines, and what jq or a loop over curl prints, are many documents in one text."""
+    text, decoder = block.data.decode(), json.JSONDecoder(object_pairs_hook=_without_repeats)
+    line, start, end = block.above + 1, 0, 0
+    while (gap := _BETWEEN.match(text, end)) and gap.end() < len(text):
+        line += text.count("\n", start, gap.end())
+        start = gap.end()
+        try:
+            value, end = (_printed if _PYTHON.match(text, start) else decoder.raw_decode)(
+                text, start
+            )
+        except (json.JSONDecodeError, SyntaxError) as error:
+            if (end or block.above) and text[start] == "{" and text.find("\n", start) < 0:
+                notify(_CUT_SHORT)
+                return
+            cause = "is neither JSON nor a sample from Ceilometer's file publisher"
+            if isinstance(error, json.JSONDecodeError):
+                cause = f"not valid JSON: {error.msg}"
+                if text.count("\n", start, error.pos) > 1 or error.colno > 1:
+                    line = block.above + error.lineno
+            raise FileError(path, line, cause, "Mend that line") from None
+        except FieldError as error:
+            raise FileError(path, line, error.cause, error.remedy) from None
+        except ValueError:
+            raise FileError(path, line, "holds a number too long to read", "Mend it") from None
+        except RecursionError:
+            raise FileError(path, line, "is nested too deeply", "Flatten it") from None
+        yield Document(value, line, text, start)
+
+
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs):
+        key = Counter(key for key, _ in pairs).most_common(1)[0][0]
+        raise FieldError((), f"{key[:40]!r} is given twice in one object", "Keep one of the two")
+    return mapping
+
+
+def _printed(text: str, start: int) -> tuple[object, int]:
+    """The line that starts here, and its end."""
+    end = len(text) if (found := text.find("\n", start)) < 0 else found
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            line = text[start : min(end, start + _LONGEST_PRINTED)]
+            return _literal(ast.parse(line, mode="eval").body), end
+    except (ValueError, TypeError, OverflowError, RecursionError, MemoryError):
+        raise SyntaxError from None
+
+
+def _literal(node: ast.expr | None) -> object:
+    """A value as Python printed it. Nothing is run: what is no literal, such as nan, is text."""
+    match node:
+        case ast.Constant(value):
+            return value
+        case ast.UnaryOp(ast.USub(), ast.Constant(int(number) | float(number))):
+            return -number
+        case ast.Dict(keys, values):
+            return {str(_literal(k)): _literal(v) for k, v in zip(keys, values, strict=True)}
+        case ast.List(items) | ast.Tuple(items):
+            return list(map(_literal, items))
+        case ast.Call(ast.Attribute(attr="datetime"), arguments):
+            numbers: list[Any] = [
+                each.value for each in arguments if isinstance(each, ast.Constant)
+            ]
+            return datetime(*numbers).isoformat()  # noqa: DTZ001
+    return node and ast.unparse(node)
 
 
 def json_tables(path: Path, blocks: Iterable[Block], notify: Notify) -> Iterator[Table]:

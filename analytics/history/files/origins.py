@@ -9,7 +9,7 @@ from typing import NamedTuple
 from analytics.history.files.columns import FILE, FOLDER, KEY, LABEL, NAME, SELECTOR, SHEET
 from analytics.history.files.folders import File, are_resources, meter_in
 from analytics.history.files.layout import Layout
-from analytics.history.files.numbers import unit_in
+from analytics.history.files.table import unit_in
 from analytics.history.request import KINDS, Dialect, Notify
 from ceilometer_tiered.core import Kind, TieredError, suggest
 

@@ -2,17 +2,14 @@
 
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from analytics.history.files.columns import METADATA, REQUIRED, role_of
+from analytics.history.files.columns import REQUIRED, role_of
 from analytics.history.files.content import Content
 from analytics.history.files.table import Table, arrow_copy, column_of
-from analytics.history.series import History
-from ceilometer_tiered.files import FileError, replacing
+from ceilometer_tiered.files import FileError
 
 _BATCH_ROWS = 500_000
 _BATCH_CELLS = 8_000_000
@@ -59,25 +56,3 @@ def parquet_tables(content: Content) -> Iterator[Table]:
 def _as_cells(column: pa.Array) -> pa.Array:
     """A list or a map as text, since it may be the labels that tell series apart."""
     return column_of(column.to_pylist()) if pa.types.is_nested(column.type) else column
-
-
-def write_parquet(history: History, path: Path) -> None:
-    """Write history in the plain form."""
-    series_of_row = np.repeat(np.arange(len(history)), [len(series.times) for series in history])
-
-    def repeated(labels: list[str | None]) -> pa.Array:
-        return pa.array(labels, pa.string()).dictionary_encode().take(series_of_row)
-
-    times = np.concatenate([series.times for series in history])
-    columns = {
-        "timestamp": pa.array(times, pa.timestamp("s", "UTC")),
-        "resource_id": repeated([series.key.resource_id for series in history]),
-        "meter": repeated([series.key.meter for series in history]),
-        "value": np.concatenate([series.values for series in history]),
-        "type": repeated([str(series.kind) for series in history]),
-        "project_id": repeated([series.facts.project_id for series in history]),
-    }
-    for name in sorted({name for series in history for name in series.facts.metadata}):
-        columns[METADATA + name] = repeated([series.facts.metadata.get(name) for series in history])
-    with replacing(path) as scratch:
-        pq.write_table(pa.table(columns), scratch)

@@ -14,7 +14,7 @@ import numpy as np
 from analytics.common.arrays import Ints
 from analytics.history.files.columns import IGNORE, LABEL, METADATA, position_of
 from analytics.history.files.folders import files_at
-from analytics.history.files.identity import RARE, series_of
+from analytics.history.files.identity import RARE, series_of, takes_turns
 from analytics.history.files.intake import Intake
 from analytics.history.files.times import SECOND
 from analytics.history.labels import as_one_series, metadata_of
@@ -107,7 +107,15 @@ class _Reader:
         loaded = self._spill.load_each([series.numbers for series in taken])
         for series, runs in zip(taken, loaded, strict=True):
             kind = series.kind or kinds[series.facts.key.meter]
-            yield series, kind, self._points(series, kind, runs)
+            rows, meter = self._points(series, kind, runs), series.facts.key.meter
+            if meter in self._intake.guessed_meters and takes_turns(rows):
+                raise self._error(
+                    series,
+                    f"the numbers under {meter!r} take turns, as if they told series apart",
+                    f"If they do, pass --assume-column '{LABEL}={meter}'. If they are a meter, "
+                    "name each meter with --assume-column value=HEADER",
+                )
+            yield series, kind, rows
         for key, times in list(self._clashes.items())[:1]:
             LOG.warning(
                 "times that have several values count as gaps: %d, the first for %s at %s",

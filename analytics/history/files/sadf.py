@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from analytics.history.files.separators import split_line
+from analytics.history.files.header import split_line
 from analytics.history.files.table import Table, column_of
 from analytics.history.request import Notify
 from ceilometer_tiered.files import FileError

@@ -15,8 +15,7 @@ from dateutil import parser
 from numpy.typing import NDArray
 
 from analytics.common.arrays import Ints, Mask
-from analytics.history.files.numbers import is_text
-from analytics.history.files.table import Texts
+from analytics.history.files.table import Texts, is_text
 from analytics.history.request import CellError, Dialect, Notify
 from ceilometer_tiered.core.times import DAY
 
@@ -53,7 +52,10 @@ _NO_ZONE = "timestamps have no zone and are read as UTC; --assume-zone says othe
 
 def parse_times(column: pa.Array, dialect: Dialect, notify: Notify) -> Ints:
     if pa.types.is_dictionary(column.type):
-        column = column.dictionary_decode()
+        distinct = column.dictionary
+        if is_text(distinct) and len(distinct) and not distinct.null_count:
+            distinct = _as_typed(distinct.cast(pa.string()))
+        column = distinct.take(column.indices)
     if column.null_count:
         _refuse(column.is_null().to_numpy(zero_copy_only=False), "the timestamp is empty")
     column = _as_typed(column.cast(pa.string())) if is_text(column) else column

@@ -9,8 +9,12 @@ from typing import Any
 
 from analytics.common.workbook import NotWorkbookError, open_workbook
 from analytics.history.files.content import LARGEST_DOCUMENT, NotHistoryError, most_unpacked
-from analytics.history.files.header import NO_HEADER, find_header, without_margins
-from analytics.history.files.separators import LINES_BEFORE_HEADER
+from analytics.history.files.header import (
+    LINES_BEFORE_HEADER,
+    NO_HEADER,
+    find_header,
+    without_margins,
+)
 from analytics.history.files.table import Table, column_of
 from analytics.history.request import Dialect, Notify
 from ceilometer_tiered.core import suggest

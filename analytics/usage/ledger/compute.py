@@ -12,8 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from analytics.common.parallel import progress
+from analytics.history.files.folders import files_at
+from analytics.history.files.forms import records_in
+from analytics.history.files.reader import Samples
 from analytics.history.series import SeriesHistory, usual_step
-from analytics.history.sources import Samples, files_at, records_in
 from analytics.usage.amounts import SECOND
 from analytics.usage.calendar import BillingCalendar, Period
 from analytics.usage.ledger.charging import Charging

@@ -6,8 +6,8 @@ from fractions import Fraction
 from functools import cache
 
 from analytics.common.parallel import progress
+from analytics.history.files.reader import Samples
 from analytics.history.series import History, SeriesHistory
-from analytics.history.sources import Samples
 from analytics.usage.amounts import LARGEST, SECOND
 from analytics.usage.ledger import inbox
 from analytics.usage.ledger.charging import Charging, Verdict

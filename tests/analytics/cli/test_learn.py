@@ -7,8 +7,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from analytics.history.sources import write_parquet
-from analytics.report.demo import generate_fleet
+from analytics.report.demo import generate_fleet, write_parquet
 from ceilometer_tiered.core.times import format_time, parse_time
 from ceilometer_tiered.files import load_plan
 from tests.support.cli import error_of, invoke, json_of, output_of

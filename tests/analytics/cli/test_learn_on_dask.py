@@ -9,8 +9,7 @@ import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
 
 from analytics.history import sources
-from analytics.history.sources import write_parquet
-from analytics.report.demo import generate_fleet
+from analytics.report.demo import generate_fleet, write_parquet
 from tests.support.cli import error_of, output_of
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from analytics.history import shards, spill
 from analytics.history.shards import ArrayFile
-from analytics.history.sources import write_parquet
+from analytics.report.demo import write_parquet
 from ceilometer_tiered.core.times import format_time
 from ceilometer_tiered.files import load_plan
 from tests.support.cli import error_of, json_of, output_of

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from analytics.history.sources import write_parquet
+from analytics.report.demo import write_parquet
 from ceilometer_tiered.core.plan import Provenance
 from ceilometer_tiered.core.policy import Profile, Selector
 from ceilometer_tiered.files import load_plan, load_rule_set, save_plan

@@ -3,7 +3,7 @@ import re
 import numpy as np
 import pytest
 
-from analytics.history.sources import write_parquet
+from analytics.report.demo import write_parquet
 from ceilometer_tiered.core.text import percent
 from ceilometer_tiered.core.times import DAY, HOUR, format_time
 from tests.support.cli import error_of, json_of

@@ -8,7 +8,8 @@ import pytest
 
 from analytics.history import spill
 from analytics.history.files import content as contents
-from analytics.history.files import intake, json_text
+from analytics.history.files import intake
+from analytics.history.files import json_tables as json_text
 from analytics.history.sources import open_history, stream_history
 from ceilometer_tiered.core import TieredError
 from tests.support.history.files import T, lines, read, write

@@ -5,7 +5,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from analytics.history.sources import read_history, read_samples, records_in
+from analytics.history.files.forms import records_in
+from analytics.history.files.reader import read_samples
+from analytics.history.sources import read_history
 
 T = 1_700_000_100
 BIG = [2**53 + 1, 2**63 + 3, 2**64 - 1]

@@ -330,3 +330,26 @@ def test_what_describes_a_series_can_tell_namesakes_apart(tmp_path, column):
 def test_a_label_that_no_file_has_is_refused(tmp_path):
     with pytest.raises(TieredError, match=r"no column is named 'dsk'\. Change it to 'disk'"):
         read(tmp_path / "h", f"{PLAIN},disk\n{T},a,m,1,vda", columns=(("label", "dsk"),))
+
+
+def gpus(count, stagger):
+    rows = (
+        f"{T + 300 * tick + stagger * gpu},web,{gpu},{50 + 20 * gpu + tick / 8}"
+        for tick in range(10)
+        for gpu in range(count)
+    )
+    return "\n".join(["time,host,gpu,temp", *rows])
+
+
+@pytest.mark.parametrize(("count", "stagger"), [(2, 7), (2, 100), (8, 1)])
+def test_a_wide_tables_number_that_takes_turns_is_not_taken_for_a_meter(tmp_path, count, stagger):
+    with pytest.raises(TieredError, match="under 'gpu' take turns") as raised:
+        read(tmp_path / "gpus.csv", gpus(count, stagger))
+
+    assert "label=gpu" in raised.value.remedy
+    apart = read(tmp_path / "gpus.csv", columns=(("label", "gpu"),))
+    assert set(apart) == {(f"web/{gpu}", "temp") for gpu in range(count)}
+
+
+def test_a_meter_that_cycles_at_an_even_pace_is_read(tmp_path):
+    assert set(read(tmp_path / "gpus.csv", gpus(3, 100))) == {("web", "gpu"), ("web", "temp")}

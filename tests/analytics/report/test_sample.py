@@ -5,8 +5,9 @@ import numpy as np
 from keystoneauth1.session import Session
 
 from analytics.history.grid import regularise
-from analytics.history.sources import open_history, write_parquet
+from analytics.history.sources import open_history
 from analytics.learning.track import Track
+from analytics.report.demo import write_parquet
 from analytics.report.sample import Coverage, margin_of_error, read_sample
 from ceilometer_tiered.core.times import DAY
 from tests.support.history.gnocchi import NEW, Gnocchi

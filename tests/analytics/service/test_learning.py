@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from analytics.history.series import SeriesHistory
-from analytics.history.sources import write_parquet
 from analytics.learning.revisions import Selection
 from analytics.profile_sources.answer import Answer
+from analytics.report.demo import write_parquet
 from analytics.service.context import Paging
 from analytics.service.jobs.queue import JobQueue
 from analytics.service.jobs.tasks import queue_periodic_jobs

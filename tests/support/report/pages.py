@@ -2,7 +2,7 @@
 
 from html.parser import HTMLParser
 
-from analytics.history.sources import write_parquet
+from analytics.report.demo import write_parquet
 from tests.support.cli import output_of
 
 MARKUP = '<script>alert(1)</script><img src=x onerror="alert(2)">{{ 7*7 }}&amp;'
