@@ -7,6 +7,7 @@ import pytest
 
 from analytics.history.files import parquet
 from analytics.history.sources import read_history
+from analytics.report.demo import write_parquet
 from ceilometer_tiered.core import TieredError
 
 T = 1705881600
@@ -90,7 +91,7 @@ def test_a_cut_file_is_refused(tmp_path):
 
 def test_written_history_reads_back(read, tmp_path):
     history = read(type=["delta"] * 2, project_id=["p", "p"], **{"metadata.a.b": ["x", "x"]})
-    parquet.write_parquet(history, tmp_path / "out.parquet")
+    write_parquet(history, tmp_path / "out.parquet")
     [series] = read_history([tmp_path / "out.parquet"])
     assert (series.kind, series.facts.project_id) == ("delta", "p")
     assert (series.facts.metadata, series.values.tolist()) == ({"a.b": "x"}, [1, 2])
