@@ -39,11 +39,14 @@ class Rows(NamedTuple):
 class Chunks:
     """Arrow tables, or files of them, with a row of lists for each number. A worker can load it."""
 
-    tables: Sequence[pa.RecordBatch | Path]
+    # Each with its least and its greatest number.
+    tables: Sequence[tuple[int, int, pa.RecordBatch | Path]]
 
     def load(self, numbers: Sequence[int]) -> dict[int, Rows]:
         found, wanted = defaultdict(list), np.array(numbers)
-        for table in self.tables:
+        for least, greatest, table in self.tables:
+            if not ((least <= wanted) & (wanted <= greatest)).any():
+                continue
             if isinstance(table, Path):
                 with using(table.parent), pa.memory_map(str(table)) as file:
                     table = pa.ipc.open_file(file).get_batch(0)
@@ -69,7 +72,7 @@ class Spill(ExitStack):
         self._folder: Path | None = None
         self._pending: list[tuple[Ints, Rows]] = []
         self._waiting = 0
-        self._tables: list[pa.RecordBatch | Path] = []
+        self._tables: list[tuple[int, int, pa.RecordBatch | Path]] = []
 
     def add(self, numbers: Ints, rows: Rows) -> None:
         # NumPy sorts up to 16 bits by their radix, which is many times faster.
@@ -82,7 +85,8 @@ class Spill(ExitStack):
         """All that has been added so far."""
         if self._waiting:
             numbers = np.concatenate([each for each, _ in self._pending])
-            self._tables.append(self._kept(self._sorted(numbers)))
+            table = self._kept(self._sorted(numbers))
+            self._tables.append((int(numbers.min()), int(numbers.max()), table))
         self._pending, self._waiting = [], 0
         return Chunks(list(self._tables))
 
