@@ -65,24 +65,34 @@ def summarise_agents(call: ApiRequest) -> Json:
     }
 
 
+@endpoint("GET", "", Permission.READ_TIERS, {"plan": schemas.PLAN})
+def summarise_tiers(call: ApiRequest) -> Json:
+    """Give a plan's head, and its tiers' names and sizes, the largest first."""
+    plan = _plan_with_head(call)
+    members = call.service.series.members(plan["id"])
+    names = sorted(plan["head"].tiers, key=lambda name: -members[name])
+    return plan | {"tiers": [{"name": n, "series": members[n]} for n in names]}
+
+
 @endpoint(
     "GET", "", Permission.READ_TIERS, {"plan": schemas.PLAN, "count": schemas.one_of(["now"])}
 )
-def summarise_tiers(call: ApiRequest) -> Json:
-    """List a plan's tiers, the largest first, with the plan's head for their schedules.
+def describe_tiers(call: ApiRequest) -> Json:
+    """Give the same with each tier in words, for which every agent must be read.
 
-    To count series where the overrides put them `now`, the whole plan must be read once.
+    To count series where the overrides put them `now`, so must the whole plan.
     """
-    plan = call.service.plans.show(call.plan)
-    series = call.service.series
+    plan, series = _plan_with_head(call), call.service.series
     members = (series.members_now if "count" in call.given else series.members)(plan["id"])
-    tiers = [tier | {"series": members[tier["name"]]} for tier in series.tiers(plan["id"])]
+    tiers = [t | {"series": members[t["name"]]} for t in series.tiers(plan["id"])]
+    tiers.sort(key=lambda tier: -tier["series"])
+    return plan | {"tiers": tiers, "untiered": members[None]}
+
+
+def _plan_with_head(call: ApiRequest) -> Json:
+    plan = call.service.plans.show(call.plan)
     head = call.service.plans.document(plan["id"], ())
-    return {name: plan[name] for name in ("id", "status", "series")} | {
-        "head": decode_plan(Field(head, strict=False)),
-        "tiers": sorted(tiers, key=lambda tier: -tier["series"]),
-        "untiered": members[None],
-    }
+    return {**plan, "head": decode_plan(Field(head, strict=False))}
 
 
 @endpoint("GET", "", Permission.READ_SERIES, _SEARCH | schemas.PAGING)

@@ -1,12 +1,12 @@
 """A stored plan's series in memory, to search it and to compare it with another."""
 
 import json
-import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
-from typing import NamedTuple
+from functools import cache, lru_cache
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -19,6 +19,7 @@ from ceilometer_tiered.core.policy import Selector, matches_any
 # The key under which Ceilometer and Gnocchi give an instance's name.
 NAME = "display_name"
 
+_ROWS_AT_ONCE = 200
 _OLD, _NEW = PLAN_SERIES.alias("before"), PLAN_SERIES.alias("after")
 _shared_summary = lru_cache(maxsize=1024)(AssignmentSummary)
 
@@ -26,9 +27,15 @@ _shared_summary = lru_cache(maxsize=1024)(AssignmentSummary)
 class IndexedSeries(NamedTuple):
     text: str
     series_hash: str
-    owner: str
-    facts: Facts
+    resource_id: str
+    meter: str
+    project_id: str | None
+    metadata: Mapping[str, str]
     tier: str | None
+
+    @property
+    def facts(self) -> Facts:
+        return Facts(SeriesKey(self.resource_id, self.meter), self.project_id, self.metadata)
 
 
 class SeriesIndex:
@@ -37,28 +44,22 @@ class SeriesIndex:
     def __init__(self, connection: sa.Connection, plan_id: int) -> None:
         series = PLAN_SERIES.c
         query = sa.select(
-            *(series.resource_id, series.meter, sa.cast(series.resource_metadata, sa.Text)),
-            *(series.series_hash, series.project_id, series.tier),
+            *(series.series_hash, series.resource_id, series.meter, series.project_id),
+            *(sa.cast(series.resource_metadata, sa.Text), series.tier),
         ).filter_by(plan_id=plan_id)
         self.entries: list[IndexedSeries] = []
-        self._by_owner: dict[str, list[IndexedSeries]] = defaultdict(list)
-        self._by_project: dict[str | None, list[IndexedSeries]] = defaultdict(list)
-        self._by_meter: dict[str, list[IndexedSeries]] = defaultdict(list)
-        # A resource's series share their metadata, which would otherwise take most of the memory.
-        decoded: dict[str, dict[str, str]] = {}
-        for resource, meter, written, series_hash, project, tier in connection.execute(query):
-            if (metadata := decoded.get(written)) is None:
-                metadata = decoded[written] = json.loads(written)
-            key = SeriesKey(sys.intern(resource), sys.intern(meter))
-            project, owner = project and sys.intern(project), sys.intern(owner_of(resource))
-            text = f"\0{resource}\0{meter}\0{project or ''}\0{metadata.get(NAME, '')}\0".casefold()
-            facts = Facts(key, project, metadata)
-            entry = IndexedSeries(text, series_hash, owner, facts, tier and sys.intern(tier))
-            self.entries.append(entry)
-            self._by_owner[owner].append(entry)
-            self._by_project[project].append(entry)
-            self._by_meter[meter].append(entry)
-        self.entries.sort()
+        # A resource's series share these, which would otherwise take most of the memory.
+        decoded, same = cache(json.loads), cache(lambda text: text)
+        for rows in connection.execute(query).partitions(_ROWS_AT_ONCE):
+            for key, resource, meter, project, written, tier in rows:
+                metadata = decoded(written)
+                text = f"\0{resource}\0{meter}\0{project or ''}\0{metadata.get(NAME, '')}\0"
+                names = same(resource), same(meter), same(project)
+                self.entries.append(
+                    IndexedSeries(text.casefold(), key, *names, metadata, same(tier))
+                )
+        self.entries.sort(key=attrgetter("text"))
+        self._groups = cache(self._group)
 
     def find(self, words: Sequence[str], project_names: Mapping[str, str]) -> list[IndexedSeries]:
         """The series with every word. Those of which more words are a whole name come first."""
@@ -66,27 +67,39 @@ class SeriesIndex:
         names: dict[str | None, str] = {p: name.casefold() for p, name in project_names.items()}
         for word in words:
             projects = {project for project, name in names.items() if word in name}
-            entries = [e for e in entries if word in e.text or e.facts.project_id in projects]
+            entries = [e for e in entries if word in e.text or e.project_id in projects]
         if not words:
             return entries
         # A name may have spaces.
         wholes = [f"\0{each}\0" for each in {*words, " ".join(words)}]
 
         def inexactness(entry: IndexedSeries) -> int:
-            text = f"{entry.text}{names.get(entry.facts.project_id, '')}\0"
+            text = f"{entry.text}{names.get(entry.project_id, '')}\0"
             return sum(whole not in text for whole in wholes)
 
         return sorted(entries, key=inexactness)
 
     def selected_by(self, selector: Selector) -> Iterator[IndexedSeries]:
         if selector.resource and not selector.resource_globs:
-            pools = [self._by_owner.get(each, []) for each in set(map(owner_of, selector.resource))]
-        elif selector.project:
-            pools = [s for p, s in self._by_project.items() if matches_any(p, selector.project)]
+            by_owner = self._groups("owner")
+            pools = [by_owner.get(each, []) for each in set(map(owner_of, selector.resource))]
         else:
-            meters = selector.meter or ("*",)
-            pools = [s for meter, s in self._by_meter.items() if matches_any(meter, meters)]
-        return (e for pool in pools for e in pool if selector.matches(e.facts, e.owner))
+            part, globs = "project_id", selector.project
+            if not globs:
+                part, globs = "meter", selector.meter or ("*",)
+            pools = [each for name, each in self._groups(part).items() if matches_any(name, globs)]
+        return (
+            each
+            for pool in pools
+            for each in pool
+            if selector.matches(each.facts, owner_of(each.resource_id))
+        )
+
+    def _group(self, part: str) -> dict[str | None, list[IndexedSeries]]:
+        groups, owner = defaultdict(list), cache(owner_of)
+        for each in self.entries:
+            groups[owner(each.resource_id) if part == "owner" else getattr(each, part)].append(each)
+        return groups
 
 
 def compare_plans(connection: sa.Connection, old_id: int | None, new_id: int) -> PlanDiff:
@@ -120,15 +133,17 @@ def _changes(connection: sa.Connection, old_id: int | None, new_id: int) -> Iter
         _OLD.c.plan_id == old_id, ~sa.exists().where(same, _NEW.c.plan_id == new_id)
     )
     for query in (rewritten, removed):
-        for resource_id, meter, before, after in connection.execute(query):
-            old, new = _summary_of(before), _summary_of(after)
-            if old is not new and old != new:
-                yield SeriesChange(SeriesKey(resource_id, meter), old, new)
+        for rows in connection.execute(query).partitions(_ROWS_AT_ONCE):
+            # One long document parses twice as fast as many short ones.
+            entries = json.loads(f"[{','.join(e or 'null' for row in rows for e in row[2:])}]")
+            summaries = map(_summary_of, entries)
+            for row, old, new in zip(rows, summaries, summaries, strict=True):
+                if old is not new and old != new:
+                    yield SeriesChange(SeriesKey(row[0], row[1]), old, new)
 
 
-def _summary_of(written: str | None) -> AssignmentSummary | None:
-    if written is None:
+def _summary_of(entry: Mapping[str, Any] | None) -> AssignmentSummary | None:
+    if entry is None:
         return None
-    entry = json.loads(written)
     told = treatment_in(entry)
     return _shared_summary(entry["tier"], str(told.sampling), str(told.storage))

@@ -120,7 +120,7 @@ class PlannedSeries:
             found = [
                 each.series_hash
                 for each in self._series_index(plan_id).find(words, self.project_names())
-                if project in (None, each.facts.project_id)
+                if project in (None, each.project_id)
                 and (not is_by_tier or _place_of(each, moved) == tier)
             ]
             hashes, total = found[paging.offset : paging.offset + paging.limit], len(found)

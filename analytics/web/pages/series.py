@@ -50,7 +50,7 @@ def explain() -> Response:
             return see("series.explain", **given | {"resource": ids[0]})
         return see("series.search", q=f"{given['resource']} {given['meter']}", plan=given["plan"])
     tier = (series["assignment"] or {}).get("tier", "")
-    summary = tier and console.ask_if_allowed(endpoints.summarise_tiers, plan=series["plan"])
+    summary = tier and console.ask_if_allowed(endpoints.describe_tiers, plan=series["plan"])
     siblings = console.ask(
         list_series,
         plan=series["plan"],

@@ -12,9 +12,7 @@ pages = Blueprint("tiers", __name__, url_prefix="/tiers")
 
 @pages.get("")
 def show() -> Response:
-    plan = console_request().ask_of_plan(
-        endpoints.summarise_tiers, count="now", **asked_for("plan")
-    )
+    plan = console_request().ask_of_plan(endpoints.describe_tiers, count="now", **asked_for("plan"))
     if plan is None:
         return render("no_plan", title="Tiers")
     weeks = {name: week_of(plan["head"], name) for name in plan["head"].tiers}
