@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from ceilometer_tiered.core import Facts, Field, Kind, SeriesKey
+from ceilometer_tiered.core import Facts, Field, Kind, SeriesKey, TieredError
 from ceilometer_tiered.core.decisions import NO_TIER
 from ceilometer_tiered.core.plan import (
     EffectivePlan,
@@ -106,3 +106,16 @@ def test_a_ground_from_a_newer_service_still_protects():
     newer = encode_override(ALARM) | {"ground": "audit"}
 
     assert decode_override(Field(newer)) == replace(ALARM, ground=OverrideKind.PROFILE)
+
+
+@pytest.mark.parametrize(
+    "override", [pin(tier="busy"), pin(interval=1), replace(ALARM, reason="cpu is high", until=9)]
+)
+def test_an_override_reads_back_whole(override):
+    assert decode_override(Field(encode_override(override))) == override
+
+
+@pytest.mark.parametrize("to", [{}, {"tier": "busy", "interval": 60}])
+def test_a_pin_has_a_tier_or_an_interval(to):
+    with pytest.raises(TieredError, match="a pin needs"):
+        decode_override(Field(encode_override(pin(**to))))

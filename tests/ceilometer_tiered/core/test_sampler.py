@@ -277,3 +277,14 @@ def test_shadow_mode_counts_wrong_sums_of_series_that_are_each_right(moves, are_
     assert 270 < tally.sums < 288
     # The first reading is not scored, so the first half of the day has 143 sums.
     assert tally.wrong_sums == (tally.sums - 143 if are_wrong else 0)
+
+
+def test_shadow_mode_starts_and_ends_for_series_that_are_already_tracked():
+    host = Host(plan_of(), {VM: flat}, skip_polls=True).run(HOUR, fast=False)
+    host.sampler.obey(EffectivePlan(plan_of(), shadow=True))
+    host.run(3 * HOUR, fast=False).sampler.obey(EffectivePlan(plan_of()))
+    tally = host.sampler.shadow
+
+    assert 24 <= tally.samples <= 36
+    assert 2 <= tally.reads == tally.stored <= 3
+    assert host.run(3 * HOUR, fast=False).sampler.shadow == tally
