@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time every page of the console, on a synthetic cloud.
+"""Time every page of the console and every route of the API that reads, on a synthetic cloud.
 
 Two plans are learned from the demo's fleet, and their assignments copied until there are enough
 series. Every series differs between the two, which is the slowest case for a comparison. A fifth
@@ -23,10 +23,11 @@ import time
 import uuid
 from dataclasses import asdict, replace
 from pathlib import Path
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urljoin
 
 from werkzeug.serving import make_server
 
+from analytics.api.handlers import ENDPOINTS
 from analytics.daemon import create_app, load_config
 from analytics.learning.learn import learn
 from analytics.learning.presets import load_preset
@@ -197,9 +198,20 @@ def pages(key, size):
     }
 
 
+def routes(key):
+    given = {"resource": key.resource_id, "resource_id": key.resource_id, "meter": key.meter}
+    given |= {"plan": 2, "id": 1, "month": time.strftime("%Y-%m", time.gmtime())}
+    # The ledger was given rows, and no samples to show as their evidence.
+    return {
+        each.path: f"{each.path.format(**given)}?{urlencode({n: given[n] for n in each.required})}"
+        for each in ENDPOINTS
+        if each.method == "GET" and not each.path.endswith("/evidence")
+    }
+
+
 def timed(client, method, path):
     started = time.perf_counter()
-    response = client.open(f"/console/{path}", method=method, headers=OWN_PAGE)
+    response = client.open(urljoin("/console/", path), method=method, headers=OWN_PAGE)
     if response.status_code not in (200, 303):
         raise SystemExit(f"{method} {path} gave {response.status}")
     length = len(response.data)
@@ -208,7 +220,7 @@ def timed(client, method, path):
 
 def measure(database, key, size):
     print("| Page | First, ms | Again, ms | kB |\n|---|---|---|---|")
-    for name, path in pages(key, size).items():
+    for name, path in (pages(key, size) | routes(key)).items():
         service = open_service(database)
         client = create_app(service).test_client()
         first, length = timed(client, "GET", path)

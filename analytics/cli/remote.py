@@ -142,8 +142,9 @@ def ask_in_place_of_file(args: argparse.Namespace, path: str, **query: object) -
         ) from None
 
 
-def active_plan(args: argparse.Namespace) -> Plan:
-    return decode_plan(Field(ask_in_place_of_file(args, "plans/active/document"), strict=False))
+def active_plan(args: argparse.Namespace, **query: object) -> Plan:
+    document = ask_in_place_of_file(args, "plans/active/document", **query)
+    return decode_plan(Field(document, strict=False))
 
 
 def add_reason(parser: argparse.ArgumentParser) -> None:

@@ -19,9 +19,13 @@ TIER_COLUMNS = ("tier", "series", "polls", "fast_hours_a_week", "floor")
 _MEMBERS_SHOWN = 20
 
 
-def tier_rows(plan: Plan) -> Iterator[tuple[object, ...]]:
-    """A row for each tier, then those of the series that have none."""
+def tier_rows(plan: Plan, sizes: Mapping[str, int] | None = None) -> Iterator[tuple[object, ...]]:
+    """A row for each tier, then those of the series that have none.
+
+    With the tiers' `sizes`, the plan need have only the latter.
+    """
     members = Counter(assignment.tier for assignment in plan.series.values())
+    members.update(sizes or {})
     for name, tier in plan.tiers.items():
         hours = round(sum(map(bool, tier.intervals())) / 60, 2)
         yield name, members[name], tier.polls, hours, tier.floor
@@ -56,8 +60,10 @@ class ListTiers(TableCommand):
         return parser
 
     def rows(self, args: argparse.Namespace) -> Iterator[tuple[object, ...]]:
-        path = plan_file(args)
-        return tier_rows(load_plan(path) if path else active_plan(args))
+        if path := plan_file(args):
+            return tier_rows(load_plan(path))
+        plan, tiers = active_plan(args, series="untiered"), ServiceClient(args).items("tiers")
+        return tier_rows(plan, {each["name"]: each["series"] for each in tiers})
 
 
 class ShowTier(RecordCommand):
@@ -71,7 +77,7 @@ class ShowTier(RecordCommand):
 
     def fields(self, args: argparse.Namespace) -> Mapping[str, object]:
         path = plan_file(args)
-        plan = load_plan(path) if path else active_plan(args)
+        plan = load_plan(path) if path else active_plan(args, tier=args.tier)
         if args.tier not in plan.tiers:
             cause = f"the plan has no tier named {args.tier!r}"
             raise TieredError(cause, suggest(args.tier, plan.tiers))

@@ -104,11 +104,14 @@ def _copy_series(
 
 
 def plan_document(
-    connection: sa.Connection, plan_id: int, owners: Collection[str] | None = None
+    connection: sa.Connection,
+    plan_id: int,
+    owners: Collection[str] | None = None,
+    **columns: str | None,
 ) -> dict[str, Any]:
-    """A plan in its JSON form, whole or with the series of these owners only."""
+    """A plan in its JSON form, whole or with only the series of these owners and columns."""
     head = connection.execute(sa.select(PLANS.c.head).filter_by(id=plan_id)).scalar_one()
-    query = sa.select(PLAN_SERIES.c.entry).filter_by(plan_id=plan_id)
+    query = sa.select(PLAN_SERIES.c.entry).filter_by(plan_id=plan_id, **columns)
     entries = sorted(
         entry for each in _of_owners(query, owners) for entry in connection.scalars(each)
     )

@@ -9,7 +9,10 @@ from analytics.store.database import read_state
 
 _PLAN = {"plan": schemas.PLAN}
 _WHY = schemas.only(schemas.WHY)
-_SERIES = {"series": schemas.one_of(("all", "none")) | {"default": "all"}}
+_SERIES = {
+    "series": schemas.one_of(("all", "untiered", "none")) | {"default": "all"},
+    "tier": schemas.TEXT,
+}
 
 
 @endpoint("GET", "/v1/plans", Permission.READ_PLANS, schemas.PAGING)
@@ -31,8 +34,11 @@ def show_plan(call: ApiRequest) -> replies.StoredPlan:
     _PLAN | _SERIES,
 )
 def export_plan(call: ApiRequest) -> replies.PlanDocument:
-    """Give a plan in the format of a plan file."""
-    return call.service.plans.document(call.plan, None if call.given["series"] == "all" else ())
+    """Give a plan in the format of a plan file, with all its series or those of one tier."""
+    is_by_tier = "tier" in call.given or call.given["series"] == "untiered"
+    tier = call.filters("tier") if is_by_tier else {}
+    owners = () if call.given["series"] == "none" else None
+    return call.service.plans.document(call.plan, owners, **tier)
 
 
 @endpoint(

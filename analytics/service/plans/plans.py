@@ -77,9 +77,11 @@ class Plans:
         with self._database.reading() as connection:
             return _describe(find_plan(connection, plan_id), read_state(connection))
 
-    def document(self, plan_id: int | None, owners: tuple[str, ...] | None = None) -> Json:
+    def document(
+        self, plan_id: int | None, owners: tuple[str, ...] | None = None, **columns: str | None
+    ) -> Json:
         with self._database.reading() as connection:
-            return plan_document(connection, find_plan(connection, plan_id).id, owners)
+            return plan_document(connection, find_plan(connection, plan_id).id, owners, **columns)
 
     def diff(self, plan_id: int, against: int | None = None) -> replies.Difference:
         """What changes from another plan, by default the active one, to this one."""
