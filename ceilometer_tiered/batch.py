@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from ceilometer.publisher.utils import compute_signature
 from ceilometer.sample import TYPES, Sample
 
-from ceilometer_tiered.core import TieredError
+from ceilometer_tiered.core import TieredError, owner_of
 
 EVENT_TYPE = "tiered.batch"
 # Even if it did not compress at all, a batch of this size would be under RabbitMQ 4's 16 MiB.
@@ -100,19 +100,24 @@ class Batch:
                 )
 
     def only(self, fast: bool) -> "Batch":
-        return self._narrowed([meter for meter in self.meters if meter.fast == fast])
+        return self.of([meter for meter in self.meters if meter.fast == fast])
 
     def halves(self) -> tuple["Batch", "Batch"]:
         """By resource, so that a resource's readings stay together."""
         middle = len(self.resources) // 2
         first, second = (
-            self._narrowed([_within(meter, numbers) for meter in self.meters])
+            self.of([_within(meter, numbers) for meter in self.meters])
             for numbers in (range(middle), range(middle, len(self.resources)))
         )
         return first, second
 
-    def _narrowed(self, meters: list[Meter]) -> "Batch":
+    def of(self, meters: list[Meter]) -> "Batch":
+        """With just these meters' resources, and those of one instance side by side.
+
+        They repeat its metadata, which zlib finds only within the last 32 KiB.
+        """
         used = sorted({number for meter in meters for number in meter.resources})
+        used.sort(key=lambda number: owner_of(str(self.resources[number].resource_id)))
         renumbered = {old: new for new, old in enumerate(used)}
         return replace(
             self,
@@ -151,6 +156,7 @@ def _within(meter: Meter, numbers: range) -> Meter:
 
 
 def encode(batch: Batch, secret: str) -> dict[str, object]:
+    batch = batch.of(batch.meters)
     body = json.dumps([batch.resources, batch.meters], separators=(",", ":")).encode()
     _require_within_limits(len(body), batch.meters)
     payload: dict[str, object] = {

@@ -146,3 +146,18 @@ def test_a_batch_is_taken_up_to_each_limit_and_refused_past_it():
     for payload in (padded(batches.MOST_BYTES + 1), of_readings(batches.MOST_READINGS + 1)):
         with pytest.raises(batches.BatchTooLarge):
             decode(payload)
+
+
+def test_an_instances_metadata_is_paid_for_once_however_large_its_host():
+    def size(*devices):
+        resources = [
+            WEB._replace(
+                resource_id=f"{each}{device}", metadata={"key": each.hex * 3, "x": "x" * 500}
+            )
+            for device in devices
+            for each in (uuid.uuid5(uuid.NAMESPACE_OID, str(number)) for number in range(200))
+        ]
+        meter = CPU._replace(resources=list(range(len(resources))), volumes=[0] * len(resources))
+        return len(encode(Batch("node-1", "run", 0, 60, resources, [meter]), "secret")["data"])
+
+    assert size("", "-vda", "-vdb") < 2 * size("")

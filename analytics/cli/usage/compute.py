@@ -178,6 +178,9 @@ class ComputeUsage(TableCommand):
         charging = Charging([answer], intervals, types=ResourceTypes(args.resource_types))
         computation = Computation(charging, BillingCalendar(args.time_zone), args.interval)
         read_into(computation, args, args.until)
+        if not computation and computation.refusal:
+            cause = f"no sample can be billed: {computation.refusal}"
+            raise TieredError(cause, "Give samples as Ceilometer writes them")
         if not computation and not args.calculation:
             raise TieredError("no series in this history is charged", "Check its meters' names")
         if not computation.reaches(args.since or 0):

@@ -71,6 +71,8 @@ class Computation:
         self._interval = interval
         self._reader = SampleReader(charging, _NO_LIMIT)
         self._steps: dict[SeriesKey, int | None] = {}
+        # Why the first sample to be left out was.
+        self.refusal: str | None = None
 
     def __bool__(self) -> bool:
         readings = (r for each in self._reader.readings.values() for r in each)
@@ -91,6 +93,7 @@ class Computation:
                 self._reader.read(sample)
             except Unreadable as error:
                 refused[str(error)].append(where)
+                self.refusal = self.refusal or f"{where} is left out, as {error}"
         self._reader.finish()
         for reason, places in refused.items():
             LOG.warning("%d left out, the first at %s, as %s", len(places), places[0], reason)

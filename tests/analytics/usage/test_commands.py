@@ -335,3 +335,13 @@ def test_a_command_on_the_database_makes_none(tmp_path):
         assert "there is no database" in error_of("usage", *command, "--config-file", config)
 
     assert list(tmp_path.iterdir()) == [config]
+
+
+def test_compute_says_why_if_every_captured_sample_is_left_out(tmp_path):
+    sample = {"name": "cpu", "type": "gauge", "volume": 1, "resource_id": "vm", "unit": "ns"}
+    path = tmp_path / "samples.jsonl"
+    path.write_text(json.dumps(sample | {"timestamp": "01.02.2024", "resource_metadata": {}}))
+
+    error = error_of("usage", "compute", path, "--calculation", "sum", "--period", "day")
+
+    assert "samples.jsonl:1 is left out, as its timestamp is not a time" in error
