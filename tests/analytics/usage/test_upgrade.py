@@ -1,6 +1,7 @@
 """A month that release 0.2.0 closed keeps its rules, and its open months get today's."""
 
 import json
+import random
 import sys
 from pathlib import Path
 
@@ -29,6 +30,48 @@ def messages():
     sent += gapped.build() + gapped.poll(START + HOUR) + gapped.poll(START + 5 * HOUR)
     sent += gapped.delete(FEBRUARY + 2 * HOUR) + ended.build() + ended.delete(FEBRUARY + 3 * HOUR)
     return sent + [each for hour in range(9) for each in floating_ip(START + hour * HOUR, "ip")]
+
+
+def random_life(name, draw):
+    """A day or so of an instance and a volume, with lost messages and counters that misbehave."""
+    now = FEBRUARY - draw.randrange(10, 30) * HOUR
+    vm, disk = Instance(name, now), Volume(f"{name} disk", now)
+    sent, total = [*vm.build(), *disk.build()] * (draw.random() < 0.7), draw.choice([0, 9000])
+    vm.state, vm.launched, disk.status = "active", now, "available"
+    works = {"power_off": "stopped", "shelve_offload": "shelved_offloaded", "reboot": "active"}
+    while (now := now + draw.choice([1] * 12 + [2, 3, 6]) * HOUR) < FEBRUARY:
+        total = draw.choice([total] * 15 + [0, total * 9 // 10]) + draw.randrange(50)
+        if vm.state == "active":
+            sent += vm.poll(now, "cpu", draw.choice([total] * 14 + [0, total * 50]))
+            gauge = vm.poll(now, "memory.usage", draw.randrange(1, 9))
+            sent += [each | {"counter_type": "gauge"} for each in gauge]
+        sent += disk.poll(now) * (draw.random() < 0.8)
+        at, chance, told = now + draw.randrange(1, HOUR), draw.random(), []
+        if vm.state != "active" and chance < 0.4:
+            told, total = vm.do(at, draw.choice(["power_on", "unshelve"]), "active"), 0
+        elif chance < 0.12:
+            told = vm.do(at, *draw.choice(list(works.items())))
+        elif chance < 0.18:
+            told = vm.do(at, "finish_resize", vcpus=draw.choice([1, 4]))
+            told += disk.do(at, "resize", size=disk.size + 10)
+        elif chance < 0.26:
+            vm.host = draw.choice(["node-a", "node-b"])
+        elif chance < 0.4:
+            told = vm.tell(at, "exists") + disk.tell(at, "exists")
+        elif chance > 0.97:
+            return sent + vm.delete(at)[: draw.choice([5, 99])] + disk.delete(at)
+        sent += told * (draw.random() < 0.8)
+    return sent
+
+
+def test_an_audit_finds_every_row_that_the_release_made_of_random_lives(tmp_path):
+    books, _ = configured(tmp_path, PROFILES)
+    restore(books.usage.ledger, BACKUP.with_name("random.backup"))
+
+    audit = books.audit("2024-01")
+
+    assert audit.series > 150
+    assert (audit.differences, audit.checksum_holds) == ([], True)
 
 
 @pytest.fixture
@@ -81,4 +124,8 @@ def test_an_end_that_the_release_recorded_can_be_undone(upgraded):
 
 if __name__ == "__main__":
     given = {"profiles": PROFILES, "messages": messages(), "ended": id_of("ended")}
+    if sys.argv[2:] == ["random"]:
+        lives = [each for n in range(60) for each in random_life(str(n), random.Random(n))]
+        given["messages"] += lives
+        given["profiles"] += "- {match: {meter: memory.usage}, charged: true}\n"
     Path(sys.argv[1]).write_text(json.dumps(given))

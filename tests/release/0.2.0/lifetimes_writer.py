@@ -4,6 +4,8 @@ From the root of this checkout, with a checkout of the release and its environme
 
     python -m tests.analytics.usage.test_upgrade messages.json
     cd CHECKOUT && ITS_VENV/bin/python - messages.json lifetimes.backup < lifetimes_writer.py
+
+For random.backup, give the first command `random` as well.
 """
 
 import json

@@ -4,12 +4,8 @@ import contextlib
 from unittest import mock
 
 from analytics.daemon import create_app, load_config
-from analytics.service.context import Context
-from analytics.service.jobs.queue import JobQueue
-from analytics.service.jobs.worker import Worker
-from analytics.service.service import Service
-from analytics.service.usage.maintenance import LedgerMaintenance
-from ceilometer_tiered.delivery.states import decode_request
+from analytics.service import Context, JobQueue, LedgerMaintenance, Service, Worker
+from ceilometer_tiered.delivery import decode_request
 
 
 class Running:

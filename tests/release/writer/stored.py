@@ -8,15 +8,19 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from analytics.service.usage.maintenance import LedgerMaintenance
-from analytics.store.plans import load_facts, save_plan
+from analytics.service import LedgerMaintenance
+from analytics.store import load_facts, save_plan
 from analytics.store.tables import JOBS, STATE
 from ceilometer_tiered._agent.recorder import Recorder
 from ceilometer_tiered.core import SeriesKey
 from ceilometer_tiered.core.times import format_time
-from ceilometer_tiered.delivery import RunningPipeline, RunningPoller, RunningPublisher
-from ceilometer_tiered.delivery.lease_store import LeaseStore
-from ceilometer_tiered.delivery.states import SyncRequest
+from ceilometer_tiered.delivery import (
+    LeaseStore,
+    RunningPipeline,
+    RunningPoller,
+    RunningPublisher,
+    SyncRequest,
+)
 from ceilometer_tiered.files import load_plan
 from tests.release.questions import CONFIG, LEARNING, NOW, read, tierctl, write_history
 from tests.support.node.agent import Agent, tiered_source
