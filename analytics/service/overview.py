@@ -160,11 +160,11 @@ def _learning(connection: sa.Connection, state: sa.Row[Any]) -> replies.Learning
     done = connection.execute(jobs.filter_by(state=JobState.DONE).limit(_LEARNING_JOBS_READ)).all()
     has_failed = ended and (ended.kind, ended.state) == ("learn", JobState.FAILED)
     refusals: list[str] = []
-    unread = 0
-    for job in done:
-        result = connection.execute(sa.select(JOBS.c.result).filter_by(id=job.id)).scalar_one()
-        if job is done[0]:
-            unread = result.get("unread_series", 0)
+
+    def result_of(job: sa.Row[Any]) -> Json:
+        return dict(connection.execute(sa.select(JOBS.c.result).filter_by(id=job.id)).scalar_one())
+
+    for result in map(result_of, done):
         # A person may have applied the candidate since.
         if not result.get("refused") or (
             not refusals and (state.active_plan or 0) >= result["refused"]
@@ -177,8 +177,15 @@ def _learning(connection: sa.Connection, state: sa.Row[Any]) -> replies.Learning
         "error": ended.error if ended and has_failed else None,
         "refused_candidates": len(refusals),
         "refusal": refusals[0] if refusals else None,
-        "unread_series": unread,
+        "unread_series": _unread(*map(result_of, done[:2])) if done else 0,
     }
+
+
+def _unread(last: Json, before: Json | None = None) -> int:
+    """An instance that was made just before a job has no points yet, which is no fault once."""
+    earlier = (before or {}).get("unread", ())
+    is_again = any(each in earlier for each in last.get("unread", ()))
+    return int(last.get("unread_series", 0) - (0 if is_again else last.get("unread_new_series", 0)))
 
 
 def _step(

@@ -215,6 +215,7 @@ class JobResult(TypedDict, total=False):
     kept: list[Kept]
     unmatched: list[Unmatched]
     unread_series: int
+    unread_new_series: int
     unread: list[Key]
 
 

@@ -4,10 +4,12 @@ import os
 import shutil
 import subprocess
 import sys
+from configparser import ConfigParser
 from pathlib import Path
 
 import pytest
 import yaml
+from jinja2 import Template
 
 from analytics.daemon import load_config
 from ceilometer_tiered import opts
@@ -72,3 +74,17 @@ def test_the_services_file_for_helm_is_read(tmp_path):
     (tmp_path / "own.conf").write_text(config_map["data"]["ceilometer-tiered.conf"])
 
     assert load_config([tmp_path / "own.conf"]).profiles.sources == ["aodh"]
+
+
+@pytest.mark.parametrize(
+    ("queue", "driver"), [("", "ceph"), ("redis", "redis"), ("valkey", "redis")]
+)
+def test_kollas_add_on_wraps_the_drivers_that_kolla_would_have_named(queue, driver):
+    template = Template((Path(__file__).parents[2] / "deploy/kolla/gnocchi.conf").read_text())
+    conf = ConfigParser()
+
+    conf.read_string(
+        template.render(gnocchi_incoming_storage=queue, gnocchi_backend_storage="ceph")
+    )
+
+    assert [conf[each]["tiered_driver"] for each in ("storage", "incoming")] == ["ceph", driver]

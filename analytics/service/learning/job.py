@@ -205,7 +205,8 @@ class LearningJob:
     def _unread(self) -> Json:
         unread = sorted(self._drafter.reader.unread())
         shown = [key._asdict() for key in unread[:_SERIES_SHOWN]]
-        return {"unread_series": len(unread), "unread": shown}
+        new = sum(key not in self._drafter.facts for key in unread)
+        return {"unread_series": len(unread), "unread_new_series": new, "unread": shown}
 
     def _save(self, draft: Draft, preview: Json, based_on: int | None) -> int:
         context, job = self._service.context, self._job

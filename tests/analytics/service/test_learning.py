@@ -11,7 +11,7 @@ from analytics.service.context import Paging
 from analytics.service.jobs.queue import JobQueue
 from analytics.service.jobs.tasks import queue_periodic_jobs
 from analytics.service.learning import drafts, reader
-from analytics.service.overview import brief_status, status
+from analytics.service.overview import _unread, brief_status, status
 from ceilometer_tiered.core import Facts, Kind, SeriesKey
 from ceilometer_tiered.core.policy import Profile, Selector
 from ceilometer_tiered.core.times import DAY, HOUR, WEEK
@@ -366,6 +366,20 @@ def test_a_fresh_plan_names_the_few_that_it_lacks_and_removes_none(site, write):
     assert (tiers(site).keys(), all(tiers(site).values())) == (before.keys(), True)
 
 
+@pytest.mark.parametrize(("name", "warned"), [("vm-3", [1, 1]), ("just-made", [0, 1])])
+def test_an_unread_series_is_a_fault_at_once_only_if_a_plan_has_it(site, write, name, warned):
+    reclassify(site, apply=True)
+    write(names=[*NAMES, "just-made"] if name == "just-made" else NAMES, silent=[name])
+    found = []
+
+    for _ in warned:
+        site.now += DAY
+        assert learn_periodically(site)["unread_series"] == 1
+        found.append(status(site.service)["learning"]["unread_series"])
+
+    assert found == warned
+
+
 def test_learning_in_batches_gives_the_same_tiers(site, write, monkeypatch):
     reclassify(site, apply=True)
     before, sizes = tiers(site), []
@@ -396,3 +410,10 @@ def test_learning_that_failed_is_tried_again_within_the_hour(site, write, tmp_pa
         ("done", True),
     ]
     assert states[2] == states[1]
+
+
+@pytest.mark.parametrize(("before", "warned"), [("vm-1", 1), ("vm-2", 0)])
+def test_a_new_series_that_is_unread_twice_is_a_fault(before, warned):
+    last = {"unread_series": 1, "unread_new_series": 1, "unread": [{"resource_id": "vm-1"}]}
+
+    assert _unread(last, {"unread": [{"resource_id": before}]}) == warned

@@ -70,6 +70,17 @@ def test_rounding_in_gnocchis_means_is_no_fall():
     assert bill("increase", (means, COUNTER | {"estimated": True})) == (11,)
 
 
+def test_a_mean_tells_how_long_the_old_counter_ran_in_the_bucket_of_its_reset():
+    means = [3000, 3010, 1204, 0, 10], COUNTER | {"estimated": True}
+
+    # The old counter had two fifths of the bucket, and gains 7 on the way there.
+    assert bill("increase", means) == (27, "outlier")
+
+
+def test_a_period_of_which_nothing_is_known_has_no_quantity():
+    assert bill("sum", ({-30: 2, 800: 2}, GAUGE)) == (None, "gap")
+
+
 def test_two_hosts_that_both_count_are_billed_once_and_marked():
     other = {1: 0, 2: 30, 3: 60}, COUNTER | {"host": "b"}
 
@@ -87,6 +98,7 @@ def test_a_host_that_an_instance_comes_back_to_may_have_kept_its_counter():
     [
         pytest.param([5, 8, 12], {0.5: "started running"}, (12,), id="though it did not fall"),
         pytest.param([900, 910, 920], {1.5: "started running"}, (20, "handover"), id="on its line"),
+        pytest.param([900, 910, 920], {0.5: "started running"}, (920,), id="with no line yet"),
         pytest.param([5, 4], {0.2: "started running", 0.6: "started running"}, (4,), id="twice"),
         pytest.param(
             {0: 5, 3: 4},

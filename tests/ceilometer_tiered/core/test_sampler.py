@@ -288,3 +288,29 @@ def test_shadow_mode_starts_and_ends_for_series_that_are_already_tracked():
     assert 24 <= tally.samples <= 36
     assert 2 <= tally.reads == tally.stored <= 3
     assert host.run(3 * HOUR, fast=False).sampler.shadow == tally
+
+
+def test_a_pin_is_read_at_its_interval_and_no_oftener():
+    pin = Override(OverrideKind.PIN, Selector(), interval=100)
+    host = Host(EffectivePlan(plan_of(), (pin,)), {VM: flat}, tick=20).run(600)
+
+    assert list(host.sent[VM]) == list(range(0, 600, 100))
+
+
+def test_shadow_mode_scores_only_stocks_samples_and_sums_within_a_hundredth():
+    def tally_of(step):
+        told = EffectivePlan(plan_of(tier="busy", aggregated=True), shadow=True)
+        return Host(told, {VM: lambda now: 500 + step * (now >= 300)}).run(HOUR).sampler.shadow
+
+    assert (tally_of(4).samples, tally_of(4).sums, tally_of(4).stored) == (11, 11, 0)
+    assert [tally_of(step).wrong_sums for step in (4, 6)] == [0, 11]
+
+
+def test_a_series_that_comes_back_is_not_compared_with_its_earlier_life():
+    host = Host(EffectivePlan(plan_of(), shadow=True), {VM: lambda now: 90 * (now >= 900)}, 300)
+    host.run(900).sampler.forget(VM)
+    host.series[VM] = host.sampler.track(Facts(VM), Kind.GAUGE, 300, "load")
+
+    tally = host.run(1200).sampler.shadow
+
+    assert (tally.samples, tally.anomalies) == (3, 0)
