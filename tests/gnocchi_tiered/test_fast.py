@@ -3,8 +3,8 @@
 import pytest
 from gnocchi.storage import AggregationDoesNotExist
 
-from gnocchi_tiered.frames import CUMULATIVE, GAUGE
-from tests.support.gnocchi_store import HOUR, START
+from gnocchi_tiered.frames import CUMULATIVE, DELTA, GAUGE
+from tests.support.gnocchi_store import DAY, HOUR, START
 
 
 @pytest.fixture(params=["in the log", "compacted"])
@@ -40,6 +40,27 @@ def test_a_counter_follows_the_straight_line(read):
     assert points() == {0: 100, 1: 110, 2: 120, 3: 130, 4: 630, 5: 640}
     assert points("rate:mean") == {1: 10, 2: 10, 3: 10, 4: 500, 5: 10}
     assert points("rate:mean", start=START + 120, stop=START + 121) == {2: 10}
+
+
+def test_a_delta_is_not_filled_in_as_that_would_add_to_its_sum(read):
+    assert read(DELTA, [(0, 1), (3, 4), (5, 2)])("sum") == {0: 1, 3: 4, 5: 2}
+
+
+def test_those_that_come_after_a_later_default_one_was_compacted_are_kept(pair, read):
+    read(GAUGE, [(0, 1), (5, 2)])
+    pair.ours.compact()
+
+    points = read(GAUGE, [(2, 9), (3, 4)])
+
+    assert points() == {0: 1, 1: 1, 2: 9, 3: 4, 4: 4, 5: 2}
+
+
+def test_they_last_as_long_as_the_finest_granularity(read):
+    month = 30 * DAY // 60
+
+    points = read(GAUGE, [(0, 1), (1, 2), (10, 3), (11, 4), (month + 5, 5)])
+
+    assert points(stop=START + HOUR) == {10: 3, 11: 4}
 
 
 def test_a_count_shows_only_what_was_read(read):

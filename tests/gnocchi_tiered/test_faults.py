@@ -7,7 +7,8 @@ import time
 
 import pytest
 
-from gnocchi_tiered import objects
+from gnocchi_tiered import log, objects
+from gnocchi_tiered.frames import Frames
 from tests.support.gnocchi_store import DAY, HOUR, START, Pair
 
 
@@ -180,6 +181,7 @@ def test_a_damaged_frame_costs_its_own_tick(pair):
 
     pair.check()
     assert set_aside(pair.ours) == [damaged]
+    assert not Frames(log_file(pair.ours).read_bytes()).is_damaged
 
 
 def test_half_a_frame_was_never_acknowledged(pair):
@@ -231,8 +233,8 @@ def test_a_metric_that_cannot_be_written_keeps_its_readings_in_the_log(pair):
     assert not pair.ours.compact()
 
     pair.check()
-    (log,) = map(pair.ours.driver.logs.read, pair.ours.driver.logs.names())
-    assert log.metric_ids(with_readings=True) == {pair.ours.metric("a").id}
+    (left,) = map(pair.ours.driver.logs.read, pair.ours.driver.logs.names())
+    assert left.metric_ids(with_readings=True) == {pair.ours.metric("a").id}
     obstacle.rmdir()
     assert pair.ours.compact()
     pair.check()
@@ -284,6 +286,104 @@ def test_a_log_is_compacted_when_it_is_long_enough(pair):
     assert not is_due
     assert not pair.ours.driver.logs.read(name).most_readings()
     pair.check()
+
+
+def test_a_host_is_compacted_when_any_of_its_logs_is_long_enough(pair):
+    pair.poll(START - 60, {"a": 1}, is_fast=True)
+    pair.run(range(72), names="a")
+
+    pair.ours.compactor.run()
+
+    logs = pair.ours.driver.logs
+    assert [logs.read(name).most_readings() for name in logs.names()] == [0, 0]
+
+
+def test_a_host_that_failed_is_tried_again_only_later(pair, monkeypatch):
+    pair.run(range(72), names="a")
+    head = pair.ours.folder / str(pair.ours.metric("a").id) / "tiered.head"
+    obstacle = head.with_name("draft.tiered.head")
+    obstacle.mkdir()
+    pair.ours.compactor.run()
+    obstacle.rmdir()
+    pair.run(range(72, 84), names="a")
+
+    pair.ours.compactor.run()
+    assert not head.exists()
+
+    monkeypatch.setattr("time.monotonic", lambda now=time.monotonic: now() + HOUR)
+    pair.ours.compactor.run()
+    assert head.exists()
+    pair.check()
+
+
+def test_a_read_that_a_compaction_overtakes_counts_nothing_twice(pair):
+    pair.run(range(5), names="a")
+    pair.poll(START + 300, {"a": -1})
+    logs, metric = pair.ours.driver.logs, pair.ours.metric("a")
+    stale = {name: logs.read(name) for name in logs.names()}
+    pair.ours.compact()
+    pair.poll(START + 300, {"a": -2}, host="other", run=2)
+    pair.ours.compact()
+    pair.ours.compact()
+    pair.poll(START + 1500, {"a": 7}, host="other", run=2)
+    pair.ours.compact()
+
+    names = pair.ours.driver.objects.names(metric)
+    archive = pair.ours.driver.archive(metric, names, read=stale)
+
+    found = archive.answer(metric.archive_policy.aggregations[0], None, None, None)
+    assert found.values.tolist() == [value for _, value in pair.stock.read("a")]
+
+
+def test_a_metric_that_lost_its_pointer_gets_it_back(pair):
+    pair.run(range(3), names="a")
+    object_of(pair.ours, "a", log.POINTER + "*").unlink()
+    pair.ours.compact()
+
+    pair.run([3], names="a")
+
+    pair.check()
+
+
+def test_a_queued_measure_goes_among_readings_that_were_never_compacted(pair):
+    pair.run([0, 1], names="a")
+    pair.stock.poll(START + 2 * HOUR, {"a": 5})
+
+    pair.ours.queue("a", [(START + 2 * HOUR, 5)])
+    pair.ours.process()
+
+    pair.check()
+
+
+def test_granularities_that_do_not_divide_each_other(tmp_path):
+    pair = Pair.of(tmp_path, (["sum", "rate:sum"], [(420, DAY), (600, DAY)]))
+
+    pair.run(range(30), names="a")
+
+    pair.check()
+    pair.ours.compact()
+    pair.check()
+
+
+def test_metricd_is_missed_after_three_reports(pair, monkeypatch):
+    state, now = pair.ours.driver.state, time.time()
+    pair.ours.compactor.run()
+
+    for minutes, runs in ((14, True), (16, False)):
+        monkeypatch.setattr("time.time", lambda minutes=minutes: now + 60 * minutes)
+        assert state.report()["metricd"] is runs
+
+
+def test_batches_are_taken_again_when_leaving_is_called_off(pair):
+    state = pair.ours.driver.state
+    pair.ours.compactor.run()
+    state.set_leaving(True)
+    assert "being removed" in state.refusal()
+
+    for _ in range(2):
+        state.set_leaving(False)
+
+    assert state.refusal() is None
 
 
 def test_a_large_host_has_several_logs(pair, monkeypatch):

@@ -54,6 +54,15 @@ def test_it_gives_the_same_answers_and_a_read_changes_nothing(store):
     assert store.files() == files
 
 
+@pytest.mark.parametrize(("method", "size"), [("rate:mean", 300), ("sum", 3600)])
+def test_any_range_is_a_part_of_the_whole(store, method, size):
+    for name in SPARSE:
+        whole = store.read(name, method, size)
+        for start in range(END // size * size - 12 * 3600, END + 7200, 3600):
+            part = [point for point in whole if start <= point[0] < start + 3600]
+            assert store.read(name, method, size, start, start + 3600) == part
+
+
 @pytest.mark.parametrize("is_compacted", [False, True])
 def test_new_readings_carry_on_from_the_filled_ones(store, is_compacted):
     last = {name: store.read(name)[-1][1] for name in SPARSE}
