@@ -133,7 +133,7 @@ class Frames:
         if at < 0:
             return NO_ENTRIES
         (found,) = (self._slots == at // _METRIC_SIZE).nonzero()
-        entries = self._headers.take(self._ends.searchsorted(found, "right"))
+        entries: NDArray[Any] = self._headers.take(self._ends.searchsorted(found, "right"))
         entries["value"], entries["type"] = self._values[found], self._metrics[at + 16]
         return entries
 

@@ -9,7 +9,7 @@ from analytics.api.auth import Authenticator
 from analytics.api.errors import LARGEST_BODY, respond_to
 from analytics.api.handlers import ENDPOINTS
 from analytics.api.routes import ApiRequest, Endpoint, read_body, read_parameters
-from analytics.service.context import Page
+from analytics.service.results import Page
 from analytics.service.service import Service
 
 

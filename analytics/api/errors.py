@@ -5,7 +5,7 @@ import logging
 from flask import Response, jsonify, request
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
-from analytics.service.context import Conflict, NotFound
+from analytics.service.results import Conflict, NotFound
 from analytics.store.database import DatabaseDown, Unavailable
 from ceilometer_tiered.core import TieredError
 

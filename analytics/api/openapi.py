@@ -9,7 +9,7 @@ from msgspec.json import schema_components
 
 from analytics.api.routes import Endpoint
 from analytics.service import replies
-from analytics.service.context import Json, Page
+from analytics.service.results import Json, Page
 
 
 def openapi_document(endpoints: Sequence[Endpoint]) -> Json:

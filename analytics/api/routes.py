@@ -14,7 +14,7 @@ from werkzeug.exceptions import UnsupportedMediaType
 
 from analytics.api.permissions import Caller, Permission
 from analytics.api.schemas import NOTHING, only
-from analytics.service.context import Json, Paging
+from analytics.service.results import Json, Paging
 from analytics.service.service import Service
 from ceilometer_tiered.core import TieredError, suggest
 

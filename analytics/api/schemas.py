@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from analytics.service.context import Json
+from analytics.service.results import Json
 from ceilometer_tiered.core.times import DAY
 
 __all__ = ["FLAG", "ID", "NOTHING", "PAGING", "PLAN", "TEXT", "TEXTS", "WHY", "one_of", "only"]

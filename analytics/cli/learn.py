@@ -227,7 +227,8 @@ class RunReplay(RecordCommand):
 
     def fields(self, args: argparse.Namespace) -> Mapping[str, object]:
         from analytics.learning.simulator import AgentOptions
-        from analytics.replay.trial import play, write_log
+        from analytics.replay.log import write_log
+        from analytics.replay.trial import play
 
         if args.no_plan and not args.watch:
             raise TieredError("with no plan, no poll is skipped", "Add --watch")

@@ -1,6 +1,7 @@
 """Reading the service's configuration, and saying what it lacks.
 
-RabbitMQ refuses a queue or an exchange that is declared in two ways, so both ends must agree.
+Ceilometer's messaging options are its defaults, since RabbitMQ refuses a queue or an exchange that
+is declared in two ways.
 """
 
 import copy

@@ -13,7 +13,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from analytics.common.arrays import Floats, Ints
-from analytics.history.shards import using
+from analytics.history.on_disk import using
 
 _T = TypeVar("_T")
 

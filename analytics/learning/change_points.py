@@ -1,7 +1,8 @@
 """Where a series changes, and by how much of its tolerance.
 
-After Maidstone, Hocking, Rigaill and Fearnhead, "On optimal multiple changepoint algorithms for
-large data" (2017). It reaches the same optimum as PELT, and stays fast on flat series.
+The exact search is by functional pruning, after Maidstone, Hocking, Rigaill and Fearnhead, "On
+optimal multiple changepoint algorithms for large data" (2017). It reaches the same optimum as PELT,
+and stays fast on flat series.
 """
 
 import warnings

@@ -1,6 +1,6 @@
-"""The change in each series that matters.
+"""The change in each series that matters: a share of its high level, or of its fleet's.
 
-For a whole fleet it is found exactly, without holding the fleet. The bits of floats that have no
+A fleet's percentile is found exactly, without holding the fleet. The bits of floats that have no
 sign sort as the floats do, so a pass counts the sizes by their leading bits, and the next counts
 more finely those that share the percentile's. Two passes nearly always do, and three always.
 """

@@ -5,16 +5,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from analytics.common.parallel import progress
 from analytics.history.grid import RegularSeries, regularise
+from analytics.history.on_disk import kept_like
 from analytics.history.series import History, SeriesHistory, between, span
-from analytics.history.shards import as_shards, kept_like
+from analytics.history.shards import as_shards
 from analytics.learning.learn import learn, reclassify
 from analytics.learning.presets import Settings
 from analytics.learning.revisions import awaits_a_tier
@@ -25,21 +23,8 @@ from ceilometer_tiered.core import Kind, TieredError
 from ceilometer_tiered.core.plan import EffectivePlan, Plan
 from ceilometer_tiered.core.policy import RuleSet
 from ceilometer_tiered.core.times import DAY, WEEK, format_time
-from ceilometer_tiered.files import replacing
 
 _LONGEST = 2 * 366 * DAY
-
-_SCHEMA = pa.schema(
-    {
-        "timestamp": pa.timestamp("ms", "UTC"),
-        "resource_id": pa.string(),
-        "meter": pa.string(),
-        "stored": pa.bool_(),
-        "polled": pa.bool_(),
-        "delivered": pa.bool_(),
-    }
-)
-_SERIES_A_ROW_GROUP = 256
 
 
 @dataclass(frozen=True)
@@ -125,26 +110,3 @@ def without_warnings() -> Iterator[None]:
         yield
     finally:
         logging.disable(before)
-
-
-def write_log(tracks: Sequence[Track], path: Path) -> None:
-    with replacing(path) as scratch, pq.ParquetWriter(scratch, _SCHEMA) as writer:
-        for start in range(0, len(tracks), _SERIES_A_ROW_GROUP):
-            writer.write_table(_rows(tracks[start : start + _SERIES_A_ROW_GROUP]))
-
-
-def _rows(tracks: Sequence[Track]) -> pa.Table:
-    keys = [track.series.facts.key for track in tracks]
-    read = [track.read for track in tracks]
-    series_of_row = np.repeat(np.arange(len(tracks)), [each.sum() for each in read])
-    times = np.concatenate([t.series.times[mask] for t, mask in zip(tracks, read, strict=True)])
-    stored = np.concatenate([t.stored()[mask] for t, mask in zip(tracks, read, strict=True)])
-    columns = [
-        times * 1000,
-        pa.array([key.resource_id for key in keys]).take(series_of_row),
-        pa.array([key.meter for key in keys]).take(series_of_row),
-        stored,
-        np.ones_like(stored),
-        stored,
-    ]
-    return pa.table(columns, schema=_SCHEMA)

@@ -22,7 +22,6 @@ ORANGE = "#e08a00"
 GREEN = "#009e73"
 RED = "#d9480f"
 PURPLE = "#c46ba0"
-SKY = "#56b4e9"
 GREY = "#8a929c"
 
 _PREFIXES = ((1e15, "P"), (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"))

@@ -7,8 +7,8 @@ from operator import attrgetter
 from analytics.common.arrays import Floats
 from analytics.common.parallel import progress
 from analytics.history.grid import RegularSeries, regularise
+from analytics.history.on_disk import kept_like
 from analytics.history.series import span
-from analytics.history.shards import kept_like
 from analytics.learning.learn import Forced
 from analytics.learning.presets import Basis, Settings
 from analytics.learning.response import TICKS_AN_INTERVAL

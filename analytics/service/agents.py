@@ -9,13 +9,14 @@ import sqlalchemy as sa
 
 from analytics.service import replies
 from analytics.service.audit import SERVICE, AuditAction, AuditTrail
-from analytics.service.context import Conflict, Context, Json, NotFound, Page, Paging
+from analytics.service.context import Context
 from analytics.service.health.accounts import SLACK, Account, Accounts
 from analytics.service.health.pipelines import NotificationAgent, NotificationAgents
 from analytics.service.health.pollers import PollingAgent
 from analytics.service.poll_records import PollRecords
 from analytics.service.protection.overrides import overrides_in_force
 from analytics.service.protection.profiles import Profiles
+from analytics.service.results import Conflict, Json, NotFound, Page, Paging
 from analytics.service.rollout import Mode, host_of, mode_of
 from analytics.service.savings import add_work
 from analytics.store.database import delete_by_key, put, read_state, upsert

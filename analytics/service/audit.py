@@ -7,7 +7,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from analytics.service import replies
-from analytics.service.context import Context, Page, Paging
+from analytics.service.context import Context
+from analytics.service.results import Page, Paging
 from analytics.store.tables import AUDIT
 from ceilometer_tiered.core.times import format_time
 

@@ -1,14 +1,11 @@
 """What every part of the service is given."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, Generic, TypeVar
 
-import sqlalchemy as sa
 from keystoneauth1.session import Session
 from oslo_config import cfg
 
@@ -17,13 +14,8 @@ from analytics.profile_sources.loading import open_sources, register_source_opti
 from analytics.profile_sources.source import Source
 from analytics.service.options import CREDENTIALS, OPTIONS
 from analytics.store.database import Database
-from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.policy import PolicyMapping
-from ceilometer_tiered.core.times import format_time
 from ceilometer_tiered.files import load_mapping
-
-Json = dict[str, Any]
-_T = TypeVar("_T")
 
 
 def register_options(conf: cfg.ConfigOpts) -> None:
@@ -64,37 +56,3 @@ class Context:
 @lru_cache(maxsize=2)
 def _mapping_at(path: Path | None, *_version: int) -> PolicyMapping:
     return load_mapping(path)
-
-
-class NotFound(TieredError):
-    """There is no such thing."""
-
-
-class Conflict(TieredError):
-    """The request is sound, but not in the present state."""
-
-
-@dataclass(frozen=True)
-class Paging:
-    limit: int = 100
-    offset: int = 0
-
-    def of(self, items: Sequence[_T]) -> "Page[_T]":
-        return Page(list(items[self.offset : self.offset + self.limit]), len(items))
-
-    def query(
-        self, connection: sa.Connection, query: sa.Select[Any], show: Callable[[Any], _T]
-    ) -> "Page[_T]":
-        counting = sa.select(sa.func.count()).select_from(query.order_by(None).subquery())
-        rows = connection.execute(query.limit(self.limit).offset(self.offset)).all()
-        return Page([show(row) for row in rows], connection.execute(counting).scalar_one())
-
-
-@dataclass(frozen=True)
-class Page(Generic[_T]):
-    items: list[_T]
-    total: int
-
-
-def time_or_none(seconds: int | None) -> str | None:
-    return None if seconds is None else format_time(seconds)

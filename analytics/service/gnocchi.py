@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from analytics.common.http import Client, StatusError, find_endpoint
-from analytics.service.context import Context, Json
+from analytics.service.context import Context
 from analytics.service.options import CREDENTIALS
+from analytics.service.results import Json
 from ceilometer_tiered.core import SeriesKey, TieredError
 from ceilometer_tiered.core.times import format_time, parse_time
 from ceilometer_tiered.node.gnocchi import seconds_in

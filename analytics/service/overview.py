@@ -8,12 +8,12 @@ from typing import Any
 import sqlalchemy as sa
 
 from analytics.service import replies
-from analytics.service.context import Json, time_or_none
 from analytics.service.health.probes import INSTALL_ADD_ON
 from analytics.service.health.problems import Link
 from analytics.service.health.summary import Fleet, describe_readings, find_problems
 from analytics.service.jobs.queue import JobQueue, JobState
 from analytics.service.options import REQUIRED_ROLES
+from analytics.service.results import Json, time_or_none
 from analytics.service.rollout import host_of
 from analytics.service.savings import saved_since, verdict
 from analytics.service.service import Service
@@ -161,7 +161,7 @@ def _learning(connection: sa.Connection, state: sa.Row[Any]) -> replies.Learning
     has_failed = ended and (ended.kind, ended.state) == ("learn", JobState.FAILED)
     refusals: list[str] = []
 
-    def result_of(job: sa.Row[Any]) -> Json:
+    def result_of(job: Any) -> Json:
         return dict(connection.execute(sa.select(JOBS.c.result).filter_by(id=job.id)).scalar_one())
 
     for result in map(result_of, done):

@@ -7,7 +7,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from analytics.service.context import Context, Json
+from analytics.service.context import Context
+from analytics.service.results import Json
 from analytics.store.database import put
 from analytics.store.tables import POLL_RECORDS, hash_of
 from ceilometer_tiered.core import TieredError

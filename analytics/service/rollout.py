@@ -8,7 +8,8 @@ import sqlalchemy as sa
 
 from analytics.service import replies
 from analytics.service.audit import AuditAction, AuditTrail
-from analytics.service.context import Conflict, Context
+from analytics.service.context import Context
+from analytics.service.results import Conflict
 from analytics.store.database import read_state, tell_agents
 from analytics.store.tables import AGENTS
 from ceilometer_tiered.core.policy import matches_any

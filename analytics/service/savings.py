@@ -8,8 +8,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from analytics.service import replies
-from analytics.service.context import Context, Page, Paging, time_or_none
+from analytics.service.context import Context
 from analytics.service.health.problems import LinkProblem
+from analytics.service.results import Page, Paging, time_or_none
 from analytics.store.database import put
 from analytics.store.tables import SAVINGS
 from ceilometer_tiered.core.times import DAY, HOUR, WEEK, format_duration, format_time

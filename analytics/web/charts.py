@@ -28,7 +28,7 @@ from analytics.report.charts import (
     time_axis,
     week_heat_map,
 )
-from analytics.service.context import Json
+from analytics.service.results import Json
 from analytics.usage.calendar import BillingCalendar, Period
 from analytics.usage.query import UsageQuery
 from analytics.web.formats import amount

@@ -6,10 +6,10 @@ from analytics.api import schemas
 from analytics.api.permissions import Permission
 from analytics.api.routes import ApiRequest, endpoint
 from analytics.service import replies
-from analytics.service.context import Conflict, Json, Page
 from analytics.service.health.pollers import AGENT_STATES
 from analytics.service.overview import checklist, status
 from analytics.service.plans.samples import recent_samples
+from analytics.service.results import Conflict, Json, Page
 from ceilometer_tiered.core import STOCK_KINDS, Field, Kind, SeriesKey
 from ceilometer_tiered.core.plan import decode_plan
 

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from analytics.replay.wording import preview_in_words
 from analytics.report.charts import compact, tag
-from analytics.service.context import Json
+from analytics.service.results import Json
 from analytics.usage.calendar import BillingCalendar, Period
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.text import percent, plural

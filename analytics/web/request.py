@@ -17,9 +17,9 @@ from analytics.api.handlers.status import show_status
 from analytics.api.handlers.usage import list_usage
 from analytics.api.permissions import Caller
 from analytics.api.routes import ApiRequest, Endpoint, read_body, read_parameters
-from analytics.service.context import Json
 from analytics.service.overview import brief_status
 from analytics.service.plans.plans import NoActivePlan
+from analytics.service.results import Json
 from analytics.service.service import Service
 from analytics.store.database import Unavailable
 from analytics.web import endpoints

@@ -1,4 +1,4 @@
-"""Sessions: a cookie that keeps a browser's Keystone token, and a row that keeps it valid."""
+"""Signing in: a cookie that keeps a Keystone token, a row that keeps it valid, and a throttle."""
 
 import base64
 import hmac

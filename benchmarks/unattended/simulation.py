@@ -11,11 +11,11 @@ from analytics.daemon import create_app, load_config
 from analytics.learning.revisions import Selection
 from analytics.profile_sources.answer import Answer
 from analytics.profile_sources.source import Source
-from analytics.service.context import Paging
 from analytics.service.jobs.queue import JobQueue
 from analytics.service.jobs.tasks import queue_alarm_syncs, queue_periodic_jobs
 from analytics.service.jobs.worker import Worker
 from analytics.service.overview import status
+from analytics.service.results import Paging
 from analytics.service.service import Service
 from benchmarks.unattended.alerts import alerts_fired
 from benchmarks.unattended.cloud import (

@@ -16,10 +16,11 @@ from ceilometer_tiered.agent import exporter
 from ceilometer_tiered.agent.outbox import Outbox
 from ceilometer_tiered.agent.plan_file import PlanFile
 from ceilometer_tiered.agent.readings import Readings
-from ceilometer_tiered.agent.report import Condition, Report, Reporter
+from ceilometer_tiered.agent.report import Report, Reporter
 from ceilometer_tiered.agent.service_link import ServiceLink
 from ceilometer_tiered.agent.tasks import StockTask
-from ceilometer_tiered.agent.ticks import PollingThread, Tick, TickCounter, read_clock
+from ceilometer_tiered.agent.threads import PollingThread
+from ceilometer_tiered.agent.ticks import Tick, TickCounter, read_clock
 from ceilometer_tiered.agent.tiers import Tiers
 from ceilometer_tiered.agent.watch import Watch, bulk_inspector, is_watchable
 from ceilometer_tiered.agent.wiring import WrappedPollster, wrapped_pollsters
@@ -27,6 +28,7 @@ from ceilometer_tiered.config.conf import exports_to_prometheus, suspension_file
 from ceilometer_tiered.core import STOCK_KINDS, Kind
 from ceilometer_tiered.core.plan import AS_STOCK, EffectivePlan
 from ceilometer_tiered.core.sampler import Spikes, TrialTally
+from ceilometer_tiered.delivery.states import Feature
 from ceilometer_tiered.diagnostics import describe
 
 LOG = log.getLogger(__name__)
@@ -75,7 +77,7 @@ class Poller:
         self._newest: float | None = None
         self._calls: dict[str, str] = {}
         self._watch: Watch | None = None
-        self._no_watch = Condition("off", "[tiered] watch is false")
+        self._no_watch = Feature("off", "[tiered] watch is false")
         self._unwatched = self._start_watch() if self._options["watch"] else self._pollsters
         self._jobs: list[tuple[Watch | StockTask, PollingThread]] = [
             (job, PollingThread()) for job in (self._watch, *self._stock_tasks()) if job
@@ -134,7 +136,7 @@ class Poller:
         except Exception as error:
             reason = f"it could not start: {describe(error)}"
             LOG.warning("Polling guest by guest, as stock does: the watch says %s.", reason)
-        self._no_watch = Condition("unavailable", reason)
+        self._no_watch = Feature("unavailable", reason)
         return self._pollsters
 
     def _stock_tasks(self) -> list[StockTask]:
@@ -186,7 +188,7 @@ class Poller:
         scores = [tiers.scores() for tiers in every]
         with self._counting:
             calls = dict(self._calls)
-        batches = _condition("failed", outbox.unbatched_because)
+        batches = _feature("failed", outbox.unbatched_because)
         slowest_first = sorted(self._pollsters, key=lambda each: -each.interval)
         return Report(
             run=outbox.run,
@@ -199,11 +201,11 @@ class Poller:
             fast_readings=self._fast_readings,
             skipped=sum(tiers.skipped for tiers in every),
             sent=outbox.sent,
-            batches=batches if outbox.is_used else Condition("off", "notifications are off"),
-            watch=_condition("failed", watch.failure) if watch else self._no_watch,
+            batches=batches if outbox.is_used else Feature("off", "notifications are off"),
+            watch=_feature("failed", watch.failure) if watch else self._no_watch,
             watched_series=watch.tiers.count() if watch else 0,
             unwatched_meters=tuple(sorted({each.name for each in self._unwatched if watch})),
-            fast=self._fast_condition(),
+            fast=self._fast_feature(),
             intervals={each.name: each.interval for each in slowest_first},
             calls=calls,
             owners={owner: name for tiers in every for owner, name in tiers.owners().items()},
@@ -215,22 +217,22 @@ class Poller:
             suspended=self._is_suspended,
         )
 
-    def _fast_condition(self) -> Condition:
+    def _fast_feature(self) -> Feature:
         if not self._has_short_tick:
-            return Condition("off", "the tick is no shorter than the default interval")
+            return Feature("off", "the tick is no shorter than the default interval")
         if not (self._exports or self._outbox.takes_fast):
-            return Condition(
+            return Feature(
                 "unavailable",
                 "no sink can hold them: that takes Gnocchi's add-on, the Prometheus exporter or a "
                 "publisher with fast=true",
             )
         is_told = self._plan.plan or self._plan.overrides
-        return _condition("off", None if is_told else "there is no plan")
+        return _feature("off", None if is_told else "there is no plan")
 
 
 def _totals(counts: Iterable[Any]) -> Iterable[int]:
     return map(sum, zip(*map(astuple, counts), strict=True))
 
 
-def _condition(state: str, reason: str | None) -> Condition:
-    return Condition(state, reason) if reason else Condition()
+def _feature(state: str, reason: str | None) -> Feature:
+    return Feature(state, reason) if reason else Feature()

@@ -11,17 +11,10 @@ from ceilometer_tiered.agent.outbox import Sent
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.sampler import Spikes, TrialTally
 from ceilometer_tiered.core.times import HOUR, format_time
+from ceilometer_tiered.delivery.states import Feature
 from ceilometer_tiered.files import replacing
 
 LOG = log.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Condition:
-    """Of one feature. Unless its `state` is "on", the `reason` says why."""
-
-    state: str = "on"
-    reason: str | None = None
 
 
 @dataclass(frozen=True)
@@ -40,13 +33,13 @@ class Report:
     skipped: int = 0
     sent: Sent = field(default_factory=Sent)
     # "off" with nothing to send or no bus, and "failed" while it sends as stock does.
-    batches: Condition = Condition()
+    batches: Feature = field(default_factory=Feature)
     # "off", "unavailable", or "failed" while stock's pollsters are asked in its place.
-    watch: Condition = Condition()
+    watch: Feature = field(default_factory=Feature)
     watched_series: int = 0
     unwatched_meters: tuple[str, ...] = ()
     # Readings between default intervals: "off", or "unavailable" with no sink that can hold them.
-    fast: Condition = Condition()
+    fast: Feature = field(default_factory=Feature)
     intervals: Mapping[str, int] = field(default_factory=dict)
     calls: Mapping[str, str] = field(default_factory=dict)
     # With their names, if they have any.

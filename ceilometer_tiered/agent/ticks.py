@@ -1,20 +1,16 @@
 """Numbers a pollster's runs, so that each default interval comes round when stock's would."""
 
 import math
-from collections.abc import Callable, Collection
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Collection
 from dataclasses import dataclass
 from time import monotonic
 
-from oslo_log import log
 from oslo_utils import timeutils
 
 from ceilometer_tiered.core.plan import EffectivePlan
 
 # A run that is late by less than this share of a tick is the next tick, and not the one after.
 _JITTER = 0.1
-
-LOG = log.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -61,24 +57,3 @@ class TickCounter:
 
 def read_clock() -> float:
     return timeutils.utcnow(with_timezone=True).timestamp()
-
-
-class PollingThread:
-    def __init__(self) -> None:
-        self._executor = ThreadPoolExecutor(1, thread_name_prefix="tiered")
-        self.latest: Future[None] = Future()
-        self.latest.set_result(None)
-
-    def start(self, work: Callable[[], None]) -> Future[None]:
-        """As under stock, a run that outlasts its turn is followed at once by one more."""
-        # This has no effect on a run that has begun.
-        self.latest.cancel()
-        self.latest = self._executor.submit(_logging_failure, work)
-        return self.latest
-
-
-def _logging_failure(work: Callable[[], None]) -> None:
-    try:
-        work()
-    except Exception:
-        LOG.exception("Continuing after an error in a polling thread.")

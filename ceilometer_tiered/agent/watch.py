@@ -15,7 +15,8 @@ from ceilometer_tiered.agent import exporter
 from ceilometer_tiered.agent.instances import DISCOVERY, Instance, Instances
 from ceilometer_tiered.agent.libvirt import BulkCallFailed, BulkInspector, Domain
 from ceilometer_tiered.agent.readings import Readings
-from ceilometer_tiered.agent.ticks import PollingThread, Tick
+from ceilometer_tiered.agent.threads import PollingThread
+from ceilometer_tiered.agent.ticks import Tick
 from ceilometer_tiered.agent.tiers import Call, Tiers
 from ceilometer_tiered.agent.wiring import WrappedPollster
 from ceilometer_tiered.config.conf import WITHOUT_A_CALL

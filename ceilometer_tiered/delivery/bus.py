@@ -1,4 +1,4 @@
-"""Addresses on oslo.messaging. Nodes call the service, and it casts `changed` to all agents."""
+"""Addresses and packing on oslo.messaging. Nodes call the service, and it casts `changed`."""
 
 import base64
 import json

@@ -6,8 +6,8 @@ import oslo_messaging
 from aodh import messaging
 from oslo_config import cfg
 
-from analytics.service.context import Paging
 from analytics.service.jobs.worker import listen_for_alarms
+from analytics.service.results import Paging
 from tests.support.service.site import Site
 from tests.support.waiting import wait_until
 

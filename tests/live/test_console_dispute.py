@@ -9,7 +9,7 @@ import oslo_messaging
 from playwright.sync_api import expect
 
 from analytics.daemon import load_config
-from analytics.service.context import Paging
+from analytics.service.results import Paging
 from analytics.service.usage.maintenance import LedgerMaintenance
 from analytics.usage.calendar import Period
 from ceilometer_tiered.core.policy import Selector

@@ -11,8 +11,8 @@ from keystoneauth1.session import Session
 from playwright.sync_api import expect
 from werkzeug.serving import make_server
 
-from analytics.service.context import Paging
 from analytics.service.jobs.queue import JobQueue
+from analytics.service.results import Paging
 from analytics.service.savings import savings_by_day
 from ceilometer_tiered.core import Facts, SeriesKey
 from ceilometer_tiered.core.plan import Tier

@@ -7,9 +7,9 @@ import uuid
 import pytest
 import sqlalchemy as sa
 
-from analytics.service.context import Paging
 from analytics.service.health.probes import probe_bus
 from analytics.service.overview import status
+from analytics.service.results import Paging
 from analytics.service.rollout import Mode, rotate_key
 from analytics.service.savings import savings_by_day
 from tests.analytics.service.test_state import *  # noqa: F403

@@ -19,7 +19,7 @@ import requests
 from ceilometer.sample import Sample
 
 from analytics.daemon import load_config
-from analytics.service.context import Paging
+from analytics.service.results import Paging
 from analytics.service.usage.maintenance import LedgerMaintenance
 from ceilometer_tiered.core.times import DAY, HOUR, format_time
 from tests.live.stack.ini import write_ini

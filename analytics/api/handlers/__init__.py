@@ -13,7 +13,7 @@ from analytics.api.handlers import (
 )
 from analytics.api.openapi import openapi_document
 from analytics.api.routes import ApiRequest, Endpoint, endpoint
-from analytics.service.context import Json
+from analytics.service.results import Json
 
 
 @endpoint("GET", "/v1/openapi.json", None)

@@ -4,7 +4,7 @@ from analytics.api import schemas
 from analytics.api.permissions import Permission
 from analytics.api.routes import ApiRequest, endpoint
 from analytics.service import replies
-from analytics.service.context import Page
+from analytics.service.results import Page
 from analytics.service.rollout import Mode, rotate_key
 from analytics.service.savings import saved_since, savings_by_day
 from ceilometer_tiered.core import TieredError

@@ -5,8 +5,8 @@ from analytics.api.permissions import Permission
 from analytics.api.routes import ApiRequest, endpoint
 from analytics.learning.revisions import Selection
 from analytics.service import replies
-from analytics.service.context import Page
 from analytics.service.jobs.queue import JobState
+from analytics.service.results import Page
 
 _FILTERS = {"state": schemas.one_of(JobState), "kind": schemas.TEXT}
 _SELECTORS = dict.fromkeys(("meter", "resource", "project", "tier"), schemas.TEXTS)

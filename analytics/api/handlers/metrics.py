@@ -10,9 +10,9 @@ from prometheus_client.registry import Collector
 
 from analytics.api.permissions import Permission
 from analytics.api.routes import ApiRequest, endpoint
-from analytics.service.context import Json
 from analytics.service.health.problems import Link
 from analytics.service.overview import status_and_fleet
+from analytics.service.results import Json
 from analytics.service.savings import SAVED
 from analytics.service.service import Service
 from ceilometer_tiered.core.times import parse_time

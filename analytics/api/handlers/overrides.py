@@ -4,7 +4,7 @@ from analytics.api import schemas
 from analytics.api.permissions import Permission
 from analytics.api.routes import ApiRequest, endpoint
 from analytics.service import replies
-from analytics.service.context import Page
+from analytics.service.results import Page
 from ceilometer_tiered.core.plan import OverrideKind
 from ceilometer_tiered.core.policy import Selector
 from ceilometer_tiered.core.times import WEEK

@@ -4,7 +4,7 @@ from analytics.api import schemas
 from analytics.api.permissions import Permission
 from analytics.api.routes import ApiRequest, endpoint
 from analytics.service import replies
-from analytics.service.context import Page
+from analytics.service.results import Page
 
 _FILTERS = dict.fromkeys(("source", "flag"), schemas.TEXT)
 _SYNC = schemas.only({"sources": schemas.TEXTS})

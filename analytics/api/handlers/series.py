@@ -4,8 +4,8 @@ from analytics.api import schemas
 from analytics.api.permissions import Permission
 from analytics.api.routes import ApiRequest, endpoint
 from analytics.service import replies
-from analytics.service.context import Page
 from analytics.service.plans.names import KINDS as NAMED_KINDS
+from analytics.service.results import Page
 from ceilometer_tiered.core import SeriesKey
 
 _FILTERS = dict.fromkeys(("resource", "meter", "project", "tier"), schemas.TEXT)

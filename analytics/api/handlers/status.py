@@ -5,8 +5,8 @@ from analytics.api.permissions import Permission
 from analytics.api.routes import ApiRequest, endpoint
 from analytics.service import replies
 from analytics.service.audit import AuditAction
-from analytics.service.context import Page
 from analytics.service.overview import checklist, status
+from analytics.service.results import Page
 
 _FILTERS = {"action": schemas.one_of(AuditAction)}
 

@@ -10,7 +10,7 @@ from analytics.api.permissions import Permission, visible_project
 from analytics.api.routes import ApiRequest, Endpoint, Handler, endpoint
 from analytics.profile_sources.charges import parse_fraction
 from analytics.service import replies
-from analytics.service.context import Json, Page, Paging
+from analytics.service.results import Json, Page, Paging
 from analytics.usage.ledger.corrections import Corrections
 from ceilometer_tiered.core import SeriesKey
 from ceilometer_tiered.core.policy import Selector

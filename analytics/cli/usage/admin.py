@@ -184,7 +184,7 @@ class CompareUsage(Configured, TableCommand):
         return parser
 
     def rows(self, args: argparse.Namespace) -> Iterator[tuple[object, ...]]:
-        from analytics.service.context import Paging
+        from analytics.service.results import Paging
         from analytics.usage.ledger.compute import Computation
 
         with _opened(args) as (service, maintenance):

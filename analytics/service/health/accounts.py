@@ -12,8 +12,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from analytics.service import replies
-from analytics.service.context import Context, Json, time_or_none
+from analytics.service.context import Context
 from analytics.service.health.problems import Link, LinkProblem
+from analytics.service.results import Json, time_or_none
 from analytics.store.database import put
 from analytics.store.tables import RECEIPTS, RUNS, hash_of
 from ceilometer_tiered.core.times import HOUR

@@ -5,10 +5,11 @@ from dataclasses import asdict
 
 import sqlalchemy as sa
 
-from analytics.service.context import Context, Json
+from analytics.service.context import Context
 from analytics.service.gnocchi import ADD_ON_PROBES, Gnocchi
 from analytics.service.health.pipelines import NotificationAgent, NotificationAgents
 from analytics.service.health.problems import Link, LinkProblem
+from analytics.service.results import Json
 from analytics.store.database import put
 from analytics.store.tables import CHECKS
 from ceilometer_tiered.core import SeriesKey

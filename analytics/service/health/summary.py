@@ -8,7 +8,6 @@ from functools import cached_property, partial
 import sqlalchemy as sa
 
 from analytics.service import replies
-from analytics.service.context import Json, time_or_none
 from analytics.service.health.accounts import Account, account_problems
 from analytics.service.health.ledger import ledger_problems
 from analytics.service.health.pipelines import NotificationAgent, pipeline_problems
@@ -16,6 +15,7 @@ from analytics.service.health.pollers import PollingAgent, poller_problems
 from analytics.service.health.probes import read_probes, writers_to_gnocchi
 from analytics.service.health.problems import Link, LinkProblem
 from analytics.service.options import NO_BUS
+from analytics.service.results import Json, time_or_none
 from analytics.service.service import Service
 from analytics.store.database import read_state
 from ceilometer_tiered.core import TieredError

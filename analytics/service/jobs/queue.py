@@ -10,7 +10,8 @@ import sqlalchemy as sa
 
 from analytics.service import replies
 from analytics.service.audit import SERVICE, AuditAction, AuditTrail
-from analytics.service.context import Conflict, Context, Json, NotFound, Page, Paging, time_or_none
+from analytics.service.context import Context
+from analytics.service.results import Conflict, Json, NotFound, Page, Paging, time_or_none
 from analytics.store.database import insert_for_id
 from analytics.store.tables import JOBS
 from ceilometer_tiered.core import TieredError

@@ -5,9 +5,9 @@ import gc
 import sqlalchemy as sa
 
 from analytics.service.audit import SERVICE, AuditAction
-from analytics.service.context import Json, Paging
 from analytics.service.jobs.queue import Job, JobQueue, JobState
 from analytics.service.poll_records import is_within_history
+from analytics.service.results import Json, Paging
 from analytics.service.service import Service
 from analytics.store.tables import (
     AGENTS,

@@ -11,12 +11,12 @@ from typing import Any
 import oslo_messaging
 import sqlalchemy as sa
 
-from analytics.service.context import Json
 from analytics.service.health.ledger import charged_profiles
 from analytics.service.health.probes import probe_bus, probe_gnocchi
 from analytics.service.jobs.queue import HEARTBEAT, Job, JobQueue, PartlyDone
 from analytics.service.jobs.tasks import perform, queue_alarm_syncs, queue_periodic_jobs
 from analytics.service.overview import status
+from analytics.service.results import Json
 from analytics.service.service import Service
 from analytics.store.database import read_state
 from analytics.store.tables import STATE

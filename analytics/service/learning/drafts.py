@@ -14,12 +14,12 @@ from analytics.learning.revisions import Selection, awaits_a_tier, carry_over
 from analytics.learning.sample import sampled_history
 from analytics.profile_sources.answer import Answer
 from analytics.replay.previews import preview
-from analytics.service.context import Json
 from analytics.service.jobs.queue import Job
 from analytics.service.learning.reader import HistoryReader, batches
 from analytics.service.plans.plans import find_plan, last_accepted
 from analytics.service.protection.profiles import HISTORY
 from analytics.service.protection.rules import is_outdated
+from analytics.service.results import Json
 from analytics.service.service import Service
 from analytics.store.database import delete_by_key, read_state
 from analytics.store.plans import load_facts, load_plan

@@ -6,7 +6,6 @@ from functools import partial
 
 from analytics.learning.revisions import Selection, carry_over, moved_series, resources_past_limit
 from analytics.profile_sources.answer import encode_answer
-from analytics.service.context import Conflict, Json
 from analytics.service.jobs.queue import Job, PartlyDone
 from analytics.service.learning.drafts import Draft, Drafter
 from analytics.service.plans.names import KINDS, Resolution, resolve
@@ -16,6 +15,7 @@ from analytics.service.plans.plans import (
     explain_changes,
     is_rolled_back,
 )
+from analytics.service.results import Conflict, Json
 from analytics.service.service import Service
 from analytics.store.plans import save_plan
 from ceilometer_tiered.core import SeriesKey, TieredError, owner_of

@@ -10,9 +10,10 @@ import sqlalchemy as sa
 from analytics.learning.revisions import PlanDiff, SeriesChange, diff_plans
 from analytics.service import replies
 from analytics.service.audit import SERVICE, AuditAction, AuditTrail
-from analytics.service.context import Conflict, Context, Json, NotFound, Page, Paging, time_or_none
+from analytics.service.context import Context
 from analytics.service.plans.search import NAME, compare_plans
 from analytics.service.protection.profiles import Profiles
+from analytics.service.results import Conflict, Json, NotFound, Page, Paging, time_or_none
 from analytics.store.database import read_state, tell_agents
 from analytics.store.plans import delete_plan, load_facts, load_plan, plan_document
 from analytics.store.tables import AUDIT, PLANS

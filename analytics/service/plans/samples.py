@@ -4,8 +4,8 @@ from bisect import bisect_left
 from collections.abc import Mapping
 from itertools import pairwise
 
-from analytics.service.context import Json
 from analytics.service.gnocchi import Gnocchi
+from analytics.service.results import Json
 from analytics.service.service import Service
 from ceilometer_tiered.core import Kind, SeriesKey, owner_of
 from ceilometer_tiered.core.decisions import Cause

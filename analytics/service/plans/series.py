@@ -11,13 +11,14 @@ import sqlalchemy as sa
 
 from analytics.service import replies
 from analytics.service.agents import Agents
-from analytics.service.context import Context, Json, Page, Paging
+from analytics.service.context import Context
 from analytics.service.health.pollers import PollingAgent
 from analytics.service.plans.plans import find_plan
 from analytics.service.plans.search import NAME, IndexedSeries, SeriesIndex, count_members
 from analytics.service.protection.overrides import describe_override, overrides_in_force
 from analytics.service.protection.profiles import Profiles
 from analytics.service.protection.rules import OUTDATED
+from analytics.service.results import Json, Page, Paging
 from analytics.service.usage.names import KeystoneNames
 from analytics.store.database import read_state
 from analytics.store.plans import facts_in, load_plan, plan_document

@@ -10,8 +10,9 @@ import sqlalchemy as sa
 from analytics.profile_sources.graph import dependents_of
 from analytics.service import replies
 from analytics.service.audit import SERVICE, AuditAction, AuditTrail
-from analytics.service.context import Conflict, Context, NotFound, Page, Paging, time_or_none
+from analytics.service.context import Context
 from analytics.service.protection.profiles import Profiles
+from analytics.service.results import Conflict, NotFound, Page, Paging, time_or_none
 from analytics.store.database import insert_for_id, tell_agents
 from analytics.store.plans import load_plan
 from analytics.store.tables import OVERRIDES

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from analytics.profile_sources.answer import Answer, decode_answer, encode_answer
 from analytics.service import replies
-from analytics.service.context import Conflict, Context, Json, NotFound, Page, Paging, time_or_none
+from analytics.service.context import Context
 from analytics.service.options import REQUIRED_ROLES
 from analytics.service.protection.rules import (
     digest_of_rules,
@@ -19,6 +19,7 @@ from analytics.service.protection.rules import (
     overrides_for_outdated,
     protects,
 )
+from analytics.service.results import Conflict, Json, NotFound, Page, Paging, time_or_none
 from analytics.store.database import delete_by_key, put, read_state, tell_agents
 from analytics.store.tables import OVERRIDES, PLANS, SOURCES
 from ceilometer_tiered.core import Field, TieredError, suggest

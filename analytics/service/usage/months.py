@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from analytics.service.context import Conflict, Json, Page, Paging
+from analytics.service.results import Conflict, Json, Page, Paging
 from analytics.service.usage.totals import UsageTotals
 from analytics.store.usage_tables import CLOSINGS, SET_ASIDE
 from analytics.usage.calendar import Period

@@ -10,16 +10,18 @@ from typing import Any
 import sqlalchemy as sa
 
 from analytics.profile_sources.answer import decode_answer
-from analytics.service.context import Conflict, Context, Json, NotFound, Page, Paging, time_or_none
+from analytics.service.context import Context
+from analytics.service.results import Conflict, Json, NotFound, Page, Paging, time_or_none
 from analytics.service.usage.months import UsageMonths
 from analytics.store.tables import SOURCES
 from analytics.store.usage_tables import CORRECTIONS, INBOX, PENDING, QUEUE, SET_ASIDE
 from analytics.usage.amounts import SECOND
 from analytics.usage.ledger.charging import Charging
 from analytics.usage.ledger.corrections import Corrections
-from analytics.usage.ledger.database import MATCHED, Ledger, Named, load_names
+from analytics.usage.ledger.database import MATCHED, Ledger
 from analytics.usage.ledger.evidence import Entry, evidence
 from analytics.usage.ledger.intake import SampleReceiver
+from analytics.usage.ledger.names import Named, load_names
 from analytics.usage.ledger.totals import rate
 from analytics.usage.resource_types import ResourceTypes
 from ceilometer_tiered.core import SeriesKey, TieredError

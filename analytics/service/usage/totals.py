@@ -11,21 +11,16 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from analytics.service.context import Context, Json, Page, Paging
+from analytics.service.context import Context
+from analytics.service.results import Json, Page, Paging
 from analytics.service.usage.names import KeystoneNames
 from analytics.store.usage_tables import LINES
 from analytics.usage.amounts import as_decimal
 from analytics.usage.calendar import BillingCalendar, Period
 from analytics.usage.ledger.balances import Balances
-from analytics.usage.ledger.database import (
-    Ledger,
-    LedgerState,
-    Named,
-    load_names,
-    names_of,
-    save_names,
-)
+from analytics.usage.ledger.database import Ledger, LedgerState
 from analytics.usage.ledger.exports import as_csv, as_focus
+from analytics.usage.ledger.names import Named, load_names, names_of, save_names
 from analytics.usage.ledger.totals import Totals
 from analytics.usage.query import NAMES, UsageQuery, parse_query
 from analytics.usage.resource_types import ResourceTypes

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from analytics.profile_sources.answer import Answer, Charge
 from analytics.profile_sources.rest import name_of
 from analytics.store.tables import hash_of
-from analytics.usage.ledger.database import Named
 from analytics.usage.ledger.metadata import EVENT_KEYS, with_names
+from analytics.usage.ledger.names import Named
 from analytics.usage.resource_types import Meaning, ResourceType, ResourceTypes, shipped_types
 from analytics.usage.rules.calculations import find_calculation
 from analytics.usage.rules.events import FREE, State

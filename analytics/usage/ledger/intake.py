@@ -12,9 +12,10 @@ from analytics.store.usage_tables import BLOCKS, METERS, QUEUE, SET_ASIDE
 from analytics.usage.amounts import SECOND
 from analytics.usage.ledger import inbox
 from analytics.usage.ledger.charging import Charging
-from analytics.usage.ledger.database import MATCHED, Ledger, Named, load_names, save_names
+from analytics.usage.ledger.database import MATCHED, Ledger
 from analytics.usage.ledger.folding import TOO_LATE
 from analytics.usage.ledger.metadata import label, parse_moment
+from analytics.usage.ledger.names import Named, load_names, save_names
 from analytics.usage.ledger.rows import add_meters
 from analytics.usage.ledger.samples import Polled, SampleReader, Unreadable
 from ceilometer_tiered.core.times import DAY

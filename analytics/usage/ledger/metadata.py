@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
-from analytics.usage.ledger.database import Named
+from analytics.usage.ledger.names import Named
 from analytics.usage.resource_types import ResourceType, look_up
 from analytics.usage.rules.events import Event, EventKind, State
 from analytics.usage.rules.readings import Pairs

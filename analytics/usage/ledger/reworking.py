@@ -10,8 +10,9 @@ from analytics.store.database import upsert
 from analytics.store.usage_tables import BLOCKS, CORRECTIONS, NAMES, SERIES
 from analytics.usage.ledger.blocks import blocks_of, day_of, load_timeline
 from analytics.usage.ledger.charging import Charging
-from analytics.usage.ledger.database import Ledger, LedgerState, load_names
+from analytics.usage.ledger.database import Ledger, LedgerState
 from analytics.usage.ledger.folding import refresh
+from analytics.usage.ledger.names import load_names
 from analytics.usage.ledger.rows import SeriesRecord, load_records, mark_stale
 from analytics.usage.rules.readings import ChargeTerms, ReadingLabels, Revision, relabelled
 from ceilometer_tiered.core import Facts, SeriesKey, owner_of

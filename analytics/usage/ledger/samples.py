@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from analytics.store.tables import hash_of
 from analytics.usage.amounts import LARGEST, SECOND
 from analytics.usage.ledger.charging import Charging
-from analytics.usage.ledger.database import Named
 from analytics.usage.ledger.metadata import (
     EVENT_KEYS,
     UNSTORABLE,
@@ -21,6 +20,7 @@ from analytics.usage.ledger.metadata import (
     traits_of,
     with_names,
 )
+from analytics.usage.ledger.names import Named
 from analytics.usage.resource_types import Meaning, ResourceType
 from analytics.usage.rules.events import FREE, Event, EventKind, State
 from analytics.usage.rules.readings import Pairs, Reading, ReadingLabels

@@ -5,7 +5,7 @@ from contextlib import suppress
 from flask import Blueprint, request
 from werkzeug import Response
 
-from analytics.service.context import Conflict, NotFound
+from analytics.service.results import Conflict, NotFound
 from analytics.web import endpoints
 from analytics.web.request import asked_for, console_request, paging, render, see
 

@@ -23,7 +23,7 @@ from analytics.api.handlers.usage import (
     void_sample,
 )
 from analytics.api.routes import Endpoint
-from analytics.service.context import Json, NotFound, Page
+from analytics.service.results import Json, NotFound, Page
 from analytics.usage.calendar import BillingCalendar
 from analytics.web.errors import problem_of
 from analytics.web.formats import PeriodNames

@@ -6,7 +6,7 @@ from werkzeug import Response
 from analytics.api.errors import Forbidden, Unauthenticated
 from analytics.api.handlers import jobs
 from analytics.api.handlers.jobs import cancel_job, list_jobs, show_job
-from analytics.service.context import Conflict, Json
+from analytics.service.results import Conflict, Json
 from analytics.web import endpoints
 from analytics.web.errors import Problem, problem_of
 from analytics.web.request import console_request, render, see

@@ -5,8 +5,8 @@ from werkzeug import Response
 
 from analytics.api.handlers.plans import list_plans, show_plan, suspend
 from analytics.api.handlers.status import list_audit, show_checklist, show_status
-from analytics.service.context import Json, Page
 from analytics.service.plans.plans import PlansSuspended
+from analytics.service.results import Json, Page
 from analytics.web import endpoints
 from analytics.web.charts import Week, week_of
 from analytics.web.request import asked_for, console_request, paging, render, see

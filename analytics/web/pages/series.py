@@ -4,7 +4,7 @@ from flask import Blueprint, request
 from werkzeug import Response
 
 from analytics.api.handlers.series import explain_series, list_series, resolve_names
-from analytics.service.context import Json
+from analytics.service.results import Json
 from analytics.web import endpoints
 from analytics.web.charts import chart_samples, week_of
 from analytics.web.errors import Problem

@@ -13,7 +13,7 @@ from analytics.api.handlers.usage import (
     show_usage_status,
 )
 from analytics.api.permissions import visible_project
-from analytics.service.context import Json, Page, Paging
+from analytics.service.results import Json, Page, Paging
 from analytics.usage.calendar import Period
 from analytics.usage.query import UsageQuery
 from analytics.web.charts import chart_by_period, chart_by_project

@@ -1,7 +1,7 @@
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from analytics.service.context import Paging
+from analytics.service.results import Paging
 from tests.support.service.api import small_plan
 from tests.support.service.running import Host, report
 from tests.support.service.site import NOON

@@ -5,7 +5,7 @@ import contextlib
 import pytest
 
 from analytics.history import shards, spill
-from analytics.history.shards import ArrayFile
+from analytics.history.on_disk import ArrayFile
 from analytics.report.demo import write_parquet
 from ceilometer_tiered.core.times import format_time
 from ceilometer_tiered.files import load_plan

@@ -11,9 +11,9 @@ from analytics.profile_sources.answer import (
     Correlation,
     Dependency,
     decode_answer,
-    dependents_of,
     encode_answer,
 )
+from analytics.profile_sources.graph import dependents_of
 from analytics.profile_sources.loading import open_sources, source_options
 from analytics.profile_sources.source import literals
 from ceilometer_tiered.core import TieredError

@@ -8,9 +8,9 @@ import pytest
 from analytics.history.grid import regularise
 from analytics.learning.learn import Forced
 from analytics.learning.simulator import AgentOptions
-from analytics.replay import trial
+from analytics.replay.log import write_log
 from analytics.replay.scoring import at_fixed_interval, score
-from analytics.replay.trial import ReplaySetup, play, write_log
+from analytics.replay.trial import ReplaySetup, play
 from analytics.report.demo import generate_fleet
 from ceilometer_tiered.core import Kind, TieredError
 from ceilometer_tiered.core.policy import Sampling, Storage
@@ -158,7 +158,7 @@ def test_a_split_outside_the_history_is_refused(split):
 
 
 def test_the_log_has_a_row_for_each_poll(setup, tmp_path, monkeypatch):
-    monkeypatch.setattr(trial, "_SERIES_A_ROW_GROUP", 7)
+    monkeypatch.setattr("analytics.replay.log._SERIES_A_ROW_GROUP", 7)
     tracks = setup.run(SKIPPING)
     write_log(tracks, tmp_path / "log.parquet")
     rows = pq.read_table(tmp_path / "log.parquet")

@@ -8,9 +8,9 @@ from dataclasses import replace
 import oslo_messaging
 import pytest
 
-from analytics.service.context import Paging
 from analytics.service.jobs.worker import Worker
 from analytics.service.overview import status
+from analytics.service.results import Paging
 from analytics.service.rollout import Mode, rotate_key
 from analytics.store.database import read_state
 from ceilometer_tiered.agent import service_link

@@ -7,11 +7,11 @@ from analytics.history.series import SeriesHistory
 from analytics.learning.revisions import Selection
 from analytics.profile_sources.answer import Answer
 from analytics.report.demo import write_parquet
-from analytics.service.context import Paging
 from analytics.service.jobs.queue import JobQueue
 from analytics.service.jobs.tasks import queue_periodic_jobs
 from analytics.service.learning import drafts, reader
 from analytics.service.overview import _unread, brief_status, status
+from analytics.service.results import Paging
 from ceilometer_tiered.core import Facts, Kind, SeriesKey
 from ceilometer_tiered.core.policy import Profile, Selector
 from ceilometer_tiered.core.times import DAY, HOUR, WEEK

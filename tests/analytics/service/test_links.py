@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from analytics.service.context import Paging
 from analytics.service.health.ledger import Arrivals
 from analytics.service.health.probes import probe_bus, probe_gnocchi
 from analytics.service.overview import checklist, status
+from analytics.service.results import Paging
 from analytics.service.rollout import Mode
 from analytics.service.savings import savings_by_day
 from ceilometer_tiered.core import TieredError

@@ -2,7 +2,7 @@
 
 import pytest
 
-from analytics.service.context import Paging
+from analytics.service.results import Paging
 from ceilometer_tiered.core import Facts, SeriesKey
 from ceilometer_tiered.core.policy import Selector
 from tests.support.plans import assign, make_plan

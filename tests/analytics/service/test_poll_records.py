@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from analytics.history.series import SeriesHistory
-from analytics.service.context import Paging
 from analytics.service.learning.reader import Polls
+from analytics.service.results import Paging
 from ceilometer_tiered.core import Facts, Kind, SeriesKey
 from ceilometer_tiered.delivery.bus import pack
 from ceilometer_tiered.delivery.poll_records import LARGEST_RECORD, Recorder, unpack_record

@@ -12,11 +12,11 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from analytics.profile_sources.answer import Answer, Dependency
-from analytics.service.context import Conflict, NotFound, Paging
 from analytics.service.jobs.queue import JobQueue
 from analytics.service.jobs.tasks import queue_periodic_jobs
 from analytics.service.overview import status
 from analytics.service.protection import profiles
+from analytics.service.results import Conflict, NotFound, Paging
 from analytics.store.plans import delete_plan, load_plan, save_plan
 from analytics.store.tables import METADATA, PLAN_SERIES
 from ceilometer_tiered.core import Facts, SeriesKey, TieredError

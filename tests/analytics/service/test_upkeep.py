@@ -7,11 +7,11 @@ import pytest
 import sqlalchemy as sa
 
 from analytics.profile_sources.answer import Answer
-from analytics.service.context import Conflict, Paging
 from analytics.service.jobs.queue import JobQueue
 from analytics.service.jobs.tasks import queue_alarm_syncs, queue_periodic_jobs, tidy
 from analytics.service.jobs.worker import Worker
 from analytics.service.overview import status
+from analytics.service.results import Conflict, Paging
 from analytics.service.service import Service
 from analytics.store.tables import AGENTS, OWNERS, RECEIPTS, RUNS
 from ceilometer_tiered.core import Facts, Kind, SeriesKey, TieredError

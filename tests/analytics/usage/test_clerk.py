@@ -7,7 +7,7 @@ from fractions import Fraction
 import pytest
 
 from analytics.profile_sources.answer import Charge
-from analytics.service.context import Conflict, NotFound, Paging
+from analytics.service.results import Conflict, NotFound, Paging
 from ceilometer_tiered.core import SeriesKey, TieredError
 from ceilometer_tiered.core.policy import Selector
 from ceilometer_tiered.core.times import DAY, HOUR, format_time

@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import pytest
 
-from analytics.service.context import Conflict, Paging
+from analytics.service.results import Conflict, Paging
 from ceilometer_tiered.core import SeriesKey, TieredError
 from ceilometer_tiered.core.policy import Selector
 from ceilometer_tiered.core.times import DAY, HOUR

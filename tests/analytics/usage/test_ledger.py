@@ -7,7 +7,7 @@ from fractions import Fraction
 import pytest
 import sqlalchemy as sa
 
-from analytics.service.context import Conflict, Paging
+from analytics.service.results import Conflict, Paging
 from analytics.store.usage_tables import BLOCKS, LINES, ROWS
 from analytics.usage.ledger.backup import back_up, restore
 from analytics.usage.ledger.intake import MARKER

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from ceilometer.publisher.utils import compute_signature
 
-from analytics.service.context import Conflict
+from analytics.service.results import Conflict
 from analytics.usage.calculation import Calculation, Subtotal
 from analytics.usage.calendar import BillingCalendar, Period
 from analytics.usage.rules import calculations as _calculations

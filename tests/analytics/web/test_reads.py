@@ -3,8 +3,8 @@
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from analytics.service.context import Paging
 from analytics.service.plans.plans import describe_diff
+from analytics.service.results import Paging
 from ceilometer_tiered.core import Facts, Kind, SeriesKey
 from ceilometer_tiered.core.plan import Assignment
 from ceilometer_tiered.core.policy import Sampling, Storage

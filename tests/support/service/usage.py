@@ -6,7 +6,7 @@ from fractions import Fraction
 import pytest
 
 from analytics.profile_sources.answer import Charge
-from analytics.service.context import Paging
+from analytics.service.results import Paging
 from analytics.service.usage.maintenance import LedgerMaintenance
 from ceilometer_tiered.core.policy import Profile, Selector
 from ceilometer_tiered.core.times import DAY
