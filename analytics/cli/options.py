@@ -29,7 +29,6 @@ from ceilometer_tiered.core.times import DAY, HOUR, WEEK, parse_time, parse_zone
 from ceilometer_tiered.files import load_plan, load_rule_set
 
 if TYPE_CHECKING:
-    from analytics.history.series import History
     from analytics.history.sources import HistorySource
 
 
@@ -210,13 +209,6 @@ def source_from(args: argparse.Namespace) -> HistorySource:
         granularity=args.granularity,
         timeout=args.timeout or TIMEOUT,
     )
-
-
-def history_from(args: argparse.Namespace) -> History:
-    source = source_from(args)
-    if history := source.read(args.since, end_for(source, args)):
-        return history
-    raise no_samples()
 
 
 def end_for(source: HistorySource, args: argparse.Namespace) -> int | None:

@@ -17,7 +17,7 @@ from analytics.learning.response import with_responses
 from analytics.learning.revisions import SeriesChange, summarise_assignment
 from analytics.learning.sample import shuffled
 from analytics.learning.tiers import general_tier, place_series
-from analytics.learning.windows import require_affordable, with_affordable_floor
+from analytics.learning.windows import with_affordable_floor, within_budget
 from ceilometer_tiered.core import Facts, Kind, SeriesKey, owner_of
 from ceilometer_tiered.core.calls import CALL_OF_METER
 from ceilometer_tiered.core.plan import Assignment, Plan, Provenance
@@ -66,7 +66,7 @@ def learn(history: History | Shards, settings: Settings, rule_set: RuleSet) -> P
         for each in fleet.series
     }
     tierable = select_tierable(fleet, series)
-    require_affordable(settings, [each.step for each in tierable.series])
+    settings = within_budget(settings, [each.step for each in tierable.series])
     plan = Plan(
         tick=tick,
         zone=settings.zone,

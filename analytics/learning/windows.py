@@ -31,23 +31,30 @@ class ImpossibleBudget(TieredError):
 
 def with_affordable_floor(settings: Settings, tick: int) -> Settings:
     """Lengthen the floor where the budget is too tight for it."""
-    floor = settings.floor
-    while floor < settings.longest_floor and tick / floor > settings.budget - _FOR_CHANGES + 1e-9:
-        floor = min(3 * floor, settings.longest_floor)
-    return replace(settings, floor=floor)
+    most = settings.budget - _FOR_CHANGES + 1e-9
+    while settings.floor < settings.longest_floor and tick / settings.floor > most:
+        settings = _with_longer_floor(settings)
+    return settings
 
 
-def require_affordable(settings: Settings, steps: list[int]) -> None:
-    """The steps are those of the series that get a tier."""
+def within_budget(settings: Settings, steps: list[int]) -> Settings:
+    """Lengthen the floor further for the tiered series' own steps, which may be over the tick."""
     polls = sum(1 / (step * max(settings.floor // step, 1)) for step in steps)
     share = polls / sum(1 / step for step in steps) if steps else 0
-    if settings.budget < share - 1e-9:
-        least = math.ceil(share * 1000 - 1e-6) / 1000
-        raise ImpossibleBudget(
-            f"a budget of {settings.budget:g} is impossible: a floor of "
-            f"{format_duration(settings.floor)} alone takes {least:g}",
-            f"Use --budget {least:g} or more, or a preset with a longer floor",
-        )
+    if settings.budget >= share - 1e-9:
+        return settings
+    if settings.floor < settings.longest_floor:
+        return within_budget(_with_longer_floor(settings), steps)
+    least = math.ceil(share * 1000 - 1e-6) / 1000
+    raise ImpossibleBudget(
+        f"a budget of {settings.budget:g} is impossible: a floor of "
+        f"{format_duration(settings.floor)} alone takes {least:g}",
+        f"Use --budget {least:g} or more, or a preset with a longer floor",
+    )
+
+
+def _with_longer_floor(settings: Settings) -> Settings:
+    return replace(settings, floor=min(3 * settings.floor, settings.longest_floor))
 
 
 def find_windows(weeks: Weeks, of_series: Ints, budget: float) -> Mask:

@@ -45,7 +45,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def run(args: argparse.Namespace) -> None:
     args.output.mkdir(parents=True, exist_ok=True)
-    owners = by_owner(options.history_from(args))
+    if not (owners := by_owner(options.source_from(args).read(args.since, None))):
+        raise options.no_samples()
     history = sorted((s for owner in owners[: args.owners] for s in owner), key=lambda s: s.key)
     trial = ReplaySetup(history, args.split, load_preset(), load_rule_set())
     sections = [

@@ -16,6 +16,14 @@ def test_an_impossible_budget_is_refused_with_the_least_that_works():
     assert plan_for(OFFICES, budget=0.014).tiers
 
 
+def test_meters_that_are_polled_seldom_lengthen_the_floor_and_are_not_refused():
+    slow = [job(f"vm-{number}", ticks(step=1800), meter="slow") for number in range(30)]
+
+    plan = plan_for([OFFICES[0], *slow])
+
+    assert {tier.floor for tier in plan.tiers.values()} == {3 * HOUR}
+
+
 @pytest.mark.parametrize("method", TieringMethod)
 @pytest.mark.parametrize(("budget", "hours"), [(0.25, 3), (0.5, 6), (0.9, 10)])
 def test_windows_take_at_most_half_the_budget_and_the_days_share_it(method, budget, hours):
