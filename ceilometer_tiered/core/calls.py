@@ -5,12 +5,12 @@ An agent asks each pollster. Replay has only a meter's name, and so needs this t
 
 _METERS = {
     "cpu": (
-        "cpu", "power.state", "vcpus",
+        "cpu", "cpu_l3_cache", "cpu_util", "power.state", "vcpus",
         "perf.cache.misses", "perf.cache.references", "perf.cpu.cycles", "perf.instructions",
     ),
     "memory": (
         "memory", "memory.available", "memory.usage", "memory.resident",
-        "memory.swap.in", "memory.swap.out",
+        "memory.swap.in", "memory.swap.out", "memory.bandwidth.local", "memory.bandwidth.total",
     ),
     "disks": (
         "disk.device.allocation", "disk.device.capacity", "disk.device.usage",
