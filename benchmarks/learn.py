@@ -22,7 +22,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import ruptures
-from replay import MEMORY_UNIT, TIERCTL, describe_machine
 from scipy.special import ndtri
 from skimage.metrics import structural_similarity
 
@@ -35,6 +34,7 @@ from analytics.learning.change_points import Fpop
 from analytics.learning.presets import Settings, load_preset
 from analytics.learning.tolerances import find_tolerances
 from analytics.report.demo import generate_fleet
+from benchmarks.replay import MEMORY_UNIT, TIERCTL, describe_machine
 from ceilometer_tiered.core import Kind, SeriesKey, owner_of
 from ceilometer_tiered.core.times import DAY, WEEK
 

@@ -71,7 +71,7 @@ def write_export(locations, count, weeks, form, path):
 
 def measure(export, folder):
     """Seconds by the wall clock and of CPU, and peak memory in bytes."""
-    command = [TIERCTL, "report", export, "-o", folder / "report.html", "--scratch", folder]
+    command = [TIERCTL, "-q", "report", export, "-o", folder / "report.html", "--scratch", folder]
     started = time.perf_counter()
     _, status, usage = os.wait4(subprocess.Popen(command).pid, 0)
     if status:
