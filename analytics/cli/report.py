@@ -129,7 +129,9 @@ class WriteReport(Command):
         )
         write_page(args.output, findings, _assumptions(args), preface)
         LOG.info("Wrote %s.", args.output)
-        LOG.info("%s", "\n\n".join(map(in_paragraphs, tell(findings))))
+        # The log escapes any line break within a message.
+        for line in "\n\n".join(map(in_paragraphs, tell(findings))).split("\n"):
+            LOG.info("%s", line)
 
 
 def in_paragraphs(part: Chapter) -> str:

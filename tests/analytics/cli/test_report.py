@@ -6,7 +6,7 @@ import pytest
 from analytics.report.demo import write_parquet
 from ceilometer_tiered.core.text import percent
 from ceilometer_tiered.core.times import DAY, HOUR, format_time
-from tests.support.cli import error_of, json_of
+from tests.support.cli import error_of, invoke, json_of
 from tests.support.report.histories import SPLIT, small_fleet
 from tests.support.report.pages import MARKUP, report_on
 from tests.support.workloads import as_counter, idle, job, only, series, ticks
@@ -48,6 +48,13 @@ def test_it_tells_what_is_saved_then_seen_then_given_up_and_prices_that(page, fo
     # A thousand series make 8,640 points each in a month, of 1,024 bytes, at 2 a gigabyte.
     (cost,) = re.findall(r"First month €17.69 €([0-9.]+) ", page.text)
     assert float(cost) == pytest.approx(17.69 * stored, abs=0.02)
+
+
+def test_the_terminal_gets_the_same_findings_in_lines(page, folder):
+    said = invoke("report", folder / "history.parquet", "-o", folder / "again.html").stderr
+
+    assert "\nSaved, with nothing lost\n  Every sample" in said
+    assert "\\n" not in said
 
 
 def test_a_finer_history_is_replayed_at_stocks_own_interval(tmp_path):
