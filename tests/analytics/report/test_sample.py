@@ -9,7 +9,7 @@ from analytics.history.sources import open_history
 from analytics.learning.track import Track
 from analytics.report.demo import write_parquet
 from analytics.report.sample import Coverage, margin_of_error, read_sample
-from ceilometer_tiered.core.times import DAY
+from ceilometer_tiered.core.times import WEEK
 from tests.support.history.gnocchi import NEW, Gnocchi
 from tests.support.history.servers import server  # noqa: F401
 from tests.support.workloads import idle, series, ticks
@@ -30,7 +30,7 @@ def test_gnocchi_is_asked_only_for_the_points_of_the_sample(server, tmp_path):  
     Gnocchi(server, tmp_path).points = {name: {NEW: 1} for name in "abcde"}
     source = open_history([f"gnocchi:{server.url}"], session=Session)
     now = int(time.time())
-    history, coverage = read_sample(source, now - DAY, now, 2 * DAY // 300, None)
+    history, coverage = read_sample(source, now - WEEK, now, 2 * WEEK // 300, None)
     assert coverage == Coverage(2, 5, 2, 5)
     asked = [call.body["operations"] for call in server.calls if call.path == "/v1/aggregates"]
     named = {name for each in asked if each[0] == "metric" for name, _ in each[1:]}
