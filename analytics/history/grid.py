@@ -70,38 +70,30 @@ def usual_steps(fleet: Sequence[tuple[str, int | None, int]]) -> dict[str, int]:
 
 
 def regularise(series: SeriesHistory, step: int) -> RegularSeries:
-    start, end = int(series.times[0]), int(series.times[-1])
+    # Once each, as they may be read from a file.
+    times, values = series.times, series.values
+    start, end = int(times[0]), int(times[-1])
     # Learning regularises a series in each of its passes, so the usual case has a quick way.
-    if end - start < _MOST_CELLS * step and _is_punctual(series.times, step):
-        times, values = series.times, series.values
+    if end - start < _MOST_CELLS * step and _is_punctual(times, step):
+        tick = int(_cells_around(times[:1], start % step, step)[0])
         if end - start >= len(times) * step:
-            times, values = _with_gaps(times, values, step)
-        tick = int(_cells_around(series.times[:1], start % step, step)[0])
+            times, values = _with_gaps((times - start) // step, times, values)
         return RegularSeries(series.facts, series.kind, step, tick, times, values)
-    return _regularise_any(series, step)
-
-
-def _regularise_any(series: SeriesHistory, step: int) -> RegularSeries:
-    cells = _cells(series.times, step)
+    cells = _cells(times, step)
     first = int(cells[0])
     size = int(cells[-1]) - first + 1
     if size > _MOST_CELLS:
         raise TieredError(
-            f"{series.key} runs from {format_time(int(series.times[0]))} to "
-            f"{format_time(int(series.times[-1]))}, over {_MOST_CELLS:,} steps of {step} s",
+            f"{series.key} runs from {format_time(start)} to {format_time(end)}, "
+            f"over {_MOST_CELLS:,} steps of {step} s",
             "Remove any stray timestamp, or give a shorter history",
         )
-    if size == len(cells) and (np.diff(cells) == 1).all():
-        return RegularSeries(series.facts, series.kind, step, first, series.times, series.values)
-    cells -= first
-    newest = np.append(np.diff(cells) > 0, True)
-    times = np.zeros(size, np.int64)
-    values = np.full(size, np.nan)
-    times[cells[newest]] = series.times[newest]
-    if series.kind is Kind.DELTA:
-        values[cells[newest]] = np.bincount(cells, series.values)[cells[newest]]
-    else:
-        values[cells[newest]] = series.values[newest]
+    if size != len(cells) or (np.diff(cells) != 1).any():
+        cells -= first
+        newest = np.append(np.diff(cells) > 0, True)
+        if series.kind is Kind.DELTA:
+            values = np.asarray(np.bincount(cells, values)[cells], float)
+        times, values = _with_gaps(cells[newest], times[newest], values[newest])
     return RegularSeries(series.facts, series.kind, step, first, times, values)
 
 
@@ -110,8 +102,7 @@ def _is_punctual(times: Ints, step: int) -> bool:
     return not (waits[waits != step] % step).any()
 
 
-def _with_gaps(times: Ints, values: Floats, step: int) -> tuple[Ints, Floats]:
-    cells = (times - times[0]) // step
+def _with_gaps(cells: Ints, times: Ints, values: Floats) -> tuple[Ints, Floats]:
     all_times, all_values = np.zeros(cells[-1] + 1, np.int64), np.full(cells[-1] + 1, np.nan)
     all_times[cells], all_values[cells] = times, values
     return all_times, all_values

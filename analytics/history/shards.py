@@ -133,7 +133,5 @@ def _whole(history: History, _: Mapping[SeriesKey, None]) -> History:
 
 def _measure(job: tuple[int, Shard]) -> list[ShardExtent]:
     number, shard = job
-    return [
-        ShardExtent(s.facts, int(s.times[0]), int(s.times[-1]), s.step, len(s.times), number)
-        for s in shard()
-    ]
+    timed = ((series, series.times) for series in shard())
+    return [ShardExtent(s.facts, int(t[0]), int(t[-1]), s.step, len(t), number) for s, t in timed]

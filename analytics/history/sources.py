@@ -3,24 +3,22 @@
 from __future__ import annotations
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from analytics.common.keystone import TIMEOUT
 from analytics.common.parallel import Runner, in_threads
 from analytics.history.files.reader import read_series
 from analytics.history.request import Dialect, InGnocchi, InPrometheus, Request, parse_location
 from analytics.history.series import NO_POINTS, History, Points, SeriesHistory, overlay
-from analytics.history.shards import Shards
-from analytics.history.spill import Chunks, Rows, Spill, in_batches
+from analytics.history.shards import Shard, Shards
+from analytics.history.spill import ArrayFile, Spill, Stored, in_batches
 from ceilometer_tiered.core import Facts, SeriesKey, TieredError, owner_of
 
 if TYPE_CHECKING:
@@ -73,7 +71,7 @@ class HistorySource:
         now = int(time.time())
         request = Request(start, end, now, self.meters, wanted, self.granularity, self.with_ended)
         if self.files:
-            with Spill(scratch) as spill:
+            with closing(Spill(scratch)) as spill:
                 found = read_series(self.files, self.dialect or Dialect(), spill, request.takes)
                 yield from (part for each in found if len((part := each.between(start, end)).times))
         # The clients are imported late, so that reading files does not wait for them.
@@ -112,7 +110,7 @@ def open_history(
 
 def read_history(paths: Iterable[Path], dialect: Dialect | None = None) -> History:
     """Every series in these files and folders, by resource and meter."""
-    with Spill() as spill:
+    with closing(Spill()) as spill:
         return list(read_series(list(paths), dialect or Dialect(), spill, lambda _: True))
 
 
@@ -139,41 +137,31 @@ def stream_history(
     """
     place = place or Workspace()
     parts = source.parts(start, end, wanted, place.scratch)
-    with Spill(place.scratch, is_shared=place.run is not in_threads) as spill:
+    with closing(ArrayFile(place.scratch, named=place.run is not in_threads)) as file:
         if amend:
-            first = spill.enter_context(Spill(place.scratch))
-            large = _filed(parts, first, _SAMPLES_AMENDED_AT_ONCE)
-            shards = _filed(chain.from_iterable(amend(load()) for load in large), spill)
-            first.close()
+            with closing(ArrayFile(place.scratch)) as first:
+                large = _filed(parts, first, _SAMPLES_AMENDED_AT_ONCE)
+                shards = _filed(chain.from_iterable(amend(load()) for load in large), file)
         else:
-            shards = _filed(parts, spill)
-        yield Shards(shards, place.run, spill.scratch)
+            shards = _filed(parts, file)
+        yield Shards(shards, place.run, file.folder)
 
 
-def _filed(
-    parts: Iterable[SeriesHistory], spill: Spill, size: int | None = None
-) -> list[Callable[[], History]]:
+def _filed(parts: Iterable[SeriesHistory], file: ArrayFile, size: int | None = None) -> list[Shard]:
     """The parts as shards, with all the series of an owner in one."""
-    owners: dict[str, dict[int, SeriesHistory]] = defaultdict(dict)
-    for number, part in enumerate(parts):
-        count = len(part.times)
-        spill.add(np.full(count, number), Rows(part.times, part.values, np.zeros(count, np.int16)))
+    owners: dict[str, list[tuple[SeriesHistory, Stored, Stored]]] = defaultdict(list)
+    sizes: Counter[str] = Counter()
+    for part in parts:
+        owner = owner_of(part.key.resource_id)
         emptied = replace(part, times=NO_POINTS.times, values=NO_POINTS.values, exact=None)
-        owners[owner_of(part.key.resource_id)][number] = emptied
-    chunks = spill.flush()
-    sized = ((each, spill.sizes[list(each)].sum()) for _, each in sorted(owners.items()))
-    return [
-        partial(_load, chunks, {number: part for each in batch for number, part in each.items()})
-        for batch in in_batches(sized, size or _SAMPLES_A_SHARD)
-    ]
+        owners[owner].append((emptied, file.add(part.times), file.add(part.values)))
+        sizes[owner] += len(part.times)
+    batches = in_batches(((owners[o], sizes[o]) for o in sorted(owners)), size or _SAMPLES_A_SHARD)
+    return [partial(_load, list(chain.from_iterable(batch))) for batch in batches]
 
 
-def _load(chunks: Chunks, parts: dict[int, SeriesHistory]) -> History:
-    rows = chunks.load(list(parts))
-    return _joined(
-        replace(part, times=rows[number].times, values=rows[number].values)
-        for number, part in parts.items()
-    )
+def _load(parts: Sequence[tuple[SeriesHistory, Stored, Stored]]) -> History:
+    return _joined(replace(part, times=t.copy(), values=v.copy()) for part, t, v in parts)
 
 
 def _joined(parts: Iterable[SeriesHistory]) -> History:

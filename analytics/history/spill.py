@@ -1,24 +1,115 @@
-"""Points in any order, filed by a number. Past a few million, they go to temporary files."""
+"""Arrays that go to a temporary file once there are many, and points filed in one by a number."""
 
+import mmap
+import os
+import weakref
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
-from tempfile import TemporaryDirectory, gettempdir
-from typing import Any, NamedTuple, TypeVar
+from tempfile import NamedTemporaryFile, TemporaryFile, gettempdir
+from typing import IO, Any, NamedTuple, TypeVar
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from analytics.common.arrays import Floats, Ints
-from analytics.history.on_disk import using
+from ceilometer_tiered.core import TieredError
 
 _T = TypeVar("_T")
 
-_MOST_IN_MEMORY = 8_000_000
+_MOST_IN_MEMORY = 144 << 20
 _ROWS_AT_ONCE = 2_000_000
+
+
+class ArrayFile:
+    """The file goes when it is closed, or when the last of its arrays does."""
+
+    def __init__(
+        self, folder: Path | None, *, spills_all: bool = False, named: bool = False
+    ) -> None:
+        """A file that is `named` can be read by the Dask workers that its arrays are sent to."""
+        self.folder = (folder or Path(gettempdir())).absolute()
+        self._room = 0 if spills_all or named else _MOST_IN_MEMORY
+        temporary = NamedTemporaryFile if named else TemporaryFile
+        self._open: Callable[[], Any] = partial(temporary, prefix="tierctl-", dir=self.folder)
+
+    def add(self, array: NDArray[Any]) -> "Stored":
+        self._room -= array.nbytes
+        if self._room >= 0 or not len(array):
+            return array.copy()
+        with self._remedied():
+            offset, data = (
+                os.fstat(self.fileno()).st_size,
+                np.ascontiguousarray(array).data.cast("B"),
+            )
+            # Past the buffer, which on a full disk would fail again as the file is closed.
+            while data:
+                data = data[os.write(self.fileno(), data) :]
+        return ArrayOnDisk(self, array.dtype, len(array), offset)
+
+    def fileno(self) -> int:
+        with self._remedied():
+            return self._file.fileno()
+
+    def close(self) -> None:
+        if file := vars(self).get("_file"):
+            file.close()
+
+    def __getstate__(self) -> dict[str, object]:
+        # Another host sees only what has reached the file server.
+        os.fsync(self.fileno())
+        return {"folder": self.folder, "_open": partial(open, self._file.name, "rb")}
+
+    @cached_property
+    def _file(self) -> IO[bytes]:
+        file: IO[bytes] = self._open()
+        weakref.finalize(self, file.close)
+        return file
+
+    @contextmanager
+    def _remedied(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise TieredError(
+                f"temporary files cannot be kept in {self.folder}: {error.strerror or error}",
+                "Name a folder with room for 50 bytes a sample, by --scratch or TMPDIR. "
+                "Any Dask worker must see it at the same path, as the same user",
+            ) from None
+
+
+@dataclass(frozen=True, slots=True)
+class ArrayOnDisk:
+    """With as much of an array's interface as lets the two be used alike."""
+
+    file: ArrayFile
+    dtype: np.dtype[Any]
+    length: int
+    offset: int
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __getitem__(self, cells: slice) -> "ArrayOnDisk":
+        start, stop, _ = cells.indices(self.length)
+        offset = self.offset + start * self.dtype.itemsize
+        return ArrayOnDisk(self.file, self.dtype, max(0, stop - start), offset)
+
+    def copy(self) -> NDArray[Any]:
+        array = np.empty(self.length, self.dtype)
+        os.preadv(self.file.fileno(), [array.data], self.offset)
+        return array
+
+    def view(self) -> NDArray[Any]:
+        """For many small reads. Its pages count against the process's memory while it lives."""
+        pages = mmap.mmap(self.file.fileno(), 0, prot=mmap.PROT_READ)
+        return np.frombuffer(pages, self.dtype, self.length, self.offset)
+
+
+Stored = NDArray[Any] | ArrayOnDisk
 
 
 class Rows(NamedTuple):
@@ -35,99 +126,60 @@ class Rows(NamedTuple):
         return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-@dataclass(frozen=True)
-class Chunks:
-    """Arrow tables, or files of them, with a row of lists for each number. A worker can load it."""
+class Spill(ArrayFile):
+    """Points in any order, sorted by their number a few million at a time."""
 
-    # Each with its least and its greatest number.
-    tables: Sequence[tuple[int, int, pa.RecordBatch | Path]]
-
-    def load(self, numbers: Sequence[int]) -> dict[int, Rows]:
-        found, wanted = defaultdict(list), np.array(numbers)
-        for least, greatest, table in self.tables:
-            if not ((least <= wanted) & (wanted <= greatest)).any():
-                continue
-            if isinstance(table, Path):
-                with using(table.parent), pa.memory_map(str(table)) as file:
-                    table = pa.ipc.open_file(file).get_batch(0)
-            times, values, rests = (table[name].values.to_numpy() for name in Rows._fields)
-            present, edges = table["number"].to_numpy(), table["times"].offsets.to_numpy()
-            at = np.flatnonzero(np.isin(present, wanted))
-            for number, first, end in np.array([present[at], edges[at], edges[at + 1]]).T.tolist():
-                # Copies, so that the file's pages do not stay in this process's memory.
-                run = times[first:end].copy(), values[first:end].copy(), rests[first:end].copy()
-                found[number].append(Rows(*run))
-        return {number: Rows.joined(runs) for number, runs in found.items()}
-
-
-class Spill(ExitStack):
-    def __init__(self, scratch: Path | None = None, *, is_shared: bool = False) -> None:
-        """What `is_shared` with other processes is all kept in files."""
-        super().__init__()
-        self.scratch = (scratch or Path(gettempdir())).absolute()
+    def __init__(self, folder: Path | None = None) -> None:
+        super().__init__(folder)
         # By number: how many points it has, and its newest time.
         self.sizes: Ints = np.zeros(0, np.int64)
         self.newest: Ints = np.zeros(0, np.int64)
-        self._room = 0 if is_shared else _MOST_IN_MEMORY
-        self._folder: Path | None = None
         self._pending: list[tuple[Ints, Rows]] = []
         self._waiting = 0
-        self._tables: list[tuple[int, int, pa.RecordBatch | Path]] = []
+        # Each has the numbers in it, the row at which each starts, and the columns.
+        self._chunks: list[list[Stored]] = []
 
-    def add(self, numbers: Ints, rows: Rows) -> None:
+    def file(self, numbers: Ints, rows: Rows) -> None:
         # NumPy sorts up to 16 bits by their radix, which is many times faster.
         self._pending.append((numbers.astype(np.min_scalar_type(numbers.max(initial=0))), rows))
         self._waiting += len(numbers)
         if self._waiting >= _ROWS_AT_ONCE:
             self.flush()
 
-    def flush(self) -> Chunks:
-        """All that has been added so far."""
-        if self._waiting:
-            numbers = np.concatenate([each for each, _ in self._pending])
-            table = self._kept(self._sorted(numbers))
-            self._tables.append((int(numbers.min()), int(numbers.max()), table))
-        self._pending, self._waiting = [], 0
-        return Chunks(list(self._tables))
-
-    def load_each(self, groups: Sequence[Sequence[int]]) -> Iterator[dict[int, Rows]]:
-        """The points of each group's numbers. Only a few million are loaded at a time."""
-        chunks = self.flush()
-        for batch in in_batches([(group, self.sizes[list(group)].sum()) for group in groups]):
-            loaded = chunks.load([number for group in batch for number in group])
-            yield from ({number: loaded[number] for number in group} for group in batch)
-
-    def _sorted(self, numbers: Ints) -> pa.RecordBatch:
+    def flush(self) -> None:
+        if not self._waiting:
+            return
+        numbers = np.concatenate([each for each, _ in self._pending])
         rows = Rows.joined([each for _, each in self._pending])
+        self._pending, self._waiting = [], 0
         if (numbers[1:] < numbers[:-1]).any():
             rows = rows.at(order := np.argsort(numbers, kind="stable"))
             numbers = numbers[order]
-        edges = np.append(
-            np.flatnonzero(np.append(True, numbers[1:] != numbers[:-1])), len(numbers)
-        )
-        present = numbers[edges[:-1]].astype(np.int64)
+        starts = np.flatnonzero(np.append(True, numbers[1:] != numbers[:-1]))
+        present, edges = numbers[starts].astype(np.int64), np.append(starts, len(numbers))
         more = (0, max(0, present[-1] + 1 - len(self.sizes)))
         self.sizes, self.newest = np.pad(self.sizes, more), np.pad(self.newest, more)
         self.sizes[present] += np.diff(edges)
-        newest = np.maximum.reduceat(rows.times, edges[:-1])
+        newest = np.maximum.reduceat(rows.times, starts)
         self.newest[present] = np.maximum(self.newest[present], newest)
-        lists = [pa.LargeListArray.from_arrays(edges, each) for each in rows]
-        return pa.record_batch([present, *lists], names=["number", *Rows._fields])
+        self._chunks.append([self.add(each) for each in (present, edges, *rows)])
 
-    def _kept(self, table: pa.RecordBatch) -> pa.RecordBatch | Path:
-        self._room -= self._waiting
-        if self._room >= 0:
-            return table
-        with using(self.scratch / "tierctl"):
-            if self._folder is None:
-                folder = TemporaryDirectory(
-                    "", "tierctl-", self.scratch, ignore_cleanup_errors=True
-                )
-                self._folder = Path(self.enter_context(folder))
-            path = self._folder / str(len(self._tables))
-            with path.open("wb") as file, pa.ipc.new_file(file, table.schema) as writer:
-                writer.write(table)
-        return path
+    def load_each(self, groups: Sequence[Sequence[int]]) -> Iterator[dict[int, Rows]]:
+        """The points of each group's numbers. Only a few million are loaded at a time."""
+        for batch in in_batches([(group, self.sizes[list(group)].sum()) for group in groups]):
+            runs = self._runs(np.concatenate(batch))
+            yield from ({number: Rows.joined(runs[number]) for number in group} for group in batch)
+
+    def _runs(self, wanted: Ints) -> dict[int, list[Rows]]:
+        runs = defaultdict(list)
+        for numbers, *others in self._chunks:
+            if not len(at := np.flatnonzero(np.isin(present := numbers.view(), wanted))):
+                continue
+            edges, times, values, rests = (each.view() for each in others)
+            for number, first, end in np.array([present[at], edges[at], edges[at + 1]]).T.tolist():
+                run = times[first:end].copy(), values[first:end].copy(), rests[first:end].copy()
+                runs[number].append(Rows(*run))
+        return runs
 
 
 def in_batches(sized: Iterable[tuple[_T, int]], most: int | None = None) -> Iterator[list[_T]]:

@@ -154,7 +154,7 @@ class Intake:
                     raise CellError(int(filled[first]), error.cause, error.remedy) from None
             found.append(known[cells])
         numbers[codes[firsts]] = found
-        self.spill.add(numbers[codes], stack.rows.at(kept))
+        self.spill.file(numbers[codes], stack.rows.at(kept))
         if attributes := stack.roles.keys() - roles.keys():
             order = np.argsort(stack.rows.times[kept], kind="stable")
             for role in attributes:

@@ -4,6 +4,7 @@ import logging
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -68,7 +69,7 @@ def read_series(
 
 def read_samples(paths: Iterable[Path], dialect: Dialect | None = None) -> Iterator[Samples]:
     """Every sample, for billing. A series whose unit changes comes once for each."""
-    with Spill() as spill:
+    with closing(Spill()) as spill:
         reader = _Reader(list(paths), dialect or Dialect(), spill, one_unit=False)
         for series, kind, rows in reader.read(lambda _: True):
             yield Samples(series.facts, kind, series.unit, rows.times, _exactly(rows))

@@ -5,7 +5,7 @@ import contextlib
 import pytest
 
 from analytics.history import shards, spill
-from analytics.history.on_disk import ArrayFile
+from analytics.history.on_disk import _OnDisk
 from analytics.report.demo import write_parquet
 from ceilometer_tiered.core.times import format_time
 from ceilometer_tiered.files import load_plan
@@ -22,11 +22,11 @@ def history(tmp_path):
 
 @contextlib.contextmanager
 def on_disk():
-    reads, read = [], ArrayFile.read
+    reads, read = [], _OnDisk.values.fget
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(spill, "_MOST_IN_MEMORY", 0)
         patch.setattr(shards, "_MOST_SAMPLES_IN_MEMORY", 0)
-        patch.setattr(ArrayFile, "read", lambda *given: reads.append(1) or read(*given))
+        patch.setattr(_OnDisk, "values", property(lambda series: reads.append(1) or read(series)))
         yield
     assert reads
 

@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -5,7 +7,7 @@ from hypothesis import strategies as st
 from numpy import nan
 from numpy.testing import assert_array_equal
 
-from analytics.history.grid import _regularise_any, meter_steps, regularise
+from analytics.history.grid import meter_steps, regularise
 from analytics.history.series import SeriesHistory
 from ceilometer_tiered.core import Facts, Kind, SeriesKey, TieredError
 
@@ -99,7 +101,9 @@ def test_punctual_series_take_a_quicker_way_to_the_same_grid(kind, phase):
     for ticks in ([7], [7, 8, 9], [7, 9], np.flatnonzero(random.random(600) < 0.7)):
         times = 300 * (5_000_000 + np.array(ticks)) + phase
         whole = SeriesHistory(Facts(SeriesKey("vm", "cpu")), kind, times, random.random(len(times)))
-        quick, slow = regularise(whole, 300), _regularise_any(whole, 300)
+        quick = regularise(whole, 300)
+        with mock.patch("analytics.history.grid._is_punctual", return_value=False):
+            slow = regularise(whole, 300)
         assert quick.first == slow.first
         np.testing.assert_array_equal(quick.times, slow.times)
         np.testing.assert_array_equal(quick.values, slow.values)

@@ -1,5 +1,7 @@
 """Shards that go through temporary files hold what `read` gives."""
 
+from pathlib import Path
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -199,3 +201,16 @@ def test_prometheus_is_read_in_parts(server):
     found = streamed(source, *span)
     assert found == plain(source.read(*span))
     assert found[1][-1] == list(points.values())[1:]
+
+
+def test_temporary_files_have_no_names_to_be_left_by_a_killed_run(tmp_path):
+    path = write(rows(0), tmp_path / "a.parquet")
+    with stream_history(source_of(path), None, None, Workspace(scratch=tmp_path)) as shards:
+        assert len(shards.load()) == 18
+        assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_full_disk_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(spill, "TemporaryFile", lambda **_: Path("/dev/full").open("r+b"))  # noqa: SIM115
+    with pytest.raises(TieredError, match=r"cannot be kept in .*No space left"):
+        streamed(source_of(write(rows(0), tmp_path / "a.parquet")))
