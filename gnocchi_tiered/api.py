@@ -16,6 +16,7 @@ from gnocchi_tiered import batch, fast
 from gnocchi_tiered import index as queries
 from gnocchi_tiered.driver import Locked, TieredStorage
 from gnocchi_tiered.log import LogIsFull
+from gnocchi_tiered.state import Leaving
 
 _ROUTES_THAT_READ = ("metric", "resource", "aggregates", "aggregation")
 
@@ -38,7 +39,7 @@ class BatchController(rest.RestController):  # type: ignore[misc]
         creator = request.auth_helper.get_current_user(request)
         try:
             reply = batch.store(driver, request.indexer, creator, posted)
-        except (Locked, LogIsFull) as error:
+        except (Leaving, Locked, LogIsFull) as error:
             api.abort(503, str(error))
         return reply
 

@@ -12,9 +12,11 @@ from gnocchi import incoming, indexer
 
 from gnocchi_tiered import index as queries
 from gnocchi_tiered import log
+from gnocchi_tiered.archive import is_written_by_us
 from gnocchi_tiered.compaction import Compactor
 from gnocchi_tiered.driver import Locked, TieredStorage
 from gnocchi_tiered.series import EMPTY, Series, times
+from gnocchi_tiered.state import Leaving
 
 LOG = logging.getLogger("gnocchi.tiered")
 
@@ -77,10 +79,13 @@ class TieredIncoming(incoming.IncomingDriver):  # type: ignore[misc]
             compactor, sack = self.compactor, self.sack_for_metric(metric_id)
             with compactor.sack(sack, [metric_id], _SACK_TIMEOUT) as queued:
                 for metric in queries.metrics(compactor.index, [metric_id]):
-                    archive = driver.archive(metric, driver.objects.names(metric))
+                    # It may have been handed back before the lock was free.
+                    if not is_written_by_us(names := driver.objects.names(metric)):
+                        raise Leaving
+                    archive = driver.archive(metric, names)
                     archive.compact(queued.get(metric_id, EMPTY), posted=measures)
                     driver.note_measures(metric, measures, compactor.index)
-        except Locked:
+        except (Leaving, Locked):
             return False
         except Exception:
             LOG.exception("Late measures of %s are queued, as they could not be stored.", metric_id)

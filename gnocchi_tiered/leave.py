@@ -20,7 +20,8 @@ def remaining(compactor: Compactor) -> Iterator[Any]:
     """The metrics that stock Gnocchi could not read whole."""
     driver = compactor.driver
     for metric in tqdm(queries.every_metric(compactor.index), unit=" metrics", disable=None):
-        if driver.objects.names(metric) or Sparse(driver, metric).journal:
+        # In this order, as metricd writes a head before it deletes a journal.
+        if Sparse(driver, metric).journal or driver.objects.names(metric):
             yield metric
 
 
@@ -30,7 +31,7 @@ def hand_back(compactor: Compactor, incoming: Any) -> int:
     # From here on the route refuses, and publishers use stock's calls.
     driver.state.set_leaving(True)
     is_clean = False
-    # A request that was under way may still add to a log, so the last round must find nothing.
+    # Stock cannot read what is left, so the last round must find nothing.
     while not is_clean:
         is_clean = _empty_logs(compactor)
         for metric in remaining(compactor):

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from gnocchi_tiered.frames import NO_ENTRIES, Frame, Frames
 from gnocchi_tiered.objects import LARGEST_OBJECT, Objects
-from gnocchi_tiered.state import SharedState
+from gnocchi_tiered.state import Leaving, SharedState
 
 POINTER = "log-"
 # A log is compacted once a metric has so many readings in it: six hours, at stock's interval.
@@ -93,12 +93,14 @@ class Logs:
                     raise LogIsFull(error) from None
                 if len(log.data) + len(data) > LARGEST_OBJECT:
                     raise LogIsFull("This host's log is full, as metricd does not compact it")
+                if not log.data:
+                    self._start(name)
                 for metric in create(introduced) if introduced else ():
                     self._objects.put(metric, POINTER + name, b"")
                 if log.data:
                     self._objects.append(_FOLDER, name, log.data, data)
                 else:
-                    self._objects.put(_FOLDER, name, data)
+                    self._objects.replace(_FOLDER, name, data)
                 excess = log.most_readings() + 1 - _limit(name)
                 # Again now and then, in case a compaction was cut short.
                 if excess >= 0 and excess % 12 == 0:
@@ -121,6 +123,13 @@ class Logs:
             log = self._sound(name)
             if metric_id in log.metric_ids():
                 self._write(name, log.rewritten({metric_id}))
+
+    def _start(self, name: str) -> None:
+        """Leaving sets its mark and then lists the logs, so one of the two sees the other."""
+        self._objects.put(_FOLDER, name, b"")
+        if self._state.is_leaving():
+            self._objects.delete(_FOLDER, name)
+            raise Leaving
 
     def _sound(self, name: str) -> Frames:
         """For the holder of the log's lock, to whom a broken frame is damage."""

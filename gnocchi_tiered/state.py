@@ -18,6 +18,11 @@ _STATE, _DAMAGED = "state", "damaged"
 _LEAVING, _METRICD = "leaving", "metricd"
 
 
+class Leaving(Exception):
+    def __init__(self) -> None:
+        super().__init__("The add-on is being removed")
+
+
 class SharedState:
     def __init__(self, objects: Objects) -> None:
         self._objects = objects
@@ -26,15 +31,18 @@ class SharedState:
         """Why no batch can be taken."""
         names = self._objects.names(_STATE)
         if _LEAVING in names:
-            return "The add-on is being removed"
+            return str(Leaving())
         if _METRICD not in names:
             return "No metricd has the add-on. Run gnocchi-tiered install, and restart metricd"
         return None
 
+    def is_leaving(self) -> bool:
+        return _LEAVING in self._objects.names(_STATE)
+
     def set_leaving(self, is_leaving: bool) -> None:
         if is_leaving:
             self._objects.put(_STATE, _LEAVING, b"")
-        elif _LEAVING in self._objects.names(_STATE):
+        elif self.is_leaving():
             self._objects.delete(_STATE, _LEAVING)
 
     def metricd_runs(self) -> None:
@@ -60,7 +68,7 @@ class SharedState:
         seen = self._objects.get(_STATE, _METRICD) or b""
         return {
             "metricd": seen.isdigit() and time.time() - int(seen) < 3 * METRICD_REPORTS_EVERY,
-            "leaving": _LEAVING in self._objects.names(_STATE),
+            "leaving": self.is_leaving(),
             "damaged": [
                 {"name": name, "time": datetime.fromtimestamp(_time_of(name), timezone.utc)}
                 for name in sorted(self._objects.names(_DAMAGED))

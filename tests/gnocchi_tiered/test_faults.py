@@ -9,6 +9,7 @@ import pytest
 
 from gnocchi_tiered import log, objects
 from gnocchi_tiered.frames import Frames
+from gnocchi_tiered.state import Leaving
 from tests.support.gnocchi_store import DAY, HOUR, START, Pair
 
 
@@ -384,6 +385,45 @@ def test_batches_are_taken_again_when_leaving_is_called_off(pair):
         state.set_leaving(False)
 
     assert state.refusal() is None
+
+
+def test_a_late_measure_that_leaving_overtakes_is_kept(pair):
+    pair.run(range(3))
+    compactor = pair.ours.compactor
+
+    def sack_after_leaving(*arguments):
+        del compactor.sack
+        pair.ours.leave()
+        pair.ours.queue("a", [(START + 1200, 6)])
+        return compactor.sack(*arguments)
+
+    compactor.sack = sack_after_leaving
+    pair.stock.post("a", [(START + 1200, 6)])
+    pair.post("a", [(START + 900, 5)])
+    pair.ours.restart(with_add_on=False)
+
+    pair.check()
+    assert pair.ours.read("a")[-2:] == [(START + 893, 5), (START + 1193, 6)]
+
+
+def test_a_batch_that_leaving_overtakes_is_refused(pair):
+    pair.run(range(3))
+    pair.ours.leave()
+    files = pair.ours.files()
+
+    with pytest.raises(Leaving):
+        pair.ours.poll(START + 900, {"a": 5})
+
+    assert pair.ours.files() == files
+
+
+def test_a_new_log_is_listed_before_its_batch_looks_for_leaving(pair, monkeypatch):
+    driver, listed = pair.ours.driver, []
+    monkeypatch.setattr(driver.state, "is_leaving", lambda: listed.extend(driver.logs.names()))
+
+    pair.run(range(2))
+
+    assert listed == [log_file(pair.ours).name.removeprefix("tiered.")]
 
 
 def test_a_large_host_has_several_logs(pair, monkeypatch):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from gnocchi_tiered import leave
 from tests.support.gnocchi_store import Store
 
 RELEASE = Path(__file__).parents[1] / "release" / "0.2.0"
@@ -84,6 +85,22 @@ def test_stock_gives_the_same_answers_after_leaving(store):
 
     assert not wrong_answers(store)
     assert not list(store.folder.rglob("*_336.0_v3"))
+
+
+def test_leaving_finds_a_metric_that_metricd_converts_meanwhile(store, monkeypatch):
+    names, metric = store.driver.objects.names, store.metric(SPARSE[0])
+    store.queue(SPARSE[0], [(END + 7200, 1)])
+
+    def names_before_metricd(folder):
+        found = names(folder)
+        if folder is metric:
+            monkeypatch.undo()
+            store.process()
+        return found
+
+    monkeypatch.setattr(store.driver.objects, "names", names_before_metricd)
+
+    assert metric in list(leave.remaining(store.compactor))
 
 
 def test_a_zero_filled_journal_is_set_aside_and_harms_no_other_metric(store):
