@@ -72,7 +72,7 @@ class Archive:
         )
         self._stored = Stored(driver, metric)
         self._damaged_head: bytes | None = None
-        self._is_new = False
+        self.is_new = False
         self._head = self._read_head()
         self._logged = log.entries_of(metric.id, logs)
         entries = self._logged
@@ -117,7 +117,7 @@ class Archive:
         head = self._head
         if self._damaged_head is not None:
             self._driver.state.set_aside(self._metric.id, HEAD, self._damaged_head)
-        elif not (len(self._entries) or len(queued) or len(posted) or self._is_new):
+        elif not (len(self._entries) or len(queued) or len(posted) or self.is_new):
             return
         replay = Replay(self._policy, head.window, self._policy.aggregations)
         is_sparse = isinstance(self._stored, Sparse)
@@ -169,7 +169,7 @@ class Archive:
             except packing.Damaged:
                 LOG.error("The head of %s is damaged.", self._metric.id)
                 self._damaged_head = data
-        self._is_new = True
+        self.is_new = True
         if (sparse := Sparse(self._driver, self._metric)).journal:
             self._stored = sparse
         window = self._stored.window()
@@ -239,7 +239,7 @@ class Archive:
     def _missed(self) -> Series:
         """The measures that a metricd without the add-on has stored since the last compaction."""
         head = self._head
-        if self._is_new:
+        if self.is_new:
             return EMPTY
         stored = series.between(self._stored.window(), head.stored_until + 1)
         if not len(stored):

@@ -87,23 +87,34 @@ class TieredStorage(storage.StorageDriver):  # type: ignore[misc]
         results: dict[Any, dict[Any, Any]] = defaultdict(dict)
         others = {}
         for metric, aggregations in metrics_and_aggregations.items():
-            names = self.objects.names(metric)
-            lent = [a for a in aggregations if fast.is_lent(metric.archive_policy, a.granularity)]
-            if lent and not names:
-                raise storage.AggregationDoesNotExist(metric, lent[0].method, lent[0].granularity)
-            if names or Sparse(self, metric).journal:
-                archive = self.archive(metric, names, with_fast=bool(lent))
-                results[metric] = {
-                    each: archive.answer(each, from_timestamp, to_timestamp, resample)
-                    for each in aggregations
-                }
-            else:
+            answers = self._answers(metric, aggregations, from_timestamp, to_timestamp, resample)
+            if answers is None:
                 others[metric] = aggregations
+            else:
+                results[metric] = answers
         if others:
             results |= super().get_aggregated_measures(
                 others, from_timestamp, to_timestamp, resample
             )
         return results
+
+    def _answers(self, metric: Any, aggregations: Any, *query: Any) -> dict[Any, Any] | None:
+        """None for a metric that is stock's."""
+        lent = [a for a in aggregations if fast.is_lent(metric.archive_policy, a.granularity)]
+        while True:
+            answers, names = None, self.objects.names(metric)
+            if lent and not names:
+                raise storage.AggregationDoesNotExist(metric, lent[0].method, lent[0].granularity)
+            is_sparse = not names and bool(Sparse(self, metric).journal)
+            if names or is_sparse:
+                archive = self.archive(metric, names, with_fast=bool(lent))
+                answers = {each: archive.answer(each, *query) for each in aggregations}
+                if not archive.is_new:
+                    return answers
+            # With no head to go by, the metric may have been converted or handed back meanwhile.
+            is_same = set(self.objects.names(metric)) == set(names)
+            if is_same and (not is_sparse or Sparse(self, metric).journal):
+                return answers
 
     def add_measures_to_metrics(self, metrics_and_measures: dict[Any, Series], *index: Any) -> None:
         """Gnocchi 4.6 passes no indexer."""

@@ -5,7 +5,6 @@ own journal has the ticks at which the points between those readings are filled 
 objects are splits of a granularity that the policy lacks. Its times are in milliseconds.
 """
 
-import functools
 import itertools
 import logging
 import re
@@ -62,6 +61,7 @@ class Sparse(Stored):
         self._aggregation, self._period = _journal_of(metric)
         self.journal = self.keys([self._aggregation])
         self._numbers = sorted(round(float(key) * 1000 / self._period) for key, _ in self.journal)
+        self._whole: tuple[Records, Series] | None = None
 
     def window(self) -> Series:
         """All that stock would have been sent, which is more than it would have kept."""
@@ -95,9 +95,11 @@ class Sparse(Stored):
             points = series.between(points, oldest // split * split)
         return series.between(points, start, stop)
 
-    @functools.cached_property
+    @property
     def _everything(self) -> tuple[Records, Series]:
-        return self._measures(0, _FOREVER)
+        # Before Python 3.12, `cached_property` would let only one thread at a time read a journal.
+        self._whole = self._whole or self._measures(0, _FOREVER)
+        return self._whole
 
     def _measures(self, start: int, stop: int) -> tuple[Records, Series]:
         """The records that bear on a range, and the measures that stock would have had in it."""

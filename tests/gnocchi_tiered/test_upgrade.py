@@ -10,6 +10,7 @@ import pytest
 
 from gnocchi_tiered import leave
 from tests.support.gnocchi_store import Store
+from tests.support.races import races
 
 RELEASE = Path(__file__).parents[1] / "release" / "0.2.0"
 PINNED = json.loads(gzip.decompress((RELEASE / "gnocchi.json.gz").read_bytes()))
@@ -101,6 +102,24 @@ def test_leaving_finds_a_metric_that_metricd_converts_meanwhile(store, monkeypat
     monkeypatch.setattr(store.driver.objects, "names", names_before_metricd)
 
     assert metric in list(leave.remaining(store.compactor))
+
+
+@pytest.mark.parametrize("leaves", [False, True])
+def test_a_read_misses_nothing_while_its_metric_is_converted(store, leaves):
+    name = SPARSE[0]
+    store.index.metrics = {store.metric(name).id: store.metric(name)}
+
+    def read(store):
+        return store.read(name, stop=END)
+
+    def convert(store):
+        store.queue(name, [(END + 7200, 1)])
+        return store.leave() if leaves else store.process()
+
+    before = read(store)
+
+    assert before
+    assert all(found == before for found, _ in races(store, read, convert))
 
 
 def test_a_zero_filled_journal_is_set_aside_and_harms_no_other_metric(store):
