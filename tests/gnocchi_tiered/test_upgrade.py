@@ -88,33 +88,29 @@ def test_stock_gives_the_same_answers_after_leaving(store):
     assert not list(store.folder.rglob("*_336.0_v3"))
 
 
-def test_leaving_finds_a_metric_that_metricd_converts_meanwhile(store, monkeypatch):
-    names, metric = store.driver.objects.names, store.metric(SPARSE[0])
+def about_to_be_converted(store):
+    """One metric with a measure queued. The others would only add steps to each race."""
+    metric = store.metric(SPARSE[0])
+    store.index.metrics = {metric.id: metric}
     store.queue(SPARSE[0], [(END + 7200, 1)])
-
-    def names_before_metricd(folder):
-        found = names(folder)
-        if folder is metric:
-            monkeypatch.undo()
-            store.process()
-        return found
-
-    monkeypatch.setattr(store.driver.objects, "names", names_before_metricd)
-
-    assert metric in list(leave.remaining(store.compactor))
+    return metric
 
 
-@pytest.mark.parametrize("leaves", [False, True])
-def test_a_read_misses_nothing_while_its_metric_is_converted(store, leaves):
-    name = SPARSE[0]
-    store.index.metrics = {store.metric(name).id: store.metric(name)}
+def test_leaving_finds_a_metric_that_metricd_converts_meanwhile(store):
+    metric = about_to_be_converted(store)
+
+    def remaining(store):
+        return list(leave.remaining(store.compactor))
+
+    assert all(metric in found for found, _ in races(store, remaining, Store.process))
+
+
+@pytest.mark.parametrize("convert", [Store.process, Store.leave])
+def test_a_read_misses_nothing_while_its_metric_is_converted(store, convert):
+    metric = about_to_be_converted(store)
 
     def read(store):
-        return store.read(name, stop=END)
-
-    def convert(store):
-        store.queue(name, [(END + 7200, 1)])
-        return store.leave() if leaves else store.process()
+        return store.read(metric.name, stop=END)
 
     before = read(store)
 
