@@ -21,7 +21,7 @@ from typing import Any
 
 import numpy as np
 
-from analytics.history.sources import open_history
+from analytics.history.sources import HistorySource
 from ceilometer_tiered.core.times import DAY, format_time
 from tests.live.stack.ports import LOOPBACK
 from tests.live.stack.servers import Servers
@@ -80,8 +80,8 @@ def timed(read: Callable[[], Any], seconds: list[float]) -> Any:
 
 def compare(servers: Any, meters: Sequence[str], times: range, rounds: int, cache: Path) -> None:
     gnocchi, session = servers.gnocchi, servers.keystone.session
-    plain = open_history(["gnocchi:"], session=lambda: session, meters=meters)
-    cached = open_history(["gnocchi:"], session=lambda: session, meters=meters, cache=cache)
+    plain = HistorySource(["gnocchi:"], session=lambda: session, meters=meters)
+    cached = HistorySource(["gnocchi:"], session=lambda: session, meters=meters, cache=cache)
     cached.read(times.start, None)
     seconds: dict[str, list[float]] = {"get_measures loop": [], "no cache": [], "warm cache": []}
     for _ in range(rounds):

@@ -27,8 +27,9 @@ from skimage.metrics import structural_similarity
 
 from analytics.common.arrays import Floats
 from analytics.common.parallel import in_threads
-from analytics.history.grid import meter_steps, regularise
+from analytics.history.grid import regularise
 from analytics.history.series import History, between, span
+from analytics.history.shards import as_shards
 from analytics.history.sources import read_history
 from analytics.learning.change_points import Fpop
 from analytics.learning.presets import Settings, load_preset
@@ -151,7 +152,7 @@ def run_learn(folder: Path, options: list[str]) -> Run:
 
 
 def draw_signals(seed: History, settings: Settings, size: int) -> list[Signal]:
-    steps = meter_steps(seed)
+    steps = as_shards(seed).steps
     levels = [regularise(series, steps[series.key.meter]).levels() for series in seed]
     tolerances = find_tolerances([s.key.meter for s in seed], levels, settings.tolerances)
     signals: list[Signal] = []

@@ -20,7 +20,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from analytics.history.sources import open_history
+from analytics.history.sources import HistorySource
 from analytics.learning.sample import by_owner
 from analytics.report.demo import START, generate_fleet
 from benchmarks.replay import MEMORY_UNIT, TIERCTL, describe_machine
@@ -50,7 +50,7 @@ def copies(owners, count):
 
 def write_export(locations, count, weeks, form, path):
     if locations:
-        history = open_history(locations, session=None).read(None, None)
+        history = HistorySource(locations, session=None).read(None, None)
     else:
         history = generate_fleet(weeks=weeks + 1)
     resources, meters, values, shifts, scales = zip(*copies(by_owner(history), count), strict=True)

@@ -141,13 +141,13 @@ class Learn(TableCommand):
 def _streamed(args: argparse.Namespace) -> Iterator[Shards]:
     from analytics.common.cluster import on_cluster
     from analytics.common.parallel import in_threads
-    from analytics.history.sources import Workspace, stream_history
+    from analytics.history.sources import stream_history
 
     source = source_from(args)
     until = end_for(source, args)
     with (
         nullcontext(in_threads) if args.scheduler is None else on_cluster(args.scheduler) as run,
-        stream_history(source, args.since, until, Workspace(run, args.scratch)) as shards,
+        stream_history(source, args.since, until, args.scratch, run) as shards,
     ):
         yield shards
 
@@ -255,7 +255,7 @@ class RunReplay(RecordCommand):
 
 def _setup(args: argparse.Namespace) -> ReplaySetup:
     from analytics.history.series import between
-    from analytics.history.sources import Workspace, stream_history
+    from analytics.history.sources import stream_history
     from analytics.learning.learn import Forced, with_correlations
     from analytics.replay.miss_rate import budget_for
     from analytics.replay.trial import ReplaySetup
@@ -265,8 +265,8 @@ def _setup(args: argparse.Namespace) -> ReplaySetup:
         args.sampling and Sampling(args.sampling), args.storage and Storage(args.storage)
     )
     rule_set = forced.onto(rule_set_from(args))
-    source, workspace = source_from(args), Workspace(scratch=args.scratch)
-    with stream_history(source, args.since, None, workspace) as shards:
+    source = source_from(args)
+    with stream_history(source, args.since, None, args.scratch) as shards:
         history = shards.load()
     if not history:
         raise no_samples()

@@ -198,9 +198,9 @@ def add_scratch(parser: argparse._ActionsContainer) -> None:
 
 
 def source_from(args: argparse.Namespace) -> HistorySource:
-    from analytics.history.sources import open_history
+    from analytics.history.sources import HistorySource
 
-    return open_history(
+    return HistorySource(
         args.history,
         session=lambda: session_from_args(args),
         cache=args.cache,

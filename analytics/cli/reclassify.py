@@ -162,14 +162,13 @@ class Reclassify(DetailedTableCommand):
 
 
 def _selected(args: argparse.Namespace, plan: Plan) -> History:
-    from analytics.history.sources import Workspace, stream_history
+    from analytics.history.sources import stream_history
 
     selection = Selection(*map(tuple, (args.meter, args.resource, args.project, args.tier)))
     for tier in selection.tiers:
         if not any(matches_any(name, (tier,)) for name in plan.tiers):
             raise TieredError(f"{args.plan} has no tier named {tier!r}", suggest(tier, plan.tiers))
-    workspace = Workspace(scratch=args.scratch)
-    with stream_history(source_from(args), args.since, None, workspace) as shards:
+    with stream_history(source_from(args), args.since, None, args.scratch) as shards:
         fleet = [extent.facts for extent in shards.extents]
         if not fleet:
             raise no_samples()

@@ -144,11 +144,11 @@ def _require_prometheus(url: str) -> None:
     """A mistake is easier to mend now than when the first plan fails to come."""
     from keystoneauth1.session import Session
 
-    from analytics.history.sources import open_history, stream_history
+    from analytics.history.sources import HistorySource, stream_history
 
     if not url.lower().startswith(("http://", "https://")) or "," in url:
         raise TieredError("--prometheus is not one URL", "Write it like https://HOST:9090")
-    now, source = int(time.time()), open_history([url], session=Session)
+    now, source = int(time.time()), HistorySource([url], session=Session)
     with stream_history(source, now - HOUR, now + 1, wanted=lambda _: False):
         pass
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from analytics.common.arrays import Floats, Ints
-from analytics.history.series import History, Points, SeriesHistory
+from analytics.history.series import Points, SeriesHistory
 from ceilometer_tiered.core import Facts, Kind, TieredError
 from ceilometer_tiered.core.times import format_time
 
@@ -51,13 +51,8 @@ class RegularSeries:
         return rates
 
 
-def meter_steps(history: History) -> dict[str, int]:
-    """Each meter's interval: the step that most of its samples have."""
-    return usual_steps([(series.key.meter, series.step, len(series.times)) for series in history])
-
-
 def usual_steps(fleet: Sequence[tuple[str, int | None, int]]) -> dict[str, int]:
-    """`meter_steps`, from each series' meter, step and number of samples."""
+    """The step that most of each meter's samples have, from each series' meter, step and size."""
     seen: dict[str, list[tuple[int, int]]] = defaultdict(list)
     for meter, step, samples in fleet:
         if step is not None:

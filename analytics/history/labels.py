@@ -64,18 +64,16 @@ def _with_fast(held: Points, fast: Points, kind: Kind) -> Points:
     """
     if not len(fast.times) or not len(held.times):
         return overlay([held, fast])
-    since = _changed_at(held)
+    since = changed_at(held)
     newest = np.maximum(np.searchsorted(fast.times, held.times, "right") - 1, 0)
     read_at = fast.times[newest]
     stale = (since < read_at) & (read_at <= held.times) & (fast.values[newest] != held.values)
     if kind is not Kind.CUMULATIVE:
         stale &= held.times < read_at + DEFAULT_STEP
-    polled = since == held.times
-    repeats, polls = (Points(held.times[at], held.values[at]) for at in (~stale, polled))
-    return overlay([repeats, fast, polls])
+    return overlay([held.at(~stale), fast, held.at(since == held.times)])
 
 
-def _changed_at(points: Points) -> Ints:
+def changed_at(points: Points) -> Ints:
     changed = np.diff(points.values, prepend=np.nan) != 0
     return np.maximum.accumulate(np.where(changed, points.times, 0))
 
@@ -88,10 +86,8 @@ def _freshest(label_sets: Sequence[Points]) -> Points:
     """
     if not label_sets:
         return NO_POINTS
-    since = [_changed_at(points) for points in label_sets]
+    since = [changed_at(points) for points in label_sets]
     # Of sets that appear together, the one that goes on changing longest is the live one.
     last_change = [np.full_like(each, each[-1]) for each in since]
-    times, values = (np.concatenate(arrays) for arrays in zip(*label_sets, strict=True))
-    order = np.lexsort((np.concatenate(last_change), np.concatenate(since), times))
-    kept = order[np.append(np.diff(times[order]) > 0, True)]
-    return Points(times[kept], values[kept])
+    points = Points.joined(label_sets)
+    return overlay([points.at(np.lexsort((np.concatenate(last_change), np.concatenate(since))))])

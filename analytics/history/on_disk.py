@@ -7,8 +7,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Self, TypeVar
 
-import numpy as np
-
 from analytics.common.arrays import Floats, Ints
 from analytics.history.grid import RegularSeries
 from analytics.history.series import Points, SeriesHistory
@@ -34,31 +32,35 @@ class _OnDisk:
     def values(self) -> Floats:
         return self._values.copy()
 
+    @property
+    def size(self) -> int:
+        return len(self._values)
+
 
 class _HistoryOnDisk(_OnDisk, SeriesHistory):
-    def between(self, start: int | None, end: int | None) -> Self:
-        times = self.times
-        part = slice(*(None if at is None else np.searchsorted(times, at) for at in (start, end)))
+    def _cut(self, part: slice) -> Self:
         return type(self)(self, self._times[part], self._values[part], self._folder)
 
 
 class _RegularOnDisk(_OnDisk, RegularSeries):
     @property
     def end(self) -> int:
-        return self.first + len(self._values)
+        return self.first + self.size
 
     def points(self, cells: slice) -> Points:
         return Points(self._times[cells].copy(), self._values[cells].copy())
 
 
-def on_disk(fleet: Iterable[_S], folder: Path) -> list[_S]:
-    file, kept = ArrayFile(folder, spills_all=True), []
+def on_disk(fleet: Iterable[_S], file: ArrayFile) -> list[_S]:
+    kept = []
     for series in fleet:
         kind = _HistoryOnDisk if isinstance(series, SeriesHistory) else _RegularOnDisk
-        kept.append(kind(series, file.add(series.times), file.add(series.values), folder))
+        kept.append(kind(series, file.add(series.times), file.add(series.values), file.folder))
     return kept  # type: ignore[return-value]
 
 
 def kept_like(model: SeriesHistory | RegularSeries, fleet: Iterable[_S]) -> list[_S]:
     """The series in memory or on disk, whichever the model is."""
-    return on_disk(fleet, model._folder) if isinstance(model, _OnDisk) else list(fleet)
+    if isinstance(model, _OnDisk):
+        return on_disk(fleet, ArrayFile(model._folder, spills_all=True))
+    return list(fleet)

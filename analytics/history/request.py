@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import unquote, urlsplit
 from zoneinfo import ZoneInfo
 
@@ -102,6 +102,16 @@ class CellError(TieredError):
     def __init__(self, row: int, cause: str, remedy: str) -> None:
         super().__init__(cause, remedy)
         self.row = row
+
+    @classmethod
+    def refuse(cls, rows: Any, cause: str, remedy: str) -> None:
+        """Raise one for the first row of a mask, if it has any."""
+        if rows.any():
+            raise cls(int(rows.argmax()), cause, remedy)
+
+
+class DoubtError(CellError):
+    """A cell that could mean two things, unless another settles it."""
 
 
 @dataclass(frozen=True)

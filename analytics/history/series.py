@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,13 +16,20 @@ class Points(NamedTuple):
     times: Ints
     values: Floats
 
+    @classmethod
+    def joined(cls, parts: Sequence["Points"]) -> "Points":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def at(self, rows: Any) -> "Points":
+        return Points(self.times[rows], self.values[rows])
+
 
 NO_POINTS = Points(np.empty(0, np.int64), np.empty(0, np.float64))
 
 
 def overlay(layers: Sequence[Points]) -> Points:
     """Every time in any layer, in order. Where layers share a time, the later one wins."""
-    times, values = (np.concatenate(arrays) for arrays in zip(*layers, strict=True))
+    times, values = Points.joined(layers)
     if (np.diff(times) > 0).all():
         return Points(times, values)
     times, last = np.unique(times[::-1], return_index=True)
@@ -31,10 +38,7 @@ def overlay(layers: Sequence[Points]) -> Points:
 
 @dataclass(frozen=True, eq=False)
 class SeriesHistory:
-    """One series' samples.
-
-    Times are whole seconds and strictly increasing. Every value is finite.
-    """
+    """One series' samples. Times are whole seconds and strictly increasing. Values are finite."""
 
     facts: Facts
     kind: Kind
@@ -59,15 +63,20 @@ class SeriesHistory:
         return self.facts.key
 
     @property
+    def size(self) -> int:
+        return len(self.times)
+
+    @property
     def step(self) -> int | None:
         """The usual seconds between samples."""
         return self.interval or usual_step(self.times)
 
     def between(self, start: int | None, end: int | None) -> Self:
         """The samples from the start up to, but not including, the end."""
-        first = None if start is None else int(np.searchsorted(self.times, start))
-        last = None if end is None else int(np.searchsorted(self.times, end))
-        part = slice(first, last)
+        times = self.times
+        return self._cut(slice(*(t if t is None else times.searchsorted(t) for t in (start, end))))
+
+    def _cut(self, part: slice) -> Self:
         exact = None if self.exact is None else self.exact[part]
         return replace(self, times=self.times[part], values=self.values[part], exact=exact)
 
@@ -77,7 +86,7 @@ History = list[SeriesHistory]
 
 def between(history: History, start: int | None, end: int | None) -> History:
     """The history in a span of time, without the series that have no sample in it."""
-    return [part for series in history if len((part := series.between(start, end)).times)]
+    return [part for series in history if (part := series.between(start, end)).size]
 
 
 def span(history: History) -> tuple[int, int]:
@@ -88,9 +97,10 @@ def span(history: History) -> tuple[int, int]:
 RISES_PER_FALL = 20
 
 
-def rises_and_falls(fleet: Iterable[Floats]) -> tuple[int, int]:
-    counts = [((steps > 0).sum(), (steps < 0).sum()) for steps in map(np.diff, fleet)]
-    return sum(int(rises) for rises, _ in counts), sum(int(falls) for _, falls in counts)
+def rises_over_falls(fleet: Iterable[Floats]) -> int:
+    """How many more rises there are than a counter would need."""
+    steps = map(np.diff, fleet)
+    return int(sum((each > 0).sum() - RISES_PER_FALL * (each < 0).sum() for each in steps))
 
 
 # Intervals are set in round numbers of seconds. The roundest that fits is taken.

@@ -1,4 +1,4 @@
-"""What reading from Gnocchi and from Prometheus share: parallel requests, and the cache.
+"""What reading from Gnocchi and from Prometheus share, which is mostly the cache.
 
 Each entry is one file, whole in itself and replaced in one step, so processes need no lock. Its
 checksum covers its name, so one that is damaged or misplaced is simply fetched again.
@@ -11,32 +11,21 @@ import os
 import secrets
 import time
 import zlib
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any
 
 import numpy as np
 
-from analytics.common.arrays import Floats, Ints
 from analytics.common.http import HttpError
-from analytics.common.parallel import progress
+from analytics.history.series import Points
 from ceilometer_tiered.core.times import WEEK
 
-_T = TypeVar("_T")
-_R = TypeVar("_R")
-
-SAMPLES_AT_ONCE = 16_000_000
-_THREADS, _AHEAD = 4, 16
-
-LOG = logging.getLogger(__name__)
-
+SAMPLES_AT_ONCE, CALLS_AT_ONCE = 16_000_000, 4
 _FORMAT = 1
 _LONGEST_UNUSED = 2 * WEEK
-# Only files named like this are ever removed, as the folder may hold others.
-_OURS = f"{'[0-9a-f]' * 32}.points*"
 
 
 @contextmanager
@@ -49,88 +38,53 @@ def understanding(server: str) -> Iterator[None]:
         raise HttpError(cause, "Check the address, and any proxy between") from None
 
 
-def in_parallel(work: Callable[[_T], _R], jobs: Sequence[_T], doing: str) -> Iterator[_R]:
-    """Results in order. The first failure cancels the jobs that have not begun."""
-    threads = ThreadPoolExecutor(_THREADS)
-    try:
-        # Only a few are asked for ahead, so that replies do not pile up in memory.
-        coming = deque(threads.submit(work, job) for job in jobs[:_AHEAD])
-        for index in progress(range(len(jobs)), doing, "requests"):
-            coming.extend(
-                threads.submit(work, job) for job in jobs[index + _AHEAD : index + _AHEAD + 1]
-            )
-            yield coming.popleft().result()
-    finally:
-        threads.shutdown(cancel_futures=True)
-
-
-class CacheEntry(NamedTuple):
-    note: Any
-    times: Ints
-    values: Floats
-
-
 class Cache:
-    """A cache of points. Without a folder, it keeps nothing."""
+    """Points, each entry with a note in JSON. Without a folder, it keeps nothing."""
 
     def __init__(self, folder: Path | None, server: str) -> None:
-        self._folder = folder
-        self._server = server
-        self._warned = False
+        self._folder, self._server = folder, server
+        self._warn_once = cache(logging.getLogger(__name__).warning)
 
-    def load(self, *key: object) -> CacheEntry | None:
-        if self._folder is None:
-            return None
-        path = self._folder / self._name(key)
-        try:
-            data = path.read_bytes()
-        except OSError:
-            return None
-        if data[:4] != _checksum(path.name, data[4:]):
-            return None
+    def load(self, *key: object) -> tuple[Any, Points] | None:
+        data = b""
         with suppress(OSError):
-            os.utime(path)
+            if path := self._path(key):
+                data = path.read_bytes()
+                os.utime(path)
+        if not path or data[:4] != _checksum(path, data[4:]):
+            return None
         note, _, arrays = data[4:].partition(b"\n")
-        count = len(arrays) // 16
-        times = np.frombuffer(arrays, "<i8", count).astype(np.int64)
-        values = np.frombuffer(arrays, "<f8", count, 8 * count).astype(np.float64)
-        return CacheEntry(json.loads(note), times, values)
+        times, values = np.frombuffer(arrays, "<i8").reshape(2, -1)
+        return json.loads(note), Points(times.astype(np.int64), values.view("<f8").astype(float))
 
-    def save(self, entry: CacheEntry, *key: object) -> None:
-        if self._folder is None:
+    def save(self, note: object, points: Points, *key: object) -> None:
+        if not (path := self._path(key)):
             return
-        path = self._folder / self._name(key)
-        arrays = entry.times.astype("<i8").tobytes() + entry.values.astype("<f8").tobytes()
-        data = json.dumps(entry.note).encode() + b"\n" + arrays
+        arrays = points.times.astype("<i8").tobytes() + points.values.astype("<f8").tobytes()
+        data = json.dumps(note).encode() + b"\n" + arrays
         # Unlike `replacing`, this does not wait for the disk: the checksum catches a torn write.
         scratch = path.with_name(f"{path.name}.{secrets.token_hex(4)}")
         try:
-            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            scratch.write_bytes(_checksum(path.name, data) + data)
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            scratch.write_bytes(_checksum(path, data) + data)
             scratch.replace(path)
         except OSError as error:
             with suppress(OSError):
                 scratch.unlink()
-            if not self._warned:
-                self._warned = True
-                LOG.warning(
-                    "the cache in %s cannot be written (%s), so the next read will be slow too",
-                    self._folder,
-                    error.strerror or error,
-                )
+            notice = "the cache in %s cannot be written (%s), so the next read will be slow too"
+            self._warn_once(notice, self._folder, error.strerror)
 
     def prune(self) -> None:
-        oldest = time.time() - _LONGEST_UNUSED
-        with suppress(OSError):
-            for path in self._folder.glob(_OURS) if self._folder else ():
-                with suppress(OSError):
-                    if path.stat().st_mtime < oldest:
-                        path.unlink()
+        # Only files named like ours are ever removed, as the folder may hold others.
+        for path in self._folder.glob(f"{'[0-9a-f]' * 32}.points*") if self._folder else ():
+            with suppress(OSError):
+                if path.stat().st_mtime < time.time() - _LONGEST_UNUSED:
+                    path.unlink()
 
-    def _name(self, key: tuple[object, ...]) -> str:
+    def _path(self, key: tuple[object, ...]) -> Path | None:
         digest = hashlib.sha256(json.dumps([_FORMAT, self._server, *key]).encode())
-        return f"{digest.hexdigest()[:32]}.points"
+        return self._folder and self._folder / f"{digest.hexdigest()[:32]}.points"
 
 
-def _checksum(name: str, data: bytes) -> bytes:
-    return zlib.crc32(data, zlib.crc32(name.encode())).to_bytes(4)
+def _checksum(path: Path, data: bytes) -> bytes:
+    return zlib.crc32(data, zlib.crc32(path.name.encode())).to_bytes(4)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -10,6 +11,7 @@ from analytics.common.parallel import Runner, in_threads, progress
 from analytics.history.grid import usual_steps
 from analytics.history.on_disk import on_disk
 from analytics.history.series import History, between
+from analytics.history.spill import ArrayFile, in_batches
 from ceilometer_tiered.core import Facts, SeriesKey, owner_of
 
 _R = TypeVar("_R")
@@ -63,9 +65,8 @@ class Shards:
         samples = sum(each.samples for each in self.extents if each.facts.key in wanted)
         if self.scratch and samples > _MOST_SAMPLES_IN_MEMORY:
             parts = progress(self.parts, "loading series", "parts")
-            history = on_disk(
-                (s for part in parts for s in part() if s.key in wanted), self.scratch
-            )
+            file = ArrayFile(self.scratch, spills_all=True)
+            history = on_disk((s for part in parts for s in part() if s.key in wanted), file)
         else:
             loaded = self.map_with(_whole, dict.fromkeys(wanted), "loading series")
             history = [series for part in loaded for series in part]
@@ -77,10 +78,7 @@ class Shards:
         return self.through(partial(between, start=start, end=end))
 
     def through(self, change: Callable[[History], History]) -> "Shards":
-        """The shards with a change made to each.
-
-        The change is made each time that a shard is loaded.
-        """
+        """The shards with a change, which is made each time that one is loaded."""
         return replace(self, parts=[partial(_apply, change, part) for part in self.parts])
 
     @cached_property
@@ -99,21 +97,14 @@ class Shards:
         return usual_steps([(e.facts.key.meter, e.step, e.samples) for e in self.extents])
 
 
-def as_shards(history: History | Shards) -> Shards:
+def as_shards(history: History | Shards, size: int | None = None) -> Shards:
     if isinstance(history, Shards):
         return history
     owners: dict[str, History] = {}
     for series in history:
         owners.setdefault(owner_of(series.key.resource_id), []).append(series)
-    parts: list[History] = []
-    room = 0
-    for siblings in owners.values():
-        if room <= 0:
-            parts.append([])
-            room = _SAMPLES_A_SHARD
-        parts[-1] += siblings
-        room -= sum(len(series.times) for series in siblings)
-    return Shards([part.copy for part in parts])
+    sized = ((siblings, sum(each.size for each in siblings)) for siblings in owners.values())
+    return Shards([list(chain(*each)).copy for each in in_batches(sized, size or _SAMPLES_A_SHARD)])
 
 
 def _apply(work: Callable[[History], _R], shard: Shard) -> _R:

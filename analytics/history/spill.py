@@ -3,7 +3,7 @@
 import mmap
 import os
 import weakref
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from typing import IO, Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from analytics.common.arrays import Floats, Ints
+from analytics.common.arrays import Floats, Ints, Mask
 from ceilometer_tiered.core import TieredError
 
 _T = TypeVar("_T")
@@ -41,10 +41,8 @@ class ArrayFile:
         if self._room >= 0 or not len(array):
             return array.copy()
         with self._remedied():
-            offset, data = (
-                os.fstat(self.fileno()).st_size,
-                np.ascontiguousarray(array).data.cast("B"),
-            )
+            offset = os.fstat(self.fileno()).st_size
+            data = np.ascontiguousarray(array).data.cast("B")
             # Past the buffer, which on a full disk would fail again as the file is closed.
             while data:
                 data = data[os.write(self.fileno(), data) :]
@@ -118,12 +116,28 @@ class Rows(NamedTuple):
     # What each float lacks of a whole number that it cannot hold.
     rests: NDArray[np.int16]
 
+    @classmethod
+    def merged(cls, parts: Sequence["Rows"]) -> "Rows":
+        """In order of time, as the other methods want them."""
+        rows = parts[0] if len(parts) == 1 else cls(*map(np.concatenate, zip(*parts, strict=True)))
+        is_sorted = (rows.times[1:] >= rows.times[:-1]).all()
+        return rows if is_sorted else rows.at(np.argsort(rows.times, kind="stable"))
+
     def at(self, rows: Any) -> "Rows":
         return Rows(self.times[rows], self.values[rows], self.rests[rows])
 
-    @classmethod
-    def joined(cls, parts: Sequence["Rows"]) -> "Rows":
-        return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, zip(*parts, strict=True)))
+    def firsts(self) -> Mask:
+        """Whether each is the first at its time."""
+        return np.append(True, self.times[1:] != self.times[:-1])
+
+    def clashes(self) -> Ints:
+        """The times that have several values."""
+        differs = (np.diff(self.values) != 0) | (np.diff(self.rests) != 0)
+        return np.unique(self.times[1:][differs & ~self.firsts()[1:]])
+
+    def exactly(self) -> list[int | float]:
+        pairs = zip(self.values.tolist(), self.rests.tolist(), strict=True)
+        return [int(near) + rest if near % 1 == 0 else near for near, rest in pairs]
 
 
 class Spill(ArrayFile):
@@ -132,16 +146,15 @@ class Spill(ArrayFile):
     def __init__(self, folder: Path | None = None) -> None:
         super().__init__(folder)
         # By number: how many points it has, and its newest time.
-        self.sizes: Ints = np.zeros(0, np.int64)
-        self.newest: Ints = np.zeros(0, np.int64)
-        self._pending: list[tuple[Ints, Rows]] = []
+        self.sizes, self.newest = Counter[int](), Counter[int]()
+        self._pending: list[tuple[Any, ...]] = []
         self._waiting = 0
         # Each has the numbers in it, the row at which each starts, and the columns.
         self._chunks: list[list[Stored]] = []
 
     def file(self, numbers: Ints, rows: Rows) -> None:
-        # NumPy sorts up to 16 bits by their radix, which is many times faster.
-        self._pending.append((numbers.astype(np.min_scalar_type(numbers.max(initial=0))), rows))
+        # NumPy sorts up to 16 bits by their radix, which is many times faster than Arrow.
+        self._pending.append((numbers.astype(np.min_scalar_type(numbers.max(initial=0))), *rows))
         self._waiting += len(numbers)
         if self._waiting >= _ROWS_AT_ONCE:
             self.flush()
@@ -149,37 +162,29 @@ class Spill(ArrayFile):
     def flush(self) -> None:
         if not self._waiting:
             return
-        numbers = np.concatenate([each for each, _ in self._pending])
-        rows = Rows.joined([each for _, each in self._pending])
+        numbers, *columns = map(np.concatenate, zip(*self._pending, strict=True))
         self._pending, self._waiting = [], 0
-        if (numbers[1:] < numbers[:-1]).any():
-            rows = rows.at(order := np.argsort(numbers, kind="stable"))
-            numbers = numbers[order]
-        starts = np.flatnonzero(np.append(True, numbers[1:] != numbers[:-1]))
-        present, edges = numbers[starts].astype(np.int64), np.append(starts, len(numbers))
-        more = (0, max(0, present[-1] + 1 - len(self.sizes)))
-        self.sizes, self.newest = np.pad(self.sizes, more), np.pad(self.newest, more)
-        self.sizes[present] += np.diff(edges)
-        newest = np.maximum.reduceat(rows.times, starts)
-        self.newest[present] = np.maximum(self.newest[present], newest)
+        rows, sizes = Rows(*columns).at(np.argsort(numbers, kind="stable")), np.bincount(numbers)
+        present = np.flatnonzero(sizes)
+        edges = np.append(0, sizes[present].cumsum())
+        newest = np.maximum.reduceat(rows.times, edges[:-1])
+        for number, size, time in np.array([present, sizes[present], newest]).T.tolist():
+            self.sizes[number] += size
+            self.newest[number] = max(self.newest[number], time)
         self._chunks.append([self.add(each) for each in (present, edges, *rows)])
 
     def load_each(self, groups: Sequence[Sequence[int]]) -> Iterator[dict[int, Rows]]:
         """The points of each group's numbers. Only a few million are loaded at a time."""
-        for batch in in_batches([(group, self.sizes[list(group)].sum()) for group in groups]):
-            runs = self._runs(np.concatenate(batch))
-            yield from ({number: Rows.joined(runs[number]) for number in group} for group in batch)
-
-    def _runs(self, wanted: Ints) -> dict[int, list[Rows]]:
-        runs = defaultdict(list)
-        for numbers, *others in self._chunks:
-            if not len(at := np.flatnonzero(np.isin(present := numbers.view(), wanted))):
-                continue
-            edges, times, values, rests = (each.view() for each in others)
-            for number, first, end in np.array([present[at], edges[at], edges[at + 1]]).T.tolist():
-                run = times[first:end].copy(), values[first:end].copy(), rests[first:end].copy()
-                runs[number].append(Rows(*run))
-        return runs
+        for batch in in_batches((g, sum(map(self.sizes.__getitem__, g))) for g in groups):
+            wanted, runs = np.concatenate(batch), defaultdict(list)
+            for chunk in self._chunks:
+                present, edges, *columns = (each.view() for each in chunk)
+                at = np.flatnonzero(np.isin(present, wanted))
+                for number, first, end in np.array(
+                    [present[at], edges[at], edges[at + 1]]
+                ).T.tolist():
+                    runs[number].append(Rows(*(each[first:end].copy() for each in columns)))
+            yield from ({number: Rows.merged(runs[number]) for number in group} for group in batch)
 
 
 def in_batches(sized: Iterable[tuple[_T, int]], most: int | None = None) -> Iterator[list[_T]]:

@@ -11,7 +11,7 @@ from scipy.special import stdtrit
 
 from analytics.common.arrays import Mask
 from analytics.history.series import History, between, span
-from analytics.history.sources import HistorySource, Workspace, stream_history
+from analytics.history.sources import HistorySource, stream_history
 from analytics.learning.sample import first_owners, sampled_history
 from analytics.learning.track import Track
 from analytics.replay.trial import without_warnings
@@ -56,7 +56,7 @@ def read_sample(
         owners = set(first_owners(((key, each) for key in listed), room))
         history = source.read(since, None, lambda facts: owner_of(facts.key.resource_id) in owners)
         return history, _coverage(owners, listed)
-    with stream_history(source, since, None, Workspace(scratch=scratch)) as shards:
+    with stream_history(source, since, None, scratch) as shards:
         keys = [extent.facts.key for extent in shards.extents]
         room = most_samples or _MOST_SAMPLES
         if sum(extent.samples for extent in shards.extents) <= room:

@@ -7,8 +7,9 @@ from statistics import median
 import numpy as np
 
 from analytics.common.arrays import Floats, Letters, Mask
-from analytics.history.grid import RegularSeries, meter_steps, regularise
+from analytics.history.grid import RegularSeries, regularise
 from analytics.history.series import History, span
+from analytics.history.shards import as_shards
 from analytics.learning.calendar import WeekCalendar
 from analytics.learning.change_points import find_changes
 from analytics.learning.presets import Settings
@@ -58,7 +59,7 @@ class ScoredSeries:
 
 def in_form(history: History, kind: Kind) -> History:
     """Every series as a gauge of its level, or as the counter whose rate is that level."""
-    steps, converted = meter_steps(history), []
+    steps, converted = as_shards(history).steps, []
     for series in history:
         regular = regularise(series, steps[series.key.meter])
         levels = regular.levels()
@@ -77,7 +78,7 @@ def in_form(history: History, kind: Kind) -> History:
 def scored_series(trial: ReplaySetup) -> list[ScoredSeries]:
     """Rivals get the product's own tolerances, and the published method gets its tiers too."""
     plan = trial.plan
-    steps = meter_steps(trial.history)
+    steps = as_shards(trial.history).steps
     fleet = [regularise(series, steps[series.key.meter]) for series in trial.history]
     first, last = span(trial.history)
     margin = 2 * max(steps.values())

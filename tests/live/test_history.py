@@ -14,7 +14,7 @@ from oslo_utils import netutils
 
 from analytics.common.keystone import session_from_conf
 from analytics.history import gnocchi_api
-from analytics.history.sources import open_history
+from analytics.history.sources import HistorySource
 from ceilometer_tiered.core.times import DAY, format_time
 from tests.live.stack.ini import write_ini
 from tests.live.stack.ports import LOOPBACK, free_port
@@ -99,7 +99,7 @@ def test_gnocchi_gives_back_the_series_that_ceilometer_published(publish, settin
     monkeypatch.setattr(gnocchi_api, "_PAGE", 2)
     conf = cfg.ConfigOpts()
     conf([], default_config_files=[str(settings)])
-    source = open_history(
+    source = HistorySource(
         ["gnocchi:"], session=lambda: session_from_conf(conf, "service_credentials")
     )
     found = {series.key: series for series in source.read(None, None, ours)}
@@ -132,7 +132,7 @@ def test_a_page_that_gnocchi_gives_out_of_order_is_followed(keystone, gnocchi):
 
 def test_a_second_read_adds_new_points_to_the_cached_ones(publish, keystone, gnocchi, tmp_path):
     key = (str(uuid.uuid4()), "memory.resident")
-    source = open_history(
+    source = HistorySource(
         [f"gnocchi:{gnocchi.url}"], session=lambda: keystone.session, cache=tmp_path
     )
     try:
@@ -161,7 +161,7 @@ def test_a_batch_comes_back_exactly_at_the_granularity_that_gnocchi_has(gnocchi,
         if measures:
             gnocchi.client.metric.add_measures(metric, measures)
             gnocchi.client.metric.get_measures(metric, start=START, refresh=True)
-    source = open_history(["gnocchi:"], session=lambda: keystone.session, granularity=60)
+    source = HistorySource(["gnocchi:"], session=lambda: keystone.session, granularity=60)
     history = source.read(None, None, lambda facts: facts.key.resource_id == resource["id"])
     del loads["empty"]
     assert {series.key.meter: dict(points(series)) for series in history} == loads
@@ -224,7 +224,7 @@ def test_prometheus_gives_back_what_the_exporter_showed(supervisor, tmp_path):
     server = Prometheus(supervisor, tmp_path)
     server.start(f"{LOOPBACK}:{free_port()}", interval=3600)
 
-    source = open_history([server.url], session=pytest.fail, cache=tmp_path / "cache")
+    source = HistorySource([server.url], session=pytest.fail, cache=tmp_path / "cache")
     for _ in ("from the server", "from the cache"):
         found = {series.key: series for series in source.read(START, None)}
         assert {key: [(t - START, v) for t, v in points(s)] for key, s in found.items()} == {

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 
 from ceilometer_tiered.core import TieredError, suggest
 
@@ -58,6 +59,11 @@ _REMARK = re.compile(
     r"|min(?:imum)?|max(?:imum)?|sum|total|(?:sample)?count|length|interval(?:secs)?|step"
     r"|next\w*|\w*token|marker|page|offset|limit|statuscode|resulttype|year|month|week|hour"
 )
+# Numbers that are no measurements.
+_NOT_A_METER = re.compile(
+    r"|unnamed\d+|indexlevel\d+|index|row|no|nr|id|interval|step|period"
+    r"|core|socket|port|slot|shard|device"
+)
 # What is said of a series, and changes in its life.
 _CHANGING = re.compile(r"(?:vm|power|task)?stat(?:e|us)|flavor\w*|instancetype|quality|version")
 
@@ -66,6 +72,7 @@ def squeezed(header: str) -> str:
     return re.sub(r"[\W_]+", "", header).lower()
 
 
+@lru_cache(1024)
 def role_of(header: str) -> str | None:
     """What a header stands for, in any case and spacing, and with any unit after it."""
     return _ranked(header)[0]
@@ -103,6 +110,11 @@ def is_remark(header: str) -> bool:
     return bool(_REMARK.fullmatch(squeezed(header.rpartition(".")[2])))
 
 
+def may_name_meter(header: str) -> bool:
+    is_number = _NOT_A_METER.fullmatch(squeezed(header)) and header != "%"
+    return not (is_number or role_of(header) == "timestamp" or is_identifier(header))
+
+
 def may_change(header: str) -> bool:
     return bool(_METADATA.match(header) or _CHANGING.fullmatch(squeezed(header.split(".")[-1])))
 
@@ -110,10 +122,7 @@ def may_change(header: str) -> bool:
 def named_columns(headers: Sequence[str]) -> dict[str, list[int]]:
     """The columns whose names fit each role, the likeliest first."""
     found = defaultdict(list)
-    for (role, _), index in sorted(
-        ((_ranked(header), index) for index, header in enumerate(headers)),
-        key=lambda each: each[0][1],
-    ):
+    for index, (role, _) in sorted(enumerate(map(_ranked, headers)), key=lambda each: each[1][1]):
         if role:
             found[role].append(index)
     return dict(found)

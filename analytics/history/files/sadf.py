@@ -3,12 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 
-from analytics.history.files.header import split_line
-from analytics.history.files.table import Table, column_of
-from analytics.history.request import Notify
-from ceilometer_tiered.files import FileError
+from analytics.history.files.content import Content
+from analytics.history.files.delimited import split_line
+from analytics.history.files.table import Table, at_lines, column_of
 
 # A spreadsheet may have saved it again, with quotes and another separator.
 _HEADER = re.compile(
@@ -29,58 +27,44 @@ def is_sadf(data: bytes) -> bool:
     return bool(_HEADER.search(data[:10_000].decode(errors="ignore")))
 
 
-def sadf_tables(path: Path, text: str, notify: Notify) -> Iterator[Table]:
+def sadf_tables(content: Content) -> Iterator[Table]:
     activities: dict[tuple[str, ...], dict[int, list[str]]] = defaultdict(dict)
-    for line, header, cells in _rows(path, text, notify):
-        activities[header][line] = cells
-    for header, rows in activities.items():
-        if header[_FIXED] == "manufact" or "idvendor" in header:
-            notify("the list of USB devices is not read")
-        else:
-            yield _table(path, header, rows, notify)
-
-
-def _rows(
-    path: Path, text: str, notify: Notify
-) -> Iterator[tuple[int, tuple[str, ...], list[str]]]:
-    header: tuple[str, ...] = ()
-    separator = ";"
-    for number, line in enumerate(text.split("\n"), 1):
+    header, separator = tuple[str, ...](), ";"
+    for number, line in enumerate(content.text().split("\n"), 1):
         if titles := _HEADER.match(line):
             separator = titles[1]
         cells = [cell.strip() for cell in split_line(line, separator)]
         while len(cells) > (0 if titles else len(header)) and not cells[-1]:
             cells.pop()
+        if titles and "[...]" in line:
+            raise content.error(
+                "has all its activities on one line", "Run sadf -d without -h", number
+            )
         if titles and len(cells) > _FIXED:
             header = tuple(cells)
-            if "[...]" in line:
-                cause = "has all its activities on one line"
-                raise FileError(path, number, cause, "Run sadf -d without -h")
         elif len(cells) > _FIXED and _EVENT.match(cells[_FIXED]):
             continue
         elif not header and len(cells) > _FIXED and cells[1].isdigit():
-            notify("rows above the first header are left out; put theirs back to read them")
-        elif header and line.strip(f" {separator}") and not line.startswith("#"):
-            if header[-1].endswith("*"):
-                # Interrupts have a count for all processors, then one for each.
-                del cells[len(header) :]
-            if len(cells) != len(header):
+            content.notify("rows above the first header are left out; put theirs back to read them")
+        elif header and any(cells) and not line.startswith("#"):
+            # Interrupts have a count for all processors, then one for each.
+            if len(cells) < len(header) or (len(cells) > len(header) and header[-1][-1] != "*"):
                 cause = f"the header has {len(header)} cells, but this row has {len(cells)}"
-                raise FileError(path, number, cause, "Mend the row, or run sadf -d again")
-            yield number, header, cells
+                raise content.error(cause, "Mend the row, or run sadf -d again", number)
+            activities[header][number] = cells
+    for header, rows in activities.items():
+        if header[_FIXED] == "manufact" or "idvendor" in header:
+            content.notify("the list of USB devices is not read")
+        else:
+            yield _table(content, header, rows)
 
 
-def _table(
-    path: Path, header: tuple[str, ...], rows: dict[int, list[str]], notify: Notify
-) -> Table:
-    def error(row: int | None, cause: str, remedy: str) -> FileError:
-        return FileError(path, list(rows)[row or 0], cause, remedy)
-
+def _table(content: Content, header: tuple[str, ...], rows: dict[int, list[str]]) -> Table:
     parts = [index for index, name in enumerate(header) if name.upper() in _PARTS]
     meters = {index: header[index] for index in range(_FIXED, len(header)) if index not in parts}
-    if header[-1].endswith("*") and len(header) - 1 in meters:
+    if header[-1].endswith("*"):
         meters[len(header) - 1] = "intr/s"
-        notify("interrupts are read for all processors together")
+        content.notify("interrupts are read for all processors together")
     if "atmptf/s" in header:
         # NFS has a retrans/s too, and later releases of sysstat give TCP's this name.
         meters = {index: name.replace("retrans", "retrseg") for index, name in meters.items()}
@@ -88,10 +72,9 @@ def _table(
         "/".join([row[0], *(_part(header[i], row[i]) for i in parts if row[i] not in _WHOLE_HOST)])
         for row in rows.values()
     ]
-    columns = [column_of([row[index] for row in rows.values()]) for index in (2, *meters)]
-    return Table(
-        ["resource_id", "timestamp", *meters.values()], [column_of(resources), *columns], error
-    )
+    columns = [resources, *([row[index] for row in rows.values()] for index in (2, *meters))]
+    headers = ["resource_id", "timestamp", *meters.values()]
+    return Table(headers, list(map(column_of, columns)), at_lines(list(rows)))
 
 
 def _part(column: str, name: str) -> str:

@@ -16,7 +16,7 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
 from analytics.common.workbook import open_workbook
-from analytics.history.files.header import rows_of, styles_of
+from analytics.history.files.delimited import rows_of, styles_of
 from analytics.profile_sources.source import shown
 from ceilometer_tiered.core import TRUTH, Field
 from ceilometer_tiered.core.policy import INDEPENDENT

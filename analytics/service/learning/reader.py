@@ -15,7 +15,7 @@ import numpy as np
 from analytics.common.arrays import Ints, Mask
 from analytics.history.series import History, SeriesHistory
 from analytics.history.shards import Shards
-from analytics.history.sources import open_history, stream_history
+from analytics.history.sources import HistorySource, stream_history
 from analytics.service.service import Service
 from ceilometer_tiered.core import Facts, SeriesKey, owner_of
 from ceilometer_tiered.core.times import DAY, WEEK
@@ -44,7 +44,7 @@ class HistoryReader:
         # Prometheus has no granularity of its own.
         is_stepped = all(each.lower().startswith("http") for each in options.locations)
         step = min(ticks if is_fine else intervals.values() if is_stepped else (), default=None)
-        self._source = open_history(
+        self._source = HistorySource(
             options.locations, session=context.session, cache=cache, granularity=step
         )
         self._agents = service.agents

@@ -8,7 +8,6 @@ import sys
 import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
 
-from analytics.history import sources
 from analytics.report.demo import generate_fleet, write_parquet
 from tests.support.cli import error_of, output_of
 
@@ -34,7 +33,7 @@ def cluster():
 def learn(tmp_path, monkeypatch):
     """The start of a command line."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sources, "_SAMPLES_A_SHARD", 30_000)
+    monkeypatch.setattr("analytics.history.shards._SAMPLES_A_SHARD", 30_000)
     (tmp_path / "history").mkdir()
     (tmp_path / "scratch").mkdir()
     fleet = generate_fleet(2, share=0.1)

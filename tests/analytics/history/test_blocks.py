@@ -8,8 +8,8 @@ import pytest
 
 from analytics.history import spill
 from analytics.history.files import content as contents
-from analytics.history.files import intake, json_tables
-from analytics.history.sources import open_history, stream_history
+from analytics.history.files import documents, intake
+from analytics.history.sources import HistorySource, stream_history
 from ceilometer_tiered.core import TieredError
 from tests.support.history.files import T, lines, read, write
 
@@ -84,7 +84,7 @@ def test_blocks_give_the_same_series_and_warnings(form, tmp_path, caplog, shrink
         caplog.clear()
         return {each for each in said if "1252" not in each}
 
-    source = open_history([str(write(tmp_path / "h", FORMS[form]))], session=pytest.fail)
+    source = HistorySource([str(write(tmp_path / "h", FORMS[form]))], session=pytest.fail)
     whole, said = plain(source.read(None, None)), warnings()
     assert sum(len(each[2]) for each in whole.values()) >= len(TIMES)
     shrink()
@@ -116,7 +116,7 @@ def test_errors_name_the_line_in_the_file(content, message, tmp_path, shrink, mo
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_only_what_is_read_whole_has_a_largest_size(pack, tmp_path, shrink, monkeypatch):
     shrink()
-    monkeypatch.setattr(json_tables, "LARGEST_DOCUMENT", 1000)
+    monkeypatch.setattr(documents, "LARGEST_DOCUMENT", 1000)
     assert len(read(tmp_path / "h", pack(FLAT.encode()))) == 3
     with pytest.raises(TieredError, match="in a form that has to be read whole"):
         read(tmp_path / "h", pack(FORMS["a JSON document"].encode()))

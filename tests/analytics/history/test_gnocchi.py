@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from keystoneauth1.session import Session
 
-from analytics.history.sources import open_history
+from analytics.history.sources import HistorySource
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.times import DAY, HOUR, WEEK, format_time
 from tests.support.history.gnocchi import FIVE_MINUTES, LOW, NEW, NOW, OLD, Gnocchi
@@ -130,7 +130,7 @@ def test_a_lasting_fault_is_an_error_and_not_an_empty_history(gnocchi, answer, m
 
 def test_a_silent_server_times_out(gnocchi):
     gnocchi.fault = lambda call: time.sleep(0.3)
-    source = open_history([f"gnocchi:{gnocchi.server.url}"], session=lambda: Session(timeout=0.02))
+    source = HistorySource([f"gnocchi:{gnocchi.server.url}"], session=lambda: Session(timeout=0.02))
     with pytest.raises(TieredError, match=r"Gnocchi at http://127\S+ timed out"):
         source.read(None, None)
 

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from numpy import nan
 from numpy.testing import assert_array_equal
 
-from analytics.history.grid import meter_steps, regularise
+from analytics.history.grid import regularise
 from analytics.history.series import SeriesHistory
+from analytics.history.shards import as_shards
 from ceilometer_tiered.core import Facts, Kind, SeriesKey, TieredError
 
 T = 1705881600
@@ -47,7 +48,7 @@ def test_the_step_is_seen_through_jitter_and_gaps(waits, step):
 @given(st.lists(st.integers(-1, 1), min_size=2, max_size=60), st.integers(0, 299))
 def test_jitter_at_any_phase_makes_no_gap(jitter, phase):
     jittered = series(np.arange(len(jitter)) * 300 + phase + jitter)
-    assert meter_steps([jittered]) == {"m": 300}
+    assert as_shards([jittered]).steps == {"m": 300}
     assert_array_equal(regularise(jittered, 300).values, jittered.values)
 
 
@@ -63,9 +64,9 @@ def test_a_restart_at_a_new_phase_loses_no_sample(shift, before):
 
 def test_a_meters_step_is_that_of_most_of_its_samples():
     fleet = [series([0, 60]), series([0, 300, 600, 900]), series([0], meter="lone")]
-    assert meter_steps(fleet) == {"m": 300, "lone": 300}
+    assert as_shards(fleet).steps == {"m": 300, "lone": 300}
     with pytest.raises(TieredError, match="no series has two samples"):
-        meter_steps([series([0])])
+        _ = as_shards([series([0])]).steps
 
 
 def test_a_gap_is_unknown_and_not_filled():

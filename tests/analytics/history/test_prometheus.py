@@ -4,7 +4,7 @@ import base64
 
 import pytest
 
-from analytics.history.sources import open_history
+from analytics.history.sources import HistorySource
 from ceilometer_tiered.core import TieredError
 from ceilometer_tiered.core.times import DAY
 from tests.support.history.prometheus import START, serve
@@ -13,7 +13,7 @@ LAST = DAY - 300
 
 
 def read(url, **options):
-    history = open_history([url], session=pytest.fail, **options).read(START, START + DAY)
+    history = HistorySource([url], session=pytest.fail, **options).read(START, START + DAY)
     return [dict(zip(s.times - START, s.values, strict=True)) for s in history]
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from analytics.history.request import Address, InGnocchi, InPrometheus, parse_location
-from analytics.history.sources import open_history
+from analytics.history.sources import HistorySource
 from ceilometer_tiered.core import TieredError
 from tests.support.cli import error_of, json_of
 
@@ -41,7 +41,7 @@ def test_where_a_file_and_a_server_overlap_the_server_counts(server, tmp_path):
     day_2 = 1704153600
     found = {"metric": {"counter": "a.x", "resource": "vm"}, "values": [[day_2 + 299.999, "9"]]}
     server.answer = lambda call: {"data": ["a.x"] if "label" in call.path else {"result": [found]}}
-    source = open_history([str(tmp_path), server.url], session=pytest.fail)
+    source = HistorySource([str(tmp_path), server.url], session=pytest.fail)
     history = source.read(day_2, day_2 + 90_000)
     assert [series.values.tolist() for series in history] == [[9, 3], [2, 3]]
 

@@ -12,7 +12,7 @@ from keystoneauth1.session import Session
 from analytics.history import gnocchi, prometheus, sources, spill
 from analytics.history.files import parquet
 from analytics.history.request import Dialect
-from analytics.history.sources import Workspace, open_history, stream_history
+from analytics.history.sources import HistorySource, stream_history
 from ceilometer_tiered.core import Kind, TieredError, owner_of
 from ceilometer_tiered.core.times import DAY
 from tests.support.history.gnocchi import NEW, OLD, Gnocchi
@@ -25,7 +25,7 @@ FIRST = 1_704_067_200
 def in_small_parts(monkeypatch):
     monkeypatch.setattr(spill, "_MOST_IN_MEMORY", 0)
     monkeypatch.setattr(spill, "_ROWS_AT_ONCE", 70)
-    monkeypatch.setattr(sources, "_SAMPLES_A_SHARD", 50)
+    monkeypatch.setattr("analytics.history.shards._SAMPLES_A_SHARD", 50)
     monkeypatch.setattr(sources, "_SAMPLES_AMENDED_AT_ONCE", 200)
     monkeypatch.setattr(parquet, "_BATCH_ROWS", 100)
     monkeypatch.setattr(gnocchi, "SAMPLES_AT_ONCE", 1)
@@ -33,7 +33,7 @@ def in_small_parts(monkeypatch):
 
 
 def source_of(*locations, **options):
-    return open_history(list(map(str, locations)), session=Session, **options)
+    return HistorySource(list(map(str, locations)), session=Session, **options)
 
 
 def plain(history):
@@ -171,14 +171,14 @@ def test_a_bad_row_is_refused_and_no_temporary_file_is_left(column, cell, messag
     table[400] = typed | {column: cell}
     path = write(pa.Table.from_pylist(table), tmp_path / "a.parquet")
     with pytest.raises(TieredError, match=message):
-        streamed(source_of(path), place=Workspace(scratch=tmp_path))
+        streamed(source_of(path), scratch=tmp_path)
     assert list(tmp_path.iterdir()) == [path]
 
 
 def test_a_scratch_folder_that_is_missing_is_named(tmp_path):
     source = source_of(write(rows(0), tmp_path / "a.parquet"))
     with pytest.raises(TieredError, match=r"temporary files cannot be kept in .*absent"):
-        streamed(source, place=Workspace(scratch=tmp_path / "absent"))
+        streamed(source, scratch=tmp_path / "absent")
 
 
 def test_gnocchi_is_read_in_parts_and_joined_to_files(server, tmp_path):
@@ -205,7 +205,7 @@ def test_prometheus_is_read_in_parts(server):
 
 def test_temporary_files_have_no_names_to_be_left_by_a_killed_run(tmp_path):
     path = write(rows(0), tmp_path / "a.parquet")
-    with stream_history(source_of(path), None, None, Workspace(scratch=tmp_path)) as shards:
+    with stream_history(source_of(path), None, None, tmp_path) as shards:
         assert len(shards.load()) == 18
         assert list(tmp_path.iterdir()) == [path]
 

@@ -3,16 +3,16 @@ from zoneinfo import ZoneInfo
 import pyarrow as pa
 import pytest
 
-from analytics.history.files.times import SECOND, UNKNOWN, parse_times
-from analytics.history.request import CellError, Dialect
+from analytics.history.files.times import SECOND, UNKNOWN, TimeParser
+from analytics.history.request import CellError
 
 T = 1705928700  # 2024-01-22T13:05:00Z
 AMSTERDAM = ZoneInfo("Europe/Amsterdam")
 
 
-def parse(column, **dialect):
+def parse(column, zone=None, date_order=None):
     notices = []
-    times = parse_times(pa.array(column), Dialect(**dialect), notices.append)
+    times = TimeParser(zone, date_order, notices.append).parse(pa.array(column))
     return (times // SECOND).tolist(), " ".join(notices)
 
 

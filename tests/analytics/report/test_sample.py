@@ -5,7 +5,7 @@ import numpy as np
 from keystoneauth1.session import Session
 
 from analytics.history.grid import regularise
-from analytics.history.sources import open_history
+from analytics.history.sources import HistorySource
 from analytics.learning.track import Track
 from analytics.report.demo import write_parquet
 from analytics.report.sample import Coverage, margin_of_error, read_sample
@@ -18,7 +18,7 @@ from tests.support.workloads import idle, series, ticks
 def test_a_history_is_sampled_only_past_the_limit(tmp_path):
     times = ticks(weeks=1 / 7)
     write_parquet([*idle(10, times, "a"), *idle(10, times, "b")], tmp_path / "h.parquet")
-    source = open_history([str(tmp_path)], session=Session)
+    source = HistorySource([str(tmp_path)], session=Session)
     whole, coverage = read_sample(source, None, 0, 20 * len(times), None)
     assert (len(whole), coverage) == (20, None)
     part, coverage = read_sample(source, None, 0, 7 * len(times), None)
@@ -28,7 +28,7 @@ def test_a_history_is_sampled_only_past_the_limit(tmp_path):
 
 def test_gnocchi_is_asked_only_for_the_points_of_the_sample(server, tmp_path):  # noqa: F811
     Gnocchi(server, tmp_path).points = {name: {NEW: 1} for name in "abcde"}
-    source = open_history([f"gnocchi:{server.url}"], session=Session)
+    source = HistorySource([f"gnocchi:{server.url}"], session=Session)
     now = int(time.time())
     history, coverage = read_sample(source, now - WEEK, now, 2 * WEEK // 300, None)
     assert coverage == Coverage(2, 5, 2, 5)

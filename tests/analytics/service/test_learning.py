@@ -384,7 +384,7 @@ def test_learning_in_batches_gives_the_same_tiers(site, write, monkeypatch):
     reclassify(site, apply=True)
     before, sizes = tiers(site), []
     learn = drafts.reclassify
-    monkeypatch.setattr("analytics.history.sources._SAMPLES_A_SHARD", 1)
+    monkeypatch.setattr("analytics.history.shards._SAMPLES_A_SHARD", 1)
     monkeypatch.setattr(reader, "_SAMPLES_AT_ONCE", 5 * 2 * WEEK // 300)
     monkeypatch.setattr(
         drafts, "reclassify", lambda p, h, *a: sizes.append(len(h)) or learn(p, h, *a)

@@ -4,7 +4,7 @@ import time
 
 from keystoneauth1.session import Session
 
-from analytics.history.sources import open_history
+from analytics.history.sources import HistorySource
 from ceilometer_tiered.core.times import DAY, HOUR, format_time, parse_time
 
 NOW = int(time.time()) // DAY * DAY
@@ -47,7 +47,7 @@ class Gnocchi:
 
     def history(self, start=None, url=None, **options):
         location = f"gnocchi:{url or self.server.url}"
-        source = open_history(
+        source = HistorySource(
             [location], session=lambda: Session(timeout=0.5), cache=self.cache, **options
         )
         self.server.calls.clear()
