@@ -1,4 +1,8 @@
-"""CSV and its relatives. Arrow reads a tidy block, and the csv module any other."""
+"""CSV and its relatives. Arrow reads a tidy block, and the csv module any other.
+
+The separator is the one that gives a header. A general sniffer, which knows no column's name, goes
+wrong at titles and at lines of blanks.
+"""
 
 import csv
 import io

@@ -41,6 +41,7 @@ class Header(NamedTuple):
         kept: list[list[Any]] = []
         # Where a title or other rows with no time began, if the last row was one.
         untimed = 0
+        is_downward = self.cells and cell_type(self.cells[-1]) is not Holds.DATE
         for number, cells in rows:
             if len(cells) > self.stamp and _DIGIT.search(str(cells[self.stamp])):
                 untimed = 0
@@ -52,7 +53,7 @@ class Header(NamedTuple):
                 if are_words and not kept and number <= self.end + 2:
                     content.notify("the row below the header has no time or number, so is left out")
                     continue
-                if self.cells and any(map(_SUMMARY.fullmatch, texts[:3])):
+                if is_downward and any(map(_SUMMARY.fullmatch, texts[:3])):
                     content.notify("totals below the table are left out")
                     continue
                 untimed = untimed or number

@@ -85,8 +85,8 @@ def _tables(content: Content, block: Block, positions: Counter[str]) -> Iterator
     for run in runs:
         names = [key for key in run.at if isinstance(key, str) and cell_type(key) not in TIMES]
         run.keys[KEY] = json.dumps([name for name in names if squeezed(name) not in _WRAPPERS])
-        # A single point, as in a file with a line for each scrape, is no run.
-        if run.columns and len(run.columns[0]) > 1:
+        # Neither a block of lines is a run of its own, nor a single point, as of one scrape.
+        if run.at and run.columns and len(run.columns[0]) > 1:
             positions[said := repr(run.keys)] += 1
             run.keys[POSITION] = positions[said]
         shapes[tuple(run.headers), len(run.columns), tuple(run.keys)].append(run)

@@ -49,6 +49,9 @@ def _place(before: int, row: int | None) -> Place:
 def _as_cells(column: pa.Array) -> pa.Array:
     """A list, a map or a UUID as text, since it may tell series apart."""
     column = getattr(column, "storage", column)
+    # Arrow's other layouts of text lack some of its functions.
+    if column.type in (pa.large_string(), pa.string_view(), pa.binary_view()):
+        return column.cast(pa.string())
     if column.type == pa.binary(16):
         ids = column.dictionary_encode()
         names = [str(UUID(bytes=each)) for each in ids.dictionary.to_pylist()]

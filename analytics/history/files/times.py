@@ -58,7 +58,10 @@ class TimeParser:
             return np.asarray(self._parse(_as_typed(encoded.dictionary))[encoded.indices])
         except CellError as error:
             error.row = pc.index(encoded.indices, error.row).as_py()
-            raise
+            if error.row >= 0:
+                raise
+        # Parquet's dictionary also has the cells of other batches.
+        return self.parse(column.cast(pa.string()))
 
     def _parse(self, column: pa.Array) -> Ints:
         if pa.types.is_timestamp(column.type):

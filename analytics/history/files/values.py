@@ -38,8 +38,7 @@ def is_number(text: str) -> bool:
 
 
 def is_text(column: pa.Array) -> bool:
-    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
-    return kind in (pa.string(), pa.large_string(), pa.string_view())
+    return getattr(column, "dictionary", column).type in (pa.string(), pa.large_string())
 
 
 @dataclass

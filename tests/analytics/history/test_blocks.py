@@ -55,6 +55,9 @@ FORMS = {
     "JSON Lines cut short": FLAT + '{"time": "2024',
     "JSON Lines with no zone": FLAT.replace("+00:00", ""),
     "nested JSON Lines": records(lambda at, vm, n: {"ts": at, "tags": {"vm": vm}, "value": n}),
+    "nested JSON Lines of one series": lines(
+        *({"ts": at.isoformat(), "fields": {"load": 1}} for at in TIMES)
+    ),
     "Ceilometer's": records(
         lambda at, vm, n: {"timestamp": at, "resource_id": vm, "name": "m", "volume": n}
     ),
@@ -111,6 +114,23 @@ def test_errors_name_the_line_in_the_file(content, message, tmp_path, shrink, mo
     monkeypatch.setattr(contents, "_LONGEST_LINE", 2000)
     with pytest.raises(TieredError, match=message):
         read(tmp_path / "h", content)
+
+
+@pytest.mark.parametrize("waiting", [0, 100])
+@pytest.mark.parametrize("cells", [("1.234", "1,234"), ("1,234", "1.234")])
+def test_a_guessed_decimal_point_settles_no_comma(cells, waiting, tmp_path, shrink, monkeypatch):
+    shrink()
+    monkeypatch.setattr(intake, "_MOST_BLOCKS_WAITING", waiting)
+    rows = "".join(f"{T + index};{cells[index // 100]}\n" for index in range(200))
+    with pytest.raises(TieredError, match="the comma in '1,234' could mark"):
+        read(tmp_path / "h", f"time;value\n{rows}")
+
+
+def test_a_decimal_comma_is_refused_once_points_have_been_guessed(tmp_path, shrink, monkeypatch):
+    shrink()
+    monkeypatch.setattr(intake, "_MOST_BLOCKS_WAITING", 1)
+    with pytest.raises(TieredError, match=r":42: the value '1\.234,5' is not a number"):
+        read(tmp_path / "h", FORMS["decimal commas late"])
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])

@@ -3,6 +3,8 @@ import csv
 import gzip
 import io
 import lzma
+import os
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -61,6 +63,15 @@ SAVED = {
 @pytest.mark.parametrize("form", SAVED)
 def test_a_file_reads_the_same_however_it_was_saved(read, form):
     assert read(SAVED[form]) == {"café": {T: 1234.5, T + 300: -2}}
+
+
+def test_a_packed_file_can_come_through_a_pipe():
+    reading, writing = os.pipe()
+    os.write(writing, SAVED["gzip"])
+    os.close(writing)
+    with os.fdopen(reading):
+        [series] = read_history([Path(f"/dev/fd/{reading}")])
+    assert series.values.tolist() == [1234.5, -2]
 
 
 def test_ids_stay_text(read):

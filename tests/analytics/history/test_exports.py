@@ -142,6 +142,28 @@ def test_sadf_is_read_across_activities_and_restarts(tmp_path, change):
     }
 
 
-def test_a_bad_row_of_sadf_is_named(tmp_path):
-    with pytest.raises(TieredError, match=":11: under '%idle', the value '9x'"):
-        read(tmp_path / "sa22", SADF.replace("98.00", "9x"))
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (("98.00", "9x"), ":11: under '%idle', the value '9x'"),
+        (("98.00", "98;1"), ":11: the header has 6 cells, but this row has 7"),
+        ((";98.00", ""), ":11: the header has 6 cells, but this row has 5"),
+        (("kbmemfree", "kbmemfree[...]"), ":6: has all its activities on one line"),
+    ],
+)
+def test_a_bad_row_of_sadf_is_named(tmp_path, change, message):
+    with pytest.raises(TieredError, match=message):
+        read(tmp_path / "sa22", SADF.replace(*change))
+
+
+def test_sadfs_irregular_activities_are_read_or_mentioned(tmp_path, caplog):
+    activities = {
+        "INTR;CPU*": "sum;9;4;5",
+        "atmptf/s;retrans/s": "1;2",
+        "call/s;retrans/s": "3;4",
+        "manufact;product;BUS;idvendor": "a;b;1;1d6b",
+    }
+    rows = (f"# hostname;interval;timestamp;{k}\nh;300;{A};{v};\n" for k, v in activities.items())
+    found = {meter: each[0] for (_, meter), each in read(tmp_path / "sa", "".join(rows)).items()}
+    assert found == {"intr/s": 9, "atmptf/s": 1, "retrseg/s": 2, "call/s": 3, "retrans/s": 4}
+    assert "USB devices is not read" in caplog.text

@@ -47,14 +47,25 @@ def test_what_is_guessed_or_left_out_is_said(tmp_path, caplog, form, notice):
         (f"time,a,a\n{A},1,2\n", ":1: two columns are named 'a'"),
         (f"time,vm,meter,p50,p99\n{A},a,m,1,2\n", ":1: any of 'p50', 'p99' .* value=HEADER"),
         (f"time,a,b\n{A},up,down\n", ":1: no column holds values"),
+        (f"time,vm,a\n2024-01-22Tx,b,?\n{B},b,1\n", ":2: '2024-01-22Tx' is not a timestamp"),
         ("name,owner\nvm1,ops\n", "no table with times .* timestamp=HEADER"),
         (workbook(s=[["time", "a"], [], [A, 1], [B, "#REF!"]]), "sheet 's', row 4: under 'a'"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_an_unclear_table_is_refused(tmp_path, content, message):
     with pytest.raises(TieredError, match=message):
         read(tmp_path / "h.csv", content)
+
+
+def test_joined_exports_may_each_have_totals(tmp_path):
+    text = f"time,value\n{A},1.5\nTotal,1.5\ntime,value\n{B},2\nTotal,2\n"
+    assert read(tmp_path / "vm1.csv", text) == ONE
+
+
+def test_a_row_named_like_a_total_is_a_series_where_times_run_along_the_header(tmp_path):
+    text = f"vm,meter,2024-01-21,{A},{B}\na,min,0,0,0\na,max,,1,2\n"
+    assert read(tmp_path / "h.csv", text)["a", "max"] == {0: 1, 300: 2}
 
 
 def test_names_that_only_look_alike_are_kept_apart_with_a_warning(tmp_path, caplog):

@@ -37,6 +37,9 @@ def read(tmp_path):
         ("resource_id", [b"7", b"7"]),
         ("resource_id", pa.array(["7", " 7"], pa.large_string())),
         ("resource_id", pa.DictionaryArray.from_arrays([1, 1], ["", "7"])),
+        ("resource_id", pa.array(["7", "7"], pa.string_view())),
+        ("timestamp", pa.array(["2024-01-22T00:00Z", "2024-01-22T00:05Z"], pa.string_view())),
+        ("value", pa.array(["1", "2"], pa.string_view())),
         ("value", pa.array([1, 2], pa.uint8())),
         ("value", pa.array([1, 2], pa.float32())),
         ("value", [Decimal("1.0"), Decimal("2.0")]),
@@ -68,6 +71,7 @@ def test_null_and_nan_are_gaps(read, values):
     ("columns", "message"),
     [
         ({"timestamp": [T, None]}, "row 2: the timestamp is empty"),
+        ({"timestamp": pa.array([str(T), "x"]).dictionary_encode()}, "row 2: 'x' is not a time"),
         ({"meter": ["m", None]}, "row 2: meter is empty"),
         ({"value": [1, float("inf")]}, "row 2: the value is infinite"),
         ({"unit": ["B", "KB"]}, "row 2: m is in 'KB' here but in 'B' before"),

@@ -42,6 +42,7 @@ DOCUMENTS = {
         lines(*({"data": {"result": [RESULT | {"values": [pair]}]}} for pair in PAIRS)),
         NAMED,
     ),
+    "VictoriaMetrics": (RESULT | {"values": [1.5, 2], "timestamps": [T, T + 300]}, NAMED),
     "a sum in Prometheus": (
         [{"metric": {}, "values": [[T - 9, "NaN"], [T - 5, "+Inf"], *PAIRS]}],
         UNNAMED,
