@@ -81,6 +81,9 @@ class Cloud:
 
     def poll(self, minutes, **options):
         for minute in minutes:
+            # Stock rounds a percentile differently if metricd takes two buckets at once.
+            if minute % 60 == 0:
+                wait_until(lambda: not self.stock.backlog(), "stock's metricd", interval=0.1)
             batch, worker = batch_of(self.vms, minute, **options), next(self.workers)
             if samples := batch.samples():
                 self.control.publish_samples(list(samples))
