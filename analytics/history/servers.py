@@ -76,10 +76,11 @@ class Cache:
 
     def prune(self) -> None:
         # Only files named like ours are ever removed, as the folder may hold others.
-        for path in self._folder.glob(f"{'[0-9a-f]' * 32}.points*") if self._folder else ():
-            with suppress(OSError):
-                if path.stat().st_mtime < time.time() - _LONGEST_UNUSED:
-                    path.unlink()
+        with suppress(OSError):
+            for path in self._folder.glob(f"{'[0-9a-f]' * 32}.points*") if self._folder else ():
+                with suppress(OSError):
+                    if path.stat().st_mtime < time.time() - _LONGEST_UNUSED:
+                        path.unlink()
 
     def _path(self, key: tuple[object, ...]) -> Path | None:
         digest = hashlib.sha256(json.dumps([_FORMAT, self._server, *key]).encode())

@@ -19,7 +19,14 @@ import pyarrow.csv
 
 from analytics.history.files.columns import REQUIRED, named_columns
 from analytics.history.files.content import Block, Content, NotHistoryError
-from analytics.history.files.header import LINES_BEFORE_HEADER, NO_HEADER, Header, Row, find_header
+from analytics.history.files.header import (
+    LINES_BEFORE_HEADER,
+    NO_HEADER,
+    TIMED,
+    Header,
+    Row,
+    find_header,
+)
 from analytics.history.files.table import MOST_COLUMNS, Table, arrow_copy
 from ceilometer_tiered.files import FileError
 
@@ -142,13 +149,17 @@ class _Body:
             return None
         columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
         texts = [getattr(column, "dictionary", column) for column in columns]
-        if not pc.all(pc.match_substring_regex(texts[self._header.stamp], r"\d")).as_py():
-            # Joined exports repeat their header.
-            once = (b"\n" + data).replace(self._heading, b"\n") if self._heading else data
-            return self._tidy(once) if len(once) < len(data) else None
+        is_timed = pc.all(
+            pc.match_substring_regex(texts[self._header.stamp], TIMED.pattern)
+        ).as_py()
+        # Joined exports repeat their header, which may itself look like a time.
+        if self._heading and (not is_timed or TIMED.search(self._header.stamp_header)):
+            once = (b"\n" + data).replace(self._heading, b"\n")
+            if len(once) < len(data):
+                return self._tidy(once)
         # Arrow lets an unclosed quote swallow the rows after it.
         is_swallowed = is_quoted and any(pc.any(pc.match_substring(c, "\n")).as_py() for c in texts)
-        return None if is_swallowed else columns
+        return columns if is_timed and not is_swallowed else None
 
     def _untidy(self, data: bytes, above: int) -> Table:
         # A row may not fit because another table starts below it, which is then the fault.

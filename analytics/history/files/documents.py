@@ -20,11 +20,6 @@ _PYTHON = re.compile(r"\{u?'")
 _BETWEEN = re.compile(r"(?:[\s,\x1e]++|(?://|#|```).*+)*+")
 _LONGEST_PRINTED = 1 << 20
 _CUT_SHORT = "the last line is cut short, as in a file that is being written, and is left out"
-_CAUSES: dict[type, str] = {
-    SyntaxError: "is neither JSON nor a sample from Ceilometer's file publisher",
-    ValueError: "holds a number too long to read",
-    RecursionError: "is nested too deeply",
-}
 
 
 class Document(NamedTuple):
@@ -65,18 +60,22 @@ def documents_in(content: Content, block: Block) -> Iterator[Document]:
         parse = _printed if _PYTHON.match(text, start) else decoder.raw_decode
         try:
             value, end = parse(text, start)
-        except FieldError as error:
-            raise content.error(error.cause, error.remedy, line) from None
-        except (ValueError, SyntaxError, RecursionError) as error:
+        except (json.JSONDecodeError, SyntaxError) as error:
             if (end or block.above) and text[start] == "{" and text.find("\n", start) < 0:
                 content.notify(_CUT_SHORT)
                 return
-            cause = _CAUSES.get(type(error), _CAUSES[SyntaxError])
+            cause = "is neither JSON nor a sample from Ceilometer's file publisher"
             if isinstance(error, json.JSONDecodeError):
                 cause = f"not valid JSON: {error.msg}"
                 if text.count("\n", start, error.pos) > 1 or error.colno > 1:
                     line = block.above + error.lineno
             raise content.error(cause, "Mend that line", line) from None
+        except FieldError as error:
+            raise content.error(error.cause, error.remedy, line) from None
+        except ValueError:
+            raise content.error("holds a number too long to read", "Mend it", line) from None
+        except RecursionError:
+            raise content.error("is nested too deeply", "Flatten it", line) from None
         yield Document(value, line, text, start)
 
 

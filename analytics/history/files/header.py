@@ -20,7 +20,8 @@ NO_HEADER = (
     "with --assume-column timestamp=HEADER",
 )
 _CELLS_JUDGED = 50
-_DIGIT = re.compile(r"\d")
+# Any other cell for a time, such as 'UTC+1' or 'Total', gets its row a closer look.
+TIMED = re.compile(r"^\s*\d|(?:\d\D*){5}")
 _SUMMARY = re.compile(r"(?:grand )?(?:totals?|sum|average|avg|mean|min|max):?", re.IGNORECASE)
 
 
@@ -35,6 +36,10 @@ class Header(NamedTuple):
     # How many roles it names.
     named: int = 0
 
+    @property
+    def stamp_header(self) -> str:
+        return self.cells[self.stamp] if len(self.cells) > self.stamp else ""
+
     def table(self, rows: Iterable[Row], place: Callable[[int], Place], content: Content) -> Table:
         """Of the rows below it, without its repeats, a row of units, or totals."""
         numbers: list[int] = []
@@ -43,7 +48,8 @@ class Header(NamedTuple):
         untimed = 0
         is_downward = self.cells and cell_type(self.cells[-1]) is not Holds.DATE
         for number, cells in rows:
-            if len(cells) > self.stamp and _DIGIT.search(str(cells[self.stamp])):
+            stamp = str(cells[self.stamp]) if len(cells) > self.stamp else ""
+            if TIMED.search(stamp) and stamp != self.stamp_header:
                 untimed = 0
             else:
                 texts = ["" if cell is None else str(cell).strip() for cell in cells]
@@ -56,9 +62,9 @@ class Header(NamedTuple):
                 if is_downward and any(map(_SUMMARY.fullmatch, texts[:3])):
                     content.notify("totals below the table are left out")
                     continue
-                untimed = untimed or number
+                untimed = (untimed or number) if is_downward else 0
                 if are_words and "timestamp" in named_columns(texts):
-                    line, words = place(untimed)
+                    line, words = place(untimed or number)
                     cause = f"{words}another table starts here, with a header of its own"
                     raise content.error(cause, "Split the file, one table to each", line)
             numbers.append(number)

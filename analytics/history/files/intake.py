@@ -79,8 +79,9 @@ class Intake:
             table = replace(table, keys={**partitions, **table.keys})
             key = table.sheet, len(table.columns), *table.headers, *table.keys
             may_wait = len(waiting) < _MOST_BLOCKS_WAITING
-            with _placed(content, table):
+            with _placed(content, table, TieredError):
                 shape = shapes[key] = shapes.get(key) or _Shape(self, file, content, table)
+            with _placed(content, table):
                 try:
                     shape.add(table, may_wait)
                 except DoubtError:
@@ -116,10 +117,11 @@ class Intake:
 
 
 @contextmanager
-def _placed(content: Content, table: Table) -> Iterator[None]:
+def _placed(content: Content, table: Table, fault: type[TieredError] = CellError) -> Iterator[None]:
+    """Names the place of the table's faults. Others, such as a full disk, are not the file's."""
     try:
         yield
-    except TieredError as error:
+    except fault as error:
         line, words = table.place(error.row % len(table) if isinstance(error, CellError) else None)
         raise content.error(words + error.cause, error.remedy, line) from None
     except (pa.ArrowException, UnicodeError) as error:

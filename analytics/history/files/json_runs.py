@@ -100,10 +100,14 @@ def _frame(mapping: dict[str, Any], at: Location) -> tuple[Run | None, set[str]]
         cells = (cell if isinstance(cell, dict) else {"value": cell} for cell in mapping.values())
         records = [{"timestamp": time, **row} for time, row in zip(mapping, cells, strict=True)]
         return _records(records, at, list(mapping)), set(mapping)
+    if "timestamp" not in map(role_of, mapping):
+        return None, set()
     # pandas numbers the cells of each column.
     if all(isinstance(cells, dict) and "".join(cells).isdigit() for cells in mapping.values()):
-        rows = dict.fromkeys(row for cells in mapping.values() for row in cells)
-        lists = {key: [cells[r] for r in rows if r in cells] for key, cells in mapping.items()}
+        rows = next(iter(mapping.values()))
+        if any(cells.keys() != rows.keys() for cells in mapping.values()):
+            raise FieldError(at, "the columns have different rows", "Export it again")
+        lists = {key: [cells[row] for row in rows] for key, cells in mapping.items()}
     lists = {
         k: v for k, v in lists.items() if k not in _GROUPS[:2] and not isinstance(v[0], _NESTED)
     }

@@ -44,11 +44,13 @@ def test_json_is_recognised_in_any_usual_shape(tmp_path, form):
         ([RECORDS[0], 7], r":6: at \[1\], this entry is not an object"),
         ({"data": [[T, 1], [T]]}, r"at .data\[1\], this entry is not a list of 2"),
         ({"time": AT, "load": [1]}, "the columns differ in length"),
+        ({"time": {"0": A, "1": B}, "load": {"0": 1, "2": 2}}, "the columns have different rows"),
+        (lines(RECORDS[0]) + f'{{"value": {"9" * 5000}}}', ":2: holds a number too long"),
         ('{"time": 1, "value": 1, "value": 2}', "'value' is given twice"),
         ({"status": "error", "error": "parse error"}, "an error in place of results: parse"),
         ({"status": "success", "data": {"result": []}}, "in no shape that is read as history"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_bad_json_is_refused_with_its_place(tmp_path, content, message):
     with pytest.raises(TieredError, match=message):

@@ -204,6 +204,12 @@ def test_a_cache_that_cannot_be_written_only_warns(gnocchi, caplog):
     assert caplog.text.count("cannot be written") == 1
 
 
+def test_a_cache_that_cannot_be_listed_only_warns(gnocchi, caplog):
+    gnocchi.cache = gnocchi.cache.with_name("c" * 300)
+    assert gnocchi.read() == gnocchi.points
+    assert caplog.text.count("cannot be written") == 1
+
+
 def test_empty_and_ended_series_are_counted_and_named(gnocchi, caplog):
     def with_b_ended(call):
         if "search" in call.path:

@@ -63,6 +63,22 @@ def test_joined_exports_may_each_have_totals(tmp_path):
     assert read(tmp_path / "vm1.csv", text) == ONE
 
 
+@pytest.mark.parametrize("remark", ["", "# not tidy\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"time [ISO 8601],value\n{A},1.5\ntime [ISO 8601],value\n{B},2\n",
+        f"vm,meter,2024-01-21,{A},{B}\nvm1,value,,1.5,2\n" * 2,
+    ],
+)
+def test_a_repeated_header_may_hold_digits(tmp_path, text, remark):
+    assert read(tmp_path / "vm1.csv", text + remark) == ONE
+
+
+def test_a_row_of_units_may_hold_digits(tmp_path):
+    assert read(tmp_path / "vm1.csv", f"time,value\nUTC+00:00,MB\n{A},1.5\n{B},2\n") == ONE
+
+
 def test_a_row_named_like_a_total_is_a_series_where_times_run_along_the_header(tmp_path):
     text = f"vm,meter,2024-01-21,{A},{B}\na,min,0,0,0\na,max,,1,2\n"
     assert read(tmp_path / "h.csv", text)["a", "max"] == {0: 1, 300: 2}

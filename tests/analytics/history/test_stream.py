@@ -177,7 +177,7 @@ def test_a_bad_row_is_refused_and_no_temporary_file_is_left(column, cell, messag
 
 def test_a_scratch_folder_that_is_missing_is_named(tmp_path):
     source = source_of(write(rows(0), tmp_path / "a.parquet"))
-    with pytest.raises(TieredError, match=r"temporary files cannot be kept in .*absent"):
+    with pytest.raises(TieredError, match=r"^temporary files cannot be kept in .*absent"):
         streamed(source, scratch=tmp_path / "absent")
 
 
