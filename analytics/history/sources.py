@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING
 from analytics.common.keystone import TIMEOUT
 from analytics.common.parallel import Runner, in_threads
 from analytics.history.files.reader import read_series
-from analytics.history.gnocchi_api import GnocchiApi
 from analytics.history.on_disk import on_disk
 from analytics.history.request import Dialect, InGnocchi, InPrometheus, Request, parse_location
 from analytics.history.series import History, Points, SeriesHistory, overlay
@@ -50,7 +49,7 @@ class HistorySource:
         if not self._places:
             raise TieredError("no history is named", "Give a file, a folder, gnocchi: or a URL")
 
-    @property
+    @cached_property
     def _places(self) -> list[Path | InGnocchi | InPrometheus]:
         return list(dict.fromkeys(map(parse_location, self.locations)))
 
@@ -85,6 +84,7 @@ class HistorySource:
         for place in self._places if request.span[0] < request.span[1] else ():
             if isinstance(place, InGnocchi):
                 from analytics.history.gnocchi import GnocchiReader
+                from analytics.history.gnocchi_api import GnocchiApi
 
                 api = GnocchiApi(place.address, self.session)
                 yield from GnocchiReader(api, self.cache, request).read()

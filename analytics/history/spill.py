@@ -164,7 +164,9 @@ class Spill(ArrayFile):
             return
         numbers, *columns = map(np.concatenate, zip(*self._pending, strict=True))
         self._pending, self._waiting = [], 0
-        rows, sizes = Rows(*columns).at(np.argsort(numbers, kind="stable")), np.bincount(numbers)
+        rows, sizes = Rows(*columns), np.bincount(numbers)
+        if (numbers[1:] < numbers[:-1]).any():
+            rows = rows.at(np.argsort(numbers, kind="stable"))
         present = np.flatnonzero(sizes)
         edges = np.append(0, sizes[present].cumsum())
         newest = np.maximum.reduceat(rows.times, edges[:-1])
@@ -177,12 +179,12 @@ class Spill(ArrayFile):
         """The points of each group's numbers. Only a few million are loaded at a time."""
         for batch in in_batches((g, sum(map(self.sizes.__getitem__, g))) for g in groups):
             wanted, runs = np.concatenate(batch), defaultdict(list)
-            for chunk in self._chunks:
-                present, edges, *columns = (each.view() for each in chunk)
-                at = np.flatnonzero(np.isin(present, wanted))
-                for number, first, end in np.array(
-                    [present[at], edges[at], edges[at + 1]]
-                ).T.tolist():
+            for numbers, *others in self._chunks:
+                if not len(at := np.flatnonzero(np.isin(present := numbers.view(), wanted))):
+                    continue
+                edges, *columns = (each.view() for each in others)
+                spans = np.array([present[at], edges[at], edges[at + 1]]).T.tolist()
+                for number, first, end in spans:
                     runs[number].append(Rows(*(each[first:end].copy() for each in columns)))
             yield from ({number: Rows.merged(runs[number]) for number in group} for group in batch)
 

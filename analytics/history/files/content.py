@@ -8,6 +8,7 @@ import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import accumulate
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, BinaryIO, NamedTuple
@@ -64,11 +65,11 @@ class Content:
 
     def whole(self, largest: int = _LARGEST) -> bytes:
         """All the bytes. They are counted first, so that a refusal takes no memory."""
-        size = 0
-        for piece in self._pieces(lambda stream: stream.read(_BLOCK)):
-            if (size := size + len(piece)) > largest:
-                cause = f"holds over {largest >> 20:,} MiB, in a form that has to be read whole"
-                raise self.error(cause, "Split it, or save it as UTF-8 CSV, JSON Lines or Parquet")
+        pieces = self._pieces(lambda stream: stream.read(_BLOCK))
+        sizes = accumulate(map(len, pieces)) if self.packing else iter([self.size])
+        if any(size > largest for size in sizes):
+            cause = f"holds over {largest >> 20:,} MiB, in a form that has to be read whole"
+            raise self.error(cause, "Split it, or save it as UTF-8 CSV, JSON Lines or Parquet")
         return b"".join(self._pieces(lambda stream: stream.read()))
 
     def text(self, largest: int = _LARGEST) -> str:

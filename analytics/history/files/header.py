@@ -54,7 +54,7 @@ class Header(NamedTuple):
             else:
                 texts = ["" if cell is None else str(cell).strip() for cell in cells]
                 are_words = set(map(cell_type, texts)) <= {Holds.TEXT, Holds.NOTHING}
-                if not any(texts) or (not untimed and texts == [*map(str.strip, self.cells)]):
+                if not untimed and texts == [*map(str.strip, self.cells)]:
                     continue
                 if are_words and not kept and number <= self.end + 2:
                     content.notify("the row below the header has no time or number, so is left out")

@@ -15,7 +15,7 @@ from analytics.common.arrays import Ints, Mask
 from analytics.history.files import columns as known
 from analytics.history.files.columns import FILE, FOLDER, IGNORE, KEY, LABEL, POSITION, SHEET
 from analytics.history.files.intake import Intake
-from analytics.history.files.origins import Naming, Origin
+from analytics.history.files.origins import Naming, Origin, finest_granularity
 from analytics.history.files.values import is_number
 from analytics.history.labels import is_ceilometers
 from analytics.history.spill import Rows
@@ -88,8 +88,7 @@ def _telling_labels(runs: list[_Run], ignored: Collection[str], intake: Intake) 
     """The labels that part these namesakes into series."""
     origin, path = runs[0].origin, intake.files[runs[0].number][0]
     names = dict.fromkeys(name for run in runs for name in run.labels if name not in ignored)
-    # Gnocchi's coarser granularities repeat the times of its finer ones.
-    finest = min(filter(None, (run.origin.granularity for run in runs)), default=0)
+    finest = finest_granularity(run.origin for run in runs)
     fine = [run for run in runs if run.origin.granularity <= finest]
     # A run that lacks the label is no evidence.
     having = {n: [r for r in (fine if n in _PLACES else runs) if n in r.labels] for n in names}

@@ -79,8 +79,8 @@ def _runs_in_list(items: list[Any], at: Location) -> list[Run]:
     if not any(map(_is_row, items[:3])):
         return [run for index, item in enumerate(items) for run in runs_in(item, (*at, index))]
     first = items[0] if isinstance(items[0], list) else []
-    is_even = len(items) > 1 and all(isinstance(x, list) and len(x) == len(first) for x in items)
-    if _are_times(first) and is_even and not _is_row(items[1]):
+    are_columns = len(items) > 1 and _are_times(first) and not _is_row(items[1])
+    if are_columns and all(isinstance(x, list) and len(x) == len(first) for x in items):
         return [Run((), items, at)]
     is_titled = all(isinstance(cell, str) and cell_type(cell) is Holds.TEXT for cell in first)
     return [_rows(first, items, at, 1) if first and is_titled else _rows((), items, at)]
@@ -120,11 +120,11 @@ def _frame(mapping: dict[str, Any], at: Location) -> tuple[Run | None, set[str]]
 
 def _result(result: dict[str, Any], at: Location) -> Run | None:
     """A series in an answer of Prometheus' query API, if it is one."""
+    if not isinstance(result.get("metric"), dict):
+        return None
     lists = {key: cells for key, cells in result.items() if isinstance(cells, list)}
     found = [lists[key] for key in ("values", "value", "histograms") if key in lists]
-    if not isinstance(result.get("metric"), dict) or all(
-        x and isinstance(x[0], dict) for x in found
-    ):
+    if all(each and isinstance(each[0], dict) for each in found):
         return None
     points = lists.get("values", [result["value"]] if "value" in result else [])
     if points and len(lists.get("timestamps", ())) == len(points):

@@ -216,9 +216,8 @@ class Layout:
             # The id beside a run may be a query's, as in CloudWatch.
             is_id = known.is_identifier(column.header) and not column.is_key
             # An id for each row is the sample's own.
-            if (is_id or are_resources(column.names)) and len(column.names) <= len(
-                column.cells
-            ) / 2:
+            repeats = len(column.names) <= len(column.cells) / 2
+            if repeats and (is_id or are_resources(column.names)):
                 self._notify(f"resources are named by {_shown([column])}")
                 self._take("resource_id", column)
                 return

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from enum import Enum
 from typing import NamedTuple
 
@@ -40,6 +41,11 @@ class Origin(NamedTuple):
     granularity: float
     kind: Kind | None
     unit: str
+
+
+def finest_granularity(origins: Iterable[Origin]) -> float:
+    """Gnocchi gives the same samples again for each coarser one."""
+    return min((each.granularity for each in origins if each.granularity), default=0)
 
 
 def origin_of(

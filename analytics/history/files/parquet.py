@@ -21,15 +21,15 @@ def parquet_tables(content: Content) -> Iterator[Table]:
     source, before = content.path if is_plain else arrow_copy(content.whole()), 0
     try:
         schema = pq.read_schema(source)
-        flat = [field.name for field in schema if not field.type.num_fields]
-        for name in schema.names:
-            if name not in flat and role_of(name) in REQUIRED:
-                raise content.error(f"the column {name!r} is nested", "Give it one value a row")
+        for field in schema:
+            if field.type.num_fields and role_of(field.name) in REQUIRED:
+                cause = f"the column {field.name!r} is nested"
+                raise content.error(cause, "Give it one value a row")
+        flat = (field.name for field in schema if not field.type.num_fields)
         texts = [name for name in flat if role_of(name) not in ("timestamp", "value")]
         with pq.ParquetFile(source, read_dictionary=texts, pre_buffer=False) as file:
-            if (rows := file.metadata.num_rows) > max(
-                _ROWS_FLOOR, _MOST_ROWS_A_BYTE * content.size
-            ):
+            rows = file.metadata.num_rows
+            if rows > max(_ROWS_FLOOR, _MOST_ROWS_A_BYTE * content.size):
                 cause = f"has {rows:,} rows in only {content.size:,} bytes"
                 raise content.error(cause, "Check that it is history, or save it as CSV")
             for batch in file.iter_batches(min(_BATCH_ROWS, _BATCH_CELLS // (len(schema) + 1))):

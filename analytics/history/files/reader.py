@@ -16,6 +16,7 @@ from analytics.history.files.columns import IGNORE, LABEL, METADATA, position_of
 from analytics.history.files.folders import files_at
 from analytics.history.files.identity import RARE, series_of, takes_turns
 from analytics.history.files.intake import Intake
+from analytics.history.files.origins import finest_granularity
 from analytics.history.files.times import SECOND
 from analytics.history.labels import as_one_series, metadata_of
 from analytics.history.request import Dialect
@@ -58,8 +59,8 @@ def read_series(
         values: Any = np.array(rows.exactly(), object) if rows.rests.any() else rows.values
         if not (is_first := np.append(True, times[1:] > times[:-1])).all():
             # Within a second, as within a step, deltas are added up and else the newest counts.
-            sums = np.add.reduceat(values, np.flatnonzero(is_first))
-            values = sums if kind is Kind.DELTA else values[np.roll(is_first, -1)]
+            starts, is_last = np.flatnonzero(is_first), np.roll(is_first, -1)
+            values = np.add.reduceat(values, starts) if kind is Kind.DELTA else values[is_last]
             times = times[is_first]
         exact, floats = values if values.dtype == object else None, np.asarray(values, float)
         yield SeriesHistory(series.facts, kind, times, floats, exact=exact, unit=series.unit)
@@ -117,8 +118,7 @@ class _Reader:
         assumed = (kind for glob, kind in self._intake.dialect.kinds if _fits(key.meter, glob))
         kind = next((each.kind for each in origins if each.kind), None) or next(assumed, None)
         usual = next((each.unit for each in origins if each.unit), None)
-        # Gnocchi gives the same samples again for each granularity.
-        finest = min((each.granularity for each in origins if each.granularity), default=0)
+        finest = finest_granularity(origins)
         by_unit = defaultdict(list)
         for number, origin in zip(numbers, origins, strict=True):
             if origin.granularity <= finest:
